@@ -1,0 +1,1 @@
+"""Outside data to records, and back."""

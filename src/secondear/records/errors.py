@@ -1,0 +1,5 @@
+"""The errors that a user can cause, and mend."""
+
+
+class InputError(Exception):
+    """Bad usage or input. The message names the file, the place and the fix."""
