@@ -1,0 +1,54 @@
+"""What holds for a cell in any format."""
+
+import polars as pl
+
+# White space, with the no-break and zero-width kinds that pasting leaves behind.
+PADDING = " \t\r\n\v\f\x1a\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+
+_SPREADSHEET_ERRORS = ["#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+_MISSING = [
+    "n/a",
+    "n.a.",
+    "<na>",
+    "null",
+    "(null)",
+    "\\n",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    *_SPREADSHEET_ERRORS,
+]
+# These can be a region, a name or an answer, so they are missing only among numbers and dates.
+_MISSING_AMONG_NUMBERS = ["na", "nan", "nat", "none", "nil", "missing", ".", "?"]
+
+
+class CellError(Exception):
+    """A value cannot be read. The table adds the place."""
+
+    def __init__(self, value: str, problem: str) -> None:
+        super().__init__(problem)
+        self.value = value
+
+
+def tidy(cells: pl.Expr) -> pl.Expr:
+    """Trimmed, in NFC, and null where blank."""
+    return cells.str.strip_chars(PADDING).str.normalize("NFC").replace("", None)
+
+
+def without_missing(cells: pl.Series, *, numeric: bool = False) -> pl.Series:
+    markers = _MISSING + _MISSING_AMONG_NUMBERS if numeric else _MISSING
+    # "Nan" is a name.
+    missing = cells.str.to_lowercase().is_in(markers) | cells.is_in(["NaN", "nan", "NAN"])
+    return pl.select(pl.when(~missing).then(cells).alias(cells.name)).to_series()
+
+
+def float_text(numbers: pl.Expr) -> pl.Expr:
+    """The shortest text that gives the number back: 4.0 is "4"."""
+    return numbers.cast(pl.String).str.strip_suffix(".0")
+
+
+def quoted(value: str) -> str:
+    """A value as a message shows it."""
+    line = " ".join(value[:200].split())
+    return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'

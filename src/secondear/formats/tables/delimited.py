@@ -1,0 +1,100 @@
+"""Delimited text, such as CSV, to a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+
+import polars as pl
+
+from secondear.records.errors import InputError
+
+from .layout import Grid
+from .limits import MAX_BYTES, check_shape
+from .names import count_expected
+
+_DELIMITERS = "\t;,|"  # In order of preference, as commas also turn up in prose and numbers.
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_DECLARATION = re.compile(r'\A"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_JOINT = "\0"  # Joins a record's cells, so that polars can split all records at once.
+
+csv.field_size_limit(MAX_BYTES)  # A cell can hold a whole transcript.
+
+
+def read_delimited(text: str, source: str, expected: Collection[str], delimiter: str | None) -> Grid:
+    text = re.sub(r"\r+\n|\r", "\n", text).rstrip("\0")
+    if _JOINT in text:
+        raise InputError(f"{source}: this is not a table. Save it as CSV, xlsx, Parquet or JSON Lines.")
+    if declaration := _DECLARATION.match(text):
+        text, delimiter = text[declaration.end() :], delimiter or declaration[1]
+    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or _detect_delimiter(text, expected)
+    if len(delimiter) != 1 or delimiter in '"\r\n\0':
+        raise InputError(
+            f'{source}: {delimiter!r} cannot divide cells. Give --delimiter one character, or "tab".'
+        )
+
+    if '"' in text or delimiter == " ":
+        starts, joined = [], []
+        for start, record in _records(text.split("\n"), delimiter, source):
+            starts.append(start)
+            joined.append(_JOINT.join(record))
+        lines, records = pl.Series(starts, dtype=pl.Int64), pl.Series(joined, dtype=pl.String)
+    else:
+        records = pl.Series([text.replace(delimiter, _JOINT)]).str.split("\n")[0]
+        lines = pl.int_range(1, len(records) + 1, eager=True)
+
+    records = records.str.strip_chars_end(_JOINT)
+    width = records.str.count_matches(_JOINT, literal=True).sort()[-1] + 1
+    check_shape(len(records), width, source)
+    cells = records.str.split_exact(_JOINT, width - 1).struct.unnest()
+    return Grid(source=source, cells=cells, lines=lines, delimiter=delimiter)
+
+
+def _detect_delimiter(text: str, expected: Collection[str]) -> str:
+    sample = text[:1_000_000]
+
+    def fitness(delimiter: str) -> tuple[int, int]:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+            rows.extend(row for row in islice(reader, 200) if len(row) > 1)
+        if not rows:
+            return 0, 0
+        width, alike = Counter(map(len, rows)).most_common(1)[0]
+        first = next(row for row in rows if len(row) == width)
+        starts_with_names = not any(cell[:1].isdigit() for cell in first)
+        return max(count_expected(row, expected) for row in rows[:30]), len(rows) + alike + starts_with_names
+
+    scores = {delimiter: fitness(delimiter) for delimiter in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    names, evenness = scores[best]
+    first_line = sample.lstrip().partition("\n")[0]
+    # In a list of one column, a semicolon or a pipe is part of its cell.
+    one_column = not names and best not in first_line and count_expected([first_line], expected)
+    return "," if one_column or not evenness else best
+
+
+def _records(lines: list[str], delimiter: str, source: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the line on which it starts."""
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while (start := reader.line_num + 1) <= len(lines):
+        try:
+            yield start, next(reader)
+        except csv.Error:
+            if reader.line_num > start or lines[start - 1].count('"') % 2:
+                raise InputError(
+                    f"{source}, line {start}: a quote opens here and is not closed at the end of its cell. "
+                    'Close it, and write a quote inside a quoted cell as "".'
+                ) from None
+            yield start, _loosely_quoted(lines[start - 1], delimiter)
+
+
+def _loosely_quoted(line: str, delimiter: str) -> list[str]:
+    """Split a line with spaces after a closing quote, backslashed quotes, or a cell like `"Hi" he said`."""
+    end = re.escape(delimiter)
+    cells = re.findall(rf' *+"((?:\\"|""|[^"])*)" *{end}|([^{end}]*){end}', line + delimiter)
+    return [bare or re.sub(r'\\"|""', '"', inner) for inner, bare in cells]

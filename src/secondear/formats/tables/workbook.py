@@ -1,0 +1,106 @@
+"""A sheet of an xlsx, xls or ods workbook to a grid of cells."""
+
+import io
+import re
+import zipfile
+from collections.abc import Collection
+from itertools import chain
+
+import fastexcel
+import polars as pl
+
+from secondear.records.errors import InputError
+
+from .cells import float_text, tidy
+from .layout import HEADER_SEARCH_ROWS, Grid
+from .limits import check_shape, check_size
+from .names import count_expected
+
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+
+
+def read_sheet(data: bytes, source: str, expected: Collection[str], sheet: str | None) -> Grid:
+    if data.startswith(b"PK"):
+        _check_unpacked_size(data, source)
+    book = fastexcel.read_excel(data)
+    name = _named_sheet(book, source, sheet) if sheet else _likely_sheet(book, source, expected)
+    if len(book.sheet_names) > 1:
+        source = f'{source}, sheet "{name}"'
+
+    def load(dtype: fastexcel.DType) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    texts = load("string")
+    if texts.is_empty():
+        raise InputError(f"{source}: the sheet is empty. A table needs a header row.")
+    check_shape(texts.height, texts.width, source)
+    columns, stored_as_numbers = [_shorten_dates(cells) for cells in texts], set()
+    if any(cells.cast(pl.Float64, strict=False).count() for cells in texts):
+        # As text, numbers are rounded to nine decimals. Only stored numbers can be loaded as booleans.
+        for at, (floats, truths) in enumerate(zip(load("float"), load("boolean"), strict=True)):
+            cells = columns[at]
+            numeric = cells.cast(pl.Float64, strict=False).is_not_null()
+            stored = numeric & truths.is_not_null()
+            exact = pl.when(stored & (floats != floats.floor())).then(float_text(pl.lit(floats)))
+            columns[at] = pl.select(exact.otherwise(cells).alias(cells.name)).to_series()
+            if stored.any() and not cells.filter(numeric & ~stored).str.contains(".", literal=True).any():
+                stored_as_numbers.add(cells.name)
+    return Grid(
+        source=source,
+        cells=pl.DataFrame(columns),
+        lines=pl.int_range(1, texts.height + 1, eager=True),
+        stored_as_numbers=frozenset(stored_as_numbers),
+    )
+
+
+def _check_unpacked_size(data: bytes, source: str) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), source)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                # A sheet is loaded as a full rectangle, so one far-off cell can exhaust the memory.
+                with archive.open(name) as member:
+                    if corner := _DIMENSION.search(member.read(4096)):
+                        columns = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+                        check_shape(int(corner[2]), columns, source)
+
+
+def _named_sheet(book: fastexcel.ExcelReader, source: str, sheet: str) -> str:
+    for name in book.sheet_names:
+        if name.strip().casefold() == sheet.strip().casefold():
+            return name
+    raise InputError(f'{source}: has no sheet "{sheet}". Give --sheet one of {_listed(book.sheet_names)}.')
+
+
+def _likely_sheet(book: fastexcel.ExcelReader, source: str, expected: Collection[str]) -> str:
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0]
+
+    def promise(name: str) -> tuple[bool, int, int]:
+        sheet = book.load_sheet(name, header_row=None, n_rows=HEADER_SEARCH_ROWS, dtypes="string")
+        rows = sheet.to_polars().select(tidy(pl.all())).rows()
+        if sheet.visible != "visible" or not any(chain(*rows)):
+            return False, 0, 0
+        width = max(sum(map(bool, row)) for row in rows)
+        return True, max(count_expected(row, expected) for row in rows), min(width, 2)
+
+    scores = {name: promise(name) for name in book.sheet_names}
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 and scores[best[0]][0]:
+        raise InputError(f"{source}: the table could be on any of the sheets {_listed(best)}. Pass --sheet.")
+    return best[0]
+
+
+def _shorten_dates(cells: pl.Series) -> pl.Series:
+    """A time of day loses the date, and a column of days the time, that the workbook stores with it."""
+    cells = cells.str.replace(r"^1899-12-3[01] (\d\d:)", "$1")
+    moments = cells.filter(cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
+    return (
+        cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+        if moments.str.ends_with(" 00:00:00").all()
+        else cells
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
