@@ -31,16 +31,25 @@ class CellError(Exception):
         self.value = value
 
 
-def tidy(cells: pl.Expr) -> pl.Expr:
-    """Trimmed, in NFC, and null where blank."""
-    return cells.str.strip_chars(PADDING).str.normalize("NFC").replace("", None)
+def tidy(cells: pl.Series) -> pl.Series:
+    """Trimmed, in NFC, with plain spaces for no-break ones, and null where blank."""
+    cells = cells.str.strip_chars(PADDING).replace("", None)
+    is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
+    return cells if is_ascii else cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    """Undo what keeps a spreadsheet from taking text for a formula ('=a) or a number (="007")."""
+    if not (cells.str.starts_with("'") | cells.str.starts_with("=")).any():
+        return cells
+    return cells.str.replace(r'^="([^"]+)"$', "$1").str.replace(r"^'('*[=+\-@])", "$1")
 
 
 def without_missing(cells: pl.Series, *, numeric: bool = False) -> pl.Series:
     markers = _MISSING + _MISSING_AMONG_NUMBERS if numeric else _MISSING
     # "Nan" is a name.
     missing = cells.str.to_lowercase().is_in(markers) | cells.is_in(["NaN", "nan", "NAN"])
-    return pl.select(pl.when(~missing).then(cells).alias(cells.name)).to_series()
+    return cells.set(missing.fill_null(False), None)
 
 
 def float_text(numbers: pl.Expr) -> pl.Expr:

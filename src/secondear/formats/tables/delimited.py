@@ -25,9 +25,13 @@ csv.field_size_limit(MAX_BYTES)  # A cell can hold a whole transcript.
 
 
 def read_delimited(text: str, source: str, expected: Collection[str], delimiter: str | None) -> Grid:
-    text = re.sub(r"\r+\n|\r", "\n", text).rstrip("\0")
+    text = text.rstrip("\0")
     if _JOINT in text:
-        raise InputError(f"{source}: this is not a table. Save it as CSV, xlsx, Parquet or JSON Lines.")
+        line = text.count("\n", 0, text.index(_JOINT)) + 1
+        raise InputError(
+            f"{source}, line {line}: holds a NUL byte, so it is damaged or not a table. "
+            "Save it again, as CSV, xlsx, Parquet or JSON Lines."
+        )
     if declaration := _DECLARATION.match(text):
         text, delimiter = text[declaration.end() :], delimiter or declaration[1]
     delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or _detect_delimiter(text, expected)

@@ -9,8 +9,8 @@ import polars as pl
 
 from secondear.records.errors import InputError
 
-from .cells import quoted, tidy
-from .footers import footer_length
+from .cells import quoted, tidy, unguarded
+from .margins import footer_length, starts_with_units
 from .names import count_expected, normal_name
 from .options import TableOptions
 from .table import Table
@@ -40,9 +40,7 @@ class Grid:
 
 
 def find_table(grid: Grid, expected: Collection[str], options: TableOptions) -> Table:
-    # Spreadsheets put an apostrophe before text that would otherwise be taken for a formula.
-    unguarded = tidy(pl.all()).str.replace(r"^'('*[=+\-@])", "$1").str.replace(r'^="([^"]+)"$', "$1")
-    cells = grid.cells.select(unguarded)
+    cells = pl.DataFrame([unguarded(tidy(column)) for column in grid.cells])
     blank = pl.all_horizontal(pl.exclude("line").is_null())
     rows = cells.with_columns(line=grid.lines).with_columns(
         after_gap=blank.shift(fill_value=False), blank=blank
@@ -54,18 +52,15 @@ def find_table(grid: Grid, expected: Collection[str], options: TableOptions) -> 
     top = rows.head(HEADER_SEARCH_ROWS)
     at = _header_index(top.select(cells.columns).rows(), top["after_gap"].to_list(), expected)
     header: dict[str, str | None] = top.select(cells.columns).row(at, named=True)
-    body = rows.slice(at + 1)
-    repeats_header = [pl.col(key).eq_missing(name) for key, name in header.items() if name]
-    is_rule = [
-        pl.col(key).str.contains(r"^:?[-=]{3,}:?$").fill_null(False) for key, name in header.items() if name
-    ]
-    body = body.filter(~pl.all_horizontal(repeats_header), ~pl.all_horizontal(is_rule))
+    body = _without_header_repeats(rows.slice(at + 1), header, grid)
 
-    kept = body.height - footer_length(
-        body.select(cells.columns), body["after_gap"], body["line"], grid.place
+    first = int(starts_with_units(body.select(cells.columns)))
+    end = body.height - footer_length(body.select(cells.columns), body["after_gap"], body["line"], grid.place)
+    notes = (
+        *(f"{grid.place(line)}: left out as a row of units." for line in body["line"][:first]),
+        *(f"{grid.place(line)}: left out as a footer." for line in body["line"][end:]),
     )
-    notes = tuple(f"{grid.place(line)}: left out as a footer." for line in body["line"][kept:])
-    body = body.head(kept)
+    body = body[first:end]
 
     names = _column_names(header, body, grid, top["line"][at])
     check_distinct(names.values(), grid.place(top["line"][at]))
@@ -90,6 +85,24 @@ def check_distinct(names: Iterable[str], place: str) -> None:
                 "Rename or delete one."
             )
         seen[normal] = name
+
+
+def _without_header_repeats(body: pl.DataFrame, header: dict[str, str | None], grid: Grid) -> pl.DataFrame:
+    """Drop the headers of files that were joined, and the rule under a Markdown table's header."""
+    names = {key: name.lower() for key, name in header.items() if name}
+    lead = pl.col(next(iter(names)))
+    suspects = body.filter(lead.str.to_lowercase().is_in(list(names.values())) | lead.str.contains("^:?---"))
+    repeats = []
+    for line, *row in suspects.select("line", *names).iter_rows():
+        cells = [(cell or "").lower() for cell in row]
+        if cells == list(names.values()) or all(re.fullmatch(":?---+:?", cell) for cell in cells):
+            repeats.append(line)
+        elif sorted(cells) == sorted(names.values()) and not _has_numbers(row):
+            raise InputError(
+                f"{grid.place(line)}: the header is repeated with its columns in another order. "
+                "Give every part of the table the same order."
+            )
+    return body.filter(~pl.col("line").is_in(repeats)) if repeats else body
 
 
 def _header_index(rows: Sequence[Row], after_gap: Sequence[bool], expected: Collection[str]) -> int:

@@ -9,6 +9,8 @@ from .cells import CellError
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "pass": 1, "passed": 1}
 _TRUTHS |= {"false": 0, "no": 0, "n": 0, "fail": 0, "failed": 0}
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
+_LOOK_ALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u2009": " ", "\u202f": " "}
+_LOOK_ALIKES |= {chr(ord(char) + 0xFEE0): char for char in "0123456789+-.,"}  # Full-width forms.
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -59,8 +61,7 @@ def _readings(cells: pl.Series) -> pl.DataFrame:
     """Each cell's unit, and its value with a decimal point and with a decimal comma, where it has one."""
     cell, bare = pl.col("cell"), pl.col("bare")
     stripped = (
-        cell.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
-        .str.replace_all("[\u00a0\u2009\u202f]", " ")
+        cell.str.replace_many(_LOOK_ALIKES)
         .str.replace(r"^\((.+)\)$", "-$1")
         .str.replace(rf"^([+-]?){_CURRENCY} ?| ?(?:%|{_CURRENCY})$", "$1")
     )

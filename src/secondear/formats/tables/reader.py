@@ -17,7 +17,7 @@ from .layout import find_table
 from .options import TableOptions
 from .structured import JSON_START, read_json, read_parquet
 from .table import Table
-from .text import decode_text
+from .text import decode_text, unix_lines, without_code_fence
 from .workbook import read_sheet
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -44,7 +44,7 @@ def read_table(source: str, *, expected: Collection[str] = (), options: TableOpt
             grid = read_sheet(data, source, expected, options.sheet)
         return find_table(grid, expected, options)
 
-    text = decode_text(data, source, options.encoding)
+    text = without_code_fence(unix_lines(decode_text(data, source, options.encoding)))
     if _DOCUMENT_START.match(text):
         raise InputError(f"{source}: this is a web page or a document. Save the table as CSV or xlsx.")
     if JSON_START.match(text):

@@ -17,10 +17,11 @@ from .limits import check_shape
 from .options import TableOptions
 from .table import Table
 
-JSON_START = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{])""")
+_COMMENTS = r"(?:\s*+(?:#|//).*+)*+"
+JSON_START = re.compile(_COMMENTS + r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{])""")
 # An array of records, bare or as the only member of an object: {"calls": [...]}.
-_ARRAY_START = re.compile(r'\s*(?P<wrapper>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[')
-_BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x1a]*")
+_ARRAY_START = re.compile(_COMMENTS + r'\s*(?P<wrapper>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[')
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,\ufeff\x1a]|(?:#|//).*)*+")
 
 
 def read_parquet(data: bytes, source: str, options: TableOptions) -> Table:
@@ -29,11 +30,17 @@ def read_parquet(data: bytes, source: str, options: TableOptions) -> Table:
     frame = scan.collect()
     numeric = {cells.name for cells in frame if cells.dtype.is_numeric()}
     lines = pl.int_range(1, frame.height + 1, eager=True)
-    return _table([_column_text(cells) for cells in frame], lines, numeric, source, "row", options)
+    return _table(
+        [_column_text(cells.alias("cell")).alias(cells.name) for cells in frame],
+        lines,
+        numeric,
+        source,
+        "row",
+        options,
+    )
 
 
 def read_json(text: str, source: str, options: TableOptions) -> Table:
-    text = re.sub(r"\r\n?", "\n", text)
     columns: dict[str, list[str | None]] = {}
     lines: list[int] = []
     dotted_text = set()
@@ -107,6 +114,8 @@ def _column_text(cells: pl.Series) -> pl.Series:
         return pl.Series(cells.name, [_value_text(value) for value in cells.to_list()], dtype=pl.String)
     if cells.dtype.is_float():
         return cells.to_frame().select(float_text(pl.first())).to_series()
+    if cells.dtype.is_decimal():
+        return cells.cast(pl.String).str.replace(r"\.0+$", "")
     if cells.dtype == pl.Duration:
         return _column_text(cells.dt.total_microseconds() / 1e6)
     if cells.dtype == pl.Binary:
@@ -127,7 +136,7 @@ def _table(
         raise InputError(f"{source}: the file is empty. A table needs at least one column.")
     names = {cells.name: cells.name.strip(PADDING) or f"column {at}" for at, cells in enumerate(columns, 1)}
     check_distinct(names.values(), source)
-    frame = pl.DataFrame([cells.alias(names[cells.name]) for cells in columns]).select(tidy(pl.all()))
+    frame = pl.DataFrame([tidy(cells.alias("cell")).alias(names[cells.name]) for cells in columns])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return Table(
         source=source,

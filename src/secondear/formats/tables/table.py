@@ -48,11 +48,11 @@ class Table:
 
     def texts(self, column: str) -> pl.Series:
         """The column with missing markers, such as N/A, as null."""
-        return without_missing(self.frame[column])
+        return without_missing(self._cells(column)).alias(column)
 
     def numbers(self, column: str) -> pl.Series:
         with self._placing_errors(column):
-            return self._parse_numbers(self._present(column))
+            return self._parse_numbers(column, self._present(column)).alias(column)
 
     def times(self, column: str, zone: tzinfo) -> list[datetime | None]:
         """Aware times. Those written without an offset are in `zone`."""
@@ -70,30 +70,34 @@ class Table:
             if lower.is_in(["true", "false"]).all():
                 return (lower == "true").to_list()
             with suppress(CellError):
-                if (numbers := self._quantities(cells)) is not None:
+                if (numbers := self._quantities(column, cells)) is not None:
                     whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
                     return (numbers.cast(pl.Int64) if whole else numbers).to_list()
         return self.texts(column).to_list()
 
-    def _present(self, column: str) -> pl.Series:
-        return without_missing(self.frame[column], numeric=True)
+    def _cells(self, column: str) -> pl.Series:
+        # Renamed, as polars takes a name such as "*" or "^a$" for a pattern.
+        return self.frame.get_column(column).alias("cell")
 
-    def _quantities(self, cells: pl.Series) -> pl.Series | None:
+    def _present(self, column: str) -> pl.Series:
+        return without_missing(self._cells(column), numeric=True)
+
+    def _quantities(self, column: str, cells: pl.Series) -> pl.Series | None:
         """The cells as numbers, unless they are labels that only look like numbers."""
         if cells.str.contains(_LOOKS_LIKE_ID).any() or not cells.str.contains("[0-9]").all():
             return None
-        if _names_labels(cells.name) and cells.str.contains(r"\.[0-9]*0$|,").any():
+        if _names_labels(column) and cells.str.contains(r"\.[0-9]*0$|,").any():
             return None
-        numbers = self._parse_numbers(cells)
+        numbers = self._parse_numbers(column, cells)
         # 1.10 beside 1.1 is two versions, but 4.0 beside 4 is one number.
         fractional = numbers != numbers.floor()
         return (
             numbers if cells.filter(fractional).n_unique() == numbers.filter(fractional).n_unique() else None
         )
 
-    def _parse_numbers(self, cells: pl.Series) -> pl.Series:
+    def _parse_numbers(self, column: str, cells: pl.Series) -> pl.Series:
         decimal = self.options.decimal
-        if cells.name not in self.stored_as_numbers:
+        if column not in self.stored_as_numbers:
             return parse_numbers(cells, decimal, self._infer_decimal)
         # Text can stand among stored numbers, and the decimal mark is in question only for that text.
         stored = cells.cast(pl.Float64, strict=False)
@@ -113,9 +117,9 @@ class Table:
     def _decimal_marks(self) -> set[str]:
         return {
             mark
-            for cells in self.frame.head(_EVIDENCE_ROWS)
-            if cells.name not in self.stored_as_numbers and not _names_labels(cells.name)
-            for mark in decimal_marks(without_missing(cells, numeric=True))
+            for column in self.frame.columns
+            if column not in self.stored_as_numbers and not _names_labels(column)
+            for mark in decimal_marks(without_missing(self._cells(column)[:_EVIDENCE_ROWS], numeric=True))
         }
 
     @contextmanager
@@ -123,7 +127,7 @@ class Table:
         try:
             yield
         except CellError as error:
-            row = self.frame[column].index_of(error.value) or 0
+            row = self._cells(column).index_of(error.value) or 0
             raise InputError(f"{self.place(row, column)}: {quoted(error.value)} {error}") from None
 
 

@@ -18,7 +18,7 @@ _NOT_WESTERN = re.compile(
       \ufffd
     | [\u00c0-\u00ff]{4}                                     # Cyrillic, Greek, Hebrew, Arabic
     | [\u00c2\u00c3][\u00a0-\u00bf] | \u00e2\u20ac           # UTF-8
-    | [a-z][\u0160\u017d\u0178\u0152]                        # Mac Roman
+    | [a-z][\u0160\u017d\u0178\u0152] | [A-Z][\u0160\u017d\u0178\u0152][a-z]   # Mac Roman
     | [\u0192\u02c6\u02dc\u2021\u00a4\u00a6\u00a8\u00af\u00b8\u00b9\u201a][^\W\d]   # DOS, East Asian
     | [^\W\d][\u00a3\u00a5\u00b1\u00b3\u00bf\u201e\u201d\u2020][^\W\d]              # Central European
     """,
@@ -45,6 +45,17 @@ def decode_text(data: bytes, source: str, encoding: str | None = None) -> str:
         raise InputError(
             f'{source}: "{known}" is not a text encoding. Give --encoding one such as utf-8 or cp1250.'
         ) from None
+
+
+def unix_lines(text: str) -> str:
+    # Python's csv module doubles the CR on Windows unless it is told not to.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_code_fence(text: str) -> str:
+    """Blank the Markdown fence around text that was copied from a chat. Lines keep their numbers."""
+    opening = re.match(r"(\s*)```\w* *(?=\n)", text)
+    return opening[1] + text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

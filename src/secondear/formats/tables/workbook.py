@@ -78,7 +78,7 @@ def _likely_sheet(book: fastexcel.ExcelReader, source: str, expected: Collection
 
     def promise(name: str) -> tuple[bool, int, int]:
         sheet = book.load_sheet(name, header_row=None, n_rows=HEADER_SEARCH_ROWS, dtypes="string")
-        rows = sheet.to_polars().select(tidy(pl.all())).rows()
+        rows = pl.DataFrame([tidy(cells) for cells in sheet.to_polars()]).rows()
         if sheet.visible != "visible" or not any(chain(*rows)):
             return False, 0, 0
         width = max(sum(map(bool, row)) for row in rows)

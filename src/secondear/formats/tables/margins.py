@@ -1,4 +1,4 @@
-"""Tells the totals and notes under a table from its rows."""
+"""Tells the rows of a table from the units above them, and the totals and notes below."""
 
 import math
 import re
@@ -20,6 +20,20 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_FOOTER = 10
+_UNIT = re.compile(
+    r"\(\D.*\)|\[.+\]|[-%$\u20ac\u00a3]|m?s|secs?|seconds|min|minutes|h|db|k?hz|usd|eur|points|units?",
+    re.IGNORECASE,
+)
+
+
+def starts_with_units(body: pl.DataFrame) -> bool:
+    """Whether the first row holds only units, such as "(ms)", and one of them stands over numbers."""
+    if body.height < 2:
+        return False
+    units = {key: cell for key, cell in body.row(0, named=True).items() if cell}
+    return all(map(_UNIT.fullmatch, units.values())) and any(
+        body[key].slice(1, 100).str.contains(r"^\W?\d").any() for key in units
+    )
 
 
 def footer_length(
