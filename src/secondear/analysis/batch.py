@@ -1,0 +1,181 @@
+"""A batch's numbers as compact columns, from which figures for any part of it can be drawn."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from secondear.analysis.incidents import FAULT_SEVERITY, Incident
+from secondear.records.estimate import Estimate
+from secondear.records.score import Metric, Source
+from secondear.records.scored import ScoredConversation
+from secondear.stats import intervals
+
+Members: TypeAlias = NDArray[np.bool_]
+Unit: TypeAlias = Literal["s", "share", "lufs", "points", "number"]
+
+_BINS = 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    edges: list[float]
+    counts: list[int]
+    open_ended: bool  # the last bin also holds everything greater
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    name: str
+    unit: Unit
+    estimate: Estimate
+    judge: str | None = None
+    histogram: Histogram | None = None
+
+
+class Column:
+    """Values, each with the number of the conversation that it is from."""
+
+    def __init__(self) -> None:
+        self._values, self._owners = array("d"), array("i")
+
+    def add(self, owner: int, values: Iterable[float]) -> None:
+        for value in values:
+            self._values.append(value)
+            self._owners.append(owner)
+
+    def of(self, members: Members) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        owners = np.asarray(self._owners, np.intp)
+        return np.asarray(self._values)[members[owners]], owners[members[owners]]
+
+
+class Batch:
+    def __init__(self) -> None:
+        self.size = 0
+        self.judges: dict[str, Source] = {}
+        self._columns: dict[tuple[str | None, str], Column] = defaultdict(Column)
+
+    def add(self, scored: ScoredConversation, incidents: list[Incident]) -> None:
+        for name, values in _observations(scored, incidents).items():
+            if values:
+                self._columns[None, name].add(self.size, values)
+        for judgement in scored.judgements:
+            self.judges.setdefault(judgement.source.name, judgement.source)
+        for (judge, metric), values in _judged(scored).items():
+            self._columns[judge, metric].add(self.size, [sum(values) / len(values)])
+        self.size += 1
+
+    def figures(self, members: Members, with_histograms: bool = False) -> list[Figure]:
+        """Every figure that the whole batch has, for these members of it."""
+        return [
+            Figure(
+                name=name,
+                unit=unit,
+                estimate=estimate,
+                judge=judge,
+                histogram=_histogram(values, scale)
+                if with_histograms and unit != "share" and len(values)
+                else None,
+            )
+            for name, unit, judge, scale, values, estimate in self._estimates(members)
+        ]
+
+    def _estimates(
+        self, members: Members
+    ) -> Iterator[tuple[str, Unit, str | None, Metric | None, NDArray[np.float64], Estimate]]:
+        present = {name: column.of(members) for (judge, name), column in self._columns.items() if not judge}
+        for name in ("with_faults", "needs_review"):
+            if name in present:
+                yield name, "share", None, None, present[name][0], intervals.share(present[name][0])
+        for name, percents in (
+            ("response_gap", (50, 95)),
+            ("reported_response_gap", (50,)),
+            ("time_to_yield", (50,)),
+        ):
+            if name in present:
+                for percent, estimate in zip(
+                    percents, intervals.percentiles(*present[name], percents), strict=True
+                ):
+                    yield f"{name}_p{percent}_s", "s", None, None, present[name][0], estimate
+        for name in ("ignored_barge_in_rate", "false_stop_rate", "with_talk_over", "with_dead_air"):
+            if name in present:
+                values, owners = present[name]
+                hits, trials = np.bincount(owners, values), np.bincount(owners).astype(float)
+                yield name, "share", None, None, values, intervals.share(hits.astype(float), trials)
+        for metric, unit in _MEANS:
+            if metric.name in present:
+                values = present[metric.name][0]
+                yield metric.name, unit, None, metric, values, intervals.mean(values, metric.low, metric.high)
+        for judge, source in self.judges.items():
+            for metric in source.metrics:
+                values = self._columns[judge, metric.name].of(members)[0]
+                if (metric.low, metric.high) == (0, 1):
+                    yield metric.name, "share", judge, metric, values, intervals.share(values)
+                else:
+                    yield (
+                        metric.name,
+                        "points",
+                        judge,
+                        metric,
+                        values,
+                        intervals.mean(values, metric.low, metric.high),
+                    )
+
+
+_MEANS: tuple[tuple[Metric, Unit], ...] = (
+    (Metric(name="agent_talk_ratio", low=0, high=1), "number"),
+    (Metric(name="agent_loudness_lufs"), "lufs"),
+    (Metric(name="caller_loudness_lufs"), "lufs"),
+    (Metric(name="loudness_lufs"), "lufs"),
+)
+
+
+def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapping[str, list[float]]:
+    scores = scored.scores
+    by_kind = defaultdict(list)
+    for moment in scored.moments:
+        by_kind[moment.kind].append(moment)
+    barge_ins = [moment.measurements for moment in by_kind["barge_in"]]
+
+    def if_measured(metric: str) -> list[float]:
+        return [scores[metric]] if metric in scores else []
+
+    heard = bool(scores.get("speech_s"))
+    return {
+        "with_faults": [any(incident.severity >= FAULT_SEVERITY for incident in incidents)] if heard else [],
+        "needs_review": [scored.needs_review] if heard else [],
+        "response_gap": [moment.duration_s for moment in by_kind["response_gap"]],
+        "reported_response_gap": if_measured("reported_response_gap_p50_s"),
+        "time_to_yield": [found["time_to_yield_s"] for found in barge_ins if found["yielded"]],
+        "ignored_barge_in_rate": [not found["yielded"] for found in barge_ins],
+        "false_stop_rate": [moment.measurements["false_stop"] for moment in by_kind["backchannel"]],
+        "with_talk_over": [count > 0 for count in if_measured("talk_overs")],
+        "with_dead_air": [total_s > 0 for total_s in if_measured("dead_air_s")],
+        "agent_talk_ratio": if_measured("agent_talk_ratio"),
+        "agent_loudness_lufs": if_measured("agent_loudness_lufs"),
+        "caller_loudness_lufs": if_measured("caller_loudness_lufs"),
+        "loudness_lufs": if_measured("loudness_lufs") if scored.layout == "mixed" else [],
+    }
+
+
+def _judged(scored: ScoredConversation) -> dict[tuple[str, str], list[float]]:
+    values = defaultdict(list)
+    for judgement in scored.judgements:
+        for score in judgement.scores:
+            if score.value is not None:
+                values[judgement.source.name, score.metric].append(score.value)
+    return values
+
+
+def _histogram(values: NDArray[np.float64], scale: Metric | None) -> Histogram:
+    if scale and scale.low is not None and scale.high is not None:
+        low, high = scale.low, scale.high
+    else:
+        low = min(0.0, float(np.floor(values.min())) - 1) if values.min() < 0 else 0.0
+        high = float(np.floor(np.percentile(values, 99))) + 1
+    counts, edges = np.histogram(np.clip(values, low, high), _BINS, (low, high))
+    return Histogram(edges=edges.tolist(), counts=counts.tolist(), open_ended=bool(values.max() > high))

@@ -1,0 +1,69 @@
+"""Faults grouped by cause, so that a slow reply and the silence that it made are one incident."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from secondear.records.score import SIGNAL_DEFECTS, Moment
+from secondear.records.scored import ScoredConversation
+
+FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
+SEVERE = 0.6
+# Of the moments in one incident, the earliest here names it: a cause comes before its effects.
+_CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "dead_air", "response_gap")
+
+
+@dataclass(frozen=True)
+class Incident:
+    moments: tuple[Moment, ...]
+
+    @property
+    def cause(self) -> Moment:
+        return min(self.moments, key=lambda m: _CAUSES.index(m.kind) if m.kind in _CAUSES else len(_CAUSES))
+
+    @property
+    def severity(self) -> float:
+        return max(moment.severity for moment in self.moments)
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return min(m.span_s[0] for m in self.moments), max(m.span_s[1] for m in self.moments)
+
+
+def find_incidents(moments: Iterable[Moment]) -> list[Incident]:
+    """Worst first. Timing faults that touch are one; so are one speaker's defects that overlap."""
+    groups: list[list[Moment]] = []
+    latest: dict[str | None, list[Moment]] = {}
+    for moment in sorted(
+        (m for m in moments if m.severity and m.start_s is not None), key=lambda m: m.span_s
+    ):
+        family = moment.role if moment.kind in SIGNAL_DEFECTS else "timing"
+        group = latest.get(family)
+        if group and moment.span_s[0] <= max(map(_reach_s, group)):
+            group.append(moment)
+        else:
+            groups.append([moment])
+            latest[family] = groups[-1]
+    return sorted((Incident(tuple(group)) for group in groups), key=lambda incident: -incident.severity)
+
+
+def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
+    """Orders calls for listening: by the worst incident, then the others, then the judges' scores."""
+    severities = [incident.severity for incident in incidents] + [SEVERE] * bool(
+        scored.scores.get("suspect_duration")
+    )
+    shortfalls = [
+        (metric.high - score.value) / (metric.high - metric.low)
+        for judgement in scored.judgements
+        for metric in judgement.source.metrics
+        for score in judgement.scores
+        if score.metric == metric.name and score.value is not None
+        if metric.low is not None and metric.high is not None
+    ]
+    worst = max(severities, default=0.0)
+    judged = sum(shortfalls) / len(shortfalls) if shortfalls else 0.0
+    return worst + min(0.3, 0.1 * (sum(severities) - worst)) + 0.3 * judged
+
+
+def _reach_s(moment: Moment) -> float:
+    """A false stop's silence begins a little after the backchannel ends."""
+    return moment.span_s[1] + (0.6 if moment.kind == "backchannel" else 0.0)

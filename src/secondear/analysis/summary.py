@@ -1,0 +1,124 @@
+"""What a batch of conversations comes to."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondear.analysis.batch import Batch, Figure
+from secondear.analysis.incidents import FAULT_SEVERITY, badness, find_incidents
+from secondear.analysis.splits import Splitter
+from secondear.analysis.swaps import MirrorFinder, greeting_warning
+from secondear.records.score import Source
+from secondear.records.scored import ScoredConversation
+
+MOST_RANKED = 10_000
+_EXAMPLES = 3
+_MOST_WARNINGS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    value: str
+    conversations: int
+    figures: list[Figure]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caution:
+    """One warning, and the conversations that drew it."""
+
+    text: str
+    conversations: int
+    examples: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    conversations: int
+    audio_s: float
+    layouts: dict[str, int]
+    origins: dict[str, int]
+    with_faults: int
+    needs_review: int
+    faults: dict[str, int]  # conversations, by the kind of moment that caused an incident
+    judges: list[Source]
+    figures: list[Figure]
+    splits: dict[str, list[Group]]
+    cautions: list[Caution]
+    worst_keys: list[str]
+    swap_warnings: dict[str, str]  # by key
+
+
+def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = ()) -> Summary:
+    batch, splitter, mirrors = Batch(), Splitter(by), MirrorFinder()
+    layouts: Counter[str] = Counter()
+    origins: Counter[str] = Counter()
+    faults: Counter[str] = Counter()
+    cautions = _Cautions()
+    swaps: dict[str, str] = {}
+    worst: list[tuple[float, int, str]] = []
+    audio_s = with_faults = needs_review = 0.0
+    for scored in conversations:
+        incidents = find_incidents(scored.moments)
+        kinds = {incident.cause.kind for incident in incidents if incident.severity >= FAULT_SEVERITY}
+        faults.update(kinds)
+        with_faults += bool(kinds)
+        needs_review += scored.needs_review
+        audio_s += scored.scores.get("duration_s", 0)
+        layouts[scored.layout] += 1
+        origins[scored.conversation.origin] += 1
+        keep = heapq.heappush if len(worst) < MOST_RANKED else heapq.heappushpop
+        keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
+        batch.add(scored, incidents)
+        splitter.add(scored.conversation.fields())
+        mirrors.add(scored)
+        if swap := greeting_warning(scored):
+            swaps[scored.conversation.key] = swap
+        for text in [*scored.warnings, *([swap] if swap else [])]:
+            cautions.add(text, scored.id)
+    for key, (id, text) in mirrors.warnings.items():
+        swaps[key] = f"{swaps[key]} {text}" if key in swaps else text
+        cautions.add(text, id)
+    return Summary(
+        conversations=batch.size,
+        audio_s=round(audio_s, 3),
+        layouts=dict(layouts),
+        origins=dict(origins),
+        with_faults=int(with_faults),
+        needs_review=int(needs_review),
+        faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),
+        judges=list(batch.judges.values()),
+        figures=batch.figures(np.ones(batch.size, bool), with_histograms=True),
+        splits={
+            name: [
+                Group(value=value, conversations=int(members.sum()), figures=batch.figures(members))
+                for value, members in groups
+            ]
+            for name, groups in (splitter.splits() if batch.size else ())
+        },
+        cautions=cautions.commonest_first(),
+        worst_keys=[key for _, _, key in sorted(worst, reverse=True)],
+        swap_warnings=swaps,
+    )
+
+
+class _Cautions:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def add(self, text: str, id: str) -> None:
+        if text not in self._counts and len(self._counts) >= _MOST_WARNINGS:
+            text = "Other warnings; --json gives each conversation's own."
+        self._counts[text] += 1
+        if len(examples := self._examples.setdefault(text, [])) < _EXAMPLES:
+            examples.append(id)
+
+    def commonest_first(self) -> list[Caution]:
+        return [
+            Caution(text=text, conversations=count, examples=self._examples[text])
+            for text, count in self._counts.most_common()
+        ]

@@ -1,0 +1,73 @@
+"""Small playable pieces of a call, and the outline of its waveform."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondear.audio.recording import Recording
+from secondear.audio.spans import Span
+from secondear.audio.stream import Samples
+from secondear.records.conversation import Role
+
+_OUTLINE_POINTS = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clip:
+    start_s: float
+    end_s: float
+    mp3: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    clips: list[Clip]
+    outlines: dict[Role | None, list[int]]  # each lane's peaks, 0 to 99, evenly over the call
+
+
+def preview(recording: Recording, duration_s: float, spans: Sequence[Span], split: bool) -> Preview:
+    parts: list[list[Samples]] = [[] for _ in spans]
+    peaks: dict[Role | None, Samples] = {}
+    for window in recording.windows():
+        mixed = window.mixed()
+        for span, found in zip(spans, parts, strict=True):
+            found.append(window.cut(mixed, *span).copy())
+        edges_s = np.linspace(0, duration_s, _OUTLINE_POINTS + 1)
+        points = np.flatnonzero((edges_s[1:] > window.start_s) & (edges_s[:-1] < window.end_s))
+        starts = np.clip((edges_s[points] - window.start_s) * window.rate_hz, 0, len(mixed) - 1).astype(
+            np.intp
+        )
+        for role, lane in (window.lanes if split else {None: mixed}).items():
+            outline = peaks.setdefault(role, np.zeros(_OUTLINE_POINTS, np.float32))
+            outline[points] = np.maximum(outline[points], np.maximum.reduceat(np.abs(lane), starts))
+    top = max(max(float(outline.max()) for outline in peaks.values()), 1e-6)
+    return Preview(
+        clips=[
+            Clip(
+                start_s=start_s,
+                end_s=end_s,
+                mp3=to_mp3([np.concatenate(found) / max(1, top)], window.rate_hz),
+            )
+            for (start_s, end_s), found in zip(spans, parts, strict=True)
+        ],
+        outlines={role: np.rint(99 * (p / top) ** 0.7).astype(int).tolist() for role, p in peaks.items()},
+    )
+
+
+def to_mp3(blocks: Iterable[Samples], rate_hz: int, bits_per_s: int | None = None) -> bytes:
+    """Mono MP3, which every browser plays; at a constant rate, so that seeking is exact."""
+    import av
+
+    file = io.BytesIO()
+    with av.open(file, "w", format="mp3", container_options={"id3v2_version": "0"}) as container:
+        stream = container.add_stream("libmp3lame", rate_hz, {"compression_level": "7"}, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        stream.bit_rate = bits_per_s or (24_000 if rate_hz == 8000 else 32_000)
+        for block in blocks:
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block[None]), "fltp", "mono")
+            frame.sample_rate = rate_hz
+            container.mux(stream.encode(frame) if len(block) else [])
+        container.mux(stream.encode(None))
+    return file.getvalue()

@@ -1,0 +1,115 @@
+"""One pass over a recording: its layout, each speaker's speech, and its signal defects."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from secondear.audio.echo import find_echo
+from secondear.audio.layout import balance_counts, is_mixed
+from secondear.audio.loudness import LUFS_OFFSET_DB, weighted_power
+from secondear.audio.recording import Recording
+from secondear.audio.screens import find_defects, merge_defects
+from secondear.audio.screens.voice import Voice
+from secondear.audio.spans import Run, joined
+from secondear.audio.spectrum import FRAME_S, Spectrum, decibels, spectrum_of
+from secondear.audio.speech import find_speech
+from secondear.records.conversation import Role
+from secondear.records.score import Moment
+
+_PHRASE_PAUSE_FRAMES = 25
+_BACKGROUND_BELOW_VOICE_DB = 22
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hearing:
+    duration_s: float
+    layout: Literal["split", "mixed"]
+    speech: list[Moment]
+    defects: list[Moment]
+    loudness_lufs: dict[Role | None, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Phrase:
+    start_s: float
+    end_s: float
+    peak_db: float
+    energy: float
+
+
+def hear(recording: Recording) -> Hearing:
+    hearing, whole_call_mixed = _hear(recording, mixed=None)
+    # The layout was guessed from the first window; the rare wrong guess costs a second pass.
+    if whole_call_mixed != (hearing.layout == "mixed"):
+        hearing, _ = _hear(recording, mixed=whole_call_mixed)
+    return hearing
+
+
+def _hear(recording: Recording, mixed: bool | None) -> tuple[Hearing, bool]:
+    phrases: dict[Role | None, list[_Phrase]] = defaultdict(list)
+    defects: list[Moment] = []
+    balance = None
+    for window in recording.windows():
+        spectra = {role: spectrum_of(lane, window.rate_hz) for role, lane in window.lanes.items()}
+        if len(spectra) == 2:
+            counts = balance_counts(*spectra.values())
+            balance = counts if balance is None else balance + counts
+            mixed = is_mixed(balance) if mixed is None else mixed
+            if mixed:
+                spectra = {None: spectrum_of(window.mixed(), window.rate_hz)}
+        for role, voice in _voices(spectra):
+            phrases[role] += _phrases(voice.spectrum, voice.speech, window.start_s)
+            defects += find_defects(voice, role, window.start_s)
+    voices = {role: _foreground(found) for role, found in phrases.items() if found}
+    moments = [moment for role, found in voices.items() for moment in _speech_moments(role, found)]
+    hearing = Hearing(
+        duration_s=round(window.end_s, 3),
+        layout="mixed" if None in spectra else "split",
+        speech=sorted(moments, key=lambda moment: moment.span_s),
+        defects=merge_defects(defects),
+        loudness_lufs={role: _loudness_lufs(found) for role, found in voices.items()},
+    )
+    return hearing, None in window.lanes if balance is None else is_mixed(balance)
+
+
+def _voices(spectra: dict[Role | None, Spectrum]) -> Iterator[tuple[Role | None, Voice]]:
+    agent_talking = None
+    for role in sorted(spectra, key=lambda role: role != "agent"):
+        spectrum = spectra[role]
+        other = next((other for other in spectra.values() if other is not spectrum), None)
+        speech = find_speech(spectrum, find_echo(spectrum, other) if other else None, listening=agent_talking)
+        voice = Voice(spectrum=spectrum, speech=joined(speech, _PHRASE_PAUSE_FRAMES))
+        agent_talking = voice.speaking
+        yield role, voice
+
+
+def _phrases(spectrum: Spectrum, speech: list[Run], offset_s: float) -> Iterator[_Phrase]:
+    power = weighted_power(spectrum)
+    for start, end in speech:
+        yield _Phrase(
+            start_s=round(offset_s + start * FRAME_S, 3),
+            end_s=round(offset_s + end * FRAME_S, 3),
+            peak_db=float(decibels(np.percentile(power[start:end], 90))),
+            energy=float(power[start:end].sum()) * FRAME_S,
+        )
+
+
+def _foreground(phrases: list[_Phrase]) -> list[_Phrase]:
+    """Without voices far quieter than the speaker's own: a television, or what is left of an echo."""
+    ordered = sorted(phrases, key=lambda phrase: phrase.peak_db)
+    elapsed_s = np.cumsum([phrase.end_s - phrase.start_s for phrase in ordered])
+    usual_db = ordered[np.searchsorted(elapsed_s, 0.7 * elapsed_s[-1])].peak_db
+    return [phrase for phrase in phrases if phrase.peak_db > usual_db - _BACKGROUND_BELOW_VOICE_DB]
+
+
+def _speech_moments(role: Role | None, phrases: list[_Phrase]) -> list[Moment]:
+    spans = joined([(phrase.start_s, phrase.end_s) for phrase in phrases], _PHRASE_PAUSE_FRAMES * FRAME_S)
+    return [Moment(kind="speech", role=role, start_s=start_s, end_s=end_s) for start_s, end_s in spans]
+
+
+def _loudness_lufs(phrases: list[_Phrase]) -> float:
+    power = sum(phrase.energy for phrase in phrases) / sum(p.end_s - p.start_s for p in phrases)
+    return round(float(decibels(power)) + LUFS_OFFSET_DB, 1)

@@ -1,0 +1,22 @@
+"""The small networks that ship inside installed packages, run without those packages' slow imports."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+
+@cache
+def network(package: str, path: str) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
+    import onnxruntime
+
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"{package} is not installed")
+    options = onnxruntime.SessionOptions()
+    options.inter_op_num_threads = options.intra_op_num_threads = 1  # each worker has one core
+    options.log_severity_level = 4
+    file = Path(spec.origin).parent / path
+    return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,142 @@
+"""Each speaker's words, with their times, from Whisper."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import soxr
+
+from secondear.audio.recording import Recording, Window
+from secondear.audio.spans import Span, joined
+from secondear.records.conversation import Conversation, Role, Transcription, Turn, Word
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.score import Moment
+from secondear.records.uri import content_hash
+
+_RATE_HZ = 16000
+_BATCH_S = 28  # Whisper hears 30 s at a time, and costs the same for less
+_MARGIN_S = 0.2
+_TURN_PAUSE_S = 0.8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcriber:
+    folder: str
+    fingerprint: str
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """`name` is a folder in CTranslate2's format, a size such as "small", or a hub name."""
+        folder = Path(name) if Path(name).is_dir() else _download(name)
+        for needed in ("model.bin", "tokenizer.json"):  # without the second, faster-whisper goes online
+            if not (folder / needed).is_file():
+                raise InputError(f"{folder} has no {needed}; give a Whisper model in CTranslate2's format")
+        return cls(
+            folder=str(folder.resolve()), fingerprint=fingerprint(content_hash(str(folder / "model.bin")))
+        )
+
+    def transcribe(self, call: Conversation, recording: Recording, speech: Sequence[Moment]) -> Transcription:
+        model = _model(self.folder)
+        stated = (call.language or "").lower().replace("_", "-").split("-")[0]
+        language = stated if stated in model.supported_languages else None
+        turns: list[Turn] = []
+        heard: Counter[str] = Counter()
+        for window in recording.windows():
+            for role in dict.fromkeys(moment.role for moment in speech):
+                spans = joined([m.span_s for m in speech if m.role == role], _TURN_PAUSE_S)
+                for batch in _batches(spans, window):
+                    found, batch_language = _transcribe(model, window, role, batch, language)
+                    turns += found
+                    heard[batch_language] += sum(len(turn.words) for turn in found)
+        return Transcription(
+            turns=tuple(sorted(turns, key=lambda turn: turn.start_s or 0)),
+            language=heard.most_common(1)[0][0] if turns else None,
+            model=self.fingerprint,
+            recording_hash=call.recording_hash,
+        )
+
+
+def _batches(spans: Sequence[Span], window: Window) -> Iterator[list[Span]]:
+    batch: list[Span] = []
+    for start_s, end_s in spans:
+        start_s, end_s = max(start_s - _MARGIN_S, window.start_s), min(end_s + _MARGIN_S, window.end_s)
+        if end_s - start_s <= _MARGIN_S:
+            continue
+        if batch and sum(b - a for a, b in batch) + end_s - start_s > _BATCH_S:
+            yield batch
+            batch = []
+        batch.append((start_s, end_s))
+    if batch:
+        yield batch
+
+
+def _transcribe(
+    model: Any, window: Window, role: Role | None, spans: list[Span], language: str | None
+) -> tuple[list[Turn], str]:
+    """Only speech is passed on, since Whisper invents words for silence. Times are mapped back."""
+    lane = window.lane(role)
+    parts = [window.cut(lane, *span) for span in spans]
+    segments, info = model.transcribe(
+        soxr.resample(np.concatenate(parts), window.rate_hz, _RATE_HZ),
+        language=language,
+        word_timestamps=True,
+        condition_on_previous_text=False,
+        temperature=0,
+    )
+    starts_s = np.cumsum([0] + [len(part) / window.rate_hz for part in parts[:-1]])
+    words: list[list[Any]] = [[] for _ in spans]
+    for word in (word for segment in segments for word in segment.words):
+        # Whisper stretches a word back over the pause before it, so its end is the surer time.
+        words[int(np.searchsorted(starts_s, max(word.start, word.end - 0.1), "right")) - 1].append(word)
+    turns = []
+    for span, offset_s, found in zip(spans, starts_s, words, strict=True):
+        times = (
+            np.clip(np.array([(w.start, w.end) for w in found]) + span[0] - offset_s, *span).round(2).tolist()
+        )
+        timed = tuple(
+            Word(text=w.word.strip(), start_s=a, end_s=b) for w, (a, b) in zip(found, times, strict=True)
+        )
+        if timed:
+            text = "".join(word.word for word in found).strip()
+            turns.append(Turn(role=role, text=text, start_s=times[0][0], end_s=times[-1][1], words=timed))
+    return turns, info.language
+
+
+def _faster_whisper() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import faster_whisper
+
+    return faster_whisper
+
+
+@cache
+def _model(folder: str) -> Any:
+    return _faster_whisper().WhisperModel(folder, device="cpu", compute_type="int8", cpu_threads=1)
+
+
+def _download(name: str) -> Path:
+    download_model = _faster_whisper().download_model
+    try:
+        if ((folder := Path(download_model(name, local_files_only=True))) / "model.bin").is_file():
+            return folder
+    except ValueError:
+        raise InputError(f'--transcribe-model "{name}" is no folder, Whisper size or hub name') from None
+    except OSError:
+        pass
+    log.warning('Downloading the Whisper model "%s" from huggingface.co, once. No audio is sent.', name)
+    try:
+        return Path(download_model(name))
+    except Exception as error:  # the hub's client raises many kinds
+        raise InputError(
+            f'The Whisper model "{name}" could not be downloaded ({str(error).splitlines()[0]}); '
+            "check the name and the network, or give a folder with --transcribe-model"
+        ) from error

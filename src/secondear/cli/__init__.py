@@ -1,0 +1,56 @@
+"""The command line. Heavy imports happen inside commands, so that `--help` is instant."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from secondear.cli import export, run
+from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
+from secondear.records.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(run.demo)
+app.command()(export.export)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"secondear {version('secondear')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Evaluate voice and chat agents, and learn when the automatic judge can be trusted.
+
+    Start with "secondear run FOLDER", or "secondear demo" for the bundled samples.
+    """
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores the workers need
+    logging.getLogger("secondear").addHandler(Notes())
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="secondear")
+    except InputError as error:
+        fail(str(error))
+        sys.exit(EXIT_BAD_INPUT)

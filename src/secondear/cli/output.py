@@ -1,0 +1,91 @@
+"""Results go to stdout; progress, warnings and errors to stderr."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from secondear.records.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+EXIT_BAD_INPUT = 2
+EXIT_SOME_FAILED = 4
+EXIT_INTERRUPTED = 130
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, highlight=False, width=120 if piped else None)
+
+
+def show(parts: Iterable["RenderableType"], stderr: bool = False) -> None:
+    from rich.text import Text
+
+    for part in parts:
+        # A line is left for the terminal to wrap, so that a path in it can be copied.
+        console(stderr).print(part, soft_wrap=isinstance(part, Text))
+
+
+def show_json(document: Mapping[str, Any]) -> None:
+    from secondear.report.json_output import write_json
+
+    write_json(document, sys.stdout)
+
+
+def note(message: str, heading: str = "", style: str = "") -> None:
+    from secondear.report.terminal import text
+
+    show([text(heading, style) + text(message)], stderr=True)
+
+
+def fail(message: str) -> None:
+    note(message, "Error: ", "red")
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage(), "Note: ", "yellow")
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    out = console(stderr=True)
+    bar = progress.Progress(
+        *columns,
+        console=out,
+        transient=True,
+        disable=not out.is_terminal,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+
+    def update(state: Progress) -> None:
+        if state.stage not in tasks:
+            bar.start()
+            tasks[state.stage] = bar.add_task(state.stage, total=state.total)
+        bar.update(tasks[state.stage], completed=state.done, total=state.total)
+
+    try:
+        yield update
+    except KeyboardInterrupt:
+        note("Stopped. All that was finished is kept: run the same command to go on.")
+        raise SystemExit(EXIT_INTERRUPTED) from None
+    finally:
+        if tasks and out.is_terminal:
+            bar.stop()

@@ -1,0 +1,124 @@
+"""What a sidecar or a sheet's row says about a call."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, tzinfo
+from typing import Any, Literal, Self, get_args
+
+from secondear.formats.tables import normal_name
+from secondear.formats.tables.cells import CellError
+from secondear.formats.tables.times import parse_times
+from secondear.records.conversation import ROLES, Attribute, Conversation, Origin, Outcome, Role
+from secondear.records.errors import InputError
+
+NAMES = {
+    "agent": ("agent_version", "agent", "version", "assistant_version", "bot_version"),
+    "started_at": ("started_at", "start_time", "started", "timestamp", "call_time", "datetime", "date"),
+    "user": ("user", "user_id", "customer_id"),
+    "language": ("language", "lang", "locale"),
+    "origin": ("origin",),
+    "reported_duration_s": ("duration_s", "duration_seconds", "duration_secs", "duration_sec"),
+    "duration_ms": ("duration_ms",),
+    "reward": ("reward",),
+    "end_reason": ("end_reason", "ended_reason"),
+}
+CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel")
+_SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallDetails:
+    fields: dict[str, Any] = field(default_factory=dict)  # of a Conversation
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    channels: dict[Role, int] | Literal["mixed"] | None = None
+    warnings: tuple[str, ...] = ()
+
+    def over(self, other: Self) -> Self:
+        return replace(
+            self,
+            fields=other.fields | self.fields,
+            attributes=other.attributes | self.attributes,
+            channels=self.channels or other.channels,
+            warnings=other.warnings + self.warnings,
+        )
+
+    def applied_to(self, conversation: Conversation) -> Conversation:
+        warnings = conversation.warnings + self.warnings
+        return replace(conversation, **self.fields, attributes=self.attributes, warnings=warnings)
+
+
+def read_details(values: Mapping[str, Any], zone: tzinfo, place: str) -> CallDetails:
+    """Known names become fields, and any other plain value an attribute."""
+    rest = {normal_name(name): value for name, value in values.items() if value not in (None, "")}
+    nested = [rest.pop(name) for name in ("metadata", "attributes") if isinstance(rest.get(name), dict)]
+    for group in nested:
+        rest = {normal_name(name): value for name, value in group.items() if value not in (None, "")} | rest
+    fields = {}
+    for name, spellings in NAMES.items():
+        spelling = next((s for s in spellings if isinstance(rest.get(s), Attribute | datetime)), None)
+        # An "origin" that is none of ours is the user's own: an airport, say.
+        if spelling and (name != "origin" or rest[spelling] in get_args(Origin)):
+            fields[name] = _field(name, rest.pop(spelling), zone, f'{place}, "{spelling}"')
+    if "duration_ms" in fields:
+        fields.setdefault("reported_duration_s", fields.pop("duration_ms") / 1000)
+    if "reward" in fields or "end_reason" in fields:
+        fields["outcome"] = Outcome(
+            reward=fields.pop("reward", None), end_reason=fields.pop("end_reason", None)
+        )
+    channels = _channels({name: rest.pop(name) for name in CHANNEL_NAMES if name in rest}, place)
+    attributes = {
+        f"own_{name}" if name in ("id", "origin") else name: value
+        for name, value in rest.items()
+        if isinstance(value, Attribute) and (not isinstance(value, float) or math.isfinite(value))
+    }
+    return CallDetails(fields=fields, attributes=attributes, channels=channels)
+
+
+def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str) -> Any:
+    if isinstance(value, datetime):
+        return value
+    text = str(value).strip()
+    if name == "started_at":
+        try:
+            return parse_times([text], zone, None)[text]
+        except CellError as error:
+            raise InputError(f'{place}: "{text}" {error}') from None
+    if name in ("reported_duration_s", "duration_ms", "reward"):
+        try:
+            if math.isfinite(number := float(value)):
+                return number
+        except (ValueError, OverflowError):
+            pass
+        raise InputError(f'{place}: "{text[:40]}" is not a number; write one like 12.5')
+    return text
+
+
+def _channels(stated: Mapping[str, Any], place: str) -> dict[Role, int] | Literal["mixed"] | None:
+    listed = stated.get("channel_map", stated.get("channels"))
+    pairs: list[tuple[Any, Any]] = [
+        (r, stated[f"{r}_channel"]) for r in ("agent", "caller") if f"{r}_channel" in stated
+    ]
+    if any(str(value).strip().lower() in ("mixed", "mono") for value in stated.values()):
+        return "mixed"
+    if isinstance(listed, str) and not listed.isdigit():  # a bare number is only a count
+        listed = listed.replace(",", " ").replace(";", " ").split()
+    if isinstance(listed, list):
+        pairs += [(role, number) for number, role in enumerate(listed) if role is not None]
+    elif isinstance(listed, dict):
+        pairs += [(a, b) if a.lower() in ROLES else (b, a) for a, b in listed.items()]
+    channels: dict[Role, int] = {}
+    for name, side in pairs:
+        role, side = ROLES.get(str(name).strip().lower()), str(side).strip().lower()
+        number = int(side) if side.isdecimal() and len(side) < 3 else _SIDES.get(side)
+        if role not in ("caller", "agent") or number is None or channels.setdefault(role, number) != number:
+            raise InputError(
+                f'{place}: the channel map puts "{name}" on "{side}"; '
+                'give "caller" and "agent" one channel each: left, right, or a number from 0'
+            )
+    if len(channels) == 1:
+        [(role, number)] = channels.items()
+        channels["caller" if role == "agent" else "agent"] = 1 - number
+    if channels and (len(set(channels.values())) < 2 or min(channels.values()) < 0):
+        raise InputError(f"{place}: the channel map must give the caller and the agent a channel each")
+    return channels or None

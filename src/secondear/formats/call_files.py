@@ -1,0 +1,86 @@
+"""Which audio files make up each call, and what the call is named."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from secondear.formats.files import File
+from secondear.records.conversation import ROLES, Role
+
+_SPEAKERS = {name: role for name, role in ROLES.items() if role in ("caller", "agent")}
+_SPEAKER_SUFFIX = re.compile(rf"(.+)[._-]({'|'.join(_SPEAKERS)})", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallFiles:
+    """`base` is the call's path without speaker or extension; a sidecar is that with ".json"."""
+
+    id: str
+    base: PurePosixPath
+    files: dict[Role | None, File]  # by speaker, or under None if one file holds the whole call
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def first(self) -> File:
+        return next(iter(self.files.values()))
+
+
+def group_calls(files: Sequence[File]) -> list[CallFiles]:
+    sides: dict[PurePosixPath, list[tuple[Role, File]]] = defaultdict(list)
+    for file in files:
+        if side := _side(file.path):
+            sides[side[0]].append((side[1], file))
+    calls = []
+    for file in files:
+        side = _side(file.path)
+        if side and sorted(role for role, _ in sides[side[0]]) == ["agent", "caller"]:
+            if side[1] == "caller":
+                pair: dict[Role | None, File] = {"caller": file, **dict(sides[side[0]])}
+                calls.append(CallFiles(id=side[0].name, base=side[0], files=pair))
+            continue
+        lone = side is not None and (
+            file.path.stem.endswith(f".{side[1]}") or file.path.parent.name == side[1]
+        )
+        warning = (
+            "It is named as one speaker's file, but has no single partner, so it is read as a whole call."
+        )
+        base = file.path.with_suffix("")
+        calls.append(CallFiles(id=base.name, base=base, files={None: file}, warnings=(warning,) * lone))
+    return _with_distinct_ids(calls)
+
+
+def _side(path: PurePosixPath) -> tuple[PurePosixPath, Role] | None:
+    if match := _SPEAKER_SUFFIX.fullmatch(path.stem):
+        in_own_folder = path.parent.name.lower() in _SPEAKERS
+        return (path.parent.parent if in_own_folder else path.parent) / match[1], _SPEAKERS[match[2].lower()]
+    if role := _SPEAKERS.get(path.parent.name.lower()):
+        return path.parent.parent / path.stem, role
+    if role := _SPEAKERS.get(path.stem.lower()):
+        return path.parent, role
+    return None
+
+
+def _with_distinct_ids(calls: list[CallFiles]) -> list[CallFiles]:
+    """Namesakes get as many of their folders as tell them apart, and in one folder their extension."""
+    bases: dict[str, set[PurePosixPath]] = defaultdict(set)
+    for call in calls:
+        bases[call.id].add(call.base)
+    depths = {name: _depth(paths) for name, paths in bases.items()}
+    copies = Counter(call.base for call in calls)
+    return [
+        replace(
+            call,
+            id="/".join(call.base.parts[-depths[call.id] :])
+            + (call.first.path.suffix if copies[call.base] > 1 and None in call.files else ""),
+        )
+        for call in calls
+    ]
+
+
+def _depth(paths: set[PurePosixPath]) -> int:
+    depth = 1
+    while len({path.parts[-depth:] for path in paths}) < len(paths):
+        depth += 1
+    return depth

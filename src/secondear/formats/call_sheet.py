@@ -1,0 +1,99 @@
+"""A sheet with a row for each call."""
+
+import logging
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import tzinfo
+from typing import Any
+
+from secondear.formats.call_details import CHANNEL_NAMES, NAMES, CallDetails, read_details
+from secondear.formats.call_files import CallFiles
+from secondear.formats.files import File
+from secondear.formats.tables import Table, TableOptions, read_table
+from secondear.records.errors import InputError
+
+_CALL_COLUMNS = (
+    *("file", "filename", "file_name", "path", "file_path", "recording", "audio", "audio_file"),
+    *("call_id", "call", "id", "conversation_id", "item", "name"),
+)
+
+log = logging.getLogger(__name__)
+
+
+class NotACallSheet(InputError):
+    """A table about something else, which may well lie in the same folder."""
+
+
+def read_call_sheet(
+    file: File, calls: Sequence[CallFiles], zone: tzinfo, options: TableOptions
+) -> dict[str, CallDetails]:
+    """Details by call id."""
+    table = read_table(file.uri, expected=_CALL_COLUMNS, options=options)
+    ids_by_name = _names(calls)
+    columns = [column for name in _CALL_COLUMNS if (column := table.find(name))] + table.frame.columns[:1]
+    matches = {c: [_ids(cell, ids_by_name) for cell in table.frame.get_column(c).to_list()] for c in columns}
+    call_column = max(matches, key=lambda column: sum(map(bool, matches[column])))
+    if not any(matches[call_column]):
+        raise NotACallSheet(
+            f'{table.source}: no row names a recording; add a column "file" with the file names'
+        )
+    first_rows = _first_rows(table, call_column, matches[call_column])
+    values = {c: _column(table, c, zone) for c in table.frame.columns if c != call_column}
+    for note in table.notes:
+        log.warning(note)
+    if unlisted := [call.id for call in calls if call.id not in first_rows]:
+        log.warning(
+            "%s has no row for %d of the calls, such as %s.", table.source, len(unlisted), unlisted[0]
+        )
+    return {
+        id: read_details({column: cells[row] for column, cells in values.items()}, zone, table.place(row))
+        for id, row in first_rows.items()
+    }
+
+
+def _first_rows(table: Table, call_column: str, matches: Sequence[Sequence[str]]) -> dict[str, int]:
+    first_rows: dict[str, int] = {}
+    repeats = []
+    for row, ids in enumerate(matches):
+        for id in ids:
+            earlier = first_rows.setdefault(id, row)
+            if earlier != row and table.frame.row(earlier) != table.frame.row(row):
+                repeats.append((row, earlier, id))
+    if repeats:
+        row, earlier, id = repeats[0]
+        kind = NotACallSheet if len(repeats) >= len(first_rows) else InputError
+        raise kind(
+            f"{table.place(row, call_column)}: {id} already has a different row "
+            f"({table.line_word} {table.lines[earlier]}); keep one row for each call"
+        )
+    return first_rows
+
+
+def _column(table: Table, column: str, zone: tzinfo) -> list[Any]:
+    if column == table.find(*NAMES["started_at"]):
+        return table.times(column, zone)
+    if any(column == table.find(*NAMES[name]) for name in ("reported_duration_s", "duration_ms", "reward")):
+        return table.numbers(column).to_list()
+    if any(column == table.find(name) for name in (*NAMES["agent"], *NAMES["user"], *CHANNEL_NAMES)):
+        return table.texts(column).to_list()
+    return table.values(column)
+
+
+def _names(calls: Sequence[CallFiles]) -> dict[str, list[str]]:
+    """Every way to name each call: its files' paths, with or without folders and extension."""
+    ids_by_name = defaultdict(list)
+    for call in calls:
+        paths = [call.base, *(file.path for file in call.files.values())]
+        for name in {_plain("/".join(path.parts[-depth:])) for path in paths for depth in (1, 2, 3)}:
+            ids_by_name[name].append(call.id)
+    return ids_by_name
+
+
+def _ids(cell: str | None, ids_by_name: dict[str, list[str]]) -> list[str]:
+    parts = _plain(cell or "").replace("\\", "/").split("/")
+    return next((ids for depth in (3, 2, 1) if (ids := ids_by_name.get("/".join(parts[-depth:])))), [])
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,115 @@
+"""Audio files, their sidecars and sheets, to conversations."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from secondear.audio.decode import open_audio
+from secondear.formats.call_details import CallDetails
+from secondear.formats.call_files import CallFiles, group_calls
+from secondear.formats.call_sheet import NotACallSheet, read_call_sheet
+from secondear.formats.files import File
+from secondear.formats.sidecar import read_sidecar
+from secondear.formats.tables import TableOptions
+from secondear.records.conversation import Conversation, Failure, Role, Track
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.settings import Settings
+from secondear.records.uri import content_hash, is_url
+
+log = logging.getLogger(__name__)
+
+
+class Recordings:
+    """The calls among some files. Sheets are read at once, and each recording when its turn comes."""
+
+    def __init__(self, files: Sequence[File], settings: Settings, options: TableOptions) -> None:
+        self._settings = settings
+        self._calls = group_calls([file for file in files if file.kind == "audio"])
+        self._json = {file.path: file.uri for file in files if file.kind == "json"}
+        self._sheet_details: dict[str, CallDetails] = {}
+        sidecars = {self._sidecar(call) for call in self._calls}
+        self.unused = [file for file in files if file.kind != "audio" and file.uri not in sidecars]
+        self._options = options
+
+    def add_sheet(self, file: File) -> None:
+        try:
+            found = read_call_sheet(file, self._calls, self._settings.zone, self._options)
+        except NotACallSheet as error:
+            if file.named:
+                raise
+            log.warning("Not used as a sheet of calls: %s.", error)
+            return
+        for id, details in found.items():
+            self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
+
+    def __len__(self) -> int:
+        return len(self._calls)
+
+    def __iter__(self) -> Iterator[Conversation | Failure]:
+        for call in self._calls:
+            try:
+                yield self._read(call)
+            except InputError as error:
+                yield Failure(source=call.first.uri.encode(errors="replace").decode(), error=str(error))
+
+    def _read(self, call: CallFiles) -> Conversation:
+        if call.first.uri.encode(errors="replace").decode() != call.first.uri:
+            raise InputError("its name is not valid Unicode; rename it")
+        details = self._sheet_details.get(call.id, CallDetails())
+        if sidecar := self._sidecar(call):
+            details = read_sidecar(sidecar, self._settings.zone).over(details)
+        channels = []
+        for role, file in call.files.items():
+            try:
+                with open_audio(file.uri) as stream:
+                    channels.append(stream.channels)
+            except InputError as error:
+                raise InputError(f"the {role}'s file, {file.uri}: {error}") if role else error from None
+        conversation = Conversation(id=call.id, source=call.first.uri, warnings=call.warnings)
+        if len(call.files) > 1:
+            tracks = tuple(Track(uri=file.uri, role=role) for role, file in call.files.items())
+            conversation = replace(conversation, tracks=tracks, channel_map_declared=True)
+        else:
+            conversation = self._with_channels(conversation, channels[0], details)
+        return replace(details.applied_to(conversation), audio_hash=audio_hash(conversation.tracks))
+
+    def _with_channels(self, call: Conversation, count: int, details: CallDetails) -> Conversation:
+        mixed = replace(call, tracks=(Track(uri=call.source),))
+        if count == 1 or details.channels == "mixed":
+            return mixed
+        if count > 2 and not details.channels:
+            warning = f"Its {count} channels were mixed. To measure the speakers apart, give a channel map."
+            return replace(mixed, warnings=(*call.warnings, warning))
+        agent = int(self._settings.agent_channel == "right")
+        channels: dict[Role, int] = details.channels or {"caller": 1 - agent, "agent": agent}
+        if max(channels.values()) >= count:
+            raise InputError(
+                f"the channel map names channel {max(channels.values())}; it has 0 to {count - 1}"
+            )
+        tracks = tuple(
+            Track(uri=call.source, channel=channels[role], role=role) for role in ("caller", "agent")
+        )
+        return replace(call, tracks=tracks, channel_map_declared=bool(details.channels))
+
+    def _sidecar(self, call: CallFiles) -> str | None:
+        for path in (call.base, call.first.path):
+            if uri := self._json.get(path.with_name(f"{path.name}.json")):
+                return uri
+            if call.first.named and not is_url(call.first.uri) and Path(f"{path}.json").is_file():
+                return str(Path(f"{path}.json"))
+        return None
+
+
+def audio_hash(tracks: Sequence[Track]) -> str:
+    try:
+        return fingerprint([content_hash(uri) for uri in dict.fromkeys(track.uri for track in tracks)])
+    except OSError as error:
+        raise InputError(f"the recording cannot be read: {error.strerror or error}") from error
+
+
+def require_unchanged(conversation: Conversation) -> None:
+    """Tomorrow's call1.wav must not be heard in place of today's."""
+    if audio_hash(conversation.tracks) != conversation.audio_hash:
+        raise InputError("the file has changed since this call was read; put the original back")

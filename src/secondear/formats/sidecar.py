@@ -1,0 +1,68 @@
+"""The JSON file beside a recording."""
+
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any
+
+from secondear.formats.call_details import CallDetails, read_details
+from secondear.formats.json_text import read_json
+from secondear.formats.tables import normal_name
+from secondear.records.conversation import ROLES, Turn
+from secondear.records.errors import InputError
+
+_LATEST_S = 24 * 3600  # anything later is a clock time, or milliseconds
+
+
+def read_sidecar(uri: str, zone: tzinfo) -> CallDetails:
+    document = read_json(uri)
+    if isinstance(document, list) and len(document) == 1:
+        [document] = document
+    if not isinstance(document, dict):
+        raise InputError(f'{uri}: a sidecar is one JSON object, such as {{"agent_version": "v2"}}')
+    values = {normal_name(name): value for name, value in document.items()}
+    listed: list[Any] = next(
+        (values[name] for name in ("turns", "transcript") if isinstance(values.get(name), list)), []
+    )
+    own_id = next(
+        (values.pop(name) for name in ("id", "call_id") if isinstance(values.get(name), str | int)), None
+    )
+    details = read_details(values, zone, uri)
+    warnings: list[str] = []
+    turns = [
+        _turn(entry, f"{uri}, turn {number}", number, warnings) for number, entry in enumerate(listed, 1)
+    ]
+    fields = (
+        details.fields | {"turns": tuple(turns)} | ({"id": str(own_id)} if own_id not in (None, "") else {})
+    )
+    return replace(details, fields=fields, warnings=tuple(warnings))
+
+
+def _turn(entry: Any, place: str, number: int, warnings: list[str]) -> Turn:
+    if not isinstance(entry, dict):
+        raise InputError(f'{place}: a turn is an object, such as {{"role": "agent", "text": "Hello"}}')
+    values = {normal_name(name): value for name, value in entry.items()}
+
+    def first(*names: str) -> Any:
+        return next((values[name] for name in names if values.get(name) not in (None, "")), None)
+
+    name = first("role", "speaker")
+    if (role := ROLES.get(str(name).strip().lower())) is None:
+        warnings.append(f'Turn {number} has the role "{name}", which is neither "caller" nor "agent".')
+    start_s, end_s, problem = turn_times(first("start_s", "start"), first("end_s", "end"))
+    if problem:
+        warnings.append(f"Turn {number} {problem}, so its times were left out.")
+    return Turn(role=role, text=str(first("text", "content", "message") or ""), start_s=start_s, end_s=end_s)
+
+
+def turn_times(start: Any, end: Any) -> tuple[float | None, float | None, str | None]:
+    """A turn's times in seconds into the call; or none, and what is wrong with them."""
+    try:
+        start_s, end_s = (None if value is None else float(value) for value in (start, end))
+    except (TypeError, ValueError, OverflowError):
+        return None, None, "has a time that is not a number"
+    for time_s in (start_s, end_s):
+        if time_s is not None and not 0 <= time_s <= _LATEST_S:
+            return None, None, f"has the time {time_s:.12g}, which is not seconds into the call"
+    if start_s is not None and end_s is not None and end_s < start_s:
+        return None, None, "ends before it starts"
+    return start_s, end_s, None

@@ -1,0 +1,135 @@
+"""A conversation and its parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from secondear.records.fingerprint import fingerprint
+
+Role: TypeAlias = Literal["caller", "agent", "tool", "system"]
+Origin: TypeAlias = Literal["production", "planted", "simulated", "demo"]
+Layout: TypeAlias = Literal["split", "mixed", "text"]
+Attribute: TypeAlias = str | int | float | bool
+
+_ROLE_NAMES: dict[Role, tuple[str, ...]] = {
+    "caller": ("caller", "user", "customer", "human", "client"),
+    "agent": ("agent", "assistant", "bot", "ai", "model"),
+    "tool": ("tool", "function"),
+    "system": ("system", "developer"),
+}
+ROLES: dict[str, Role] = {name: role for role, names in _ROLE_NAMES.items() for name in names}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Track:
+    """One channel of a file, or all its channels mixed when `channel` is None."""
+
+    uri: str
+    channel: int | None = None
+    role: Role | None = None
+    offset_s: float = 0.0
+    owned: bool = False  # the workspace made the file, and may delete it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word:
+    text: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    name: str
+    arguments: str = ""
+    id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One message. Its role is None where a mixed recording does not tell who spoke."""
+
+    role: Role | None
+    text: str
+    start_s: float | None = None
+    end_s: float | None = None
+    words: tuple[Word, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None  # on a tool's turn, the call that it answers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcription:
+    """What a speech recogniser heard. It is kept beside the turns that came with the call."""
+
+    turns: tuple[Turn, ...]
+    language: str | None
+    model: str  # a fingerprint
+    recording_hash: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    reward: float | None = None
+    end_reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversation:
+    """A call or a chat. `key` identifies it in a workspace; `id` is for people, and may repeat."""
+
+    key: str = ""
+    id: str
+    source: str
+    agent: str | None = None
+    started_at: datetime | None = None
+    user: str | None = None
+    language: str | None = None
+    origin: Origin = "production"
+    parent: str | None = None
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    outcome: Outcome | None = None
+    turns: tuple[Turn, ...] = ()
+    transcription: Transcription | None = None
+    tracks: tuple[Track, ...] = ()
+    channel_map_declared: bool = False  # for this very call, rather than assumed for the batch
+    audio_hash: str | None = None
+    reported_duration_s: float | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def transcript(self) -> tuple[Turn, ...]:
+        return self.transcription.turns if self.transcription else self.turns
+
+    @property
+    def turns_hash(self) -> str | None:
+        return fingerprint(self.turns) if self.turns else None
+
+    @property
+    def recording_hash(self) -> str | None:
+        """Covers the sound and who is on which track, but not where the files lie."""
+        if not self.tracks:
+            return None
+        return fingerprint(self.audio_hash, [(t.channel, t.role, t.offset_s) for t in self.tracks])
+
+    def fields(self) -> dict[str, Attribute]:
+        """All that a selection or a split can name."""
+        named = {
+            "id": self.id,
+            "agent": self.agent,
+            "user": self.user,
+            "language": self.language or (self.transcription and self.transcription.language),
+            "origin": self.origin,
+            "reward": self.outcome and self.outcome.reward,
+            "end_reason": self.outcome and self.outcome.end_reason,
+        }
+        return {**self.attributes, **{k: v for k, v in named.items() if isinstance(v, Attribute)}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """An item that a batch could not finish."""
+
+    source: str
+    error: str

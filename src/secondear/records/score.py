@@ -1,0 +1,86 @@
+"""What a source said about a conversation, and its evidence."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from secondear.records.conversation import Role
+
+SourceKind: TypeAlias = Literal["person", "judge", "measure", "rule", "outcome"]
+Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
+
+SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moment:
+    """Something that happened. Severity runs from 0 (no fault) to 1 (it spoils the call)."""
+
+    kind: str
+    role: Role | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    turn: int | None = None
+    severity: float = 0.0
+    measurements: Mapping[str, float | bool] = field(default_factory=dict)
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        if self.start_s is None or self.end_s is None:
+            raise ValueError(f"this {self.kind} moment has no times")
+        return self.start_s, self.end_s
+
+    @property
+    def duration_s(self) -> float:
+        start_s, end_s = self.span_s
+        return round(end_s - start_s, 3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    name: str
+    low: float | None = None
+    high: float | None = None
+    better: Literal["higher", "lower"] | None = None
+    definition: str | None = None  # a hash of the wording, for a metric that a rubric defines
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Who or what gives scores. The fingerprint covers all that decides its output."""
+
+    kind: SourceKind
+    name: str
+    fingerprint: str
+    metrics: tuple[Metric, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """A value exists only when the status is `scored`. `part` names a turn or a rubric item."""
+
+    metric: str
+    value: float | None = None
+    status: Status = "scored"
+    reason: str = ""
+    moments: tuple[Moment, ...] = ()
+    part: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.value is None) == (self.status == "scored"):
+            raise ValueError(f"{self.metric}: status {self.status} does not go with value {self.value}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """One pass of one source over one conversation; it is stored whole or not at all.
+
+    `input_hash` covers what the source was given, so that an unchanged pass is not made twice.
+    """
+
+    source: Source
+    input_hash: str
+    scores: tuple[Score, ...] = ()
+    moments: tuple[Moment, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    repeat: int = 0

@@ -1,0 +1,78 @@
+"""A conversation together with all that is currently said about it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from secondear.records.conversation import Attribute, Conversation, Layout
+from secondear.records.score import SIGNAL_DEFECTS, Assessment, Moment, Score
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredConversation:
+    conversation: Conversation
+    assessments: tuple[Assessment, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.conversation.id
+
+    @property
+    def duration_s(self) -> float | None:
+        return self.scores.get("duration_s", self.conversation.reported_duration_s)
+
+    @property
+    def layout(self) -> Layout:
+        if not self.conversation.tracks:
+            return "text"
+        heard = (a.details["layout"] for a in self.assessments if "layout" in a.details)
+        layout: Layout = next(heard, "split" if self.conversation.tracks[0].role else "mixed")
+        return layout
+
+    @cached_property
+    def measures(self) -> list[Score]:
+        return [score for a in self.assessments if a.source.kind in ("measure", "rule") for score in a.scores]
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """What was measured. A metric that could not be is left out, never zero."""
+        return {score.metric: score.value for score in self.measures if score.value is not None}
+
+    @property
+    def judgements(self) -> list[Assessment]:
+        return [a for a in self.assessments if a.source.kind == "judge"]
+
+    @cached_property
+    def judged(self) -> dict[str, float]:
+        """The first judge's score on each dimension."""
+        scores = self.judgements[0].scores if self.judgements else ()
+        return {score.metric: score.value for score in scores if score.value is not None}
+
+    @cached_property
+    def moments(self) -> list[Moment]:
+        return sorted((m for a in self.assessments for m in a.moments), key=lambda m: m.start_s or 0)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = (text for a in self.assessments for text in a.details.get("warnings", ()))
+        return [*self.conversation.warnings, *found]
+
+    @property
+    def review_reasons(self) -> list[str]:
+        """Why a person should listen, whatever any judge says."""
+        kinds = {moment.kind for moment in self.moments}
+        suspect = ["suspect_duration"] if self.scores.get("suspect_duration") else []
+        return [kind for kind in SIGNAL_DEFECTS if kind in kinds] + suspect
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+    def fields(self) -> dict[str, Attribute]:
+        """All that a selection can name."""
+        state: dict[str, Attribute] = {"layout": self.layout, "needs_review": self.needs_review}
+        return {
+            **(state if self.assessments else {}),
+            **self.judged,
+            **self.scores,
+            **self.conversation.fields(),
+        }

@@ -1,0 +1,109 @@
+"""`--where`, `--since` and `--until`: the one way to pick conversations."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Any, Self
+
+from secondear.records.conversation import Attribute
+from secondear.records.errors import InputError
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_ALIASES = {"agent_version": "agent", "version": "agent"}
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_UNIT_HOURS = {"h": 1, "d": 24, "w": 168}
+
+
+def field_name(name: str, known: Iterable[str]) -> str:
+    """The field that a user means by `name`, whatever its case or spacing."""
+    plain = re.sub(r"[\s-]+", "_", name.strip()).casefold()
+    spellings = {field.casefold(): field for field in known}
+    return spellings.get(name.casefold()) or spellings.get(plain) or _ALIASES.get(plain, plain)
+
+
+@dataclass(frozen=True)
+class Condition:
+    key: str
+    comparison: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"([^=!<>]+)(!=|<=|>=|==?|<|>)(.*)", text, re.DOTALL)
+        if not match:
+            raise InputError(f'--where "{text}" is not a condition; write KEY=VALUE, or use !=, < or >')
+        return cls(match[1].strip(), match[2].replace("==", "="), match[3].strip())
+
+    def holds(self, fields: Mapping[str, Attribute]) -> bool:
+        """A missing value meets no condition, not even `!=`."""
+        actual = fields.get(self.key, fields.get(field_name(self.key, fields)))
+        if actual is None:
+            return False
+        compare = _COMPARISONS[self.comparison]
+        # As text, "007" is not "7"; but where an order is asked for, "10" comes after "9".
+        if not isinstance(actual, str) or self.comparison not in ("=", "!="):
+            try:
+                return compare(float(actual), float(_TRUTHS.get(self.value.lower(), self.value)))
+            except ValueError:
+                pass
+        return compare(str(actual), self.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    conditions: tuple[Condition, ...] = ()
+    since: datetime | None = None
+    before: datetime | None = None
+
+    @classmethod
+    def parse(cls, where: Iterable[str] | str, since: str | None, until: str | None, zone: tzinfo) -> Self:
+        return cls(
+            conditions=tuple(map(Condition.parse, [where] if isinstance(where, str) else where)),
+            since=_instant("--since", since, zone, days_later=0) if since else None,
+            before=_instant("--until", until, zone, days_later=1) if until else None,  # that day included
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.conditions or self.since or self.before)
+
+    def matches(self, fields: Mapping[str, Attribute], started_at: datetime | None) -> bool:
+        if self.since and not (started_at and started_at >= self.since):
+            return False
+        if self.before and not (started_at and started_at < self.before):
+            return False
+        return all(condition.holds(fields) for condition in self.conditions)
+
+    def nothing_matched(self, known: Iterable[str]) -> InputError:
+        known = sorted(known)
+        for condition in self.conditions:
+            if field_name(condition.key, known) not in known:
+                return InputError(
+                    f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'
+                )
+        dates = " A conversation with no start time is outside every date range." * bool(
+            self.since or self.before
+        )
+        return InputError(
+            f"No conversation matches the selection; loosen --where, --since or --until.{dates}"
+        )
+
+
+def _instant(option: str, text: str, zone: tzinfo, days_later: int) -> datetime:
+    try:
+        if ago := re.fullmatch(r"(\d+)([hdw])", text):
+            return datetime.now(UTC) - timedelta(hours=int(ago[1]) * _UNIT_HOURS[ago[2]])
+        if len(text) <= len("2026-01-31"):
+            return datetime.combine(date.fromisoformat(text) + timedelta(days_later), time(), zone)
+        instant = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise InputError(f'{option} "{text}" is not a time; write a date like 2026-03-31, or 7d') from None
+    return instant if instant.tzinfo else instant.replace(tzinfo=zone)

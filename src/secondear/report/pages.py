@@ -1,0 +1,54 @@
+"""Self-contained HTML pages from templates."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from secondear.records.errors import InputError
+from secondear.report import wording
+
+_TEMPLATES = Path(__file__).parent / "templates"
+
+
+def write_page(template: str, path: Path, script: str | None = None, **context: Any) -> Path:
+    """The page may run its own script and play its own audio, and can load nothing from anywhere."""
+    code = (_TEMPLATES / script).read_text("utf-8") if script else ""
+    digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src 'sha256-{digest}'"
+    style = (_TEMPLATES / "page.css").read_text("utf-8")
+    html = (
+        _environment()
+        .get_template(template)
+        .render(policy=policy, style=Markup(style), script=Markup(code), **context)
+    )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(html, "utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}; choose another --out") from error
+    return path
+
+
+def embedded_json(value: Any) -> Markup:
+    """Safe inside a script element, whatever text it holds."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["wording"] = wording
+    return environment

@@ -1,0 +1,86 @@
+"""`run --json`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from secondear.analysis.batch import Figure
+from secondear.records.scored import ScoredConversation
+from secondear.workflows.run_result import RunResult
+
+
+def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
+    summary = result.summary
+    return {
+        "conversations": map(_conversation, result.conversations),
+        "failed": result.failed,
+        "summary": {
+            "conversations": summary.conversations,
+            "reused": result.reused,
+            "audio_s": summary.audio_s,
+            "with_faults": summary.with_faults,
+            "needs_review": summary.needs_review,
+            "faults": summary.faults,
+            **_figures(summary.figures),
+            "splits": {
+                name: [
+                    {"value": g.value, "conversations": g.conversations, **_figures(g.figures)}
+                    for g in groups
+                ]
+                for name, groups in summary.splits.items()
+            },
+        },
+        "judges": [
+            {"name": judge.name, "fingerprint": judge.fingerprint}
+            | {"verdicts": {metric.name: "not_validated" for metric in judge.metrics}}
+            for judge in summary.judges
+        ],
+        "report": report,
+    }
+
+
+def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
+    judged: dict[str, dict[str, Any]] = {}
+    for figure in figures:
+        if figure.judge:
+            judged.setdefault(figure.judge, {})[figure.name] = figure.estimate
+    return {
+        "figures": {figure.name: figure.estimate for figure in figures if not figure.judge},
+        "judged": judged,
+    }
+
+
+def _conversation(scored: ScoredConversation) -> dict[str, Any]:
+    conversation = scored.conversation
+    return {
+        "id": conversation.id,
+        "key": conversation.key,
+        "source": conversation.source,
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "tracks": [{"uri": t.uri, "channel": t.channel, "role": t.role} for t in conversation.tracks],
+        "agent": conversation.agent,
+        "started_at": conversation.started_at,
+        "user": conversation.user,
+        "language": conversation.fields().get("language"),
+        "origin": conversation.origin,
+        "attributes": conversation.attributes,
+        "needs_review": scored.needs_review,
+        "review_reasons": scored.review_reasons,
+        "warnings": scored.warnings,
+        "scores": scored.scores,
+        "unavailable": {score.metric: score.reason for score in scored.measures if score.value is None},
+        "judged": scored.judged,
+        "judgements": [
+            {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
+            | {"value": score.value, "reason": score.reason, "moments": score.moments}
+            for judgement in scored.judgements
+            for score in judgement.scores
+        ],
+        "moments": [vars(moment) for moment in scored.moments],
+        "turns": [
+            {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
+            for t in conversation.transcript
+        ],
+        "outcome": conversation.outcome,
+    }

@@ -1,0 +1,146 @@
+"""`run`'s report: one HTML file to listen to."""
+
+import base64
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+from secondear.analysis.incidents import find_incidents
+from secondear.analysis.splits import label
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.scored import ScoredConversation
+from secondear.report import wording
+from secondear.report.pages import embedded_json, write_page
+from secondear.workflows.previews import Preview, make_previews
+from secondear.workflows.run_result import RunResult
+from secondear.workflows.workspace import PathLike
+
+# With under 10 MB of audio, these keep the page under 20 MB.
+_MOST_DETAILED = 200
+_DETAILS_BYTES = 3_500_000
+_ROWS_BYTES = 5_000_000
+_LONGEST_LABEL = 40
+_MOST_FAILURES = 500
+_COLUMNS = ("response_gap_p50_s", "response_gap_p95_s")
+
+
+def write_report(
+    result: RunResult,
+    out: PathLike | None = None,
+    *,
+    workers: int | None = None,
+    on_progress: OnProgress = quietly,
+) -> Path:
+    """Writes the page, by default as report.html in the workspace, and returns its path."""
+    summary, zone = result.summary, result.conversations.workspace.settings.zone
+    attributes = [name for name in summary.splits if name != "agent"][:6]
+    dimensions = [metric.name for judge in summary.judges[:1] for metric in judge.metrics]
+    details: list[dict[str, Any]] = []
+    detailed, details_bytes = [], 0
+    for scored in result.worst(_MOST_DETAILED):
+        detail = _detail(scored, zone)
+        if (
+            details_bytes := details_bytes + len(embedded_json(detail).encode())
+        ) > _DETAILS_BYTES and details:
+            break
+        detailed.append(scored)
+        details.append(detail)
+    previews = make_previews(detailed, workers, on_progress)
+    for scored, detail in zip(detailed, details, strict=True):
+        detail.update(_audio(previews.get(scored.conversation.key)))
+    rows, rows_bytes = [], 0
+    for scored in result.worst():
+        rows.append(_row(scored, attributes, dimensions))
+        if (rows_bytes := rows_bytes + len(embedded_json(rows[-1]).encode())) > _ROWS_BYTES:
+            break
+    return write_page(
+        "run.html",
+        Path(out) if out else result.workspace / "report.html",
+        script="run.js",
+        summary=summary,
+        failed=result.failed[:_MOST_FAILURES],
+        failed_count=len(result.failed),
+        listed=len(rows),
+        made_at=datetime.now(zone),
+        data=embedded_json({"rows": rows, "details": details, "attributes": attributes}),
+    )
+
+
+def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
+    fields, incidents = scored.conversation.fields(), find_incidents(scored.moments)
+    faults: dict[str, list[Any]] = {}
+    for incident in incidents:
+        name = wording.fault_name(incident.cause.kind)
+        faults.setdefault(name, [name, wording.severity_word(incident.severity), 0])[2] += 1
+    judged = [scored.judged[name] for name in dimensions if name in scored.judged]
+    return {
+        "id": scored.id[:200],
+        "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],
+        "tags": [label(fields.get(name, ""))[:_LONGEST_LABEL] for name in attributes],
+        "faults": list(faults.values()),
+        "review": int(scored.needs_review),
+        "warned": int(bool(scored.warnings)),
+        "numbers": [
+            scored.duration_s,
+            *(scored.scores.get(name) for name in _COLUMNS),
+            min(judged, default=None),
+        ],
+    }
+
+
+def _detail(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
+    conversation = scored.conversation
+    facts = {
+        name: label(value)[:200]
+        for name, value in conversation.fields().items()
+        if name not in ("id", "agent")
+    }
+    if conversation.started_at:
+        facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    facts |= {"channels": wording.channel_map(conversation, scored.layout), "file": conversation.source}
+    return {
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "facts": facts,
+        "warnings": scored.warnings,
+        "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],
+        "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
+        "incidents": [
+            {
+                "name": wording.fault_name(incident.cause.kind),
+                "severity": wording.severity_word(incident.severity),
+                "text": wording.describe(incident),
+                "span": incident.span_s,
+            }
+            for incident in find_incidents(scored.moments)
+        ],
+        "turns": [[turn.role, turn.text, turn.start_s, turn.end_s] for turn in conversation.transcript],
+        "judges": [
+            {
+                "name": judgement.source.name,
+                "scores": [
+                    {
+                        "name": wording.label(score.metric),
+                        "value": score.value,
+                        "high": next(m.high for m in judgement.source.metrics if m.name == score.metric),
+                        "status": wording.label(score.status),
+                        "reason": score.reason,
+                        "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
+                        "verdict": "not validated",
+                    }
+                    for score in judgement.scores
+                ],
+            }
+            for judgement in scored.judgements
+        ],
+    }
+
+
+def _audio(preview: Preview | Exception | None) -> dict[str, Any]:
+    if not isinstance(preview, Preview):
+        return {"clips": [], "outlines": {}, "silent_because": preview and f"No audio: {preview}."}
+    return {
+        "clips": [[clip.start_s, clip.end_s, base64.b64encode(clip.mp3).decode()] for clip in preview.clips],
+        "outlines": {role or "mixed": peaks for role, peaks in preview.outlines.items()},
+    }

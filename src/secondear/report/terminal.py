@@ -1,0 +1,28 @@
+"""Text for a terminal. Users' text is never taken for markup or for control codes."""
+
+import re
+
+from rich.table import Table
+from rich.text import Text
+
+from secondear.analysis.batch import Unit
+from secondear.records.estimate import Estimate
+from secondear.report import wording
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", str(value)), style)
+
+
+def table(*headers: str) -> Table:
+    made = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+    for header in headers:
+        made.add_column(text(header), overflow="fold")
+    return made
+
+
+def estimate_text(estimate: Estimate, unit: Unit) -> Text:
+    if estimate.value is None:
+        return text(f"n/a ({estimate.reason})", "dim")
+    detail = f" ({wording.interval(estimate, unit)}, n={estimate.n:,})"
+    return text(wording.number(estimate.value, unit)) + text(detail, "dim")

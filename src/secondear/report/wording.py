@@ -1,0 +1,134 @@
+"""Plain words and numbers, shared by the terminal and the pages."""
+
+from secondear.analysis.batch import Unit
+from secondear.analysis.incidents import FAULT_SEVERITY, SEVERE, Incident
+from secondear.analysis.summary import Summary
+from secondear.records.conversation import Conversation
+from secondear.records.estimate import Estimate
+from secondear.records.score import Moment
+
+_FAULTS = {
+    "response_gap": "Slow reply",
+    "barge_in": "Slow to stop",
+    "backchannel": "False stop",
+    "talk_over": "Talk-over",
+    "resampling": "Sample-rate fault",
+    "dropout": "Dropouts",
+}
+_LABELS = {
+    "agent": "Agent version",
+    "with_faults": "Calls with a fault",
+    "needs_review": "Calls that need review",
+    "response_gap_p50_s": "Response gap, median",
+    "response_gap_p95_s": "Response gap, p95",
+    "reported_response_gap_p50_s": "Gap as the platform reports it",
+    "time_to_yield_p50_s": "Time to yield, median",
+    "ignored_barge_in_rate": "Barge-ins ignored",
+    "false_stop_rate": "False stops on backchannels",
+    "with_talk_over": "Calls with talk-over",
+    "with_dead_air": "Calls with dead air",
+    "agent_talk_ratio": "Agent's share of talk",
+    "agent_loudness_lufs": "Agent loudness",
+    "caller_loudness_lufs": "Caller loudness",
+    "loudness_lufs": "Loudness of mixed calls",
+}
+
+
+def label(name: str) -> str:
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def fault_name(kind: str) -> str:
+    return _FAULTS.get(kind) or label(kind)
+
+
+def severity_word(severity: float) -> str:
+    return "severe" if severity >= SEVERE else "moderate" if severity >= FAULT_SEVERITY else "minor"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def length(duration_s: float) -> str:
+    if duration_s < 90:
+        return f"{duration_s:.0f} s"
+    return f"{duration_s / 60:.0f} min" if duration_s < 5400 else f"{duration_s / 3600:,.1f} h"
+
+
+def number(value: float | None, unit: Unit, with_unit: bool = True) -> str:
+    if value is None:
+        return "n/a"
+    if unit == "share":
+        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.05 else f"{value:.0%}"
+    if unit == "lufs":
+        return f"{value:.1f}" + " LUFS" * with_unit
+    return f"{value:.2f}" + " s" * (with_unit and unit == "s")
+
+
+def interval(estimate: Estimate, unit: Unit) -> str:
+    if estimate.low is None:
+        return "no interval" if estimate.value is not None else estimate.reason or ""
+    return f"{number(estimate.low, unit, with_unit=False)} to {number(estimate.high, unit, with_unit=False)}"
+
+
+def headline(summary: Summary) -> str:
+    calls = counted(summary.conversations, "call")
+    if not summary.with_faults and not summary.needs_review:
+        return f"No faults found in {calls}."
+    faults = f"{summary.with_faults:,} of {calls} had a fault."
+    review = counted(summary.needs_review, "needs", "need")
+    return f"{faults} {review} a person to listen." if summary.needs_review else faults
+
+
+def channel_map(conversation: Conversation, layout: str) -> str:
+    tracks = conversation.tracks
+    if layout != "split":
+        return "no audio" if layout == "text" else "voices mixed"
+    if tracks[0].channel is None:
+        return "a file per speaker"
+    sides = {0: "left", 1: "right"}
+    text = ", ".join(f"{t.role} {sides.get(t.channel or 0, f'on channel {t.channel}')}" for t in tracks)
+    return text if conversation.channel_map_declared else f"{text} (assumed)"
+
+
+def describe(incident: Incident) -> str:
+    others = [m for m in incident.moments if m is not incident.cause]
+    if incident.cause.kind == "dead_air":
+        others = [m for m in others if m.kind != "response_gap"]  # the same silence
+    return " ".join(dict.fromkeys(sentence(moment) for moment in [incident.cause, *others]))
+
+
+def sentence(moment: Moment) -> str:
+    found, seconds = moment.measurements, f"{moment.duration_s:.1f} s"
+    voice = f"The {moment.role}'s voice" if moment.role else "The speech"
+    match moment.kind:
+        case "response_gap":
+            return f"The agent took {seconds} to reply."
+        case "dead_air":
+            return f"Nobody spoke for {seconds}" + (
+                f", waiting for the {moment.role}." if moment.role else "."
+            )
+        case "barge_in" if found["yielded"]:
+            return f"The caller cut in, and the agent took {found['time_to_yield_s']:.1f} s to stop."
+        case "barge_in":
+            return f"The caller cut in for {seconds}, and the agent did not stop."
+        case "backchannel":
+            did = "stopped for" if found["false_stop"] else "talked on through"
+            return f"The agent {did} a short acknowledgement."
+        case "talk_over":
+            return f"The agent talked over the caller for {found['overlap_s']:.1f} s."
+        case "clipping":
+            return f"{voice} is distorted: up to {found['share']:.0%} of its samples are clipped."
+        case "noise":
+            return f"{voice} is only {found['snr_db']:.0f} dB above the noise, for {seconds}."
+        case "resampling":
+            return f"{voice} lost everything above {found['bandwidth_hz']:,.0f} Hz, for {seconds}."
+        case "dropout":
+            return f"{voice} drops out {found['holes']:.0f} times, losing {found['lost_s']:.2f} s."
+    return f"{label(moment.kind)}, {seconds}."

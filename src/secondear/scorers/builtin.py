@@ -1,0 +1,127 @@
+"""The judge that needs no key: three dimensions from the sound and the timing. It hears no words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean, median
+
+import numpy as np
+
+from secondear.audio.dnsmos import rate_speech
+from secondear.records.conversation import Conversation, Role
+from secondear.records.fingerprint import fingerprint
+from secondear.records.score import Assessment, Metric, Moment, Score, Source
+from secondear.scorers.scorer import Subject
+
+_VERSION = 1
+_POINTS = (5, 4, 3, 2, 1)
+# The seconds that earn each of those points.
+_GAP_S = (0.8, 1.4, 2.2, 3.2, 5.0)
+_YIELD_S = (0.5, 1.0, 1.5, 2.2, 3.0)
+_OVERLAP_S = (0.0, 0.4, 0.8, 1.5, 3.0)
+_FALSE_STOP_POINTS = 2.0
+
+
+@dataclass(frozen=True)
+class BuiltinJudge:
+    measures: Source
+
+    @cached_property
+    def source(self) -> Source:
+        dimensions = ("audio_clarity", "responsiveness", "interruption_handling")
+        return Source(
+            kind="judge",
+            name="builtin",
+            fingerprint=fingerprint("builtin", _VERSION, self.measures.fingerprint),
+            metrics=tuple(Metric(name=name, low=1, high=5, better="higher") for name in dimensions),
+        )
+
+    def input_hash(self, conversation: Conversation) -> str | None:
+        return conversation.recording_hash
+
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scores = [_clarity(subject)]
+        turn_taking = next(score for score in subject.scored.measures if score.metric == "barge_ins")
+        if turn_taking.status == "scored":
+            scores += [_responsiveness(subject.scored.moments), _interruptions(subject.scored.moments)]
+        else:
+            scores += [
+                Score(metric=name, status="cannot_tell", reason=turn_taking.reason)
+                for name in ("responsiveness", "interruption_handling")
+            ]
+        return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
+
+
+def _clarity(subject: Subject) -> Score:
+    role: Role | None = "agent" if subject.scored.layout == "split" else None
+    speech = [m.span_s for m in subject.scored.moments if (m.kind, m.role) == ("speech", role)]
+    whose = "the agent's speech" if role else "all the speech"
+    if not speech:
+        return Score(metric="audio_clarity", status="cannot_tell", reason="The agent was not heard to speak.")
+    rated = rate_speech(subject.recording, role, speech)
+    return Score(
+        metric="audio_clarity",
+        value=round(fmean(rating for _, rating in rated), 2),
+        reason=f"DNSMOS rates {whose} {', '.join(f'{rating:.1f}' for _, rating in rated)}, by excerpt.",
+        moments=tuple(
+            Moment(
+                kind="speech",
+                role=role,
+                start_s=start_s,
+                end_s=end_s,
+                measurements={"dnsmos": round(rating, 2)},
+            )
+            for (start_s, end_s), rating in rated
+        ),
+    )
+
+
+def _responsiveness(moments: Sequence[Moment]) -> Score:
+    gaps = [moment for moment in moments if moment.kind == "response_gap"]
+    if not gaps:
+        return Score(metric="responsiveness", status="not_applicable", reason="There was no reply to time.")
+    slowest = max(gaps, key=lambda gap: gap.duration_s)
+    return Score(
+        metric="responsiveness",
+        value=_overall([_points(gap.duration_s, _GAP_S) for gap in gaps]),
+        reason=f"Replies timed: {len(gaps)}. The median took {median(gap.duration_s for gap in gaps):.1f} s, "
+        f"the slowest {slowest.duration_s:.1f} s.",
+        moments=(slowest,),
+    )
+
+
+def _interruptions(moments: Sequence[Moment]) -> Score:
+    events = [moment for moment in moments if moment.kind in ("barge_in", "backchannel", "talk_over")]
+    if not events:
+        return Score(metric="interruption_handling", status="not_applicable", reason="Nobody interrupted.")
+    rated = sorted(((*_rate_event(event), event) for event in events), key=lambda rating: rating[0])
+    return Score(
+        metric="interruption_handling",
+        value=_overall([points for points, _, _ in rated]),
+        reason=f"Overlaps: {len(events)}. At worst, the agent {rated[0][1]}.",
+        moments=tuple(event for _, _, event in rated[:3]),
+    )
+
+
+def _rate_event(event: Moment) -> tuple[float, str]:
+    found = event.measurements
+    if event.kind == "talk_over":
+        return _points(
+            found["overlap_s"], _OVERLAP_S
+        ), f"talked over the caller for {found['overlap_s']:.1f} s"
+    if event.kind == "backchannel" and found["false_stop"]:
+        return _FALSE_STOP_POINTS, "stopped for a mere acknowledgement"
+    if event.kind == "backchannel":
+        return 5, "rightly talked on through an acknowledgement"
+    if found["yielded"]:
+        return _points(found["time_to_yield_s"], _YIELD_S), f"took {found['time_to_yield_s']:.1f} s to stop"
+    return 1, "did not stop when interrupted"
+
+
+def _points(seconds: float, anchors_s: Sequence[float]) -> float:
+    return float(np.interp(seconds, anchors_s, _POINTS))
+
+
+def _overall(points: Sequence[float]) -> float:
+    """The worst moment weighs a third, as it does more than its share for a caller."""
+    return round((2 * fmean(points) + min(points)) / 3, 2)

@@ -1,0 +1,163 @@
+"""Timing, loudness and defects, measured from the sound alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from secondear.audio.hearing import Hearing, hear
+from secondear.audio.spans import Span, joined
+from secondear.audio.turn_taking import dead_air, turn_taking
+from secondear.records.conversation import Conversation, Role
+from secondear.records.fingerprint import fingerprint
+from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, Score, Source
+from secondear.records.settings import Timing
+from secondear.scorers.scorer import Subject
+
+# Raise this with any change that alters what is measured, so that stored calls are measured again.
+_VERSION = 1
+
+_PER_SPEAKER = (
+    Metric(name="response_gap_p50_s", low=0, better="lower"),
+    Metric(name="response_gap_p95_s", low=0, better="lower"),
+    Metric(name="barge_ins", low=0),
+    Metric(name="ignored_barge_ins", low=0, better="lower"),
+    Metric(name="time_to_yield_p50_s", low=0, better="lower"),
+    Metric(name="backchannels", low=0),
+    Metric(name="false_stops", low=0, better="lower"),
+    Metric(name="talk_overs", low=0, better="lower"),
+    Metric(name="talk_over_s", low=0, better="lower"),
+    Metric(name="agent_talk_ratio", low=0, high=1),
+    Metric(name="agent_loudness_lufs"),
+    Metric(name="caller_loudness_lufs"),
+)
+_OF_ALL_SPEECH = (
+    Metric(name="dead_air_s", low=0, better="lower"),
+    Metric(name="loudness_lufs"),
+    *(Metric(name=f"{kind}_s", low=0, better="lower") for kind in SIGNAL_DEFECTS),
+)
+_MIXED = "Both voices are on one channel, so who spoke when is unknown. Record one speaker per channel."
+_NO_SPEECH = "No speech was found."
+_LONG_GREETING_S = 1.5
+
+
+@dataclass(frozen=True)
+class SignalMeasures:
+    timing: Timing
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(
+            kind="measure",
+            name="signal",
+            fingerprint=fingerprint("signal", _VERSION, self.timing.model_dump()),
+            metrics=(
+                Metric(name="duration_s", low=0),
+                Metric(name="speech_s", low=0),
+                *_PER_SPEAKER,
+                *_OF_ALL_SPEECH,
+            ),
+        )
+
+    def input_hash(self, conversation: Conversation) -> str | None:
+        return conversation.recording_hash
+
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        hearing = hear(subject.recording)
+        caller, agent = _spans(hearing, "caller"), _spans(hearing, "agent")
+        moments = [*hearing.speech, *hearing.defects, *dead_air(hearing.speech, self.timing)]
+        moments += turn_taking(caller, agent, self.timing)
+        scores = [
+            Score(metric="duration_s", value=hearing.duration_s),
+            Score(metric="speech_s", value=_total_s(joined((m.span_s for m in hearing.speech), 0.0))),
+        ]
+        if obstacle := _obstacle(hearing):
+            scores += [Score(metric=m.name, status="cannot_tell", reason=obstacle) for m in _PER_SPEAKER]
+        else:
+            scores += _per_speaker(hearing, moments)
+        if hearing.speech:
+            scores += _of_all_speech(hearing, moments)
+        else:
+            scores += [Score(metric=m.name, status="cannot_tell", reason=_NO_SPEECH) for m in _OF_ALL_SPEECH]
+        return Assessment(
+            source=self.source,
+            input_hash=input_hash,
+            scores=tuple(scores),
+            moments=tuple(sorted(moments, key=lambda moment: moment.span_s)),
+            details={
+                "layout": hearing.layout,
+                "warnings": subject.recording.warnings + ([obstacle] if obstacle else []),
+                "caller_greets": _caller_greets(caller, agent),
+            },
+        )
+
+
+def _obstacle(hearing: Hearing) -> str | None:
+    """Why the speakers cannot be measured apart, if so."""
+    if not hearing.speech:
+        return _NO_SPEECH
+    if hearing.layout == "mixed":
+        return _MIXED
+    for role in ("caller", "agent"):
+        if not _spans(hearing, role):
+            return f"No speech was found on the {role}'s channel, so turn-taking was not measured."
+    return None
+
+
+def _per_speaker(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:
+    gaps, barge_ins, backchannels, talk_overs = (
+        [m for m in moments if m.kind == kind]
+        for kind in ("response_gap", "barge_in", "backchannel", "talk_over")
+    )
+    gaps_s = [gap.duration_s for gap in gaps]
+    yields_s = [m.measurements["time_to_yield_s"] for m in barge_ins if m.measurements["yielded"]]
+    agent_s, caller_s = _total_s(_spans(hearing, "agent")), _total_s(_spans(hearing, "caller"))
+    yield percentile_score("response_gap_p50_s", gaps_s, 50, "The agent never answered the caller.")
+    yield percentile_score("response_gap_p95_s", gaps_s, 95, "The agent never answered the caller.")
+    yield percentile_score("time_to_yield_p50_s", yields_s, 50, "The agent never stopped for a barge-in.")
+    values = {
+        "barge_ins": len(barge_ins),
+        "ignored_barge_ins": len(barge_ins) - len(yields_s),
+        "backchannels": len(backchannels),
+        "false_stops": sum(m.measurements["false_stop"] for m in backchannels),
+        "talk_overs": len(talk_overs),
+        "talk_over_s": sum(m.measurements["overlap_s"] for m in talk_overs),
+        "agent_talk_ratio": agent_s / (agent_s + caller_s),
+        "agent_loudness_lufs": hearing.loudness_lufs["agent"],
+        "caller_loudness_lufs": hearing.loudness_lufs["caller"],
+    }
+    yield from (Score(metric=name, value=round(float(value), 3)) for name, value in values.items())
+
+
+def _of_all_speech(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:
+    powers = [10 ** (level / 10) for level in hearing.loudness_lufs.values()]
+    weights = [_total_s(_spans(hearing, role)) for role in hearing.loudness_lufs]
+    yield Score(
+        metric="loudness_lufs", value=round(float(10 * np.log10(np.average(powers, weights=weights))), 1)
+    )
+    for kind in ("dead_air", *SIGNAL_DEFECTS):
+        yield Score(
+            metric=f"{kind}_s", value=_total_s(joined((m.span_s for m in moments if m.kind == kind), 0.0))
+        )
+
+
+def percentile_score(metric: str, values: Sequence[float], percent: int, if_none: str) -> Score:
+    if not values:
+        return Score(metric=metric, status="not_applicable", reason=if_none)
+    return Score(
+        metric=metric, value=round(float(np.percentile(values, percent)), 3), reason=f"n = {len(values)}"
+    )
+
+
+def _caller_greets(caller: Sequence[Span], agent: Sequence[Span]) -> bool:
+    """Agents open calls. A person who picks up says little more than "hello"."""
+    return bool(caller and agent) and _total_s([s for s in caller if s[1] <= agent[0][0]]) > _LONG_GREETING_S
+
+
+def _spans(hearing: Hearing, role: Role | None) -> list[Span]:
+    return [moment.span_s for moment in hearing.speech if moment.role == role]
+
+
+def _total_s(spans: Sequence[Span]) -> float:
+    return round(sum((end_s - start_s for start_s, end_s in spans), 0.0), 3)

@@ -1,0 +1,96 @@
+"""95% intervals for shares, means and percentiles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from secondear.records.estimate import Estimate
+
+Z = 1.959963984540054
+_LEAST_CLUSTERS = 5
+_RESAMPLES = 1000
+_CELLS_AT_ONCE = 1 << 21
+
+
+def wilson(share: float, n: float) -> tuple[float, float]:
+    """Wilson (1927), JASA 22:209."""
+    centre = share + Z**2 / (2 * n)
+    reach = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    return max(0.0, float((centre - reach) / (1 + Z**2 / n))), min(
+        1.0, float((centre + reach) / (1 + Z**2 / n))
+    )
+
+
+def share(hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None) -> Estimate:
+    """Hits over trials, given by cluster. Where clusters differ, n shrinks by the design effect."""
+    trials = np.ones_like(hits) if trials is None else trials
+    hits, trials = hits[trials > 0], trials[trials > 0]
+    n, clusters = int(trials.sum()), len(trials)
+    if not n:
+        return Estimate(reason="nothing to count")
+    value = float(hits.sum() / n)
+    effective_n = float(clusters)
+    if 0 < value < 1 and 1 < clusters < n:
+        variance = np.square(hits - value * trials).sum() / n**2 * clusters / (clusters - 1)
+        effective_n = min(n, value * (1 - value) / variance) if variance else n
+    low, high = wilson(value, effective_n)
+    method = "Wilson" if clusters == n else "Wilson, clustered by conversation"
+    return Estimate(value=value, low=min(low, value), high=max(high, value), n=n, method=method)
+
+
+def mean(values: NDArray[np.float64], least: float | None = None, most: float | None = None) -> Estimate:
+    """The interval is kept within the scale's ends, if it has any."""
+    n = len(values)
+    if not n:
+        return Estimate(reason="no values")
+    value = float(values.mean())
+    if n < 3 or np.ptp(values) == 0:
+        return Estimate(value=value, n=n, reason="too few values" if n < 3 else "all values are equal")
+    reach = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n))
+    low, high = np.clip([value - reach, value + reach], least, most).tolist()
+    return Estimate(value=value, low=low, high=high, n=n, method="t interval")
+
+
+def percentiles(
+    values: NDArray[np.float64], clusters: NDArray[np.intp], percents: Sequence[float], seed: int = 0
+) -> list[Estimate]:
+    """Percentiles of the pooled values, with a bootstrap that resamples whole clusters."""
+    n = len(values)
+    if not n:
+        return [Estimate(reason="no values") for _ in percents]
+    order = np.argsort(values, kind="stable")
+    values, clusters = values[order], np.unique(clusters[order], return_inverse=True)[1]
+    count = int(clusters.max()) + 1
+    draws = _resampled(values, clusters, count, percents, seed) if count >= _LEAST_CLUSTERS else None
+    estimates = []
+    for index, percent in enumerate(percents):
+        value = float(np.percentile(values, percent))
+        # With fewer, the true percentile lies beyond the most extreme value seen over 2.5% of the time.
+        needed = int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
+        if draws is None or n < needed:
+            reason = f"an interval needs {needed} values from {_LEAST_CLUSTERS} conversations"
+            estimates.append(Estimate(value=value, n=n, reason=reason))
+        else:
+            low, high = np.percentile(draws[index], (2.5, 97.5)).tolist()
+            method = "bootstrap by conversation"
+            estimates.append(
+                Estimate(value=value, low=min(low, value), high=max(high, value), n=n, method=method)
+            )
+    return estimates
+
+
+def _resampled(
+    ordered: NDArray[np.float64], clusters: NDArray[np.intp], count: int, percents: Sequence[float], seed: int
+) -> NDArray[np.float64]:
+    random = np.random.default_rng(seed)
+    draws = []
+    step = max(1, _CELLS_AT_ONCE // len(ordered))
+    for done in range(0, _RESAMPLES, step):
+        size = min(step, _RESAMPLES - done)
+        picks = random.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        weights = np.bincount(picks.ravel(), minlength=size * count).reshape(size, count).astype(np.int32)
+        below = weights[:, clusters].cumsum(axis=1, dtype=np.int32)
+        draws.append([ordered[(below >= below[:, -1:] * (p / 100)).argmax(axis=1)] for p in percents])
+    return np.concatenate(draws, axis=1)

@@ -1,0 +1,75 @@
+"""Storing and finding conversations."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, func, select
+
+from secondear.records.conversation import Conversation
+from secondear.store.database import PAGE_ROWS, upsert
+from secondear.store.schema import conversations
+
+_RECORD = TypeAdapter(Conversation)
+_COLUMNS = (
+    "key",
+    "id",
+    "source",
+    "agent",
+    "started_at",
+    "user",
+    "language",
+    "origin",
+    "parent",
+    "audio_hash",
+)
+
+
+def save(db: Connection, records: Sequence[Conversation]) -> None:
+    if not records:
+        return
+    insert = upsert(db, conversations)
+    changes = {name: insert.excluded[name] for name in (*_COLUMNS[1:], "turns_hash", "attributes", "content")}
+    db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=changes), [_row(r) for r in records])
+
+
+def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
+    rows = db.execute(select(conversations).where(conversations.c.key.in_(keys)))
+    return {row.key: _record(row) for row in rows}
+
+
+def with_audio(db: Connection, audio_hash: str) -> list[tuple[str, str, str]]:
+    """The key, id and source of each conversation with this sound."""
+    columns = conversations.c
+    query = select(columns.key, columns.id, columns.source).where(columns.audio_hash == audio_hash)
+    return [(key, id, source) for key, id, source in db.execute(query.order_by(columns.added_at))]
+
+
+def page(db: Connection, after: Conversation | None) -> list[Conversation]:
+    """The next conversations, in order of id."""
+    columns = conversations.c
+    query = select(conversations).order_by(columns.id, columns.key).limit(PAGE_ROWS)
+    if after:
+        query = query.where(columns.id >= after.id, (columns.id > after.id) | (columns.key > after.key))
+    return [_record(row) for row in db.execute(query)]
+
+
+def count(db: Connection) -> int:
+    return db.scalar(select(func.count()).select_from(conversations)) or 0
+
+
+def _row(record: Conversation) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in _COLUMNS} | {
+        "turns_hash": record.turns_hash,
+        "attributes": dict(record.attributes),
+        "content": _RECORD.dump_python(
+            record, mode="json", exclude_defaults=True, exclude={*_COLUMNS, "attributes"}
+        ),
+        "added_at": datetime.now(UTC),
+    }
+
+
+def _record(row: Row[Any]) -> Conversation:
+    columns = row._mapping
+    return _RECORD.validate_python({name: columns[name] for name in (*_COLUMNS, "attributes")} | row.content)

@@ -1,0 +1,121 @@
+"""The tables as they are today. A change here needs a migration."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+
+
+class Instant(TypeDecorator[datetime]):
+    """An aware time, stored as UTC because SQLite keeps no zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = MetaData()
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("id", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("agent", Text),
+    Column("started_at", Instant, index=True),
+    Column("user", Text),
+    Column("language", Text),
+    Column("origin", Text, nullable=False),
+    Column("parent", Text),
+    Column("audio_hash", Text, index=True),
+    Column("turns_hash", Text),
+    Column("attributes", JSON, nullable=False),
+    Column("content", JSON, nullable=False),  # the rest of the record: turns, tracks, outcome
+    Column("added_at", Instant, nullable=False),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("metrics", JSON, nullable=False),
+)
+
+assessments = Table(
+    "assessments",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False),
+    Column("source", ForeignKey("sources.fingerprint"), nullable=False, index=True),
+    Column("input_hash", Text, nullable=False),
+    Column("repeat", Integer, nullable=False),
+    Column("current", Boolean, nullable=False),  # the one thing about an assessment that ever changes
+    Column("details", JSON, nullable=False),
+    Column("made_at", Instant, nullable=False),
+    Index("ix_assessments_conversation", "conversation", "source"),
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    Column("assessment", ForeignKey("assessments.number", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("metric", Text, nullable=False),
+    Column("part", Text),
+    Column("status", Text, nullable=False),
+    Column("value", Float),
+    Column("reason", Text, nullable=False),
+)
+
+moments = Table(
+    "moments",
+    metadata,
+    Column("assessment", ForeignKey("assessments.number", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("score", Integer),  # the position of the score that it is evidence for, if any
+    Column("kind", Text, nullable=False),
+    Column("role", Text),
+    Column("start_s", Float),
+    Column("end_s", Float),
+    Column("turn", Integer),
+    Column("severity", Float, nullable=False),
+    Column("measurements", JSON(none_as_null=True)),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("started_at", Instant, nullable=False),
+)
+
+run_members = Table(
+    "run_members",
+    metadata,
+    Column("run", ForeignKey("runs.number", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
+)

@@ -1,0 +1,119 @@
+"""Taking results out of the workspace."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from secondear.formats.export import FORMATS, write_rows
+from secondear.records.errors import InputError
+from secondear.records.scored import ScoredConversation
+from secondear.records.selection import Selection
+from secondear.workflows.workspace import PathLike, Workspace
+
+Rows: TypeAlias = Iterator[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportResult:
+    path: Path
+    rows: int
+
+
+def export(
+    out: PathLike,
+    *,
+    table: str = "conversations",
+    format: str | None = None,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    workspace: PathLike | None = None,
+) -> ExportResult:
+    """Writes `conversations`, `scores`, `moments` or `turns`. The format follows the file's extension."""
+    path, space = Path(out), Workspace(workspace)
+    format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
+    if format not in FORMATS:
+        raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
+    if table not in _TABLES:
+        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}')
+    selection = Selection.parse(where, since, until, space.settings.zone)
+    space.require_conversations()
+    rows = (
+        {"id": scored.id, "key": scored.conversation.key} | row
+        for scored in selected(space.all_scored(), selection)
+        for row in _TABLES[table](scored)
+    )
+    return ExportResult(path=path, rows=write_rows(rows, path, format))
+
+
+def selected(
+    conversations: Iterable[ScoredConversation], selection: Selection
+) -> Iterator[ScoredConversation]:
+    seen: set[str] = set()
+    any_matched = False
+    for scored in conversations:
+        fields = scored.fields() if selection else {}
+        seen.update(fields)
+        if selection.matches(fields, scored.conversation.started_at):
+            any_matched = True
+            yield scored
+    if not any_matched:
+        raise selection.nothing_matched(seen)
+
+
+def _conversation(scored: ScoredConversation) -> Rows:
+    conversation = scored.conversation
+    fields = conversation.fields()
+    row: dict[str, Any] = {
+        "source": conversation.source,
+        "started_at": conversation.started_at and conversation.started_at.isoformat(),
+        **{
+            name: fields.get(name) for name in ("agent", "user", "language", "origin", "reward", "end_reason")
+        },
+        "layout": scored.layout,
+        "needs_review": scored.needs_review,
+        **{score.metric: score.value for score in scored.measures},
+        **{
+            f"{a.source.name}.{s.metric}": s.value
+            for a in scored.judgements
+            if not a.repeat
+            for s in a.scores
+        },
+        "warnings": " ".join(scored.warnings) or None,
+    }
+    for name, value in conversation.attributes.items():
+        row[f"attribute.{name}" if name in row or name == "key" else name] = value
+    yield row
+
+
+def _scores(scored: ScoredConversation) -> Rows:
+    for assessment in scored.assessments:
+        source = assessment.source
+        for score in assessment.scores:
+            yield {
+                "source": source.name,
+                "kind": source.kind,
+                "fingerprint": source.fingerprint,
+                "repeat": assessment.repeat,
+                **{name: getattr(score, name) for name in ("metric", "part", "status", "value", "reason")},
+            }
+
+
+def _moments(scored: ScoredConversation) -> Rows:
+    for moment in scored.moments:
+        names = ("kind", "role", "start_s", "end_s", "turn", "severity")
+        yield {name: getattr(moment, name) for name in names} | dict(moment.measurements)
+
+
+def _turns(scored: ScoredConversation) -> Rows:
+    for number, turn in enumerate(scored.conversation.transcript):
+        yield {"turn": number} | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+
+
+_TABLES: dict[str, Callable[[ScoredConversation], Rows]] = {
+    "conversations": _conversation,
+    "scores": _scores,
+    "moments": _moments,
+    "turns": _turns,
+}

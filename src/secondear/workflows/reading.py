@@ -1,0 +1,76 @@
+"""SOURCEs to conversations, each matched with what the workspace already knows of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from secondear.formats.files import find_files
+from secondear.formats.recordings import Recordings
+from secondear.formats.tables import TableOptions
+from secondear.records.conversation import Conversation, Failure
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.settings import Settings
+from secondear.records.uri import is_url
+from secondear.store import conversations
+from secondear.store.database import Database
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    """Conversations in pages, so that small ones can share a transaction."""
+
+    pages: Iterable[Sequence[Conversation | Failure]]
+    count: int | None
+    from_workspace: bool = False
+
+
+def read_sources(sources: Sequence[str], settings: Settings, options: TableOptions) -> Incoming:
+    recordings = Recordings(find_files(sources), settings, options)
+    if not len(recordings):
+        raise InputError(
+            f"No recordings in {', '.join(sources)}. Give audio files (WAV, FLAC, MP3, Opus, M4A, WebM) "
+            "or a folder that holds them."
+        )
+    for file in recordings.unused:
+        if file.kind == "table" or file.named:
+            recordings.add_sheet(file)
+    return Incoming(pages=([item] for item in recordings), count=len(recordings))
+
+
+class Identities:
+    """Gives each conversation its key, and keeps what the workspace learned about it from elsewhere."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._taken: set[str] = set()
+
+    def resolve(self, page: Sequence[Conversation]) -> list[Conversation]:
+        keyed = [conversation if conversation.key else self._keyed(conversation) for conversation in page]
+        with self._database.reading() as db:
+            stored = conversations.with_keys(db, [conversation.key for conversation in keyed])
+        return [_merged(new, stored[new.key]) if new.key in stored else new for new in keyed]
+
+    def _keyed(self, call: Conversation) -> Conversation:
+        """The same sound is the same call if it lies where it did, has the same name, or was moved."""
+        with self._database.reading() as db:
+            known = conversations.with_audio(db, call.audio_hash or "")
+        free = [(key, id, source) for key, id, source in known if key not in self._taken]
+        same = (
+            [key for key, _, source in free if source == call.source]
+            or [key for key, id, _ in free if id == call.id]
+            or [key for key, _, source in free if not is_url(source) and not Path(source).exists()]
+        )
+        key = same[0] if same else fingerprint(call.audio_hash, call.source)
+        while not same and (key in self._taken or any(key == other for other, _, _ in known)):
+            key = fingerprint(key)  # its first owner has since moved
+        self._taken.add(key)
+        return replace(call, key=key)
+
+
+def _merged(new: Conversation, stored: Conversation) -> Conversation:
+    names = ("agent", "started_at", "user", "language", "parent", "outcome", "turns")
+    kept = {name: getattr(stored, name) for name in names if not getattr(new, name)}
+    if stored.transcription and stored.transcription.recording_hash == new.recording_hash:
+        kept["transcription"] = stored.transcription
+    return replace(new, **kept, attributes={**stored.attributes, **new.attributes})

@@ -1,0 +1,71 @@
+"""What `run` returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import overload
+
+from secondear.analysis.summary import Summary
+from secondear.records.conversation import Failure
+from secondear.records.scored import ScoredConversation
+from secondear.store import runs
+from secondear.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConversations(Sequence[ScoredConversation]):
+    """A run's conversations, read from the workspace a page at a time."""
+
+    workspace: Workspace
+    run: int
+    sources: Sequence[str]
+    extra_warnings: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        with self.workspace.database.reading() as db:
+            return runs.count(db, self.run)
+
+    def __iter__(self) -> Iterator[ScoredConversation]:
+        after = -1
+        while True:
+            with self.workspace.database.reading() as db:
+                keys = runs.page(db, self.run, after=after)
+            if not keys:
+                return
+            yield from self.with_keys(list(keys.values()))
+            after = max(keys)
+
+    @overload
+    def __getitem__(self, index: int) -> ScoredConversation: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[ScoredConversation]: ...
+    def __getitem__(self, index: int | slice) -> ScoredConversation | list[ScoredConversation]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        offset = range(len(self))[index]
+        with self.workspace.database.reading() as db:
+            keys = runs.page(db, self.run, offset=offset)
+        return next(self.with_keys([keys[min(keys)]]))
+
+    def with_keys(self, keys: Sequence[str]) -> Iterator[ScoredConversation]:
+        for scored in self.workspace.scored(keys, self.sources):
+            if warning := self.extra_warnings.get(scored.conversation.key):
+                warnings = (*scored.conversation.warnings, warning)
+                scored = replace(scored, conversation=replace(scored.conversation, warnings=warnings))
+            yield scored
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    conversations: RunConversations
+    failed: list[Failure]
+    summary: Summary
+    reused: int  # conversations that needed no new measuring
+
+    @property
+    def workspace(self) -> Path:
+        return self.conversations.workspace.folder
+
+    def worst(self, count: int | None = None) -> Iterator[ScoredConversation]:
+        """Worst first, up to 10,000 of them."""
+        return self.conversations.with_keys(self.summary.worst_keys[:count])
