@@ -125,6 +125,10 @@ class _Reader:
             held_length += block.shape[1]
         self.held = np.concatenate(parts, axis=1)
 
+    def first(self, length: int) -> Samples:
+        missing = length - self.held.shape[1]
+        return np.pad(self.held, ((0, 0), (0, missing))) if missing > 0 else self.held[:, :length]
+
 
 def _aligned(readers: Sequence[_Reader], rate_hz: int) -> Iterator[tuple[Samples, bool]]:
     """Windows over all the files, cut where it is quietest. A shorter file ends in silence."""
@@ -133,8 +137,7 @@ def _aligned(readers: Sequence[_Reader], rate_hz: int) -> Iterator[tuple[Samples
         for reader in readers:
             reader.fill(wanted)
         length = min(wanted, max(reader.held.shape[1] for reader in readers))
-        parts = [reader.held[:, :length] for reader in readers]
-        samples = np.concatenate([np.pad(part, ((0, 0), (0, length - part.shape[1]))) for part in parts])
+        samples = np.concatenate([reader.first(length) for reader in readers])
         if length < wanted:
             yield samples, True
             return

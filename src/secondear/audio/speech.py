@@ -11,7 +11,7 @@ from secondear.audio.stream import Samples
 _OVER_FLOOR = 3.0
 _OVER_ECHO = 4.0
 _QUIETEST_DBFS = -75
-_GATE_BELOW_LOUDEST_DB = -35
+_GATE_BELOW_LOUDEST_DB = -26
 _EDGE_BELOW_PEAK_DB = -35
 _PEAK_REACH_FRAMES = 60
 _EDGE_REACH_FRAMES = 30
@@ -19,7 +19,7 @@ _EDGE_EVIDENCE = 3.5  # a log likelihood ratio that steady noise seldom reaches
 _SHORTEST_SOUND_FRAMES = 3
 _CLOSURE_FRAMES = 8  # the silence inside a word, before a "t" or a "k"
 _SHORTEST_SPEECH_FRAMES = 6
-_LEAD_FRAMES, _TRAIL_FRAMES = 12, 10
+_LEAD_FRAMES, _TRAIL_FRAMES = 10, 5
 _NETWORK_DBFS = -32  # the level at which it best tells words from other noises
 _SURE, _AS_LONE_WORD, _LIKELY, _AS_LISTENER = 0.5, 0.35, 0.25, 0.1
 _WORD_FRAMES = range(15, 100)

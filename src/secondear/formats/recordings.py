@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from secondear.audio.decode import open_audio
+from secondear.audio.identity import audio_hash
 from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles, group_calls
 from secondear.formats.call_sheet import NotACallSheet, read_call_sheet
@@ -14,9 +15,8 @@ from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
 from secondear.records.conversation import Conversation, Failure, Role, Track
 from secondear.records.errors import InputError
-from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Settings
-from secondear.records.uri import content_hash, is_url
+from secondear.records.uri import is_url
 
 log = logging.getLogger(__name__)
 
@@ -100,16 +100,3 @@ class Recordings:
             if call.first.named and not is_url(call.first.uri) and Path(f"{path}.json").is_file():
                 return str(Path(f"{path}.json"))
         return None
-
-
-def audio_hash(tracks: Sequence[Track]) -> str:
-    try:
-        return fingerprint([content_hash(uri) for uri in dict.fromkeys(track.uri for track in tracks)])
-    except OSError as error:
-        raise InputError(f"the recording cannot be read: {error.strerror or error}") from error
-
-
-def require_unchanged(conversation: Conversation) -> None:
-    """Tomorrow's call1.wav must not be heard in place of today's."""
-    if audio_hash(conversation.tracks) != conversation.audio_hash:
-        raise InputError("the file has changed since this call was read; put the original back")

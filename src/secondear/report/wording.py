@@ -65,7 +65,7 @@ def number(value: float | None, unit: Unit, with_unit: bool = True) -> str:
     if value is None:
         return "n/a"
     if unit == "share":
-        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.05 else f"{value:.0%}"
+        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.01 else f"{value:.0%}"
     if unit == "lufs":
         return f"{value:.1f}" + " LUFS" * with_unit
     return f"{value:.2f}" + " s" * (with_unit and unit == "s")

@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 
 # Each worker has one core; a library's own threads would only compete with the other workers.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+# Else glibc hands each call's arrays back to the kernel, which has to zero them again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Executor(Protocol):
@@ -69,7 +71,10 @@ class ProcessExecutor:
     def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
-                self._workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+                self._workers,
+                initializer=_start_worker,
+                initargs=(os.getpid(),),
+                env=_ONE_THREAD | _KEEP_MEMORY,
             )
         future: Future[Result] = Future()
         try:

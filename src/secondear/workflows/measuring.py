@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from secondear.audio.identity import require_unchanged
 from secondear.audio.transcribe import Transcriber
-from secondear.formats.recordings import require_unchanged
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress

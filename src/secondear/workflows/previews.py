@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from secondear.analysis.incidents import find_incidents
 from secondear.audio.excerpts import Preview, preview
+from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
-from secondear.formats.recordings import require_unchanged
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.scored import ScoredConversation
 from secondear.runtime.executor import ProcessExecutor
@@ -16,7 +16,8 @@ __all__ = ["Preview", "make_previews"]
 
 # At 4 kB a second, and a third more as base64, this comes to under 10 MB.
 _BUDGET_S = 1800
-_WHOLE_CALLS_S = 900
+_WHOLE_CALLS_S = 600
+_MOST_CALLS = 60
 _LEAD_S, _TRAIL_S = 2.5, 2.0
 _LONGEST_CLIP_S = 14
 _MOST_CLIPS = 4
@@ -36,6 +37,8 @@ def make_previews(
     calls = [scored for scored in worst_first if scored.conversation.tracks]
     if sum(scored.duration_s or 0 for scored in calls) <= _BUDGET_S:
         whole_left_s = _BUDGET_S
+    else:
+        calls = calls[:_MOST_CALLS]
     for scored in calls:
         duration_s = scored.duration_s or 0
         spans = [(0.0, duration_s)] if duration_s <= whole_left_s else _around_incidents(scored, duration_s)

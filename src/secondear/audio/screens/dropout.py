@@ -36,14 +36,13 @@ def screen(voice: Voice) -> Iterator[Defect]:
 def _holes(voice: Voice, start: int, end: int) -> Iterator[Run]:
     ticks = voice.spectrum.cut(start, end).reshape((end - start) * _TICKS_PER_FRAME, -1)
     power: Samples = np.einsum("ij,ij->i", ticks, ticks) / ticks.shape[1]
+    edge_power = voice.speech_power * power_ratio(_EDGE_BELOW_SPEECH_DB)
     for first, last in runs(power < voice.speech_power * power_ratio(_HOLE_BELOW_SPEECH_DB)):
         if last - first not in _HOLE_TICKS or first < 4 or last + 4 > len(power):
             continue
-        before, after = power[first - 4 : first].mean(), power[last : last + 4].mean()
-        inside = np.median(power[first : first + 6])
         # Speech starts abruptly after every "p" and "t", but it never ends so: the fall is the evidence.
-        falls = before > max(
-            voice.speech_power * power_ratio(_EDGE_BELOW_SPEECH_DB), inside * power_ratio(_STEP_DB)
-        )
-        if falls and after > voice.speech_power * power_ratio(-18):
+        before = power[first - 4 : first].sum() / 4
+        if before < edge_power or before < np.median(power[first : first + 6]) * power_ratio(_STEP_DB):
+            continue
+        if power[last : last + 4].mean() > voice.speech_power * power_ratio(-18):
             yield start + first // _TICKS_PER_FRAME, start - (-last // _TICKS_PER_FRAME)
