@@ -36,7 +36,7 @@ def gap_errors_s(moments: dict[str, list[Moment]], gaps: Iterable[tuple[str, flo
 
 
 def known_gap_errors_s(utterances: list[np.ndarray], rate_hz: int, condition: str, calls: int) -> np.ndarray:
-    random, gaps = np.random.default_rng(7), []
+    random, gaps = np.random.default_rng(2026), []
     with TemporaryDirectory() as folder:
         for number in range(calls):
             call = corpus.lay_out(utterances, rate_hz, random)

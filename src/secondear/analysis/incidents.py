@@ -1,6 +1,5 @@
 """Faults grouped by cause, so that a slow reply and the silence that it made are one incident."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from secondear.records.score import SIGNAL_DEFECTS, Moment
@@ -9,7 +8,7 @@ from secondear.records.scored import ScoredConversation
 FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
 SEVERE = 0.6
 # Of the moments in one incident, the earliest here names it: a cause comes before its effects.
-_CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "dead_air", "response_gap")
+_CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "no_reply", "dead_air", "response_gap")
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,9 @@ class Incident:
         return min(m.span_s[0] for m in self.moments), max(m.span_s[1] for m in self.moments)
 
 
-def find_incidents(moments: Iterable[Moment]) -> list[Incident]:
+def find_incidents(scored: ScoredConversation) -> list[Incident]:
     """Worst first. Timing faults that touch are one; so are one speaker's defects that overlap."""
+    moments = [*scored.moments, *(moment for score in scored.measures for moment in score.moments)]
     groups: list[list[Moment]] = []
     latest: dict[str | None, list[Moment]] = {}
     for moment in sorted(
@@ -48,9 +48,12 @@ def find_incidents(moments: Iterable[Moment]) -> list[Incident]:
 
 def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
     """Orders calls for listening: by the worst incident, then the others, then the judges' scores."""
-    severities = [incident.severity for incident in incidents] + [SEVERE] * bool(
-        scored.scores.get("suspect_duration")
+    # A call in which a side is never heard has no incident to show, yet may be the worst of all.
+    unheard = scored.scores.get("speech_s") == 0 or (
+        scored.layout == "split" and "barge_ins" not in scored.scores
     )
+    doubtful = bool(unheard or scored.scores.get("suspect_duration"))
+    severities = [incident.severity for incident in incidents] + [SEVERE] * doubtful
     shortfalls = [
         (metric.high - score.value) / (metric.high - metric.low)
         for judgement in scored.judgements

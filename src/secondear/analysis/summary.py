@@ -62,7 +62,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
     worst: list[tuple[float, int, str]] = []
     audio_s = with_faults = needs_review = 0.0
     for scored in conversations:
-        incidents = find_incidents(scored.moments)
+        incidents = find_incidents(scored)
         kinds = {incident.cause.kind for incident in incidents if incident.severity >= FAULT_SEVERITY}
         faults.update(kinds)
         with_faults += bool(kinds)

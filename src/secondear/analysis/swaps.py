@@ -34,5 +34,8 @@ class MirrorFinder:
         this = (scored.conversation.key, scored.id)
         if twin := self._seen.get(hash((length, sides[1], sides[0]))):
             for (key, id), (_, other_id) in ((this, twin), (twin, this)):
-                self.warnings[key] = id, f"This looks like {other_id} with the channels swapped. {_FIX}"
+                self.warnings[key] = (
+                    id,
+                    f'This is "{other_id}" with the channels swapped, so one is wrong. {_FIX}',
+                )
         self._seen[hash((length, *sides))] = this

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import soundfile
 
-from secondear.audio.stream import BLOCK_SAMPLES, Samples, Stream
+from secondear.audio.stream import BLOCK_SAMPLES, CUT_SHORT, Samples, Stream
 from secondear.audio.wav_header import stated_length
 from secondear.records.errors import InputError
 from secondear.records.uri import open_uri
@@ -49,7 +49,7 @@ def _open_stream(file: BinaryIO, stack: ExitStack) -> Stream:
     length = stated_length(file, file_bytes)
     warnings = []
     if length == "too_long":
-        warnings.append("The file ends before its header says it should, so the call may be cut short.")
+        warnings.append(CUT_SHORT)
     file.seek(0)
     magic = file.read(4)
     file.seek(0)

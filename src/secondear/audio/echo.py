@@ -7,7 +7,7 @@ import numpy as np
 from secondear.audio.spectrum import Spectrum, decibels, power_ratio, spread
 from secondear.audio.stream import Samples
 
-_LONGEST_DELAY_FRAMES = 80
+_LONGEST_DELAY_FRAMES = 110
 _LEAST_LIKENESS = 0.25
 _LOUDEST_ECHO_DB = -5
 _ROOM_DECAY = 0.7  # per frame: a reverberation time of 0.4 s

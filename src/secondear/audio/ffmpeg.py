@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from secondear.audio.stream import BLOCK_SAMPLES, Samples, Stream
+from secondear.audio.stream import BLOCK_SAMPLES, CUT_SHORT, Samples, Stream
 from secondear.records.errors import InputError
 
 # FFmpeg also reads playlists, which could make it open other files or addresses.
@@ -34,11 +34,12 @@ def open_with_ffmpeg(file: BinaryIO, stack: ExitStack, warnings: list[str], igno
         raise InputError("its audio codec is unknown or its header is damaged; export it again as WAV")
     if len(container.streams.audio) > 1:
         warnings.append("The file has several audio tracks; only the first was read.")
+    stated_s = container.duration / av.time_base if container.duration else None
     return Stream(
         rate_hz=audio.rate,
         channels=audio.channels,
-        stated_s=container.duration / av.time_base if container.duration else None,
-        blocks=_blocks(_frames(container, warnings), audio.rate, audio.channels),
+        stated_s=stated_s,
+        blocks=_blocks(_frames(container, warnings), audio.rate, audio.channels, stated_s, warnings),
         warnings=warnings,
     )
 
@@ -57,15 +58,18 @@ def _frames(container: InputContainer, warnings: list[str]) -> Iterator[av.Audio
         warnings.append("Parts of the file are damaged and could not be read.")
 
 
-def _blocks(frames: Iterator[av.AudioFrame], rate_hz: int, channels: int) -> Iterator[Samples]:
+def _blocks(
+    frames: Iterator[av.AudioFrame], rate_hz: int, channels: int, stated_s: float | None, warnings: list[str]
+) -> Iterator[Samples]:
     pending = av.AudioFifo()
-    next_s = None
+    next_s, missing_s = None, 0.0
     for frame in frames:
         if (frame.sample_rate, frame.layout.nb_channels) != (rate_hz, channels):
             raise InputError("its sample rate or channel count changes midway; export it again as WAV")
         # WebRTC recorders write no packets during silence: only the clock shows it.
         skipped_s = 0.0 if next_s is None or frame.time is None else frame.time - next_s
         if skipped_s > _CLOCK_JITTER_S:
+            missing_s += skipped_s
             yield from _drain(pending, channels)
             for left in range(round(skipped_s * rate_hz), 0, -rate_hz):
                 yield np.zeros((min(left, rate_hz), channels), np.float32)
@@ -75,6 +79,13 @@ def _blocks(frames: Iterator[av.AudioFrame], rate_hz: int, channels: int) -> Ite
         if pending.samples * channels >= BLOCK_SAMPLES:
             yield from _drain(pending, channels)
     yield from _drain(pending, channels)
+    if missing_s > 1:
+        warnings.append(
+            "Stretches with no audio data, left out by the recorder or damaged, were read as silence."
+        )
+    # An MP3 without an index only guesses its length.
+    if stated_s and next_s and next_s < 0.8 * stated_s - 1:
+        warnings.append(CUT_SHORT)
 
 
 def _drain(pending: av.AudioFifo, channels: int) -> Iterator[Samples]:

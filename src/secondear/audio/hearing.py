@@ -21,6 +21,8 @@ from secondear.records.score import Moment
 
 _PHRASE_PAUSE_FRAMES = 25
 _BACKGROUND_BELOW_VOICE_DB = 22
+_SENTENCE_S = 1.2
+_CUT_OFF_WITHIN_DB = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class _Phrase:
     end_s: float
     peak_db: float
     energy: float
+    cut_off: bool  # it ends at full voice, as speech that dies away never does
 
 
 def hear(recording: Recording) -> Hearing:
@@ -89,10 +92,12 @@ def _voices(spectra: dict[Role | None, Spectrum]) -> Iterator[tuple[Role | None,
 def _phrases(spectrum: Spectrum, speech: list[Run], offset_s: float) -> Iterator[_Phrase]:
     power = weighted_power(spectrum)
     for start, end in speech:
+        peak_db = float(decibels(np.percentile(power[start:end], 90)))
         yield _Phrase(
             start_s=round(offset_s + start * FRAME_S, 3),
             end_s=round(offset_s + end * FRAME_S, 3),
-            peak_db=float(decibels(np.percentile(power[start:end], 90))),
+            peak_db=peak_db,
+            cut_off=bool(decibels(power[max(start, end - 3) : end].max()) > peak_db - _CUT_OFF_WITHIN_DB),
             energy=float(power[start:end].sum()) * FRAME_S,
         )
 
@@ -102,12 +107,17 @@ def _foreground(phrases: list[_Phrase]) -> list[_Phrase]:
     ordered = sorted(phrases, key=lambda phrase: phrase.peak_db)
     elapsed_s = np.cumsum([phrase.end_s - phrase.start_s for phrase in ordered])
     usual_db = ordered[np.searchsorted(elapsed_s, 0.7 * elapsed_s[-1])].peak_db
-    return [phrase for phrase in phrases if phrase.peak_db > usual_db - _BACKGROUND_BELOW_VOICE_DB]
+    faintest_db = usual_db - _BACKGROUND_BELOW_VOICE_DB
+    return [p for p in phrases if p.peak_db > faintest_db - (8 if p.end_s - p.start_s > _SENTENCE_S else 0)]
 
 
 def _speech_moments(role: Role | None, phrases: list[_Phrase]) -> list[Moment]:
     spans = joined([(phrase.start_s, phrase.end_s) for phrase in phrases], _PHRASE_PAUSE_FRAMES * FRAME_S)
-    return [Moment(kind="speech", role=role, start_s=start_s, end_s=end_s) for start_s, end_s in spans]
+    cut_offs = {phrase.end_s: {"cut_off": True} for phrase in phrases if phrase.cut_off}
+    return [
+        Moment(kind="speech", role=role, start_s=a, end_s=b, measurements=cut_offs.get(b, {}))
+        for a, b in spans
+    ]
 
 
 def _loudness_lufs(phrases: list[_Phrase]) -> float:

@@ -30,4 +30,6 @@ def is_mixed(counts: NDArray[np.intp]) -> bool:
     usual_db = _DIFFERENCES_DB[np.searchsorted(counts.cumsum(), total / 2)]
     level = counts[np.abs(_DIFFERENCES_DB) <= 10].sum() / total
     steady = counts[np.abs(_DIFFERENCES_DB - usual_db) <= 2].sum() / total
-    return bool(level >= 0.85 or (steady >= 0.95 and abs(usual_db) <= 20))
+    # Where one channel is the whole mix, the other speaker's turns come out at one exact balance.
+    shared = np.convolve(counts, np.ones(3), "same")[np.abs(_DIFFERENCES_DB) <= 7].max() / total
+    return bool(shared >= 0.3 or level >= 0.85 or (steady >= 0.95 and abs(usual_db) <= 20))

@@ -82,7 +82,7 @@ class Recording:
                 if is_last and not start:
                     if window.end_s < SHORTEST_S:
                         raise InputError(
-                            f"it holds only {window.end_s:.3g} s of audio, too short for a call; "
+                            f"it holds only {window.end_s:.2f} s of audio, too short for a call; "
                             f"the least is {SHORTEST_S} s"
                         )
                     self._only_window = window

@@ -10,13 +10,14 @@ from secondear.audio.stream import Samples
 
 _OVER_FLOOR = 3.0
 _OVER_ECHO = 4.0
-_QUIETEST_DBFS = -75
+_QUIETEST_DBFS = -88
 _GATE_BELOW_LOUDEST_DB = -26
 _EDGE_BELOW_PEAK_DB = -35
 _PEAK_REACH_FRAMES = 60
 _EDGE_REACH_FRAMES = 30
 _EDGE_EVIDENCE = 3.5  # a log likelihood ratio that steady noise seldom reaches
 _SHORTEST_SOUND_FRAMES = 3
+_CONSONANT_FRAMES = 12
 _CLOSURE_FRAMES = 8  # the silence inside a word, before a "t" or a "k"
 _SHORTEST_SPEECH_FRAMES = 6
 _LEAD_FRAMES, _TRAIL_FRAMES = 10, 5
@@ -24,7 +25,7 @@ _NETWORK_DBFS = -32  # the level at which it best tells words from other noises
 _SURE, _AS_LONE_WORD, _LIKELY, _AS_LISTENER = 0.5, 0.35, 0.25, 0.1
 _WORD_FRAMES = range(15, 100)
 _SYLLABLE_GAP_FRAMES = 25
-_SYLLABLE_BELOW_SPEECH_DB = -20
+_SYLLABLE_BELOW_SPEECH_DB = -26
 _LONGEST_DOUBT_FRAMES = 70
 _LONG_SOUND_FRAMES = 150
 _LOWEST_TONE_HZ = 330
@@ -41,11 +42,15 @@ def find_speech(spectrum: Spectrum, echo: Echo | None, listening: Mask | None = 
     sounds = _sounds(power, faintest, background.sum(axis=1))
     if not sounds:
         return []
-    sounding = mask_of(sounds, len(power))
-    loudest = float(np.percentile(power[sounding], 95))
+    loudest = float(np.percentile(power[mask_of(sounds, len(power))], 95))
     # Leaving quiet sounds out of the network's input is most of the time saved.
     gate = loudest * power_ratio(_GATE_BELOW_LOUDEST_DB)
-    sounds = [(a, b) for a, b in sounds if power[a:b].max() > gate and not _is_tone(spectrum.bins[a:b])]
+    sounds = [
+        (a, b) for a, b in sounds if power[a:b].max() > (gate if b - a < _SYLLABLE_GAP_FRAMES else gate / 3)
+    ]
+    # An edge may take in a soft consonant, but must not creep into a tone or into music.
+    faintest[mask_of([(a, b) for a, b in sounds if b - a > _CONSONANT_FRAMES], len(power))] = np.inf
+    sounds = [(a, b) for a, b in sounds if not _is_tone(spectrum.bins[a:b])]
     padded = [(max(0, start - _LEAD_FRAMES), min(len(power), end + _TRAIL_FRAMES)) for start, end in sounds]
     gain = np.sqrt(power_ratio(_NETWORK_DBFS) / loudest)
     probability = speech_probability(spectrum, joined(padded, 0), gain)
@@ -59,15 +64,17 @@ def find_speech(spectrum: Spectrum, echo: Echo | None, listening: Mask | None = 
         if lone_word and doubted and _is_voiced(spectrum, start + int(power[start:end].argmax())):
             probability[start:end] = _SURE
     speech = _confirmed(sounds, probability, power)
-    faintest[sounding] = np.inf  # an edge must not creep into a sound that was rejected
     return joined(_with_faint_edges(speech, spectrum, spectrum.floor + echo_power, faintest), 0)
 
 
 def _is_tone(bins: Samples) -> bool:
     """Key tones, beeps and ringing: the same one or two frequencies from start to end."""
     power = bins[1:-1].sum(axis=0)
-    strongest = np.argsort(power)[-7:]
-    return bool(strongest[-1] * BIN_HZ >= _LOWEST_TONE_HZ and power[strongest].sum() > 0.985 * power.sum())
+    above_a_voice = power[_LOWEST_TONE_HZ // BIN_HZ :]
+    if np.sort(above_a_voice)[-7:].sum() < 0.985 * power.sum():
+        return False
+    halves = [half.sum(axis=0) for half in np.array_split(bins[1:-1], 2)]
+    return bool(halves[0] @ halves[1] > 0.97 * np.linalg.norm(halves[0]) * np.linalg.norm(halves[1]))
 
 
 def _is_voiced(spectrum: Spectrum, frame: int) -> bool:
@@ -128,7 +135,7 @@ def _with_faint_edges(
     ratio = np.maximum(spectrum.bands / background, 1)
     likelihood = (ratio - 1 - np.log(ratio)) @ (spectrum.bins_per_band / 2)
     audible = (background * (ratio - 1)).sum(axis=1) > faintest
-    evidence = np.minimum(likelihood * audible, 5 * _EDGE_EVIDENCE) - _EDGE_EVIDENCE
+    evidence = np.minimum(likelihood * audible, 9 * _EDGE_EVIDENCE) - _EDGE_EVIDENCE
 
     def reach(outwards: Samples) -> int:
         return int(np.argmax(np.concatenate([[0], outwards[:_EDGE_REACH_FRAMES].cumsum()])))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Samples: TypeAlias = NDArray[np.float32]
 
 BLOCK_SAMPLES = 1 << 18
+CUT_SHORT = "The file ends before its header says it should, so the call may be cut short."
 
 
 @dataclass(frozen=True, kw_only=True)

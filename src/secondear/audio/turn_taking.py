@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _SURE_BACKCHANNEL_S = 0.65
 _LONGEST_BACKCHANNEL_S = 1.2
 _STOP_WITHIN_S = 0.6
 _SHORTEST_TALK_OVER_S = 0.2
+_LEFT_WAITING_S = 10.0
+_PROMPT_PAUSE_S = 1.8
 
 
 class _Spans:
@@ -52,10 +55,13 @@ class _Floor:
     moments: list[Moment] = field(default_factory=list)
 
 
-def turn_taking(caller: Sequence[Span], agent: Sequence[Span], timing: Timing) -> list[Moment]:
-    caller_speech, agent_speech = _Spans(caller), _Spans(agent)
-    agent_turns = _Spans(joined(agent, _HELD_PAUSE_S))
-    floor = _caller_floor(caller_speech, agent_speech, agent_turns, timing)
+def turn_taking(speech: Sequence[Moment], timing: Timing) -> list[Moment]:
+    caller_speech, agent_speech = (
+        _Spans([m.span_s for m in speech if m.role == r]) for r in ("caller", "agent")
+    )
+    agent_turns = _Spans(joined(agent_speech.all, _HELD_PAUSE_S))
+    cut_offs_s = {m.span_s[1] for m in speech if m.role == "agent" and m.measurements.get("cut_off")}
+    floor = _caller_floor(caller_speech, agent_turns, cut_offs_s, timing)
     caller_turns = _Spans(floor.turns)
     moments = floor.moments
     answered_s = -np.inf
@@ -86,7 +92,23 @@ def dead_air(speech: Sequence[Moment], timing: Timing) -> Iterator[Moment]:
             last = moment
 
 
-def _caller_floor(caller: _Spans, agent: _Spans, agent_turns: _Spans, timing: Timing) -> _Floor:
+def unanswered(speech: Sequence[Moment], duration_s: float) -> Iterator[Moment]:
+    """Waits that no gap or dead air shows: the caller prompts again and again, or the call runs out."""
+    caller, agent = (_Spans([m.span_s for m in speech if m.role == role]) for role in ("caller", "agent"))
+    for (_, from_s), (to_s, _) in pairwise([(0.0, 0.0), *agent.all, (duration_s, duration_s)]):
+        prompts = joined(caller.within(from_s, to_s), _PROMPT_PAUSE_S)
+        if not prompts:
+            continue
+        heard_s = prompts[0][1]
+        silent_s = to_s - heard_s - overlap_s(prompts, heard_s, to_s)
+        never = to_s == duration_s and silent_s > _LEFT_WAITING_S
+        if never or (
+            len(prompts) >= 3 and to_s - heard_s > _LEFT_WAITING_S and silent_s > (to_s - heard_s) / 2
+        ):
+            yield _moment("no_reply", "agent", heard_s, to_s, _ramp(silent_s, 0, 20, least=0.3))
+
+
+def _caller_floor(caller: _Spans, agent_turns: _Spans, cut_offs_s: set[float], timing: Timing) -> _Floor:
     floor = _Floor()
     for group in _utterances(caller, agent_turns):
         start_s, end_s = group[0][0], group[-1][1]
@@ -97,8 +119,13 @@ def _caller_floor(caller: _Spans, agent: _Spans, agent_turns: _Spans, timing: Ti
         stop_s = agent_turn[1]
         stopped = stop_s <= end_s + _STOP_WITHIN_S
         if _is_backchannel(group, stopped):
+            cut_off = stop_s in cut_offs_s
+            is_answer = stopped and not cut_off and stop_s - start_s < _REACTION_S
+            if is_answer:  # a quick "yes" to a question that was ending anyway
+                floor.turns.append((start_s, end_s))
             # Had the agent simply finished, the caller would be the next to speak.
-            false_stop = stopped and agent.next_start(stop_s) <= caller.next_start(end_s)
+            resumes = agent_turns.next_start(stop_s) <= caller.next_start(end_s)
+            false_stop = stopped and not is_answer and (cut_off or resumes)
             severity = 0.5 if false_stop else 0.0
             floor.moments.append(
                 _moment("backchannel", "caller", start_s, end_s, severity, false_stop=false_stop)
@@ -147,7 +174,9 @@ def _is_backchannel(group: list[Span], agent_stopped: bool) -> bool:
     lengths_s = [end_s - start_s for start_s, end_s in group]
     if agent_stopped:
         return sum(lengths_s) <= _SURE_BACKCHANNEL_S
-    return sum(lengths_s) <= _LONGEST_BACKCHANNEL_S or max(lengths_s) <= _SURE_BACKCHANNEL_S
+    return group[-1][1] - group[0][0] <= _LONGEST_BACKCHANNEL_S or (
+        len(group) == 2 and max(lengths_s) <= _SURE_BACKCHANNEL_S
+    )
 
 
 def _talk_over(start_s: float, end_s: float, caller: _Spans, agent: _Spans) -> list[Moment]:

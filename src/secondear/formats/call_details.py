@@ -23,7 +23,8 @@ NAMES = {
     "reward": ("reward",),
     "end_reason": ("end_reason", "ended_reason"),
 }
-CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel")
+CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel", "left", "right")
+_DEEPEST = 3
 _SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
 
 
@@ -48,18 +49,17 @@ class CallDetails:
         return replace(conversation, **self.fields, attributes=self.attributes, warnings=warnings)
 
 
-def read_details(values: Mapping[str, Any], zone: tzinfo, place: str) -> CallDetails:
+def read_details(
+    values: Mapping[str, Any], zone: tzinfo, place: str, date_order: str | None = None
+) -> CallDetails:
     """Known names become fields, and any other plain value an attribute."""
-    rest = {normal_name(name): value for name, value in values.items() if value not in (None, "")}
-    nested = [rest.pop(name) for name in ("metadata", "attributes") if isinstance(rest.get(name), dict)]
-    for group in nested:
-        rest = {normal_name(name): value for name, value in group.items() if value not in (None, "")} | rest
+    rest = _flat(values)
     fields = {}
     for name, spellings in NAMES.items():
         spelling = next((s for s in spellings if isinstance(rest.get(s), Attribute | datetime)), None)
         # An "origin" that is none of ours is the user's own: an airport, say.
         if spelling and (name != "origin" or rest[spelling] in get_args(Origin)):
-            fields[name] = _field(name, rest.pop(spelling), zone, f'{place}, "{spelling}"')
+            fields[name] = _field(name, rest.pop(spelling), zone, f'{place}, "{spelling}"', date_order)
     if "duration_ms" in fields:
         fields.setdefault("reported_duration_s", fields.pop("duration_ms") / 1000)
     if "reward" in fields or "end_reason" in fields:
@@ -75,13 +75,31 @@ def read_details(values: Mapping[str, Any], zone: tzinfo, place: str) -> CallDet
     return CallDetails(fields=fields, attributes=attributes, channels=channels)
 
 
-def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str) -> Any:
+def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """{"customer": {"tier": 1}} gives customer_tier, and a list of words one text."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = normal_name(key)
+        if value is None or (isinstance(value, str) and value.strip().lower() in ("", "n/a")):
+            continue
+        if isinstance(value, dict) and name not in CHANNEL_NAMES and depth < _DEEPEST:
+            prefix = "" if name in ("metadata", "attributes") else f"{name}_"
+            flat = {prefix + inner: item for inner, item in _flat(value, depth + 1).items()} | flat
+        elif isinstance(value, list) and name not in CHANNEL_NAMES:
+            if value and all(isinstance(item, str) for item in value):
+                flat[name] = ", ".join(value)
+        else:
+            flat[name] = value
+    return flat
+
+
+def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, date_order: str | None) -> Any:
     if isinstance(value, datetime):
         return value
     text = str(value).strip()
     if name == "started_at":
         try:
-            return parse_times([text], zone, None)[text]
+            return parse_times([text], zone, date_order)[text]
         except CellError as error:
             raise InputError(f'{place}: "{text}" {error}') from None
     if name in ("reported_duration_s", "duration_ms", "reward"):
@@ -101,7 +119,10 @@ def _channels(stated: Mapping[str, Any], place: str) -> dict[Role, int] | Litera
     ]
     if any(str(value).strip().lower() in ("mixed", "mono") for value in stated.values()):
         return "mixed"
-    if isinstance(listed, str) and not listed.isdigit():  # a bare number is only a count
+    pairs += [(stated[side], side) for side in ("left", "right") if str(stated.get(side)).lower() in ROLES]
+    if (
+        isinstance(listed, str) and not listed.isdigit() and listed.lower() not in ("stereo", "dual")
+    ):  # mere counts
         listed = listed.replace(",", " ").replace(";", " ").split()
     if isinstance(listed, list):
         pairs += [(role, number) for number, role in enumerate(listed) if role is not None]

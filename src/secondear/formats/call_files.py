@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -27,28 +27,35 @@ class CallFiles:
         return next(iter(self.files.values()))
 
 
-def group_calls(files: Sequence[File]) -> list[CallFiles]:
+def group_calls(files: Sequence[File], is_mono: Callable[[File], bool]) -> list[CallFiles]:
     sides: dict[PurePosixPath, list[tuple[Role, File]]] = defaultdict(list)
     for file in files:
-        if side := _side(file.path):
+        # Only a dot or a folder says it for sure: "transfer_to_agent.wav" may be a whole call.
+        if (side := _side(file.path)) and (_is_marked(file.path) or is_mono(file)):
             sides[side[0]].append((side[1], file))
     calls = []
     for file in files:
         side = _side(file.path)
-        if side and sorted(role for role, _ in sides[side[0]]) == ["agent", "caller"]:
+        if (
+            side
+            and (side[1], file) in sides[side[0]]
+            and sorted(role for role, _ in sides[side[0]]) == ["agent", "caller"]
+        ):
             if side[1] == "caller":
                 pair: dict[Role | None, File] = {"caller": file, **dict(sides[side[0]])}
                 calls.append(CallFiles(id=side[0].name, base=side[0], files=pair))
             continue
-        lone = side is not None and (
-            file.path.stem.endswith(f".{side[1]}") or file.path.parent.name == side[1]
-        )
+        lone = side is not None and _is_marked(file.path)
         warning = (
             "It is named as one speaker's file, but has no single partner, so it is read as a whole call."
         )
         base = file.path.with_suffix("")
         calls.append(CallFiles(id=base.name, base=base, files={None: file}, warnings=(warning,) * lone))
     return _with_distinct_ids(calls)
+
+
+def _is_marked(path: PurePosixPath) -> bool:
+    return PurePosixPath(path.stem).suffix[1:].lower() in _SPEAKERS or path.parent.name.lower() in _SPEAKERS
 
 
 def _side(path: PurePosixPath) -> tuple[PurePosixPath, Role] | None:

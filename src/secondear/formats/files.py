@@ -15,6 +15,7 @@ Kind: TypeAlias = Literal["audio", "json", "table", "other"]
 _AUDIO_SUFFIXES = {
     *("wav", "flac", "mp3", "opus", "ogg", "oga", "m4a", "mp4", "aac", "webm", "mka"),
     *("aif", "aiff", "amr", "au", "caf", "gsm", "w64", "wma"),
+    *("ulaw", "alaw", "pcm", "raw"),  # headerless: they fail with a message rather than go unnoticed
 }
 _AUDIO_MAGIC = (
     b"RIFX",

@@ -26,28 +26,35 @@ class Recordings:
 
     def __init__(self, files: Sequence[File], settings: Settings, options: TableOptions) -> None:
         self._settings = settings
-        self._calls = group_calls([file for file in files if file.kind == "audio"])
-        self._json = {file.path: file.uri for file in files if file.kind == "json"}
+        self._calls = group_calls([file for file in files if file.kind == "audio"], _is_mono)
+        self._json = {
+            file.path.with_suffix(""): file.uri for file in files if file.uri.lower().endswith(".json")
+        }
         self._sheet_details: dict[str, CallDetails] = {}
         sidecars = {self._sidecar(call) for call in self._calls}
         self.unused = [file for file in files if file.kind != "audio" and file.uri not in sidecars]
         self._options = options
+        self._bad_sheets: list[Failure] = []
 
     def add_sheet(self, file: File) -> None:
         try:
             found = read_call_sheet(file, self._calls, self._settings.zone, self._options)
-        except NotACallSheet as error:
+        except InputError as error:
             if file.named:
                 raise
-            log.warning("Not used as a sheet of calls: %s.", error)
+            if isinstance(error, NotACallSheet):
+                log.warning("Not used as a sheet of calls: %s.", error)
+            else:
+                self._bad_sheets.append(Failure(source=file.uri, error=str(error)))
             return
         for id, details in found.items():
             self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
 
     def __len__(self) -> int:
-        return len(self._calls)
+        return len(self._calls) + len(self._bad_sheets)
 
     def __iter__(self) -> Iterator[Conversation | Failure]:
+        yield from self._bad_sheets
         for call in self._calls:
             try:
                 yield self._read(call)
@@ -59,18 +66,23 @@ class Recordings:
             raise InputError("its name is not valid Unicode; rename it")
         details = self._sheet_details.get(call.id, CallDetails())
         if sidecar := self._sidecar(call):
-            details = read_sidecar(sidecar, self._settings.zone).over(details)
-        channels = []
+            details = read_sidecar(sidecar, self._settings.zone, self._options.date_order).over(details)
+        channels, lengths_s = [], []
         for role, file in call.files.items():
             try:
                 with open_audio(file.uri) as stream:
                     channels.append(stream.channels)
+                    lengths_s += [stream.stated_s] if stream.stated_s else []
             except InputError as error:
                 raise InputError(f"the {role}'s file, {file.uri}: {error}") if role else error from None
         conversation = Conversation(id=call.id, source=call.first.uri, warnings=call.warnings)
         if len(call.files) > 1:
             tracks = tuple(Track(uri=file.uri, role=role) for role, file in call.files.items())
-            conversation = replace(conversation, tracks=tracks, channel_map_declared=True)
+            uneven = len(lengths_s) == 2 and min(lengths_s) < 0.7 * max(lengths_s)
+            warnings = (
+                "The two speakers' files differ much in length; both are taken to start together.",
+            ) * uneven
+            conversation = replace(conversation, tracks=tracks, channel_map_declared=True, warnings=warnings)
         else:
             conversation = self._with_channels(conversation, channels[0], details)
         return replace(details.applied_to(conversation), audio_hash=audio_hash(conversation.tracks))
@@ -95,8 +107,16 @@ class Recordings:
 
     def _sidecar(self, call: CallFiles) -> str | None:
         for path in (call.base, call.first.path):
-            if uri := self._json.get(path.with_name(f"{path.name}.json")):
+            if uri := self._json.get(path):
                 return uri
             if call.first.named and not is_url(call.first.uri) and Path(f"{path}.json").is_file():
                 return str(Path(f"{path}.json"))
         return None
+
+
+def _is_mono(file: File) -> bool:
+    try:
+        with open_audio(file.uri) as stream:
+            return stream.channels == 1
+    except InputError:
+        return True  # it is reported with its partner

@@ -13,10 +13,11 @@ from secondear.records.errors import InputError
 _LATEST_S = 24 * 3600  # anything later is a clock time, or milliseconds
 
 
-def read_sidecar(uri: str, zone: tzinfo) -> CallDetails:
+def read_sidecar(uri: str, zone: tzinfo, date_order: str | None) -> CallDetails:
     document = read_json(uri)
-    if isinstance(document, list) and len(document) == 1:
-        [document] = document
+    if isinstance(document, list) and all(isinstance(entry, dict) for entry in document):
+        are_turns = len(document) != 1 or {"role", "speaker"} & set(document[0])
+        document = {"turns": document} if are_turns else document[0]
     if not isinstance(document, dict):
         raise InputError(f'{uri}: a sidecar is one JSON object, such as {{"agent_version": "v2"}}')
     values = {normal_name(name): value for name, value in document.items()}
@@ -26,7 +27,7 @@ def read_sidecar(uri: str, zone: tzinfo) -> CallDetails:
     own_id = next(
         (values.pop(name) for name in ("id", "call_id") if isinstance(values.get(name), str | int)), None
     )
-    details = read_details(values, zone, uri)
+    details = read_details(values, zone, uri, date_order)
     warnings: list[str] = []
     turns = [
         _turn(entry, f"{uri}, turn {number}", number, warnings) for number, entry in enumerate(listed, 1)

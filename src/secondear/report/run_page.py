@@ -68,7 +68,7 @@ def write_report(
 
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
-    fields, incidents = scored.conversation.fields(), find_incidents(scored.moments)
+    fields, incidents = scored.conversation.fields(), find_incidents(scored)
     faults: dict[str, list[Any]] = {}
     for incident in incidents:
         name = wording.fault_name(incident.cause.kind)
@@ -113,7 +113,7 @@ def _detail(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
                 "text": wording.describe(incident),
                 "span": incident.span_s,
             }
-            for incident in find_incidents(scored.moments)
+            for incident in find_incidents(scored)
         ],
         "turns": [[turn.role, turn.text, turn.start_s, turn.end_s] for turn in conversation.transcript],
         "judges": [

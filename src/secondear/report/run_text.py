@@ -73,7 +73,7 @@ def _figures(summary: Summary) -> Iterator[RenderableType]:
 def _worst(result: RunResult) -> Iterator[RenderableType]:
     worst = table("Worst calls", "At", "")
     for scored in result.worst(_WORST_SHOWN):
-        for incident in find_incidents(scored.moments)[:1]:
+        for incident in find_incidents(scored)[:1]:
             worst.add_row(
                 text(scored.id), wording.clock(incident.span_s[0]), text(wording.describe(incident))
             )

@@ -9,7 +9,7 @@ from secondear.records.score import Moment
 
 _FAULTS = {
     "response_gap": "Slow reply",
-    "barge_in": "Slow to stop",
+    "barge_in": "Kept talking",
     "backchannel": "False stop",
     "talk_over": "Talk-over",
     "resampling": "Sample-rate fault",
@@ -110,6 +110,8 @@ def sentence(moment: Moment) -> str:
     match moment.kind:
         case "response_gap":
             return f"The agent took {seconds} to reply."
+        case "no_reply":
+            return f"The caller was left without an answer for {seconds}."
         case "dead_air":
             return f"Nobody spoke for {seconds}" + (
                 f", waiting for the {moment.role}." if moment.role else "."

@@ -11,6 +11,7 @@ from secondear.audio.dnsmos import rate_speech
 from secondear.records.conversation import Conversation, Role
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
+from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Subject
 
 _VERSION = 1
@@ -43,7 +44,7 @@ class BuiltinJudge:
         scores = [_clarity(subject)]
         turn_taking = next(score for score in subject.scored.measures if score.metric == "barge_ins")
         if turn_taking.status == "scored":
-            scores += [_responsiveness(subject.scored.moments), _interruptions(subject.scored.moments)]
+            scores += [_responsiveness(subject.scored), _interruptions(subject.scored.moments)]
         else:
             scores += [
                 Score(metric=name, status="cannot_tell", reason=turn_taking.reason)
@@ -62,7 +63,7 @@ def _clarity(subject: Subject) -> Score:
     return Score(
         metric="audio_clarity",
         value=round(fmean(rating for _, rating in rated), 2),
-        reason=f"DNSMOS rates {whose} {', '.join(f'{rating:.1f}' for _, rating in rated)}, by excerpt.",
+        reason=f"DNSMOS rates {whose} {', '.join(f'{rating:.2f}' for _, rating in rated)}, by excerpt.",
         moments=tuple(
             Moment(
                 kind="speech",
@@ -76,16 +77,18 @@ def _clarity(subject: Subject) -> Score:
     )
 
 
-def _responsiveness(moments: Sequence[Moment]) -> Score:
-    gaps = [moment for moment in moments if moment.kind == "response_gap"]
+def _responsiveness(scored: ScoredConversation) -> Score:
+    gaps = [moment for moment in scored.moments if moment.kind == "response_gap"]
+    gaps += [wait for score in scored.measures if score.metric == "unanswered_s" for wait in score.moments]
     if not gaps:
         return Score(metric="responsiveness", status="not_applicable", reason="There was no reply to time.")
+    median_s = median(gap.duration_s for gap in gaps)
     slowest = max(gaps, key=lambda gap: gap.duration_s)
     return Score(
         metric="responsiveness",
         value=_overall([_points(gap.duration_s, _GAP_S) for gap in gaps]),
-        reason=f"Replies timed: {len(gaps)}. The median took {median(gap.duration_s for gap in gaps):.1f} s, "
-        f"the slowest {slowest.duration_s:.1f} s.",
+        reason=f"The caller's median wait was {median_s:.1f} s (n = {len(gaps)}), "
+        f"and the longest was {slowest.duration_s:.1f} s.",
         moments=(slowest,),
     )
 
@@ -98,7 +101,8 @@ def _interruptions(moments: Sequence[Moment]) -> Score:
     return Score(
         metric="interruption_handling",
         value=_overall([points for points, _, _ in rated]),
-        reason=f"Overlaps: {len(events)}. At worst, the agent {rated[0][1]}.",
+        reason=f"The agent {rated[0][1]}"
+        + (f", the worst of {len(events)} overlaps." if len(events) > 1 else "."),
         moments=tuple(event for _, _, event in rated[:3]),
     )
 

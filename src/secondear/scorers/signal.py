@@ -8,7 +8,7 @@ import numpy as np
 
 from secondear.audio.hearing import Hearing, hear
 from secondear.audio.spans import Span, joined
-from secondear.audio.turn_taking import dead_air, turn_taking
+from secondear.audio.turn_taking import dead_air, turn_taking, unanswered
 from secondear.records.conversation import Conversation, Role
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, Score, Source
@@ -21,6 +21,7 @@ _VERSION = 1
 _PER_SPEAKER = (
     Metric(name="response_gap_p50_s", low=0, better="lower"),
     Metric(name="response_gap_p95_s", low=0, better="lower"),
+    Metric(name="unanswered_s", low=0, better="lower"),
     Metric(name="barge_ins", low=0),
     Metric(name="ignored_barge_ins", low=0, better="lower"),
     Metric(name="time_to_yield_p50_s", low=0, better="lower"),
@@ -40,6 +41,7 @@ _OF_ALL_SPEECH = (
 _MIXED = "Both voices are on one channel, so who spoke when is unknown. Record one speaker per channel."
 _NO_SPEECH = "No speech was found."
 _LONG_GREETING_S = 1.5
+_QUIETEST_LUFS = -55
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class SignalMeasures:
         hearing = hear(subject.recording)
         caller, agent = _spans(hearing, "caller"), _spans(hearing, "agent")
         moments = [*hearing.speech, *hearing.defects, *dead_air(hearing.speech, self.timing)]
-        moments += turn_taking(caller, agent, self.timing)
+        moments += turn_taking(hearing.speech, self.timing)
         scores = [
             Score(metric="duration_s", value=hearing.duration_s),
             Score(metric="speech_s", value=_total_s(joined((m.span_s for m in hearing.speech), 0.0))),
@@ -87,7 +89,7 @@ class SignalMeasures:
             moments=tuple(sorted(moments, key=lambda moment: moment.span_s)),
             details={
                 "layout": hearing.layout,
-                "warnings": subject.recording.warnings + ([obstacle] if obstacle else []),
+                "warnings": [*subject.recording.warnings, *filter(None, [obstacle]), *_too_quiet(hearing)],
                 "caller_greets": _caller_greets(caller, agent),
             },
         )
@@ -105,6 +107,13 @@ def _obstacle(hearing: Hearing) -> str | None:
     return None
 
 
+def _too_quiet(hearing: Hearing) -> list[str]:
+    too_quiet = any(level < _QUIETEST_LUFS for level in hearing.loudness_lufs.values())
+    return [
+        f"Speech is under {_QUIETEST_LUFS} LUFS, too quiet to time exactly. Record it louder."
+    ] * too_quiet
+
+
 def _per_speaker(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:
     gaps, barge_ins, backchannels, talk_overs = (
         [m for m in moments if m.kind == kind]
@@ -116,6 +125,8 @@ def _per_speaker(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]
     yield percentile_score("response_gap_p50_s", gaps_s, 50, "The agent never answered the caller.")
     yield percentile_score("response_gap_p95_s", gaps_s, 95, "The agent never answered the caller.")
     yield percentile_score("time_to_yield_p50_s", yields_s, 50, "The agent never stopped for a barge-in.")
+    waits = tuple(unanswered(hearing.speech, hearing.duration_s))
+    yield Score(metric="unanswered_s", value=_total_s([wait.span_s for wait in waits]), moments=waits)
     values = {
         "barge_ins": len(barge_ins),
         "ignored_barge_ins": len(barge_ins) - len(yields_s),

@@ -56,7 +56,7 @@ def make_previews(
 
 
 def _around_incidents(scored: ScoredConversation, duration_s: float) -> list[Span]:
-    spans = [incident.span_s for incident in find_incidents(scored.moments)]
+    spans = [incident.span_s for incident in find_incidents(scored)]
     spans += [m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.severity]
     clips = [(max(0, a - _LEAD_S), min(duration_s, b + _TRAIL_S, a + _LONGEST_CLIP_S)) for a, b in spans]
     return joined(clips[:_MOST_CLIPS], 1.0)

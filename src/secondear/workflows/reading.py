@@ -69,8 +69,19 @@ class Identities:
 
 
 def _merged(new: Conversation, stored: Conversation) -> Conversation:
-    names = ("agent", "started_at", "user", "language", "parent", "outcome", "turns")
-    kept = {name: getattr(stored, name) for name in names if not getattr(new, name)}
+    """A sidecar or sheet replaces what an earlier one said. Read without any, a call keeps that."""
+    names = (
+        "agent",
+        "started_at",
+        "user",
+        "language",
+        "outcome",
+        "turns",
+        "attributes",
+        "reported_duration_s",
+    )
+    if not any(getattr(new, name) for name in names):
+        new = replace(new, **{name: getattr(stored, name) for name in names})
     if stored.transcription and stored.transcription.recording_hash == new.recording_hash:
-        kept["transcription"] = stored.transcription
-    return replace(new, **kept, attributes={**stored.attributes, **new.attributes})
+        return replace(new, transcription=stored.transcription)
+    return new

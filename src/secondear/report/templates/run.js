@@ -133,7 +133,7 @@ function scores(call, view, judge) {
     make("h3", "", `Judge: ${judge.name}`),
     ...judge.scores.map((score) => make(
       "p", "score",
-      make("b", "", `${score.name}: ${score.value === null ? score.status.toLowerCase() : `${+score.value.toFixed(1)} of ${score.high}`} `),
+      make("b", "", `${score.name}: ${score.value === null ? score.status.toLowerCase() : `${+score.value.toFixed(2)} of ${score.high}`} `),
       score.value !== null && make("span", "badge minor", score.verdict),
       make("small", "", score.reason, score.spans.map((span) => playButton(call, view, "play", span, true, `▶ ${clock(span[0])}`))),
     )),

@@ -1,0 +1,87 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from benchmarks.corpus import DATA
+
+NO_DATA = "the public data is not beside this checkout"
+MODELS = Path(os.environ.get("SECONDEAR_TEST_MODELS", Path.home() / ".cache/secondear-test-models"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything but the data, so there any other skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("SECONDEAR_TEST_STRICT") and NO_DATA not in str(report.longrepr):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test gets its own default workspace, and none of the developer's settings or keys."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(
+            ("SECONDEAR_WORKSPACE", "SECONDEAR_DATABASE", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")
+        ):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def calls(tmp_path):
+    (tmp_path / "calls").mkdir()
+    return tmp_path / "calls"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(NO_DATA)
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    if not (MODELS / "whisper-tiny").is_dir():
+        pytest.skip("run scripts/prepare_test_models.sh for a Whisper model")
+    return MODELS / "whisper-tiny"
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    return shutil.which("ffmpeg") or pytest.skip("ffmpeg is not installed")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or pytest.skip("Chromium is not installed")
+    )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file, and fails the test on any script error or any request for something else."""
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "blob:")) or problems.append(request.url)
+    )
+
+    def open_(path):
+        page.goto(Path(path).absolute().as_uri())
+        return page
+
+    yield open_
+    page.close()
+    assert not problems

@@ -1,0 +1,14 @@
+import os
+
+from secondear.runtime.executor import ProcessExecutor
+
+
+def test_a_crash_or_an_error_fails_only_its_own_item():
+    def work(number):
+        return os._exit(1) if number == 3 else 12 // number
+
+    with ProcessExecutor(2) as executor:
+        results = dict(executor.map(work, range(8)))
+    assert isinstance(results.pop(0), ZeroDivisionError)
+    assert "crashed" in str(results.pop(3))
+    assert results == {1: 12, 2: 6, 4: 3, 5: 2, 6: 2, 7: 1}
