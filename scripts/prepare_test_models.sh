@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
-# Converts the small models that some tests run, once. The converters need torch, so they get a
-# throwaway environment.
+# Fetches llama-server and converts the small models that some tests run, once.
 set -euo pipefail
 models=${SECONDEAR_TEST_MODELS:-$HOME/.cache/secondear-test-models}
-[ -f "$models/whisper-tiny/model.bin" ] && exit 0
+mkdir -p "$models"
 
+if ! command -v llama-server >/dev/null && [ ! -x "$models/llama.cpp/bin/llama-server" ]; then
+    command -v micromamba >/dev/null || { echo "Install llama-server or micromamba first." >&2; exit 1; }
+    micromamba create --quiet --yes --prefix "$models/llama.cpp" --channel conda-forge 'llama.cpp=*=cpu*'
+fi
+
+[ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
+
+# The converters need torch, so they get a throwaway environment.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir -p "$models"
 python3 -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet torch==2.13.0 transformers ctranslate2
+"$work/venv/bin/pip" install --quiet --no-compile torch==2.13.0 transformers ctranslate2 gguf
 
 "$work/venv/bin/ct2-transformers-converter" --model openai/whisper-tiny --quantization int8 \
     --copy_files tokenizer.json --output_dir "$work/whisper-tiny"
-mv "$work/whisper-tiny" "$models/"
+"$work/venv/bin/python" "$(dirname "$0")/smollm_to_gguf.py" "$work/smollm2.gguf"
+rm -rf "$models/whisper-tiny"
+mv "$work/whisper-tiny" "$work/smollm2.gguf" "$models/"

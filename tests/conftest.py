@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.corpus import DATA
+from tests.provider import Provider
 
 NO_DATA = "the public data is not beside this checkout"
 MODELS = Path(os.environ.get("SECONDEAR_TEST_MODELS", Path.home() / ".cache/secondear-test-models"))
@@ -85,3 +86,12 @@ def open_page(browser):
     yield open_
     page.close()
     assert not problems
+
+
+@pytest.fixture
+def provider(own_folder, monkeypatch):
+    with Provider() as server:
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
+        yield server
+        server.shutdown()

@@ -12,10 +12,21 @@ if TYPE_CHECKING:
     from secondear.records.estimate import Estimate
     from secondear.report.run_page import write_report
     from secondear.workflows.export import export
+    from secondear.workflows.rubric import rubric
     from secondear.workflows.run import demo, run
     from secondear.workflows.run_result import RunResult
 
-__all__ = ["Estimate", "InputError", "RunResult", "TableOptions", "demo", "export", "run", "write_report"]
+__all__ = [
+    "Estimate",
+    "InputError",
+    "RunResult",
+    "TableOptions",
+    "demo",
+    "export",
+    "rubric",
+    "run",
+    "write_report",
+]
 
 _MODULES = {
     "Estimate": "records.estimate",
@@ -24,6 +35,7 @@ _MODULES = {
     "TableOptions": "formats.tables",
     "demo": "workflows.run",
     "export": "workflows.export",
+    "rubric": "workflows.rubric",
     "run": "workflows.run",
     "write_report": "report.run_page",
 }

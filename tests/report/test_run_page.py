@@ -10,6 +10,7 @@ import soundfile
 import secondear
 from secondear.analysis.summary import summarise
 from secondear.store import assessments, conversations, runs
+from secondear.workflows.run import SAMPLES
 from tests.calls import exchange, write
 
 HOSTILE = '</script><img src=x onerror="document.title=1">'
@@ -96,3 +97,17 @@ def test_ten_thousand_calls_stay_under_20_mb(tmp_path, open_page):
     page = open_page(path)
     assert page.locator("#count").inner_text() == "10,000 of 10,000"
     assert page.locator(".incident:enabled").count()
+
+
+def test_a_judges_top_score_does_not_clear_a_clipped_call(provider, open_page):
+    provider.answer = lambda request: request.scores(5, [{"start_s": 10, "end_s": 12}])
+    result = secondear.run(SAMPLES / "call-01.opus", SAMPLES / "call-11.flac", judge="openai-chat:own")
+    page = open_page(secondear.write_report(result))
+    assert "Needs review" in page.locator("tr.call").first.inner_text()
+    clarity = page.locator(".score", has_text="Audio clarity: 5 of 5")
+    assert "does not clear this call" in clarity.inner_text()
+    assert "Because of the test." in clarity.inner_text()
+    assert "Cost: unknown. People would have needed 0.7 h" in page.inner_text("main")
+    clarity.get_by_role("button").click()
+    page.wait_for_selector("text=Pause")
+    assert page.evaluate("player.currentTime") == pytest.approx(9.5, abs=1.1)

@@ -65,8 +65,9 @@ class Batch:
                 self._columns[None, name].add(self.size, values)
         for judgement in scored.judgements:
             self.judges.setdefault(judgement.source.name, judgement.source)
-        for (judge, metric), values in _judged(scored).items():
-            self._columns[judge, metric].add(self.size, [sum(values) / len(values)])
+        for judge, scores in scored.by_judge.items():
+            for metric, value in scores.items():
+                self._columns[judge, metric].add(self.size, [] if value is None else [value])
         self.size += 1
 
     def figures(self, members: Members, with_histograms: bool = False) -> list[Figure]:
@@ -160,15 +161,6 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         "caller_loudness_lufs": if_measured("caller_loudness_lufs"),
         "loudness_lufs": if_measured("loudness_lufs") if scored.layout == "mixed" else [],
     }
-
-
-def _judged(scored: ScoredConversation) -> dict[tuple[str, str], list[float]]:
-    values = defaultdict(list)
-    for judgement in scored.judgements:
-        for score in judgement.scores:
-            if score.value is not None:
-                values[judgement.source.name, score.metric].append(score.value)
-    return values
 
 
 def _histogram(values: NDArray[np.float64], scale: Metric | None) -> Histogram:

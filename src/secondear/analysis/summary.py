@@ -9,6 +9,7 @@ import numpy as np
 
 from secondear.analysis.batch import Batch, Figure
 from secondear.analysis.incidents import FAULT_SEVERITY, badness, find_incidents
+from secondear.analysis.judge_health import HealthTally, JudgeHealth
 from secondear.analysis.splits import Splitter
 from secondear.analysis.swaps import MirrorFinder, greeting_warning
 from secondear.records.score import Source
@@ -45,6 +46,7 @@ class Summary:
     needs_review: int
     faults: dict[str, int]  # conversations, by the kind of moment that caused an incident
     judges: list[Source]
+    judge_health: dict[str, JudgeHealth]
     figures: list[Figure]
     splits: dict[str, list[Group]]
     cautions: list[Caution]
@@ -58,6 +60,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
     origins: Counter[str] = Counter()
     faults: Counter[str] = Counter()
     cautions = _Cautions()
+    health: dict[str, HealthTally] = {}
     swaps: dict[str, str] = {}
     worst: list[tuple[float, int, str]] = []
     audio_s = with_faults = needs_review = 0.0
@@ -75,6 +78,8 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         batch.add(scored, incidents)
         splitter.add(scored.conversation.fields())
         mirrors.add(scored)
+        for name in scored.by_judge:
+            health.setdefault(name, HealthTally(name)).add(scored)
         if swap := greeting_warning(scored):
             swaps[scored.conversation.key] = swap
         for text in [*scored.warnings, *([swap] if swap else [])]:
@@ -91,6 +96,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         needs_review=int(needs_review),
         faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),
         judges=list(batch.judges.values()),
+        judge_health={name: tally.result() for name, tally in health.items()},
         figures=batch.figures(np.ones(batch.size, bool), with_histograms=True),
         splits={
             name: [

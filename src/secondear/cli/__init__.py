@@ -1,5 +1,6 @@
 """The command line. Heavy imports happen inside commands, so that `--help` is instant."""
 
+import gc
 import logging
 import os
 import sys
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from secondear.cli import export, run
+from secondear.cli import export, rubric, run
 from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
 from secondear.records.errors import InputError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(run.demo)
 app.command()(export.export)
+app.command()(rubric.rubric)
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,6 +47,7 @@ def _root(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores the workers need
+    gc.set_threshold(50_000)  # at the default, a tenth of the time goes to scanning imported modules
     logging.getLogger("secondear").addHandler(Notes())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

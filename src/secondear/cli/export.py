@@ -17,7 +17,8 @@ def export(
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="The same, as an option.")] = None,
     table: Annotated[
-        Literal["conversations", "scores", "moments", "turns"], Option(help="What a row stands for.")
+        Literal["conversations", "scores", "moments", "turns", "replies"],
+        Option(help="What a row stands for."),
     ] = "conversations",
     format: Annotated[
         Literal["csv", "jsonl", "parquet"] | None, Option(help="Default: by the extension.")

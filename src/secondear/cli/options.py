@@ -16,6 +16,11 @@ Where = Annotated[
 ]
 Since = Annotated[str | None, Option(metavar="WHEN", help="Only those that started since a date, or 7d ago.")]
 Until = Annotated[str | None, Option(metavar="WHEN", help="Only those that started up to and on this date.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="For anything random.")]
+
+Concurrency = Annotated[int | None, Option(metavar="N", help="Requests to a model at once. Default: 8.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Never spend more than this.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before sending data to a provider.")]
 
 Encoding = Annotated[str | None, Option(metavar="NAME", help="A sheet's text encoding, if it is in doubt.")]
 Delimiter = Annotated[str | None, Option(metavar="CHAR", help="A sheet's delimiter, if it is in doubt.")]

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 from secondear.records.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 EXIT_BAD_INPUT = 2
 EXIT_SOME_FAILED = 4
 EXIT_INTERRUPTED = 130
+
+_bars: list[Any] = []  # those on screen, which must make way for a question
 
 
 @cache
@@ -49,6 +53,15 @@ def fail(message: str) -> None:
     note(message, "Error: ", "red")
 
 
+def confirm_at_terminal(_plans: object) -> bool:
+    """The plans have just been announced. With no terminal there is nobody to ask."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return True
+    for bar in _bars:
+        bar.stop()
+    return typer.confirm("Send?", err=True)
+
+
 class Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage(), "Note: ", "yellow")
@@ -77,7 +90,9 @@ def progress_bar() -> Iterator[OnProgress]:
 
     def update(state: Progress) -> None:
         if state.stage not in tasks:
-            bar.start()
+            if out.is_terminal:
+                bar.start()
+                _bars[:] = [bar]
             tasks[state.stage] = bar.add_task(state.stage, total=state.total)
         bar.update(tasks[state.stage], completed=state.done, total=state.total)
 
@@ -87,5 +102,5 @@ def progress_bar() -> Iterator[OnProgress]:
         note("Stopped. All that was finished is kept: run the same command to go on.")
         raise SystemExit(EXIT_INTERRUPTED) from None
     finally:
-        if tasks and out.is_terminal:
-            bar.stop()
+        while _bars:
+            _bars.pop().stop()

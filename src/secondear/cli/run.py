@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import secondear
 from secondear.cli import options
-from secondear.cli.output import EXIT_SOME_FAILED, note, progress_bar, show, show_json
+from secondear.cli.output import EXIT_SOME_FAILED, confirm_at_terminal, note, progress_bar, show, show_json
 
 if TYPE_CHECKING:
     from secondear import RunResult
@@ -22,7 +22,39 @@ def run(
         list[str] | None,
         Argument(metavar="[SOURCE]...", help="Files, folders or URLs. With none, what the workspace holds."),
     ] = None,
-    judge: Annotated[str, Option(metavar="builtin|none", help="Who scores the calls.")] = "builtin",
+    judge: Annotated[
+        list[str] | None,
+        Option(
+            metavar="builtin|none|MODEL",
+            help="Who scores, such as google:MODEL. Default: builtin. Repeatable.",
+        ),
+    ] = None,
+    rubric: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE", help="voice (default for calls), task (for chats), satisfaction. Repeatable."
+        ),
+    ] = None,
+    presentation: Annotated[
+        Literal["timeline", "mix", "agent"],
+        Option(
+            help="What a model hears: the mix with a speaker timeline, the mix alone, or the agent alone."
+        ),
+    ] = "timeline",
+    repeats: Annotated[
+        int, Option(metavar="N", help="Ask N times, to see if the judge agrees with itself.")
+    ] = 1,
+    sample: Annotated[
+        float | None, Option(metavar="SHARE", help="Send only this share, such as 0.1.")
+    ] = None,
+    seed: options.Seed = 0,
+    concurrency: options.Concurrency = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For one reply. Default: 120.")] = None,
+    max_cost: options.MaxCost = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the cost and the first request; send nothing.")
+    ] = False,
+    yes: options.Yes = False,
     agent_channel: Annotated[
         Literal["left", "right"] | None,
         Option(help="The agent's side, unless a call says otherwise. Default: right."),
@@ -51,11 +83,21 @@ def run(
     sheet: options.Sheet = None,
     date_order: options.DateOrder = None,
 ) -> None:
-    """Measure and judge calls, and write a report to listen to."""
+    """Measure and judge calls and chats, and write a report to listen to."""
     with progress_bar() as on_progress:
         result = secondear.run(
             sources or [],
-            judge=judge,
+            judge=judge or "builtin",
+            rubric=rubric or (),
+            presentation=presentation,
+            repeats=repeats,
+            sample=sample,
+            seed=seed,
+            concurrency=concurrency,
+            timeout=timeout,
+            max_cost=max_cost,
+            dry_run=dry_run,
+            confirm=None if yes else confirm_at_terminal,
             agent_channel=agent_channel,
             transcribe=transcribe,
             transcribe_model=transcribe_model,
@@ -70,8 +112,10 @@ def run(
             ),
             on_progress=on_progress,
         )
-        report = secondear.write_report(result, out, workers=workers, on_progress=on_progress)
-    _show(result, report, as_json)
+        report = (
+            None if dry_run else secondear.write_report(result, out, workers=workers, on_progress=on_progress)
+        )
+    _show(result, report, as_json, asked_to_split=bool(by))
 
 
 def demo(out: Out = None, workspace: options.Workspace = None, as_json: options.Json = False) -> None:
@@ -83,7 +127,7 @@ def demo(out: Out = None, workspace: options.Workspace = None, as_json: options.
     note('Next, try "secondear run FOLDER" on your own calls, or "secondear export calls.csv".')
 
 
-def _show(result: "RunResult", report: Path, as_json: bool) -> None:
+def _show(result: "RunResult", report: Path | None, as_json: bool, asked_to_split: bool = False) -> None:
     from secondear.report.run_json import run_document
     from secondear.report.run_text import run_notes, run_summary
 
@@ -91,6 +135,6 @@ def _show(result: "RunResult", report: Path, as_json: bool) -> None:
     if as_json:
         show_json(run_document(result, report))
     else:
-        show(run_summary(result, report))
+        show(run_summary(result, report, asked_to_split))
     if result.failed:
         raise Exit(EXIT_SOME_FAILED)

@@ -74,6 +74,11 @@ class Outcome:
     reward: float | None = None
     end_reason: str | None = None
 
+    @property
+    def verdict(self) -> str | None:
+        """Only the full reward is success."""
+        return None if self.reward is None else "succeeded" if self.reward >= 1 - 1e-6 else "failed"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:

@@ -84,3 +84,7 @@ class Assessment:
     moments: tuple[Moment, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     repeat: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return any(score.status == "failed" for score in self.scores)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from secondear.records.conversation import Attribute, Conversation, Layout
 from secondear.records.score import SIGNAL_DEFECTS, Assessment, Moment, Score
@@ -42,10 +43,24 @@ class ScoredConversation:
         return [a for a in self.assessments if a.source.kind == "judge"]
 
     @cached_property
+    def by_judge(self) -> dict[str, dict[str, float | None]]:
+        """Each judge's score on each dimension, averaged over any repeats."""
+        values: dict[str, dict[str, list[float]]] = {}
+        for judgement in self.judgements:
+            for score in judgement.scores:
+                found = values.setdefault(judgement.source.name, {}).setdefault(score.metric, [])
+                found += [] if score.value is None else [score.value]
+        return {
+            judge: {name: fmean(v) if v else None for name, v in by.items()} for judge, by in values.items()
+        }
+
+    @cached_property
     def judged(self) -> dict[str, float]:
-        """The first judge's score on each dimension."""
-        scores = self.judgements[0].scores if self.judgements else ()
-        return {score.metric: score.value for score in scores if score.value is not None}
+        """On each dimension, the score of the first judge that was asked about it."""
+        first: dict[str, float | None] = {}
+        for scores in self.by_judge.values():
+            first |= {name: value for name, value in scores.items() if name not in first}
+        return {name: value for name, value in first.items() if value is not None}
 
     @cached_property
     def moments(self) -> list[Moment]:

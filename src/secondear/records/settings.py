@@ -16,11 +16,34 @@ class Timing(Section):
     slow_yield_s: float = Field(default=1.0, gt=0)
 
 
+class Judging(Section):
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    timeout_s: float = Field(default=120, gt=0)
+    max_output_tokens: int = Field(default=4096, ge=1)
+    temperature: float | None = Field(default=None, ge=0)
+
+
+class Price(Section):
+    """In USD per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    audio: float | None = Field(default=None, ge=0)
+
+
+class People(Section):
+    minutes_per_call: float = Field(default=21, gt=0)
+    usd_per_hour: float = Field(default=20, ge=0)
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
     transcribe_model: str = "small"
     timing: Timing = Timing()
+    judging: Judging = Judging()
+    people: People = People()
+    prices: dict[str, Price] = {}
 
     @field_validator("time_zone")
     @classmethod

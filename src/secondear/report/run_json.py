@@ -33,8 +33,11 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
         "judges": [
             {"name": judge.name, "fingerprint": judge.fingerprint}
             | {"verdicts": {metric.name: "not_validated" for metric in judge.metrics}}
+            | vars(summary.judge_health[judge.name])
+            | {"cost": result.bills.get(judge.name)}
             for judge in summary.judges
         ],
+        "plans": result.plans,
         "report": report,
     }
 
@@ -74,12 +77,19 @@ def _conversation(scored: ScoredConversation) -> dict[str, Any]:
         "judgements": [
             {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
             | {"value": score.value, "reason": score.reason, "moments": score.moments}
+            | {"fingerprint": judgement.source.fingerprint, "repeat": judgement.repeat}
             for judgement in scored.judgements
             for score in judgement.scores
+        ],
+        "replies": [
+            {"judge": judgement.source.name, "repeat": judgement.repeat, **judgement.details}
+            for judgement in scored.judgements
+            if judgement.details
         ],
         "moments": [vars(moment) for moment in scored.moments],
         "turns": [
             {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
+            | {"tool_calls": t.tool_calls}
             for t in conversation.transcript
         ],
         "outcome": conversation.outcome,

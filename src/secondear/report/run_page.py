@@ -8,7 +8,9 @@ from typing import Any
 
 from secondear.analysis.incidents import find_incidents
 from secondear.analysis.splits import label
+from secondear.records.conversation import Turn
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.score import Assessment, Score
 from secondear.records.scored import ScoredConversation
 from secondear.report import wording
 from secondear.report.pages import embedded_json, write_page
@@ -21,6 +23,8 @@ _MOST_DETAILED = 200
 _DETAILS_BYTES = 3_500_000
 _ROWS_BYTES = 5_000_000
 _LONGEST_LABEL = 40
+_LONGEST_TURN = 1500
+_SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
 _MOST_FAILURES = 500
 _COLUMNS = ("response_gap_p50_s", "response_gap_p95_s")
 
@@ -59,6 +63,7 @@ def write_report(
         Path(out) if out else result.workspace / "report.html",
         script="run.js",
         summary=summary,
+        bills=result.bills,
         failed=result.failed[:_MOST_FAILURES],
         failed_count=len(result.failed),
         listed=len(rows),
@@ -115,25 +120,42 @@ def _detail(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
             }
             for incident in find_incidents(scored)
         ],
-        "turns": [[turn.role, turn.text, turn.start_s, turn.end_s] for turn in conversation.transcript],
+        "turns": [
+            [turn.role, _turn_text(turn), turn.start_s, turn.end_s] for turn in conversation.transcript
+        ],
         "judges": [
             {
-                "name": judgement.source.name,
-                "scores": [
-                    {
-                        "name": wording.label(score.metric),
-                        "value": score.value,
-                        "high": next(m.high for m in judgement.source.metrics if m.name == score.metric),
-                        "status": wording.label(score.status),
-                        "reason": score.reason,
-                        "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
-                        "verdict": "not validated",
-                    }
-                    for score in judgement.scores
-                ],
+                "name": judgement.source.name
+                + f", asked again ({judgement.repeat + 1})" * bool(judgement.repeat),
+                "scores": [_score(scored, judgement, score) for score in judgement.scores],
             }
             for judgement in scored.judgements
         ],
+    }
+
+
+def _turn_text(turn: Turn) -> str:
+    text = "\n".join(
+        filter(None, [turn.text, *(f"→ {call.name}({call.arguments})" for call in turn.tool_calls)])
+    )
+    return text if len(text) <= _LONGEST_TURN else f"{text[:_LONGEST_TURN]}… (shortened here)"
+
+
+def _score(scored: ScoredConversation, judgement: Assessment, score: Score) -> dict[str, Any]:
+    high = next(metric.high for metric in judgement.source.metrics if metric.name == score.metric)
+    if score.value is None:
+        answer = wording.label(score.status).lower()
+    else:
+        answer = ("pass" if score.value else "fail") if high == 1 else f"{score.value:g} of {high:g}"
+    overruled = score.metric in _SOUND_DIMENSIONS and score.value is not None and scored.needs_review
+    return {
+        "name": wording.label(score.metric),
+        "answer": answer,
+        "reason": score.reason[:_LONGEST_TURN],
+        "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
+        "turns": [moment.turn for moment in score.moments if moment.start_s is None],
+        "verdict": None if score.value is None else "not validated",
+        "caution": "does not clear this call: a person must listen" if overruled else None,
     }
 
 

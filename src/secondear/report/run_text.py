@@ -1,5 +1,7 @@
 """`run`'s summary in the terminal."""
 
+import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,19 +21,25 @@ _WORST_SHOWN = 5
 _NOTES_SHOWN = 10
 
 
-def run_summary(result: RunResult, report: Path | None) -> Iterator[RenderableType]:
+def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) -> Iterator[RenderableType]:
     summary = result.summary
-    if summary.conversations:
+    if result.dry_run:
+        yield from _dry_run(result)
+    elif summary.conversations:
         yield text(wording.headline(summary), "bold")
-        facts = [f"{wording.length(summary.audio_s)} of audio"]
+        facts = [f"{wording.length(summary.audio_s)} of audio"] * bool(summary.audio_s)
         facts += [f"{result.reused:,} unchanged since an earlier run"] * bool(result.reused)
         facts += [f"{summary.origins.get('demo')} synthetic samples"] * ("demo" in summary.origins)
-        yield text("; ".join(facts), "dim")
-        yield from _figures(summary)
+        if facts:
+            yield text("; ".join(facts), "dim")
+        yield from _figures(summary, asked_to_split)
+        yield from _bills(result)
         yield from _worst(result)
     if report:
         yield ""
-        yield text("Listen in the report: ", "bold") + text(report.absolute().as_uri())
+        yield text("Listen in the report: " if summary.audio_s else "Report: ", "bold") + text(
+            report.absolute().as_uri()
+        )
 
 
 def run_notes(result: RunResult) -> Iterator[RenderableType]:
@@ -41,6 +49,8 @@ def run_notes(result: RunResult) -> Iterator[RenderableType]:
         more = caution.conversations - len(caution.examples)
         ids = ", ".join(caution.examples) + f" and {more:,} more" * bool(more)
         yield text("Warning: ", "yellow") + text(f"{ids}: {caution.text}")
+    for name, health in result.summary.judge_health.items():
+        yield from (text("Warning: ", "yellow") + text(f"{name}: {warning}") for warning in health.warnings)
     for failure in failed[:_NOTES_SHOWN]:
         yield text("Failed: ", "red") + text(f"{failure.source}: {failure.error}")
     for noun, left_out in (
@@ -51,8 +61,9 @@ def run_notes(result: RunResult) -> Iterator[RenderableType]:
             yield text(f"{wording.counted(left_out, f'more {noun}')}: see the report, or --json.")
 
 
-def _figures(summary: Summary) -> Iterator[RenderableType]:
-    groups = next(iter(summary.splits.values()), [])[:4]
+def _figures(summary: Summary, asked_to_split: bool) -> Iterator[RenderableType]:
+    split = next(iter(summary.splits), None) if asked_to_split or "agent" in summary.splits else None
+    groups = summary.splits[split][:4] if split else []
     figures = table("", "All (95% interval)", *(group.value for group in groups))
     judge = None
     for index, figure in enumerate(summary.figures):
@@ -70,12 +81,44 @@ def _figures(summary: Summary) -> Iterator[RenderableType]:
         yield figures
 
 
+def _bills(result: RunResult) -> Iterator[RenderableType]:
+    for name, cost in result.bills.items():
+        health = result.summary.judge_health[name]
+        yield ""
+        yield text(f"{name}: ", "bold") + text(wording.bill(health, cost))
+        if health.self_agreement:
+            repeats = table("Same answer when asked again", "")
+            for dimension, estimate in health.self_agreement.items():
+                repeats.add_row(text(f"  {wording.label(dimension)}"), estimate_text(estimate, "share"))
+            yield repeats
+
+
+def _dry_run(result: RunResult) -> Iterator[RenderableType]:
+    for plan in result.plans:
+        yield text(plan, "bold")
+        if plan.first_request:
+            yield text(f"POST {plan.first_request['url']}")
+            body = json.dumps(plan.first_request["body"], indent=2, ensure_ascii=False)
+            yield text(
+                re.sub(r'"([\w+/=-]{60})[\w+/=-]{1000,}"', r'"\1... (audio; whole with --json)"', body)
+            )
+    yield text("Dry run: nothing was sent.")
+
+
 def _worst(result: RunResult) -> Iterator[RenderableType]:
-    worst = table("Worst calls", "At", "")
+    worst = table("Worst", "At", "")
     for scored in result.worst(_WORST_SHOWN):
-        for incident in find_incidents(scored)[:1]:
+        judged = [s for a in scored.judgements for s in a.scores if s.value is not None and result.bills]
+        if incidents := find_incidents(scored):
             worst.add_row(
-                text(scored.id), wording.clock(incident.span_s[0]), text(wording.describe(incident))
+                text(scored.id), wording.clock(incidents[0].span_s[0]), text(wording.describe(incidents[0]))
+            )
+        elif judged:
+            lowest = min(judged, key=lambda score: score.value or 0)
+            worst.add_row(
+                text(scored.id),
+                "",
+                text(f"{wording.label(lowest.metric)} {lowest.value:g}: {lowest.reason[:200]}"),
             )
     if worst.row_count:
         yield ""

@@ -2,10 +2,13 @@
 
 from secondear.analysis.batch import Unit
 from secondear.analysis.incidents import FAULT_SEVERITY, SEVERE, Incident
+from secondear.analysis.judge_health import JudgeHealth
 from secondear.analysis.summary import Summary
 from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
 from secondear.records.score import Moment
+from secondear.records.spending import dollars
+from secondear.workflows.run_result import JudgeBill
 
 _FAULTS = {
     "response_gap": "Slow reply",
@@ -78,12 +81,24 @@ def interval(estimate: Estimate, unit: Unit) -> str:
 
 
 def headline(summary: Summary) -> str:
-    calls = counted(summary.conversations, "call")
+    if not summary.audio_s:
+        scored = max((health.scored for health in summary.judge_health.values()), default=0)
+        return f"{counted(summary.conversations, 'conversation')} read, {scored:,} scored."
+    calls = counted(summary.conversations - summary.layouts.get("text", 0), "call")
     if not summary.with_faults and not summary.needs_review:
         return f"No faults found in {calls}."
     faults = f"{summary.with_faults:,} of {calls} had a fault."
     review = counted(summary.needs_review, "needs", "need")
     return f"{faults} {review} a person to listen." if summary.needs_review else faults
+
+
+def bill(health: JudgeHealth, cost: JudgeBill) -> str:
+    failed = f", failed on {health.failed:,}" * bool(health.failed)
+    now = f" ({dollars(cost.this_run.cost_usd)} in this run)" * (cost.this_run != cost.all_runs)
+    return (
+        f"Scored {health.scored:,}{failed}. Cost: {dollars(cost.all_runs.cost_usd)}{now}. "
+        f"People would have needed {cost.people_hours:,.1f} h, about {dollars(cost.people_usd)}."
+    )
 
 
 def channel_map(conversation: Conversation, layout: str) -> str:

@@ -22,7 +22,7 @@ def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
         keys_by_source[assessment.source, assessment.repeat].append(key)
     for (source, repeat), keys in keys_by_source.items():
         db.execute(upsert(db, sources).on_conflict_do_nothing(), asdict(source))
-        retire(db, keys, source, repeat)
+        retire(db, keys, source, [repeat])
     now = datetime.now(UTC)
     rows = [
         {"conversation": key, "source": a.source.fingerprint, "input_hash": a.input_hash, "repeat": a.repeat}
@@ -49,13 +49,13 @@ def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
             db.execute(insert(table), table_rows)
 
 
-def retire(db: Connection, keys: Sequence[str], source: Source, repeat: int = 0) -> None:
+def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
     """Ends the currency of whatever a source of this name said, under any fingerprint."""
     namesakes = select(sources.c.fingerprint).where(
         sources.c.name == source.name, sources.c.kind == source.kind
     )
     columns = assessments.c
-    outdated = (columns.conversation.in_(keys), columns.source.in_(namesakes), columns.repeat == repeat)
+    outdated = (columns.conversation.in_(keys), columns.source.in_(namesakes), columns.repeat.in_(repeats))
     db.execute(update(assessments).where(*outdated, columns.current).values(current=False))
 
 

@@ -55,6 +55,13 @@ def page(db: Connection, after: Conversation | None) -> list[Conversation]:
     return [_record(row) for row in db.execute(query)]
 
 
+def any_with_audio(db: Connection) -> bool:
+    return (
+        db.scalar(select(conversations.c.key).where(conversations.c.audio_hash.is_not(None)).limit(1))
+        is not None
+    )
+
+
 def count(db: Connection) -> int:
     return db.scalar(select(func.count()).select_from(conversations)) or 0
 

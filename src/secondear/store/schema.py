@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -118,4 +118,30 @@ run_members = Table(
     Column("run", ForeignKey("runs.number", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+replies = Table(
+    "replies",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("judge", Text, nullable=False),  # a fingerprint
+    Column("request", Text, nullable=False),  # a hash of the input, the part and the repeat
+    Column("text", Text, nullable=False),
+    Column("raw", Text, nullable=False),
+    Column("finish", Text),
+    Column("served_model", Text),
+    Column("input_tokens", Integer, nullable=False),
+    Column("audio_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cost_usd", Float),
+    Column("received_at", Instant, nullable=False),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("probability", Float, nullable=False),
 )

@@ -9,6 +9,7 @@ from secondear.formats.export import FORMATS, write_rows
 from secondear.records.errors import InputError
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
+from secondear.store import replies
 from secondear.workflows.workspace import PathLike, Workspace
 
 Rows: TypeAlias = Iterator[dict[str, Any]]
@@ -30,19 +31,19 @@ def export(
     until: str | None = None,
     workspace: PathLike | None = None,
 ) -> ExportResult:
-    """Writes `conversations`, `scores`, `moments` or `turns`. The format follows the file's extension."""
+    """Writes `conversations`, `scores`, `moments`, `turns` or `replies`, in the format of the extension."""
     path, space = Path(out), Workspace(workspace)
     format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
     if format not in FORMATS:
         raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
-    if table not in _TABLES:
-        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}')
+    if table not in (*_TABLES, "replies"):
+        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, replies')
     selection = Selection.parse(where, since, until, space.settings.zone)
     space.require_conversations()
     rows = (
         {"id": scored.id, "key": scored.conversation.key} | row
         for scored in selected(space.all_scored(), selection)
-        for row in _TABLES[table](scored)
+        for row in (_replies(space, scored) if table == "replies" else _TABLES[table](scored))
     )
     return ExportResult(path=path, rows=write_rows(rows, path, format))
 
@@ -75,10 +76,9 @@ def _conversation(scored: ScoredConversation) -> Rows:
         "needs_review": scored.needs_review,
         **{score.metric: score.value for score in scored.measures},
         **{
-            f"{a.source.name}.{s.metric}": s.value
-            for a in scored.judgements
-            if not a.repeat
-            for s in a.scores
+            f"{judge}.{name}": value
+            for judge, scores in scored.by_judge.items()
+            for name, value in scores.items()
         },
         "warnings": " ".join(scored.warnings) or None,
     }
@@ -109,6 +109,14 @@ def _moments(scored: ScoredConversation) -> Rows:
 def _turns(scored: ScoredConversation) -> Rows:
     for number, turn in enumerate(scored.conversation.transcript):
         yield {"turn": number} | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+
+
+def _replies(space: Workspace, scored: ScoredConversation) -> Rows:
+    with space.database.reading() as db:
+        received = list(replies.of(db, scored.conversation.key))
+    for judge, received_at, reply in received:
+        row = {"fingerprint": judge, "received_at": received_at.isoformat(), **vars(reply.usage)}
+        yield row | {name: getattr(reply, name) for name in ("served_model", "finish", "text", "raw")}
 
 
 _TABLES: dict[str, Callable[[ScoredConversation], Rows]] = {

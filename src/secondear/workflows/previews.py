@@ -20,7 +20,7 @@ _WHOLE_CALLS_S = 600
 _MOST_CALLS = 60
 _LEAD_S, _TRAIL_S = 2.5, 2.0
 _LONGEST_CLIP_S = 14
-_MOST_CLIPS = 4
+_MOST_CLIPS = 5
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,9 @@ def make_previews(
 
 def _around_incidents(scored: ScoredConversation, duration_s: float) -> list[Span]:
     spans = [incident.span_s for incident in find_incidents(scored)]
-    spans += [m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.severity]
+    spans += [
+        m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.start_s is not None
+    ]
     clips = [(max(0, a - _LEAD_S), min(duration_s, b + _TRAIL_S, a + _LONGEST_CLIP_S)) for a, b in spans]
     return joined(clips[:_MOST_CLIPS], 1.0)
 

@@ -1,9 +1,11 @@
 """SOURCEs to conversations, each matched with what the workspace already knows of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
+from secondear.formats.chat_log import is_chat_log, read_chat_log
 from secondear.formats.files import find_files
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import TableOptions
@@ -13,7 +15,7 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Settings
 from secondear.records.uri import is_url
 from secondear.store import conversations
-from secondear.store.database import Database
+from secondear.store.database import PAGE_ROWS, Database
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,20 +24,30 @@ class Incoming:
 
     pages: Iterable[Sequence[Conversation | Failure]]
     count: int | None
+    has_audio: bool
     from_workspace: bool = False
 
 
 def read_sources(sources: Sequence[str], settings: Settings, options: TableOptions) -> Incoming:
     recordings = Recordings(find_files(sources), settings, options)
-    if not len(recordings):
+    logs = [file for file in recordings.unused if is_chat_log(file)]
+    if not len(recordings) and not logs:
         raise InputError(
-            f"No recordings in {', '.join(sources)}. Give audio files (WAV, FLAC, MP3, Opus, M4A, WebM) "
-            "or a folder that holds them."
+            f"No recordings or chat logs in {', '.join(sources)}. Give audio files (WAV, MP3, Opus, M4A, "
+            'WebM), JSON Lines with "messages" in OpenAI\'s form, or a folder that holds them.'
         )
     for file in recordings.unused:
-        if file.kind == "table" or file.named:
+        if file not in logs and (file.named or (file.kind == "table" and len(recordings))):
             recordings.add_sheet(file)
-    return Incoming(pages=([item] for item in recordings), count=len(recordings))
+
+    def pages() -> Iterator[list[Conversation | Failure]]:
+        yield from ([item] for item in recordings)
+        for file in logs:
+            items = read_chat_log(file, settings.zone, options.date_order)
+            while page := list(islice(items, PAGE_ROWS)):
+                yield page
+
+    return Incoming(pages=pages(), count=None if logs else len(recordings), has_audio=bool(len(recordings)))
 
 
 class Identities:
@@ -46,10 +58,19 @@ class Identities:
         self._taken: set[str] = set()
 
     def resolve(self, page: Sequence[Conversation]) -> list[Conversation]:
-        keyed = [conversation if conversation.key else self._keyed(conversation) for conversation in page]
+        keyed = list(filter(None, (self._once(c) if c.key else self._keyed(c) for c in page)))
         with self._database.reading() as db:
             stored = conversations.with_keys(db, [conversation.key for conversation in keyed])
         return [_merged(new, stored[new.key]) if new.key in stored else new for new in keyed]
+
+    def _once(self, conversation: Conversation) -> Conversation | None:
+        """A record that stands twice counts once, unless its details differ, as another trial's would."""
+        details = fingerprint(conversation.key, conversation.fields(), str(conversation.started_at))
+        if details in self._taken:
+            return None
+        key = details if conversation.key in self._taken else conversation.key
+        self._taken |= {key, details}
+        return replace(conversation, key=key)
 
     def _keyed(self, call: Conversation) -> Conversation:
         """The same sound is the same call if it lies where it did, has the same name, or was moved."""

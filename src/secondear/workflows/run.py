@@ -1,6 +1,5 @@
 """The main job: read, measure, judge."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +11,15 @@ from secondear.formats.tables import TableOptions
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.selection import Selection
+from secondear.records.settings import Settings
+from secondear.records.spending import Confirm
 from secondear.runtime.executor import ProcessExecutor
 from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
 from secondear.scorers.signal import SignalMeasures
 from secondear.store import runs
+from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.reading import Incoming, read_sources
 from secondear.workflows.run_result import RunConversations, RunResult
@@ -28,7 +30,17 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 
 def run(
     *sources: PathLike | Sequence[PathLike],
-    judge: str = "builtin",
+    judge: Sequence[str] | str = "builtin",
+    rubric: Sequence[PathLike] | PathLike = (),
+    presentation: Literal["timeline", "mix", "agent"] = "timeline",
+    repeats: int = 1,
+    sample: float | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
     agent_channel: Literal["left", "right"] | None = None,
     transcribe: bool = False,
     transcribe_model: str | None = None,
@@ -43,28 +55,31 @@ def run(
 ) -> RunResult:
     """Measures and judges the conversations in `sources`, or with none, those that the workspace holds.
 
-    Only what has changed is done again. A file that cannot be read is listed under `failed`;
-    anything else that the user must mend raises InputError.
+    Only what has changed is done again. `confirm` is shown what would go to a provider, and may refuse.
+    An item that cannot be read or scored is listed under `failed`; anything else that the user must
+    mend raises InputError.
     """
     space = Workspace(workspace)
-    if judge not in ("builtin", "none"):
-        raise InputError(f'--judge "{judge}" is not known; use builtin or none')
-    if agent_channel not in (None, "left", "right"):
-        raise InputError(f'--agent-channel "{agent_channel}" is not known; use left or right')
-    settings = space.settings.model_copy(update={"agent_channel": agent_channel} if agent_channel else {})
-    selection = Selection.parse(where, since, until, settings.zone)
-    if paths := as_paths(sources):
-        incoming = read_sources(paths, settings, table_options or TableOptions())
-    elif agent_channel:
-        raise InputError("--agent-channel says how to read recordings; give their folder too")
-    else:
-        incoming = Incoming(count=space.require_conversations(), pages=space.pages(), from_workspace=True)
-    signal = SignalMeasures(settings.timing)
-    scorers: list[Scorer] = [signal, ReportedFigures()]
-    if judge == "builtin":
-        scorers.append(BuiltinJudge(signal.source))
+    selection = Selection.parse(where, since, until, space.settings.zone)
+    incoming = _incoming(space, as_paths(sources), agent_channel, table_options or TableOptions())
+    judges, rubrics = as_list(judge), as_paths([rubric])
+    panel = None
+    if models := [name for name in judges if name not in ("builtin", "none")]:
+        from secondear.workflows.panel import Panel  # the providers' libraries take seconds to import
+
+        rubrics = rubrics or ["voice" if incoming.has_audio else "task"]
+        limits = {"concurrency": concurrency, "timeout_s": timeout}
+        panel = Panel.of(space, models, rubrics, presentation, limits, max_cost, dry_run, confirm)
+        panel = replace(panel, repeats=repeats, sample=sample, seed=seed)
+    elif rubrics or repeats != 1 or sample is not None or dry_run:
+        raise InputError(
+            "--rubric, --repeats, --sample and --dry-run are for a model; add --judge google:MODEL"
+        )
+    scorers = local_scorers(space.settings, builtin="builtin" in judges)
     wants_words = transcribe or transcribe_model
-    transcriber = Transcriber.load(transcribe_model or settings.transcribe_model) if wants_words else None
+    transcriber = (
+        Transcriber.load(transcribe_model or space.settings.transcribe_model) if wants_words else None
+    )
 
     with space.database.writing() as db:
         number = runs.start(db)
@@ -78,16 +93,25 @@ def run(
     )
     with ProcessExecutor(workers, most_items=incoming.count) as executor:
         measuring.measure(incoming, executor)
+    shown = [scorer.source.fingerprint for scorer in scorers]
+    conversations = RunConversations(workspace=space, run=number, sources=shown)
+    judging = panel.judge(conversations, on_progress) if panel else None
+    if panel:
+        first = 0 if judges[0] != "builtin" else len(shown)  # the first judge named fills `judged`
+        shown = [*shown[:first], *(judge.source.fingerprint for judge in panel.judges), *shown[first:]]
+        conversations = replace(conversations, sources=shown, repeats=repeats)
 
-    conversations = RunConversations(
-        workspace=space, run=number, sources=[s.source.fingerprint for s in scorers]
-    )
-    summary = summarise(conversations, [by] if isinstance(by, str) else by)
+    summary = summarise(conversations, as_list(by))
     return RunResult(
         conversations=replace(conversations, extra_warnings=summary.swap_warnings),
-        failed=sorted(measuring.failed, key=lambda failure: failure.source),
+        failed=sorted(
+            measuring.failed + (judging.failed if judging else []), key=lambda failure: failure.source
+        ),
         summary=summary,
         reused=measuring.reused,
+        plans=judging.plans if judging else [],
+        bills=panel.bills(judging, number, summary) if panel and judging else {},
+        dry_run=dry_run,
     )
 
 
@@ -96,7 +120,20 @@ def demo(**options: Any) -> RunResult:
     return run(SAMPLES, **options)
 
 
-def as_paths(sources: Sequence[PathLike | Sequence[PathLike]]) -> list[str]:
-    """Sources may be given one by one, or as a list."""
-    groups = ([source] if isinstance(source, str | os.PathLike) else source for source in sources)
-    return [os.fspath(source) for group in groups for source in group]
+def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
+    signal = SignalMeasures(settings.timing)
+    return [signal, ReportedFigures(), *([BuiltinJudge(signal.source)] if builtin else [])]
+
+
+def _incoming(
+    space: Workspace, paths: Sequence[str], agent_channel: str | None, options: TableOptions
+) -> Incoming:
+    if agent_channel not in (None, "left", "right"):
+        raise InputError(f'--agent-channel "{agent_channel}" is not known; use left or right')
+    if paths:
+        settings = space.settings.model_copy(update={"agent_channel": agent_channel} if agent_channel else {})
+        return read_sources(paths, settings, options)
+    if agent_channel:
+        raise InputError("--agent-channel says how to read recordings; give their folder too")
+    count = space.require_conversations()
+    return Incoming(count=count, pages=space.pages(), has_audio=space.has_audio(), from_workspace=True)

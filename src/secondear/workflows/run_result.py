@@ -7,7 +7,9 @@ from typing import overload
 
 from secondear.analysis.summary import Summary
 from secondear.records.conversation import Failure
+from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
+from secondear.records.spending import JudgePlan
 from secondear.store import runs
 from secondear.workflows.workspace import Workspace
 
@@ -19,6 +21,7 @@ class RunConversations(Sequence[ScoredConversation]):
     workspace: Workspace
     run: int
     sources: Sequence[str]
+    repeats: int = 1
     extra_warnings: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -49,10 +52,23 @@ class RunConversations(Sequence[ScoredConversation]):
 
     def with_keys(self, keys: Sequence[str]) -> Iterator[ScoredConversation]:
         for scored in self.workspace.scored(keys, self.sources):
+            if any(assessment.repeat >= self.repeats for assessment in scored.assessments):
+                scored = replace(
+                    scored, assessments=tuple(a for a in scored.assessments if a.repeat < self.repeats)
+                )
             if warning := self.extra_warnings.get(scored.conversation.key):
                 warnings = (*scored.conversation.warnings, warning)
                 scored = replace(scored, conversation=replace(scored.conversation, warnings=warnings))
             yield scored
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeBill:
+    requests: int  # in this run
+    this_run: Usage
+    all_runs: Usage  # on the same conversations
+    people_hours: float  # what people would have needed for those that it scored
+    people_usd: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +77,9 @@ class RunResult:
     failed: list[Failure]
     summary: Summary
     reused: int  # conversations that needed no new measuring
+    plans: list[JudgePlan] = field(default_factory=list)
+    bills: dict[str, JudgeBill] = field(default_factory=dict)  # by judge
+    dry_run: bool = False
 
     @property
     def workspace(self) -> Path:

@@ -52,6 +52,10 @@ class Workspace:
             'Start with "secondear run FOLDER", or try "secondear demo".'
         )
 
+    def has_audio(self) -> bool:
+        with self.database.reading() as db:
+            return conversations.any_with_audio(db)
+
     def pages(self) -> Iterator[list[Conversation]]:
         page: list[Conversation] = []
         while True:

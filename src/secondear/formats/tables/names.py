@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from itertools import groupby
 
 # No header is this long, and a cell that holds a transcript is slow to normalise.
 _LONGEST_NAME = 100
 
 
+@lru_cache(maxsize=4096)
 def normal_name(header: str) -> str:
     """Snake case: "Agent Version", "agentVersion" and "AGENT-VERSION" all give "agent_version"."""
     text = unicodedata.normalize("NFKC", header).strip()

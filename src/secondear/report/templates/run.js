@@ -133,9 +133,14 @@ function scores(call, view, judge) {
     make("h3", "", `Judge: ${judge.name}`),
     ...judge.scores.map((score) => make(
       "p", "score",
-      make("b", "", `${score.name}: ${score.value === null ? score.status.toLowerCase() : `${+score.value.toFixed(2)} of ${score.high}`} `),
-      score.value !== null && make("span", "badge minor", score.verdict),
-      make("small", "", score.reason, score.spans.map((span) => playButton(call, view, "play", span, true, `▶ ${clock(span[0])}`))),
+      make("b", "", `${score.name}: ${score.answer} `),
+      score.verdict && make("span", "badge minor", score.verdict),
+      score.caution && make("span", "badge severe", score.caution),
+      make(
+        "small", "", score.reason,
+        score.spans.map((span) => playButton(call, view, "play", span, true, `▶ ${clock(span[0])}`)),
+        score.turns.map((turn) => Object.assign(make("button", "play", `turn ${turn + 1}`), { onclick: () => view.showTurn(turn) })),
+      ),
     )),
   ];
 }
@@ -145,11 +150,15 @@ function detail(row) {
   const alone = make("code", "", `secondear run --where id=${/^[\w./-]+$/.test(row.id) ? row.id : "ID"}`);
   if (!call) return make("small", "", "Only the worst calls fit in this file. For this one's own report: ", alone);
   const view = {};
-  const turns = call.turns.map(([role, text, start, end]) => playButton(
+  const turns = call.turns.map(([role, text, start, end], index) => playButton(
     call, view, `turn ${role ?? "mixed"}`, [start, end], false,
-    make("span", "time", start === null ? "" : clock(start)), make("b", "", role), make("span", "", text),
+    make("span", "time", start === null ? index + 1 : clock(start)), make("b", "", role), make("span", "", text),
   ));
   const transcript = make("div", "transcript", turns);
+  view.showTurn = (shown) => {
+    turns.forEach((turn, index) => turn.classList.toggle("now", index === shown));
+    transcript.scrollTop = turns[shown].offsetTop - 120;
+  };
   view.show = (seconds) => {
     view.movePlayhead(seconds);
     call.turns.forEach(([, , start, end], index) => {
@@ -167,7 +176,7 @@ function detail(row) {
       "div", "columns",
       make(
         "div", "",
-        make("h3", "", call.incidents.length ? "Incidents: click one to hear it" : "No incidents", view.toggle),
+        call.layout !== "text" && make("h3", "", call.incidents.length ? "Incidents: click one to hear it" : "No incidents", view.toggle),
         call.incidents.map((incident) => playButton(
           call, view, `incident ${incident.severity}`, incident.span, true,
           make("span", "time", `▶ ${clock(incident.span[0])}`),

@@ -1,0 +1,78 @@
+"""How much of a batch a judge scored, and how far it agrees with itself."""
+
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from secondear.records.estimate import Estimate
+from secondear.records.scored import ScoredConversation
+from secondear.stats import intervals
+
+_UNEVEN_COVERAGE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeHealth:
+    scored: int
+    failed: int
+    served_models: list[str]
+    coverage_by_outcome: dict[str, Estimate]
+    self_agreement: dict[str, Estimate]  # the share of pairs of repeats with the same answer, by dimension
+    warnings: list[str]
+
+
+class HealthTally:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._counts: Counter[tuple[str | None, bool]] = Counter()
+        self._served: set[str] = set()
+        self._pairs: dict[str, tuple[array[float], array[float]]] = defaultdict(
+            lambda: (array("d"), array("d"))
+        )
+
+    def add(self, scored: ScoredConversation) -> None:
+        passes = [judgement for judgement in scored.judgements if judgement.source.name == self._name]
+        if not passes:
+            return
+        good = [judgement for judgement in passes if not judgement.failed]
+        outcome = scored.conversation.outcome
+        self._counts[outcome.verdict if outcome else None, bool(good)] += 1
+        self._served.update(filter(None, (judgement.details.get("served_model") for judgement in good)))
+        for scores in zip(*(judgement.scores for judgement in good), strict=True) if len(good) > 1 else ():
+            same = [(a.status, a.value) == (b.status, b.value) for a, b in combinations(scores, 2)]
+            agreeing, pairs = self._pairs[scores[0].metric]
+            agreeing.append(sum(same))
+            pairs.append(len(same))
+
+    def result(self) -> JudgeHealth:
+        coverage = {
+            outcome: intervals.share(
+                np.repeat([1.0, 0.0], [self._counts[outcome, True], self._counts[outcome, False]])
+            )
+            for outcome in ("succeeded", "failed")
+            if self._counts[outcome, True] + self._counts[outcome, False]
+        }
+        warnings = []
+        shares = [estimate.value or 0 for estimate in coverage.values()]
+        if len(shares) == 2 and abs(shares[0] - shares[1]) > _UNEVEN_COVERAGE:
+            warnings.append(
+                f"It scored {shares[0]:.0%} of the conversations that succeeded and {shares[1]:.0%} of those "
+                "that failed, so its averages are biased."
+            )
+        if len(self._served) > 1:
+            warnings.append(
+                f"Different models answered under this one name: {', '.join(sorted(self._served))}."
+            )
+        return JudgeHealth(
+            scored=sum(count for (_, good), count in self._counts.items() if good),
+            failed=sum(count for (_, good), count in self._counts.items() if not good),
+            served_models=sorted(self._served),
+            coverage_by_outcome=coverage,
+            self_agreement={
+                name: intervals.share(*map(np.asarray, pairs)) for name, pairs in self._pairs.items()
+            },
+            warnings=warnings,
+        )

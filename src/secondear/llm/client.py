@@ -1,0 +1,141 @@
+"""One request to one model, through pydantic-ai."""
+
+import asyncio
+import json
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+from pydantic_ai import (
+    BinaryContent,
+    ModelRequest,
+    ModelResponse,
+    SystemPromptPart,
+    ToolDefinition,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+
+from secondear.llm.connect import connect, secrets
+from secondear.llm.faults import Fault, http_fault
+from secondear.llm.models import ModelName
+from secondear.llm.prices import Prices
+from secondear.llm.prompt import Prompt
+from secondear.llm.transport import Exchange, WatchedTransport, current_exchange
+from secondear.records.errors import InputError
+from secondear.records.reply import Reply, Usage
+from secondear.records.settings import Judging
+
+_ANSWER = "record_scores"
+_MEDIA_TYPES = {"wav": "audio/wav", "mp3": "audio/mpeg"}
+
+
+class Client:
+    def __init__(self, prices: Prices, settings: Judging, dry_run: bool = False) -> None:
+        self.prices = prices
+        self.name: ModelName = prices.model
+        self._settings = settings
+        self._http = httpx2.AsyncClient(
+            transport=WatchedTransport(self.name.host), timeout=settings.timeout_s + 10
+        )
+        try:
+            self._model = connect(self.name, self._http, dry_run)
+        except Exception as error:  # each SDK has its own kinds
+            raise InputError(f"{self.name} cannot be set up: {error}") from error
+        # OpenAI's audio models refuse a response format, though their family takes one.
+        refuses = (
+            self.name.provider == "openai-chat"
+            and self.name.name.startswith("gpt-")
+            and "audio" in self.name.name
+        )
+        self.by_tool_call = refuses or not self._model.profile.get("supports_json_schema_output", False)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def send(self, prompt: Prompt, most_output_tokens: int) -> Reply:
+        """Any HTTP 200 is a reply, since it may be billed. Anything else raises a Fault."""
+        exchange = Exchange()
+        try:
+            async with asyncio.timeout(self._settings.timeout_s):
+                response = await self._request(prompt, most_output_tokens, exchange)
+        except TimeoutError:
+            raise Fault("unreachable", f"no answer within {self._settings.timeout_s:g} s") from None
+        except Exception as error:
+            if exchange.status == 200:
+                usage = Usage(cost_usd=None)
+                return Reply(text="", raw=exchange.body, finish="unreadable", served_model=None, usage=usage)
+            if exchange.status:
+                raise http_fault(
+                    exchange.status, exchange.headers or {}, _without_keys(exchange.body)
+                ) from None
+            cause = _without_keys(str(error.__cause__ or error) or type(error).__name__)
+            raise Fault(
+                "unreachable" if exchange.request else "misconfigured", f"{self.name.host}: {cause}"
+            ) from None
+        return Reply(
+            text=response.tool_calls[0].args_as_json_str() if response.tool_calls else response.text or "",
+            raw=exchange.body,
+            finish=response.finish_reason,
+            served_model=response.model_name,
+            usage=self._usage(prompt, response),
+        )
+
+    async def request_for(self, prompt: Prompt, most_output_tokens: int) -> dict[str, Any]:
+        """The address and body that `send` would post. Nothing is sent."""
+        exchange = Exchange(withhold=True)
+        try:
+            await self._request(prompt, most_output_tokens, exchange)
+        except Exception:
+            if exchange.request is None:
+                raise
+        assert exchange.request is not None
+        url = exchange.request.url.copy_with(username=None, password=None)
+        return {"url": str(url), "body": json.loads(exchange.request.content)}
+
+    async def _request(self, prompt: Prompt, most_output_tokens: int, exchange: Exchange) -> ModelResponse:
+        current_exchange.set(exchange)
+        content: str | list[str | BinaryContent] = prompt.text
+        if prompt.audio:
+            content = [
+                prompt.text,
+                BinaryContent(prompt.audio.data, media_type=_MEDIA_TYPES[prompt.audio.format]),
+            ]
+        settings = ModelSettings(max_tokens=most_output_tokens)
+        if self._settings.temperature is not None:
+            settings["temperature"] = self._settings.temperature
+        schema = dict(prompt.schema)
+        if self.by_tool_call:
+            tool = ToolDefinition(
+                name=_ANSWER, description="Record the answer.", parameters_json_schema=schema, kind="output"
+            )
+            output = ModelRequestParameters(output_mode="tool", output_tools=[tool], allow_text_output=False)
+        else:
+            shape = OutputObjectDefinition(json_schema=schema, name=_ANSWER, strict=True)
+            output = ModelRequestParameters(output_mode="native", output_object=shape)
+        messages = [ModelRequest([SystemPromptPart(prompt.instructions), UserPromptPart(content)])]
+        return await self._model.request(list(messages), settings, output)
+
+    def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:
+        used = response.usage
+        if not used.input_tokens:
+            return Usage(output_tokens=used.output_tokens, cost_usd=None)  # the provider did not say
+        usage = Usage(
+            input_tokens=used.input_tokens,
+            audio_tokens=used.input_audio_tokens,
+            output_tokens=used.output_tokens,
+        )
+        if prompt.audio and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
+            likely = self.prices.likely(prompt, 0)
+            usage = replace(
+                usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens
+            )
+        return self.prices.priced(usage, response.model_name)
+
+
+def _without_keys(text: str) -> str:
+    for key in secrets():
+        text = text.replace(key, "[key]")
+    return text

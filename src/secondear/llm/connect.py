@@ -1,0 +1,62 @@
+"""Building each provider's client. Keys come from the environment only; retries are left to us."""
+
+import os
+from typing import TYPE_CHECKING
+
+import httpx2
+
+from secondear.llm.models import ModelName
+from secondear.records.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_KEYS = {
+    "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "google-cloud": ("GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_API_KEY"),
+    "openai-chat": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),  # a server of one's own may need no key
+    "anthropic": ("ANTHROPIC_API_KEY",),
+}
+_NO_KEY = "none"
+
+
+def require_key(model: ModelName) -> None:
+    if not any(os.environ.get(name) for name in _KEYS[model.provider]):
+        raise InputError(f"{model} needs a key: set {' or '.join(_KEYS[model.provider])} in the environment")
+
+
+def secrets() -> list[str]:
+    names = (name for names in _KEYS.values() for name in names if name.endswith("_KEY"))
+    return [key for name in names if len(key := os.environ.get(name, "").strip()) >= 8]
+
+
+def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -> "Model":
+    """Only the one provider's SDK is imported, as each takes a second or more."""
+    keys = (os.environ.get(name, "").strip() for name in _KEYS[model.provider] if name.endswith("_KEY"))
+    key = next(filter(None, keys), _NO_KEY)
+    if model.provider == "openai-chat":
+        from openai import AsyncOpenAI
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        openai = AsyncOpenAI(api_key=key, base_url=model.base_url, http_client=http, max_retries=0)
+        return OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai))
+    if model.provider == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AsyncAnthropic(api_key=key, base_url=model.base_url, http_client=http, max_retries=0)
+        return AnthropicModel(model.name, provider=AnthropicProvider(anthropic_client=anthropic))
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
+
+    if model.provider == "google":
+        return GoogleModel(
+            model.name, provider=GoogleProvider(api_key=key, http_client=http, base_url=model.base_url)
+        )
+    # With no API key, Vertex signs in with the machine's Google Cloud credentials, which a dry run must not.
+    cloud_key = key if dry_run else None
+    cloud = GoogleCloudProvider(api_key=cloud_key, http_client=http, base_url=model.base_url)
+    return GoogleModel(model.name, provider=cloud)

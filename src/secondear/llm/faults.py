@@ -1,0 +1,63 @@
+"""What a provider's refusal means for the next request."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal[
+    "misconfigured",  # no request can succeed until the user mends something
+    "exhausted",  # nor until tomorrow, or until they pay
+    "throttled",
+    "unreachable",
+    "server",
+    "no_schema",  # ask by a tool call instead
+    "rejected",  # this request only
+]
+
+_BAD_KEY = re.compile(r"API.key.(not.valid|invalid|expired)", re.IGNORECASE)
+_EXHAUSTED = re.compile(r"PerDay|insufficient_quota|credit balance|per day")
+_NO_AUDIO = re.compile(
+    r"audio input is not supported|not support audio|not a multimodal model", re.IGNORECASE
+)
+_NO_SCHEMA = re.compile(r"response_format|json.?schema|output_config|JSON mode", re.IGNORECASE)
+
+
+class Fault(Exception):
+    def __init__(self, kind: Kind, message: str, delay_s: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.delay_s = delay_s
+
+
+def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
+    found = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', body)
+    message = f"HTTP {status}: {' '.join((found[1] if found else body).split())[:300]}"
+    if status in (401, 403) or _BAD_KEY.search(body):
+        return Fault("misconfigured", f"the key was refused ({message}); check it")
+    if status == 404 or 300 <= status < 400:
+        return Fault("misconfigured", f"the model was not found ({message}); check its name and the address")
+    if _NO_AUDIO.search(body):
+        return Fault(
+            "misconfigured", f"the model takes no audio ({message}); use a rubric that reads the transcript"
+        )
+    if status == 402 or (status in (400, 429) and _EXHAUSTED.search(body)):
+        return Fault("exhausted", f"the quota is used up ({message})")
+    if status in (429, 529):
+        return Fault("throttled", message, _delay_s(headers, body))
+    if status in (408, 409) or status >= 500:
+        return Fault("server", message, _delay_s(headers, body))
+    return Fault("no_schema" if _NO_SCHEMA.search(body) else "rejected", message)
+
+
+def _delay_s(headers: Mapping[str, str], body: str) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError, TypeError):
+        return (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
+    found = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
+    return float(found[1]) if found else None

@@ -1,0 +1,35 @@
+"""What a model sent back, and what that cost."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Audio tokens are among the input tokens, and thinking among the output. An unknown cost is None."""
+
+    input_tokens: int = 0
+    audio_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage"]) -> Self:
+        parts = list(usages)
+        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+        return cls(
+            input_tokens=sum(part.input_tokens for part in parts),
+            audio_tokens=sum(part.audio_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            cost_usd=sum(costs) if len(costs) == len(parts) else None,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    text: str  # the answer itself, or a tool call's arguments
+    raw: str  # the whole body, as it arrived
+    finish: str | None
+    served_model: str | None
+    usage: Usage

@@ -1,0 +1,1 @@
+"""A language model as a judge: what it is shown, and how its answer is read."""

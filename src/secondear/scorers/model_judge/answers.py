@@ -1,0 +1,112 @@
+"""The shape that a judge must answer in, and the check that it did."""
+
+import json
+import re
+from typing import Any
+
+from secondear.records.reply import Reply
+from secondear.records.rubric import Dimension, Rubric
+from secondear.records.score import Moment, Score
+
+_MOST_MOMENTS = 3
+_SHORTEST_MOMENT_S = 0.5
+_ENDINGS = {"length": "the reply was cut short", "content_filter": "the provider blocked the reply"}
+
+
+class Unusable(Exception):
+    """A reply that gives no valid score on some dimension."""
+
+
+def answer_schema(rubric: Rubric) -> dict[str, Any]:
+    if "audio" in rubric.sees:
+        moment = _object(start_s={"type": "number"}, end_s={"type": "number"})
+    else:
+        moment = _object(turn={"type": "integer"})
+    evidence = {"type": "array", "items": moment, "maxItems": _MOST_MOMENTS}
+    # The reason comes first, so that the score can follow from it.
+    return _object(
+        **{
+            d.name: _object(reason={"type": "string"}, moments=evidence, score=_score(d))
+            for d in rubric.dimensions
+        }
+    )
+
+
+def read_answer(reply: Reply, rubric: Rubric, span_s: tuple[float, float], turns: int) -> list[Score]:
+    """Times count from the start of `span_s`. Evidence that points outside the conversation is dropped."""
+    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", reply.text).strip()
+    try:
+        if not text:
+            raise Unusable("the reply was empty")
+        try:
+            # Lets through a code fence or a sentence around the JSON.
+            answer = json.loads(text[text.find("{") : text.rfind("}") + 1], strict=False)
+        except (ValueError, RecursionError):
+            raise Unusable("the reply was not valid JSON") from None
+        return [
+            _read_score(dimension, answer.get(dimension.name), span_s, turns)
+            for dimension in rubric.dimensions
+        ]
+    except Unusable as problem:
+        raise Unusable(_ENDINGS.get(reply.finish or "", str(problem))) from None
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _abstentions(dimension: Dimension) -> list[str]:
+    return ["not_applicable"] * bool(dimension.not_applicable) + ["cannot_tell"]
+
+
+def _score(dimension: Dimension) -> dict[str, Any]:
+    if dimension.is_pass_fail:
+        return {"type": "string", "enum": [*dimension.points, *_abstentions(dimension)]}
+    points = sorted(dimension.points.values())
+    number = {"type": "integer", "enum": points, "minimum": points[0], "maximum": points[-1]}
+    return {"anyOf": [number, {"type": "string", "enum": _abstentions(dimension)}]}
+
+
+def _read_score(dimension: Dimension, answer: Any, span_s: tuple[float, float], turns: int) -> Score:
+    if (
+        not isinstance(answer, dict)
+        or answer.get("score") is None
+        or not isinstance(answer.get("reason"), str)
+    ):
+        raise Unusable(f'the reply had no score with a reason for "{dimension.name}"')
+    said = str(answer["score"]).strip().lower().removesuffix(".0")
+    reason = answer["reason"].strip().encode(errors="replace").decode().replace("\0", "")
+    if said in _abstentions(dimension):
+        status = "cannot_tell" if said == "cannot_tell" else "not_applicable"
+        return Score(metric=dimension.name, status=status, reason=reason)  # type: ignore[arg-type]
+    if said not in dimension.points:
+        raise Unusable(f'the reply gave {said[:20]!r} for "{dimension.name}", which is not on its scale')
+    cited = answer["moments"] if isinstance(answer.get("moments"), list) else []
+    moments = (_moment(dimension.name, entry, span_s, turns) for entry in cited if isinstance(entry, dict))
+    return Score(
+        metric=dimension.name,
+        value=float(dimension.points[said]),
+        reason=reason,
+        moments=tuple(filter(None, moments))[:_MOST_MOMENTS],
+    )
+
+
+def _moment(kind: str, entry: dict[str, Any], span_s: tuple[float, float], turns: int) -> Moment | None:
+    turn, start_s, end_s = entry.get("turn"), entry.get("start_s"), entry.get("end_s")
+    if isinstance(turn, int) and 0 <= turn < turns:
+        return Moment(kind=kind, turn=turn)
+    length_s = span_s[1] - span_s[0]
+    if (
+        isinstance(start_s, int | float)
+        and isinstance(end_s, int | float)
+        and 0 <= start_s <= end_s
+        and start_s < length_s
+    ):
+        end_s = min(max(end_s, start_s + _SHORTEST_MOMENT_S), length_s)
+        return Moment(kind=kind, start_s=round(span_s[0] + start_s, 2), end_s=round(span_s[0] + end_s, 2))
+    return None

@@ -1,0 +1,56 @@
+"""Every reply from a model, usable or not. They are the cache, the evidence and the bill."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select
+
+from secondear.records.reply import Reply, Usage
+from secondear.store.schema import replies, run_members
+
+_INSERT = insert(replies)
+
+
+def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> None:
+    row = {"conversation": key, "judge": judge, "request": request, "received_at": datetime.now(UTC)}
+    db.execute(_INSERT, row | vars(reply) | vars(reply.usage))
+
+
+def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[str, str], list[Reply]]:
+    """By conversation and request, oldest first."""
+    query = select(replies).where(replies.c.conversation.in_(keys), replies.c.judge == judge)
+    found = defaultdict(list)
+    for row in db.execute(query.order_by(replies.c.number)):
+        found[row.conversation, row.request].append(_reply(row))
+    return found
+
+
+def of(db: Connection, key: str) -> Iterator[tuple[str, datetime, Reply]]:
+    """A conversation's replies, each with its judge's fingerprint and its time."""
+    for row in db.execute(select(replies).where(replies.c.conversation == key).order_by(replies.c.number)):
+        yield row.judge, row.received_at, _reply(row)
+
+
+def usage_in_run(db: Connection, run: int, judge: str) -> Usage:
+    """All that this judge has ever cost on a run's conversations."""
+    columns = replies.c
+    members = select(run_members.c.conversation).where(run_members.c.run == run)
+    sums = [func.coalesce(func.sum(columns[field.name]), 0).label(field.name) for field in fields(Usage)]
+    unpriced = (func.count() - func.count(columns.cost_usd)).label("unpriced")
+    row = db.execute(
+        select(*sums, unpriced).where(columns.judge == judge, columns.conversation.in_(members))
+    ).one()
+    return replace(_usage(row), cost_usd=None) if row.unpriced else _usage(row)
+
+
+def _usage(row: Row[Any]) -> Usage:
+    return Usage(**{field.name: row._mapping[field.name] for field in fields(Usage)})
+
+
+def _reply(row: Row[Any]) -> Reply:
+    return Reply(
+        text=row.text, raw=row.raw, finish=row.finish, served_model=row.served_model, usage=_usage(row)
+    )

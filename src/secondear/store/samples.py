@@ -1,0 +1,17 @@
+"""Which conversations were drawn for something, and with what probability."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from secondear.store.database import upsert
+from secondear.store.schema import samples
+
+
+def save(db: Connection, name: str, probabilities: Mapping[str, float]) -> None:
+    """`probabilities` is by conversation key."""
+    insert = upsert(db, samples)
+    changes = {"probability": insert.excluded.probability}
+    rows = [{"name": name, "conversation": key, "probability": p} for key, p in probabilities.items()]
+    if rows:
+        db.execute(insert.on_conflict_do_update(index_elements=["name", "conversation"], set_=changes), rows)

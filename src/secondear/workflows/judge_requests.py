@@ -1,0 +1,86 @@
+"""Putting one judge's tasks to its provider, and storing each reply as it arrives."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from secondear.llm.dispatcher import Dispatcher
+from secondear.llm.faults import Fault
+from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
+from secondear.records.reply import Usage
+from secondear.records.score import Assessment
+from secondear.scorers.model_judge.answers import Unusable
+from secondear.store import assessments, replies
+from secondear.store.database import Database
+from secondear.workflows.judge_tasks import Question, Task
+
+_TRIES = 3
+# Scores can be made again from the stored replies, so they may wait to share a transaction.
+_ASSESSMENTS_AT_ONCE = 100
+
+
+@dataclass(kw_only=True)
+class Asking:
+    database: Database
+    dispatcher: Dispatcher
+    most_output_tokens: int
+    on_done: Callable[[], None]
+    failed: list[Failure] = field(default_factory=list)
+    requests: int = 0
+    usage: Usage = field(default_factory=Usage)
+    _made: list[tuple[str, Assessment]] = field(default_factory=list)
+
+    async def ask_all(self, tasks: Iterator[Task], concurrency: int) -> None:
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(concurrency):
+                    workers.create_task(self._work(tasks))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            self._store()
+
+    async def _work(self, tasks: Iterator[Task]) -> None:
+        for task in tasks:
+            conversation, error = task.scored.conversation, None
+            try:
+                for question in task.open_questions:
+                    await self._ask(task, question)
+            except (Fault, Unusable, InputError) as problem:
+                error = str(problem)
+                message = f"{task.judge.source.name} did not score {conversation.id}: {error}"
+                self.failed.append(Failure(source=conversation.source, error=message))
+            self._made.append((conversation.key, task.assessment(error)))
+            if len(self._made) >= _ASSESSMENTS_AT_ONCE:
+                self._store()
+            self.on_done()
+
+    async def _ask(self, task: Task, question: Question) -> None:
+        if self.dispatcher.stopped:
+            raise Fault(self.dispatcher.stopped.kind, str(self.dispatcher.stopped))
+        judge, prompt, most_tokens = task.judge, question.part.prompt, self.most_output_tokens
+        if judge.listens:
+            prompt = await asyncio.to_thread(judge.with_audio, task.scored, question.part)
+        for tries_left in reversed(range(_TRIES)):
+            reply = await self.dispatcher.send(prompt, most_tokens)
+            with self.database.writing() as db:
+                replies.add(
+                    db, task.scored.conversation.key, judge.source.fingerprint, question.request, reply
+                )
+            question.replies.append(reply)
+            self.requests += 1
+            self.usage = Usage.total([self.usage, reply.usage])
+            try:
+                question.scores = judge.read(task.scored, question.part, reply)
+                return
+            except Unusable:
+                if not tries_left:
+                    raise
+            if reply.finish == "length":  # thinking can use up the whole allowance
+                most_tokens = 2 * self.most_output_tokens
+
+    def _store(self) -> None:
+        made, self._made = self._made, []
+        with self.database.writing() as db:
+            assessments.add(db, made)

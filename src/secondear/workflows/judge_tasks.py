@@ -1,0 +1,82 @@
+"""What a model judge still has to be asked, given the replies that are already stored."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from secondear.records.fingerprint import fingerprint
+from secondear.records.reply import Reply, Usage
+from secondear.records.score import Assessment, Score
+from secondear.records.scored import ScoredConversation
+from secondear.scorers.model_judge.answers import Unusable
+from secondear.scorers.model_judge.judge import ModelJudge, Part
+from secondear.store import assessments, replies
+from secondear.store.database import Database
+
+
+@dataclass(kw_only=True)
+class Question:
+    part: Part
+    request: str
+    replies: list[Reply]
+    scores: list[Score] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """One judge's one pass over one conversation."""
+
+    judge: ModelJudge
+    scored: ScoredConversation
+    input_hash: str
+    repeat: int
+    questions: list[Question]
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions if question.scores is None]
+
+    def assessment(self, error: str | None = None) -> Assessment:
+        source = self.judge.source
+        received = [reply for question in self.questions for reply in question.replies]
+        if error:
+            scores = tuple(
+                Score(metric=metric.name, status="failed", reason=error) for metric in source.metrics
+            )
+        else:
+            scores = self.judge.combined([question.scores or [] for question in self.questions])
+        return Assessment(
+            source=source,
+            input_hash=self.input_hash,
+            repeat=self.repeat,
+            scores=scores,
+            details={
+                "served_model": received[-1].served_model if received else None,
+                "replies": [question.replies[-1].text for question in self.questions if question.replies],
+                **vars(Usage.total(reply.usage for reply in received)),
+            },
+        )
+
+
+def due_tasks(
+    database: Database, judge: ModelJudge, page: Sequence[ScoredConversation], repeats: Sequence[int]
+) -> Iterator[Task]:
+    """A task for each pass that is missing, outdated or failed."""
+    keys, judge_fingerprint = [scored.conversation.key for scored in page], judge.source.fingerprint
+    with database.reading() as db:
+        stored = assessments.current(db, keys, [judge_fingerprint])
+        received = replies.by_request(db, keys, judge_fingerprint)
+    for scored, key in zip(page, keys, strict=True):
+        parts = judge.parts(scored)
+        input_hash = judge.input_hash(scored, parts)
+        done = {a.repeat for a in stored[key] if a.input_hash == input_hash and not a.failed}
+        for repeat in (repeat for repeat in repeats if repeat not in done):
+            questions = []
+            for number, part in enumerate(parts):
+                request = fingerprint(input_hash, number, repeat)
+                question = Question(part=part, request=request, replies=received[key, request])
+                for reply in question.replies[-1:]:
+                    with suppress(Unusable):
+                        question.scores = judge.read(scored, part, reply)
+                questions.append(question)
+            yield Task(judge=judge, scored=scored, input_hash=input_hash, repeat=repeat, questions=questions)

@@ -1,0 +1,145 @@
+"""The model judges of a run. What cannot work is refused here, before anything is measured or spent."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self, get_args
+
+from pydantic import ValidationError
+
+from secondear.analysis.summary import Summary
+from secondear.formats.rubric_file import read_rubric
+from secondear.llm.connect import require_key
+from secondear.llm.models import ModelName
+from secondear.llm.prices import Prices
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress
+from secondear.records.reply import Usage
+from secondear.records.scored import ScoredConversation
+from secondear.records.spending import Confirm, Spending
+from secondear.scorers.model_judge.judge import ModelJudge
+from secondear.scorers.model_judge.presentation import Presentation
+from secondear.store import replies, samples
+from secondear.workflows.judging import Judging
+from secondear.workflows.run_result import JudgeBill, RunConversations
+from secondear.workflows.sampling import check_share, draw
+from secondear.workflows.workspace import Workspace
+
+_MOST_REPEATS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    workspace: Workspace
+    judges: Sequence[ModelJudge]
+    spending: Spending
+    repeats: int = 1
+    sample: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_share(self.sample)
+        if not 1 <= self.repeats <= _MOST_REPEATS:
+            raise InputError(f"--repeats must be from 1 to {_MOST_REPEATS}")
+        if len({judge.source.name for judge in self.judges}) < len(self.judges):
+            raise InputError('Two rubrics have the same "name"; rename one')
+        for judge in self.judges:
+            self._check(judge)
+
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        models: Sequence[str],
+        rubrics: Sequence[str],
+        presentation: Presentation,
+        limits: Mapping[str, float | None],
+        max_cost_usd: float | None,
+        dry_run: bool,
+        confirm: Confirm | None,
+    ) -> Self:
+        if presentation not in get_args(Presentation):
+            raise InputError(f'--presentation "{presentation}" is not known; use timeline, mix or agent')
+        if max_cost_usd is not None and not max_cost_usd >= 0:
+            raise InputError("--max-cost must be an amount in USD, such as 5")
+        usual = workspace.settings.judging
+        try:
+            settings = usual.model_validate(
+                usual.model_dump() | {k: v for k, v in limits.items() if v is not None}
+            )
+        except ValidationError as error:
+            raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+        judges = [
+            ModelJudge(
+                model=model,
+                rubric=read_rubric(rubric),
+                presentation=presentation,
+                temperature=settings.temperature,
+            )
+            for model in dict.fromkeys(map(ModelName.parse, models))
+            for rubric in dict.fromkeys(rubrics)
+        ]
+        spending = Spending(settings=settings, max_cost_usd=max_cost_usd, dry_run=dry_run, confirm=confirm)
+        return cls(workspace=workspace, judges=judges, spending=spending)
+
+    def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
+        chosen: Iterable[ScoredConversation] = conversations
+        if self.sample is not None:
+            drawn = draw(conversations, self.sample, self.seed)
+            chosen = Chosen(self.workspace, list(drawn), conversations.sources)
+            with self.workspace.database.writing() as db:
+                for judge in () if self.spending.dry_run else self.judges:
+                    samples.save(db, f"judge:{judge.source.fingerprint}", drawn)
+        judging = Judging(
+            workspace=self.workspace,
+            judges=self.judges,
+            conversations=chosen,
+            repeats=range(self.repeats),
+            spending=self.spending,
+            on_progress=on_progress,
+        )
+        judging.judge()
+        return judging
+
+    def bills(self, judging: Judging, run: int, summary: Summary) -> dict[str, JudgeBill]:
+        people, bills = self.workspace.settings.people, {}
+        for source in (judge.source for judge in self.judges if judge.source.name in summary.judge_health):
+            requests, usage = judging.spent.get(source.fingerprint, (0, Usage()))
+            hours = summary.judge_health[source.name].scored * people.minutes_per_call / 60
+            with self.workspace.database.reading() as db:
+                all_runs = replies.usage_in_run(db, run, source.fingerprint)
+            bills[source.name] = JudgeBill(
+                requests=requests,
+                this_run=usage,
+                all_runs=all_runs,
+                people_hours=hours,
+                people_usd=hours * people.usd_per_hour,
+            )
+        return bills
+
+    def _check(self, judge: ModelJudge) -> None:
+        model = judge.model
+        if judge.listens and model.is_text_only:
+            raise InputError(
+                f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
+                "Use an audio model, or --rubric task with a transcript."
+            )
+        prices = Prices(model, self.workspace.settings.prices.get(str(model)))
+        if self.spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
+            raise InputError(
+                f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
+                f'"input" and "output" in USD per million tokens under [prices."{model}"].'
+            )
+        if not self.spending.dry_run:
+            require_key(model)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """Some of a workspace's conversations, read anew on each iteration."""
+
+    workspace: Workspace
+    keys: Sequence[str]
+    sources: Sequence[str]
+
+    def __iter__(self) -> Iterator[ScoredConversation]:
+        return self.workspace.scored(self.keys, self.sources)
