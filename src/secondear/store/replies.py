@@ -46,7 +46,7 @@ def usage_in_run(db: Connection, run: int, judge: str) -> Usage:
     return replace(_usage(row), cost_usd=None) if row.unpriced else _usage(row)
 
 
-def _usage(row: Row[Any]) -> Usage:
+def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
     return Usage(**{field.name: row._mapping[field.name] for field in fields(Usage)})
 
 
