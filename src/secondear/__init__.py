@@ -7,24 +7,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from secondear.analysis.validation.findings import ValidationResult
     from secondear.formats.tables import TableOptions
     from secondear.records.errors import InputError
     from secondear.records.estimate import Estimate
-    from secondear.report.run_page import write_report
+    from secondear.report.write import write_report
+    from secondear.workflows.calibrate import calibrate
+    from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
+    from secondear.workflows.import_data import import_data
+    from secondear.workflows.recheck import recheck
+    from secondear.workflows.revalidate import revalidate
     from secondear.workflows.rubric import rubric
     from secondear.workflows.run import demo, run
     from secondear.workflows.run_result import RunResult
+    from secondear.workflows.validate import validate
 
 __all__ = [
     "Estimate",
     "InputError",
     "RunResult",
     "TableOptions",
+    "ValidationResult",
+    "calibrate",
     "demo",
+    "estimate",
     "export",
+    "import_data",
+    "recheck",
+    "revalidate",
     "rubric",
     "run",
+    "validate",
     "write_report",
 ]
 
@@ -33,11 +47,18 @@ _MODULES = {
     "InputError": "records.errors",
     "RunResult": "workflows.run_result",
     "TableOptions": "formats.tables",
+    "ValidationResult": "analysis.validation.findings",
+    "calibrate": "workflows.calibrate",
     "demo": "workflows.run",
+    "estimate": "workflows.estimate",
     "export": "workflows.export",
+    "import_data": "workflows.import_data",
+    "recheck": "workflows.recheck",
+    "revalidate": "workflows.revalidate",
     "rubric": "workflows.rubric",
     "run": "workflows.run",
-    "write_report": "report.run_page",
+    "validate": "workflows.validate",
+    "write_report": "report.write",
 }
 
 

@@ -16,7 +16,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.stats import intervals
 
 Members: TypeAlias = NDArray[np.bool_]
-Unit: TypeAlias = Literal["s", "share", "lufs", "points", "number"]
+Unit: TypeAlias = Literal["s", "share", "lufs", "points", "number", "change"]
 
 _BINS = 24
 

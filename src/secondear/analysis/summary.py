@@ -42,6 +42,7 @@ class Summary:
     audio_s: float
     layouts: dict[str, int]
     origins: dict[str, int]
+    languages: list[str]
     with_faults: int
     needs_review: int
     faults: dict[str, int]  # conversations, by the kind of moment that caused an incident
@@ -59,6 +60,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
     layouts: Counter[str] = Counter()
     origins: Counter[str] = Counter()
     faults: Counter[str] = Counter()
+    languages: set[str] = set()
     cautions = _Cautions()
     health: dict[str, HealthTally] = {}
     swaps: dict[str, str] = {}
@@ -76,7 +78,8 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         keep = heapq.heappush if len(worst) < MOST_RANKED else heapq.heappushpop
         keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
         batch.add(scored, incidents)
-        splitter.add(scored.conversation.fields())
+        splitter.add(fields := scored.conversation.fields())
+        languages.update([str(fields["language"])] if "language" in fields else [])
         mirrors.add(scored)
         for name in scored.by_judge:
             health.setdefault(name, HealthTally(name)).add(scored)
@@ -92,6 +95,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         audio_s=round(audio_s, 3),
         layouts=dict(layouts),
         origins=dict(origins),
+        languages=sorted(languages),
         with_faults=int(with_faults),
         needs_review=int(needs_review),
         faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from secondear.cli import export, rubric, run
+from secondear.cli import calibrate, estimate, export, import_data, rubric, run, validate
 from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
 from secondear.records.errors import InputError
 
@@ -21,6 +21,12 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.demo)
+app.command()(validate.validate)
+app.command()(calibrate.calibrate)
+app.command()(estimate.estimate)
+app.command()(validate.revalidate)
+app.command()(validate.recheck)
+app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(rubric.rubric)
 

@@ -5,10 +5,12 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+import secondear
 from secondear.records.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 EXIT_BAD_INPUT = 2
 EXIT_SOME_FAILED = 4
 EXIT_INTERRUPTED = 130
+_FAILURES_SHOWN = 10
 
 _bars: list[Any] = []  # those on screen, which must make way for a question
 
@@ -41,6 +44,26 @@ def show_json(document: Mapping[str, Any]) -> None:
     from secondear.report.json_output import write_json
 
     write_json(document, sys.stdout)
+
+
+def finish(result: Any, summary: Iterable["RenderableType"], as_json: bool, page: Path | None = None) -> None:
+    """Shows a result with its `warnings` and `failed` items, and writes its page if one is wanted."""
+    written = page and secondear.write_report(result, page)
+    warnings, failed = getattr(result, "warnings", []), getattr(result, "failed", [])
+    for warning in warnings:
+        note(warning, "Note: ", "yellow")
+    for failure in failed[:_FAILURES_SHOWN]:
+        note(f"{failure.source}: {failure.error}", "Failed: ", "red")
+    if len(failed) > _FAILURES_SHOWN:
+        note(f"{len(failed) - _FAILURES_SHOWN:,} more failed; --json lists them all.")
+    if as_json:
+        show_json(vars(result) | ({"report": written} if written else {}))
+    else:
+        show(summary)
+        if written:
+            print(f"Page: {written.absolute().as_uri()}")
+    if failed:
+        raise typer.Exit(EXIT_SOME_FAILED)
 
 
 def note(message: str, heading: str = "", style: str = "") -> None:

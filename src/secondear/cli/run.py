@@ -1,7 +1,7 @@
 """`secondear run` and `secondear demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -17,7 +17,10 @@ Out = Annotated[
 ]
 
 
+@options.including(selection=options.selection, table_options=options.table_options)
 def run(
+    selection: dict[str, Any],
+    table_options: Any,
     sources: Annotated[
         list[str] | None,
         Argument(metavar="[SOURCE]...", help="Files, folders or URLs. With none, what the workspace holds."),
@@ -72,16 +75,8 @@ def run(
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes to use. Default: one a core.")
     ] = None,
-    where: options.Where = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    workspace: options.Workspace = None,
+    rated: Annotated[bool, Option("--rated", help="Only the conversations that people have rated.")] = False,
     as_json: options.Json = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    date_order: options.DateOrder = None,
 ) -> None:
     """Measure and judge calls and chats, and write a report to listen to."""
     with progress_bar() as on_progress:
@@ -101,16 +96,12 @@ def run(
             agent_channel=agent_channel,
             transcribe=transcribe,
             transcribe_model=transcribe_model,
-            where=where or (),
-            since=since,
-            until=until,
+            rated=rated,
             by=by or (),
             workers=workers,
-            workspace=workspace,
-            table_options=secondear.TableOptions(
-                encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet, date_order=date_order
-            ),
+            table_options=table_options,
             on_progress=on_progress,
+            **selection,
         )
         report = (
             None if dry_run else secondear.write_report(result, out, workers=workers, on_progress=on_progress)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from secondear.records.fingerprint import fingerprint
 
@@ -94,6 +94,7 @@ class Conversation:
     origin: Origin = "production"
     parent: str | None = None
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    tags: Mapping[str, Attribute] = field(default_factory=dict)  # from raters; no rereading drops them
     outcome: Outcome | None = None
     turns: tuple[Turn, ...] = ()
     transcription: Transcription | None = None
@@ -102,6 +103,15 @@ class Conversation:
     audio_hash: str | None = None
     reported_duration_s: float | None = None
     warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def awaited(cls, id: str) -> Self:
+        """Holds the ratings of a conversation that has not been read yet."""
+        return cls(key=fingerprint("awaited", id), id=id, source="")
+
+    @property
+    def is_awaited(self) -> bool:
+        return not self.source
 
     @property
     def transcript(self) -> tuple[Turn, ...]:
@@ -129,7 +139,8 @@ class Conversation:
             "reward": self.outcome and self.outcome.reward,
             "end_reason": self.outcome and self.outcome.end_reason,
         }
-        return {**self.attributes, **{k: v for k, v in named.items() if isinstance(v, Attribute)}}
+        stated = {name: value for name, value in named.items() if isinstance(value, Attribute)}
+        return {**self.tags, **self.attributes, **stated}
 
 
 @dataclass(frozen=True, kw_only=True)

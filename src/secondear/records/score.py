@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from secondear.records.conversation import Role
+from secondear.records.fingerprint import fingerprint
 
 SourceKind: TypeAlias = Literal["person", "judge", "measure", "rule", "outcome"]
 Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
@@ -53,6 +54,18 @@ class Source:
     name: str
     fingerprint: str
     metrics: tuple[Metric, ...] = ()
+
+    def takes_over_from(self, other: Self) -> bool:
+        """Whether what this source says of a conversation outdates what the other said."""
+        own, theirs = ({metric.name for metric in source.metrics} for source in (self, other))
+        return (self.kind, self.name) == (other.kind, other.name) and bool(
+            own & theirs or not (own and theirs)
+        )
+
+
+def rater_source(kind: SourceKind, name: str, metric: Metric) -> Source:
+    """One for each dimension, so that a rating of one leaves the others as they are."""
+    return Source(kind=kind, name=name, fingerprint=fingerprint(kind, name, metric), metrics=(metric,))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,16 @@ class People(Section):
     usd_per_hour: float = Field(default=20, ge=0)
 
 
+class Validation(Section):
+    least_items: int = Field(default=30, ge=10)
+    ceiling_share: float = Field(default=0.85, gt=0, le=1)
+    least_human_agreement: float = Field(default=0.3, ge=0, le=1)
+    gap_margin: float = Field(default=0.1, gt=0, le=1)
+    most_bias_share: float = Field(default=0.125, gt=0, le=1)
+    least_within_one: float = Field(default=0.6, ge=0, le=1)
+    alt_epsilon: float = Field(default=0.15, ge=0, le=1)
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
@@ -43,6 +53,7 @@ class Settings(Section):
     timing: Timing = Timing()
     judging: Judging = Judging()
     people: People = People()
+    validation: Validation = Validation()
     prices: dict[str, Price] = {}
 
     @field_validator("time_zone")

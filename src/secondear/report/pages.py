@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,28 +13,36 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from secondear.records.errors import InputError
-from secondear.report import wording
+from secondear.report import rating_wording, wording
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
-def write_page(template: str, path: Path, script: str | None = None, **context: Any) -> Path:
-    """The page may run its own script and play its own audio, and can load nothing from anywhere."""
-    code = (_TEMPLATES / script).read_text("utf-8") if script else ""
-    digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src 'sha256-{digest}'"
-    style = (_TEMPLATES / "page.css").read_text("utf-8")
-    html = (
-        _environment()
-        .get_template(template)
-        .render(policy=policy, style=Markup(style), script=Markup(code), **context)
-    )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(html, "utf-8", newline="\n")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}; choose another --out") from error
-    return path
+@dataclass(frozen=True)
+class Page:
+    template: str
+    context: Mapping[str, Any]
+    script: str | None = None
+
+    def html(self) -> str:
+        """The page may run its own script and play its own audio, and can load nothing from anywhere."""
+        code = (_TEMPLATES / self.script).read_text("utf-8") if self.script else ""
+        digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+        policy = (
+            f"default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src 'sha256-{digest}'"
+        )
+        style = (_TEMPLATES / "page.css").read_text("utf-8")
+        template = _environment().get_template(self.template)
+        return template.render(policy=policy, style=Markup(style), script=Markup(code), **self.context)
+
+    def write(self, path: Path) -> Path:
+        html = self.html()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(html, "utf-8", newline="\n")
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}; choose another --out") from error
+        return path
 
 
 def embedded_json(value: Any) -> Markup:
@@ -50,5 +60,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["wording"] = wording
+    environment.globals.update(wording=wording, rating_wording=rating_wording)
     return environment

@@ -6,13 +6,14 @@ from typing import Any
 
 from secondear.analysis.batch import Figure
 from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
 from secondear.workflows.run_result import RunResult
 
 
 def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
     summary = result.summary
     return {
-        "conversations": map(_conversation, result.conversations),
+        "conversations": (_conversation(scored, result.verdicts) for scored in result.conversations),
         "failed": result.failed,
         "summary": {
             "conversations": summary.conversations,
@@ -32,7 +33,11 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
         },
         "judges": [
             {"name": judge.name, "fingerprint": judge.fingerprint}
-            | {"verdicts": {metric.name: "not_validated" for metric in judge.metrics}}
+            | {
+                "verdicts": {
+                    metric.name: result.standing(judge.name, metric.name).name for metric in judge.metrics
+                }
+            }
             | vars(summary.judge_health[judge.name])
             | {"cost": result.bills.get(judge.name)}
             for judge in summary.judges
@@ -53,7 +58,7 @@ def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
     }
 
 
-def _conversation(scored: ScoredConversation) -> dict[str, Any]:
+def _conversation(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
     conversation = scored.conversation
     return {
         "id": conversation.id,
@@ -67,7 +72,7 @@ def _conversation(scored: ScoredConversation) -> dict[str, Any]:
         "user": conversation.user,
         "language": conversation.fields().get("language"),
         "origin": conversation.origin,
-        "attributes": conversation.attributes,
+        "attributes": {**conversation.tags, **conversation.attributes},
         "needs_review": scored.needs_review,
         "review_reasons": scored.review_reasons,
         "warnings": scored.warnings,
@@ -78,6 +83,7 @@ def _conversation(scored: ScoredConversation) -> dict[str, Any]:
             {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
             | {"value": score.value, "reason": score.reason, "moments": score.moments}
             | {"fingerprint": judgement.source.fingerprint, "repeat": judgement.repeat}
+            | {"verdict": verdicts.of(judgement, score.metric, conversation).name}
             for judgement in scored.judgements
             for score in judgement.scores
         ],

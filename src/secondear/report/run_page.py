@@ -3,20 +3,19 @@
 import base64
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from pathlib import Path
 from typing import Any
 
 from secondear.analysis.incidents import find_incidents
 from secondear.analysis.splits import label
 from secondear.records.conversation import Turn
-from secondear.records.progress import OnProgress, quietly
+from secondear.records.progress import OnProgress
 from secondear.records.score import Assessment, Score
 from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
 from secondear.report import wording
-from secondear.report.pages import embedded_json, write_page
+from secondear.report.pages import Page, embedded_json
 from secondear.workflows.previews import Preview, make_previews
 from secondear.workflows.run_result import RunResult
-from secondear.workflows.workspace import PathLike
 
 # With under 10 MB of audio, these keep the page under 20 MB.
 _MOST_DETAILED = 200
@@ -29,21 +28,14 @@ _MOST_FAILURES = 500
 _COLUMNS = ("response_gap_p50_s", "response_gap_p95_s")
 
 
-def write_report(
-    result: RunResult,
-    out: PathLike | None = None,
-    *,
-    workers: int | None = None,
-    on_progress: OnProgress = quietly,
-) -> Path:
-    """Writes the page, by default as report.html in the workspace, and returns its path."""
+def run_page(result: RunResult, workers: int | None, on_progress: OnProgress) -> Page:
     summary, zone = result.summary, result.conversations.workspace.settings.zone
     attributes = [name for name in summary.splits if name != "agent"][:6]
     dimensions = [metric.name for judge in summary.judges[:1] for metric in judge.metrics]
     details: list[dict[str, Any]] = []
     detailed, details_bytes = [], 0
     for scored in result.worst(_MOST_DETAILED):
-        detail = _detail(scored, zone)
+        detail = _detail(scored, zone, result.verdicts)
         if (
             details_bytes := details_bytes + len(embedded_json(detail).encode())
         ) > _DETAILS_BYTES and details:
@@ -58,18 +50,17 @@ def write_report(
         rows.append(_row(scored, attributes, dimensions))
         if (rows_bytes := rows_bytes + len(embedded_json(rows[-1]).encode())) > _ROWS_BYTES:
             break
-    return write_page(
-        "run.html",
-        Path(out) if out else result.workspace / "report.html",
-        script="run.js",
-        summary=summary,
-        bills=result.bills,
-        failed=result.failed[:_MOST_FAILURES],
-        failed_count=len(result.failed),
-        listed=len(rows),
-        made_at=datetime.now(zone),
-        data=embedded_json({"rows": rows, "details": details, "attributes": attributes}),
-    )
+    context = {
+        "summary": summary,
+        "bills": result.bills,
+        "standing": result.standing,
+        "failed": result.failed[:_MOST_FAILURES],
+        "failed_count": len(result.failed),
+        "listed": len(rows),
+        "made_at": datetime.now(zone),
+        "data": embedded_json({"rows": rows, "details": details, "attributes": attributes}),
+    }
+    return Page("run.html", context, script="run.js")
 
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
@@ -94,7 +85,7 @@ def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequ
     }
 
 
-def _detail(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
+def _detail(scored: ScoredConversation, zone: tzinfo, verdicts: Verdicts) -> dict[str, Any]:
     conversation = scored.conversation
     facts = {
         name: label(value)[:200]
@@ -127,7 +118,7 @@ def _detail(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
             {
                 "name": judgement.source.name
                 + f", asked again ({judgement.repeat + 1})" * bool(judgement.repeat),
-                "scores": [_score(scored, judgement, score) for score in judgement.scores],
+                "scores": [_score(scored, judgement, score, verdicts) for score in judgement.scores],
             }
             for judgement in scored.judgements
         ],
@@ -141,7 +132,10 @@ def _turn_text(turn: Turn) -> str:
     return text if len(text) <= _LONGEST_TURN else f"{text[:_LONGEST_TURN]}… (shortened here)"
 
 
-def _score(scored: ScoredConversation, judgement: Assessment, score: Score) -> dict[str, Any]:
+def _score(
+    scored: ScoredConversation, judgement: Assessment, score: Score, verdicts: Verdicts
+) -> dict[str, Any]:
+    standing = verdicts.of(judgement, score.metric, scored.conversation)
     high = next(metric.high for metric in judgement.source.metrics if metric.name == score.metric)
     if score.value is None:
         answer = wording.label(score.status).lower()
@@ -154,7 +148,7 @@ def _score(scored: ScoredConversation, judgement: Assessment, score: Score) -> d
         "reason": score.reason[:_LONGEST_TURN],
         "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
         "turns": [moment.turn for moment in score.moments if moment.start_s is None],
-        "verdict": None if score.value is None else "not validated",
+        "verdict": None if score.value is None else [wording.standing(standing), wording.tone(standing.name)],
         "caution": "does not clear this call: a person must listen" if overruled else None,
     }
 

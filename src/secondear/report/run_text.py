@@ -8,9 +8,8 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from secondear.analysis.incidents import find_incidents
-from secondear.analysis.summary import Summary
 from secondear.report import wording
-from secondear.report.terminal import estimate_text, table, text
+from secondear.report.terminal import estimate_text, standing_text, table, text
 from secondear.workflows.run_result import RunResult
 
 _SHOWN = {
@@ -32,7 +31,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         facts += [f"{summary.origins.get('demo')} synthetic samples"] * ("demo" in summary.origins)
         if facts:
             yield text("; ".join(facts), "dim")
-        yield from _figures(summary, asked_to_split)
+        yield from _figures(result, asked_to_split)
         yield from _bills(result)
         yield from _worst(result)
     if report:
@@ -61,20 +60,22 @@ def run_notes(result: RunResult) -> Iterator[RenderableType]:
             yield text(f"{wording.counted(left_out, f'more {noun}')}: see the report, or --json.")
 
 
-def _figures(summary: Summary, asked_to_split: bool) -> Iterator[RenderableType]:
+def _figures(result: RunResult, asked_to_split: bool) -> Iterator[RenderableType]:
+    summary = result.summary
     split = next(iter(summary.splits), None) if asked_to_split or "agent" in summary.splits else None
     groups = summary.splits[split][:4] if split else []
-    figures = table("", "All (95% interval)", *(group.value for group in groups))
+    figures = table("", "All (95% interval)", *(group.value for group in groups), "")
     judge = None
     for index, figure in enumerate(summary.figures):
         if figure.judge != judge:
             judge = figure.judge
-            figures.add_row(text(f"Judge {judge}", "bold"), text("not validated", "yellow"))
+            figures.add_row(text(f"Judge {judge}", "bold"))
         if judge or figure.name in _SHOWN:
             figures.add_row(
                 text("  " * bool(judge) + wording.label(figure.name)),
                 estimate_text(figure.estimate, figure.unit),
                 *(text(wording.number(group.figures[index].estimate.value, figure.unit)) for group in groups),
+                standing_text(result.standing(judge, figure.name)) if judge else "",
             )
     if figures.row_count:
         yield ""

@@ -7,7 +7,10 @@ from rich.text import Text
 
 from secondear.analysis.batch import Unit
 from secondear.records.estimate import Estimate
+from secondear.records.verdict import Standing
 from secondear.report import wording
+
+_COLOURS = {"good": "green", "severe": "red", "moderate": "yellow", "minor": "yellow"}
 
 
 def text(value: object, style: str = "") -> Text:
@@ -19,6 +22,17 @@ def table(*headers: str) -> Table:
     for header in headers:
         made.add_column(text(header), overflow="fold")
     return made
+
+
+def standing_text(standing: Standing) -> Text:
+    return text(wording.standing(standing), _COLOURS[wording.tone(standing.name)])
+
+
+def interval_text(estimate: Estimate, unit: Unit) -> Text:
+    """For a table that gives n in a column of its own."""
+    if estimate.value is None:
+        return text("n/a", "dim")
+    return text(wording.number(estimate.value, unit)) + text(f" ({wording.interval(estimate, unit)})", "dim")
 
 
 def estimate_text(estimate: Estimate, unit: Unit) -> Text:

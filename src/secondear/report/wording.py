@@ -8,6 +8,7 @@ from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
 from secondear.records.score import Moment
 from secondear.records.spending import dollars
+from secondear.records.verdict import Standing
 from secondear.workflows.run_result import JudgeBill
 
 _FAULTS = {
@@ -18,6 +19,8 @@ _FAULTS = {
     "resampling": "Sample-rate fault",
     "dropout": "Dropouts",
 }
+_TONES = {"trusted": "good", "not_trusted": "severe", "rubric_unclear": "severe"}
+_TONES |= dict.fromkeys(("recalibrate", "inconclusive", "stale"), "moderate")
 _LABELS = {
     "agent": "Agent version",
     "with_faults": "Calls with a fault",
@@ -49,6 +52,16 @@ def severity_word(severity: float) -> str:
     return "severe" if severity >= SEVERE else "moderate" if severity >= FAULT_SEVERITY else "minor"
 
 
+def standing(found: Standing) -> str:
+    but = f", but not for {', '.join(found.except_languages[:5])}" * bool(found.except_languages)
+    return found.name.replace("_", " ") + but
+
+
+def tone(verdict: str) -> str:
+    """As the style sheet names its colours."""
+    return _TONES.get(verdict, "minor")
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -68,10 +81,12 @@ def number(value: float | None, unit: Unit, with_unit: bool = True) -> str:
     if value is None:
         return "n/a"
     if unit == "share":
-        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.01 else f"{value:.0%}"
+        return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.01 else f"{value:z.0%}"
+    if unit == "change":
+        return f"{value:+z.2f}"
     if unit == "lufs":
         return f"{value:.1f}" + " LUFS" * with_unit
-    return f"{value:.2f}" + " s" * (with_unit and unit == "s")
+    return f"{value:z.2f}" + " s" * (with_unit and unit == "s")
 
 
 def interval(estimate: Estimate, unit: Unit) -> str:

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
-from secondear.records.score import Assessment, Metric, Moment, Score, Source
+from secondear.records.score import Assessment, Metric, Moment, Score, Source, SourceKind
 from secondear.store.database import upsert
-from secondear.store.schema import assessments, moments, scores, sources
+from secondear.store.schema import assessments, conversations, moments, scores, sources
 
 
 def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
@@ -50,10 +50,9 @@ def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
 
 
 def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
-    """Ends the currency of whatever a source of this name said, under any fingerprint."""
-    namesakes = select(sources.c.fingerprint).where(
-        sources.c.name == source.name, sources.c.kind == source.kind
-    )
+    """Ends the currency of what this source said, under any fingerprint."""
+    rows = db.execute(select(sources).where(sources.c.name == source.name))
+    namesakes = [other.fingerprint for other in map(_source, rows) if source.takes_over_from(other)]
     columns = assessments.c
     outdated = (columns.conversation.in_(keys), columns.source.in_(namesakes), columns.repeat.in_(repeats))
     db.execute(update(assessments).where(*outdated, columns.current).values(current=False))
@@ -98,15 +97,38 @@ def current(
 
 
 def sources_with(db: Connection, fingerprints: Collection[str]) -> dict[str, Source]:
-    return {
-        row.fingerprint: Source(
-            kind=row.kind,
-            name=row.name,
-            fingerprint=row.fingerprint,
-            metrics=tuple(Metric(**metric) for metric in row.metrics),
-        )
-        for row in db.execute(select(sources).where(sources.c.fingerprint.in_(fingerprints)))
-    }
+    rows = db.execute(select(sources).where(sources.c.fingerprint.in_(fingerprints)))
+    return {row.fingerprint: _source(row) for row in rows}
+
+
+def sources_in_use(db: Connection, kinds: Collection[SourceKind], by_first_use: bool = False) -> list[Source]:
+    """In the order of their last use, or of their first."""
+    number = (func.min if by_first_use else func.max)(assessments.c.number)
+    use = select(number).where(assessments.c.source == sources.c.fingerprint)
+    query = select(sources).where(sources.c.kind.in_(kinds)).order_by(use.scalar_subquery())
+    return [_source(row) for row in db.execute(query)]
+
+
+def rated_keys(db: Connection) -> list[str]:
+    """The conversations that a person has rated, in order of id."""
+    by_people = (
+        select(assessments.c.conversation)
+        .join(sources)
+        .where(sources.c.kind == "person", assessments.c.current)
+    )
+    columns = conversations.c
+    return list(
+        db.scalars(select(columns.key).where(columns.key.in_(by_people)).order_by(columns.id, columns.key))
+    )
+
+
+def last_repeat(db: Connection) -> int:
+    return db.scalar(select(func.max(assessments.c.repeat))) or 0
+
+
+def _source(row: Row[Any]) -> Source:
+    metrics = tuple(Metric(**metric) for metric in row.metrics)
+    return Source(kind=row.kind, name=row.name, fingerprint=row.fingerprint, metrics=metrics)
 
 
 def _moment(row: Row[Any]) -> Moment:

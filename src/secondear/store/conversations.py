@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from secondear.records.conversation import Conversation
 from secondear.store.database import PAGE_ROWS, upsert
-from secondear.store.schema import conversations
+from secondear.store.schema import assessments, conversations
 
 _RECORD = TypeAdapter(Conversation)
 _COLUMNS = (
@@ -53,6 +53,20 @@ def page(db: Connection, after: Conversation | None) -> list[Conversation]:
     if after:
         query = query.where(columns.id >= after.id, (columns.id > after.id) | (columns.key > after.key))
     return [_record(row) for row in db.execute(query)]
+
+
+def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
+    return [(id, key) for id, key in db.execute(select(conversations.c.id, conversations.c.key))]
+
+
+def replace_awaited(db: Connection, records: Sequence[Conversation]) -> None:
+    """Hands these conversations the ratings that came before them."""
+    heirs = {Conversation.awaited(record.id).key: record.key for record in records}
+    for key in db.scalars(select(conversations.c.key).where(conversations.c.key.in_(heirs))).all():
+        db.execute(
+            update(assessments).where(assessments.c.conversation == key).values(conversation=heirs[key])
+        )
+        db.execute(delete(conversations).where(conversations.c.key == key))
 
 
 def any_with_audio(db: Connection) -> bool:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -144,4 +144,29 @@ samples = Table(
     Column("name", Text, primary_key=True),
     Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True, index=True),
     Column("probability", Float, nullable=False),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("dimension", Text, nullable=False),
+    Column("content", JSON, nullable=False),
+    Column("made_at", Instant, nullable=False),
+)
+
+calibrations = Table(
+    "calibrations",
+    metadata,
+    Column("base_fingerprint", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
+    Column("used_at", Instant, nullable=False),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from secondear.formats.export import FORMATS, write_rows
 from secondear.records.errors import InputError
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
+from secondear.records.verdict import Verdicts
 from secondear.store import replies
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -36,14 +38,15 @@ def export(
     format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
     if format not in FORMATS:
         raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
-    if table not in (*_TABLES, "replies"):
-        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, replies')
+    if table not in (*_TABLES, "scores", "replies"):
+        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, scores, replies')
     selection = Selection.parse(where, since, until, space.settings.zone)
     space.require_conversations()
+    tables = _TABLES | {"scores": partial(_scores, space.verdicts()), "replies": partial(_replies, space)}
     rows = (
         {"id": scored.id, "key": scored.conversation.key} | row
         for scored in selected(space.all_scored(), selection)
-        for row in (_replies(space, scored) if table == "replies" else _TABLES[table](scored))
+        for row in tables[table](scored)
     )
     return ExportResult(path=path, rows=write_rows(rows, path, format))
 
@@ -82,12 +85,14 @@ def _conversation(scored: ScoredConversation) -> Rows:
         },
         "warnings": " ".join(scored.warnings) or None,
     }
-    for name, value in conversation.attributes.items():
+    for name, value in {**conversation.tags, **conversation.attributes}.items():
+        if name in conversation.tags and row.get(name) == value:
+            continue
         row[f"attribute.{name}" if name in row or name == "key" else name] = value
     yield row
 
 
-def _scores(scored: ScoredConversation) -> Rows:
+def _scores(verdicts: Verdicts, scored: ScoredConversation) -> Rows:
     for assessment in scored.assessments:
         source = assessment.source
         for score in assessment.scores:
@@ -97,6 +102,9 @@ def _scores(scored: ScoredConversation) -> Rows:
                 "fingerprint": source.fingerprint,
                 "repeat": assessment.repeat,
                 **{name: getattr(score, name) for name in ("metric", "part", "status", "value", "reason")},
+                "verdict": verdicts.of(assessment, score.metric, scored.conversation).name
+                if source.kind == "judge"
+                else None,
             }
 
 
@@ -121,7 +129,6 @@ def _replies(space: Workspace, scored: ScoredConversation) -> Rows:
 
 _TABLES: dict[str, Callable[[ScoredConversation], Rows]] = {
     "conversations": _conversation,
-    "scores": _scores,
     "moments": _moments,
     "turns": _turns,
 }

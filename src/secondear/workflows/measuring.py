@@ -96,6 +96,7 @@ class Measuring:
         }
         with self.database.writing() as db:
             conversations.save(db, [job.scored.conversation for job in jobs])
+            conversations.replace_awaited(db, [job.scored.conversation for job in jobs])
             assessments.add(db, [(job.scored.conversation.key, made) for job in jobs for made in job.made])
             runs.add(db, self.run, members)
         self.selected += len(members)

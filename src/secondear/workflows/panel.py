@@ -7,18 +7,18 @@ from typing import Self, get_args
 from pydantic import ValidationError
 
 from secondear.analysis.summary import Summary
-from secondear.formats.rubric_file import read_rubric
+from secondear.formats.rubric_file import read_rubric, rubric_path
 from secondear.llm.connect import require_key
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress
+from secondear.records.recipe import Presentation, Recipe
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Confirm, Spending
 from secondear.scorers.model_judge.judge import ModelJudge
-from secondear.scorers.model_judge.presentation import Presentation
-from secondear.store import replies, samples
+from secondear.store import recipes, replies, samples
 from secondear.workflows.judging import Judging
 from secondear.workflows.run_result import JudgeBill, RunConversations
 from secondear.workflows.sampling import check_share, draw
@@ -31,6 +31,7 @@ _MOST_REPEATS = 100
 class Panel:
     workspace: Workspace
     judges: Sequence[ModelJudge]
+    rubric_sources: Mapping[str, str]  # by name
     spending: Spending
     repeats: int = 1
     sample: float | None = None
@@ -43,7 +44,7 @@ class Panel:
         if len({judge.source.name for judge in self.judges}) < len(self.judges):
             raise InputError('Two rubrics have the same "name"; rename one')
         for judge in self.judges:
-            self._check(judge)
+            check_judge(judge, self.workspace, self.spending)
 
     @classmethod
     def of(
@@ -59,36 +60,31 @@ class Panel:
     ) -> Self:
         if presentation not in get_args(Presentation):
             raise InputError(f'--presentation "{presentation}" is not known; use timeline, mix or agent')
-        if max_cost_usd is not None and not max_cost_usd >= 0:
-            raise InputError("--max-cost must be an amount in USD, such as 5")
-        usual = workspace.settings.judging
-        try:
-            settings = usual.model_validate(
-                usual.model_dump() | {k: v for k, v in limits.items() if v is not None}
-            )
-        except ValidationError as error:
-            raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+        spending = spending_for(workspace, limits, max_cost_usd, dry_run, confirm)
+        read = {source: read_rubric(source) for source in rubrics}
         judges = [
             ModelJudge(
                 model=model,
-                rubric=read_rubric(rubric),
+                rubric=rubric,
                 presentation=presentation,
-                temperature=settings.temperature,
+                temperature=spending.settings.temperature,
             )
             for model in dict.fromkeys(map(ModelName.parse, models))
-            for rubric in dict.fromkeys(rubrics)
+            for rubric in read.values()
         ]
-        spending = Spending(settings=settings, max_cost_usd=max_cost_usd, dry_run=dry_run, confirm=confirm)
-        return cls(workspace=workspace, judges=judges, spending=spending)
+        files = {rubric.name: s if s == rubric.name else str(rubric_path(s)) for s, rubric in read.items()}
+        return cls(workspace=workspace, judges=judges, rubric_sources=files, spending=spending)
 
     def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
         chosen: Iterable[ScoredConversation] = conversations
+        drawn = {}
         if self.sample is not None:
             drawn = draw(conversations, self.sample, self.seed)
             chosen = Chosen(self.workspace, list(drawn), conversations.sources)
-            with self.workspace.database.writing() as db:
-                for judge in () if self.spending.dry_run else self.judges:
-                    samples.save(db, f"judge:{judge.source.fingerprint}", drawn)
+        with self.workspace.database.writing() as db:
+            for judge in () if self.spending.dry_run else self.judges:
+                samples.save(db, f"judge:{judge.source.fingerprint}", drawn)
+                recipes.save(db, judge.source.fingerprint, self._recipe(judge))
         judging = Judging(
             workspace=self.workspace,
             judges=self.judges,
@@ -116,21 +112,51 @@ class Panel:
             )
         return bills
 
-    def _check(self, judge: ModelJudge) -> None:
-        model = judge.model
-        if judge.listens and model.is_text_only:
-            raise InputError(
-                f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
-                "Use an audio model, or --rubric task with a transcript."
-            )
-        prices = Prices(model, self.workspace.settings.prices.get(str(model)))
-        if self.spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
-            raise InputError(
-                f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
-                f'"input" and "output" in USD per million tokens under [prices."{model}"].'
-            )
-        if not self.spending.dry_run:
-            require_key(model)
+    def _recipe(self, judge: ModelJudge) -> Recipe:
+        return Recipe(
+            model=str(judge.model),
+            rubric=judge.rubric,
+            rubric_source=self.rubric_sources[judge.rubric.name],
+            presentation=judge.presentation,
+            temperature=judge.temperature,
+        )
+
+
+def spending_for(
+    workspace: Workspace,
+    limits: Mapping[str, float | None],
+    max_cost_usd: float | None,
+    dry_run: bool,
+    confirm: Confirm | None,
+) -> Spending:
+    """`limits` override the settings for judging, unless they are None."""
+    if max_cost_usd is not None and not max_cost_usd >= 0:
+        raise InputError("--max-cost must be an amount in USD, such as 5")
+    usual = workspace.settings.judging
+    try:
+        settings = usual.model_validate(
+            usual.model_dump() | {k: v for k, v in limits.items() if v is not None}
+        )
+    except ValidationError as error:
+        raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+    return Spending(settings=settings, max_cost_usd=max_cost_usd, dry_run=dry_run, confirm=confirm)
+
+
+def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> None:
+    model = judge.model
+    if judge.listens and model.is_text_only:
+        raise InputError(
+            f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
+            "Use an audio model, or --rubric task with a transcript."
+        )
+    prices = Prices(model, workspace.settings.prices.get(str(model)))
+    if spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
+        raise InputError(
+            f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
+            f'"input" and "output" in USD per million tokens under [prices."{model}"].'
+        )
+    if not spending.dry_run:
+        require_key(model)
 
 
 @dataclass(frozen=True)
@@ -139,7 +165,7 @@ class Chosen:
 
     workspace: Workspace
     keys: Sequence[str]
-    sources: Sequence[str]
+    sources: Sequence[str] | None = None
 
     def __iter__(self) -> Iterator[ScoredConversation]:
         return self.workspace.scored(self.keys, self.sources)

@@ -1,7 +1,8 @@
 """SOURCEs to conversations, each matched with what the workspace already knows of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -28,8 +29,12 @@ class Incoming:
     from_workspace: bool = False
 
 
-def read_sources(sources: Sequence[str], settings: Settings, options: TableOptions) -> Incoming:
-    recordings = Recordings(find_files(sources), settings, options)
+def read_sources(
+    sources: Sequence[str], settings: Settings, options: TableOptions, without: Collection[str] = ()
+) -> Incoming:
+    recordings = Recordings(
+        [file for file in find_files(sources) if file.uri not in without], settings, options
+    )
     logs = [file for file in recordings.unused if is_chat_log(file)]
     if not len(recordings) and not logs:
         raise InputError(
@@ -60,8 +65,12 @@ class Identities:
     def resolve(self, page: Sequence[Conversation]) -> list[Conversation]:
         keyed = list(filter(None, (self._once(c) if c.key else self._keyed(c) for c in page)))
         with self._database.reading() as db:
-            stored = conversations.with_keys(db, [conversation.key for conversation in keyed])
-        return [_merged(new, stored[new.key]) if new.key in stored else new for new in keyed]
+            places = [(new.key, Conversation.awaited(new.id).key) for new in keyed]
+            stored = conversations.with_keys(db, [key for pair in places for key in pair])
+        return [
+            reduce(_merged, (stored[key] for key in pair if key in stored), new)
+            for new, pair in zip(keyed, places, strict=True)
+        ]
 
     def _once(self, conversation: Conversation) -> Conversation | None:
         """A record that stands twice counts once, unless its details differ, as another trial's would."""
@@ -101,6 +110,7 @@ def _merged(new: Conversation, stored: Conversation) -> Conversation:
         "attributes",
         "reported_duration_s",
     )
+    new = replace(new, tags={**stored.tags, **new.tags})
     if not any(getattr(new, name) for name in names):
         new = replace(new, **{name: getattr(stored, name) for name in names})
     if stored.transcription and stored.transcription.recording_hash == new.recording_hash:

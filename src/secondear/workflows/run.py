@@ -10,6 +10,7 @@ from secondear.audio.transcribe import Transcriber
 from secondear.formats.tables import TableOptions
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.spending import Confirm
@@ -32,7 +33,7 @@ def run(
     *sources: PathLike | Sequence[PathLike],
     judge: Sequence[str] | str = "builtin",
     rubric: Sequence[PathLike] | PathLike = (),
-    presentation: Literal["timeline", "mix", "agent"] = "timeline",
+    presentation: Presentation = "timeline",
     repeats: int = 1,
     sample: float | None = None,
     seed: int = 0,
@@ -44,6 +45,7 @@ def run(
     agent_channel: Literal["left", "right"] | None = None,
     transcribe: bool = False,
     transcribe_model: str | None = None,
+    rated: bool = False,
     where: Sequence[str] | str = (),
     since: str | None = None,
     until: str | None = None,
@@ -61,7 +63,7 @@ def run(
     """
     space = Workspace(workspace)
     selection = Selection.parse(where, since, until, space.settings.zone)
-    incoming = _incoming(space, as_paths(sources), agent_channel, table_options or TableOptions())
+    incoming = _incoming(space, as_paths(sources), agent_channel, rated, table_options or TableOptions())
     judges, rubrics = as_list(judge), as_paths([rubric])
     panel = None
     if models := [name for name in judges if name not in ("builtin", "none")]:
@@ -94,12 +96,13 @@ def run(
     with ProcessExecutor(workers, most_items=incoming.count) as executor:
         measuring.measure(incoming, executor)
     shown = [scorer.source.fingerprint for scorer in scorers]
-    conversations = RunConversations(workspace=space, run=number, sources=shown)
+    conversations = RunConversations(workspace=space, run=number, sources=tuple(shown))
     judging = panel.judge(conversations, on_progress) if panel else None
     if panel:
         first = 0 if judges[0] != "builtin" else len(shown)  # the first judge named fills `judged`
         shown = [*shown[:first], *(judge.source.fingerprint for judge in panel.judges), *shown[first:]]
-        conversations = replace(conversations, sources=shown, repeats=repeats)
+    shown += [c.source.fingerprint for c in space.calibrations if c.base_fingerprint in shown]
+    conversations = replace(conversations, sources=shown, repeats=repeats)
 
     summary = summarise(conversations, as_list(by))
     return RunResult(
@@ -108,6 +111,7 @@ def run(
             measuring.failed + (judging.failed if judging else []), key=lambda failure: failure.source
         ),
         summary=summary,
+        verdicts=space.verdicts(),
         reused=measuring.reused,
         plans=judging.plans if judging else [],
         bills=panel.bills(judging, number, summary) if panel and judging else {},
@@ -126,14 +130,17 @@ def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
 
 
 def _incoming(
-    space: Workspace, paths: Sequence[str], agent_channel: str | None, options: TableOptions
+    space: Workspace, paths: Sequence[str], agent_channel: str | None, rated: bool, options: TableOptions
 ) -> Incoming:
     if agent_channel not in (None, "left", "right"):
         raise InputError(f'--agent-channel "{agent_channel}" is not known; use left or right')
+    if paths and rated:
+        raise InputError("--rated picks from the workspace; give no SOURCE with it")
     if paths:
         settings = space.settings.model_copy(update={"agent_channel": agent_channel} if agent_channel else {})
         return read_sources(paths, settings, options)
     if agent_channel:
         raise InputError("--agent-channel says how to read recordings; give their folder too")
-    count = space.require_conversations()
-    return Incoming(count=count, pages=space.pages(), has_audio=space.has_audio(), from_workspace=True)
+    count, keys = space.require_conversations(), set(space.require_rated() if rated else ())
+    pages = ([c for c in page if not c.is_awaited and (c.key in keys or not rated)] for page in space.pages())
+    return Incoming(count=len(keys) or count, pages=pages, has_audio=space.has_audio(), from_workspace=True)

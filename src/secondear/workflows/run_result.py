@@ -10,6 +10,7 @@ from secondear.records.conversation import Failure
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan
+from secondear.records.verdict import Standing, Verdicts
 from secondear.store import runs
 from secondear.workflows.workspace import Workspace
 
@@ -76,6 +77,7 @@ class RunResult:
     conversations: RunConversations
     failed: list[Failure]
     summary: Summary
+    verdicts: Verdicts
     reused: int  # conversations that needed no new measuring
     plans: list[JudgePlan] = field(default_factory=list)
     bills: dict[str, JudgeBill] = field(default_factory=dict)  # by judge
@@ -84,6 +86,12 @@ class RunResult:
     @property
     def workspace(self) -> Path:
         return self.conversations.workspace.folder
+
+    def standing(self, judge: str, dimension: str) -> Standing:
+        """Whether this judge's scores on this batch may stand in for people's."""
+        source = next(source for source in self.summary.judges if source.name == judge)
+        served = self.summary.judge_health[judge].served_models
+        return self.verdicts.standing(source, dimension, self.summary.languages, served)
 
     def worst(self, count: int | None = None) -> Iterator[ScoredConversation]:
         """Worst first, up to 10,000 of them."""

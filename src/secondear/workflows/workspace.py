@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
 from secondear.formats.toml_file import read_toml
+from secondear.records.calibration import Calibration
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
+from secondear.records.score import Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Settings
-from secondear.store import assessments, conversations
+from secondear.records.verdict import Verdicts
+from secondear.store import assessments, calibrations, conversations, verdicts
 from secondear.store.database import PAGE_ROWS, Database
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -52,6 +56,25 @@ class Workspace:
             'Start with "secondear run FOLDER", or try "secondear demo".'
         )
 
+    def require_rated(self) -> list[str]:
+        """The keys of the conversations that people have rated, if any."""
+        self.require_conversations()
+        with self.database.reading() as db:
+            if keys := assessments.rated_keys(db):
+                return keys
+        raise InputError(
+            f'The workspace {self.folder} holds no ratings by people. Add some with "secondear import FILE".'
+        )
+
+    @cached_property
+    def calibrations(self) -> list[Calibration]:
+        with self.database.reading() as db:
+            return calibrations.current(db)
+
+    def verdicts(self) -> Verdicts:
+        with self.database.reading() as db:
+            return verdicts.current(db)
+
     def has_audio(self) -> bool:
         with self.database.reading() as db:
             return conversations.any_with_audio(db)
@@ -75,12 +98,25 @@ class Workspace:
                 records, found = conversations.with_keys(db, page), assessments.current(db, page, sources)
             for key in page:
                 if key in records:
-                    if sources:
-                        found[key].sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
-                    yield ScoredConversation(conversation=records[key], assessments=tuple(found[key]))
+                    yield self._with_scores(records[key], found[key], sources)
 
     def all_scored(self) -> Iterator[ScoredConversation]:
         for page in self.pages():
             with self.database.reading() as db:
                 found = assessments.current(db, [conversation.key for conversation in page])
-            yield from (ScoredConversation(conversation=c, assessments=tuple(found[c.key])) for c in page)
+            yield from (self._with_scores(conversation, found[conversation.key]) for conversation in page)
+
+    def _with_scores(
+        self, conversation: Conversation, stored: list[Assessment], sources: Sequence[str] | None = None
+    ) -> ScoredConversation:
+        """A calibrated judge's scores are not stored: they follow from its base judge's."""
+        found = stored + [
+            calibration.applied_to(assessment)
+            for calibration in self.calibrations
+            for assessment in stored
+            if assessment.source.fingerprint == calibration.base_fingerprint
+        ]
+        if sources:
+            found = [assessment for assessment in found if assessment.source.fingerprint in sources]
+            found.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
+        return ScoredConversation(conversation=conversation, assessments=tuple(found))

@@ -20,7 +20,8 @@ _MISSING = [
     *_SPREADSHEET_ERRORS,
 ]
 # These can be a region, a name or an answer, so they are missing only among numbers and dates.
-_MISSING_AMONG_NUMBERS = ["na", "nan", "nat", "none", "nil", "missing", ".", "?"]
+_MISSING_AMONG_NUMBERS = ["na", "nan", "nat", "none", "nil", "missing", ".", "?", "skip", "skipped"]
+_MISSING_AMONG_NUMBERS += ["not applicable", "not_applicable", "cannot tell", "cannot_tell", "can't tell"]
 
 
 class CellError(Exception):

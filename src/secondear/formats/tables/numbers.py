@@ -8,6 +8,7 @@ from .cells import CellError
 
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "pass": 1, "passed": 1}
 _TRUTHS |= {"false": 0, "no": 0, "n": 0, "fail": 0, "failed": 0}
+_TRUTH = pl.col("cell").str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 _LOOK_ALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u2009": " ", "\u202f": " "}
 _LOOK_ALIKES |= {chr(ord(char) + 0xFEE0): char for char in "0123456789+-.,"}  # Full-width forms.
@@ -41,14 +42,18 @@ def parse_numbers(cells: pl.Series, decimal: str | None, infer: Callable[[str], 
         number = pl.coalesce(("comma", "point") if _settle(readings, infer) == "," else ("point", "comma"))
     else:
         number = pl.col("point" if decimal == "." else "comma")
-    truth = pl.col("cell").str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
-    readings = readings.with_columns(number=pl.coalesce(number, truth))
+    readings = readings.with_columns(number=pl.coalesce(number, _TRUTH))
 
     for cell in readings.filter(~pl.col("number").is_finite().fill_null(False))["cell"].head(1):
         given = f' with --decimal "{decimal}"' if decimal and ("," in cell or "." in cell) else ""
         raise CellError(cell, f"is not a number{given}. Correct it, or leave the cell blank.")
     _check_one_unit(readings)
     return cells.replace_strict(distinct, readings["number"], default=None, return_dtype=pl.Float64)
+
+
+def any_reading(cells: pl.Series) -> pl.Series:
+    """The smaller of each cell's readings, or null."""
+    return _readings(cells).select(pl.coalesce(pl.min_horizontal("point", "comma"), _TRUTH)).to_series()
 
 
 def decimal_marks(cells: pl.Series) -> set[str]:

@@ -12,7 +12,7 @@ from secondear.records.errors import InputError
 
 from .cells import CellError, quoted, without_missing
 from .names import normal_name
-from .numbers import decimal_marks, parse_numbers
+from .numbers import any_reading, decimal_marks, parse_numbers
 from .options import TableOptions
 from .times import parse_times
 
@@ -53,6 +53,10 @@ class Table:
     def numbers(self, column: str) -> pl.Series:
         with self._placing_errors(column):
             return self._parse_numbers(column, self._present(column)).alias(column)
+
+    def readable_numbers(self, column: str, most: int) -> pl.Series:
+        """The first cells that are not missing, as numbers or null. It tells what kind of column this is."""
+        return any_reading(self._present(column).drop_nulls()[:most])
 
     def times(self, column: str, zone: tzinfo) -> list[datetime | None]:
         """Aware times. Those written without an offset are in `zone`."""

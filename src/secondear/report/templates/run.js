@@ -134,7 +134,7 @@ function scores(call, view, judge) {
     ...judge.scores.map((score) => make(
       "p", "score",
       make("b", "", `${score.name}: ${score.answer} `),
-      score.verdict && make("span", "badge minor", score.verdict),
+      score.verdict && make("span", `badge ${score.verdict[1]}`, score.verdict[0]),
       score.caution && make("span", "badge severe", score.caution),
       make(
         "small", "", score.reason,

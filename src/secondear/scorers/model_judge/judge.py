@@ -9,6 +9,7 @@ from secondear.audio.spans import Span
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import Prompt
 from secondear.records.fingerprint import fingerprint
+from secondear.records.recipe import Presentation
 from secondear.records.reply import Reply
 from secondear.records.rubric import Rubric
 from secondear.records.score import Moment, Score, Source
@@ -45,7 +46,7 @@ class Part:
 class ModelJudge:
     model: ModelName
     rubric: Rubric
-    presentation: shown.Presentation
+    presentation: Presentation
     temperature: float | None = None
 
     @property

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -17,10 +17,9 @@ from secondear.audio.spans import Span, joined
 from secondear.audio.stream import Samples
 from secondear.llm.prompt import Audio
 from secondear.records.conversation import Conversation
+from secondear.records.recipe import Presentation
 from secondear.records.rubric import Rubric
 from secondear.records.scored import ScoredConversation
-
-Presentation: TypeAlias = Literal["timeline", "mix", "agent"]
 
 # Either comes to 16 MB as base64, inside the 20 MB that every provider takes.
 _LOSSLESS_S = 6 * 60

@@ -1,0 +1,1 @@
+"""May a judge stand in for people?"""

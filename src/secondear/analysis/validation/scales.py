@@ -1,0 +1,54 @@
+"""Which scale scores are on, where nobody has said."""
+
+import math
+
+import numpy as np
+
+from secondear.records.ratings import Scale
+from secondear.stats.arrays import TIE, Floats, Mask
+
+_USUAL = [
+    Scale(*ends)
+    for ends in ((0, 1), (1, 5), (0, 2), (0, 3), (0, 4), (0, 5), (1, 7), (1, 10), (0, 10), (0, 100))
+]
+_SLIPS = 0.02  # of people's ratings may lie off a scale, as typing errors
+_JUDGE_SLIPS = 0.1
+
+
+def on_scale(scores: Floats, scale: Scale) -> Mask:
+    return (scores >= scale.low - 1000 * TIE) & (scores <= scale.high + 1000 * TIE)
+
+
+def people_scale(ratings: Floats, stated: Scale | None, of_judge: Scale | None) -> Scale:
+    """`of_judge` is a scale that a judge states for the same question."""
+    if not stated and of_judge and len(ratings) and ratings.min() >= 0:
+        # A 0 under a scale that starts at 1 is a code for "no answer".
+        given = ratings[ratings != 0] if ratings.max() == of_judge.high > 1 else ratings
+        if _holds(of_judge, given, _SLIPS) and given.max() > (of_judge.low + of_judge.high) / 2:
+            stated = of_judge
+    scale = stated or _likeliest(ratings)
+    two_points = scale.range == 1 and np.isin(ratings[on_scale(ratings, scale)], scale.ends).all()
+    return Scale(scale.low, scale.high, pass_fail=scale.pass_fail or bool(two_points))
+
+
+def judge_scale(scores: Floats, stated: Scale | None, of_people: Scale) -> Scale:
+    if stated:
+        return stated
+    own = _likeliest(scores)
+    # Scores of 1 to 5 lie within 0 to 100, and chances within 0 to 10, without being on those scales.
+    if _holds(of_people, scores, _JUDGE_SLIPS) and own.high * 4 > of_people.high:
+        return of_people
+    return own
+
+
+def _likeliest(scores: Floats) -> Scale:
+    if not len(scores):
+        return _USUAL[1]
+    if usual := next((scale for scale in _USUAL if _holds(scale, scores, _SLIPS)), None):
+        return usual
+    low = math.floor(scores.min())
+    return Scale(low, max(low + 1, math.ceil(scores.max())))
+
+
+def _holds(scale: Scale, scores: Floats, slips: float) -> bool:
+    return int((~on_scale(scores, scale)).sum()) <= max(slips * len(scores), len(scores) >= 20)

@@ -1,0 +1,226 @@
+"""Every judge against the people, on every question."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from secondear.analysis.validation import context, strata
+from secondear.analysis.validation.evidence import NO_ITEMS, NO_SPREAD, SHARE, Evidence
+from secondear.analysis.validation.findings import Agreement, Comparison, Result, Stratum, ValidationResult
+from secondear.analysis.validation.people import PeopleFigures, people_figures, raters
+from secondear.analysis.validation.questions import Judged, Question
+from secondear.analysis.validation.ruling import Ruling, rule, shown_failure
+from secondear.records.errors import InputError
+from secondear.records.estimate import Estimate
+from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.ratings import Ratings
+from secondear.records.settings import Validation
+from secondear.stats.alt_test import alt_test
+from secondear.stats.arrays import Mask, codes
+from secondear.stats.bootstrap import Bootstrap
+
+# The more ratings, the more normal each figure's error, and the fewer resamples it takes to measure it.
+_RESAMPLES_UP_TO = ((10_000, 10_000), (100_000, 2000))
+_LEAST_RESAMPLES = 200
+_MOST_SIDE_RESAMPLES = 2000
+_MOST_WEIGHTS = 2_000_000_000
+_LEAST_FOR_A_LANGUAGE = 10
+_DIFFERENCE = (-2.0, 2.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling:
+    resamples: int
+    seed: int
+    cluster: pl.Series | None  # of each item
+
+    @classmethod
+    def of(cls, ratings: Ratings, resamples: int | None, seed: int, cluster: str | None) -> "Resampling":
+        usual = next(
+            (count for most, count in _RESAMPLES_UP_TO if ratings.rows.height <= most), _LEAST_RESAMPLES
+        )
+        most = min(1_000_000, _MOST_WEIGHTS // len(ratings.ids))
+        if resamples is not None and not 100 <= resamples <= most:
+            raise InputError(f"--resamples must be from 100 to {most:,} for this many items")
+        groups = ratings.attribute(cluster, "--cluster") if cluster else None
+        return cls(resamples=resamples or usual, seed=seed, cluster=groups)
+
+    def over(self, places: np.ndarray) -> Bootstrap:
+        if self.cluster is None:
+            return Bootstrap(np.arange(len(places)), self.resamples, self.seed)
+        group = self.cluster.gather(places).rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+        own = np.where(group > 0, group, -1 - np.arange(len(places)))  # an item with no value stands alone
+        return Bootstrap(codes(own), self.resamples, self.seed, self.cluster.name)
+
+    def evidence(self, question: Question, judged: Judged, items: Mask | None = None) -> Evidence:
+        places = question.places if items is None else question.places[items]
+        return Evidence(
+            panel=question.panel if items is None else question.panel.of(items),
+            scale=question.scale,
+            scores=judged.scores[places],
+            held_out=judged.held_out[places],
+            same_scale=judged.same_scale,
+            bootstrap=self.over(places),
+        )
+
+    def lighter(self) -> "Resampling":
+        """For the many figures that decide no verdict of their own."""
+        return replace(self, resamples=min(self.resamples, _MOST_SIDE_RESAMPLES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validator:
+    ratings: Ratings
+    limits: Validation
+    resampling: Resampling
+    by: Sequence[str] = ()
+
+    def validate(self, questions: Sequence[Question], on_progress: OnProgress = quietly) -> ValidationResult:
+        found = ValidationResult(
+            results=[],
+            raters=[],
+            comparisons=[],
+            warnings=[],
+            resamples=self.resampling.resamples,
+            gap_margin=self.limits.gap_margin,
+            most_bias_share=self.limits.most_bias_share,
+        )
+        for done, question in enumerate(questions):
+            on_progress(Progress("Validating", done, len(questions)))
+            people = people_figures(question, self.resampling.over(question.places))
+            found.results.extend(self._result(question, judged, people) for judged in question.judges)
+            found.raters.extend(raters(question, self.resampling.lighter().over(question.places)))
+            found.comparisons.extend(
+                self._compared(question, *pair) for pair in combinations(question.judges, 2)
+            )
+        found.results.sort(key=lambda result: (result.judge or "", result.dimension))
+        return found
+
+    def _result(self, question: Question, judged: Judged, people: PeopleFigures) -> Result:
+        evidence = self.resampling.evidence(question, judged)
+        ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits)
+        trusted = ruling.verdict == "trusted"
+        groups = list(self._strata(question, judged, evidence, unasked=trusted))
+        figures: dict[str, Any] = vars(_agreement(evidence, ruling)) | context.pair_agreement(evidence)
+        return Result(
+            **figures,
+            judge=judged.judge,
+            dimension=judged.dimension,
+            human_dimension=question.dimension,
+            fingerprint=judged.fingerprint,
+            scale=question.scale,
+            languages=self._languages(question, evidence, groups),
+            spearman_human_pairwise=people.pairwise,
+            alpha_humans=people.alpha,
+            alpha_judge=context.alpha_with_judge(evidence),
+            within_one_constant=context.within_one_constant(evidence),
+            within_one_person=context.within_one_person(evidence),
+            alt_test=alt_test(question.panel, evidence.held_out, self.limits.alt_epsilon)
+            if judged.same_scale
+            else None,
+            strata=groups,
+            warnings=[
+                f"Trusted overall, but it fails where {group.attribute} is {group.value} (n = "
+                f"{group.n_items}). "
+                f"{group.failure} Keep people on those."
+                for group in groups
+                if trusted and group.failure
+            ],
+            disagreements=context.disagreements(evidence, question, judged, self.ratings.ids),
+            grid=context.grid(evidence, judged),
+        )
+
+    def _without_scores(self, question: Question, judged: Judged, evidence: Evidence) -> Ruling | None:
+        """Causes of too little evidence that rating more would not mend."""
+        if judged.judge is None:
+            step = 'Name the judge with --judge NAME, or add a "kind" column that says "judge".'
+            return Ruling("insufficient", "No score is a judge's, so only the people were compared.", step)
+        if question.reworded and evidence.n_panel_items < self.limits.least_items:
+            reason = f"This dimension's wording has changed since people gave {question.reworded:,} ratings."
+            step = (
+                "Rate it again; or if it means the same, "
+                f"pass --match {judged.dimension}={question.dimension}."
+            )
+            return Ruling("insufficient", reason, step)
+        scored = np.flatnonzero(~np.isnan(judged.scores))
+        if not evidence.n_items and len(scored) and len(question.places):
+            own, theirs = (self.ratings.ids[int(places[0])] for places in (scored, question.places))
+            reason = f'No item has both: the judge scored items such as "{own}", and people "{theirs}".'
+            return Ruling("insufficient", reason, "Have the judge score the rated items, under the same ids.")
+        return None
+
+    def _strata(
+        self, question: Question, judged: Judged, whole: Evidence, unasked: bool
+    ) -> Iterator[Stratum]:
+        places = question.places
+        columns = {
+            (values := self.ratings.attribute(name, "--by")).name: values.gather(places) for name in self.by
+        }
+        if unasked:
+            known = {name: values.gather(places) for name, values in self.ratings.attributes.items()}
+            columns |= {name: known[name] for name in strata.worth_checking(known)}
+        for name, values in columns.items():
+            for value, members in strata.groups(values):
+                if (members & whole.judged).any():
+                    evidence = self.resampling.lighter().evidence(question, judged, members & whole.judged)
+                    agreement = _agreement(evidence, rule(evidence, self.limits))
+                    failure = shown_failure(evidence, self.limits)
+                    yield Stratum(**vars(agreement), attribute=name, value=value, failure=failure)
+
+    def _languages(
+        self, question: Question, evidence: Evidence, groups: Sequence[Stratum]
+    ) -> tuple[str, ...] | None:
+        if "language" not in self.ratings.attributes:
+            return None
+        stated = self.ratings.attributes["language"].gather(question.places[evidence.with_panel]).drop_nulls()
+        failing = pl.Series(
+            [g.value for g in groups if g.attribute == "language" and g.failure], dtype=pl.String
+        )
+        counts = strata.languages_of(stated).alias("language").value_counts().rows()
+        enough = {language for language, count in counts if count >= _LEAST_FOR_A_LANGUAGE}
+        return tuple(sorted(enough - set(strata.languages_of(failing)))) if len(stated) else None
+
+    def _compared(self, question: Question, first: Judged, second: Judged) -> Comparison:
+        both = ~np.isnan((first.scores + second.scores)[question.places])
+        one, other = (
+            self.resampling.lighter().evidence(question, judged, both) for judged in (first, second)
+        )
+        n, names = one.n_items, (first.judge or "", second.judge or "")
+        rank = (one.rank - other.rank).estimate(n, _DIFFERENCE, NO_SPREAD if n else NO_ITEMS)
+        near = replace(one, same_scale=one.same_scale and other.same_scale)
+        return Comparison(
+            dimension=question.dimension,
+            judges=names,
+            n_items=n,
+            spearman_judge_mean=rank,
+            spearman_gap=one.panel_estimate(one.gap - other.gap, _DIFFERENCE),
+            within_one=near.level_estimate(one.within_one - other.within_one, (-1, 1)),
+            better=_better(rank, names),
+        )
+
+
+def _agreement(evidence: Evidence, ruling: Ruling) -> Agreement:
+    judge, person = map(evidence.panel_estimate, evidence.against_others)
+    return Agreement(
+        **vars(ruling),
+        n_items=evidence.n_items,
+        n_panel_items=evidence.n_panel_items,
+        spearman_judge_mean=evidence.rank_estimate(),
+        spearman_judge_others=judge,
+        spearman_person_others=person,
+        spearman_gap=evidence.panel_estimate(evidence.gap, _DIFFERENCE),
+        within_one=evidence.level_estimate(evidence.within_one, SHARE),
+        bias=evidence.level_estimate(evidence.bias, (-evidence.scale.range, evidence.scale.range)),
+        sensitivity=evidence.recall(1),
+        specificity=evidence.recall(-1),
+    )
+
+
+def _better(difference: Estimate, names: tuple[str, str]) -> str | None:
+    if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
+        return None
+    return names[difference.high < 0]

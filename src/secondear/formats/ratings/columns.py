@@ -1,0 +1,199 @@
+"""What each column of a ratings sheet is."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Literal, Self
+
+from secondear.formats.tables import Table, TableOptions, normal_name, read_table
+from secondear.records.errors import InputError
+
+_THINGS = "item call conversation clip recording audio dialogue dialog chat text sample stimulus unit story"
+_PEOPLE = "rater annotator reviewer listener labeler labeller coder grader evaluator worker observer scorer"
+
+
+def _spellings(nouns: str) -> tuple[str, ...]:
+    return tuple(noun + ending for noun in nouns.split() for ending in ("_id", "id", "", "_name"))
+
+
+SYNONYMS = {
+    "item": (
+        *("item", "item_id", "call_id", "conversation_id", "text_id", "file", "filename", "file_name"),
+        *(name for name in _spellings(_THINGS) if name.endswith("id")),
+        *("id", "audio_file", "session_id", *_spellings(_THINGS), "subject", "target"),
+    ),
+    "rater": (*_spellings(_PEOPLE), "rated_by", "assessor", "participant", "participant_id", "source"),
+    "score": ("score", "rating", "value", "grade", "label", "answer", "mos", "vote", "result"),
+    "dimension": ("dimension", "criterion", "criteria", "metric", "aspect", "question"),
+    "kind": ("kind", "rater_kind", "rater_type", "annotator_type", "type"),
+    "reason": ("reason", "rationale", "explanation", "reasoning", "comment", "comments", "note", "notes"),
+}
+EXPECTED = {name for names in SYNONYMS.values() for name in names}
+KINDS = {
+    **dict.fromkeys(("human", "humans", "person", "people", "expert", "crowd", "rater", "manual"), "human"),
+    **dict.fromkeys(("judge", "llm", "model", "ai", "auto", "automatic", "machine"), "judge"),
+    **dict.fromkeys(("measure", "rule", "outcome"), "other"),  # as `export --table scores` writes them
+}
+_JUDGE_NAME = re.compile(
+    r"((llm|ai|model|auto)_?)?judge(_score|_rating)?|(llm|(chat_?)?gpt|gemini)([_\d].*)?"
+)
+_ANSWER_PROBABILITY = re.compile(r"(?:answer|score)_?(\d+)_prob(?:ability)?|prob(?:ability)?_?(\d+)")
+_NEVER_SCORES = {
+    *("id", "no", "nr", "number", "index", "row", "system", "version", "agent", "condition", "group"),
+    *("date", "time", "timestamp", "duration", "seconds", "s", "ms", "length", "age", "year", "batch"),
+    *("round", "trial", "probability", "weight", "flagged", "mean", "average", "avg", "median", "total"),
+}
+_SAMPLED_ROWS = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SheetHints:
+    """What the user has said about the sheets."""
+
+    judges: Sequence[str] = ()
+    attributes: Sequence[str] = ()
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
+    wide: Literal["raters", "dimensions"] | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        judges: Sequence[str],
+        attributes: Sequence[str],
+        columns: Sequence[str],
+        wide: Literal["raters", "dimensions"] | None,
+    ) -> Self:
+        roles: dict[str, list[str]] = {}
+        for text in columns:
+            role, _, column = (part.strip() for part in text.partition("="))
+            if role not in SYNONYMS or not column:
+                raise InputError(f'--column "{text}": write ROLE=COLUMN, with one of {", ".join(SYNONYMS)}')
+            roles.setdefault(role, []).append(column)
+        if wide not in (None, "raters", "dimensions"):
+            raise InputError(f'--wide "{wide}" is not known; use raters or dimensions')
+        return cls(judges=judges, attributes=attributes, columns=roles, wide=wide)
+
+    def is_judge(self, name: str) -> bool:
+        normal = normal_name(name)
+        return normal in map(normal_name, self.judges) or bool(_JUDGE_NAME.fullmatch(normal))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    item: str
+    rater: str | None
+    dimension: str | None
+    kind: str | None
+    reason: str | None
+    score: str | None  # the one column of a long sheet
+    wide: list[str]  # a column for each rater or for each dimension
+    probabilities: dict[str, int]  # of each answer, from a judge
+    attributes: list[str]
+
+
+def find_columns(table: Table, hints: SheetHints) -> Columns:
+    stated = {role: [c for name in names if (c := table.find(name))] for role, names in hints.columns.items()}
+    free = [column for column in table.frame.columns if not any(column in s for s in stated.values())]
+    attributes = {table.find(name) for name in hints.attributes}
+
+    def take(role: str, *more: str) -> str | None:
+        if stated.get(role):
+            return stated[role][0]
+        found = (table.find(name) for name in (*SYNONYMS[role], *more))
+        column = next((c for c in found if c in free and _suits(table, c, role)), None)
+        if column:
+            free.remove(column)
+        return column
+
+    rater = take("rater", "judge", "judge_name", "judge_id")
+    item = take("item", *(name for name in map(normal_name, free) if name.endswith("_id")))
+    if not item:
+        raise _lacking(table, "says what was rated", "item")
+    dimension, kind, reason = take("dimension"), take("kind"), take("reason")
+    answers = ((column, _ANSWER_PROBABILITY.fullmatch(normal_name(column))) for column in free)
+    probabilities = {column: int(match[1] or match[2]) for column, match in answers if match}
+    if len(probabilities) < 2 or stated.get("score"):
+        probabilities = {}
+    wide = stated.get("score", [])
+    score = take("score") if len(wide) < 2 and not hints.wide and not probabilities else None
+    if score:
+        wide = [c for c in free if hints.is_judge(c) and _numbers(table, c)]
+    elif not wide and not probabilities:
+        wide = _score_columns(table, [c for c in free if c not in attributes], hints, of_raters=not rater)
+        if not wide:
+            raise _lacking(table, "holds scores", "score")
+    return Columns(
+        item=item,
+        rater=rater,
+        dimension=dimension,
+        kind=kind,
+        reason=reason,
+        score=score,
+        wide=wide,
+        probabilities=probabilities,
+        attributes=[column for column in free if column not in (*wide, *probabilities)],
+    )
+
+
+def _suits(table: Table, column: str, role: str) -> bool:
+    """Some names can stand for several things, and only the cells tell which."""
+    name = normal_name(column)
+    if role == "kind" and name == "type":
+        return bool(table.texts(column).str.to_lowercase().is_in(list(KINDS)).all())
+    if role == "rater" and name == "source":
+        return bool(table.find("kind"))
+    if (role, name) in (("rater", "judge"), ("dimension", "question")):
+        has_scores = table.find(*SYNONYMS["score"]) and table.frame.get_column(column).n_unique() <= 50
+        return bool(has_scores) and not _numbers(table, column)
+    if role == "score" and name not in ("score", "rating"):
+        return bool(_numbers(table, column))
+    return True
+
+
+def _score_columns(table: Table, candidates: list[str], hints: SheetHints, of_raters: bool) -> list[str]:
+    tops = {
+        column: max(numbers)
+        for column in candidates
+        if hints.is_judge(column)
+        or normal_name(column).rpartition("_")[2] not in _NEVER_SCORES
+        or _lettered(column)
+        if (numbers := _numbers(table, column))
+    }
+    if not tops:
+        return []
+    # A column far beyond the others' scale is a count or a time; yes/no among raters' points is a tag.
+    usual = sorted(tops.values())[(len(tops) - 1) // 2]
+    most, least = max(10.0, 4 * usual), 1 if of_raters and median(tops.values()) > 2 else -float("inf")
+    return [column for column, top in tops.items() if hints.is_judge(column) or least < top <= most]
+
+
+def _lettered(column: str) -> bool:
+    """Such as "Rater S", which is no time in seconds."""
+    return (
+        normal_name(column).partition("_")[0] in _PEOPLE.split()
+        and len(normal_name(column).split("_")[-1]) == 1
+    )
+
+
+def _numbers(table: Table, column: str) -> list[float]:
+    """The usual values of a column that is mostly numbers; else nothing. A stray word must not hide it."""
+    numbers = table.readable_numbers(column, _SAMPLED_ROWS)
+    present = numbers.drop_nulls().sort()
+    return present[: len(present) - len(present) // 20].to_list() if 2 * len(present) > len(numbers) else []
+
+
+def _lacking(table: Table, what: str, role: str) -> InputError:
+    return InputError(
+        f'{table.source}: no column {what}. Call it "{role}", or pass --column {role}=NAME. '
+        f"The columns are: {', '.join(table.frame.columns[:30])}."
+    )
+
+
+def is_ratings_sheet(source: str, options: TableOptions) -> bool:
+    """Whether a table among recordings holds ratings, rather than the calls' attributes."""
+    try:
+        table = read_table(source, expected=EXPECTED, options=options)
+    except InputError:
+        return False
+    return bool(table.find(*_spellings(_PEOPLE)))

@@ -1,0 +1,200 @@
+"""Any number of sheets as one set of ratings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+
+import polars as pl
+
+from secondear.formats.call_details import NAMES
+from secondear.formats.tables import TableOptions, normal_name, read_table
+from secondear.records.errors import InputError
+from secondear.records.ratings import ROW_TYPES, Ratings, Scale
+from secondear.records.selection import Selection, field_name
+
+from .columns import EXPECTED, SYNONYMS, SheetHints, find_columns
+from .sheet import ATTRIBUTE, UNNAMED_DIMENSION, Sheet
+
+_ONE_RATING = ("id", "rater", "dimension")
+_MIXED = "(mixed)"
+
+
+def read_ratings(
+    sources: Sequence[str], hints: SheetHints, options: TableOptions, selection: Selection, zone: tzinfo
+) -> Ratings:
+    sheets = _sheets(sources, hints, options)
+    parts = [
+        _within_dates(sheet, selection, zone).with_columns(sheet=pl.lit(number))
+        for number, sheet in enumerate(sheets)
+    ]
+    rows = pl.concat(parts, how="diagonal")
+    if rows.is_empty():
+        raise InputError(
+            f"{', '.join(sources)}: no row holds a score. Fill in the scores, or check the file."
+        )
+    rows = _with_one_spelling(_with_one_spelling(rows, "rater", hints.judges), "dimension", ())
+    rows, judge_notes = _with_judges_marked(_with_dimension_named(rows), hints, sheets)
+    rows = _selected(rows, selection)
+    notes = [*(note for sheet in sheets for note in sheet.notes()), *judge_notes, *_repeats(rows, sheets)]
+    attributes = _attributes(rows)
+    ids = rows["id"].unique().sort()
+    rows = rows.with_columns(item=pl.col("id").rank("dense") - 1, wording=pl.lit(None, pl.String))
+    stated: dict[tuple[str | None, str], Scale] = {
+        (rater, dimension): scale
+        for number, rater, dimension in rows.select("sheet", "rater", "dimension")
+        .filter(rows["is_judge"])
+        .unique()
+        .rows()
+        if (scale := sheets[number].stated_scale)
+    }
+    return Ratings(
+        rows=rows.select(ROW_TYPES.names()).cast(ROW_TYPES),
+        ids=ids,
+        keys=ids,
+        attributes=attributes,
+        scales=stated,
+        notes=(*notes, *_about_raters(rows)),
+    )
+
+
+def _sheets(sources: Sequence[str], hints: SheetHints, options: TableOptions) -> list[Sheet]:
+    named = {normal_name(name) for names in hints.columns.values() for name in names}
+    expected = EXPECTED | named | set(map(normal_name, hints.judges))
+    tables = [read_table(source, expected=expected, options=options) for source in sources]
+    for name in named:
+        if not any(table.find(name) for table in tables):
+            raise InputError(
+                f'--column: there is no column "{name}"; use one of {", ".join(tables[0].frame.columns)}'
+            )
+    layouts = [find_columns(table, hints) for table in tables]
+    uses = Counter(normal_name(column) for layout in layouts for column in layout.wide)
+    sheets = []
+    for table, layout in zip(tables, layouts, strict=True):
+        shares = any(uses[normal_name(column)] > 1 for column in layout.wide)
+        sheets.append(Sheet(table=table, columns=layout, hints=hints, shares_columns=shares))
+    return sheets
+
+
+def _within_dates(sheet: Sheet, selection: Selection, zone: tzinfo) -> pl.DataFrame:
+    """Adds `in_dates`, which is null where a row has no time."""
+    rows, column = sheet.rows(), sheet.table.find(*NAMES["started_at"])
+    if not (column and (selection.since or selection.before)):
+        return rows.with_columns(in_dates=pl.lit(None, pl.Boolean))
+    dates = Selection(since=selection.since, before=selection.before)
+    within = [time and dates.matches({}, time) for time in sheet.table.times(column, zone)]
+    return rows.with_columns(in_dates=pl.Series(within, dtype=pl.Boolean).gather(rows["row"]))
+
+
+def _selected(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    """A row that does not state a value goes with the other rows of its item."""
+    columns = {name.removeprefix(ATTRIBUTE): name for name in rows.columns if name.startswith(ATTRIBUTE)}
+    columns |= {"item": "id", "id": "id", "rater": "rater", "dimension": "dimension"}
+    tests = [pl.col("in_dates")] if selection.since or selection.before else []
+    for condition in selection.conditions:
+        if not (column := columns.get(field_name(condition.key, columns))):
+            raise selection.nothing_matched(columns)
+        values = rows[column].drop_nulls().unique()
+        tests.append(pl.col(column).is_in([v for v in values if condition.holds({condition.key: v})]))
+    if tests and (rows := rows.filter(test.fill_null(test.any().over("id")) for test in tests)).is_empty():
+        raise selection.nothing_matched(columns)
+    return rows
+
+
+def _with_one_spelling(rows: pl.DataFrame, column: str, preferred: Sequence[str]) -> pl.DataFrame:
+    """ "Ann" and "ann" are one rater, named as the user or else most of the rows name them."""
+    spellings = rows[column].value_counts(name="rows").sort("rows", column, descending=True)[column]
+    chosen: dict[str, str] = {}
+    for name in (*preferred, *spellings):
+        chosen.setdefault(_plain(name), name)
+    return rows.with_columns(pl.col(column).replace({name: chosen[_plain(name)] for name in spellings}))
+
+
+def _plain(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
+def _with_dimension_named(rows: pl.DataFrame) -> pl.DataFrame:
+    """A sheet that names no dimension, beside one that names a single one, is about that."""
+    named = set(rows["dimension"].unique()) - {UNNAMED_DIMENSION}
+    most_in_a_sheet = rows.group_by("sheet").agg(pl.col("dimension").n_unique())["dimension"].max()
+    return rows.with_columns(dimension=pl.lit(named.pop())) if len(named) == most_in_a_sheet == 1 else rows
+
+
+def _with_judges_marked(
+    rows: pl.DataFrame, hints: SheetHints, sheets: Sequence[Sheet]
+) -> tuple[pl.DataFrame, list[str]]:
+    kinds = dict(rows.group_by("rater").agg(pl.col("kind").drop_nulls().unique()).sort("rater").iter_rows())
+    named = set(map(normal_name, hints.judges))
+    judges, guessed = [], []
+    for rater, stated in kinds.items():
+        if normal_name(rater) in named or stated == ["judge"]:
+            judges.append(rater)
+        elif len(stated) > 1:
+            row = rows.filter(rater=rater, kind="judge").row(0, named=True)
+            raise InputError(
+                f'{sheets[row["sheet"]].table.place(row["row"])}: "{rater}" is a judge here and a person '
+                "elsewhere. Give each its own name."
+            )
+        elif not stated and hints.is_judge(rater):
+            guessed.append(rater)
+    notes = [f'Took {", ".join(guessed)} for a judge, by the name. A "kind" column settles it.'] * bool(
+        guessed
+    )
+    return rows.with_columns(is_judge=pl.col("rater").is_in(judges + guessed)), notes
+
+
+def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
+    repeated = rows.filter(pl.len().over(_ONE_RATING) > 1).group_by(_ONE_RATING, maintain_order=True)
+    repeats = repeated.agg("sheet", "row", "score", differ=pl.col("score").n_unique() > 1)
+    for number, sheet in enumerate(sheets):
+        own = repeats.filter(pl.col("sheet").list.eval(pl.element() == number).list.all())
+        unnamed = sheet.columns.score and not sheet.columns.rater and not sheet.hints.is_judge(sheet.name)
+        if unnamed and own.height > max(2, rows.filter(sheet=number)["id"].n_unique() / 2):
+            raise InputError(
+                f"{sheet.table.source}: items have several scores, and no column says whose they are. "
+                'Call it "rater", or pass --column rater=NAME. The columns are: '
+                f"{', '.join(sheet.table.frame.columns)}."
+            )
+    for differ, what in (
+        (False, "duplicated ratings count once"),
+        (True, "conflicting ratings were averaged"),
+    ):
+        if (found := repeats.filter(differ=differ)).height:
+            id, rater, dimension, numbers, places, scores, _ = found.row(0)
+            first, second = (sheets[numbers[n]].table.place(places[n]) for n in (0, 1))
+            where = f"{first} and {second.removeprefix(f'{sheets[numbers[0]].table.source}, ')}"
+            yield (
+                f"{found.height:,} {what}. For example, {rater} gave {id} "
+                f"{', '.join(f'{score:g}' for score in scores[:5])} on {dimension}: {where}."
+            )
+
+
+def _attributes(rows: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns that describe an item, and not a single rating."""
+    columns = [name for name in rows.columns if name.startswith(ATTRIBUTE)]
+    by_item = rows.group_by("id").agg(
+        pl.when(pl.col(name).drop_nulls().n_unique() > 1)
+        .then(pl.lit(_MIXED))
+        .otherwise(pl.col(name).drop_nulls().first())
+        .alias(name)
+        for name in columns
+    )
+    values = {name.removeprefix(ATTRIBUTE): column for name, column in by_item.sort("id").to_dict().items()}
+    return {
+        name: column
+        for name, column in values.items()
+        if column.name in columns and not _describes_raters(name)
+        if 2 * (column == _MIXED).sum() < column.count()
+    }
+
+
+def _about_raters(rows: pl.DataFrame) -> Iterator[str]:
+    for column in rows.columns:
+        name = column.removeprefix(ATTRIBUTE)
+        if name != column and _describes_raters(name) and 1 < rows[column].drop_nulls().n_unique() <= 5:
+            values = ", ".join(rows[column].drop_nulls().unique().sort())
+            yield f'Rows of every "{name}" were used ({values}). To choose, pass --where {name}=VALUE.'
+
+
+def _describes_raters(attribute: str) -> bool:
+    return "_" in attribute and attribute.partition("_")[0] in SYNONYMS["rater"][:-1]

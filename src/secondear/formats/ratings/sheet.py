@@ -1,0 +1,158 @@
+"""One sheet of ratings, as a row for each rating."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from secondear.formats.call_details import NAMES
+from secondear.formats.tables import Table, normal_name
+from secondear.records.errors import InputError
+from secondear.records.ratings import PROBABILITY, Scale
+
+from .columns import KINDS, Columns, SheetHints
+
+ATTRIBUTE = "attribute:"  # starts the name of such a column
+UNNAMED_DIMENSION = "overall"
+_ATTRIBUTE_NAMES = {
+    **{spelling: name for name in ("agent", "language", "user") for spelling in NAMES[name]},
+    **dict.fromkeys(("probability", "sampling_probability", "selection_probability"), PROBABILITY),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    table: Table
+    columns: Columns
+    hints: SheetHints
+    shares_columns: bool  # another sheet has the same score columns, so each is one rater's
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.table.source.replace("\\", "/").removesuffix(".gz")).stem
+
+    @property
+    def stated_scale(self) -> Scale | None:
+        answers = self.columns.probabilities.values()
+        return Scale(min(answers), max(answers)) if answers else None
+
+    def rows(self) -> pl.DataFrame:
+        """With `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
+        table, columns = self.table, self.columns
+        shared = pl.DataFrame(
+            {
+                "row": pl.int_range(table.frame.height, eager=True),
+                "id": self._cells(columns.item, None),
+                "rater": self._cells(columns.rater, self.name),
+                "kind": self._kinds(),
+                "dimension": self._cells(columns.dimension, UNNAMED_DIMENSION),
+                "reason": self._cells(columns.reason, None),
+                **{ATTRIBUTE + name: values for name, values in self._attributes()},
+            }
+        )
+        rows = pl.concat(shared.with_columns(**changes) for changes in self._scores())
+        rows = rows.filter(pl.col("score").is_not_null(), pl.col("kind").ne_missing("other"))
+        for name, column in (
+            ("id", columns.item),
+            ("rater", columns.rater),
+            ("dimension", columns.dimension),
+        ):
+            if (row := rows.filter(pl.col(name).is_null())["row"].first()) is not None:
+                assert isinstance(row, int)
+                raise InputError(
+                    f"{table.place(row, column)}: this is blank beside a score. Fill it in on every row; "
+                    "a merged cell fills only its first."
+                )
+        return rows
+
+    def notes(self) -> Iterator[str]:
+        yield from self.table.notes
+        if self.columns.wide and not self.columns.score:
+            these = "dimensions" if self._is_by_dimension else "raters"
+            others = f" Not read as scores: {', '.join(self.columns.attributes)}." * bool(
+                self.columns.attributes
+            )
+            yield (
+                f"{self.table.source}: read {', '.join(self.columns.wide[:30])} as {these}.{others} "
+                "--column score=NAME and --wide change that."
+            )
+        if self.columns.probabilities:
+            yield f"{self.table.source}: the judge's score is its expected answer, from the probabilities."
+
+    @property
+    def _is_by_dimension(self) -> bool:
+        columns = self.columns
+        if columns.score or columns.dimension:
+            return False
+        if self.hints.wide or columns.rater:
+            return self.hints.wide == "dimensions" or bool(columns.rater)
+        if any(map(self.hints.is_judge, columns.wide)):
+            return False
+        return self.shares_columns or self.hints.is_judge(self.name)
+
+    def _scores(self) -> Iterator[dict[str, pl.Series | pl.Expr]]:
+        table, columns = self.table, self.columns
+        if columns.probabilities:
+            yield {"score": self._expected_answers(), "kind": pl.lit("judge")}
+        if columns.score:
+            yield {"score": table.numbers(columns.score)}
+        if columns.rater and columns.dimension and columns.wide and not columns.score:
+            if len(columns.wide) > 1:
+                raise InputError(
+                    f"{table.source}: the score could be any of {', '.join(columns.wide)}. "
+                    "Pass --column score=NAME."
+                )
+            yield {"score": table.numbers(columns.wide[0])}
+            return
+        for column in columns.wide:
+            scores = table.numbers(column)
+            if self._is_by_dimension:
+                # A code such as Q1 keeps its capitals.
+                name = column.upper() if len(column) <= 4 and column[-1].isdigit() else normal_name(column)
+                yield {"score": scores, "dimension": pl.lit(name)}
+                continue
+            if columns.score and columns.rater:  # a judge's column, repeated beside each person's row
+                once = table.frame.select(pl.nth(self._places(columns.item, columns.dimension, column)))
+                scores = scores.set(~once.to_struct().is_first_distinct(), None)
+            kind = pl.lit("judge" if self.hints.is_judge(column) else None, pl.String)
+            reason = pl.col("reason") if self.hints.is_judge(column) else pl.lit(None, pl.String)
+            yield {"score": scores, "rater": pl.lit(column), "kind": kind, "reason": reason}
+
+    def _expected_answers(self) -> pl.Series:
+        chances = {
+            answer: self.table.numbers(column) for column, answer in self.columns.probabilities.items()
+        }
+        total = pl.DataFrame(list(chances.values())).sum_horizontal()
+        weighted = pl.DataFrame([chance * answer for answer, chance in chances.items()]).sum_horizontal()
+        return (weighted / total).fill_nan(None)
+
+    def _kinds(self) -> pl.Series:
+        column, rater = self.columns.kind, self.columns.rater
+        if not column:
+            return self._cells(None, "judge" if rater and normal_name(rater) == "judge" else None)
+        stated = self.table.texts(column).str.to_lowercase()
+        kinds = stated.replace_strict(KINDS, default=None, return_dtype=pl.String)
+        for row in (stated.is_not_null() & kinds.is_null()).arg_true()[:1]:
+            raise InputError(f'{self.table.place(row, column)}: "{stated[row]}" must be "human" or "judge".')
+        return kinds
+
+    def _attributes(self) -> Iterator[tuple[str, pl.Series]]:
+        names = list(map(normal_name, self.columns.attributes))
+        for column, name in zip(self.columns.attributes, names, strict=True):
+            usual = _ATTRIBUTE_NAMES.get(name, name)
+            values = self.table.texts(column)
+            if usual == PROBABILITY:
+                values = self.table.numbers(column).cast(pl.String)
+            elif (lower := values.str.to_lowercase()).is_in(["true", "false"]).all():
+                values = lower
+            yield name if usual in names else usual, values
+
+    def _cells(self, column: str | None, otherwise: str | None) -> pl.Series:
+        """As written: an id or a name may well be "NA"."""
+        if column:
+            return self.table.frame.get_column(column)
+        return pl.repeat(otherwise, self.table.frame.height, dtype=pl.String, eager=True)
+
+    def _places(self, *columns: str | None) -> list[int]:
+        return [self.table.frame.columns.index(column) for column in columns if column]

@@ -1,0 +1,82 @@
+"""People's and judges' scores side by side, from files or from a workspace."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import polars as pl
+
+from secondear.records.errors import InputError
+from secondear.records.selection import field_name
+
+PROBABILITY = "inclusion_probability"  # the attribute that says how likely an item was to be rated
+ROW_TYPES = pl.Schema(
+    {
+        "item": pl.Int64,  # a place in Ratings.ids
+        "rater": pl.String,
+        "is_judge": pl.Boolean,
+        "dimension": pl.String,
+        "wording": pl.String,  # the hash of the rubric's text, where that is known
+        "score": pl.Float64,
+        "reason": pl.String,
+    }
+)
+_MOST_POINTS_FOR_ONE = 7
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    pass_fail: bool = False
+
+    @classmethod
+    def parse(cls, text: str, option: str) -> Self:
+        if re.fullmatch(r"pass.?fail|binary", text.strip().lower()):
+            return cls(0, 1, pass_fail=True)
+        number = r"\s*(-?\d{1,9}(?:\.\d+)?)\s*"
+        match = re.fullmatch(rf"{number}(?:-|\u2013|\.\.|to){number}", text)
+        if not match or float(match[1]) >= float(match[2]):
+            raise InputError(f'{option} "{text}" is not a scale; write one like 1-5, 0-100 or pass-fail')
+        return cls(float(match[1]), float(match[2]))
+
+    def __str__(self) -> str:
+        return "pass/fail" if self.pass_fail else f"{self.low:g} to {self.high:g}"
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def range(self) -> float:
+        return self.high - self.low
+
+    @property
+    def has_few_points(self) -> bool:
+        return self.pass_fail or (1 < self.range < _MOST_POINTS_FOR_ONE and math.floor(self.low) == self.low)
+
+    @property
+    def point(self) -> float:
+        """What "within one point" allows. On pass/fail that is agreeing with the majority."""
+        return 0.5 if self.pass_fail else 1.0 if self.has_few_points else self.range / 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Ratings:
+    rows: pl.DataFrame  # of ROW_TYPES; an item has one score at most from a rater on a dimension
+    ids: pl.Series  # in order
+    keys: pl.Series  # the same as the ids, outside a workspace
+    attributes: Mapping[str, pl.Series] = field(default_factory=dict)  # text, a value for each item
+    # Stated scales and fingerprints, by judge and dimension. The people's scale stands under None.
+    scales: Mapping[tuple[str | None, str], Scale] = field(default_factory=dict)
+    fingerprints: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def attribute(self, name: str, option: str) -> pl.Series:
+        known = field_name(name, self.attributes)
+        if known not in self.attributes:
+            choices = f"use one of {', '.join(sorted(self.attributes))}" if self.attributes else "add it"
+            raise InputError(f'{option}: the items have no attribute "{name}" with one value each; {choices}')
+        return self.attributes[known].alias(known)

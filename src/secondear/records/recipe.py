@@ -1,0 +1,17 @@
+"""How a model judge was made, so that it can be made again."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from secondear.records.rubric import Rubric
+
+Presentation: TypeAlias = Literal["timeline", "mix", "agent"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    model: str
+    rubric: Rubric  # as it was then
+    rubric_source: str  # a built-in rubric's name, or a file
+    presentation: Presentation
+    temperature: float | None

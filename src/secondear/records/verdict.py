@@ -1,0 +1,76 @@
+"""Whether a judge may stand in for people, as it was found and as it holds today."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from secondear.records.conversation import Conversation
+from secondear.records.score import Assessment, Source
+
+VerdictName: TypeAlias = Literal[
+    "insufficient", "ceiling", "rubric_unclear", "not_trusted", "inconclusive", "recalibrate", "trusted"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    judge: str
+    fingerprint: str
+    dimension: str
+    human_dimension: str
+    name: VerdictName
+    reason: str
+    languages: tuple[str, ...] | None  # those that it covers; None if the rated calls stated none
+    served_models: tuple[str, ...] = ()
+    stale_because: str | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: VerdictName | Literal["not_validated", "stale"]
+    reason: str
+    except_languages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    newest_first: Sequence[Verdict] = ()
+
+    def standing(
+        self, judge: Source, dimension: str, languages: Collection[str], served_models: Collection[str | None]
+    ) -> Standing:
+        """For scores by this judge on conversations in these languages, from these served models."""
+        found = [verdict for verdict in self.newest_first if verdict.dimension == dimension]
+        own = next((verdict for verdict in found if verdict.fingerprint == judge.fingerprint), None)
+        if own is None:
+            for earlier in found:
+                if _rubric(earlier.judge) == _rubric(judge.name):
+                    was = "an earlier form of this judge" if earlier.judge == judge.name else earlier.judge
+                    return Standing("stale", f'The verdict was for {was}. Run "secondear revalidate".')
+            return Standing("not_validated", "It has not been compared with people's ratings.")
+        if own.stale_because:
+            return Standing("stale", own.stale_because)
+        if own.served_models and (others := set(filter(None, served_models)) - set(own.served_models)):
+            reason = f"{min(others)} answered, but the verdict was for {', '.join(own.served_models)}."
+            return Standing("stale", f'{reason} Run "secondear recheck".')
+        spoken = set(map(base_language, languages))
+        others = spoken - set(spoken if own.languages is None else own.languages)
+        if others and others == spoken:
+            return Standing(
+                "not_validated", f"The verdict does not cover the language {', '.join(sorted(others))}."
+            )
+        return Standing(own.name, own.reason, tuple(sorted(others)))
+
+    def of(self, judgement: Assessment, dimension: str, conversation: Conversation) -> Standing:
+        language = conversation.fields().get("language")
+        served = [judgement.details.get("served_model")]
+        return self.standing(judgement.source, dimension, [str(language)] if language else [], served)
+
+
+def base_language(tag: str) -> str:
+    """en-GB and en_US are both en."""
+    return tag.replace("_", "-").partition("-")[0].strip().lower()
+
+
+def _rubric(judge: str) -> str:
+    return judge.rpartition("/")[2]

@@ -1,0 +1,26 @@
+"""The calibration in force for each judge."""
+
+from collections.abc import Collection
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, insert, select
+
+from secondear.records.calibration import Calibration
+from secondear.store.schema import calibrations
+
+_RECORD = TypeAdapter(Calibration)
+
+
+def save(db: Connection, calibration: Calibration) -> None:
+    remove(db, [calibration.base_fingerprint])
+    content = _RECORD.dump_python(calibration, mode="json")
+    db.execute(insert(calibrations).values(base_fingerprint=calibration.base_fingerprint, content=content))
+
+
+def remove(db: Connection, base_fingerprints: Collection[str]) -> None:
+    db.execute(delete(calibrations).where(calibrations.c.base_fingerprint.in_(base_fingerprints)))
+
+
+def current(db: Connection) -> list[Calibration]:
+    query = select(calibrations.c.content).order_by(calibrations.c.base_fingerprint)
+    return [_RECORD.validate_python(content) for content in db.scalars(query)]

@@ -1,0 +1,24 @@
+"""How each model judge was made."""
+
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, select
+
+from secondear.records.recipe import Recipe
+from secondear.store.database import upsert
+from secondear.store.schema import recipes
+
+_RECORD = TypeAdapter(Recipe)
+
+
+def save(db: Connection, fingerprint: str, recipe: Recipe) -> None:
+    row = {"content": _RECORD.dump_python(recipe, mode="json"), "used_at": datetime.now(UTC)}
+    insert = upsert(db, recipes).values(fingerprint=fingerprint, **row)
+    db.execute(insert.on_conflict_do_update(index_elements=["fingerprint"], set_=row))
+
+
+def by_fingerprint(db: Connection) -> dict[str, Recipe]:
+    """The one used last comes last."""
+    rows = db.execute(select(recipes).order_by(recipes.c.used_at))
+    return {row.fingerprint: _RECORD.validate_python(row.content) for row in rows}
