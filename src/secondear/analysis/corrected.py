@@ -101,6 +101,7 @@ def _corrected(
         probabilities=chances[used],
         all_predictions=judged.raw[items],
         ends=scale.ends,
+        is_rate=scale.pass_fail,
     )
     slope = sample.best_slope(same_scale=judged.scale.ends == scale.ends)
     needed = sample.rated_for(slope, reach)

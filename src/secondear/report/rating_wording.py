@@ -35,16 +35,16 @@ def headline(validation: ValidationResult) -> str:
         return "No judge's scores were found, so only the people are compared."
     trusted = Counter(result.judge for result in validation.results if result.verdict == "trusted")
     if len(judges) > 1 and not trusted:
-        return f"None of {len(judges)} judges may stand in for people yet."
+        return f"None of {len(judges)} judges can stand in for people yet."
     best = max(judges, key=lambda judge: trusted[judge])
     if judges[best] == 1:
         dimension = next(result.dimension for result in validation.results if result.judge == best)
-        return f"{best} may {'not yet ' * (not trusted)}stand in for people on {dimension}."
-    return f"{best} may stand in for people on {trusted[best] or 'none'} of {judges[best]} dimensions."
+        return f"{best} {'can' if trusted else 'is not cleared to'} stand in for people on {dimension}."
+    return f"{best} can stand in for people on {trusted[best] or 'none'} of {judges[best]} dimensions."
 
 
 def comparison(found: Comparison) -> str:
-    return f"{found.better} ranks better" if found.better else "No difference shown"
+    return f"{found.better} ranks better" if found.better else "Neither is shown to rank better"
 
 
 def unit(found: Corrected) -> Unit:

@@ -21,6 +21,7 @@ class RatedSample:
     probabilities: Floats  # with which each was drawn; only their ratios matter
     all_predictions: Floats  # the rated items' included
     ends: tuple[float, float]  # of the people's scale
+    is_rate: bool = False
 
     def best_slope(self, same_scale: bool) -> float:
         """How much to lean on the predictions. It is the paper's lambda, over the share that is not rated."""
@@ -38,7 +39,9 @@ class RatedSample:
         reach = float(
             stdtrit(max(1, self._effective_n - 1 - bool(slope)), 0.975) * np.sqrt(self.variance(slope))
         )
-        low, high = np.clip([value - reach, value + reach], *self.ends).tolist()
+        # Near 0 or 1 a rate's error is lopsided, so there the pseudo-ratings also pull one end inwards.
+        pull = (sum(self.ends) - 2 * value) / (self._effective_n + 2) if self.is_rate else 0.0
+        low, high = np.clip([value - reach + min(0, pull), value + reach + max(0, pull)], *self.ends).tolist()
         method = f"{'PPI++, ' * bool(slope)}t interval with a pseudo-rating at each end"
         return Estimate(value=value, low=low, high=high, n=len(self.ratings), method=method)
 

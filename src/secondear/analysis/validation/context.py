@@ -105,7 +105,8 @@ def disagreements(
 
 def grid(evidence: Evidence, judged: Judged) -> Grid:
     panel, items, scale = evidence.panel, evidence.judged, evidence.scale
-    judge_bins, own = _binned(evidence.scores[items], scale if evidence.same_scale else judged.scale)
+    scores, own_scale = evidence.scores[items], scale if evidence.same_scale else judged.scale
+    judge_bins, own = _binned(scores, own_scale, by_point=evidence.same_scale or not (scores % 1).any())
     human_bins, theirs = _binned(panel.means[items], scale)
     counts = np.bincount(own * len(human_bins) + theirs, minlength=len(judge_bins) * len(human_bins))
     ratings = panel.value[items[panel.item]] if items.any() else panel.value
@@ -117,8 +118,8 @@ def grid(evidence: Evidence, judged: Judged) -> Grid:
     )
 
 
-def _binned(values: Floats, scale: Scale) -> tuple[list[str], Indexes]:
-    if scale.pass_fail or (1 < scale.range <= _BINS and scale.range % 1 == 0):
+def _binned(values: Floats, scale: Scale, by_point: bool = True) -> tuple[list[str], Indexes]:
+    if scale.pass_fail or (by_point and 1 < scale.range <= _BINS and scale.range % 1 == 0):
         points = [f"{point:g}" for point in scale.low + np.arange(scale.range + 1)]
         return ["fail", "pass"] if scale.pass_fail else points, (values - scale.low + 0.5).astype(np.intp)
     starts = np.linspace(*scale.ends, _BINS, endpoint=False)

@@ -11,7 +11,7 @@ from secondear.records.calibration import Calibration, DimensionMap
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
 from secondear.records.selection import field_name
-from secondear.stats.arrays import Floats, Indexes, codes
+from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, codes
 from secondear.stats.panel import Panel
 
 
@@ -188,7 +188,9 @@ class Questions:
                 f"{scale}, such as {off[0]['score']:g} for {self._ratings.ids[off[0]['item']]}."
             )
         merged = rows.filter(fits).group_by("item", "rater").agg(pl.mean("score"), pl.first("reason"))
-        return merged.with_columns(pl.col("score").clip(*scale.ends)).sort("item", "rater")
+        return merged.with_columns(pl.col("score").round(TIE_DECIMALS).clip(*scale.ends)).sort(
+            "item", "rater"
+        )
 
 
 def with_calibrated(question: Question, calibrations: Sequence[Calibration], keys: pl.Series) -> Question:

@@ -155,10 +155,7 @@ def _off_level(evidence: Evidence, limits: Validation) -> Ruling | None:
 
 def _ranking(evidence: Evidence) -> str:
     judge, person = (draws.value for draws in evidence.against_others)
-    return (
-        f"It ranks items like the other raters with a correlation of {judge:.2f}; "
-        f"a person reaches {person:.2f}."
-    )
+    return f"Its rank correlation with the other raters is {judge:z.2f}, where a person's is {person:z.2f}."
 
 
 def _level(evidence: Evidence) -> str:
