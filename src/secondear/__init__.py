@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from secondear.analysis.sensitivity import SensitivityResult
     from secondear.analysis.validation.findings import ValidationResult
     from secondear.formats.tables import TableOptions
     from secondear.records.errors import InputError
@@ -16,17 +17,21 @@ if TYPE_CHECKING:
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
     from secondear.workflows.import_data import import_data
+    from secondear.workflows.inject import inject
     from secondear.workflows.recheck import recheck
     from secondear.workflows.revalidate import revalidate
+    from secondear.workflows.review import review
     from secondear.workflows.rubric import rubric
     from secondear.workflows.run import demo, run
     from secondear.workflows.run_result import RunResult
+    from secondear.workflows.sensitivity import sensitivity
     from secondear.workflows.validate import validate
 
 __all__ = [
     "Estimate",
     "InputError",
     "RunResult",
+    "SensitivityResult",
     "TableOptions",
     "ValidationResult",
     "calibrate",
@@ -34,10 +39,13 @@ __all__ = [
     "estimate",
     "export",
     "import_data",
+    "inject",
     "recheck",
     "revalidate",
+    "review",
     "rubric",
     "run",
+    "sensitivity",
     "validate",
     "write_report",
 ]
@@ -46,6 +54,7 @@ _MODULES = {
     "Estimate": "records.estimate",
     "InputError": "records.errors",
     "RunResult": "workflows.run_result",
+    "SensitivityResult": "analysis.sensitivity",
     "TableOptions": "formats.tables",
     "ValidationResult": "analysis.validation.findings",
     "calibrate": "workflows.calibrate",
@@ -53,10 +62,13 @@ _MODULES = {
     "estimate": "workflows.estimate",
     "export": "workflows.export",
     "import_data": "workflows.import_data",
+    "inject": "workflows.inject",
     "recheck": "workflows.recheck",
     "revalidate": "workflows.revalidate",
+    "review": "workflows.review",
     "rubric": "workflows.rubric",
     "run": "workflows.run",
+    "sensitivity": "workflows.sensitivity",
     "validate": "workflows.validate",
     "write_report": "report.write",
 }

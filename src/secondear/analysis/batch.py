@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from secondear.analysis.incidents import FAULT_SEVERITY, Incident
+from secondear.analysis.incidents import Incident
 from secondear.records.estimate import Estimate
-from secondear.records.score import Metric, Source
+from secondear.records.score import FAULT_SEVERITY, Metric, Source
 from secondear.records.scored import ScoredConversation
 from secondear.stats import intervals
 

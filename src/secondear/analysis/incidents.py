@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from secondear.records.score import SIGNAL_DEFECTS, Moment
 from secondear.records.scored import ScoredConversation
 
-FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
 SEVERE = 0.6
 # Of the moments in one incident, the earliest here names it: a cause comes before its effects.
 _CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "no_reply", "dead_air", "response_gap")

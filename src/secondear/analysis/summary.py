@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondear.analysis.batch import Batch, Figure
-from secondear.analysis.incidents import FAULT_SEVERITY, badness, find_incidents
+from secondear.analysis.incidents import badness, find_incidents
 from secondear.analysis.judge_health import HealthTally, JudgeHealth
 from secondear.analysis.splits import Splitter
 from secondear.analysis.swaps import MirrorFinder, greeting_warning
-from secondear.records.score import Source
+from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
 
 MOST_RANKED = 10_000

@@ -63,9 +63,10 @@ def _hear(recording: Recording, mixed: bool | None) -> tuple[Hearing, bool]:
             mixed = is_mixed(balance) if mixed is None else mixed
             if mixed:
                 spectra = {None: spectrum_of(window.mixed(), window.rate_hz)}
-        for role, voice in _voices(spectra):
+        speakers = dict(_voices(spectra))
+        for role, voice in speakers.items():
             phrases[role] += _phrases(voice.spectrum, voice.speech, window.start_s)
-            defects += find_defects(voice, role, window.start_s)
+        defects += find_defects(speakers, window.start_s)
     voices = {role: _foreground(found) for role, found in phrases.items() if found}
     moments = [moment for role, found in voices.items() for moment in _speech_moments(role, found)]
     hearing = Hearing(

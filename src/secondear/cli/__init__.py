@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from secondear.cli import calibrate, estimate, export, import_data, rubric, run, validate
+from secondear.cli import calibrate, estimate, export, import_data, planted, review, rubric, run, validate
 from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
 from secondear.records.errors import InputError
 
@@ -26,6 +26,9 @@ app.command()(calibrate.calibrate)
 app.command()(estimate.estimate)
 app.command()(validate.revalidate)
 app.command()(validate.recheck)
+app.command()(planted.inject)
+app.command()(planted.sensitivity)
+app.command()(review.review)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(rubric.rubric)

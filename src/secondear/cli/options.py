@@ -6,7 +6,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 import secondear
 
@@ -32,6 +32,18 @@ Cluster = Annotated[
 ]
 Resamples = Annotated[int | None, Option(metavar="N", help="For the intervals. Default: up to 10,000.")]
 
+Calls = Annotated[
+    list[str] | None,
+    Argument(metavar="[SOURCE]...", help="Files, folders or URLs. With none, what the workspace holds."),
+]
+AgentChannel = Annotated[
+    Literal["left", "right"] | None,
+    Option(help="The agent's side, unless a call says otherwise. Default: right."),
+]
+Presentation = Annotated[
+    Literal["timeline", "mix", "agent"],
+    Option(help="What a model hears: the mix with a speaker timeline, the mix alone, or the agent alone."),
+]
 Concurrency = Annotated[int | None, Option(metavar="N", help="Requests to a model at once. Default: 8.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Never spend more than this.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before sending data to a provider.")]

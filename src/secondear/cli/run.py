@@ -1,9 +1,9 @@
 """`secondear run` and `secondear demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import secondear
 from secondear.cli import options
@@ -21,10 +21,7 @@ Out = Annotated[
 def run(
     selection: dict[str, Any],
     table_options: Any,
-    sources: Annotated[
-        list[str] | None,
-        Argument(metavar="[SOURCE]...", help="Files, folders or URLs. With none, what the workspace holds."),
-    ] = None,
+    sources: options.Calls = None,
     judge: Annotated[
         list[str] | None,
         Option(
@@ -38,12 +35,7 @@ def run(
             metavar="NAME|FILE", help="voice (default for calls), task (for chats), satisfaction. Repeatable."
         ),
     ] = None,
-    presentation: Annotated[
-        Literal["timeline", "mix", "agent"],
-        Option(
-            help="What a model hears: the mix with a speaker timeline, the mix alone, or the agent alone."
-        ),
-    ] = "timeline",
+    presentation: options.Presentation = "timeline",
     repeats: Annotated[
         int, Option(metavar="N", help="Ask N times, to see if the judge agrees with itself.")
     ] = 1,
@@ -58,10 +50,7 @@ def run(
         bool, Option("--dry-run", help="Show the cost and the first request; send nothing.")
     ] = False,
     yes: options.Yes = False,
-    agent_channel: Annotated[
-        Literal["left", "right"] | None,
-        Option(help="The agent's side, unless a call says otherwise. Default: right."),
-    ] = None,
+    agent_channel: options.AgentChannel = None,
     transcribe: Annotated[
         bool, Option("--transcribe", help="Transcribe each speaker. Downloads Whisper once.")
     ] = False,

@@ -10,7 +10,8 @@ from secondear.records.fingerprint import fingerprint
 SourceKind: TypeAlias = Literal["person", "judge", "measure", "rule", "outcome"]
 Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
 
-SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout")
+FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
+SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout", "echo", "truncation", "overdub")
 
 
 @dataclass(frozen=True, kw_only=True)

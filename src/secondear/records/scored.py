@@ -1,17 +1,19 @@
 """A conversation together with all that is currently said about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
 from secondear.records.conversation import Attribute, Conversation, Layout
-from secondear.records.score import SIGNAL_DEFECTS, Assessment, Moment, Score
+from secondear.records.routing import Routing
+from secondear.records.score import FAULT_SEVERITY, Assessment, Moment, Score
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredConversation:
     conversation: Conversation
     assessments: tuple[Assessment, ...] = ()
+    routing: Routing = field(default_factory=Routing, repr=False, compare=False)
 
     @property
     def id(self) -> str:
@@ -71,12 +73,12 @@ class ScoredConversation:
         found = (text for a in self.assessments for text in a.details.get("warnings", ()))
         return [*self.conversation.warnings, *found]
 
-    @property
+    @cached_property
     def review_reasons(self) -> list[str]:
-        """Why a person should listen, whatever any judge says."""
-        kinds = {moment.kind for moment in self.moments}
+        """Why a person should listen."""
         suspect = ["suspect_duration"] if self.scores.get("suspect_duration") else []
-        return [kind for kind in SIGNAL_DEFECTS if kind in kinds] + suspect
+        flagged = {moment.kind for moment in self.moments if moment.severity >= FAULT_SEVERITY}
+        return self.routing.to_people(flagged, self.judgements) + suspect
 
     @property
     def needs_review(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, Self
 
-from secondear.records.conversation import Attribute
+from secondear.records.conversation import Attribute, Origin
 from secondear.records.errors import InputError
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -19,6 +19,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
 }
 _ALIASES = {"agent_version": "agent", "version": "agent"}
+_ABOUT_PLANTED = ("origin", "defect", "original", "id")
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _UNIT_HOURS = {"h": 1, "d": 24, "w": 168}
 
@@ -74,6 +75,10 @@ class Selection:
 
     def __bool__(self) -> bool:
         return bool(self.conditions or self.since or self.before)
+
+    def admits(self, origin: Origin) -> bool:
+        """Planted clips are left out unless a condition asks about them."""
+        return origin != "planted" or any(field_name(c.key, ()) in _ABOUT_PLANTED for c in self.conditions)
 
     def matches(self, fields: Mapping[str, Attribute], started_at: datetime | None) -> bool:
         if self.since and not (started_at and started_at >= self.since):

@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from secondear.records.planted import Defect
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -46,6 +48,18 @@ class Validation(Section):
     alt_epsilon: float = Field(default=0.15, ge=0, le=1)
 
 
+class Sensitivity(Section):
+    least_drop: float = Field(default=1, gt=0)
+    margin: float = Field(default=0.2, gt=0, le=1)
+    least_recall: float = Field(default=0.5, ge=0, le=1)
+
+
+class Review(Section):
+    always: tuple[Defect, ...] = ("clipping", "resampling")
+    hours: float = Field(default=2, gt=0)
+    minutes_per_call: float = Field(default=3, gt=0)
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
@@ -54,6 +68,8 @@ class Settings(Section):
     judging: Judging = Judging()
     people: People = People()
     validation: Validation = Validation()
+    sensitivity: Sensitivity = Sensitivity()
+    review: Review = Review()
     prices: dict[str, Price] = {}
 
     @field_validator("time_zone")

@@ -26,7 +26,11 @@ class Page:
 
     def html(self) -> str:
         """The page may run its own script and play its own audio, and can load nothing from anywhere."""
-        code = (_TEMPLATES / self.script).read_text("utf-8") if self.script else ""
+        code = (
+            "\n".join((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", self.script))
+            if self.script
+            else ""
+        )
         digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
         policy = (
             f"default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src 'sha256-{digest}'"

@@ -1,12 +1,12 @@
 """Plain words and numbers, shared by the terminal and the pages."""
 
 from secondear.analysis.batch import Unit
-from secondear.analysis.incidents import FAULT_SEVERITY, SEVERE, Incident
+from secondear.analysis.incidents import SEVERE, Incident
 from secondear.analysis.judge_health import JudgeHealth
 from secondear.analysis.summary import Summary
 from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
-from secondear.records.score import Moment
+from secondear.records.score import FAULT_SEVERITY, Moment
 from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
 from secondear.workflows.run_result import JudgeBill
@@ -18,6 +18,7 @@ _FAULTS = {
     "talk_over": "Talk-over",
     "resampling": "Sample-rate fault",
     "dropout": "Dropouts",
+    "truncation": "Cut off",
 }
 _TONES = {"trusted": "good", "not_trusted": "severe", "rubric_unclear": "severe"}
 _TONES |= dict.fromkeys(("recalibrate", "inconclusive", "stale"), "moderate")
@@ -163,4 +164,18 @@ def sentence(moment: Moment) -> str:
             return f"{voice} lost everything above {found['bandwidth_hz']:,.0f} Hz, for {seconds}."
         case "dropout":
             return f"{voice} drops out {found['holes']:.0f} times, losing {found['lost_s']:.2f} s."
+        case "echo":
+            where = " on the other channel" * bool(found["on_other_channel"])
+            return (
+                f"{voice} echoes{where} after {1000 * found['delay_s']:.0f} ms, {-found['gain_db']:.0f} "
+                "dB quieter."
+            )
+        case "truncation":
+            return f"{voice} is cut off in the middle of a sound."
+        case "overdub":
+            twin = clock(max(0, moment.span_s[0] + found["twin_after_s"]))
+            return (
+                f"{voice} holds {1000 * found['length_s']:.0f} ms of the very sound that is heard at "
+                f"about {twin}."
+            )
     return f"{label(moment.kind)}, {seconds}."

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from secondear.analysis.corrected import EstimateResult
+from secondear.analysis.sensitivity import SensitivityResult
 from secondear.analysis.validation.findings import ValidationResult
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.report.pages import Page
 from secondear.report.run_page import run_page
+from secondear.report.sensitivity_page import sensitivity_page
 from secondear.workflows.run_result import RunResult
 from secondear.workflows.workspace import PathLike
 
@@ -28,6 +30,8 @@ def write_report(
 
 
 def analysis_page(result: object) -> Page:
+    if isinstance(result, SensitivityResult):
+        return sensitivity_page(result)
     for kind, template in _TEMPLATES.items():
         if isinstance(result, kind):
             return Page(template, {"result": result, "made_at": datetime.now().astimezone()})

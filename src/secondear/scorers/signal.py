@@ -16,7 +16,7 @@ from secondear.records.settings import Timing
 from secondear.scorers.scorer import Subject
 
 # Raise this with any change that alters what is measured, so that stored calls are measured again.
-_VERSION = 1
+_VERSION = 2
 
 _PER_SPEAKER = (
     Metric(name="response_gap_p50_s", low=0, better="lower"),

@@ -31,13 +31,19 @@ def share(hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None) 
     if not n:
         return Estimate(reason="nothing to count")
     value = float(hits.sum() / n)
-    effective_n = float(clusters)
-    if 0 < value < 1 and 1 < clusters < n:
-        variance = np.square(hits - value * trials).sum() / n**2 * clusters / (clusters - 1)
-        effective_n = min(n, value * (1 - value) / variance) if variance else n
-    low, high = wilson(value, effective_n)
+    low, high = wilson(value, effective_n(hits, trials))
     method = "Wilson" if clusters == n else "Wilson, clustered by conversation"
     return Estimate(value=value, low=min(low, value), high=max(high, value), n=n, method=method)
+
+
+def effective_n(hits: NDArray[np.float64], trials: NDArray[np.float64]) -> float:
+    """As many independent trials as these clusters are worth; one a cluster, where that cannot be told."""
+    n, clusters = float(trials.sum()), len(trials)
+    value = float(hits.sum() / n)
+    if not (0 < value < 1 and 1 < clusters < n):
+        return clusters
+    variance = float(np.square(hits - value * trials).sum()) / n**2 * clusters / (clusters - 1)
+    return min(n, value * (1 - value) / variance) if variance else n
 
 
 def mean(values: NDArray[np.float64], least: float | None = None, most: float | None = None) -> Estimate:

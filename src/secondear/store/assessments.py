@@ -122,6 +122,15 @@ def rated_keys(db: Connection) -> list[str]:
     )
 
 
+def flagged_keys(db: Connection, kinds: Collection[str], metrics: Collection[str]) -> list[str]:
+    """The conversations with a fault of one of these kinds, or a value above 0 on one of these metrics."""
+    faulty = select(moments.c.assessment).where(moments.c.kind.in_(kinds), moments.c.severity > 0)
+    doubted = select(scores.c.assessment).where(scores.c.metric.in_(metrics), scores.c.value > 0)
+    columns = assessments.c
+    query = select(columns.conversation).where(columns.current, columns.number.in_(faulty.union(doubted)))
+    return list(db.scalars(query.distinct()))
+
+
 def last_repeat(db: Connection) -> int:
     return db.scalar(select(func.max(assessments.c.repeat))) or 0
 

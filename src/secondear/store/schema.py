@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -169,4 +169,11 @@ recipes = Table(
     Column("fingerprint", Text, primary_key=True),
     Column("content", JSON, nullable=False),
     Column("used_at", Instant, nullable=False),
+)
+
+ears = Table(
+    "ears",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
 )

@@ -52,18 +52,26 @@ def export(
 
 
 def selected(
-    conversations: Iterable[ScoredConversation], selection: Selection
+    conversations: Iterable[ScoredConversation],
+    selection: Selection,
+    with_planted: bool = False,
+    may_be_empty: bool = False,
 ) -> Iterator[ScoredConversation]:
     seen: set[str] = set()
     any_matched = False
     for scored in conversations:
         fields = scored.fields() if selection else {}
         seen.update(fields)
-        if selection.matches(fields, scored.conversation.started_at):
+        is_admitted = with_planted or selection.admits(scored.conversation.origin)
+        if is_admitted and selection.matches(fields, scored.conversation.started_at):
             any_matched = True
             yield scored
-    if not any_matched:
-        raise selection.nothing_matched(seen)
+    if not any_matched and not may_be_empty:
+        raise (
+            selection.nothing_matched(seen)
+            if selection
+            else InputError("There are only planted clips; add --where origin=planted.")
+        )
 
 
 def _conversation(scored: ScoredConversation) -> Rows:

@@ -10,13 +10,13 @@ from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.tables import TableOptions
 from secondear.records.conversation import Failure
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.selection import Selection
 from secondear.runtime.executor import ProcessExecutor
-from secondear.store import runs
 from secondear.workflows.arguments import as_paths
 from secondear.workflows.import_ratings import RatingsImport
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.rated import SheetOptions, check_names, selection_of, sheet_files
-from secondear.workflows.reading import read_sources
+from secondear.workflows.reading import Incoming, read_sources
 from secondear.workflows.workspace import PathLike, Workspace
 
 
@@ -46,18 +46,7 @@ def import_data(
     if any(file.kind == "audio" or is_chat_log(file) for file in files):
         sheets = [f.uri for f in files if f.kind == "table" and is_ratings_sheet(f.uri, table_options)]
         incoming = read_sources(paths, space.settings, table_options, without=sheets)
-        with space.database.writing() as db:
-            number = runs.start(db)
-        storing = Measuring(
-            database=space.database,
-            run=number,
-            scorers=(),
-            transcriber=None,
-            selection=selection_of(space, options),
-            on_progress=on_progress,
-        )
-        with ProcessExecutor(1) as executor:
-            storing.measure(incoming, executor)
+        storing = store_sources(space, incoming, selection_of(space, options), on_progress)
         result.conversations, result.failed = storing.selected, storing.failed
     else:
         sheets = sheet_files(paths)
@@ -65,3 +54,12 @@ def import_data(
         ratings = RatingsImport(space, sheets, rubric, options)
         vars(result).update(ratings.store())
     return result
+
+
+def store_sources(
+    space: Workspace, incoming: Incoming, selection: Selection, on_progress: OnProgress
+) -> Measuring:
+    storing = Measuring.start(space.database, (), selection, on_progress)
+    with ProcessExecutor(1) as executor:
+        storing.measure(incoming, executor)
+    return storing

@@ -35,10 +35,15 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _as_file, lambda name: _as_
 
 class RatingsImport:
     def __init__(
-        self, space: Workspace, files: Sequence[str], rubric: PathLike | None, options: SheetOptions
+        self,
+        space: Workspace,
+        files: Sequence[str],
+        rubric: PathLike | None,
+        options: SheetOptions,
+        attributes: Sequence[str] = (),
     ) -> None:
         self._space, self._files = space, files
-        self._ratings = read_sheets(files, space, selection_of(space, options), (), options)
+        self._ratings = read_sheets(files, space, selection_of(space, options), attributes, options)
         self._scales = {
             False: parse_scales(options.get("scale", ()), "--scale"),
             True: parse_scales(options.get("judge_scale", ()), "--judge-scale"),

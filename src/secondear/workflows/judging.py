@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Collection, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
@@ -40,6 +40,7 @@ class Judging:
     judges: Sequence[ModelJudge]
     conversations: Iterable[ScoredConversation]  # iterated more than once
     repeats: Sequence[int]
+    twice: Collection[str] = ()  # the keys of those that get a second pass, whatever `repeats` says
     spending: Spending
     on_progress: OnProgress
     failed: list[Failure] = field(default_factory=list)
@@ -95,6 +96,8 @@ class Judging:
                         assessments.retire(db, [scored.conversation.key], judge.source, self.repeats)
             any_possible |= bool(possible)
             yield from due_tasks(self.workspace.database, judge, possible, self.repeats)
+            if again := [scored for scored in possible if scored.conversation.key in self.twice]:
+                yield from due_tasks(self.workspace.database, judge, again, sorted({1} - set(self.repeats)))
         if obstacle and not any_possible:
             raise InputError(f"{judge.model} can score none of these conversations: {obstacle}")
 

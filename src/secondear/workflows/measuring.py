@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from secondear.audio.identity import require_unchanged
 from secondear.audio.transcribe import Transcriber
@@ -31,8 +32,29 @@ class Measuring:
     failed: list[Failure] = field(default_factory=list)
     selected: int = 0
     reused: int = 0
+    planted: int = 0  # of those selected
     _done: int = 0
     _fields_seen: set[str] = field(default_factory=set)
+
+    @classmethod
+    def start(
+        cls,
+        database: Database,
+        scorers: Sequence[Scorer],
+        selection: Selection,
+        on_progress: OnProgress,
+        transcriber: Transcriber | None = None,
+    ) -> Self:
+        with database.writing() as db:
+            run = runs.start(db)
+        return cls(
+            database=database,
+            run=run,
+            scorers=scorers,
+            transcriber=transcriber,
+            selection=selection,
+            on_progress=on_progress,
+        )
 
     def measure(self, incoming: Incoming, executor: Executor) -> None:
         for job, result in executor.map(carry_out, self._heavy_jobs(incoming)):
@@ -100,6 +122,9 @@ class Measuring:
             assessments.add(db, [(job.scored.conversation.key, made) for job in jobs for made in job.made])
             runs.add(db, self.run, members)
         self.selected += len(members)
+        self.planted += sum(
+            job.position in members and job.scored.conversation.origin == "planted" for job in jobs
+        )
 
     def _fail(self, source: str, error: Exception) -> None:
         expected = isinstance(error, InputError)

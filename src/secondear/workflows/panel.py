@@ -1,6 +1,6 @@
 """The model judges of a run. What cannot work is refused here, before anything is measured or spent."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
 
@@ -84,12 +84,24 @@ class Panel:
         with self.workspace.database.writing() as db:
             for judge in () if self.spending.dry_run else self.judges:
                 samples.save(db, f"judge:{judge.source.fingerprint}", drawn)
+        return self._ask(chosen, on_progress)
+
+    def judge_keys(self, keys: Sequence[str], twice: Collection[str], on_progress: OnProgress) -> Judging:
+        """Some are asked about a second time, which shows the judge's own noise."""
+        return self._ask(Chosen(self.workspace, keys), on_progress, twice)
+
+    def _ask(
+        self, chosen: Iterable[ScoredConversation], on_progress: OnProgress, twice: Collection[str] = ()
+    ) -> Judging:
+        with self.workspace.database.writing() as db:
+            for judge in () if self.spending.dry_run else self.judges:
                 recipes.save(db, judge.source.fingerprint, self._recipe(judge))
         judging = Judging(
             workspace=self.workspace,
             judges=self.judges,
             conversations=chosen,
             repeats=range(self.repeats),
+            twice=twice,
             spending=self.spending,
             on_progress=on_progress,
         )

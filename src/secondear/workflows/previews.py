@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from secondear.analysis.incidents import find_incidents
-from secondear.audio.excerpts import Preview, preview
+from secondear.audio.excerpts import Preview, preview, to_mp3
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
+from secondear.records.conversation import Conversation
+from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.scored import ScoredConversation
 from secondear.runtime.executor import ProcessExecutor
 
-__all__ = ["Preview", "make_previews"]
+__all__ = ["Preview", "excerpt", "make_previews"]
 
 # At 4 kB a second, and a third more as base64, this comes to under 10 MB.
 _BUDGET_S = 1800
@@ -21,6 +23,7 @@ _MOST_CALLS = 60
 _LEAD_S, _TRAIL_S = 2.5, 2.0
 _LONGEST_CLIP_S = 14
 _MOST_CLIPS = 5
+_EXCERPT_BITS_PER_S = 48_000
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,18 @@ def make_previews(
             previews[order.scored.conversation.key] = made
             on_progress(Progress("Writing the report", len(previews), len(orders)))
     return previews
+
+
+def excerpt(conversation: Conversation, span: Span) -> bytes:
+    """As an MP3 that is good enough to hide no defect. Empty if the recording is gone or has changed."""
+    try:
+        require_unchanged(conversation)
+        pieces = [
+            (w.cut(w.mixed(), *span).copy(), w.rate_hz) for w in Recording(conversation.tracks).windows()
+        ]
+    except InputError:
+        return b""
+    return to_mp3((samples for samples, _ in pieces), pieces[0][1], _EXCERPT_BITS_PER_S)
 
 
 def _around_incidents(scored: ScoredConversation, duration_s: float) -> list[Span]:

@@ -67,7 +67,9 @@ def load(
     if paths:
         ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
     else:
-        stored = stored_ratings(space, selected(_conversations(space, with_unrated), selection))
+        stored = stored_ratings(
+            space, selected(_conversations(space, with_unrated), selection, with_planted=True)
+        )
         ratings, served = stored.ratings, stored.served_models
         matches = _remembered_matches(space, ratings) | matches
     ratings = _without(ratings, as_list(options.get("without_rater", ())))

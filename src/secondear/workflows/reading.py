@@ -110,7 +110,14 @@ def _merged(new: Conversation, stored: Conversation) -> Conversation:
         "attributes",
         "reported_duration_s",
     )
-    new = replace(new, tags={**stored.tags, **new.tags})
+    new = replace(new, tags={**stored.tags, **new.tags}, parent=new.parent or stored.parent)
+    if stored.origin == "planted":  # whatever it is read with, it never becomes a real call
+        new = replace(
+            new,
+            origin="planted",
+            attributes={**stored.attributes, **new.attributes},
+            language=new.language or stored.language,
+        )
     if not any(getattr(new, name) for name in names):
         new = replace(new, **{name: getattr(stored, name) for name in names})
     if stored.transcription and stored.transcription.recording_hash == new.recording_hash:

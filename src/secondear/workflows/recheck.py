@@ -14,7 +14,7 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.score import Assessment
 from secondear.records.spending import Confirm
 from secondear.scorers.model_judge.judge import ModelJudge
-from secondear.store import assessments, recipes, verdicts
+from secondear.store import assessments, ears, recipes, verdicts
 from secondear.workflows.arguments import as_list
 from secondear.workflows.judging import Judging
 from secondear.workflows.panel import Chosen, check_judge, spending_for
@@ -142,6 +142,7 @@ def _update_verdicts(
     with space.database.writing() as db:
         if any(one.moved for one in found):
             verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in own])
+            ears.remove(db, base)
             assessments.add(db, [(key, replace(one, repeat=0)) for key, one in fresh.items()])
         elif any(one.moved is False for one in found):  # whatever answers now is shown to score alike
             unseen = [verdict for verdict in own if served - set(verdict.served_models)]

@@ -1,5 +1,6 @@
 """The main job: read, measure, judge."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal
 from secondear.analysis.summary import summarise
 from secondear.audio.transcribe import Transcriber
 from secondear.formats.tables import TableOptions
+from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
@@ -19,12 +21,13 @@ from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
 from secondear.scorers.signal import SignalMeasures
-from secondear.store import runs
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.reading import Incoming, read_sources
 from secondear.workflows.run_result import RunConversations, RunResult
 from secondear.workflows.workspace import PathLike, Workspace
+
+log = logging.getLogger(__name__)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -63,7 +66,9 @@ def run(
     """
     space = Workspace(workspace)
     selection = Selection.parse(where, since, until, space.settings.zone)
-    incoming = _incoming(space, as_paths(sources), agent_channel, rated, table_options or TableOptions())
+    incoming = _incoming(
+        space, as_paths(sources), agent_channel, rated, selection, table_options or TableOptions()
+    )
     judges, rubrics = as_list(judge), as_paths([rubric])
     panel = None
     if models := [name for name in judges if name not in ("builtin", "none")]:
@@ -83,16 +88,8 @@ def run(
         Transcriber.load(transcribe_model or space.settings.transcribe_model) if wants_words else None
     )
 
-    with space.database.writing() as db:
-        number = runs.start(db)
-    measuring = Measuring(
-        database=space.database,
-        run=number,
-        scorers=scorers,
-        transcriber=transcriber,
-        selection=selection,
-        on_progress=on_progress,
-    )
+    measuring = Measuring.start(space.database, scorers, selection, on_progress, transcriber)
+    number = measuring.run
     with ProcessExecutor(workers, most_items=incoming.count) as executor:
         measuring.measure(incoming, executor)
     shown = [scorer.source.fingerprint for scorer in scorers]
@@ -104,7 +101,14 @@ def run(
     shown += [c.source.fingerprint for c in space.calibrations if c.base_fingerprint in shown]
     conversations = replace(conversations, sources=shown, repeats=repeats)
 
-    summary = summarise(conversations, as_list(by))
+    if leave_out := 0 < measuring.planted < measuring.selected:
+        log.warning(
+            '%s planted clips are left out of the figures; see "secondear sensitivity".',
+            f"{measuring.planted:,}",
+        )
+    summary = summarise(
+        (c for c in conversations if not leave_out or c.conversation.origin != "planted"), as_list(by)
+    )
     return RunResult(
         conversations=replace(conversations, extra_warnings=summary.swap_warnings),
         failed=sorted(
@@ -129,8 +133,26 @@ def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
     return [signal, ReportedFigures(), *([BuiltinJudge(signal.source)] if builtin else [])]
 
 
+def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgress) -> list[Failure]:
+    """Brings the local scores of these conversations up to date."""
+    measuring = Measuring.start(
+        space.database, local_scorers(space.settings, builtin=True), Selection(), on_progress
+    )
+    pages = ([scored.conversation] for scored in space.scored(keys, ()) if scored.conversation.tracks)
+    with ProcessExecutor(most_items=len(keys)) as executor:
+        measuring.measure(
+            Incoming(count=len(keys), pages=pages, has_audio=True, from_workspace=True), executor
+        )
+    return measuring.failed
+
+
 def _incoming(
-    space: Workspace, paths: Sequence[str], agent_channel: str | None, rated: bool, options: TableOptions
+    space: Workspace,
+    paths: Sequence[str],
+    agent_channel: str | None,
+    rated: bool,
+    selection: Selection,
+    options: TableOptions,
 ) -> Incoming:
     if agent_channel not in (None, "left", "right"):
         raise InputError(f'--agent-channel "{agent_channel}" is not known; use left or right')
@@ -142,5 +164,9 @@ def _incoming(
     if agent_channel:
         raise InputError("--agent-channel says how to read recordings; give their folder too")
     count, keys = space.require_conversations(), set(space.require_rated() if rated else ())
-    pages = ([c for c in page if not c.is_awaited and (c.key in keys or not rated)] for page in space.pages())
+
+    def is_wanted(conversation: Conversation) -> bool:
+        return conversation.key in keys if rated else selection.admits(conversation.origin)
+
+    pages = ([c for c in page if not c.is_awaited and is_wanted(c)] for page in space.pages())
     return Incoming(count=len(keys) or count, pages=pages, has_audio=space.has_audio(), from_workspace=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.scored import ScoredConversation
@@ -13,8 +14,17 @@ def check_share(share: float | None) -> None:
 
 
 def draw(conversations: Iterable[ScoredConversation], share: float, seed: int) -> dict[str, float]:
-    """Keys with their probability of being drawn. A larger share contains a smaller one, on any machine."""
-    records = (scored.conversation for scored in conversations)
-    lots = sorted((fingerprint(seed, c.id, c.audio_hash or c.turns_hash), c.key) for c in records)
-    count = max(1, round(share * len(lots)))
-    return {key: count / len(lots) for _, key in lots[:count]}
+    """Keys with their probability of being drawn. A larger share contains a smaller one."""
+    keys = in_drawn_order((scored.conversation for scored in conversations), seed)
+    count = max(1, round(share * len(keys)))
+    return dict.fromkeys(keys[:count], count / max(1, len(keys)))
+
+
+def in_drawn_order(conversations: Iterable[Conversation], seed: int | str) -> list[str]:
+    """Their keys, shuffled alike on any machine."""
+    return [
+        key
+        for _, key in sorted(
+            (fingerprint(seed, c.id, c.audio_hash or c.turns_hash), c.key) for c in conversations
+        )
+    ]

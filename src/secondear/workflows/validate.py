@@ -39,6 +39,8 @@ def validate(
     rated = load(sources, [*as_list(by), *filter(None, [cluster])], **options)
     ratings, limits, notes = rated.ratings, rated.workspace.settings.validation, list(rated.notes)
     limits = limits if alt_epsilon is None else limits.model_copy(update={"alt_epsilon": alt_epsilon})
+    if not cluster and {"original", "defect"} <= ratings.attributes.keys():
+        cluster = "original"  # planted clips of one call are not independent
     resampling = Resampling.of(ratings, resamples, seed, cluster)
     kept: Sequence[Calibration] = rated.workspace.calibrations if rated.from_workspace else ()
     tried, refusals = (

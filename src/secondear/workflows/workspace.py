@@ -2,19 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from tempfile import TemporaryDirectory
+from typing import Self, TypeAlias
 
 from secondear.formats.toml_file import read_toml
 from secondear.records.calibration import Calibration
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
-from secondear.records.score import Assessment
+from secondear.records.routing import Routing
+from secondear.records.score import SIGNAL_DEFECTS, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
-from secondear.store import assessments, calibrations, conversations, verdicts
+from secondear.store import assessments, calibrations, conversations, ears, verdicts
 from secondear.store.database import PAGE_ROWS, Database
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -34,6 +37,16 @@ class Workspace:
         self.settings = read_toml(file, Settings) if (file := next(files, None)) else Settings()
         self._url = os.environ.get("SECONDEAR_DATABASE_URL")
         self._database: Database | None = None
+
+    @classmethod
+    @contextmanager
+    def scratch(cls, settings: Settings) -> Iterator[Self]:
+        """For an analysis of files, which leaves nothing behind."""
+        with TemporaryDirectory() as folder:
+            space = cls(folder)
+            space.settings, space._url = settings, None
+            with closing(space.database):
+                yield space
 
     @property
     def database(self) -> Database:
@@ -71,6 +84,11 @@ class Workspace:
         with self.database.reading() as db:
             return calibrations.current(db)
 
+    @cached_property
+    def routing(self) -> Routing:
+        with self.database.reading() as db:
+            return Routing(self.settings.review.always, ears.by_fingerprint(db))
+
     def verdicts(self) -> Verdicts:
         with self.database.reading() as db:
             return verdicts.current(db)
@@ -106,6 +124,14 @@ class Workspace:
                 found = assessments.current(db, [conversation.key for conversation in page])
             yield from (self._with_scores(conversation, found[conversation.key]) for conversation in page)
 
+    def flagged(self) -> Iterator[ScoredConversation]:
+        """All that may need review, without reading the rest."""
+        routing = self.routing
+        silence = ["dead_air"] * bool(routing.ears or "dead_air" in routing.always)
+        with self.database.reading() as db:
+            keys = assessments.flagged_keys(db, [*SIGNAL_DEFECTS, *silence], ["suspect_duration"])
+        return self.scored(keys)
+
     def _with_scores(
         self, conversation: Conversation, stored: list[Assessment], sources: Sequence[str] | None = None
     ) -> ScoredConversation:
@@ -119,4 +145,4 @@ class Workspace:
         if sources:
             found = [assessment for assessment in found if assessment.source.fingerprint in sources]
             found.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
-        return ScoredConversation(conversation=conversation, assessments=tuple(found))
+        return ScoredConversation(conversation=conversation, assessments=tuple(found), routing=self.routing)

@@ -1,9 +1,9 @@
 """Signal screens. Each takes one speaker's voice and finds one kind of defect in it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from secondear.audio.screens import clipping, dropout, noise, resampling
+from secondear.audio.screens import clipping, dropout, echo, noise, overdub, resampling, truncation
 from secondear.audio.screens.voice import Defect, Voice
 from secondear.audio.spectrum import FRAME_S
 from secondear.records.conversation import Role
@@ -14,29 +14,39 @@ SCREENS: dict[str, Callable[[Voice], Iterable[Defect]]] = {
     "resampling": resampling.screen,
     "noise": noise.screen,
     "dropout": dropout.screen,
+    "echo": echo.screen,
+    "truncation": truncation.screen,
+    "overdub": overdub.screen,
 }
 _SAME_INCIDENT_S = 2.0
+# An echo is a copy too, and a lost packet at the end of a word cuts it off.
+_EXPLAINED_BY = {"overdub": "echo", "truncation": "dropout"}
+_EXPLAINED_WITHIN_S = 1.0
 
 
-def find_defects(voice: Voice, role: Role | None, offset_s: float) -> list[Moment]:
-    if not voice.speech:
-        return []
-    return [
-        Moment(
-            kind=kind,
-            role=role,
-            start_s=round(offset_s + defect.start * FRAME_S, 2),
-            end_s=round(offset_s + defect.end * FRAME_S, 2),
-            severity=round(defect.severity, 2),
-            measurements={name: round(float(value), 3) for name, value in defect.measurements.items()},
-        )
-        for kind, screen in SCREENS.items()
-        for defect in screen(voice)
-    ]
+def find_defects(voices: Mapping[Role | None, Voice], offset_s: float) -> Iterator[Moment]:
+    for role, voice in voices.items():
+        voice.other = next((other for other in voices.values() if other is not voice), None)
+        for kind, screen in SCREENS.items() if voice.speech else ():
+            for defect in screen(voice):
+                yield Moment(
+                    kind=kind,
+                    role=role,
+                    start_s=round(offset_s + defect.start * FRAME_S, 2),
+                    end_s=round(offset_s + defect.end * FRAME_S, 2),
+                    severity=round(defect.severity, 2),
+                    measurements={
+                        name: round(float(value), 3) for name, value in defect.measurements.items()
+                    },
+                )
+        voice.other = None  # two that held each other would keep their spectra in memory
 
 
 def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
-    """Joins a speaker's neighbouring defects of one kind, keeping the worst one's measurements."""
+    """Joins a speaker's neighbouring defects of one kind, keeping the worst one's measurements.
+
+    A defect that another explains is dropped.
+    """
     merged: list[Moment] = []
     for defect in sorted(defects, key=lambda d: (d.kind, d.role or "", d.span_s)):
         last = merged[-1] if merged else None
@@ -46,4 +56,18 @@ def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
             merged[-1] = replace(worst, start_s=last.start_s, end_s=max(last.span_s[1], defect.span_s[1]))
         else:
             merged.append(defect)
-    return merged
+    causes = [defect for defect in merged if defect.kind in _EXPLAINED_BY.values()]
+    return [
+        d for d in merged if d.kind not in _EXPLAINED_BY or not any(_explains(cause, d) for cause in causes)
+    ]
+
+
+def _explains(cause: Moment, effect: Moment) -> bool:
+    if _EXPLAINED_BY.get(effect.kind) != cause.kind:
+        return False
+    start_s = effect.span_s[0]
+    twin_s = start_s + effect.measurements.get("twin_after_s", 0)
+    return any(
+        cause.span_s[0] - _EXPLAINED_WITHIN_S < at_s < cause.span_s[1] + _EXPLAINED_WITHIN_S
+        for at_s in (start_s, twin_s)
+    )

@@ -1,48 +1,48 @@
 """Dropouts: holes in speech, with edges steeper than a voice or a noise gate makes."""
 
 from collections.abc import Iterator
+from statistics import fmean, median
 
-import numpy as np
-
-from secondear.audio.screens.voice import Defect, Voice, severity_between
-from secondear.audio.spans import Run, joined, runs
+from secondear.audio.screens.voice import TICKS_PER_FRAME, Defect, Voice, severity_between
+from secondear.audio.spans import Run, joined, mask_of, runs
 from secondear.audio.spectrum import FRAME_S, power_ratio
-from secondear.audio.stream import Samples
 
-_TICKS_PER_FRAME = 4  # a tick is 2.5 ms
 _HOLE_TICKS = range(4, 130)
-_HOLE_BELOW_SPEECH_DB = -24
-_EDGE_BELOW_SPEECH_DB = -9
-_STEP_DB = 24
-_LEAST_HOLES = 2
-_LEAST_LOST_S = 0.065
+_HOLE_BELOW_SPEECH_DB = -26
+# The level before a hole, against the speech, and the fall that it needs: at full voice, and at any level.
+_LOUD_DB, _LOUD_FALL_DB, _SHEER_FALL_DB = -9, 24, 31
+# A noise gate closes between words, for longer than a few packets, and fades as it does.
+_GATE_TICKS, _GATE_FADE_DB = 36, -5
+_QUIET_HOLE_WEIGHT, _LEAST_WEIGHT = 0.7, 1.6  # two holes, if one is at full voice; else three
+_LEAST_LOST_S = 0.06
 _SAME_BURST_FRAMES = 250
 
 
 def screen(voice: Voice) -> Iterator[Defect]:
-    holes = [hole for start, end in joined(voice.speech, 50) for hole in _holes(voice, start, end)]
+    holes = dict(_holes(voice))
     for start, end in joined(holes, _SAME_BURST_FRAMES):
         burst = [hole for hole in holes if start <= hole[0] < end]
         lost_s = sum(last - first for first, last in burst) * FRAME_S
-        if len(burst) >= _LEAST_HOLES and lost_s >= _LEAST_LOST_S:
-            yield Defect(
-                start,
-                end,
-                severity_between(lost_s, _LEAST_LOST_S, 1),
-                {"holes": len(burst), "lost_s": lost_s},
-            )
+        if sum(holes[hole] for hole in burst) >= _LEAST_WEIGHT and lost_s > _LEAST_LOST_S:
+            severity = severity_between(lost_s, _LEAST_LOST_S, 1)
+            yield Defect(start, end, severity, {"holes": len(burst), "lost_s": lost_s})
 
 
-def _holes(voice: Voice, start: int, end: int) -> Iterator[Run]:
-    ticks = voice.spectrum.cut(start, end).reshape((end - start) * _TICKS_PER_FRAME, -1)
-    power: Samples = np.einsum("ij,ij->i", ticks, ticks) / ticks.shape[1]
-    edge_power = voice.speech_power * power_ratio(_EDGE_BELOW_SPEECH_DB)
-    for first, last in runs(power < voice.speech_power * power_ratio(_HOLE_BELOW_SPEECH_DB)):
-        if last - first not in _HOLE_TICKS or first < 4 or last + 4 > len(power):
+def _holes(voice: Voice) -> Iterator[tuple[Run, float]]:
+    """Each with its weight as evidence."""
+    power = voice.tick_power / voice.speech_power
+    talking = mask_of(((start, end + 3) for start, end in joined(voice.speech, 50)), len(voice.power))
+    for first, last in runs((power < power_ratio(_HOLE_BELOW_SPEECH_DB)) & talking.repeat(TICKS_PER_FRAME)):
+        if last - first not in _HOLE_TICKS or first < 8 or last + 4 > len(power):
             continue
+        ticks = power[first - 8 : first + 5].tolist()
         # Speech starts abruptly after every "p" and "t", but it never ends so: the fall is the evidence.
-        before = power[first - 4 : first].sum() / 4
-        if before < edge_power or before < np.median(power[first : first + 6]) * power_ratio(_STEP_DB):
+        before, inside = fmean(ticks[4:8]), median(ticks[8:])
+        if before < inside * power_ratio(_LOUD_FALL_DB) or power[last] < power_ratio(_HOLE_BELOW_SPEECH_DB):
             continue
-        if power[last : last + 4].mean() > voice.speech_power * power_ratio(-18):
-            yield start + first // _TICKS_PER_FRAME, start - (-last // _TICKS_PER_FRAME)
+        hole = first // TICKS_PER_FRAME, -(-last // TICKS_PER_FRAME)
+        is_gate = last - first > _GATE_TICKS and before < fmean(ticks[:5]) * power_ratio(_GATE_FADE_DB)
+        if before > power_ratio(_LOUD_DB) and power[last : last + 4].mean() > power_ratio(2 * _LOUD_DB):
+            yield hole, 1
+        elif before > inside * power_ratio(_SHEER_FALL_DB) and not is_gate:
+            yield hole, _QUIET_HOLE_WEIGHT

@@ -1,21 +1,28 @@
 """What a screen is given, and what it gives back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from secondear.audio.spans import Mask, Run, joined, mask_of
 from secondear.audio.spectrum import Spectrum
 from secondear.audio.stream import Samples
 
+TICKS_PER_FRAME = 4  # a tick is 2.5 ms
+SKETCH_FRAMES = 10
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(kw_only=True, eq=False)
 class Voice:
     spectrum: Spectrum
     speech: list[Run]
+    other: "Voice | None" = field(
+        default=None, repr=False
+    )  # the other speaker, where the recording keeps them apart
 
     @cached_property
     def speaking(self) -> Mask:
@@ -29,6 +36,32 @@ class Voice:
     @cached_property
     def speech_power(self) -> float:
         return float(self.power[self.speaking].mean())
+
+    @cached_property
+    def tick_power(self) -> Samples:
+        ticks = self.spectrum.cut(0, len(self.power)).reshape(len(self.power) * TICKS_PER_FRAME, -1)
+        power: Samples = np.einsum("ij,ij->i", ticks, ticks) / ticks.shape[1]
+        return power
+
+    @cached_property
+    def sketches(self) -> tuple[NDArray[np.intp], Samples]:
+        """The frames of speech, each with a unit vector of the harmonics that follow and their movement."""
+        power, last = self.power, len(self.power) - SKETCH_FRAMES - 2
+        frames = np.flatnonzero(self.speaking[: max(0, last)])
+        frames = frames[
+            (frames > 0) & (np.minimum(power[frames + 2], power[frames + 7]) > self.speech_power / 40)
+        ]
+        bins = self.spectrum.bins[:, 2:66]
+        thirds = np.add.outer(frames, np.arange(1, SKETCH_FRAMES - 1, 3))
+        level = np.log(bins[thirds] + bins[thirds + 1] + 1e-12)
+        level = np.maximum(level, level.max(axis=2, keepdims=True) - 11)
+        ripple = level[..., 2:-2] - (level[..., :-4] + level[..., 4:]) / 2
+        movement = level[:, 2] - level[:, 0]
+        sketch = np.hstack(
+            [ripple.reshape(-1, 3 * ripple.shape[2]), 0.6 * (movement - movement.mean(axis=1, keepdims=True))]
+        )
+        sketch -= sketch.sum(axis=0) / max(1, len(sketch))
+        return frames, sketch / (np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-9)
 
     def pieces(self, about_frames: int) -> Iterator[Run]:
         """The speech in stretches of about equal length; a shorter utterance stays whole."""

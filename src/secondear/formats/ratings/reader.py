@@ -1,5 +1,6 @@
 """Any number of sheets as one set of ratings."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -110,7 +111,7 @@ def _with_one_spelling(rows: pl.DataFrame, column: str, preferred: Sequence[str]
 
 
 def _plain(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".:?").split())
 
 
 def _with_dimension_named(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,22 +1,7 @@
-"use strict";
-const { rows, details } = JSON.parse(document.getElementById("data").textContent);
-const byId = (id) => document.getElementById(id);
+const { rows, details } = JSON.parse(byId("data").textContent);
 const PAGE_ROWS = 50;
 const LEAD_S = 1.5;
 const TRAIL_S = 1.5;
-
-// Children are appended as nodes or as text, never as markup.
-function make(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children.flat().filter((child) => child || child === 0));
-  return node;
-}
-
-function clock(seconds) {
-  const minutes = Math.floor(seconds / 60);
-  return `${minutes}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-}
 
 // Playing
 
@@ -29,14 +14,10 @@ function play(call, view, start, end = Infinity, lead = 0) {
   const clip = clipAt(call, start);
   if (!clip) return;
   if (playing && !player.paused && playing.view === view && playing.start === start) return player.pause();
-  if (playing?.clip !== clip) {
-    URL.revokeObjectURL(player.src);
-    const bytes = Uint8Array.from(atob(clip[2]), (character) => character.charCodeAt(0));
-    player.src = URL.createObjectURL(new Blob([bytes], { type: "audio/mpeg" }));
-  }
+  if (playing?.clip !== clip) load(player, clip[2]);
   playing = { clip, view, start, end };
   player.currentTime = Math.max(0, start - lead - clip[0]);
-  player.play().catch((error) => { if (error.name !== "AbortError") throw error; });
+  resume(player);
 }
 
 function follow() {

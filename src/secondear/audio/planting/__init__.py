@@ -1,0 +1,1 @@
+"""Damaging real speech on purpose, to learn who notices."""

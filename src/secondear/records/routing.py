@@ -1,0 +1,36 @@
+"""Which of the calls that a screen flags a person must hear."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from secondear.records.score import SIGNAL_DEFECTS, Assessment
+from secondear.records.settings import Review
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ear:
+    """What planted defects have shown of one form of a judge."""
+
+    fingerprint: str
+    tested: tuple[str, ...]
+    heard: tuple[str, ...]
+    served_models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Routing:
+    always: Collection[str] = Review().always
+    ears: Mapping[str, Ear] = field(default_factory=dict)  # by fingerprint
+
+    def to_people(self, flagged: Collection[str], judgements: Iterable[Assessment]) -> list[str]:
+        """The flagged defects that none of the judges which scored this call is shown to hear."""
+        ears = [
+            ear
+            for judgement in judgements
+            if (ear := self.ears.get(judgement.source.fingerprint)) and not judgement.failed
+            if judgement.details.get("served_model") in (None, *ear.served_models)
+        ]
+        heard = {kind for ear in ears for kind in ear.heard} - set(self.always)
+        # Silence is timed exactly and is common, so it goes to people only once a judge has failed a test.
+        silence = ["dead_air"] * ("dead_air" in self.always or any("dead_air" in ear.tested for ear in ears))
+        return [kind for kind in (*SIGNAL_DEFECTS, *silence) if kind in flagged and kind not in heard]

@@ -1,0 +1,125 @@
+"""`sensitivity` and `review` in words."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from secondear.analysis.review_queue import QueueItem, ReviewResult
+from secondear.analysis.sensitivity import Cell, SensitivityResult
+from secondear.records.estimate import Estimate
+from secondear.report import wording
+from secondear.report.terminal import estimate_text, table, text
+
+_VERDICTS = {
+    "non_inferior": "as good as people",
+    "worse": "worse than people",
+    "inconclusive": "inconclusive",
+}
+
+
+def headline(result: SensitivityResult) -> str:
+    judges = list(dict.fromkeys(route.judge for route in result.routing))
+    heard = {judge: [route.heard for route in result.routing if route.judge == judge] for judge in judges}
+    parts = [
+        f"{judge} is shown to hear {sum(own)} of {wording.counted(len(own), 'defect')}"
+        for judge, own in heard.items()
+    ]
+    return f"{'; '.join(parts)}." if parts else "No judge has scored these clips."
+
+
+def listener(cell: Cell) -> str:
+    return "the signal screen" if cell.kind == "screen" else f"{cell.source} on {cell.dimension}"
+
+
+def verdict(cell: Cell) -> str:
+    more = f", about {wording.counted(cell.more_clips, 'more clip')}" if cell.more_clips else ""
+    return _VERDICTS.get(cell.verdict or "", "") + more
+
+
+def sentences(cell: Cell) -> list[str]:
+    by_severity = "; ".join(f"{name} {_share(estimate)}" for name, estimate in cell.by_severity.items())
+    lines = [f"Noticed: {_share(cell.recall)}.", *[f"By severity: {by_severity}."] * bool(by_severity)]
+    if (fall := cell.mean_fall).value is not None:
+        lines.append(
+            f"Mean fall of the score: {fall.value:z.2f} ({wording.interval(fall, 'change')}, n = "
+            f"{fall.n:,} calls)."
+        )
+    chance = {True: " So it does hear this defect.", False: " So its recall may be chance.", None: ""}[
+        cell.hears
+    ]
+    lines.append(
+        f"False alarms on the originals: {_share(cell.false_alarms)}.{chance if cell.recall.value else ''}"
+    )
+    if cell.kind != "people":
+        lines.append(
+            "Recall minus people's: "
+            f"{_share(cell.against_people)}{f': {verdict(cell)}' * bool(cell.verdict)}."
+        )
+    return lines
+
+
+def sensitivity_summary(result: SensitivityResult) -> Iterator[RenderableType]:
+    yield text(headline(result), "bold")
+    yield text(
+        f"{wording.counted(result.damaged, 'damaged clip')} of "
+        f"{wording.counted(result.originals, 'call')}. Each listener's keenest dimension:",
+        "dim",
+    )
+    routes = {(route.judge, route.defect): route for route in result.routing}
+    for source in dict.fromkeys(cell.source for cell in result.results):
+        rows = table(source, "Dimension", "Noticed (95% interval)", "False alarms", "", "")
+        own = [cell for cell in result.results if cell.source == source]
+        for defect in dict.fromkeys(cell.defect for cell in own):
+            cell = max(
+                (cell for cell in own if cell.defect == defect), key=lambda cell: cell.recall.value or 0
+            )
+            route = routes.get((source, defect))
+            rows.add_row(
+                text(wording.fault_name(defect)),
+                text(cell.dimension if cell.recall.value else "none"),
+                estimate_text(cell.recall, "share"),
+                text(wording.number(cell.false_alarms.value, "share")),
+                text(verdict(cell), "red" * (cell.verdict == "worse")),
+                ""
+                if not route
+                else text("goes to people", "yellow")
+                if route.to_people
+                else text("left to the judge", "green"),
+            )
+        yield ""
+        yield rows
+
+
+def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
+    yield text(review_headline(result), "bold")
+    for group in result.groups:
+        rows = table(
+            f"{wording.fault_name(group.cause)}: {len(group.items):,} of {group.waiting:,}", "", "", ""
+        )
+        for item in group.items:
+            at = wording.clock(item.moment.span_s[0]) if item.moment else ""
+            rows.add_row(text(item.id), wording.severity_word(item.severity), at, text(complaint(item)))
+        yield ""
+        yield rows
+
+
+def review_headline(result: ReviewResult) -> str:
+    if not result.waiting:
+        return "No call is waiting for review."
+    waiting = f"{wording.counted(result.waiting, 'call is', 'calls are')} waiting for review."
+    return waiting + f" The worst {len(result.items):,} fit in {result.hours:g} h." * (
+        len(result.items) < result.waiting
+    )
+
+
+def complaint(item: QueueItem) -> str:
+    return wording.sentence(item.moment) if item.moment else "The recording's length is not the stated one."
+
+
+def _share(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return f"unknown, as {estimate.reason}"
+    return (
+        f"{wording.number(estimate.value, 'share')} ({wording.interval(estimate, 'share')}, n = "
+        f"{estimate.n:,})"
+    )

@@ -1,0 +1,24 @@
+"use strict";
+const byId = (id) => document.getElementById(id);
+
+// Children are appended as nodes or as text, never as markup.
+function make(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.flat().filter((child) => child || child === 0));
+  return node;
+}
+
+function clock(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  return `${minutes}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+}
+
+function load(player, base64Mp3) {
+  URL.revokeObjectURL(player.src);
+  const bytes = Uint8Array.from(atob(base64Mp3), (character) => character.charCodeAt(0));
+  player.src = URL.createObjectURL(new Blob([bytes], { type: "audio/mpeg" }));
+}
+
+// A pause before the sound has loaded rejects the promise, which is no fault.
+const resume = (player) => player.play().catch((error) => { if (error.name !== "AbortError") throw error; });

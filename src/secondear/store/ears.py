@@ -1,0 +1,24 @@
+"""The defects that each judge is shown to hear."""
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, insert, select
+
+from secondear.records.routing import Ear
+from secondear.store.schema import ears
+
+_RECORD = TypeAdapter(Ear)
+
+
+def save(db: Connection, ear: Ear) -> None:
+    remove(db, ear.fingerprint)
+    db.execute(
+        insert(ears).values(fingerprint=ear.fingerprint, content=_RECORD.dump_python(ear, mode="json"))
+    )
+
+
+def remove(db: Connection, fingerprint: str) -> None:
+    db.execute(delete(ears).where(ears.c.fingerprint == fingerprint))
+
+
+def by_fingerprint(db: Connection) -> dict[str, Ear]:
+    return {row.fingerprint: _RECORD.validate_python(row.content) for row in db.execute(select(ears))}
