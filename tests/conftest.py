@@ -57,6 +57,11 @@ def ffmpeg():
 
 
 @pytest.fixture(scope="session")
+def sox():
+    return shutil.which("sox") or pytest.skip("sox is not installed")
+
+
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import soxr
 
+from benchmarks import screens
 from secondear.audio import dnsmos
-from tests.calls import RATE, exchange, measure, moments, monologue, question, seconds, write
+from secondear.records.planted import DEFECTS
+from tests.calls import RATE, call, exchange, greeting, measure, moments, monologue, question, seconds, write
 
 RANDOM = np.random.default_rng(0)
 DAMAGE = {
@@ -13,6 +15,7 @@ DAMAGE = {
     "dropouts": ("dropout", lambda x: x * (np.arange(len(x)) % 5600 > 640)),
     "down and up": ("resampling", lambda x: soxr.resample(soxr.resample(x, RATE, 4000), 4000, RATE)),
     "down and up, unfiltered": ("resampling", lambda x: np.repeat(x[::4], 4)),
+    "echo": ("echo", lambda x: x + 0.3 * np.pad(x, (2400, 0))[: len(x)]),
 }
 
 
@@ -27,6 +30,54 @@ def test_a_defect_is_found_where_it_is(tmp_path, name, saved_as):
         assert found.role == "agent"
         assert reply_s - 0.2 <= found.start_s < found.end_s <= reply_s + seconds(monologue()) + 0.2
     assert scored.scores[f"{kind}_s"] > seconds(monologue()) / 2
+
+
+def loudest_s(samples, from_s):
+    return (
+        from_s
+        + np.convolve(np.square(samples[from_s * RATE :][:RATE]), np.ones(1600), "same").argmax() / RATE
+    )
+
+
+def test_a_cut_off_is_a_defect_unless_the_caller_asked_for_it(tmp_path):
+    cut_s = loudest_s(monologue(), 3)
+    agent = [(0.5, monologue()[: round(cut_s * RATE)])]
+    [found] = moments(measure(write(tmp_path / "x.wav", call([(8, question())], agent))), "truncation")
+    assert found.start_s < 0.5 + cut_s < found.end_s < found.start_s + 1
+    assert not measure(write(tmp_path / "y.wav", call([(cut_s, question())], agent))).needs_review
+
+
+def test_a_pasted_sound_is_an_overdub_but_a_prompt_played_twice_is_not(tmp_path):
+    reply = monologue().copy()
+    target, source = (round(loudest_s(reply, from_s) * RATE) - 1000 for from_s in (1, 5))
+    reply[target : target + 2000] = reply[source : source + 2000]
+    scored = measure(write(tmp_path / "x.wav", call([(12, question())], [(0, reply)]), 8000, subtype="ULAW"))
+    assert any(m.start_s < (target + 1000) / RATE < m.end_s for m in moments(scored, "overdub"))
+    twice = call([(4, question())], [(0.5, greeting()), (9.0137, greeting())])
+    assert not measure(write(tmp_path / "y.wav", twice)).needs_review
+
+
+@pytest.mark.parametrize(
+    ("delay_s", "gain_db", "reasons"), [(0.3, -12, ["echo"]), (0.3, -25, []), (0.005, -15, [])]
+)
+def test_the_agent_on_the_callers_channel_is_an_echo_if_late_and_loud(tmp_path, delay_s, gain_db, reasons):
+    samples = exchange(1.0, monologue())
+    samples[:, 0] += np.roll(samples[:, 1], round(delay_s * RATE)) * 10 ** (gain_db / 20)
+    scored = measure(write(tmp_path / "x.wav", samples))
+    assert scored.review_reasons == reasons
+    for found in moments(scored, "echo"):
+        assert (found.role, found.measurements["delay_s"]) == ("agent", pytest.approx(delay_s, abs=0.002))
+        assert found.measurements["gain_db"] == pytest.approx(gain_db, abs=1.5)
+
+
+@pytest.mark.parametrize("defect", DEFECTS)
+def test_real_calls_with_clear_defects_are_found_through_codecs(data, ffmpeg, sox, defect):
+    paths = screens.calls("harper-valley")[:1] + screens.calls("vapi")[:2]
+    found = [trial for path in paths for trial in screens.trials(path, defect, draw=5)]
+    clear = [
+        hit for name, _, hit in found if "mild" not in name and (defect != "overdub" or "inject" in name)
+    ]
+    assert np.mean(clear) >= (0.7 if defect in ("truncation", "overdub") else 0.9)
 
 
 def test_telephone_bandwidth_and_digital_silence_are_no_defects(tmp_path):

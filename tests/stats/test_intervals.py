@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from secondear.stats import intervals
+from secondear.stats.differences import Share, difference
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 12), (7, 12), (12, 12), (1, 1)])
@@ -36,3 +37,8 @@ def test_a_p95_of_few_values_has_no_interval():
     assert median.low < median.value < median.high
     assert (p95.low, p95.n) == (None, 30)
     assert "72 values" in p95.reason
+
+
+def test_the_unpaired_difference_is_newcombes():
+    found = difference(Share(56 / 70, 70), Share(48 / 80, 80), 70)
+    assert (found.low, found.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)

@@ -65,7 +65,7 @@ def place(
         role=role,
         start_s=round(start_s, 3),
         end_s=round(end_s, 3),
-        amount=amount,
+        amount=float(amount),
         seed=seed,
     )
 

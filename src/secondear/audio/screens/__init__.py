@@ -19,8 +19,8 @@ SCREENS: dict[str, Callable[[Voice], Iterable[Defect]]] = {
     "overdub": overdub.screen,
 }
 _SAME_INCIDENT_S = 2.0
-# An echo is a copy too, and a lost packet at the end of a word cuts it off.
-_EXPLAINED_BY = {"overdub": "echo", "truncation": "dropout"}
+# An echo is a copy too; a lost packet cuts a word off, and a burst of noise ends as abruptly.
+_EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise")}
 _EXPLAINED_WITHIN_S = 1.0
 
 
@@ -56,14 +56,13 @@ def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
             merged[-1] = replace(worst, start_s=last.start_s, end_s=max(last.span_s[1], defect.span_s[1]))
         else:
             merged.append(defect)
-    causes = [defect for defect in merged if defect.kind in _EXPLAINED_BY.values()]
     return [
-        d for d in merged if d.kind not in _EXPLAINED_BY or not any(_explains(cause, d) for cause in causes)
+        d for d in merged if d.kind not in _EXPLAINED_BY or not any(_explains(cause, d) for cause in merged)
     ]
 
 
 def _explains(cause: Moment, effect: Moment) -> bool:
-    if _EXPLAINED_BY.get(effect.kind) != cause.kind:
+    if cause.kind not in _EXPLAINED_BY[effect.kind]:
         return False
     start_s = effect.span_s[0]
     twin_s = start_s + effect.measurements.get("twin_after_s", 0)

@@ -11,7 +11,7 @@ from secondear.audio.spectrum import decibels, power_ratio
 _SILENT_BELOW_SPEECH_DB = -24
 _LEAST_SILENT_TICKS = 90  # a shorter hole is a dropout
 # The last sound's level against the speech, and the fall that it then needs: a quieter one, a sheer drop.
-_CUTS_DB = ((-6.5, 24), (-20, 42))
+_CUTS_DB = ((-6.5, 24), (-13, 42))
 # Against the 25 ms before. Under this the voice was dying away; over it, the sound is a click.
 _FADING_DB, _CLICK_DB = -5, 10
 _INTERRUPTED_WITHIN_FRAMES = 150

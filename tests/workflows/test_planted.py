@@ -1,0 +1,176 @@
+"""From real calls to planted clips, a judge's ear, and the review queue."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import secondear
+from benchmarks.corpus import rows
+from secondear import InputError
+from secondear.records.planted import DEFECTS
+from tests.calls import RATE, command, exchange, monologue, write
+
+MODEL = "google:gemini-3.5-flash"
+
+
+def write_calls(folder, count):
+    for number in range(count):
+        write(
+            folder / f"real-{number}.wav",
+            exchange(0.6 + number / 20, monologue()[: 4 * RATE] * np.hanning(4 * RATE) ** 0.2),
+        )
+    return folder
+
+
+def cells(result):
+    return {(cell.defect, cell.source, cell.dimension): cell for cell in result.results}
+
+
+def test_clips_are_blind_equally_loud_and_found_where_they_were_planted(calls):
+    result = secondear.inject(write_calls(calls, 1), out="planted", severity="moderate,severe")
+    manifest = rows(result.manifest)
+    assert (result.originals, result.damaged) == (1, 16)
+    assert {row["defect"] for row in manifest} == {*DEFECTS, "none"}
+    files = [Path("planted", f"{row['item']}.wav") for row in manifest]
+    assert len({(len(f.name), f.stat().st_mtime, f.read_bytes().index(b"data")) for f in files}) == 1
+    measured = {
+        one.id: one for one in secondear.run("planted", judge="none", workspace="other").conversations
+    }
+    original = soundfile.read(calls / "real-0.wav")[0]
+    [loudness] = [
+        measured[row["item"]].scores["agent_loudness_lufs"] for row in manifest if row["defect"] == "none"
+    ]
+    for row, file in zip(manifest, files, strict=True):
+        found, samples = measured[row["item"]], soundfile.read(file)[0]
+        assert found.conversation.origin == "planted"
+        assert found.scores["agent_loudness_lufs"] == pytest.approx(loudness, abs=1.5)
+        if row["defect"] != "dead_air":
+            assert np.array_equal(samples[:, 0], original[:, 0])
+        if row["defect"] != "none":
+            spans = [m.span_s for m in found.moments if m.kind == row["defect"]]
+            assert any(a < float(row["end_s"]) and b > float(row["start_s"]) for a, b in spans), row
+
+
+def test_a_seed_or_a_manifest_gives_the_same_bytes(calls):
+    def sounds(folder, **options):
+        secondear.inject(calls, out=folder, severity="severe", workspace=f"{folder}-space", **options)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+    write_calls(calls, 1)
+    first = sounds("one", seed=7)
+    assert sounds("two", seed=7) == first == sounds("three", replay="one/manifest.csv")
+    assert sounds("four", seed=8) != first
+
+
+def test_planted_clips_stay_out_of_production_figures(calls):
+    secondear.inject(write_calls(calls, 2), out="planted", defect="clipping", severity="severe")
+    clip = next(Path("planted").glob("*.wav"))
+    assert secondear.run(clip).conversations[0].conversation.origin == "planted"
+    for result in (secondear.run(), secondear.run(calls, "planted")):
+        assert (result.summary.conversations, result.summary.needs_review) == (2, 0)
+    assert secondear.export("real.csv").rows == 2
+    assert secondear.export("planted.csv", where="origin=planted").rows == 4
+    assert not secondear.review().waiting
+
+
+def test_bad_requests_and_silent_calls_are_named(calls):
+    write(calls / "silent.wav", np.zeros((RATE, 2)))
+    with pytest.raises(InputError, match='"hiss" is not known'):
+        secondear.inject(calls, out="planted", defect="hiss")
+    done = command("inject", write_calls(calls, 1), "--out", "planted", "--defect", "echo", "--json")
+    assert done.returncode == 4
+    assert (json.loads(done.stdout)["damaged"], "no utterance" in done.stderr) == (3, True)
+    with pytest.raises(InputError, match="secondear inject"):
+        secondear.sensitivity(calls)
+
+
+def hearing_noise(request):
+    """Gives a 2 where a second of sound has no dip, and so is deaf to all but noise."""
+    samples, rate = soundfile.read(io.BytesIO(request.audio))
+    power = np.square(samples[: len(samples) // 800 * 800]).reshape(-1, 800).mean(axis=1)
+    floor = np.lib.stride_tricks.sliding_window_view(power, rate // 800).min(axis=1).max()
+    return request.scores(2 if floor > power.max() / 25 else 5, ())
+
+
+def test_a_flagged_call_goes_to_people_until_its_judge_is_shown_to_hear_the_defect(
+    calls, provider, open_page
+):
+    provider.answer = hearing_noise
+    secondear.inject(write_calls(calls, 6), out="planted", defect=["noise", "echo"], severity="severe")
+    reply = monologue()
+    write(Path("today/noisy.wav"), exchange(1, reply + np.random.default_rng(0).normal(0, 0.05, len(reply))))
+    write(Path("today/echoing.wav"), exchange(1, reply + np.roll(reply, 3000) / 2))
+
+    def to_people(judge=MODEL):
+        return {one.id: one.review_reasons for one in secondear.run("today", judge=judge).conversations}
+
+    assert to_people() == {"noisy": ["noise"], "echoing": ["echo"]}
+    assert MODEL in secondear.sensitivity().warnings[0]
+    asked = len(provider.requests)
+    result = secondear.sensitivity(judge=MODEL)
+    assert len(provider.requests) - asked == 12 + 2 * 6
+    assert not any(word in r.text for r in provider.requests for word in ("take-", "planted", 'severe"'))
+    noise, echo = (cells(result)[defect, f"{MODEL}/voice", "audio_clarity"] for defect in ("noise", "echo"))
+    assert (noise.recall.value, noise.false_alarms.value, noise.hears, noise.verdict) == (1, 0, True, None)
+    assert (echo.recall.value, echo.hears) == (0, False)
+    assert to_people() == {"noisy": [], "echoing": ["echo"]}
+    assert [item.id for item in secondear.review().items] == ["echoing"]
+    assert to_people("google:gemini-3.8-flash")["noisy"] == ["noise"]
+
+    page = open_page(secondear.write_report(result, "ear.html"))
+    page.click("[data-cell] >> nth=0")
+    page.wait_for_selector(".sounding:has-text('Original')")
+    page.evaluate("player.playbackRate = player.defaultPlaybackRate = 8")
+    page.wait_for_selector(".sounding:has-text('Damaged')")
+    assert page.evaluate("player.error") is None
+
+
+def write_study(both, judge_only, people_only, neither):
+    outcomes = [(1, 1)] * both + [(1, 0)] * judge_only + [(0, 1)] * people_only + [(0, 0)] * neither
+    with Path("manifest.csv").open("w") as manifest, Path("ratings.csv").open("w") as ratings:
+        clips, scores = csv.writer(manifest), csv.writer(ratings)
+        clips.writerow(["item", "original", "defect", "severity"])
+        scores.writerow(["item", "rater", "kind", "dimension", "score"])
+        for number, (judge, people) in enumerate(outcomes):
+            clips.writerow([f"bad{number}", f"good{number}", "noise", "severe"])
+            for rater, kind, fall in (("j", "judge", judge), ("a", "human", 2 * people), ("b", "human", 0)):
+                scores.writerows(
+                    [
+                        [f"good{number}", rater, kind, "clarity", 5],
+                        [f"bad{number}", rater, kind, "clarity", 5 - fall],
+                    ]
+                )
+    return cells(secondear.sensitivity("manifest.csv", "ratings.csv"))["noise", "j", "clarity"]
+
+
+def test_the_paired_interval_is_newcombes():
+    cell = write_study(36, 12, 2, 0)
+    assert (cell.against_people.low, cell.against_people.high) == pytest.approx((0.0569, 0.3404), abs=1e-4)
+    assert (cell.verdict, cell.hears) == ("non_inferior", None)
+    assert not Path(".secondear").exists()
+
+
+def test_too_few_clips_are_no_pass_and_the_advice_settles_it():
+    assert write_study(20, 0, 25, 5).verdict == "worse"
+    cell = write_study(4, 1, 4, 1)
+    assert cell.verdict == "inconclusive"
+    times = -(-cell.more_clips // 10) + 1
+    assert write_study(*(times * count for count in (4, 1, 4, 1))).verdict == "worse"
+
+
+def test_the_queue_is_capped_ranked_and_leaves_no_cause_unheard(calls):
+    reply = monologue()
+    for name, gain in (("bad", 9), ("worst", 60), ("worse", 14)):
+        write(calls / f"{name}.wav", exchange(1, np.clip(reply * gain, -1, 1) / 4))
+    write(calls / "echoing.wav", exchange(1, reply + np.roll(reply, 3000) / 6))
+    secondear.run(calls, judge="none")
+    queue = secondear.review(hours=0.15)
+    assert [(g.cause, g.waiting, [item.id for item in g.items]) for g in queue.groups] == [
+        ("clipping", 3, ["worst", "worse"]),
+        ("echo", 1, ["echoing"]),
+    ]
