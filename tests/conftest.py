@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.corpus import DATA
 from tests.provider import Provider
+from tests.server import Server
 
 NO_DATA = "the public data is not beside this checkout"
 MODELS = Path(os.environ.get("SECONDEAR_TEST_MODELS", Path.home() / ".cache/secondear-test-models"))
@@ -26,7 +27,15 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith(
-            ("SECONDEAR_WORKSPACE", "SECONDEAR_DATABASE", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")
+            (
+                "SECONDEAR_TOKEN",
+                "SECONDEAR_WORKSPACE",
+                "SECONDEAR_DATABASE",
+                "OPENAI_",
+                "ANTHROPIC_",
+                "GOOGLE_",
+                "GEMINI_",
+            )
         ):
             monkeypatch.delenv(name)
 
@@ -100,3 +109,16 @@ def provider(own_folder, monkeypatch):
             monkeypatch.setenv(name, value)
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def serve(own_folder):
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()

@@ -16,15 +16,20 @@ if TYPE_CHECKING:
     from secondear.workflows.calibrate import calibrate
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
+    from secondear.workflows.forget import forget
     from secondear.workflows.import_data import import_data
     from secondear.workflows.inject import inject
+    from secondear.workflows.label_studio import export_round, import_round
     from secondear.workflows.recheck import recheck
     from secondear.workflows.revalidate import revalidate
     from secondear.workflows.review import review
+    from secondear.workflows.rounds import add_rater, close_round, create_round, rounds
     from secondear.workflows.rubric import rubric
     from secondear.workflows.run import demo, run
     from secondear.workflows.run_result import RunResult
     from secondear.workflows.sensitivity import sensitivity
+    from secondear.workflows.settling import close_review, settle
+    from secondear.workflows.tokens import create_token, revoke_token, tokens
     from secondear.workflows.validate import validate
 
 __all__ = [
@@ -34,18 +39,30 @@ __all__ = [
     "SensitivityResult",
     "TableOptions",
     "ValidationResult",
+    "add_rater",
     "calibrate",
+    "close_review",
+    "close_round",
+    "create_round",
+    "create_token",
     "demo",
     "estimate",
     "export",
+    "export_round",
+    "forget",
     "import_data",
+    "import_round",
     "inject",
     "recheck",
     "revalidate",
     "review",
+    "revoke_token",
+    "rounds",
     "rubric",
     "run",
     "sensitivity",
+    "settle",
+    "tokens",
     "validate",
     "write_report",
 ]
@@ -57,18 +74,30 @@ _MODULES = {
     "SensitivityResult": "analysis.sensitivity",
     "TableOptions": "formats.tables",
     "ValidationResult": "analysis.validation.findings",
+    "add_rater": "workflows.rounds",
     "calibrate": "workflows.calibrate",
+    "close_review": "workflows.settling",
+    "close_round": "workflows.rounds",
+    "create_round": "workflows.rounds",
+    "create_token": "workflows.tokens",
     "demo": "workflows.run",
     "estimate": "workflows.estimate",
     "export": "workflows.export",
+    "export_round": "workflows.label_studio",
+    "forget": "workflows.forget",
     "import_data": "workflows.import_data",
+    "import_round": "workflows.label_studio",
     "inject": "workflows.inject",
     "recheck": "workflows.recheck",
     "revalidate": "workflows.revalidate",
     "review": "workflows.review",
+    "revoke_token": "workflows.tokens",
+    "rounds": "workflows.rounds",
     "rubric": "workflows.rubric",
     "run": "workflows.run",
     "sensitivity": "workflows.sensitivity",
+    "settle": "workflows.settling",
+    "tokens": "workflows.tokens",
     "validate": "workflows.validate",
     "write_report": "report.write",
 }

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import soundfile
 import soxr
 
-from benchmarks import screens
+from benchmarks import corpus, screens
 from secondear.audio import dnsmos
 from secondear.records.planted import DEFECTS
 from tests.calls import RATE, call, exchange, greeting, measure, moments, monologue, question, seconds, write
@@ -87,6 +88,13 @@ def test_telephone_bandwidth_and_digital_silence_are_no_defects(tmp_path):
     assert not measure(write(tmp_path / "narrow.wav", narrow)).needs_review
 
 
+def test_real_words_that_end_in_digital_silence_are_seldom_taken_for_cut_off(data, tmp_path):
+    random, utterances = np.random.default_rng(0), corpus.telephone_utterances()
+    samples = corpus.lay_out(utterances, 8000, random, pairs=20).samples
+    soundfile.write(tmp_path / "x.wav", samples, 8000)
+    assert len(moments(measure(tmp_path / "x.wav"), "truncation")) <= 1
+
+
 def test_untouched_real_calls_seldom_raise_an_alarm(data):
     paths = [path for name in ("harper-valley", "vapi", "ami") for path in (data / name / "calls").iterdir()]
     assert np.mean([measure(path).needs_review for path in paths]) <= 0.1
@@ -97,8 +105,6 @@ def test_untouched_real_calls_seldom_raise_an_alarm(data):
 )
 def test_dnsmos_agrees_with_microsofts_own_wrapper(name, expected):
     """The expected values are from speechmos.dnsmos.run, which needs librosa."""
-    import soundfile
-
     from secondear.workflows.run import SAMPLES
 
     samples, rate = soundfile.read(SAMPLES / f"{name}.opus", dtype="float32")

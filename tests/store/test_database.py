@@ -46,7 +46,9 @@ ASSESSMENT = Assessment(
 
 def test_the_migrations_build_exactly_the_schema(tmp_path):
     with Database(tmp_path / "x.db").reading() as db:
-        context = MigrationContext.configure(db)
+        context = MigrationContext.configure(
+            db, opts={"include_name": lambda name, *_: not str(name).startswith("words")}
+        )
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION
 

@@ -11,7 +11,7 @@ from secondear.analysis.validation.questions import Judged, Question
 from secondear.analysis.validation.strata import groups
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
-from secondear.records.ratings import PROBABILITY, Ratings, Scale
+from secondear.records.ratings import PROBABILITY, Design, Ratings, Scale
 from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Mask
 from secondear.stats.ppi import LEAST_RATINGS, RatedSample
@@ -58,7 +58,9 @@ def corrected_means(
         for judged in question.judges:
             for group, members in sets:
                 if (items := members & ~np.isnan(judged.scores)).any():
-                    chances, warnings = _chances(ratings, items, rated)
+                    chances, warnings = _by_design(
+                        ratings, ratings.designs.get(question.dimension), items, rated
+                    )
                     found = _corrected(question, judged, items, rated, chances, reach)
                     if missed := int((members & ~items & ~np.isnan(rated)).sum()):
                         warnings.append(
@@ -119,6 +121,27 @@ def _corrected(
         more_ratings=None if needed is None else needed - n,
         warnings=tuple(warnings),
     )
+
+
+def _by_design(
+    ratings: Ratings, design: Design | None, items: Mask, rated: Floats
+) -> tuple[Floats, list[str]]:
+    if design is None:
+        return _chances(ratings, items, rated)
+    drawable = design.chances > 0
+    if drawable.any():
+        chances, warnings = np.where(design.in_rounds & drawable, design.chances, np.nan), []
+        if beyond := int((items & ~drawable).sum()):
+            warnings.append(
+                f"{beyond:,} judged conversations were beyond every round's draw, so the judge's bias is "
+                "only assumed to be the same there. A new round would cover them."
+            )
+    else:
+        chances, warnings = _chances(ratings, items, np.where(design.in_rounds, np.nan, rated))
+        chances = np.where(design.in_rounds, np.nan, chances)
+    if picked := int((items & ~np.isnan(rated) & np.isnan(chances)).sum()):
+        warnings.append(f"{picked:,} rated items were not drawn at random by a round, and are left out.")
+    return chances, warnings
 
 
 def _chances(ratings: Ratings, items: Mask, rated: Floats) -> tuple[Floats, list[str]]:

@@ -43,7 +43,7 @@ def review_queue(
 ) -> ReviewResult:
     """The worst calls that fit the time. Each cause's worst comes first, so that no cause goes unheard."""
     by_cause: dict[str, list[QueueItem]] = {}
-    items = (_item(scored) for scored in conversations if scored.needs_review)
+    items = (_item(scored) for scored in conversations if scored.needs_review and not scored.review)
     for item in sorted(items, key=lambda item: (-item.severity, item.id, item.key)):
         by_cause.setdefault(item.cause, []).append(item)
     ranked = sorted(

@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from secondear.cli import calibrate, estimate, export, import_data, planted, review, rubric, run, validate
+from secondear.cli import (
+    calibrate,
+    estimate,
+    export,
+    forget,
+    import_data,
+    planted,
+    review,
+    rounds,
+    rubric,
+    run,
+    serve,
+    validate,
+)
 from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
 from secondear.records.errors import InputError
 
@@ -21,6 +34,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.demo)
+app.command()(serve.serve)
 app.command()(validate.validate)
 app.command()(calibrate.calibrate)
 app.command()(estimate.estimate)
@@ -31,7 +45,10 @@ app.command()(planted.sensitivity)
 app.command()(review.review)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
+app.command()(forget.forget)
 app.command()(rubric.rubric)
+app.add_typer(rounds.app, name="round")
+app.add_typer(serve.token, name="token")
 
 
 def _show_version(wanted: bool) -> None:

@@ -79,13 +79,23 @@ def fail(message: str) -> None:
     note(message, "Error: ", "red")
 
 
+def say(message: str, as_json: bool) -> None:
+    """For a command that has no other result."""
+    show_json({"message": message}) if as_json else print(message)
+
+
 def confirm_at_terminal(_plans: object) -> bool:
-    """The plans have just been announced. With no terminal there is nobody to ask."""
+    """The plans have just been announced."""
+    return ask("Send?")
+
+
+def ask(question: str) -> bool:
+    """With no terminal there is nobody to ask."""
     if not (sys.stdin and sys.stdin.isatty()):
         return True
     for bar in _bars:
         bar.stop()
-    return typer.confirm("Send?", err=True)
+    return typer.confirm(question, err=True)
 
 
 class Notes(logging.Handler):

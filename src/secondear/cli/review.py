@@ -15,10 +15,20 @@ def review(
     hours: Annotated[
         float | None, Option(metavar="H", help="The time that there is to listen. Default: 2.")
     ] = None,
+    confirm: Annotated[str | None, Option(metavar="ID", help="Close this call: the defect is real.")] = None,
+    false_alarm: Annotated[str | None, Option(metavar="ID", help="Close this call: it is fine.")] = None,
+    defect: Annotated[
+        list[str] | None, Option(metavar="NAME", help="With --confirm: what you heard instead.")
+    ] = None,
+    note: Annotated[str, Option(help="Kept with the label.")] = "",
     as_json: options.Json = False,
 ) -> None:
     """List the flagged calls that a person should hear, worst first and by cause."""
     from secondear.report.sensitivity_text import review_summary
 
+    for id, outcome in ((confirm, "confirmed"), (false_alarm, "false_alarm")):
+        if id:
+            closing: dict[str, Any] = {"outcome": outcome, "defect": defect or (), "note": note}
+            secondear.close_review(id, **closing, workspace=selection["workspace"])
     result = secondear.review(hours=hours, **selection)
     finish(result, review_summary(result), as_json)

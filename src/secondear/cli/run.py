@@ -104,7 +104,7 @@ def demo(out: Out = None, workspace: options.Workspace = None, as_json: options.
         result = secondear.demo(workspace=workspace, on_progress=on_progress)
         report = secondear.write_report(result, out, on_progress=on_progress)
     _show(result, report, as_json)
-    note('Next, try "secondear run FOLDER" on your own calls, or "secondear export calls.csv".')
+    note('Next, try "secondear serve" to review and rate these, or "secondear run FOLDER" on your own calls.')
 
 
 def _show(result: "RunResult", report: Path | None, as_json: bool, asked_to_split: bool = False) -> None:

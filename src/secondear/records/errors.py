@@ -3,3 +3,7 @@
 
 class InputError(Exception):
     """Bad usage or input. The message names the file, the place and the fix."""
+
+
+class NotFound(InputError):
+    """What was named is not there."""

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
@@ -64,6 +66,14 @@ class Scale:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Design:
+    """How rating rounds chose the items of one dimension. Each array has a place for every item."""
+
+    in_rounds: NDArray[np.bool_]
+    chances: NDArray[np.float64]  # 0 where no random draw could have taken it
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Ratings:
     rows: pl.DataFrame  # of ROW_TYPES; an item has one score at most from a rater on a dimension
     ids: pl.Series  # in order
@@ -72,6 +82,7 @@ class Ratings:
     # Stated scales and fingerprints, by judge and dimension. The people's scale stands under None.
     scales: Mapping[tuple[str | None, str], Scale] = field(default_factory=dict)
     fingerprints: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    designs: Mapping[str, Design] = field(default_factory=dict)  # by dimension
     notes: tuple[str, ...] = ()
 
     def attribute(self, name: str, option: str) -> pl.Series:

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self, TypeAlias
 from secondear.records.conversation import Role
 from secondear.records.fingerprint import fingerprint
 
-SourceKind: TypeAlias = Literal["person", "judge", "measure", "rule", "outcome"]
+# A person rates blind. A reviewer has seen the scores, so validates nothing.
+SourceKind: TypeAlias = Literal["person", "reviewer", "judge", "measure", "rule", "outcome"]
 Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
 
 FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
@@ -62,6 +63,9 @@ class Source:
         return (self.kind, self.name) == (other.kind, other.name) and bool(
             own & theirs or not (own and theirs)
         )
+
+
+REVIEW = Source(kind="reviewer", name="review", fingerprint=fingerprint("review"))
 
 
 def rater_source(kind: SourceKind, name: str, metric: Metric) -> Source:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from secondear.records.conversation import Attribute, Conversation, Layout
 from secondear.records.routing import Routing
-from secondear.records.score import FAULT_SEVERITY, Assessment, Moment, Score
+from secondear.records.score import FAULT_SEVERITY, REVIEW, Assessment, Moment, Score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +83,11 @@ class ScoredConversation:
     @property
     def needs_review(self) -> bool:
         return bool(self.review_reasons)
+
+    @property
+    def review(self) -> Assessment | None:
+        """How a person closed it, if one has."""
+        return next((one for one in self.assessments if one.source == REVIEW), None)
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection can name."""

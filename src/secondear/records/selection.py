@@ -1,5 +1,6 @@
 """`--where`, `--since` and `--until`: the one way to pick conversations."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -31,6 +32,14 @@ def field_name(name: str, known: Iterable[str]) -> str:
     return spellings.get(name.casefold()) or spellings.get(plain) or _ALIASES.get(plain, plain)
 
 
+def as_number(value: Attribute, truths: bool = False) -> float | None:
+    try:
+        number = float(_TRUTHS.get(str(value).lower(), value) if truths else value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
 @dataclass(frozen=True)
 class Condition:
     key: str
@@ -49,14 +58,16 @@ class Condition:
         actual = fields.get(self.key, fields.get(field_name(self.key, fields)))
         if actual is None:
             return False
-        compare = _COMPARISONS[self.comparison]
         # As text, "007" is not "7"; but where an order is asked for, "10" comes after "9".
         if not isinstance(actual, str) or self.comparison not in ("=", "!="):
-            try:
-                return compare(float(actual), float(_TRUTHS.get(self.value.lower(), self.value)))
-            except ValueError:
-                pass
-        return compare(str(actual), self.value)
+            own, wanted = as_number(actual), as_number(self.value, truths=True)
+            if own is not None and wanted is not None:
+                return bool(self.compare(own, wanted))
+        return bool(self.compare(str(actual), self.value))
+
+    @property
+    def compare(self) -> Callable[[Any, Any], Any]:
+        return _COMPARISONS[self.comparison]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +80,8 @@ class Selection:
     def parse(cls, where: Iterable[str] | str, since: str | None, until: str | None, zone: tzinfo) -> Self:
         return cls(
             conditions=tuple(map(Condition.parse, [where] if isinstance(where, str) else where)),
-            since=_instant("--since", since, zone, days_later=0) if since else None,
-            before=_instant("--until", until, zone, days_later=1) if until else None,  # that day included
+            since=instant("--since", since, zone) if since else None,
+            before=instant("--until", until, zone, days_later=1) if until else None,  # that day included
         )
 
     def __bool__(self) -> bool:
@@ -102,7 +113,7 @@ class Selection:
         )
 
 
-def _instant(option: str, text: str, zone: tzinfo, days_later: int) -> datetime:
+def instant(option: str, text: str, zone: tzinfo, days_later: int = 0) -> datetime:
     try:
         if ago := re.fullmatch(r"(\d+)([hdw])", text):
             return datetime.now(UTC) - timedelta(hours=int(ago[1]) * _UNIT_HOURS[ago[2]])

@@ -60,10 +60,21 @@ class Review(Section):
     minutes_per_call: float = Field(default=3, gt=0)
 
 
+class Server(Section):
+    public_url: str = Field(default="http://127.0.0.1:8765", pattern=r"^https?://[\w.:\[\]-]+/?$")
+
+    @field_validator("public_url")
+    @classmethod
+    def _without_slash(cls, url: str) -> str:
+        return url.rstrip("/")
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
     transcribe_model: str = "small"
+    retention_days: int | None = Field(default=None, ge=1, le=36_500)
+    server: Server = Server()
     timing: Timing = Timing()
     judging: Judging = Judging()
     people: People = People()

@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
 
+from pydantic import BaseModel
+
 from secondear.records.estimate import Estimate
 
 
@@ -42,6 +44,8 @@ def plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
     if is_dataclass(value):
         return {
             field.name: plain(getattr(value, field.name)) for field in fields(value) if field.name[0] != "_"

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,22 +22,41 @@ _TEMPLATES = Path(__file__).parent / "templates"
 class Page:
     template: str
     context: Mapping[str, Any]
-    script: str | None = None
+    scripts: Sequence[str] = ()
+    folder: Path | None = None  # of a served page: more templates, and app.css
 
     def html(self) -> str:
-        """The page may run its own script and play its own audio, and can load nothing from anywhere."""
-        code = (
-            "\n".join((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", self.script))
-            if self.script
-            else ""
+        """As a file. It may run its own script and play its own audio, and can load nothing from anywhere."""
+        return self._render(
+            "default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src "
+            f"{_hash(self._code())}"
         )
-        digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
-        policy = (
-            f"default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src 'sha256-{digest}'"
+
+    def served(self) -> tuple[str, str]:
+        """The page and its content security policy, which also lets it talk to its own server."""
+        html = self._render(None)
+        policy = [
+            "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'; "
+            "connect-src 'self'",
+            f"media-src 'self' blob:; img-src data:; script-src {_hash(self._code())}; style-src "
+            f"{_hash(self._style())}",
+            *["style-src-attr 'unsafe-inline'"] * (' style="' in html),  # charts place their marks so
+        ]
+        return html, "; ".join(policy)
+
+    def _render(self, policy: str | None) -> str:
+        template = _environment(self.folder).get_template(self.template)
+        return template.render(
+            policy=policy, style=Markup(self._style()), script=Markup(self._code()), **self.context
         )
-        style = (_TEMPLATES / "page.css").read_text("utf-8")
-        template = _environment().get_template(self.template)
-        return template.render(policy=policy, style=Markup(style), script=Markup(code), **self.context)
+
+    def _code(self) -> str:
+        return (
+            "\n".join(_text(self.folder, name) for name in ("page.js", *self.scripts)) if self.scripts else ""
+        )
+
+    def _style(self) -> str:
+        return "".join(_text(self.folder, name) for name in ("page.css", *["app.css"] * bool(self.folder)))
 
     def write(self, path: Path) -> Path:
         html = self.html()
@@ -55,10 +74,19 @@ def embedded_json(value: Any) -> Markup:
     return Markup(text.replace("<", "\\u003c"))
 
 
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
 @cache
-def _environment() -> Environment:
+def _text(folder: Path | None, name: str) -> str:
+    return (folder / name if folder and (folder / name).exists() else _TEMPLATES / name).read_text("utf-8")
+
+
+@cache
+def _environment(folder: Path | None) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader([_TEMPLATES, *filter(None, [folder])]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

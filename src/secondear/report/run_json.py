@@ -13,7 +13,7 @@ from secondear.workflows.run_result import RunResult
 def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
     summary = result.summary
     return {
-        "conversations": (_conversation(scored, result.verdicts) for scored in result.conversations),
+        "conversations": (conversation_document(scored, result.verdicts) for scored in result.conversations),
         "failed": result.failed,
         "summary": {
             "conversations": summary.conversations,
@@ -58,7 +58,7 @@ def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
     }
 
 
-def _conversation(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
+def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
     conversation = scored.conversation
     return {
         "id": conversation.id,

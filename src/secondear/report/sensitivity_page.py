@@ -48,7 +48,7 @@ def sensitivity_page(result: SensitivityResult) -> Page:
         "made_at": datetime.now().astimezone(),
         "data": embedded_json({"cells": cells, "audio": list(audio.values())}),
     }
-    return Page("sensitivity.html", context, script="sensitivity.js")
+    return Page("sensitivity.html", context, ["sensitivity.js"])
 
 
 def _audio(result: SensitivityResult, defect: str) -> dict[Clip, list[str]]:

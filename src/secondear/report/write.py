@@ -22,14 +22,16 @@ def write_report(
     result: Any, out: PathLike | None = None, *, workers: int | None = None, on_progress: OnProgress = quietly
 ) -> Path:
     """Writes a result as one self-contained HTML file. Without `out`, a run's goes to its workspace."""
-    if isinstance(result, RunResult):
-        return run_page(result, workers, on_progress).write(Path(out or result.workspace / "report.html"))
+    if not out and isinstance(result, RunResult):
+        out = result.workspace / "report.html"
     if not out:
         raise InputError("Name the page to write, as in --out validation.html")
-    return analysis_page(result).write(Path(out))
+    return page_of(result, workers, on_progress).write(Path(out))
 
 
-def analysis_page(result: object) -> Page:
+def page_of(result: object, workers: int | None = None, on_progress: OnProgress = quietly) -> Page:
+    if isinstance(result, RunResult):
+        return run_page(result, workers, on_progress)
     if isinstance(result, SensitivityResult):
         return sensitivity_page(result)
     for kind, template in _TEMPLATES.items():

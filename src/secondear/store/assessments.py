@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from secondear.records.score import Assessment, Metric, Moment, Score, Source, SourceKind
+from secondear.store import listings
 from secondear.store.database import upsert
 from secondear.store.schema import assessments, conversations, moments, scores, sources
 
@@ -47,6 +48,7 @@ def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
     for table, table_rows in ((scores, score_rows), (moments, moment_rows)):
         if table_rows:
             db.execute(insert(table), table_rows)
+    listings.add_scores(db, made)
 
 
 def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
@@ -109,12 +111,10 @@ def sources_in_use(db: Connection, kinds: Collection[SourceKind], by_first_use: 
     return [_source(row) for row in db.execute(query)]
 
 
-def rated_keys(db: Connection) -> list[str]:
+def rated_keys(db: Connection, kind: SourceKind = "person") -> list[str]:
     """The conversations that a person has rated, in order of id."""
     by_people = (
-        select(assessments.c.conversation)
-        .join(sources)
-        .where(sources.c.kind == "person", assessments.c.current)
+        select(assessments.c.conversation).join(sources).where(sources.c.kind == kind, assessments.c.current)
     )
     columns = conversations.c
     return list(

@@ -1,6 +1,6 @@
 """Storing and finding conversations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, delete, func, select, update
 
 from secondear.records.conversation import Conversation
-from secondear.store.database import PAGE_ROWS, upsert
+from secondear.store import listings
+from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 
 _RECORD = TypeAdapter(Conversation)
@@ -32,6 +33,7 @@ def save(db: Connection, records: Sequence[Conversation]) -> None:
     insert = upsert(db, conversations)
     changes = {name: insert.excluded[name] for name in (*_COLUMNS[1:], "turns_hash", "attributes", "content")}
     db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=changes), [_row(r) for r in records])
+    listings.save(db, records)
 
 
 def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
@@ -57,6 +59,19 @@ def page(db: Connection, after: Conversation | None) -> list[Conversation]:
 
 def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
     return [(id, key) for id, key in db.execute(select(conversations.c.id, conversations.c.key))]
+
+
+def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str]:
+    query = select(conversations.c.key).order_by(conversations.c.key)
+    return [
+        key for page in in_pages(values) for key in db.scalars(query.where(conversations.c[column].in_(page)))
+    ]
+
+
+def remove(db: Connection, keys: Collection[str]) -> None:
+    """Every row about them goes too, by the foreign keys."""
+    for page in in_pages(keys):
+        db.execute(delete(conversations).where(conversations.c.key.in_(page)))
 
 
 def replace_awaited(db: Connection, records: Sequence[Conversation]) -> None:

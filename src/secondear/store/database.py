@@ -1,6 +1,7 @@
 """Opening a workspace's database, and bringing it up to date."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, Program
 from secondear.records.errors import InputError
 from secondear.store.schema import REVISION
 
+__all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "upsert"]
+
 MIGRATIONS = Path(__file__).parent / "migrations"
 PAGE_ROWS = 200
 _WAIT_FOR_LOCK_S = 60
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode  # SQLite finds no escaped key
 
 
 class Database:
@@ -23,7 +27,9 @@ class Database:
         try:
             if isinstance(place, Path):
                 url = URL.create("sqlite", database=str(place))
-                self._engine = create_engine(url, connect_args={"timeout": _WAIT_FOR_LOCK_S})
+                self._engine = create_engine(
+                    url, connect_args={"timeout": _WAIT_FOR_LOCK_S}, json_serializer=_to_json, max_overflow=-1
+                )
             else:
                 self._engine = create_engine(place)
         except (ArgumentError, ImportError) as error:
@@ -44,6 +50,26 @@ class Database:
         """All of it is stored, or none. The lock is taken at once, so that writers wait rather than fail."""
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def survive_power_loss(self) -> None:
+        """By default a write survives the death of the process, which is much faster."""
+        if self._is_sqlite:
+            event.listen(
+                self._engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = FULL")
+            )
+            self._engine.dispose()
+
+    def compact(self, thoroughly: bool) -> None:
+        """Clears deleted text out of SQLite's search index and log; if thoroughly, out of every page."""
+        if self._is_sqlite:
+            steps = [
+                "INSERT INTO words(words) VALUES ('optimize')",
+                *["VACUUM"] * thoroughly,
+                "PRAGMA wal_checkpoint(TRUNCATE)",
+            ]
+            with self._transaction("SELECT 1") as connection:
+                for step in steps:
+                    connection.exec_driver_sql(step).close()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -84,7 +110,13 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
+def in_pages(values: Collection[str]) -> Iterator[list[str]]:
+    """A statement takes only so many values."""
+    listed = list(values)
+    return (listed[start : start + 5000] for start in range(0, len(listed), 5000))
+
+
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # the driver's own transactions leave out reads and schema changes
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -16,9 +16,11 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    column,
+    table,
 )
 
-REVISION = "0004"
+REVISION = "0001"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -44,10 +46,10 @@ conversations = Table(
     Column("source", Text, nullable=False),
     Column("agent", Text),
     Column("started_at", Instant, index=True),
-    Column("user", Text),
+    Column("user", Text, index=True),
     Column("language", Text),
     Column("origin", Text, nullable=False),
-    Column("parent", Text),
+    Column("parent", Text, index=True),
     Column("audio_hash", Text, index=True),
     Column("turns_hash", Text),
     Column("attributes", JSON, nullable=False),
@@ -176,4 +178,60 @@ ears = Table(
     metadata,
     Column("fingerprint", Text, primary_key=True),
     Column("content", JSON, nullable=False),
+)
+
+listings = Table(
+    "listings",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, unique=True),
+    Column("origin", Text, nullable=False),
+    Column("started_at", Instant),
+    Column("at", Instant, nullable=False),  # its start, or else when it was stored
+    Column("severity", Float, nullable=False),  # of its worst moment
+    Column("texts", JSON, nullable=False),  # its fields
+    Column("numbers", JSON, nullable=False),
+    Column("scores", JSON, nullable=False),  # on each metric, the latest
+)
+
+# By a listing's number. In SQLite it is a full-text index, which a Table cannot describe.
+words = table("words", column("rowid", Integer), column("text", Text))
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("revoked_at", Instant),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+
+round_items = Table(
+    "round_items",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("round", ForeignKey("rounds.number"), nullable=False, index=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("content", JSON, nullable=False),
+)
+
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("round", ForeignKey("rounds.number"), nullable=False, index=True),
+    Column("item", ForeignKey("round_items.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("rater", Text, nullable=False, index=True),
+    Column("position", Integer, nullable=False),
+    Column("done", Boolean, nullable=False),
+    Column("response", JSON, nullable=False),
 )

@@ -1,11 +1,13 @@
 """The Python API takes one value or several wherever the command line repeats an option."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
 from secondear.workflows.workspace import PathLike
+
+_LONGEST_NAME = 100
 
 
 def as_list(values: Sequence[str] | str) -> list[str]:
@@ -23,3 +25,18 @@ def chosen_from(known: Sequence[str], given: Sequence[str] | str, option: str) -
     for name in (name for name in names if name not in known):
         raise InputError(f'{option} "{name}" is not known; use one of {", ".join(known)}')
     return [name for name in known if name in (names or known)]
+
+
+def as_pairs(given: Mapping[str, str] | Sequence[str] | str, option: str, form: str) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return {name: str(value) for name, value in given.items()}
+    pairs = [[side.strip() for side in text.split("=")] for text in as_list(given)]
+    for pair in (pair for pair in pairs if len(pair) != 2 or not all(pair)):
+        raise InputError(f'{option} "{"=".join(pair)}": write {form}')
+    return {name: value for name, value in pairs}  # noqa: C416
+
+
+def plain_name(name: str, option: str) -> str:
+    if not (0 < len(name.strip()) <= _LONGEST_NAME and name.strip().isprintable()):
+        raise InputError(f"{option} must be one line of 1 to {_LONGEST_NAME} characters")
+    return name.strip()

@@ -12,6 +12,7 @@ import soundfile
 from secondear.audio.identity import audio_hash, require_unchanged
 from secondear.audio.planting.damage import damaged
 from secondear.audio.planting.placing import place
+from secondear.audio.playback import SIDES
 from secondear.audio.recording import Recording
 from secondear.audio.stream import Samples
 from secondear.records.conversation import Conversation, Role, Track
@@ -22,7 +23,6 @@ from secondear.records.scored import ScoredConversation
 
 _LONGEST_S = 1800
 _FILE_TIME_S = 946_684_800  # the same for every clip, since the order of writing would tell them apart
-_SIDES: tuple[Role, ...] = ("caller", "agent")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ def plant(order: Order) -> list[tuple[PlantedClip, Conversation]]:
             f"it is over {_LONGEST_S // 60} minutes long, too long to rate; cut a piece out of it"
         )
     require_unchanged(original.conversation)
-    roles: Sequence[Role | None] = _SIDES if original.layout == "split" else [None]
+    roles: Sequence[Role | None] = SIDES if original.layout == "split" else [None]
     windows = list(Recording(original.conversation.tracks).windows())
     lanes = {role: np.concatenate([window.lane(role) for window in windows]) for role in roles}
     rate_hz, planted = windows[0].rate_hz, []
@@ -86,7 +86,7 @@ def hash_of(original: Conversation) -> str:
 def _conversation(clip: PlantedClip, original: Conversation, path: str) -> Conversation:
     whole = Track(uri=path)
     tracks = (
-        tuple(replace(whole, channel=c, role=role) for c, role in enumerate(_SIDES))
+        tuple(replace(whole, channel=c, role=role) for c, role in enumerate(SIDES))
         if clip.is_split
         else (whole,)
     )

@@ -15,8 +15,9 @@ from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
-from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.arguments import as_list, as_pairs, as_paths
 from secondear.workflows.export import selected
+from secondear.workflows.inclusion import with_designs
 from secondear.workflows.stored_ratings import stored_ratings
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -63,14 +64,17 @@ def load(
     space, paths = Workspace(options.get("workspace")), as_paths(sources)
     selection = selection_of(space, options)
     judges = [name.removesuffix(CALIBRATED) for name in as_list(options.get("judge", ()))]
-    matches, served = _matches(options.get("match", ())), {}
+    matches, served = as_pairs(options.get("match", ()), "--match", "JUDGE_DIMENSION=HUMAN_DIMENSION"), {}
     if paths:
         ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
     else:
         stored = stored_ratings(
             space, selected(_conversations(space, with_unrated), selection, with_planted=True)
         )
-        ratings, served = stored.ratings, stored.served_models
+        ratings, served = (
+            with_designs(space, stored.ratings) if with_unrated else stored.ratings,
+            stored.served_models,
+        )
         matches = _remembered_matches(space, ratings) | matches
     ratings = _without(ratings, as_list(options.get("without_rater", ())))
     judges = [name for given in judges for name in _raters_named(given, ratings, "--judge")]
@@ -146,15 +150,6 @@ def _conversations(space: Workspace, with_unrated: bool) -> Iterable[ScoredConve
     if with_unrated:
         return (scored for scored in space.all_scored() if scored.conversation.origin != "planted")
     return space.scored(keys)
-
-
-def _matches(given: Mapping[str, str] | Sequence[str] | str) -> dict[str, str]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    pairs = [[side.strip() for side in text.split("=")] for text in as_list(given)]
-    for pair in (pair for pair in pairs if len(pair) != 2 or not all(pair)):
-        raise InputError(f'--match "{"=".join(pair)}": write JUDGE_DIMENSION=HUMAN_DIMENSION')
-    return {own: theirs for own, theirs in pairs}  # noqa: C416
 
 
 def _remembered_matches(space: Workspace, ratings: Ratings) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The main job: read, measure, judge."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +22,7 @@ from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
 from secondear.scorers.signal import SignalMeasures
 from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.export import selected
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.reading import Incoming, read_sources
 from secondear.workflows.run_result import RunConversations, RunResult
@@ -131,6 +132,22 @@ def demo(**options: Any) -> RunResult:
 def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
     signal = SignalMeasures(settings.timing)
     return [signal, ReportedFigures(), *([BuiltinJudge(signal.source)] if builtin else [])]
+
+
+def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:
+    """What is stored, summed up as a run would be, with every judge's scores and no new scoring.
+
+    It is for a report: no run stands behind it, so only its `worst` conversations can be read.
+    """
+    space.require_conversations()
+    found = selected(space.all_scored(), Selection.parse(**picked, zone=space.settings.zone))
+    return RunResult(
+        conversations=RunConversations(workspace=space, run=0, sources=None),
+        failed=[],
+        summary=summarise((scored for scored in found if not scored.conversation.is_awaited), by),
+        verdicts=space.verdicts(),
+        reused=0,
+    )
 
 
 def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgress) -> list[Failure]:

@@ -21,7 +21,7 @@ class RunConversations(Sequence[ScoredConversation]):
 
     workspace: Workspace
     run: int
-    sources: Sequence[str]
+    sources: Sequence[str] | None
     repeats: int = 1
     extra_warnings: Mapping[str, str] = field(default_factory=dict)
 

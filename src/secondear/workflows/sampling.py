@@ -20,11 +20,10 @@ def draw(conversations: Iterable[ScoredConversation], share: float, seed: int) -
     return dict.fromkeys(keys[:count], count / max(1, len(keys)))
 
 
-def in_drawn_order(conversations: Iterable[Conversation], seed: int | str) -> list[str]:
-    """Their keys, shuffled alike on any machine."""
-    return [
-        key
-        for _, key in sorted(
-            (fingerprint(seed, c.id, c.audio_hash or c.turns_hash), c.key) for c in conversations
-        )
-    ]
+def in_drawn_order(conversations: Iterable[Conversation], seed: int) -> list[str]:
+    return [key for _, key in sorted((lot(one, seed), one.key) for one in conversations)]
+
+
+def lot(conversation: Conversation, seed: int) -> str:
+    """A random place in a draw, which is the same on any machine."""
+    return fingerprint(seed, conversation.id, conversation.audio_hash or conversation.turns_hash)

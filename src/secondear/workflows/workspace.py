@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 from secondear.formats.toml_file import read_toml
 from secondear.records.calibration import Calibration
 from secondear.records.conversation import Conversation
-from secondear.records.errors import InputError
+from secondear.records.errors import InputError, NotFound
 from secondear.records.routing import Routing
 from secondear.records.score import SIGNAL_DEFECTS, Assessment
 from secondear.records.scored import ScoredConversation
@@ -29,14 +29,29 @@ _DATABASE_FILE = "secondear.db"
 class Workspace:
     """Nothing is created on disk until the database is first used."""
 
+    folder: Path
+    settings: Settings
+    _url: str | None
+
     def __init__(self, folder: PathLike | None = None) -> None:
+        self._database: Database | None = None
+        if isinstance(folder, Workspace):  # a fresh view, on the same connections
+            self.folder, self.settings, self._url, self._database = (
+                folder.folder,
+                folder.settings,
+                folder._url,
+                folder.database,
+            )
+            return
         self.folder = (
             Path(folder or os.environ.get("SECONDEAR_WORKSPACE") or ".secondear").expanduser().absolute()
         )
         files = (path for path in (self.folder / _SETTINGS_FILE, Path(_SETTINGS_FILE)) if path.is_file())
         self.settings = read_toml(file, Settings) if (file := next(files, None)) else Settings()
         self._url = os.environ.get("SECONDEAR_DATABASE_URL")
-        self._database: Database | None = None
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     @classmethod
     @contextmanager
@@ -76,7 +91,8 @@ class Workspace:
             if keys := assessments.rated_keys(db):
                 return keys
         raise InputError(
-            f'The workspace {self.folder} holds no ratings by people. Add some with "secondear import FILE".'
+            f'The workspace {self.folder} holds no ratings by people. Start a round with "secondear round '
+            'create", or add some with "secondear import FILE".'
         )
 
     @cached_property
@@ -117,6 +133,19 @@ class Workspace:
             for key in page:
                 if key in records:
                     yield self._with_scores(records[key], found[key], sources)
+
+    def one(self, key_or_id: str) -> ScoredConversation:
+        with self.database.reading() as db:
+            keys = conversations.keys_where(db, "key", [key_or_id]) or conversations.keys_where(
+                db, "id", [key_or_id]
+            )
+        if len(keys) > 1:
+            raise InputError(
+                f'"{key_or_id}" could be any of {len(keys)} conversations; use a key: {", ".join(keys[:5])}'
+            )
+        if not keys:
+            raise NotFound(f'There is no conversation "{key_or_id[:100]}".')
+        return next(self.scored(keys))
 
     def all_scored(self) -> Iterator[ScoredConversation]:
         for page in self.pages():

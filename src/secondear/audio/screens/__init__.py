@@ -19,8 +19,8 @@ SCREENS: dict[str, Callable[[Voice], Iterable[Defect]]] = {
     "overdub": overdub.screen,
 }
 _SAME_INCIDENT_S = 2.0
-# An echo is a copy too; a lost packet cuts a word off, and a burst of noise ends as abruptly.
-_EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise")}
+# An echo is a copy too; a lost packet cuts a word off, and noise or echo can end as abruptly.
+_EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise", "echo")}
 _EXPLAINED_WITHIN_S = 1.0
 
 

@@ -10,9 +10,10 @@ from secondear.audio.spectrum import decibels, power_ratio
 
 _SILENT_BELOW_SPEECH_DB = -24
 _LEAST_SILENT_TICKS = 90  # a shorter hole is a dropout
-# The last sound's level against the speech, and the fall that it then needs: a quieter one, a sheer drop.
-_CUTS_DB = ((-6.5, 24), (-13, 42))
-# Against the 25 ms before. Under this the voice was dying away; over it, the sound is a click.
+# A cut is sheer if its very last 5 ms are loud. A short fade, or a codec, blurs that: then the 12 ms before
+# must be louder, and about as loud as the 25 ms before those. Less is a voice dying away, and more a click.
+_SHEER_LEVEL_DB, _SHEER_FALL_DB = -9, 30
+_BLURRED_LEVEL_DB, _BLURRED_FALL_DB = -4.5, 24
 _FADING_DB, _CLICK_DB = -5, 10
 _INTERRUPTED_WITHIN_FRAMES = 150
 _SHOWN_FRAMES = 30
@@ -24,23 +25,20 @@ def screen(voice: Voice) -> Iterator[Defect]:
         frame = first // TICKS_PER_FRAME
         if last - first < _LEAST_SILENT_TICKS or frame < 10 or not voice.speaking[frame - 6]:
             continue
-        earlier_db, last_db, after_db = decibels(
-            np.array(
-                [
-                    power[first - 16 : first - 6].mean(),
-                    power[first - 6 : first - 1].mean(),
-                    np.median(power[first : first + 5]),
-                ]
-            )
+        ticks = power[first - 16 : first + 5] / voice.speech_power
+        earlier_db, last_db, edge_db, after_db = decibels(
+            np.array([ticks[:10].mean(), ticks[10:15].mean(), ticks[14:16].max(), np.median(ticks[16:])])
         )
-        level_db, step_db = last_db - decibels(voice.speech_power), last_db - after_db
-        if not any(level_db > least_db and step_db > fall_db for least_db, fall_db in _CUTS_DB):
-            continue
-        if not _FADING_DB < last_db - earlier_db < _CLICK_DB:
+        is_sheer = edge_db > _SHEER_LEVEL_DB and edge_db - after_db > _SHEER_FALL_DB
+        is_blurred = last_db > _BLURRED_LEVEL_DB and last_db - after_db > _BLURRED_FALL_DB
+        if not is_sheer and not (is_blurred and _FADING_DB < last_db - earlier_db < _CLICK_DB):
             continue
         if voice.other and voice.other.speaking[max(0, frame - _INTERRUPTED_WITHIN_FRAMES) : frame].any():
             continue  # stopping at once is what an interrupted agent should do
-        severity = severity_between(level_db, -20, 20)
+        severity = severity_between(last_db, -20, 20)
         yield Defect(
-            max(0, frame - _SHOWN_FRAMES), frame + _SHOWN_FRAMES // 2, severity, {"step_db": step_db}
+            max(0, frame - _SHOWN_FRAMES),
+            frame + _SHOWN_FRAMES // 2,
+            severity,
+            {"step_db": last_db - after_db},
         )

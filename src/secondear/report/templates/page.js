@@ -14,10 +14,11 @@ function clock(seconds) {
   return `${minutes}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
-function load(player, base64Mp3) {
+// The sound is MP3 as base64, or the path of a served file.
+function load(player, sound) {
   URL.revokeObjectURL(player.src);
-  const bytes = Uint8Array.from(atob(base64Mp3), (character) => character.charCodeAt(0));
-  player.src = URL.createObjectURL(new Blob([bytes], { type: "audio/mpeg" }));
+  const bytes = () => Uint8Array.from(atob(sound), (character) => character.charCodeAt(0));
+  player.src = sound.startsWith("/conversations/") ? sound : URL.createObjectURL(new Blob([bytes()], { type: "audio/mpeg" }));
 }
 
 // A pause before the sound has loaded rejects the promise, which is no fault.

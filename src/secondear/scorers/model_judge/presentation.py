@@ -70,7 +70,7 @@ def material(
                 if m.kind == "speech" and m.span_s[1] > start_s and m.span_s[0] < end_s
             ]
     if rubric.sees & {"transcript", "tool_calls", "system_prompt"}:
-        shown["turns"] = list(_turns(conversation, rubric))
+        shown["turns"] = list(shown_turns(conversation, rubric))
     return json.dumps(shown, ensure_ascii=False)
 
 
@@ -92,7 +92,7 @@ def audio_of(conversation: Conversation, presentation: Presentation, span_s: Spa
     return Audio(data=file.getvalue(), format="wav")
 
 
-def _turns(conversation: Conversation, rubric: Rubric) -> Iterator[dict[str, Any]]:
+def shown_turns(conversation: Conversation, rubric: Rubric) -> Iterator[dict[str, Any]]:
     for number, turn in enumerate(conversation.transcript):
         needs = {"tool": "tool_calls", "system": "system_prompt"}.get(turn.role or "", "transcript")
         shown: dict[str, Any] = {"text": turn.text} if turn.text and needs in rubric.sees else {}

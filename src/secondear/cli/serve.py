@@ -1,0 +1,67 @@
+"""`secondear serve` and `secondear token`."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+import secondear
+from secondear.cli import options
+from secondear.cli.output import note, show, show_json
+
+token = Typer(no_args_is_help=True, help="Make, list and revoke the server's tokens.")
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
+    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="Where people reach it, behind a proxy.")
+    ] = None,
+    workspace: options.Workspace = None,
+) -> None:
+    """Open the workspace in a browser: review calls, rate them blind, see each analysis."""
+    from secondear.web.server import serve
+
+    serve(
+        host,
+        port,
+        public_url,
+        workspace,
+        lambda link: print(f"Open {link}\nCtrl-C stops the server.", flush=True),
+    )
+
+
+@token.command()
+def create(
+    name: Annotated[str, Argument(help="Whose it is. A rater's must be their name in the rounds.")],
+    role: Annotated[Literal["admin", "rater", "intake"], Option(help="What it opens.")],
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a token. It is shown only once."""
+    made = secondear.create_token(role, name, workspace=workspace)
+    if as_json:
+        show_json(vars(made))
+    else:
+        print(made.secret)
+        note(made.link or "Send it as a bearer token.")
+
+
+@token.command("list")
+def list_tokens(workspace: options.Workspace = None, as_json: options.Json = False) -> None:
+    """List the tokens, without their secrets."""
+    from secondear.report.terminal import table, text
+
+    rows, found = table("Id", "Role", "Name", "Made", ""), secondear.tokens(workspace=workspace)
+    for one in found:
+        rows.add_row(
+            one.id, one.role, text(one.name), f"{one.created_at:%Y-%m-%d}", "revoked" * bool(one.revoked_at)
+        )
+    show_json({"tokens": found}) if as_json else show([rows])
+
+
+@token.command()
+def revoke(id_or_name: str, workspace: options.Workspace = None, as_json: options.Json = False) -> None:
+    """End a token, or all of one name, at once."""
+    ended = secondear.revoke_token(id_or_name, workspace=workspace)
+    show_json({"revoked": ended}) if as_json else print(f"Revoked {', '.join(one.id for one in ended)}.")

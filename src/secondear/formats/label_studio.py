@@ -1,0 +1,111 @@
+"""Label Studio's labelling set-up, tasks and results."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+from secondear.records.errors import InputError
+from secondear.records.round import Response, Round, choices
+
+ITEM = "secondear_item"  # Label Studio numbers tasks anew, so our key travels in their data
+_NOTE, _TAG = "rater-note", "tag-"  # no dimension's name has a hyphen
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotation:
+    item: str
+    annotator: str
+    response: Response
+    place: str
+
+
+def labelling_config(round: Round) -> str:
+    view, listens = ElementTree.Element("View"), "audio" in round.rubric.sees
+    target = "audio" if listens else "dialogue"
+
+    def add(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:
+        return ElementTree.SubElement(parent, tag, attributes)
+
+    def literal(text: str) -> str:
+        return " ".join(text.split()).replace("$", "\uff04")  # a dollar would name a task's field
+
+    add(view, "Header", value=literal(round.rubric.instructions), size="5")
+    if listens:
+        add(view, "Audio", name="audio", value="$audio", splitchannels="true")
+    if round.rubric.sees != {"audio"}:
+        add(view, "Paragraphs", name="dialogue", value="$dialogue", layout="dialogue")
+    for dimension in round.rubric.dimensions:
+        add(view, "Header", value=literal(dimension.question))
+        group = add(
+            view,
+            "Choices",
+            name=f"rate-{dimension.name}",
+            toName=target,
+            choice="single-radio",
+            required="true",
+        )
+        for answer, meaning in choices(dimension).items():
+            add(group, "Choice", value=literal(f"{answer}: {meaning}".removesuffix(": ")), alias=answer)
+    for name, values in round.tags.items():
+        add(view, "Header", value=literal(name))
+        group = add(view, "Choices" if values else "TextArea", name=_TAG + name, toName=target)
+        for value in values:
+            add(group, "Choice", value=literal(value))
+    add(view, "TextArea", name=_NOTE, toName=target, placeholder="Note")
+    ElementTree.indent(view)
+    return ElementTree.tostring(view, "unicode")
+
+
+def task(
+    item: str, audio_url: str | None, goal: object, turns: Iterable[Mapping[str, Any]]
+) -> dict[str, Any]:
+    dialogue = [{"author": "goal", "text": str(goal)}] if goal else []
+    for turn in turns:
+        calls = (f"{call['name']}({call['arguments']})" for call in turn.get("tool_calls", ()))
+        dialogue.append({"author": turn["role"], "text": "\n".join(filter(None, [turn.get("text"), *calls]))})
+    return {"data": {ITEM: item, "dialogue": dialogue} | ({"audio": audio_url} if audio_url else {})}
+
+
+def annotations(record: Any, place: str) -> Iterator[Annotation]:
+    """What people submitted. Predictions, drafts and skipped tasks are no ratings."""
+    if not isinstance(record, dict) or not isinstance(record.get("data"), dict) or ITEM not in record["data"]:
+        raise InputError(
+            f'{place}: it is no task of a round. In Label Studio, export as "JSON", not "JSON-MIN".'
+        )
+    try:
+        for one in record.get("annotations") or ():
+            if not one.get("was_cancelled"):
+                who = one["completed_by"]
+                annotator = str(who.get("email") or who["id"]) if isinstance(who, dict) else str(who)
+                yield Annotation(
+                    item=str(record["data"][ITEM]), annotator=annotator, response=_response(one), place=place
+                )
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
+        raise InputError(
+            f"{place}: an annotation is not in Label Studio's form ({error}); export it again"
+        ) from None
+
+
+def _response(annotation: Mapping[str, Any]) -> Response:
+    given = {}
+    for result in annotation["result"]:
+        value = result.get("value", {})
+        found = (
+            value.get("choices")
+            or value.get("text")
+            or [value[key] for key in ("rating", "number") if key in value]
+        )
+        given[result.get("from_name", "")] = "\n".join(
+            map(str, found if isinstance(found, list) else [found])
+        )
+    return Response(
+        answers={
+            name[5:]: text.partition(":")[0]
+            for name, text in given.items()
+            if name.startswith("rate-") and text
+        },
+        tags={name.removeprefix(_TAG): text for name, text in given.items() if name.startswith(_TAG)},
+        note=given.get(_NOTE, ""),
+        seconds=float(annotation.get("lead_time") or 0),
+    )

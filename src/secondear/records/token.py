@@ -1,0 +1,22 @@
+"""Who may use the server."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+TokenRole: TypeAlias = Literal["admin", "rater", "intake"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token:
+    id: str
+    role: TokenRole
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+def secret_hash(secret: str) -> str:
+    """Secrets are long and random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,138 @@
+"""One conversation as pages show it: a row of a list, or in detail."""
+
+from datetime import tzinfo
+from typing import Any
+
+from secondear.analysis.incidents import find_incidents
+from secondear.analysis.splits import label
+from secondear.records.conversation import Turn
+from secondear.records.score import REVIEW, Assessment, Score
+from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
+from secondear.report import wording
+
+_LONGEST_TEXT = 1500
+_SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
+
+
+def faults(scored: ScoredConversation) -> list[list[Any]]:
+    """Each kind's name, its worst severity and its count."""
+    found: dict[str, list[Any]] = {}
+    for incident in find_incidents(scored):
+        name = wording.fault_name(incident.cause.kind)
+        found.setdefault(name, [name, wording.severity_word(incident.severity), 0])[2] += 1
+    return list(found.values())
+
+
+def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
+    conversation, turns = scored.conversation, scored.conversation.transcript
+    states = [("Reviewed", "good") if scored.review else ("Needs review", "review")] * scored.needs_review
+    states += [("Task failed", "severe")] * bool(
+        conversation.outcome and conversation.outcome.verdict == "failed"
+    )
+    states += [("synthetic" if conversation.origin == "demo" else conversation.origin, "minor")] * (
+        conversation.origin != "production"
+    )
+    return {
+        "key": conversation.key,
+        "id": scored.id[:200],
+        "opening": next((turn.text[:80] for turn in turns if turn.role == "caller"), ""),
+        "started": f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M}"
+        if conversation.started_at
+        else "",
+        "agent": (conversation.agent or "")[:40],
+        "faults": faults(scored),
+        "states": states,
+        "length": wording.clock(scored.duration_s)
+        if scored.duration_s
+        else wording.counted(len(turns), "turn")
+        if turns
+        else "",
+        "lowest": min(scored.judged.values(), default=None),
+    }
+
+
+def detail(
+    scored: ScoredConversation, zone: tzinfo, verdicts: Verdicts, whole: bool = False
+) -> dict[str, Any]:
+    """Unless it is wanted whole, long texts are cut short, to keep a report small."""
+    conversation, longest = scored.conversation, None if whole else _LONGEST_TEXT
+    facts = {
+        name: label(value)[:200]
+        for name, value in conversation.fields().items()
+        if name not in ("id", "agent")
+    }
+    if conversation.started_at:
+        facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    facts |= {"channels": wording.channel_map(conversation, scored.layout), "file": conversation.source}
+    opinions: dict[str, list[dict[str, Any]]] = {}
+    for one in sorted(scored.assessments, key=lambda one: one.source.kind):
+        if one.source.kind in ("judge", "person", "reviewer") and one.source != REVIEW:
+            opinions.setdefault(_heading(one), []).extend(
+                _score(scored, one, score, verdicts, longest) for score in one.scores
+            )
+    return {
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "facts": facts,
+        "warnings": scored.warnings,
+        "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],
+        "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
+        "incidents": [
+            {
+                "name": wording.fault_name(incident.cause.kind),
+                "severity": wording.severity_word(incident.severity),
+                "text": wording.describe(incident),
+                "span": incident.span_s,
+            }
+            for incident in find_incidents(scored)
+        ],
+        "turns": [
+            [turn.role, _shortened(_turn_text(turn), longest), turn.start_s, turn.end_s]
+            for turn in conversation.transcript
+        ],
+        "judges": [{"name": name, "scores": scores} for name, scores in opinions.items()],
+    }
+
+
+def _heading(one: Assessment) -> str:
+    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead"}[one.source.kind]
+    return f"{title}: {one.source.name}" + f", asked again ({one.repeat + 1})" * bool(one.repeat)
+
+
+def _turn_text(turn: Turn) -> str:
+    return "\n".join(
+        filter(None, [turn.text, *(f"→ {call.name}({call.arguments})" for call in turn.tool_calls)])
+    )
+
+
+def _shortened(text: str, longest: int | None) -> str:
+    return text if not longest or len(text) <= longest else f"{text[:longest]}… (shortened here)"
+
+
+def _score(
+    scored: ScoredConversation, judgement: Assessment, score: Score, verdicts: Verdicts, longest: int | None
+) -> dict[str, Any]:
+    standing = verdicts.of(judgement, score.metric, scored.conversation)
+    high = next(metric.high for metric in judgement.source.metrics if metric.name == score.metric)
+    if score.value is None:
+        answer = wording.label(score.status).lower()
+    else:
+        answer = (
+            ("pass" if score.value else "fail")
+            if high == 1
+            else f"{score.value:g}" + (f" of {high:g}" if high else "")
+        )
+    is_judged = score.value is not None and judgement.source.kind == "judge"
+    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and scored.needs_review and not scored.review
+    return {
+        "name": wording.label(score.metric),
+        "answer": answer,
+        "reason": _shortened(score.reason, longest),
+        "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
+        "turns": [moment.turn for moment in score.moments if moment.start_s is None],
+        "verdict": [wording.standing(standing), wording.tone(standing.name), standing.reason]
+        if is_judged
+        else None,
+        "caution": "does not clear this call: a person must listen" if overruled else None,
+    }

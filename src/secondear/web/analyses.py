@@ -1,0 +1,53 @@
+"""Each analysis, from the same template as its HTML file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+import secondear
+from secondear.records.errors import InputError
+from secondear.report.write import page_of
+from secondear.web.replies import Selected, Space, app_page, as_page
+from secondear.workflows.run import stored_results
+
+router = APIRouter()
+
+
+def _show(request: Request, title: str, analyse: Callable[[], Any], splits: bool = True) -> Response:
+    try:
+        page = page_of(analyse())
+    except InputError as error:
+        return app_page(request, "problem.html", title=title, message=str(error), filters=True, splits=splits)
+    return as_page(request, replace(page, context={**page.context, "filters": True, "splits": splits}))
+
+
+def _names(by: str) -> list[str]:
+    return [name.strip() for name in by.split(",") if name.strip()]
+
+
+@router.get("/report")
+def report(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
+    return _show(request, "Report", lambda: stored_results(space, selected, _names(by)))
+
+
+@router.get("/validation")
+def validation(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
+    return _show(
+        request, "Validation", lambda: secondear.validate(by=_names(by), workspace=space, **selected)
+    )
+
+
+@router.get("/estimate")
+def estimate(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
+    return _show(
+        request, "Corrected averages", lambda: secondear.estimate(by=_names(by), workspace=space, **selected)
+    )
+
+
+@router.get("/sensitivity")
+def sensitivity(request: Request, space: Space, selected: Selected) -> Response:
+    return _show(
+        request, "Planted defects", lambda: secondear.sensitivity(workspace=space, **selected), splits=False
+    )

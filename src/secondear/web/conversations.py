@@ -1,0 +1,144 @@
+"""The list of conversations, and the page of one."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+
+from secondear.records.errors import InputError
+from secondear.records.planted import DEFECTS
+from secondear.records.round import choices
+from secondear.records.selection import Selection
+from secondear.report import call_view
+from secondear.report.pages import embedded_json
+from secondear.report.run_json import conversation_document
+from secondear.web.replies import Body, Selected, Space, app_page, as_json
+from secondear.workflows.browse import Listing, browse
+from secondear.workflows.forget import forget
+from secondear.workflows.intake import take_chat_log
+from secondear.workflows.playback import outlines, playable
+from secondear.workflows.settling import agreed_answers, rubric_for, settle
+
+router = APIRouter()
+_ROWS = 50
+
+
+def _listing(
+    space: Space,
+    selected: Selected,
+    q: str = "",
+    sort: Literal["newest", "worst"] = "newest",
+    offset: int = 0,
+    limit: int = _ROWS,
+) -> Listing:
+    return browse(
+        space, Selection.parse(**selected, zone=space.settings.zone), q, sort == "worst", offset, limit
+    )
+
+
+Found = Annotated[Listing, Depends(_listing)]
+
+
+@router.get("/")
+def list_page(request: Request, space: Space, found: Found, offset: int = 0, limit: int = _ROWS) -> Response:
+    def link(to: int) -> str | None:
+        return (
+            f"?{request.url.include_query_params(offset=max(0, to)).query}"
+            if -limit < to < found.total
+            else None
+        )
+
+    rows = [call_view.row(scored, space.settings.zone) for scored in found.items]
+    return app_page(
+        request,
+        "conversations.html",
+        rows=rows,
+        total=found.total,
+        offset=offset,
+        earlier=link(offset - limit),
+        later=link(offset + limit),
+    )
+
+
+@router.get("/api/conversations")
+def list_conversations(found: Found) -> Response:
+    items = [
+        {"id": scored.id, "key": scored.conversation.key, "source": scored.conversation.source}
+        | {"agent": scored.conversation.agent, "started_at": scored.conversation.started_at}
+        | {"attributes": {**scored.conversation.tags, **scored.conversation.attributes}}
+        | {
+            name: getattr(scored, name)
+            for name in ("duration_s", "layout", "needs_review", "scores", "judged")
+        }
+        for scored in found.items
+    ]
+    return as_json({"total": found.total, "items": items})
+
+
+@router.post("/api/conversations")
+async def add_conversation(request: Request, space: Space) -> Response:
+    conversation = await run_in_threadpool(take_chat_log, space, await request.body())
+    return as_json({"id": conversation.id, "key": conversation.key})
+
+
+@router.get("/api/conversations/{key}")
+def one_conversation(key: str, space: Space) -> Response:
+    return as_json(conversation_document(space.one(key), space.verdicts()))
+
+
+@router.get("/conversations/{key}")
+def conversation_page(request: Request, key: str, space: Space) -> Response:
+    scored = space.one(key)
+    call: dict[str, Any] = call_view.detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
+        "clips": [],
+        "outlines": {},
+    }
+    if scored.conversation.tracks:
+        try:
+            duration_s, peaks = outlines(playable(space, scored))
+            lanes = ("caller", "agent") if len(peaks) == 2 else ("mixed",)
+            source = f"/conversations/{scored.conversation.key}/audio"
+            call |= {
+                "duration_s": duration_s,
+                "clips": [[0, duration_s, source]],
+                "outlines": dict(zip(lanes, peaks, strict=True)),
+            }
+        except InputError as error:
+            call["silent_because"] = f"No audio: {error}."
+    rubric = rubric_for(space, scored)
+    return app_page(
+        request,
+        "conversation.html",
+        "call.js",
+        "speakers.js",
+        "conversation.js",
+        scored=scored,
+        data=embedded_json(call),
+        defects=DEFECTS,
+        rubric=rubric,
+        choices=choices,
+        agreed=agreed_answers(scored, rubric),
+    )
+
+
+@router.get("/conversations/{key}/audio")
+def conversation_audio(key: str, space: Space) -> Response:
+    return FileResponse(playable(space, space.one(key)), media_type="audio/wav")
+
+
+class Agreement(Body):
+    answers: dict[str, str]
+    note: str = ""
+    round: int | None = None
+
+
+@router.post("/api/conversations/{key}/agreed")
+def agree(key: str, body: Agreement, space: Space) -> Response:
+    settle(key, **body.model_dump(), workspace=space)
+    return as_json({})
+
+
+@router.delete("/api/conversations/{key}")
+def forget_conversation(key: str, space: Space) -> Response:
+    return as_json(forget(space.one(key).conversation.key, workspace=space))

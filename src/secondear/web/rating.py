@@ -1,0 +1,55 @@
+"""The rater's page. It is the same for everyone, and fetches one blind item at a time."""
+
+import logging
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+
+from secondear.records import round
+from secondear.records.errors import InputError, NotFound
+from secondear.web.replies import Body, Space, app_page, as_json
+from secondear.workflows.playback import playable
+from secondear.workflows.rating import blind_view, respond, task_for, worklist
+
+router = APIRouter(prefix="/rate")
+log = logging.getLogger(__name__)
+
+
+@router.get("")
+def rating_page(request: Request) -> Response:
+    return app_page(request, "rate.html", "speakers.js", "saving.js", "rate.js")
+
+
+@router.get("/items")
+def items(request: Request, space: Space) -> Response:
+    return as_json({"rater": request.state.holder, "items": worklist(space, request.state.holder)})
+
+
+@router.get("/items/{id}")
+def item(request: Request, id: str, space: Space) -> Response:
+    return as_json(blind_view(task_for(space, request.state.holder, id)))
+
+
+@router.get("/items/{id}/audio")
+def audio(request: Request, id: str, space: Space) -> Response:
+    task = task_for(space, request.state.holder, id)
+    if "audio" not in task.round.rubric.sees:
+        raise NotFound("This item has no audio.")
+    try:
+        return FileResponse(playable(space, space.one(task.conversation.key)), media_type="audio/wav")
+    except InputError as error:  # its words could name the file
+        log.warning("%s cannot be played for a rater: %s", task.conversation.source, error)
+        raise NotFound("This recording cannot be played. Tell your lead.") from None
+
+
+class Answers(Body):
+    answers: dict[str, str] = {}
+    note: str = ""
+    tags: dict[str, str] = {}
+    seconds: float = 0
+
+
+@router.put("/items/{id}")
+def save(request: Request, id: str, body: Answers, space: Space) -> Response:
+    view = blind_view(respond(space, request.state.holder, id, round.Response(**body.model_dump())))
+    return as_json({name: view[name] for name in ("done", "feedback")})

@@ -1,0 +1,75 @@
+"""What routes take from a request, and the forms of their answers."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import BaseModel, ConfigDict
+
+from secondear.report.json_output import plain
+from secondear.report.pages import Page
+from secondear.workflows.workspace import Workspace
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_SECTIONS = {
+    "/": "Conversations",
+    "/review": "Review",
+    "/rounds": "Rounds",
+    "/report": "Report",
+    "/validation": "Validation",
+    "/estimate": "Averages",
+    "/sensitivity": "Defects",
+    "/access": "Access",
+}
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+async def _fresh_workspace(request: Request) -> Workspace:
+    return Workspace(request.app.state.workspace)
+
+
+async def _selection(
+    where: Annotated[list[str] | None, Query()] = None, since: str = "", until: str = ""
+) -> dict[str, Any]:
+    """A form's one box holds several conditions, with semicolons between them."""
+    conditions = [part for text in where or () for part in text.split(";") if part.strip()]
+    return {"where": conditions, "since": since.strip() or None, "until": until.strip() or None}
+
+
+Space = Annotated[Workspace, Depends(_fresh_workspace)]
+Selected = Annotated[dict[str, Any], Depends(_selection)]
+
+
+def as_json(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return JSONResponse(plain(value), status, headers)
+
+
+def app_page(request: Request, template: str, *scripts: str, status: int = 200, **context: Any) -> Response:
+    return as_page(request, Page(template, context, (*scripts, "forms.js")), status)
+
+
+def as_page(request: Request, page: Page, status: int = 200) -> Response:
+    path = request.scope["path"]
+    is_lead = hasattr(request.state, "holder") and not path.startswith("/rate")
+    section = "/" + path.split("/")[1].replace("conversations", "")
+    frame = {"sections": _SECTIONS if is_lead else {}, "section": section, "query": request.query_params}
+    context = {"made_at": datetime.now().astimezone(), **frame, **page.context}
+    html, policy = replace(page, context=context, folder=_TEMPLATES).served()
+    return HTMLResponse(html, status, {"content-security-policy": policy})
+
+
+def problem(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    if "text/html" not in request.headers.get("accept", ""):
+        return as_json({"error": message}, status, headers)
+    response = app_page(request, "problem.html", status=status, message=message)
+    response.headers.update(headers or {})
+    return response

@@ -1,0 +1,31 @@
+"""The review queue."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+
+from secondear.records.selection import Selection
+from secondear.report import sensitivity_text
+from secondear.web.replies import Body, Selected, Space, app_page, as_json
+from secondear.workflows.review import queue_of
+from secondear.workflows.settling import close_review
+
+router = APIRouter()
+
+
+@router.get("/review")
+def review_page(request: Request, space: Space, selected: Selected, hours: float | None = None) -> Response:
+    queue = queue_of(space, hours, Selection.parse(**selected, zone=space.settings.zone))
+    return app_page(request, "review.html", "review.js", queue=queue, words=sensitivity_text)
+
+
+class Closing(Body):
+    outcome: Literal["confirmed", "false_alarm"]
+    defect: list[str] = []
+    note: str = ""
+
+
+@router.post("/api/conversations/{key}/review")
+def close(request: Request, key: str, body: Closing, space: Space) -> Response:
+    close_review(key, **body.model_dump(), reviewer=request.state.holder, workspace=space)
+    return as_json({})

@@ -1,0 +1,101 @@
+"""Listening, and the work that goes on beside it."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+import uvicorn
+from pydantic import ValidationError
+
+from secondear.records.errors import InputError
+from secondear.records.settings import Server
+from secondear.web.app import create_app
+from secondear.web.guard import Access
+from secondear.workflows.forget import forget_expired
+from secondear.workflows.workspace import PathLike, Workspace
+
+_RETENTION_EVERY_S = 3600
+_SHORTEST_SAFE_TOKEN = 16
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    host: str,
+    port: int,
+    public_url: str | None,
+    workspace: PathLike | None,
+    on_listening: Callable[[str], None],
+) -> None:
+    """`on_listening` is given the admin's link."""
+    space, chosen = Workspace(workspace), os.environ.get("SECONDEAR_TOKEN", "").strip()
+    listener = _listen(host, port)
+    shown_host = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(
+        host, f"[{host}]" if ":" in host else host
+    )
+    stated = "public_url" in space.settings.server.model_fields_set and space.settings.server.public_url
+    try:
+        server = Server(public_url=public_url or stated or f"http://{shown_host}:{listener.getsockname()[1]}")
+    except ValidationError:
+        raise InputError(
+            "--public-url must be a scheme and a host with no path, such as https://qa.example.com"
+        ) from None
+    space.settings = space.settings.model_copy(update={"server": server})
+    space.database.survive_power_loss()
+    if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
+        log.warning(
+            "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",
+            _SHORTEST_SAFE_TOKEN,
+        )
+    if not server.public_url.startswith("https:") and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
+        log.warning(
+            "Tokens and calls will cross the network in the clear. Put a TLS proxy in front, and give "
+            "--public-url."
+        )
+    access = Access(admin_secret=chosen or secrets.token_urlsafe(32), public_url=server.public_url, host=host)
+    threading.Thread(target=_keep_retention, args=(space,), daemon=True).start()
+    # There is no access log, since a link holds its token.
+    config = uvicorn.Config(
+        create_app(space, access),
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    on_listening(f"{server.public_url}/?token={'$SECONDEAR_TOKEN' if chosen else access.admin_secret}")
+    uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+        ) from error
+    listener.setsockopt(
+        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+    )  # else each answer waits 40 ms for its body
+    return listener
+
+
+def _keep_retention(space: Workspace) -> None:
+    while space.settings.retention_days:
+        try:
+            if count := forget_expired(Workspace(space)):
+                log.warning(
+                    "Forgot %s conversations over %d days old.", f"{count:,}", space.settings.retention_days
+                )
+        except (InputError, OSError) as error:
+            log.warning(
+                "Old conversations could not be forgotten, and will be tried again in an hour: %s", error
+            )
+        time.sleep(_RETENTION_EVERY_S)

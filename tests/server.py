@@ -1,0 +1,33 @@
+"""The real server, in a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+
+import httpx2
+
+
+class Server:
+    def __init__(self, *arguments, port=0, **environment):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "secondear", "serve", "--port", str(port), *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | environment,
+        )
+        self.link = self.process.stdout.readline().split()[1]
+        self.url, self.token = re.fullmatch(r"(.*)/\?token=(.*)", self.link).groups()
+        self.port = port or int(self.url.rpartition(":")[2])
+        self.admin = self.client(environment.get("SECONDEAR_TOKEN", self.token))
+
+    def client(self, token=None):
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        return httpx2.Client(
+            base_url=f"http://127.0.0.1:{self.port}", headers=headers, timeout=120, trust_env=False
+        )
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
