@@ -18,6 +18,7 @@ from secondear.stats.differences import Share, difference, paired_correlation
 
 Comparison: TypeAlias = Literal["non_inferior", "worse", "inconclusive"]
 
+_LEAST_CLIPS = 5  # the interval is too bold on fewer
 _MOST_TIMES_MORE = 200
 _UNRATED = Estimate(reason="people have not rated these clips")
 _NOT_AGAIN = "no original was scored twice"
@@ -174,6 +175,8 @@ class Study:
         return replace(cell, against_people=gap(len(own)), verdict=verdict, more_clips=more)
 
     def _verdict(self, gap: Estimate) -> Comparison:
+        if (gap.n or 0) < _LEAST_CLIPS:
+            return "inconclusive"
         if (gap.low or 0) > -self.limits.margin:
             return "non_inferior"
         return "worse" if (gap.high or 0) < 0 else "inconclusive"

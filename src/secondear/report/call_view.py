@@ -36,7 +36,7 @@ def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
     return {
         "key": conversation.key,
         "id": scored.id[:200],
-        "opening": next((turn.text[:80] for turn in turns if turn.role == "caller"), ""),
+        "opening": next((turn.text[:200] for turn in turns if turn.role == "caller"), ""),
         "started": f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M}"
         if conversation.started_at
         else "",

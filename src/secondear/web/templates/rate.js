@@ -110,8 +110,8 @@ async function open(place) {
   }
   if (view.audio) player.src = `/rate/items/${item.id}/audio`;
   render();
-  scrollTo(0, 0);
-  return focusQuestion(view.dimensions.findIndex(({ name }) => !(name in view.response.answers)));
+  focusQuestion(view.dimensions.findIndex(({ name }) => !(name in view.response.answers)));
+  return scrollTo(0, 0);
 }
 
 async function next() {
