@@ -69,10 +69,14 @@ def main() -> None:
             write_logs(logs := Path(folder, "chats.jsonl"), count)
             Path(folder, "rules.toml").write_text(RULES)
             print(f"{count:,} chats. Parsing the JSON alone: {plain_parse_s(logs):.1f} s")
-            print(f"run: {cost_of(SECONDEAR, 'run', logs, '--workspace', 'other', cwd=folder)}")
+            print(
+                "run: "
+                f"{cost_of(SECONDEAR, 'run', logs, '--rules', 'rules.toml', '--workspace', 'other', cwd=folder)}"
+            )
             for name in ("import", "import again"):
                 print(
-                    f"{name}: {cost_of(SECONDEAR, 'import', logs, '--workspace', 'space', cwd=folder)}",
+                    f"{name}: "
+                    f"{cost_of(SECONDEAR, 'import', logs, '--rules', 'rules.toml', '--workspace', 'space', cwd=folder)}",
                     flush=True,
                 )
             server = Server("--workspace", Path(folder, "space"))

@@ -174,3 +174,12 @@ def test_the_queue_is_capped_ranked_and_leaves_no_cause_unheard(calls):
         ("clipping", 3, ["worst", "worse"]),
         ("echo", 1, ["echoing"]),
     ]
+
+
+def test_planting_keeps_a_channel_map_and_forgetting_finds_clips_by_their_sound(calls):
+    write(calls / "one.wav", exchange()[:, ::-1])
+    [before] = secondear.run(calls, agent_channel="left", judge="none").conversations
+    secondear.inject(calls, out="planted", defect="echo", severity="mild")
+    assert secondear.run(judge="none").conversations[0].conversation.tracks == before.conversation.tracks
+    secondear.import_data(calls, "planted", agent_channel="left", workspace="other")
+    assert secondear.forget("one", workspace="other").conversations == 3

@@ -9,7 +9,6 @@ import pytest
 
 import secondear
 from secondear import InputError
-from secondear.records.round import Response
 from secondear.workflows import rating
 from secondear.workflows.rated import load
 from secondear.workflows.workspace import Workspace
@@ -36,9 +35,7 @@ def tasks(rater):
 def answer(rater, how, **rest):
     for task in tasks(rater):
         number = int(task.conversation.id[5:])
-        rating.respond(
-            Workspace(), rater, task.assignment.id, Response(answers={"help": str(how(number))}, **rest)
-        )
+        rating.respond(Workspace(), rater, task.assignment.id, answers={"help": str(how(number))}, **rest)
 
 
 def test_raters_share_the_load_and_get_only_their_languages(chats):
@@ -69,6 +66,27 @@ def test_rounds_add_up_and_their_chances_keep_the_estimate_unbiased(chats):
     assert found.corrected.value == pytest.approx(4.6, abs=0.1)  # the plain mean of these ratings is under 4
 
 
+def test_a_slow_rater_of_one_language_does_not_tilt_the_estimate(chats):
+    Path("judge.csv").write_text(
+        "item,rater,kind,dimension,score\n" + "".join(f"chat-{n},j,judge,help,3\n" for n in range(200))
+    )
+    secondear.import_data("judge.csv")
+    secondear.create_round(rater=["a=en", "b=es"], raters_per_item=1, size=200, **OURS)
+    answer("a", lambda number: 5)
+    assert "have not begun" in secondear.estimate().results[0].warnings[0]
+    for task in tasks("b")[:4]:
+        rating.respond(Workspace(), "b", task.assignment.id, answers={"help": "1"})
+    assert secondear.estimate().results[0].corrected.value == pytest.approx(4.6)
+
+
+def test_a_note_outlives_another_tab_and_a_new_rater(chats):
+    secondear.create_round(rater="a", raters_per_item=1, size=20, **OURS)
+    id = tasks("a")[7].assignment.id
+    rating.respond(Workspace(), "a", id, note="Odd")
+    secondear.add_rater(1, "b,c,d")
+    assert rating.respond(Workspace(), "a", id, answers={"help": "2"}).assignment.response.note == "Odd"
+
+
 def test_disputes_are_settled_beside_the_ratings_and_become_practice(chats):
     secondear.create_round(rater="a,b", size=6, tag="accent", **OURS)
     disputed = tasks("a")[0].conversation.id
@@ -92,7 +110,7 @@ def test_disputes_are_settled_beside_the_ratings_and_become_practice(chats):
     first = tasks("c")[0]
     assert (rating.blind_view(first)["practice"], rating.blind_view(first)["feedback"]) == (True, {})
     for given in "42":  # the second comes after the feedback
-        after = rating.respond(Workspace(), "c", first.assignment.id, Response(answers={"help": given}))
+        after = rating.respond(Workspace(), "c", first.assignment.id, answers={"help": given})
     assert rating.blind_view(after)["feedback"]["help"].reason == "It never checked."
     assert secondear.rounds(2)[0].raters[0].practice_right.value == 0
     assert load([]).ratings.rows.height == 12
@@ -169,9 +187,10 @@ def test_a_round_goes_to_label_studio_and_back(chats):
     for _ in range(2):
         result = secondear.import_round("results.json", rater="1=a")
     assert (result.count, len(result.failed)) == (4, 1)
+    secondear.import_round("results.json", rater=["1=a", "b@example.test=b"])
     assert Counter(load([]).ratings.rows.select("rater", "score").rows()) == {
         ("a", 4): 2,
-        ("b@example.test", 3): 2,
+        ("b", 3): 2,
     }
 
 

@@ -56,6 +56,7 @@ class Column:
 class Batch:
     def __init__(self) -> None:
         self.size = 0
+        self._plain: dict[str, Metric] = {}  # those that need no more than a mean or a share
         self.judges: dict[str, Source] = {}
         self._columns: dict[tuple[str | None, str], Column] = defaultdict(Column)
 
@@ -63,11 +64,17 @@ class Batch:
         for name, values in _observations(scored, incidents).items():
             if values:
                 self._columns[None, name].add(self.size, values)
+        for one in scored.assessments:
+            if one.source.kind in ("measure", "rule") and one.source.name not in ("signal", "reported"):
+                for metric, score in zip(one.source.metrics, one.scores, strict=True):
+                    if score.value is not None:
+                        self._plain.setdefault(metric.name, metric)
+                        self._columns[None, metric.name].add(self.size, [score.value])
         for judgement in scored.judgements:
             self.judges.setdefault(judgement.source.name, judgement.source)
         for judge, scores in scored.by_judge.items():
-            for metric, value in scores.items():
-                self._columns[judge, metric].add(self.size, [] if value is None else [value])
+            for name, value in scores.items():
+                self._columns[judge, name].add(self.size, [] if value is None else [value])
         self.size += 1
 
     def figures(self, members: Members, with_histograms: bool = False) -> list[Figure]:
@@ -89,7 +96,7 @@ class Batch:
         self, members: Members
     ) -> Iterator[tuple[str, Unit, str | None, Metric | None, NDArray[np.float64], Estimate]]:
         present = {name: column.of(members) for (judge, name), column in self._columns.items() if not judge}
-        for name in ("with_faults", "needs_review"):
+        for name in ("with_faults", "needs_review", "task_success"):
             if name in present:
                 yield name, "share", None, None, present[name][0], intervals.share(present[name][0])
         for name, percents in (
@@ -111,6 +118,12 @@ class Batch:
             if metric.name in present:
                 values = present[metric.name][0]
                 yield metric.name, unit, None, metric, values, intervals.mean(values, metric.low, metric.high)
+        for name, metric in self._plain.items():
+            values = present[name][0]
+            if (metric.low, metric.high) == (0, 1):
+                yield name, "share", None, metric, values, intervals.share(values)
+            else:
+                yield name, "number", None, metric, values, intervals.mean(values, metric.low, metric.high)
         for judge, source in self.judges.items():
             for metric in source.metrics:
                 values = self._columns[judge, metric.name].of(members)[0]
@@ -145,9 +158,13 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
     def if_measured(metric: str) -> list[float]:
         return [scores[metric]] if metric in scores else []
 
+    verdict = scored.conversation.outcome and scored.conversation.outcome.verdict
     heard = bool(scores.get("speech_s"))
     return {
-        "with_faults": [any(incident.severity >= FAULT_SEVERITY for incident in incidents)] if heard else [],
+        "with_faults": [any(incident.severity >= FAULT_SEVERITY for incident in incidents)]
+        if heard or "turns" in scores
+        else [],
+        "task_success": [verdict == "succeeded"] if verdict else [],
         "needs_review": [scored.needs_review] if heard else [],
         "response_gap": [moment.duration_s for moment in by_kind["response_gap"]],
         "reported_response_gap": if_measured("reported_response_gap_p50_s"),

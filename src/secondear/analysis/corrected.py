@@ -131,7 +131,12 @@ def _by_design(
     drawable = design.chances > 0
     if drawable.any():
         chances, warnings = np.where(design.in_rounds & drawable, design.chances, np.nan), []
-        if beyond := int((items & ~drawable).sum()):
+        if design.unbegun:
+            warnings.append(
+                f"The raters of {design.unbegun:,} drawn items have not begun, so these averages miss "
+                "their kind."
+            )
+        if beyond := int((items & ~drawable & ~design.in_rounds).sum()):
             warnings.append(
                 f"{beyond:,} judged conversations were beyond every round's draw, so the judge's bias is "
                 "only assumed to be the same there. A new round would cover them."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from secondear.records.score import SIGNAL_DEFECTS, Moment
+from secondear.records.score import SIGNAL_DEFECTS, Moment, Score
 from secondear.records.scored import ScoredConversation
 
 SEVERE = 0.6
@@ -13,6 +13,7 @@ _CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "no_reply", 
 @dataclass(frozen=True)
 class Incident:
     moments: tuple[Moment, ...]
+    score: Score | None = None  # that it is evidence for, if it was found in the text
 
     @property
     def cause(self) -> Moment:
@@ -23,13 +24,19 @@ class Incident:
         return max(moment.severity for moment in self.moments)
 
     @property
-    def span_s(self) -> tuple[float, float]:
+    def span_s(self) -> tuple[float, float] | None:
+        if self.cause.start_s is None:
+            return None
         return min(m.span_s[0] for m in self.moments), max(m.span_s[1] for m in self.moments)
 
 
 def find_incidents(scored: ScoredConversation) -> list[Incident]:
     """Worst first. Timing faults that touch are one; so are one speaker's defects that overlap."""
-    moments = [*scored.moments, *(moment for score in scored.measures for moment in score.moments)]
+    cited = [(score, moment) for score in scored.measures for moment in score.moments if moment.severity]
+    moments = [*scored.moments, *(moment for _, moment in cited if moment.kind in _CAUSES)]
+    in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
+    if (outcome := scored.conversation.outcome) and outcome.verdict == "failed":
+        in_text.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
     groups: list[list[Moment]] = []
     latest: dict[str | None, list[Moment]] = {}
     for moment in sorted(
@@ -42,7 +49,9 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
         else:
             groups.append([moment])
             latest[family] = groups[-1]
-    return sorted((Incident(tuple(group)) for group in groups), key=lambda incident: -incident.severity)
+    return sorted(
+        [*(Incident(tuple(group)) for group in groups), *in_text], key=lambda incident: -incident.severity
+    )
 
 
 def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:

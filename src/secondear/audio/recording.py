@@ -53,8 +53,10 @@ class Window:
 class Recording:
     """Memory is set by the window, not the call. A call that fits one window is decoded only once."""
 
-    def __init__(self, tracks: Sequence[Track]) -> None:
+    def __init__(self, tracks: Sequence[Track], as_recorded: bool = False) -> None:
+        """Masked stretches are silent, unless it is wanted as recorded, for measuring."""
         self.tracks = tracks
+        self._silenced_s = () if as_recorded else {span for track in tracks for span in track.silenced_s}
         self.warnings: list[str] = []
         self._only_window: Window | None = None
 
@@ -73,6 +75,10 @@ class Recording:
             ]
             start = 0
             for samples, is_last in _aligned(readers, rate_hz):
+                for start_s, end_s in self._silenced_s:
+                    samples[
+                        :, max(0, round(start_s * rate_hz) - start) : max(0, round(end_s * rate_hz) - start)
+                    ] = 0
                 window = Window(
                     start_s=start / rate_hz, rate_hz=rate_hz, lanes=dict(zip(roles, samples, strict=True))
                 )

@@ -18,15 +18,36 @@ if TYPE_CHECKING:
 @options.including(reading=sheets.sheet_options)
 def import_data(
     reading: dict[str, Any],
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Recordings, chat logs or ratings.")],
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="Recordings, logs, traces, ratings or events; or vapi:, retell:, twilio:.",
+        ),
+    ],
     rubric: Annotated[
         str | None, Option(metavar="NAME|FILE", help="The rubric that the people used. Default: the judge's.")
     ] = None,
+    rules: options.Rules = None,
+    mask: options.Mask = None,
+    complete_until: Annotated[
+        str | None, Option(metavar="WHEN", help="The events are all there up to then. Default: the last one.")
+    ] = None,
+    agent_channel: options.AgentChannel = None,
     as_json: options.Json = False,
 ) -> None:
-    """Bring conversations or ratings into the workspace."""
+    """Bring conversations, ratings or events into the workspace."""
     with progress_bar() as on_progress:
-        result = secondear.import_data(sources, rubric=rubric, on_progress=on_progress, **reading)
+        result = secondear.import_data(
+            sources,
+            rubric=rubric,
+            rules=rules,
+            mask=mask or (),
+            complete_until=complete_until,
+            agent_channel=agent_channel,
+            on_progress=on_progress,
+            **reading,
+        )
     finish(result, _summary(result), as_json)
 
 
@@ -34,8 +55,22 @@ def _summary(result: "ImportResult") -> Iterator["Text"]:
     from secondear.report.terminal import text
     from secondear.report.wording import counted
 
-    if result.conversations or not result.rated_items:
-        yield text(f'Imported {counted(result.conversations, "conversation")}. "secondear run" scores them.')
+    if result.conversations or not (result.rated_items or result.events):
+        same = f" {result.known_conversations:,} were there already." * bool(result.known_conversations)
+        yield text(
+            f'Imported {counted(result.conversations, "conversation")}.{same} "secondear run" reports on '
+            "them."
+        )
+    if result.events:
+        until = result.events_complete_until
+        complete = (
+            f" They count as complete up to {until:%Y-%m-%d %H:%M %Z}; --complete-until sets that."
+            if until
+            else ""
+        )
+        yield text(
+            f"Imported {counted(result.events, 'event')}, for {', '.join(result.event_metrics)}.{complete}"
+        )
     if result.rated_items:
         judged = f" and {counted(result.judge_scores, 'score')} by judges" * bool(result.judge_scores)
         known = f" {result.unchanged:,} were there already." * bool(result.unchanged)

@@ -44,6 +44,16 @@ Presentation = Annotated[
     Literal["timeline", "mix", "agent"],
     Option(help="What a model hears: the mix with a speaker timeline, the mix alone, or the agent alone."),
 ]
+Rules = Annotated[
+    Path | None, Option(metavar="FILE", help="Rules to check. Default: the workspace's rubrics/rules.toml.")
+]
+Mask = Annotated[
+    list[str] | None,
+    Option(
+        metavar="PATTERN",
+        help="Mask this before it is stored: all, card_number, email, phone_number, or a pattern.",
+    ),
+]
 Concurrency = Annotated[int | None, Option(metavar="N", help="Requests to a model at once. Default: 8.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Never spend more than this.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before sending data to a provider.")]

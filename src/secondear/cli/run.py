@@ -51,6 +51,8 @@ def run(
     ] = False,
     yes: options.Yes = False,
     agent_channel: options.AgentChannel = None,
+    rules: options.Rules = None,
+    mask: options.Mask = None,
     transcribe: Annotated[
         bool, Option("--transcribe", help="Transcribe each speaker. Downloads Whisper once.")
     ] = False,
@@ -83,6 +85,8 @@ def run(
             dry_run=dry_run,
             confirm=None if yes else confirm_at_terminal,
             agent_channel=agent_channel,
+            rules=rules,
+            mask=mask or (),
             transcribe=transcribe,
             transcribe_model=transcribe_model,
             rated=rated,

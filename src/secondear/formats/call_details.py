@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal, Self, get_args
 
+from secondear.formats.secrets import is_secret, without_secrets
 from secondear.formats.tables import normal_name
 from secondear.formats.tables.cells import CellError
 from secondear.formats.tables.times import parse_times
@@ -68,7 +69,9 @@ def read_details(
         )
     channels = _channels({name: rest.pop(name) for name in CHANNEL_NAMES if name in rest}, place)
     attributes = {
-        f"own_{name}" if name in ("id", "origin") else name: value
+        f"own_{name}" if name in ("id", "origin") else name: without_secrets(value)
+        if isinstance(value, str)
+        else value
         for name, value in rest.items()
         if isinstance(value, Attribute) and (not isinstance(value, float) or math.isfinite(value))
     }
@@ -80,7 +83,11 @@ def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = normal_name(key)
-        if value is None or (isinstance(value, str) and value.strip().lower() in ("", "n/a")):
+        if (
+            value is None
+            or is_secret(key)
+            or (isinstance(value, str) and value.strip().lower() in ("", "n/a"))
+        ):
             continue
         if isinstance(value, dict) and name not in CHANNEL_NAMES and depth < _DEEPEST:
             prefix = "" if name in ("metadata", "attributes") else f"{name}_"

@@ -39,7 +39,7 @@ def read_call_sheet(
             f'{table.source}: no row names a recording; add a column "file" with the file names'
         )
     first_rows = _first_rows(table, call_column, matches[call_column])
-    values = {c: _column(table, c, zone) for c in table.frame.columns if c != call_column}
+    values = {c: typed_column(table, c, zone) for c in table.frame.columns if c != call_column}
     for note in table.notes:
         log.warning(note)
     if unlisted := [call.id for call in calls if call.id not in first_rows]:
@@ -70,7 +70,7 @@ def _first_rows(table: Table, call_column: str, matches: Sequence[Sequence[str]]
     return first_rows
 
 
-def _column(table: Table, column: str, zone: tzinfo) -> list[Any]:
+def typed_column(table: Table, column: str, zone: tzinfo) -> list[Any]:
     if column == table.find(*NAMES["started_at"]):
         return table.times(column, zone)
     if any(column == table.find(*NAMES[name]) for name in ("reported_duration_s", "duration_ms", "reward")):

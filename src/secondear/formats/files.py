@@ -96,6 +96,10 @@ def _remote(url: str) -> Iterator[tuple[str, bool]]:
             yield (url.rstrip("/") + path[len(root.rstrip("/")) :] if is_folder else url), not is_folder
 
 
+def is_audio_name(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in _AUDIO_SUFFIXES and not name.startswith(_JUNK_PREFIXES)
+
+
 def _kind(uri: str) -> Kind:
     suffix = uri.rpartition(".")[2].lower()
     if suffix in _AUDIO_SUFFIXES:

@@ -1,78 +1,204 @@
-"""The records in a file of JSON Lines, a JSON array or a single object. Lines are streamed."""
+"""The records in JSON Lines, an array or an object, gzipped or not. A record sets the memory used."""
 
+import gzip
 import io
+import json
 import re
+import zlib
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import IO, Any, cast
 
-from secondear.formats.json_text import LARGEST_BYTES, parse_json, read_json
+from secondear.formats.json_text import LARGEST_BYTES, parse_json, storable
 from secondear.formats.tables import decode_text
 from secondear.records.errors import InputError
 from secondear.records.uri import open_uri
 
+# An object's lists of records. In a large file, these are streamed.
+LIST_KEYS = (
+    "simulations",
+    "resourceSpans",
+    "resourceLogs",
+    "items",
+    "data",
+    "results",
+    "calls",
+    "conversations",
+    "runs",
+    "traces",
+)
 _OPENING_BYTES = 1 << 18
+_WHOLE_CHARACTERS = 8 << 20
+_BLOCK_CHARACTERS = 1 << 20
+_SPACE = re.compile(r"[\s,\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+_BROKEN_FILE = (OSError, EOFError, zlib.error)
+
+
+@contextmanager
+def unzipped(uri: str) -> Iterator[IO[bytes]]:
+    with open_uri(uri) as file:
+        is_gzip = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
 
 
 def opening_text(uri: str) -> str:
     """Enough of a file to tell its format by."""
     try:
-        with open_uri(uri) as file:
+        with unzipped(uri) as file:
             head = file.read(_OPENING_BYTES)
-    except OSError:
+    except _BROKEN_FILE:
         return ""
     return head.decode(_wide_encoding(head) or "utf-8-sig", errors="replace")
 
 
-def json_records(uri: str) -> Iterator[tuple[int, str, Any]]:
-    """Each record's number, its place for messages, and its value or the InputError that it caused."""
-    first_line = opening_text(uri).lstrip().partition("\n")[0].strip()
-    if first_line.startswith("[") or (first_line.startswith("{") and not _has_a_record_a_line(uri)):
-        try:
-            document = read_json(uri)
-        except InputError as error:
-            yield 1, uri, error
-            return
-        for number, record in enumerate(document if isinstance(document, list) else [document], 1):
-            yield number, f"{uri}, record {number}", record
-        return
-    for number, line in enumerate(_lines(uri), 1):
+def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[tuple[int, str, Any]]:
+    """Each record's number, its place for messages, and its value or the InputError that it caused.
+
+    Where a large object's list is streamed, its other keys are put into `envelope`.
+    """
+    try:
+        with unzipped(uri) as file:
+            wide = _wide_encoding(file.read(4))
+            file.seek(0)
+            # Latin-1 leaves the bytes as they are, so that each record can be decoded, or fail, by itself.
+            text = io.TextIOWrapper(file, wide or "latin-1", errors="replace")
+            if _has_a_record_a_line(opening_text(uri)):
+                yield from _lines(text, uri, bool(wide))
+            else:
+                values = _Scanner(text, uri, bool(wide)).records({} if envelope is None else envelope)
+                yield from (
+                    (number, f"{uri}, line {line}", value) for number, (line, value) in enumerate(values, 1)
+                )
+    except InputError as error:
+        yield 0, uri, error
+    except _BROKEN_FILE as error:
+        yield 0, uri, InputError(f"{uri} cannot be read to its end: {error}")
+
+
+def _has_a_record_a_line(opening: str) -> bool:
+    """In an object that is spread over lines, the second line is a key; here it would open a record."""
+    lines = [line for line in re.split("[\r\n]", opening) if line.strip()]
+    if len(lines) < 2 or lines[0].lstrip().startswith("["):
+        return False
+    return (
+        not lines[0].lstrip().startswith("{") or lines[0].rstrip().endswith("}") or lines[1].startswith("{")
+    )
+
+
+def _lines(text: IO[str], uri: str, is_decoded: bool) -> Iterator[tuple[int, str, Any]]:
+    for number, line in enumerate(iter(lambda: text.readline(LARGEST_BYTES + 1), ""), 1):
+        place = f"{uri}, line {number}"
         try:
             if len(line) > LARGEST_BYTES:
-                raise InputError(
-                    f"{uri}, line {number}: over the limit of {LARGEST_BYTES >> 20} MB; split it"
-                )
-            if text := _decoded(line, f"{uri}, line {number}").strip():
-                yield number, f"{uri}, line {number}", parse_json(text, uri, first_line=number)
+                while line and not line.endswith("\n"):
+                    line = text.readline(LARGEST_BYTES)
+                raise InputError(f"{place}: over the limit of {LARGEST_BYTES >> 20} MB; split it")
+            if line := (line if is_decoded else _decoded(line, place)).strip():
+                yield number, place, parse_json(line, uri, first_line=number)
         except InputError as error:
-            yield number, f"{uri}, line {number}", error
+            yield number, place, error
 
 
-def _has_a_record_a_line(uri: str) -> bool:
-    """In an object that is spread over lines, the second line is a key; here it would open a record."""
-    lines = [line for line in re.split("[\r\n]", opening_text(uri)) if line.strip()]
-    return len(lines) == 1 or lines[0].rstrip().endswith("}") or lines[1].startswith("{")
-
-
-def _lines(uri: str) -> Iterator[bytes]:
-    with open_uri(uri) as file:
-        wide = _wide_encoding(file.read(4))
-        file.seek(0)
-        # Latin-1 leaves the bytes as they are, so that each line can be decoded, or fail, by itself.
-        text = io.TextIOWrapper(file, wide or "latin-1", errors="replace")
-        while line := text.readline(LARGEST_BYTES + 1):
-            yield line.encode("utf-8" if wide else "latin-1")
-            while len(line) > LARGEST_BYTES and not line.endswith("\n"):
-                line = text.readline(LARGEST_BYTES + 1)
-
-
-def _decoded(line: bytes, place: str) -> str:
+def _decoded(latin: str, place: str) -> str:
+    if latin.isascii():
+        return latin
     try:
-        return line.decode("utf-8-sig")
+        return latin.encode("latin-1").decode("utf-8-sig")
     except UnicodeDecodeError:
-        return decode_text(line, place)
+        return decode_text(latin.encode("latin-1"), place)
 
 
 def _wide_encoding(head: bytes) -> str | None:
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
     return {0: "utf-16-be", 1: "utf-16-le"}.get(head[:2].find(b"\0"))
+
+
+class _Scanner:
+    """Walks the outermost array or object, and leaves each value inside it to the standard parser."""
+
+    def __init__(self, file: IO[str], uri: str, is_decoded: bool) -> None:
+        self._file, self._uri, self._is_decoded = file, uri, is_decoded
+        self._text, self._at, self._line = file.read(_WHOLE_CHARACTERS).removeprefix("\xef\xbb\xbf"), 0, 1
+        self._is_large = len(self._text) >= _WHOLE_CHARACTERS - 3
+
+    def records(self, envelope: dict[str, Any]) -> Iterator[tuple[int, Any]]:
+        """Each with the line on which it starts."""
+        while first := self._next():
+            if first == "[":
+                yield from self._items()
+            elif first == "{" and self._is_large:
+                yield from self._members(envelope)
+            else:
+                yield self._line, self._value()
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        self._at += 1
+        while self._next() != "]":
+            yield self._line, self._value()
+        self._at += 1
+
+    def _members(self, envelope: dict[str, Any]) -> Iterator[tuple[int, Any]]:
+        line, members, has_list = self._line, dict[str, Any](), False
+        self._at += 1
+        while self._next() != "}":
+            key = str(self._value())
+            self._at += self._next() == ":"
+            if self._next() == "[" and key in LIST_KEYS:
+                has_list = True
+                envelope.update(members)
+                yield from self._items()
+            else:
+                members[key] = self._value()
+        self._at += 1
+        if has_list:
+            envelope.update(members)
+        else:
+            yield line, members
+
+    def _next(self) -> str:
+        """The next character that means anything, or none at the end."""
+        while True:
+            self._pass(cast(re.Match[str], _SPACE.match(self._text, self._at)).end())
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+                if end < len(self._text) or not self._read_more():  # a number could go on
+                    break
+            except json.JSONDecodeError as error:
+                line = self._line + self._text.count("\n", self._at, error.pos)
+                is_cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 20
+                if not (is_cut and self._read_more()):
+                    raise InputError(
+                        f"{self._uri}, line {line}, column {error.colno}: not valid JSON ({error.msg}); "
+                        "mend it or export it again"
+                    ) from None
+            except (RecursionError, ValueError):
+                raise InputError(
+                    f"{self._uri}, line {self._line}: nested too deeply, or holds a huge number"
+                ) from None
+        raw, line = self._text[self._at : end], self._line
+        self._pass(end)
+        if self._is_decoded or raw.isascii():
+            return storable(value, raw)
+        return parse_json(_decoded(raw, f"{self._uri}, line {line}"), self._uri, line)
+
+    def _pass(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _read_more(self) -> bool:
+        if (held := len(self._text) - self._at) > LARGEST_BYTES:
+            raise InputError(
+                f"{self._uri}, line {self._line}: a record is over the limit of {LARGEST_BYTES >> 20} MB; "
+                "split it"
+            )
+        if more := self._file.read(max(_BLOCK_CHARACTERS, held)):
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)

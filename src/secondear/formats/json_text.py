@@ -11,6 +11,7 @@ from secondear.records.uri import open_uri
 LARGEST_BYTES = 64 << 20
 # Half a surrogate pair, as left by cutting an emoji in two, cannot be stored; nor can NUL.
 _UNSTORABLE = re.compile(r"\\u[dD][89a-fA-F]|\\u0000")
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def read_json(uri: str) -> Any:
@@ -26,13 +27,16 @@ def read_json(uri: str) -> Any:
 
 def parse_json(text: str, source: str, first_line: int = 1) -> Any:
     try:
-        value = json.loads(text, strict=False)
-        return _storable(value) if _UNSTORABLE.search(text) else value
+        return storable(_DECODER.decode(text), text)
     except json.JSONDecodeError as error:
         place = f"{source}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON ({error.msg}); mend it or export it again") from None
     except (RecursionError, ValueError):
         raise InputError(f"{source}, line {first_line}: nested too deeply, or holds a huge number") from None
+
+
+def storable(value: Any, its_json: str) -> Any:
+    return _storable(value) if _UNSTORABLE.search(its_json) else value
 
 
 def _storable(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Label Studio's labelling set-up, tasks and results."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -79,7 +79,10 @@ def annotations(record: Any, place: str) -> Iterator[Annotation]:
                 who = one["completed_by"]
                 annotator = str(who.get("email") or who["id"]) if isinstance(who, dict) else str(who)
                 yield Annotation(
-                    item=str(record["data"][ITEM]), annotator=annotator, response=_response(one), place=place
+                    item=str(record["data"][ITEM]),
+                    annotator=annotator,
+                    response=replace(_response(one), annotator=annotator),
+                    place=place,
                 )
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise InputError(

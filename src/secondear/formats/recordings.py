@@ -1,7 +1,7 @@
 """Audio files, their sidecars and sheets, to conversations."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from secondear.audio.identity import audio_hash
 from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles, group_calls
 from secondear.formats.call_sheet import NotACallSheet, read_call_sheet
+from secondear.formats.conversations.reading import Read
 from secondear.formats.files import File
 from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
@@ -17,6 +18,8 @@ from secondear.records.conversation import Conversation, Failure, Role, Track
 from secondear.records.errors import InputError
 from secondear.records.settings import Settings
 from secondear.records.uri import is_url
+
+_FROM_A_SHEET = ("agent", "started_at", "user", "language", "outcome", "reported_duration_s")
 
 log = logging.getLogger(__name__)
 
@@ -26,19 +29,19 @@ class Recordings:
 
     def __init__(self, files: Sequence[File], settings: Settings, options: TableOptions) -> None:
         self._settings = settings
-        self._calls = group_calls([file for file in files if file.kind == "audio"], _is_mono)
+        self.calls = group_calls([file for file in files if file.kind == "audio"], is_mono)
         self._json = {
             file.path.with_suffix(""): file.uri for file in files if file.uri.lower().endswith(".json")
         }
         self._sheet_details: dict[str, CallDetails] = {}
-        sidecars = {self._sidecar(call) for call in self._calls}
+        sidecars = {self._sidecar(call) for call in self.calls}
         self.unused = [file for file in files if file.kind != "audio" and file.uri not in sidecars]
         self._options = options
         self._bad_sheets: list[Failure] = []
 
     def add_sheet(self, file: File) -> None:
         try:
-            found = read_call_sheet(file, self._calls, self._settings.zone, self._options)
+            found = read_call_sheet(file, self.calls, self._settings.zone, self._options)
         except InputError as error:
             if file.named:
                 raise
@@ -51,21 +54,42 @@ class Recordings:
             self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
 
     def __len__(self) -> int:
-        return len(self._calls) + len(self._bad_sheets)
+        return len(self.calls) + len(self._bad_sheets)
 
-    def __iter__(self) -> Iterator[Conversation | Failure]:
+    def without(self, claimed: Collection[str]) -> Iterator[Conversation | Failure]:
+        """`claimed` are the files that belong to logged conversations."""
         yield from self._bad_sheets
-        for call in self._calls:
+        for call in (call for call in self.calls if call.first.uri not in claimed):
             try:
                 yield self._read(call)
             except InputError as error:
                 yield Failure(source=call.first.uri.encode(errors="replace").decode(), error=str(error))
 
-    def _read(self, call: CallFiles) -> Conversation:
+    def attached(self, read: Read, call: CallFiles) -> Conversation:
+        """A logged conversation with its recording. Unless a platform names it, the recording does."""
+        logged, heard = read.conversation, self._read(call, CallDetails(channels=read.channels))
+        known = {
+            name: value
+            for name in _FROM_A_SHEET
+            if not getattr(logged, name) and (value := getattr(heard, name))
+        }
+        return replace(
+            logged,
+            **known,
+            key=logged.key if logged.grows else "",
+            source=logged.source if logged.grows else heard.source,
+            attributes={**heard.attributes, **logged.attributes},
+            tracks=heard.tracks,
+            channel_map_declared=heard.channel_map_declared,
+            audio_hash=heard.audio_hash,
+            warnings=logged.warnings + heard.warnings,
+        )
+
+    def _read(self, call: CallFiles, logged: CallDetails | None = None) -> Conversation:
         if call.first.uri.encode(errors="replace").decode() != call.first.uri:
             raise InputError("its name is not valid Unicode; rename it")
-        details = self._sheet_details.get(call.id, CallDetails())
-        if sidecar := self._sidecar(call):
+        details = self._sheet_details.get(call.id, CallDetails()).over(logged or CallDetails())
+        if sidecar := self._sidecar(call, look_around=not logged):
             details = read_sidecar(sidecar, self._settings.zone, self._options.date_order).over(details)
         channels, lengths_s = [], []
         for role, file in call.files.items():
@@ -105,16 +129,21 @@ class Recordings:
         )
         return replace(call, tracks=tracks, channel_map_declared=bool(details.channels))
 
-    def _sidecar(self, call: CallFiles) -> str | None:
+    def _sidecar(self, call: CallFiles, look_around: bool = True) -> str | None:
         for path in (call.base, call.first.path):
             if uri := self._json.get(path):
                 return uri
-            if call.first.named and not is_url(call.first.uri) and Path(f"{path}.json").is_file():
+            if (
+                look_around
+                and call.first.named
+                and not is_url(call.first.uri)
+                and Path(f"{path}.json").is_file()
+            ):
                 return str(Path(f"{path}.json"))
         return None
 
 
-def _is_mono(file: File) -> bool:
+def is_mono(file: File) -> bool:
     try:
         with open_audio(file.uri) as stream:
             return stream.channels == 1

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 from secondear.records.fingerprint import fingerprint
@@ -13,8 +14,8 @@ Layout: TypeAlias = Literal["split", "mixed", "text"]
 Attribute: TypeAlias = str | int | float | bool
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
-    "caller": ("caller", "user", "customer", "human", "client"),
-    "agent": ("agent", "assistant", "bot", "ai", "model"),
+    "caller": ("caller", "user", "customer", "human", "client", "visitor", "cliente", "usuario"),
+    "agent": ("agent", "assistant", "bot", "ai", "model", "chatbot", "operator", "agente"),
     "tool": ("tool", "function"),
     "system": ("system", "developer"),
 }
@@ -30,6 +31,7 @@ class Track:
     role: Role | None = None
     offset_s: float = 0.0
     owned: bool = False  # the workspace made the file, and may delete it
+    silenced_s: tuple[tuple[float, float], ...] = ()  # stretches of the call that nobody is to hear
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,7 @@ class Turn:
     words: tuple[Word, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None  # on a tool's turn, the call that it answers
+    error: bool = False  # on a tool's turn, that the log marks it as failed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +76,7 @@ class Transcription:
 class Outcome:
     reward: float | None = None
     end_reason: str | None = None
+    from_events: bool = False  # the reward
 
     @property
     def verdict(self) -> str | None:
@@ -103,6 +107,7 @@ class Conversation:
     audio_hash: str | None = None
     reported_duration_s: float | None = None
     warnings: tuple[str, ...] = ()
+    grows: bool = False  # it comes in parts, such as spans or webhooks, and a later one adds to it
 
     @classmethod
     def awaited(cls, id: str) -> Self:
@@ -117,9 +122,23 @@ class Conversation:
     def transcript(self) -> tuple[Turn, ...]:
         return self.transcription.turns if self.transcription else self.turns
 
-    @property
+    @cached_property
     def turns_hash(self) -> str | None:
-        return fingerprint(self.turns) if self.turns else None
+        return _hash_of(self.turns)
+
+    @cached_property
+    def transcript_hash(self) -> str | None:
+        return _hash_of(self.transcription.turns) if self.transcription else self.turns_hash
+
+    @property
+    def spoken_language(self) -> str | None:
+        return self.language or (self.transcription.language if self.transcription else None)
+
+    @property
+    def heard_hash(self) -> str | None:
+        """Of the recording as judges and people get it."""
+        silenced = self.tracks and self.tracks[0].silenced_s
+        return fingerprint(self.recording_hash, silenced) if silenced else self.recording_hash
 
     @property
     def recording_hash(self) -> str | None:
@@ -134,13 +153,20 @@ class Conversation:
             "id": self.id,
             "agent": self.agent,
             "user": self.user,
-            "language": self.language or (self.transcription and self.transcription.language),
+            "language": self.spoken_language,
             "origin": self.origin,
             "reward": self.outcome and self.outcome.reward,
             "end_reason": self.outcome and self.outcome.end_reason,
         }
         stated = {name: value for name, value in named.items() if isinstance(value, Attribute)}
         return {**self.tags, **self.attributes, **stated}
+
+
+def _hash_of(turns: tuple[Turn, ...]) -> str | None:
+    rows = [
+        (t.role, t.text, t.start_s, t.end_s, t.words, t.tool_calls, t.tool_call_id, t.error) for t in turns
+    ]
+    return fingerprint(rows) if rows else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,6 +71,7 @@ class Design:
 
     in_rounds: NDArray[np.bool_]
     chances: NDArray[np.float64]  # 0 where no random draw could have taken it
+    unbegun: int = 0  # drawn items whose raters have all yet to start
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

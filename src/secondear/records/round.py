@@ -55,6 +55,7 @@ class Response:
     note: str = ""
     tags: Mapping[str, str] = field(default_factory=dict)
     seconds: float = 0
+    annotator: str = ""  # who it was in Label Studio
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,10 +59,10 @@ class Source:
 
     def takes_over_from(self, other: Self) -> bool:
         """Whether what this source says of a conversation outdates what the other said."""
+        if (self.kind, self.name) != (other.kind, other.name):
+            return False
         own, theirs = ({metric.name for metric in source.metrics} for source in (self, other))
-        return (self.kind, self.name) == (other.kind, other.name) and bool(
-            own & theirs or not (own and theirs)
-        )
+        return bool(self.kind == "measure" or own & theirs or not (own and theirs))
 
 
 REVIEW = Source(kind="reviewer", name="review", fingerprint=fingerprint("review"))

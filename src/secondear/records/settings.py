@@ -1,10 +1,12 @@
 """The optional `secondear.toml`."""
 
-from typing import Literal
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from secondear.records.errors import InputError
 from secondear.records.planted import Defect
 
 
@@ -69,11 +71,63 @@ class Server(Section):
         return url.rstrip("/")
 
 
+class Versions(Section):
+    field: str | None = None  # a path into the payload, such as "assistant.metadata.version"
+    deployed: dict[str, datetime | date] = {}
+
+    def at(self, moment: datetime, zone: tzinfo) -> str | None:
+        """The version that was live."""
+        times = {
+            name: when if isinstance(when, datetime) else datetime.combine(when, time())
+            for name, when in self.deployed.items()
+        }
+        aware = {name: when if when.tzinfo else when.replace(tzinfo=zone) for name, when in times.items()}
+        return max(
+            (name for name, when in aware.items() if when <= moment), key=aware.__getitem__, default=None
+        )
+
+
+class Downloads(Section):
+    allowed_hosts: tuple[str, ...] = ()
+    largest_mb: float = Field(default=500, gt=0)
+    longest_s: float = Field(default=600, gt=0)
+
+
+_SPAN = r"^\d{1,4}[mhdw]$"
+_UNIT_MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 10_080}
+
+
+class EventMetric(Section):
+    event: str
+    within: str | None = Field(default=None, pattern=_SPAN)
+    before: str | None = Field(default=None, pattern=_SPAN)
+    take: Literal["any", "count", "sum"] = "any"
+    means: Literal["success", "failure"] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_window(self) -> Self:
+        if self.within and self.before:
+            raise ValueError('give "within" or "before", not both')
+        if self.event == "conversation" and not self.window:
+            raise ValueError('another conversation needs "within" or "before"')
+        return self
+
+    @property
+    def window(self) -> timedelta | None:
+        span = self.within or self.before
+        return timedelta(minutes=int(span[:-1]) * _UNIT_MINUTES[span[-1]]) if span else None
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
     transcribe_model: str = "small"
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
+    rules: str | None = None
+    mask: tuple[str, ...] = ()
+    versions: Versions = Versions()
+    downloads: Downloads = Downloads()
+    events: dict[str, EventMetric] = {}
     server: Server = Server()
     timing: Timing = Timing()
     judging: Judging = Judging()
@@ -95,3 +149,8 @@ class Settings(Section):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def with_agent_channel(self, side: str | None) -> Self:
+        if side not in (None, "left", "right"):
+            raise InputError(f'--agent-channel "{side}" is not known; use left or right')
+        return self.model_copy(update={"agent_channel": side}) if side else self

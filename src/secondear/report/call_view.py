@@ -27,9 +27,6 @@ def faults(scored: ScoredConversation) -> list[list[Any]]:
 def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
     conversation, turns = scored.conversation, scored.conversation.transcript
     states = [("Reviewed", "good") if scored.review else ("Needs review", "review")] * scored.needs_review
-    states += [("Task failed", "severe")] * bool(
-        conversation.outcome and conversation.outcome.verdict == "failed"
-    )
     states += [("synthetic" if conversation.origin == "demo" else conversation.origin, "minor")] * (
         conversation.origin != "production"
     )
@@ -84,6 +81,7 @@ def detail(
                 "severity": wording.severity_word(incident.severity),
                 "text": wording.describe(incident),
                 "span": incident.span_s,
+                "turn": incident.cause.turn,
             }
             for incident in find_incidents(scored)
         ],

@@ -59,7 +59,7 @@ def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
 
 
 def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
-    conversation = scored.conversation
+    conversation, outcome = scored.conversation, scored.conversation.outcome
     return {
         "id": conversation.id,
         "key": conversation.key,
@@ -93,10 +93,13 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
             if judgement.details
         ],
         "moments": [vars(moment) for moment in scored.moments],
+        "findings": [
+            {"metric": s.metric, "reason": s.reason, **vars(m)} for s in scored.measures for m in s.moments
+        ],
         "turns": [
             {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
-            | {"tool_calls": t.tool_calls}
+            | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
             for t in conversation.transcript
         ],
-        "outcome": conversation.outcome,
+        "outcome": outcome and {"reward": outcome.reward, "end_reason": outcome.end_reason},
     }

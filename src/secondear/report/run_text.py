@@ -12,9 +12,9 @@ from secondear.report import wording
 from secondear.report.terminal import estimate_text, standing_text, table, text
 from secondear.workflows.run_result import RunResult
 
-_SHOWN = {
-    *("response_gap_p50_s", "response_gap_p95_s", "reported_response_gap_p50_s", "time_to_yield_p50_s"),
-    *("false_stop_rate", "with_talk_over", "with_dead_air"),
+_LEFT_TO_THE_PAGE = {
+    *("with_faults", "needs_review", "ignored_barge_in_rate", "agent_talk_ratio", "rule_violations"),
+    *("agent_loudness_lufs", "caller_loudness_lufs", "loudness_lufs"),
 }
 _WORST_SHOWN = 5
 _NOTES_SHOWN = 10
@@ -70,7 +70,7 @@ def _figures(result: RunResult, asked_to_split: bool) -> Iterator[RenderableType
         if figure.judge != judge:
             judge = figure.judge
             figures.add_row(text(f"Judge {judge}", "bold"))
-        if judge or figure.name in _SHOWN:
+        if judge or figure.name not in _LEFT_TO_THE_PAGE:
             figures.add_row(
                 text("  " * bool(judge) + wording.label(figure.name)),
                 estimate_text(figure.estimate, figure.unit),
@@ -111,9 +111,7 @@ def _worst(result: RunResult) -> Iterator[RenderableType]:
     for scored in result.worst(_WORST_SHOWN):
         judged = [s for a in scored.judgements for s in a.scores if s.value is not None and result.bills]
         if incidents := find_incidents(scored):
-            worst.add_row(
-                text(scored.id), wording.clock(incidents[0].span_s[0]), text(wording.describe(incidents[0]))
-            )
+            worst.add_row(text(scored.id), wording.place(incidents[0]), text(wording.describe(incidents[0])))
         elif judged:
             lowest = min(judged, key=lambda score: score.value or 0)
             worst.add_row(

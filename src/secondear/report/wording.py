@@ -19,11 +19,22 @@ _FAULTS = {
     "resampling": "Sample-rate fault",
     "dropout": "Dropouts",
     "truncation": "Cut off",
+    "rule_violation": "Rule broken",
+}
+_IN_TEXT = {
+    "task_failed": "The verified outcome is a failure.",
+    "unfinished": "The conversation did not end normally.",
+    "repeated_request": "The caller had to say it again.",
+    "agent_loop": "The agent repeated itself.",
+    "tool_error": "A tool answered with an error.",
 }
 _TONES = {"trusted": "good", "not_trusted": "severe", "rubric_unclear": "severe"}
 _TONES |= dict.fromkeys(("recalibrate", "inconclusive", "stale"), "moderate")
 _LABELS = {
     "agent": "Agent version",
+    "completed": "Ended normally",
+    "clarifying_questions": "Clarifying questions before acting",
+    "handoff": "Handed to a person",
     "with_faults": "Calls with a fault",
     "needs_review": "Calls that need review",
     "response_gap_p50_s": "Response gap, median",
@@ -42,6 +53,8 @@ _LABELS = {
 
 
 def label(name: str) -> str:
+    if name.startswith("rule_") and name not in ("rule_violation", "rule_violations"):
+        return f"Kept the rule {name[5:]}"
     return _LABELS.get(name) or name.replace("_", " ").capitalize()
 
 
@@ -97,10 +110,7 @@ def interval(estimate: Estimate, unit: Unit) -> str:
 
 
 def headline(summary: Summary) -> str:
-    if not summary.audio_s:
-        scored = max((health.scored for health in summary.judge_health.values()), default=0)
-        return f"{counted(summary.conversations, 'conversation')} read, {scored:,} scored."
-    calls = counted(summary.conversations - summary.layouts.get("text", 0), "call")
+    calls = counted(summary.conversations, "conversation" if "text" in summary.layouts else "call")
     if not summary.with_faults and not summary.needs_review:
         return f"No faults found in {calls}."
     faults = f"{summary.with_faults:,} of {calls} had a fault."
@@ -128,7 +138,16 @@ def channel_map(conversation: Conversation, layout: str) -> str:
     return text if conversation.channel_map_declared else f"{text} (assumed)"
 
 
+def place(incident: Incident) -> str:
+    turn = incident.cause.turn
+    return clock(incident.span_s[0]) if incident.span_s else "" if turn is None else f"turn {turn + 1}"
+
+
 def describe(incident: Incident) -> str:
+    if incident.score and incident.cause.kind == "rule_violation":
+        return f"{incident.score.metric.removeprefix('rule_')}: {incident.score.reason}"
+    if incident.cause.kind in _IN_TEXT:
+        return _IN_TEXT[incident.cause.kind]
     others = [m for m in incident.moments if m is not incident.cause]
     if incident.cause.kind == "dead_air":
         others = [m for m in others if m.kind != "response_gap"]  # the same silence

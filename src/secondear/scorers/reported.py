@@ -40,7 +40,7 @@ class ReportedFigures:
                 warnings.append(
                     f"Turn {number} starts at {turn.start_s:g} s, after the recording ends; not timed."
                 )
-            elif turn.role in ("caller", "agent") and turn.text:
+            elif turn.role in ("caller", "agent") and (turn.text or turn.end_s):
                 turns.append(turn)
         gaps_s = [
             reply.start_s - turn.end_s

@@ -11,6 +11,7 @@ from secondear.records.conversation import Conversation
 from secondear.store import listings
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
+from secondear.store.schema import listings as listing_rows
 
 _RECORD = TypeAdapter(Conversation)
 _COLUMNS = (
@@ -82,6 +83,14 @@ def replace_awaited(db: Connection, records: Sequence[Conversation]) -> None:
             update(assessments).where(assessments.c.conversation == key).values(conversation=heirs[key])
         )
         db.execute(delete(conversations).where(conversations.c.key == key))
+
+
+def any_awaited(db: Connection) -> bool:
+    unlisted = (
+        select(func.count()).select_from(conversations).scalar_subquery()
+        - select(func.count()).select_from(listing_rows).scalar_subquery()
+    )
+    return bool(db.scalar(select(unlisted)))
 
 
 def any_with_audio(db: Connection) -> bool:

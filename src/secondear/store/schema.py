@@ -235,3 +235,21 @@ assignments = Table(
     Column("done", Boolean, nullable=False),
     Column("response", JSON, nullable=False),
 )
+
+events = Table(
+    "events",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("at", Instant),
+    Column("conversation", Text, index=True),  # an id, of a conversation that may come later
+    Column("user", Text, index=True),
+    Column("value", Float),
+)
+
+event_kinds = Table(
+    "event_kinds",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("complete_until", Instant),
+)

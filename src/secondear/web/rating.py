@@ -5,13 +5,13 @@ import logging
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from secondear.records import round
 from secondear.records.errors import InputError, NotFound
 from secondear.web.replies import Body, Space, app_page, as_json
 from secondear.workflows.playback import playable
 from secondear.workflows.rating import blind_view, respond, task_for, worklist
 
 router = APIRouter(prefix="/rate")
+_UNDATED = {"last-modified": "Sat, 01 Jan 2000 00:00:00 GMT", "etag": '"item"'}  # else: who opened it before
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +36,9 @@ def audio(request: Request, id: str, space: Space) -> Response:
     if "audio" not in task.round.rubric.sees:
         raise NotFound("This item has no audio.")
     try:
-        return FileResponse(playable(space, space.one(task.conversation.key)), media_type="audio/wav")
+        return FileResponse(
+            playable(space, space.one(task.conversation.key)), media_type="audio/wav", headers=_UNDATED
+        )
     except InputError as error:  # its words could name the file
         log.warning("%s cannot be played for a rater: %s", task.conversation.source, error)
         raise NotFound("This recording cannot be played. Tell your lead.") from None
@@ -51,5 +53,5 @@ class Answers(Body):
 
 @router.put("/items/{id}")
 def save(request: Request, id: str, body: Answers, space: Space) -> Response:
-    view = blind_view(respond(space, request.state.holder, id, round.Response(**body.model_dump())))
+    view = blind_view(respond(space, request.state.holder, id, **body.model_dump(exclude_unset=True)))
     return as_json({name: view[name] for name in ("done", "feedback")})

@@ -1,10 +1,9 @@
 """Choosing a round's items, and keeping the chance that each conversation had."""
 
 import secrets
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 
 from secondear.analysis.assigning import able_raters
 from secondear.analysis.review_queue import review_queue
@@ -29,6 +28,7 @@ _WORDS_PER_MINUTE = 200
 _MINUTES_PER_DIMENSION = 0.2
 _LISTENS = 1.2  # some parts are heard twice
 _UNMEASURED_MINUTES = 3
+_CLIPS_PER_ORIGINAL = 2  # more, and a rater would know the call
 
 
 @dataclass(kw_only=True)
@@ -50,7 +50,15 @@ class Drawing:
 
     def add_practice(self, count: int) -> None:
         with self.space.database.reading() as db:
-            keys = assessments.rated_keys(db, "reviewer")
+            # Its raters could change their answers, having seen the agreed ones.
+            still_open = {
+                item.conversation
+                for one in rounds.every(db).values()
+                if not one.closed
+                for item in rounds.items(db, one.number)
+                if item.purpose != "practice"
+            }
+            keys = [key for key in assessments.rated_keys(db, "reviewer") if key not in still_open]
         usable = [
             one
             for one in self.space.scored(keys)
@@ -59,8 +67,8 @@ class Drawing:
         self._add(in_drawn_order((one.conversation for one in usable), self.round.seed)[:count], "practice")
         if len(usable) < count:
             self.warnings.append(
-                f"Only {len(usable)} conversations have agreed answers to practise on. Give some on a "
-                'conversation\'s page, or with "secondear round settle".'
+                f"Only {len(usable)} conversations outside open rounds have agreed answers to practise on. "
+                'Give some on a conversation\'s page, or with "secondear round settle".'
             )
 
     def add_random(self, size: int, by: Sequence[str]) -> None:
@@ -109,7 +117,12 @@ class Drawing:
         self._add([item.key for item in review_queue(free, fitting_hours, minutes_each).items], "flagged")
 
     def add_planted(self, count: int) -> None:
-        """The defects take turns. Each clip's original must be rated too, so they share originals."""
+        """The defects take turns. Each clip's original must be rated too, so two clips share one."""
+        if self.round.rubric.sees != {"audio"}:
+            raise InputError(
+                "Planted clips have no transcript, which would give them away; use a rubric that sees "
+                "only audio."
+            )
         keys = [
             c.key for page in self.space.pages() for c in page if c.origin == "planted" and self._can_rate(c)
         ]
@@ -125,16 +138,27 @@ class Drawing:
         }
         if not originals:
             raise InputError('There are no planted clips left to mix in. Make some with "secondear inject".')
-        by_defect: dict[str, list[Clip]] = defaultdict(list)
-        for family in sorted(
-            families, key=lambda family: fingerprint(self.round.seed, family.damaged[0].family)
-        ):
-            for clip in sorted(
-                family.damaged, key=lambda clip: lot(clip.scored.conversation, self.round.seed)
-            ):
-                by_defect[clip.defect] += [clip] * (clip in originals)
-        turns = zip_longest(*(_spread(own) for _, own in sorted(by_defect.items())))
-        chosen = [clip for turn in turns for clip in turn if clip][:count]
+        drawn = sorted(
+            {clip.family for clip in originals}, key=lambda family: fingerprint(self.round.seed, family)
+        )
+        allowed, used = set(drawn[: -(-count // _CLIPS_PER_ORIGINAL)]), Counter[object]()
+        left, chosen = (
+            sorted(originals, key=lambda clip: lot(clip.scored.conversation, self.round.seed)),
+            list[Clip](),
+        )
+        while left and len(chosen) < count:
+            clip = min(
+                left,
+                key=lambda c: (
+                    used[c.defect],
+                    c.family not in allowed,
+                    used[c.defect, c.family],
+                    used[c.family],
+                ),
+            )
+            used.update([clip.defect, (clip.defect, clip.family), clip.family])
+            left.remove(clip)
+            chosen.append(clip)
         for clip in dict.fromkeys([*chosen, *(originals[clip] for clip in chosen)]):
             self.items.append(self._item(clip.scored, "planted", clip.family))
 
@@ -174,11 +198,3 @@ class Drawing:
 
 def _language(conversation: Conversation) -> str | None:
     return base_language(str(conversation.fields().get("language", ""))) or None
-
-
-def _spread(clips: Iterable[Clip]) -> list[Clip]:
-    """Every original gives one clip before any gives a second."""
-    by_family = defaultdict(list)
-    for clip in clips:
-        by_family[clip.family].append(clip)
-    return [clip for turn in zip_longest(*by_family.values()) for clip in turn if clip]

@@ -117,9 +117,10 @@ def _scores(verdicts: Verdicts, scored: ScoredConversation) -> Rows:
 
 
 def _moments(scored: ScoredConversation) -> Rows:
-    for moment in scored.moments:
+    cited = [(score.metric, moment) for score in scored.measures for moment in score.moments]
+    for metric, moment in [*((None, moment) for moment in scored.moments), *cited]:
         names = ("kind", "role", "start_s", "end_s", "turn", "severity")
-        yield {name: getattr(moment, name) for name in names} | dict(moment.measurements)
+        yield {name: getattr(moment, name) for name in names} | {"metric": metric} | dict(moment.measurements)
 
 
 def _turns(scored: ScoredConversation) -> Rows:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection, instant
-from secondear.store import conversations, listings
+from secondear.store import conversations, events, listings
 from secondear.workflows.arguments import as_list
 from secondear.workflows.export import selected
+from secondear.workflows.planting import hash_of
 from secondear.workflows.playback import discard_playable
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -16,6 +17,7 @@ from secondear.workflows.workspace import PathLike, Workspace
 @dataclass(kw_only=True)
 class ForgetResult:
     conversations: int = 0  # the clips planted in them included
+    events: int = 0
     files_deleted: int = 0
     files_left: list[str] = field(
         default_factory=list
@@ -63,8 +65,14 @@ def forget(
         candidates = space.scored(sorted(keys)) if groups else space.all_scored()
         keys = {
             one.conversation.key
-            for one in selected(candidates, selection, with_planted=True, may_be_empty=True)
+            for one in selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
         }
+    if users and not (keys or names or selection or older_than or dry_run):  # one with events alone
+        with space.database.writing() as db:
+            count = events.remove(db, (), users)
+        if count:
+            space.database.compact(thoroughly=True)
+            return ForgetResult(events=count)
     if not keys and not older_than:
         raise InputError(
             "No conversation matches, so nothing was forgotten. Check the spelling, and the --workspace."
@@ -90,12 +98,24 @@ def forget_expired(space: Workspace) -> int:
 
 def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
     with space.database.reading() as db:
-        keys = keys | set(conversations.keys_where(db, "parent", keys))
+        planted = conversations.keys_where(db, "origin", ["planted"])
+    if planted:  # clips that were read from a folder know their original only by its sound
+        sounds = {hash_of(scored.conversation) for scored in space.scored(sorted(keys), ())}
+        clips = (scored.conversation for scored in space.scored(planted, ()))
+        keys = keys | {
+            c.key for c in clips if c.parent in keys or c.attributes.get("original_hash") in sounds
+        }
     result, owned, left = ForgetResult(conversations=len(keys), dry_run=dry_run), set(), set()
+    ids, users = set[str](), set[str]()
     for conversation in (scored.conversation for scored in space.scored(sorted(keys), ())):
+        ids.add(conversation.id)
+        users.update(filter(None, [conversation.user]))
         owned |= {track.uri for track in conversation.tracks if track.owned}
         left |= {conversation.source, *(track.uri for track in conversation.tracks)}
-    result.files_deleted, result.files_left = len(owned), sorted(left - owned - {""})
+    result.files_deleted, result.files_left = (
+        len(owned),
+        sorted({uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}),
+    )
     if keys and not dry_run:
         # Files go first: after a crash, the conversation is still there to be forgotten again.
         for path in map(Path, owned):
@@ -105,4 +125,5 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
         with space.database.writing() as db:
             conversations.remove(db, keys)
+            result.events = events.remove(db, ids, users)
     return result

@@ -1,34 +1,38 @@
-"""Bringing conversations and ratings into the workspace, without scoring anything."""
+"""Bringing conversations, ratings and events into the workspace. Only the cheap checks are run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Unpack
+from datetime import datetime
+from typing import Literal, Unpack
 
-from secondear.formats.chat_log import is_chat_log
-from secondear.formats.files import find_files
-from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.tables import TableOptions
 from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
-from secondear.records.selection import Selection
-from secondear.runtime.executor import ProcessExecutor
+from secondear.records.selection import instant
 from secondear.workflows.arguments import as_paths
+from secondear.workflows.checking import Checking
+from secondear.workflows.events import event_measures, join_events, store_events
 from secondear.workflows.import_ratings import RatingsImport
 from secondear.workflows.measuring import Measuring
-from secondear.workflows.rated import SheetOptions, check_names, selection_of, sheet_files
-from secondear.workflows.reading import Incoming, read_sources
+from secondear.workflows.rated import SheetOptions, check_names, selection_of
+from secondear.workflows.sources import Sources
 from secondear.workflows.workspace import PathLike, Workspace
 
 
 @dataclass(kw_only=True)
 class ImportResult:
     conversations: int = 0
+    known_conversations: int = 0  # of those, which were there already as they are
     ratings: int = 0  # by people
     judge_scores: int = 0
     unchanged: int = 0  # of those ratings and scores
     rated_items: int = 0
     raters: int = 0
     dimensions: list[str] = field(default_factory=list)
+    events: int = 0
+    events_complete_until: datetime | None = None
+    event_metrics: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
 
@@ -36,30 +40,54 @@ class ImportResult:
 def import_data(
     *sources: PathLike | Sequence[PathLike],
     rubric: PathLike | None = None,
+    rules: PathLike | None = None,
+    mask: Sequence[str] | str = (),
+    complete_until: str | None = None,
+    agent_channel: Literal["left", "right"] | None = None,
     on_progress: OnProgress = quietly,
     **options: Unpack[SheetOptions],
 ) -> ImportResult:
-    """Reads recordings, chat logs and sheets of ratings. `rubric` names the wording that people answered."""
+    """Reads recordings, logs, traces, ratings and events. `rubric` names the wording that people answered."""
     check_names(options, SheetOptions.__annotations__)
-    space, paths, result = Workspace(options.get("workspace")), as_paths(sources), ImportResult()
-    table_options, files = options.get("table_options") or TableOptions(), find_files(paths)
-    if any(file.kind == "audio" or is_chat_log(file) for file in files):
-        sheets = [f.uri for f in files if f.kind == "table" and is_ratings_sheet(f.uri, table_options)]
-        incoming = read_sources(paths, space.settings, table_options, without=sheets)
-        storing = store_sources(space, incoming, selection_of(space, options), on_progress)
-        result.conversations, result.failed = storing.selected, storing.failed
+    space, result = Workspace(options.get("workspace")), ImportResult()
+    selection, checking = selection_of(space, options), Checking.of(space, rules, mask)
+    until = (
+        instant("--complete-until", complete_until, space.settings.zone, days_later=1)
+        if complete_until
+        else None
+    )
+    found = Sources(
+        as_paths(sources),
+        space.settings.with_agent_channel(agent_channel),
+        options.get("table_options") or TableOptions(),
+    )
+    if found.has_conversations:
+        sheets = found.take_ratings()
+        storing = Measuring(space=space, checking=checking, selection=selection, on_progress=on_progress)
+        storing.measure(found.incoming(space, selection))
+        result.conversations, result.known_conversations, result.failed = (
+            storing.selected,
+            storing.reused,
+            storing.failed,
+        )
     else:
-        sheets = sheet_files(paths)
+        sheets = [file.uri for file in found.others if file.named or file.kind != "other"]
+        if not (sheets or found.event_sheets):
+            raise found.unrecognised()
     if sheets:
-        ratings = RatingsImport(space, sheets, rubric, options)
+        try:
+            ratings = RatingsImport(space, sheets, rubric, options)
+        except InputError as error:
+            if found.take_ratings() or found.has_conversations:
+                raise
+            raise InputError(f"{found.unrecognised(sheets)} As ratings: {error}") from None
         vars(result).update(ratings.store())
+    for table in found.event_sheets:
+        count, result.events_complete_until, failed = store_events(space, table, until)
+        result.events += count
+        result.failed += failed
+    if measures := event_measures(space):
+        changed, result.event_metrics = join_events(space, measures), list(measures.metrics)
+        if checking.limited:
+            Measuring(space=space, checking=checking).measure_stored(changed)
     return result
-
-
-def store_sources(
-    space: Workspace, incoming: Incoming, selection: Selection, on_progress: OnProgress
-) -> Measuring:
-    storing = Measuring.start(space.database, (), selection, on_progress)
-    with ProcessExecutor(1) as executor:
-        storing.measure(incoming, executor)
-    return storing

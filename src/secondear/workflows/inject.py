@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from secondear.formats.manifest import MANIFEST, read_manifest, write_manifest
 from secondear.formats.tables import TableOptions
@@ -13,15 +13,19 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS, SEVERITIES, PlantedClip, Severity
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.selection import Selection
 from secondear.runtime.executor import ProcessExecutor
-from secondear.store import conversations
-from secondear.workflows.arguments import chosen_from
+from secondear.store import conversations, runs
+from secondear.workflows.arguments import as_paths, chosen_from
+from secondear.workflows.checking import Checking
+from secondear.workflows.identities import Identities
+from secondear.workflows.measuring import Measuring
 from secondear.workflows.planting import Order, hash_of, plant
-from secondear.workflows.reading import Identities
-from secondear.workflows.run import run
+from secondear.workflows.run import local_scorers, stored_conversations
 from secondear.workflows.run_result import RunConversations
 from secondear.workflows.sampling import in_drawn_order
-from secondear.workflows.workspace import PathLike
+from secondear.workflows.sources import Sources
+from secondear.workflows.workspace import PathLike, Workspace
 
 
 @dataclass(kw_only=True)
@@ -62,19 +66,35 @@ def inject(
     replayed = read_manifest(os.fspath(replay), options) if replay else None
     result = InjectResult(manifest=folder / MANIFEST)
     earlier = read_manifest(str(result.manifest), TableOptions()) if result.manifest.exists() else []
-    reading: dict[str, Any] = {"where": where, "since": since, "until": until, "agent_channel": agent_channel}
-    measured = run(
-        *sources, judge="none", workspace=workspace, table_options=options, on_progress=on_progress, **reading
+    space, paths = Workspace(workspace), as_paths(sources)
+    selection = Selection.parse(where, since, until, space.settings.zone)
+    found = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
+    incoming = found.incoming(space, selection) if paths else stored_conversations(space, False, selection)
+    scorers = local_scorers(space.settings, builtin=False)
+    with space.database.writing() as db:
+        number = runs.start(db)
+    measuring = Measuring(
+        space=space,
+        checking=Checking.of(space),
+        scorers=scorers,
+        selection=selection,
+        run=number,
+        keeps_known=not agent_channel,
+        on_progress=on_progress,
     )
-    result.failed, space = list(measured.failed), measured.conversations.workspace
+    measuring.measure(incoming)
+    measured = RunConversations(
+        workspace=space, run=number, sources=[scorer.source.fingerprint for scorer in scorers]
+    )
+    result.failed = measuring.failed
     if replayed is None:
-        keys = _drawn(measured.conversations, calls, seed, result.warnings)
-        originals = measured.conversations.with_keys(keys)
+        keys = _drawn(measured, calls, seed, result.warnings)
+        originals = measured.with_keys(keys)
         orders = [
             Order(original=one, folder=folder, wanted=wanted, role=role, seed=seed) for one in originals
         ]
     else:
-        orders = list(_replays(replayed, measured.conversations, folder, result.failed))
+        orders = list(_replays(replayed, measured, folder, result.failed))
     if not orders and not result.failed:
         raise InputError("None of these is a recording of a real call; defects can be planted only in those.")
     try:
@@ -92,7 +112,7 @@ def inject(
                     )
                     continue
                 clips |= {clip.item: clip for clip, _ in planted}
-                records = Identities(space.database).resolve([record for _, record in planted])
+                records = [new for new, _ in Identities(space).resolve([record for _, record in planted])]
                 with space.database.writing() as db:
                     conversations.save(db, records)
                 result.originals += 1

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 from secondear.audio.recording import Recording
 from secondear.audio.transcribe import Transcriber
 from secondear.records.conversation import Conversation
-from secondear.records.score import Assessment
+from secondear.records.score import Assessment, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.scorer import Scorer, Subject
+from secondear.scorers.scorer import Check, Scorer, Subject
+from secondear.text.masking import Masker
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """One conversation's outstanding work. It travels to a worker, which returns it done."""
 
-    scored: ScoredConversation  # with the assessments that still hold
+    scored: ScoredConversation  # with the assessments that may still hold
     scorers: tuple[Scorer, ...]
     transcriber: Transcriber | None
+    checks: Sequence[Check] = ()
+    masker: Masker | None = None
     position: int
     made: tuple[Assessment, ...] = ()
 
@@ -32,21 +35,22 @@ def plan(
     scorers: Sequence[Scorer],
     transcriber: Transcriber | None,
     position: int,
+    checks: Sequence[Check] = (),
+    masker: Masker | None = None,
 ) -> Job:
-    known = {(a.source.fingerprint, a.input_hash): a for a in stored}
-    holding, due = [], []
-    for scorer in scorers:
-        if input_hash := scorer.input_hash(conversation):
-            if found := known.get((scorer.source.fingerprint, input_hash)):
-                holding.append(found)
-            else:
-                due.append(scorer)
+    due = tuple(
+        one
+        for one in scorers
+        if (hash := one.input_hash(conversation)) and not _holds(stored, one.source, hash)
+    )
     transcribed_by = conversation.transcription and conversation.transcription.model
     transcribe = transcriber and conversation.tracks and transcribed_by != transcriber.fingerprint
     return Job(
-        scored=ScoredConversation(conversation=conversation, assessments=tuple(holding)),
-        scorers=tuple(due),
+        scored=ScoredConversation(conversation=conversation, assessments=tuple(stored)),
+        scorers=due,
         transcriber=transcriber if transcribe else None,
+        checks=checks,
+        masker=masker,
         position=position,
     )
 
@@ -54,14 +58,36 @@ def plan(
 def carry_out(job: Job) -> Job:
     scored, made = job.scored, []
     conversation = scored.conversation
-    recording = Recording(conversation.tracks)
+    recording = Recording(conversation.tracks, as_recorded=True)
     for scorer in job.scorers:
         made.append(
             scorer.assess(Subject(scored=scored, recording=recording), scorer.input_hash(conversation) or "")
         )
-        scored = replace(scored, assessments=(*scored.assessments, made[-1]))
+        scored = _with(scored, made[-1])
     if job.transcriber:
         speech = [moment for moment in scored.moments if moment.kind == "speech"]
-        transcription = job.transcriber.transcribe(conversation, recording, speech)
-        scored = replace(scored, conversation=replace(conversation, transcription=transcription))
-    return replace(job, scored=scored, scorers=(), transcriber=None, made=tuple(made))
+        conversation = replace(
+            conversation, transcription=job.transcriber.transcribe(conversation, recording, speech)
+        )
+        scored = replace(
+            scored, conversation=job.masker.conversation(conversation) if job.masker else conversation
+        )
+    for check in job.checks:
+        if (input_hash := check.input_hash(scored)) and not _holds(
+            scored.assessments, check.source, input_hash
+        ):
+            made.append(check.assess(scored, input_hash))
+            scored = _with(scored, made[-1])
+    return Job(scored=scored, scorers=(), transcriber=None, position=job.position, made=tuple(made))
+
+
+def _holds(stored: Sequence[Assessment], source: Source, input_hash: str) -> bool:
+    return any(
+        (one.source.fingerprint, one.input_hash) == (source.fingerprint, input_hash) and not one.failed
+        for one in stored
+    )
+
+
+def _with(scored: ScoredConversation, made: Assessment) -> ScoredConversation:
+    kept = (one for one in scored.assessments if not made.source.takes_over_from(one.source))
+    return ScoredConversation(conversation=scored.conversation, assessments=(*kept, made))

@@ -12,8 +12,9 @@ from secondear.formats import label_studio
 from secondear.formats.json_records import json_records
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
+from secondear.records.score import rater_source
 from secondear.scorers.model_judge.presentation import shown_turns
-from secondear.store import conversations, rounds
+from secondear.store import assessments, conversations, rounds
 from secondear.store.database import Connection
 from secondear.workflows.arguments import as_pairs, plain_name
 from secondear.workflows.rating import Task, store_response
@@ -106,6 +107,13 @@ def _store(db: Connection, annotation: label_studio.Annotation, rater: str) -> N
         if not (found := rounds.item(db, annotation.item)):
             raise InputError("its item is in no round of this workspace, or was forgotten")
         round, item = rounds.every(db)[found[0]], found[1]
+        for old in rounds.assigned(db, item=item.id):
+            if old.response.annotator == annotation.annotator and old.rater != rater:  # one person, renamed
+                rounds.unassign(db, [old.id])
+                for dimension in round.rubric.dimensions:
+                    assessments.retire(
+                        db, [item.conversation], rater_source("person", old.rater, dimension.metric), [0]
+                    )
         if not (own := rounds.assigned(db, item=item.id, rater=plain_name(rater, "A rater"))):
             rounds.assign(db, own := [assignment_of(round, item, rater)])
         conversation = conversations.with_keys(db, [item.conversation])[item.conversation]

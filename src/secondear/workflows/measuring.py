@@ -3,72 +3,59 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 from secondear.audio.identity import require_unchanged
 from secondear.audio.transcribe import Transcriber
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
-from secondear.records.progress import OnProgress, Progress
+from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.selection import Selection, field_name
-from secondear.runtime.executor import Executor
+from secondear.runtime.executor import ProcessExecutor
 from secondear.scorers.scorer import Scorer
 from secondear.store import assessments, conversations, runs
-from secondear.store.database import Database
+from secondear.store.database import PAGE_ROWS
+from secondear.workflows.checking import Checking
+from secondear.workflows.identities import Identities
 from secondear.workflows.jobs import Job, carry_out, plan
-from secondear.workflows.reading import Identities, Incoming
+from secondear.workflows.sources import Incoming
+from secondear.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
 class Measuring:
-    database: Database
-    run: int
-    scorers: Sequence[Scorer]
-    transcriber: Transcriber | None
-    selection: Selection
-    on_progress: OnProgress
+    space: Workspace
+    checking: Checking
+    scorers: Sequence[Scorer] = ()
+    transcriber: Transcriber | None = None
+    selection: Selection = field(default_factory=Selection)
+    run: int | None = None  # which is told the conversations that were selected
+    keeps_known: bool = False  # a call that is read again keeps the channel map that it has
+    on_progress: OnProgress = quietly
     failed: list[Failure] = field(default_factory=list)
     selected: int = 0
     reused: int = 0
     planted: int = 0  # of those selected
     _done: int = 0
     _fields_seen: set[str] = field(default_factory=set)
+    _counted: set[str] = field(default_factory=set)  # of the conversations that can come twice
+    _unchanged: set[int] = field(default_factory=set)  # the positions of records that are stored as they are
 
-    @classmethod
-    def start(
-        cls,
-        database: Database,
-        scorers: Sequence[Scorer],
-        selection: Selection,
-        on_progress: OnProgress,
-        transcriber: Transcriber | None = None,
-    ) -> Self:
-        with database.writing() as db:
-            run = runs.start(db)
-        return cls(
-            database=database,
-            run=run,
-            scorers=scorers,
-            transcriber=transcriber,
-            selection=selection,
-            on_progress=on_progress,
-        )
-
-    def measure(self, incoming: Incoming, executor: Executor) -> None:
-        for job, result in executor.map(carry_out, self._heavy_jobs(incoming)):
-            if isinstance(result, Exception):
-                self._fail(job.scored.conversation.source, result)
-            else:
-                self._store([result])
-            self._advance(1, incoming)
-        if self.selection and not self.selected and not self.failed:
+    def measure(self, incoming: Incoming, workers: int | None = None) -> None:
+        with ProcessExecutor(workers, most_items=incoming.count) as executor:
+            for job, result in executor.map(carry_out, self._heavy_jobs(incoming)):
+                if isinstance(result, Exception):
+                    self._fail(job.scored.conversation.source, result)
+                else:
+                    self._store([result])
+                self._advance(1, incoming)
+        if self.selection and not self.selected and not self.failed and self._done:
             raise self.selection.nothing_matched(self._fields_seen | self._measured_fields())
 
     def _heavy_jobs(self, incoming: Incoming) -> Iterator[Job]:
         """The jobs worth a worker. The rest are done here, on the way."""
-        identities, position = Identities(self.database), 0
+        identities, position, masker = Identities(self.space), 0, self.checking.masker
         # A condition on a measurement has to wait for it; any other saves the work.
         measured = self._measured_fields()
         early = [c for c in self.selection.conditions if field_name(c.key, measured) not in measured]
@@ -77,21 +64,41 @@ class Measuring:
         for page in incoming.pages:
             self.failed += [item for item in page if isinstance(item, Failure)]
             readable = [item for item in page if isinstance(item, Conversation)]
-            found = readable if incoming.from_workspace else identities.resolve(readable)
-            self._fields_seen.update(name for conversation in found for name in conversation.fields())
-            wanted = [c for c in found if beforehand.matches(c.fields(), c.started_at)]
-            with self.database.reading() as db:
-                stored = assessments.current(
-                    db, [c.key for c in wanted], [s.source.fingerprint for s in self.scorers]
-                )
-            jobs = [
-                plan(conversation, stored[conversation.key], self.scorers, self.transcriber, position + index)
-                for index, conversation in enumerate(wanted)
-            ]
-            position += len(jobs)
-            self.reused += sum(
-                bool(job.scored.assessments) and not (job.scorers or job.transcriber) for job in jobs
+            masked = list(map(masker.conversation, readable)) if masker else readable
+            pairs = (
+                list(zip(masked, readable, strict=True))
+                if incoming.from_workspace
+                else identities.resolve(masked)
             )
+            with self.space.database.reading() as db:
+                stored = assessments.current(db, [new.key for new, old in pairs if old])
+            jobs = []
+            for new, old in pairs:
+                if self.keeps_known and old and old.tracks and not new.channel_map_declared:
+                    new = replace(
+                        new,
+                        tracks=tuple(
+                            replace(one, channel=was.channel)
+                            for one, was in zip(new.tracks, old.tracks, strict=False)
+                        ),
+                    )
+                job = plan(
+                    new,
+                    stored[new.key],
+                    self.scorers,
+                    self.transcriber,
+                    position,
+                    self.checking.checks,
+                    masker,
+                )
+                if beforehand:
+                    self._fields_seen.update(fields := job.scored.fields())
+                    if not beforehand.matches(fields, new.started_at):
+                        continue
+                if new == old and not job.transcriber:
+                    self._unchanged.add(position)
+                jobs.append(job)
+                position += 1
             self._store([carry_out(job) for job in jobs if not job.is_heavy])
             heavy = [
                 job for job in jobs if job.is_heavy and (not incoming.from_workspace or self._intact(job))
@@ -110,21 +117,29 @@ class Measuring:
     def _store(self, jobs: Sequence[Job]) -> None:
         if not jobs:
             return
-        members = {
-            job.position: job.scored.conversation.key
-            for job in jobs
-            if not self.selection
-            or self.selection.matches(job.scored.fields(), job.scored.conversation.started_at)
-        }
-        with self.database.writing() as db:
-            conversations.save(db, [job.scored.conversation for job in jobs])
-            conversations.replace_awaited(db, [job.scored.conversation for job in jobs])
+        changed = [job.scored.conversation for job in jobs if job.position not in self._unchanged]
+        members = {job.position: job.scored.conversation for job in jobs if self._is_member(job)}
+        with self.space.database.writing() as db:
+            conversations.save(db, changed)
+            conversations.replace_awaited(db, changed)
             assessments.add(db, [(job.scored.conversation.key, made) for job in jobs for made in job.made])
-            runs.add(db, self.run, members)
-        self.selected += len(members)
-        self.planted += sum(
-            job.position in members and job.scored.conversation.origin == "planted" for job in jobs
+            if self.run:
+                runs.add(db, self.run, {position: one.key for position, one in members.items()})
+        self.reused += sum(
+            job.position in self._unchanged and job.position in members and not job.made for job in jobs
         )
+        self._unchanged -= {job.position for job in jobs}
+        self.selected += len(members)
+        self.planted += sum(one.origin == "planted" for one in members.values())
+
+    def _is_member(self, job: Job) -> bool:
+        conversation = job.scored.conversation
+        if conversation.key in self._counted or (
+            self.selection and not self.selection.matches(job.scored.fields(), conversation.started_at)
+        ):
+            return False
+        self._counted.update([conversation.key] * conversation.grows)
+        return True
 
     def _fail(self, source: str, error: Exception) -> None:
         expected = isinstance(error, InputError)
@@ -135,8 +150,23 @@ class Measuring:
         )
 
     def _measured_fields(self) -> set[str]:
-        return {"layout", "needs_review", *(m.name for scorer in self.scorers for m in scorer.source.metrics)}
+        sources = [
+            *(scorer.source for scorer in self.scorers),
+            *(check.source for check in self.checking.checks),
+        ]
+        return {"layout", "needs_review", *(metric.name for source in sources for metric in source.metrics)}
 
     def _advance(self, count: int, incoming: Incoming) -> None:
         self._done += count
         self.on_progress(Progress("Measuring", self._done, incoming.count))
+
+    def measure_stored(self, keys: Sequence[str]) -> None:
+        pages = (
+            [
+                scored.conversation
+                for scored in self.space.scored(keys[start : start + PAGE_ROWS], ())
+                if not scored.conversation.is_awaited
+            ]
+            for start in range(0, len(keys), PAGE_ROWS)
+        )
+        self.measure(Incoming(count=len(keys), pages=pages, has_audio=False, from_workspace=True))

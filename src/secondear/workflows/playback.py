@@ -18,9 +18,10 @@ def playable(space: Workspace, scored: ScoredConversation) -> Path:
     conversation, folder = scored.conversation, _folder(space)
     if not conversation.tracks:
         raise NotFound("This conversation has no recording.")
-    path = folder / f"{conversation.key}-{conversation.recording_hash}-{scored.layout}.wav"
+    path = folder / f"{conversation.key}-{conversation.heard_hash}-{scored.layout}.wav"
     if not path.exists():
         folder.mkdir(exist_ok=True)
+        discard_playable(space, {conversation.key}, ".wav")  # an earlier one may have less silenced
         _make_room(folder)
         unfinished = path.with_suffix(f".{uuid4().hex}")
         try:
@@ -31,8 +32,8 @@ def playable(space: Workspace, scored: ScoredConversation) -> Path:
     return path
 
 
-def discard_playable(space: Workspace, keys: set[str]) -> None:
-    for path in _folder(space).glob("*"):
+def discard_playable(space: Workspace, keys: set[str], suffix: str = "") -> None:
+    for path in _folder(space).glob(f"*{suffix}"):
         if path.name.partition("-")[0] in keys:
             path.unlink(missing_ok=True)
 

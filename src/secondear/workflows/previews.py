@@ -71,7 +71,7 @@ def excerpt(conversation: Conversation, span: Span) -> bytes:
 
 
 def _around_incidents(scored: ScoredConversation, duration_s: float) -> list[Span]:
-    spans = [incident.span_s for incident in find_incidents(scored)]
+    spans = [incident.span_s for incident in find_incidents(scored) if incident.span_s]
     spans += [
         m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.start_s is not None
     ]

@@ -60,10 +60,13 @@ def blind_view(task: Task) -> dict[str, Any]:
     }
 
 
-def respond(space: Workspace, rater: str, id: str, response: Response) -> Task:
-    """It is stored when this returns."""
+def respond(space: Workspace, rater: str, id: str, **changes: Any) -> Task:
+    """Only what is given changes, so that two tabs do not undo each other. It is stored when this returns."""
     with space.database.writing() as db:
-        return store_response(db, _task(db, rater, id), response)
+        task = _task(db, rater, id)
+        before = task.assignment.response
+        changes["tags"] = {**before.tags, **changes.get("tags", {})}
+        return store_response(db, task, replace(before, **changes))
 
 
 def store_response(db: Connection, task: Task, response: Response) -> Task:

@@ -12,7 +12,7 @@ from secondear.analysis.round_progress import RoundProgress, round_progress
 from secondear.formats.rubric_file import read_rubric
 from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
-from secondear.records.round import Assignment, Round, RoundItem, SampleKind
+from secondear.records.round import Assignment, Response, Round, RoundItem, SampleKind
 from secondear.records.selection import Selection
 from secondear.records.verdict import base_language
 from secondear.store import rounds as stored
@@ -125,9 +125,17 @@ def add_rater(round: int, rater: Sequence[str] | str, *, workspace: PathLike | N
         stored.change(db, found := replace(found, raters={**found.raters, **_raters(rater)}))
         items, assigned = stored.items(db, round), stored.assigned(db, round=round)
         families = {item.id: item.family or item.id for item in items}
-        begun = {families[one.item] for one in assigned if one.response.answers}
-        stored.unassign(db, [one.id for one in assigned if families[one.item] not in begun])
-        stored.assign(db, missing_assignments(found, items, stored.assigned(db, round=round)))
+        in_hand = {
+            one.rater: one.item for one in reversed(assigned) if not one.done
+        }  # it may be on their screen
+        begun = {
+            families[item]
+            for item in (*in_hand.values(), *(a.item for a in assigned if a.response != Response()))
+        }
+        free = {(one.item, one.rater): one.id for one in assigned if families[one.item] not in begun}
+        stored.unassign(db, list(free.values()))
+        made = missing_assignments(found, items, stored.assigned(db, round=round))
+        stored.assign(db, [replace(one, id=free.get((one.item, one.rater), one.id)) for one in made])
         described = _described(found, items, stored.assigned(db, round=round), [])
     return replace(described, links=_links(space, found))
 

@@ -16,16 +16,18 @@ from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.spending import Confirm
-from secondear.runtime.executor import ProcessExecutor
 from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
 from secondear.scorers.signal import SignalMeasures
+from secondear.store import runs
 from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.checking import Checking
+from secondear.workflows.events import event_measures, join_events, store_events
 from secondear.workflows.export import selected
 from secondear.workflows.measuring import Measuring
-from secondear.workflows.reading import Incoming, read_sources
 from secondear.workflows.run_result import RunConversations, RunResult
+from secondear.workflows.sources import Incoming, Sources
 from secondear.workflows.workspace import PathLike, Workspace
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,8 @@ def run(
     dry_run: bool = False,
     confirm: Confirm | None = None,
     agent_channel: Literal["left", "right"] | None = None,
+    rules: PathLike | None = None,
+    mask: Sequence[str] | str = (),
     transcribe: bool = False,
     transcribe_model: str | None = None,
     rated: bool = False,
@@ -67,9 +71,13 @@ def run(
     """
     space = Workspace(workspace)
     selection = Selection.parse(where, since, until, space.settings.zone)
-    incoming = _incoming(
-        space, as_paths(sources), agent_channel, rated, selection, table_options or TableOptions()
-    )
+    checking, paths = Checking.of(space, rules, mask), as_paths(sources)
+    if paths and rated:
+        raise InputError("--rated picks from the workspace; give no SOURCE with it")
+    if agent_channel and not paths:
+        raise InputError("--agent-channel says how to read recordings; give their folder too")
+    found = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
+    incoming = found.incoming(space, selection) if paths else stored_conversations(space, rated, selection)
     judges, rubrics = as_list(judge), as_paths([rubric])
     panel = None
     if models := [name for name in judges if name not in ("builtin", "none")]:
@@ -89,16 +97,36 @@ def run(
         Transcriber.load(transcribe_model or space.settings.transcribe_model) if wants_words else None
     )
 
-    measuring = Measuring.start(space.database, scorers, selection, on_progress, transcriber)
-    number = measuring.run
-    with ProcessExecutor(workers, most_items=incoming.count) as executor:
-        measuring.measure(incoming, executor)
-    shown = [scorer.source.fingerprint for scorer in scorers]
+    with space.database.writing() as db:
+        number = runs.start(db)
+    measuring = Measuring(
+        space=space,
+        checking=checking,
+        scorers=scorers,
+        transcriber=transcriber,
+        selection=selection,
+        run=number,
+        on_progress=on_progress,
+    )
+    measuring.measure(incoming, workers)
+    for table in found.event_sheets:
+        measuring.failed += store_events(space, table, None)[2]
+    shown = [
+        *(scorer.source.fingerprint for scorer in scorers),
+        *(check.source.fingerprint for check in checking.checks),
+    ]
+    if events := event_measures(space):
+        join_events(space, events)
+        shown.append(events.source.fingerprint)
     conversations = RunConversations(workspace=space, run=number, sources=tuple(shown))
     judging = panel.judge(conversations, on_progress) if panel else None
     if panel:
         first = 0 if judges[0] != "builtin" else len(shown)  # the first judge named fills `judged`
         shown = [*shown[:first], *(judge.source.fingerprint for judge in panel.judges), *shown[first:]]
+    if (panel or events) and checking.limited:  # a rule may limit a metric that has only now been scored
+        Measuring(space=space, checking=checking).measure_stored(
+            [scored.conversation.key for scored in conversations]
+        )
     shown += [c.source.fingerprint for c in space.calibrations if c.base_fingerprint in shown]
     conversations = replace(conversations, sources=shown, repeats=repeats)
 
@@ -152,34 +180,13 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
 
 def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgress) -> list[Failure]:
     """Brings the local scores of these conversations up to date."""
-    measuring = Measuring.start(
-        space.database, local_scorers(space.settings, builtin=True), Selection(), on_progress
-    )
-    pages = ([scored.conversation] for scored in space.scored(keys, ()) if scored.conversation.tracks)
-    with ProcessExecutor(most_items=len(keys)) as executor:
-        measuring.measure(
-            Incoming(count=len(keys), pages=pages, has_audio=True, from_workspace=True), executor
-        )
+    scorers = local_scorers(space.settings, builtin=True)
+    measuring = Measuring(space=space, checking=Checking.of(space), scorers=scorers, on_progress=on_progress)
+    measuring.measure_stored(keys)
     return measuring.failed
 
 
-def _incoming(
-    space: Workspace,
-    paths: Sequence[str],
-    agent_channel: str | None,
-    rated: bool,
-    selection: Selection,
-    options: TableOptions,
-) -> Incoming:
-    if agent_channel not in (None, "left", "right"):
-        raise InputError(f'--agent-channel "{agent_channel}" is not known; use left or right')
-    if paths and rated:
-        raise InputError("--rated picks from the workspace; give no SOURCE with it")
-    if paths:
-        settings = space.settings.model_copy(update={"agent_channel": agent_channel} if agent_channel else {})
-        return read_sources(paths, settings, options)
-    if agent_channel:
-        raise InputError("--agent-channel says how to read recordings; give their folder too")
+def stored_conversations(space: Workspace, rated: bool, selection: Selection) -> Incoming:
     count, keys = space.require_conversations(), set(space.require_rated() if rated else ())
 
     def is_wanted(conversation: Conversation) -> bool:

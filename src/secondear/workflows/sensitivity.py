@@ -20,12 +20,13 @@ from secondear.records.selection import Selection
 from secondear.records.spending import Confirm
 from secondear.store import assessments, conversations, ears, recipes
 from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.checking import Checking
 from secondear.workflows.export import selected
-from secondear.workflows.import_data import store_sources
 from secondear.workflows.import_ratings import RatingsImport
+from secondear.workflows.measuring import Measuring
 from secondear.workflows.rated import SheetOptions, check_names, parse_scales, selection_of
-from secondear.workflows.reading import read_sources
 from secondear.workflows.run import measure_stored
+from secondear.workflows.sources import Sources
 from secondear.workflows.workspace import PathLike, Workspace
 
 _OF_A_CLIP = ("original", "original_hash", "defect", "severity", "start_s", "end_s")
@@ -126,9 +127,9 @@ def _bring_in(
     named = {file.uri for file in files if file.named}
     failed: list[Failure] = []
     if recordings := [file.uri for file in files if file.kind == "audio"]:
-        failed = store_sources(
-            scratch, read_sources(recordings, scratch.settings, table_options), Selection(), on_progress
-        ).failed
+        storing = Measuring(space=scratch, checking=Checking.of(scratch), on_progress=on_progress)
+        storing.measure(Sources(recordings, scratch.settings, table_options).incoming(scratch, Selection()))
+        failed = storing.failed
     sheets = {
         file.uri: manifest_rows(file.uri, table_options)
         for file in files

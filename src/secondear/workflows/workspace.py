@@ -171,7 +171,7 @@ class Workspace:
             for assessment in stored
             if assessment.source.fingerprint == calibration.base_fingerprint
         ]
-        if sources:
+        if sources is not None:
             found = [assessment for assessment in found if assessment.source.fingerprint in sources]
             found.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
         return ScoredConversation(conversation=conversation, assessments=tuple(found), routing=self.routing)

@@ -84,7 +84,7 @@ function timeline(call, view) {
     )),
     call.gaps.filter((gap) => wide(gap, 0.022))
       .map(([start, end]) => place(make("span", "gap", `${(end - start).toFixed(1)} s`), start, end)),
-    call.incidents.map((incident) => {
+    call.incidents.filter(({ span }) => span).map((incident) => {
       const label = (wide(incident.span, 0.06) || call.incidents.length === 1) && incident.name;
       const mark = playButton(call, view, `mark ${incident.severity}`, incident.span, true, label);
       mark.title = incident.text;
@@ -128,15 +128,27 @@ function scores(call, view, judge) {
   ];
 }
 
+function incidentButton(call, view, { name, severity, text, span, turn }) {
+  const words = make("span", "", make("b", "", `${name}. `), text);
+  const plays = span && clipAt(call, span[0]);
+  const button = plays
+    ? playButton(call, view, `incident ${severity}`, span, true, make("span", "time", `▶ ${clock(span[0])}`), words)
+    : make("button", `incident ${severity}`, make("span", "time", span ? clock(span[0]) : turn !== null && `turn ${turn + 1}`), words);
+  button.disabled = !plays && turn === null;
+  if (turn !== null) button.addEventListener("click", () => view.showTurn(turn));
+  return button;
+}
+
 function callDetail(call, view) {
   const turns = call.turns.map(([role, text, start, end], index) => playButton(
     call, view, `turn ${role ?? "mixed"}`, [start, end], false,
     make("span", "time", start === null ? index + 1 : clock(start)), make("b", "", role), make("span", "", text),
   ));
+  for (const incident of call.incidents) turns[incident.turn]?.classList.add("faulty");
   const transcript = make("div", "transcript", turns);
   view.showTurn = (shown) => {
     turns.forEach((turn, index) => turn.classList.toggle("now", index === shown));
-    transcript.scrollTop = turns[shown].offsetTop - 120;
+    transcript.scrollTop = (turns[shown]?.offsetTop ?? 0) - 120;
   };
   view.show = (seconds) => {
     view.movePlayhead(seconds);
@@ -154,12 +166,8 @@ function callDetail(call, view) {
       "div", "columns",
       make(
         "div", "",
-        call.layout !== "text" && make("h3", "", call.incidents.length ? "Incidents: click one to hear it" : "No incidents", view.toggle),
-        call.incidents.map((incident) => playButton(
-          call, view, `incident ${incident.severity}`, incident.span, true,
-          make("span", "time", `▶ ${clock(incident.span[0])}`),
-          make("span", "", make("b", "", `${incident.name}. `), incident.text),
-        )),
+        make("h3", "", call.incidents.length ? `Incidents: click one to ${call.clips.length ? "hear" : "see"} it` : "No incidents", view.toggle),
+        call.incidents.map((incident) => incidentButton(call, view, incident)),
         call.judges.flatMap((judge) => scores(call, view, judge)),
       ),
       make("div", "", make("h3", "", "Transcript"), turns.length ? transcript : make("small", "", "None. Add --transcribe to make one.")),

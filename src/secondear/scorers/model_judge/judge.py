@@ -97,7 +97,7 @@ class ModelJudge:
 
     def input_hash(self, scored: ScoredConversation, parts: Sequence[Part]) -> str:
         return fingerprint(
-            self.listens and scored.conversation.recording_hash, [part.prompt.text for part in parts]
+            self.listens and scored.conversation.heard_hash, [part.prompt.text for part in parts]
         )
 
     def with_audio(self, scored: ScoredConversation, part: Part) -> Prompt:

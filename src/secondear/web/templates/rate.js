@@ -15,10 +15,13 @@ function countTime() {
   if (shown?.view && !shown.view.done) shown.view.response.seconds += Math.min(seconds, IDLE_S);
 }
 
-function changed() {
+// Only what was changed in this tab is sent.
+function change(edit) {
   const { id, view, place } = shown;
   countTime();
-  save(id, view.response, (reply) => {
+  edit(view.response);
+  edit(view.changes ??= { answers: {}, tags: {} });
+  save(id, { ...view.changes, seconds: view.response.seconds }, (reply) => {
     Object.assign(view, reply);
     items[place].done = reply.done;
     showProgress();
@@ -43,8 +46,7 @@ function question({ name, question: text, choices }, number) {
   const choice = ([answer, meaning]) => {
     const input = Object.assign(make("input"), { type: "radio", name, value: answer, checked: response.answers[name] === answer });
     input.addEventListener("change", () => {
-      response.answers[name] = answer;
-      changed();
+      change((own) => { own.answers[name] = answer; });
       focusQuestion(number + 1);
     });
     return make("label", answer === agreed?.answer && "agreed", input, make("b", "", spaced(answer)), make("span", "", meaning));
@@ -57,7 +59,7 @@ function question({ name, question: text, choices }, number) {
 
 function field(label, input, value, store) {
   input.value = value;
-  input.addEventListener("input", () => { store(input.value); changed(); });
+  input.addEventListener("input", () => change((own) => store(own, input.value)));
   return make("label", "", label, input);
 }
 
@@ -73,9 +75,9 @@ function render() {
   const tags = Object.entries(view.tags).map(([name, values]) => field(
     spaced(name),
     values.length ? make("select", "", ["", ...values].map((value) => new Option(value))) : Object.assign(make("input"), { maxLength: 100 }),
-    view.response.tags[name] ?? "", (value) => { view.response.tags[name] = value; },
+    view.response.tags[name] ?? "", (own, value) => { own.tags[name] = value; },
   ));
-  const note = field("Note", Object.assign(make("textarea"), { id: "note", maxLength: 10000 }), view.response.note, (value) => { view.response.note = value; });
+  const note = field("Note", Object.assign(make("textarea"), { id: "note", maxLength: 10000 }), view.response.note, (own, value) => { own.note = value; });
   const words = transcript(view);
   byId("item").replaceChildren(make(
     "div", words && "columns", words,

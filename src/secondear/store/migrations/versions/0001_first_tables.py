@@ -44,6 +44,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("fingerprint"),
     )
     op.create_table(
+        "event_kinds",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("complete_until", sa.DateTime),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("at", sa.DateTime),
+        sa.Column("conversation", sa.Text),
+        sa.Column("user", sa.Text),
+        sa.Column("value", sa.Float),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("ix_events_conversation", "events", ["conversation"])
+    op.create_index("ix_events_user", "events", ["user"])
+    op.create_table(
         "recipes",
         sa.Column("fingerprint", sa.Text, nullable=False),
         sa.Column("content", sa.JSON, nullable=False),

@@ -1,0 +1,1 @@
+"""Logs of conversations, in every form that is read."""

@@ -1,0 +1,92 @@
+"""A sheet with one turn a row."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from secondear.formats.call_sheet import typed_column
+from secondear.formats.conversations.reading import Context, Read
+from secondear.formats.sidecar import turn_times
+from secondear.formats.tables import Table
+from secondear.records.conversation import ROLES, ToolCall, Turn
+from secondear.records.errors import InputError
+
+COLUMNS = {
+    "id": (
+        "conversation_id",
+        "conversation",
+        "call_id",
+        "call",
+        "session_id",
+        "chat_id",
+        "dialogue_id",
+        "dialog_id",
+        "thread_id",
+        "file",
+        "id",
+    ),
+    "role": ("role", "speaker", "author", "sender", "from"),
+    "text": ("text", "message", "content", "utterance", "transcript", "body"),
+    "order": ("turn", "turn_index", "turn_number", "turn_id", "index", "sequence"),
+    "start_s": ("start_s", "start", "start_seconds"),
+    "end_s": ("end_s", "end", "end_seconds"),
+    "time": ("timestamp", "time", "sent_at", "created_at"),
+    "tool": ("tool", "tool_name"),
+}
+
+
+def is_turn_sheet(table: Table) -> bool:
+    return all(table.find(*COLUMNS[name]) for name in ("id", "role", "text"))
+
+
+def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputError]:
+    """Any other column that has one value for a conversation is read as in a sheet of calls."""
+    named = {name: column for name, spellings in COLUMNS.items() if (column := table.find(*spellings))}
+    cells: dict[str, list[Any]] = {
+        name: table.frame.get_column(column).to_list() for name, column in named.items()
+    }
+    cells |= {
+        name: table.numbers(named[name]).to_list() for name in ("order", "start_s", "end_s") if name in named
+    }
+    cells |= {"time": table.times(named["time"], context.zone)} if "time" in named else {}
+    others = {c: typed_column(table, c, context.zone) for c in table.frame.columns if c not in named.values()}
+    rows: dict[str | None, list[int]] = {}
+    for row, id in enumerate(
+        table.frame.get_column(named["id"]).fill_null(strategy="forward")
+    ):  # merged cells
+        rows.setdefault(id, []).append(row)
+    for id, own in rows.items():
+        for name in (name for name in ("time", "start_s", "order") if name in cells):
+            if all(cells[name][row] is not None for row in own):
+                own.sort(key=cells[name].__getitem__)
+        values = {
+            column: {column_cells[row] for row in own} - {None} for column, column_cells in others.items()
+        }
+        details = {"timestamp": cells["time"][own[0]]} if "time" in cells else {}
+        details |= {column: found.pop() for column, found in values.items() if len(found) == 1}
+        warnings: list[str] = []
+        try:
+            if id is None:
+                raise InputError(
+                    f"{table.place(own[0], named['id'])}: it is blank; give the conversation's id"
+                )
+            turns = [
+                _turn({name: column[row] for name, column in cells.items()}, table.place(row), warnings)
+                for row in own
+            ]
+            read = replace(context, place=table.place(own[0])).read(id, turns, details)
+            yield replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
+        except InputError as error:
+            yield error
+
+
+def _turn(cells: dict[str, Any], place: str, warnings: list[str]) -> Turn:
+    if (role := ROLES.get(str(cells["role"]).casefold())) is None:
+        raise InputError(
+            f'{place}: the role "{cells["role"] or ""}" is not known; use caller, agent, tool or system'
+        )
+    start_s, end_s, problem = turn_times(cells.get("start_s"), cells.get("end_s"))
+    if problem:
+        warnings.append(f"The turn on {place.rpartition(', ')[2]} {problem}, so its times were left out.")
+    calls = (ToolCall(name=cells["tool"]),) if cells.get("tool") and role != "tool" else ()
+    return Turn(role=role, text=cells["text"] or "", start_s=start_s, end_s=end_s, tool_calls=calls)

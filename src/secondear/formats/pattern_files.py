@@ -1,0 +1,36 @@
+"""Pattern files: the built-in ones, and the user's."""
+
+from pathlib import Path
+
+from secondear import text
+from secondear.formats.toml_file import read_toml
+from secondear.records.errors import InputError
+from secondear.records.language import Language
+from secondear.records.rules import Rules
+from secondear.text.patterns import compiled, finder
+
+_BUILT_IN = Path(text.__file__).parent / "languages"
+
+
+def read_languages(own_folder: Path) -> tuple[Language, ...]:
+    """A user's file takes the place of a built-in one of the same name."""
+    paths = {path.name: path for folder in (_BUILT_IN, own_folder) for path in sorted(folder.glob("*.toml"))}
+    languages = []
+    for path in paths.values():
+        languages.append(language := read_toml(path, Language))
+        for key in ("asks", "courtesies", "repeats", "hands_off", "only_offers"):
+            try:
+                compiled(getattr(language, key))
+            except InputError as error:
+                raise InputError(f"{path}, {key}: {error}") from None
+    return tuple(languages)
+
+
+def read_rules(path: Path) -> Rules:
+    rules = read_toml(path, Rules)
+    for rule in rules.rules:
+        try:
+            finder(rule.pattern or "email")
+        except InputError as error:
+            raise InputError(f'{path}, rule "{rule.name}": {error}') from None
+    return rules

@@ -1,0 +1,1 @@
+"""Traces of model calls, put together as conversations."""

@@ -1,0 +1,111 @@
+"""A span of any tracing tool, reduced to what a conversation needs, and how spans become conversations."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from tempfile import TemporaryFile
+from typing import Any, Literal
+
+from secondear.records.conversation import ToolCall, Turn
+from secondear.text.history import is_same, unseen
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    source: str
+    trace: str
+    id: str
+    kind: Literal["model", "tool", "other"]
+    at: datetime | None
+    conversation: str | None = None  # one step of a trace is enough to name it
+    shown: Sequence[Turn] = ()
+    said: Sequence[Turn] = ()  # by a tool, its result
+    call: ToolCall | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    payload: Mapping[str, Any] = field(default_factory=dict)  # only for finding the agent's version
+
+
+class Steps:
+    """A conversation's spans may lie anywhere in any file, so they wait on disk until all are read."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115 - closed by `grouped`
+        self._offsets: dict[str, list[int]] = defaultdict(list)
+        self._conversations: dict[str, str] = {}
+
+    def add(self, step: Step) -> None:
+        if step.conversation:
+            self._conversations.setdefault(step.trace, step.conversation)
+        self._offsets[step.trace].append(self._file.tell())
+        pickle.dump(replace(step, payload={}), self._file)
+
+    def grouped(self) -> Iterator[tuple[str, list[Step]]]:
+        """By conversation, or where none is named, by trace."""
+        offsets: dict[str, list[int]] = defaultdict(list)
+        for trace, own in self._offsets.items():
+            offsets[self._conversations.get(trace, trace)] += own
+        with self._file:
+            for id, own in offsets.items():
+                steps = {}
+                for offset in own:
+                    self._file.seek(offset)
+                    step = pickle.load(self._file)
+                    steps[step.trace, step.id] = step
+                yield id, sorted(steps.values(), key=lambda step: step.at.timestamp() if step.at else 0)
+
+
+def turns_of(steps: Sequence[Step]) -> list[Turn]:
+    """A span that wraps model calls repeats them, so it is used only where they recorded nothing."""
+    with_model = {step.trace for step in steps if step.kind == "model" and (step.shown or step.said)}
+    history: list[Turn] = []
+    starts: dict[str, int] = {}
+    for step in steps:
+        if step.kind == "other" and (step.trace in with_model or not (step.shown or step.said)):
+            continue
+        start = starts.setdefault(step.trace, len(history))
+        if step.kind == "tool":
+            _add_tool(history, step)
+            continue
+        with_model.add(step.trace)
+        new = unseen(history, step.shown, start)
+        history += new
+        # Two instrumentations may record one call, and an agent's output may be the whole exchange.
+        if any(turn.role == "caller" for turn in step.said):
+            history += unseen(history, step.said, start)
+        else:
+            recent = [] if any(turn.role != "system" for turn in new) else history[start:][-len(step.said) :]
+            known = any(turn.role == "system" for turn in history)
+            history += [
+                t
+                for t in step.said
+                if not (t.role == "system" and known) and not any(is_same(t, r) for r in recent)
+            ]
+    return sorted(history, key=lambda turn: turn.role != "system")
+
+
+def _add_tool(history: list[Turn], step: Step) -> None:
+    if not step.call:
+        return
+    answered = {turn.tool_call_id for turn in history if turn.tool_call_id}
+    if step.call.id in answered:
+        return
+    waiting = (call for turn in history for call in turn.tool_calls if call.id not in answered)
+    asked = next(
+        (
+            call
+            for call in waiting
+            if (call.id == step.call.id if call.id and step.call.id else call.name == step.call.name)
+        ),
+        None,
+    )
+    if not asked:
+        history.append(Turn(role="agent", text="", tool_calls=(asked := step.call,)))
+    history += [replace(result, tool_call_id=asked.id) for result in step.said if result.text or result.error]
+
+
+def instant_of(text: str | None) -> datetime | None:
+    """Tracing tools write UTC, and some leave the offset out."""
+    moment = datetime.fromisoformat(text) if text else None
+    return moment and (moment if moment.tzinfo else moment.replace(tzinfo=UTC))

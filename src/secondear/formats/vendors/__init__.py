@@ -1,0 +1,1 @@
+"""Voice platforms: their exports, and their APIs."""

@@ -1,0 +1,35 @@
+"""What the platforms' calls have in common."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from secondear.formats.conversations.reading import Context, Read
+from secondear.formats.sidecar import turn_times
+from secondear.records.conversation import Turn
+from secondear.records.ending import end_reason
+
+
+def platform_call(
+    context: Context,
+    platform: str,
+    id: object,
+    turns: Iterable[Turn],
+    details: Mapping[str, Any],
+    ending: object,
+    recordings: Iterable[object] = (),
+) -> Read:
+    """Only what a reader names is kept, so that the rest of a payload, with its secrets, is not."""
+    checked, warnings = [], []
+    for number, turn in enumerate(turns, 1):
+        start_s, end_s, problem = turn_times(turn.start_s, turn.end_s)
+        checked.append(replace(turn, start_s=start_s, end_s=end_s, words=() if problem else turn.words))
+        warnings += [f"Turn {number} {problem}, so its times were left out."] if problem else []
+    ended = {"end_reason": end_reason(str(ending)), "platform_end_reason": str(ending)} if ending else {}
+    read = context.read(id, checked, {**details, "platform": platform, **ended}, platform, recordings)
+    return replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
+
+
+def from_epoch(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -1,0 +1,67 @@
+"""ElevenLabs: a conversation from its API, or a post-call webhook's."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from secondear.formats.conversations.messages import as_text, tool_call, tool_result
+from secondear.formats.conversations.reading import Context, Format, Read, at
+from secondear.formats.vendors.calls import from_epoch, platform_call
+from secondear.records.conversation import ROLES, Turn
+
+
+def read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+    if record.get("type") not in (None, "post_call_transcription"):
+        return
+    data = record.get("data") or record
+    details = {
+        "agent": data.get("version_id"),
+        "agent_id": data.get("agent_id"),
+        "started_at": from_epoch(at(data, "metadata.start_time_unix_secs")),
+        "duration_s": at(data, "metadata.call_duration_secs"),
+        "user": data.get("user_id") or at(data, "metadata.phone_call.external_number"),
+        "language": at(data, "metadata.main_language"),
+        "platform_success": at(data, "analysis.call_successful"),
+    }
+    turns = (turn for entry in data["transcript"] for turn in _turns(entry))
+    yield platform_call(
+        context,
+        "elevenlabs",
+        data["conversation_id"],
+        turns,
+        details,
+        at(data, "metadata.termination_reason"),
+    )
+
+
+def _turns(entry: Mapping[str, Any]) -> Iterator[Turn]:
+    """Times are whole seconds with no end, so they place a turn but time no gap."""
+    calls = tuple(
+        tool_call(
+            {
+                "name": call.get("tool_name"),
+                "arguments": call.get("params_as_json"),
+                "id": call.get("request_id"),
+            }
+        )
+        for call in entry.get("tool_calls") or ()
+    )
+    if entry.get("message") or calls:
+        yield Turn(
+            role=ROLES.get(entry["role"]),
+            text=as_text(entry.get("message")),
+            start_s=entry.get("time_in_call_secs"),
+            tool_calls=calls,
+        )
+    for result in entry.get("tool_results") or ():
+        yield tool_result(result.get("result_value"), result.get("request_id"), bool(result.get("is_error")))
+
+
+def _fits(record: Mapping[str, Any]) -> bool:
+    if "event_timestamp" in record:
+        return at(record, "data.conversation_id") is not None
+    return {"conversation_id", "agent_id", "transcript"} <= record.keys()
+
+
+FORMAT = Format(
+    "ElevenLabs conversations", "time_in_call_secs|start_time_unix_secs", _fits, read_conversation
+)

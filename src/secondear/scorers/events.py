@@ -1,0 +1,86 @@
+"""Metrics from what happened before or after a conversation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from secondear.records.conversation import Conversation
+from secondear.records.event import Event
+from secondear.records.fingerprint import fingerprint
+from secondear.records.score import Assessment, Metric, Score, Source
+from secondear.records.settings import EventMetric
+
+
+@dataclass(frozen=True)
+class EventMeasures:
+    metrics: Mapping[str, EventMetric]
+    complete_until: Mapping[str, datetime | None]  # by the name of each kind of event that is known
+
+    @cached_property
+    def source(self) -> Source:
+        metrics = tuple(
+            Metric(name=name, low=None if one.take == "sum" else 0, high=1 if one.take == "any" else None)
+            for name, one in self.metrics.items()
+        )
+        return Source(
+            kind="measure",
+            name="events",
+            fingerprint=fingerprint("events", {name: one.model_dump() for name, one in self.metrics.items()}),
+            metrics=metrics,
+        )
+
+    def assess(
+        self, conversation: Conversation, duration_s: float | None, events: Sequence[Event]
+    ) -> Assessment:
+        """`events` are those that name this conversation or its user."""
+        scores = tuple(
+            self._score(name, metric, conversation, duration_s, events)
+            for name, metric in self.metrics.items()
+        )
+        return Assessment(source=self.source, input_hash=fingerprint(scores), scores=scores)
+
+    def _score(
+        self,
+        name: str,
+        metric: EventMetric,
+        conversation: Conversation,
+        duration_s: float | None,
+        events: Sequence[Event],
+    ) -> Score:
+        def unknown(reason: str) -> Score:
+            return Score(metric=name, status="cannot_tell", reason=reason)
+
+        if metric.event not in self.complete_until:
+            return unknown(f'No "{metric.event}" event has been imported.')
+        found, start = [event for event in events if event.name == metric.event], conversation.started_at
+        if window := metric.window:
+            if not start:
+                return unknown("It has no start time.")
+            if not conversation.user and not any(event.conversation for event in found):
+                return unknown("It names no user.")
+            first, last = (
+                (start - window, start)
+                if metric.before
+                else (start, start + timedelta(seconds=duration_s or 0) + window)
+            )
+            # Even a "yes" waits: counted early, the recent conversations would all be yeses.
+            if (until := self.complete_until[metric.event]) is None or until < last:
+                return unknown(
+                    f"Its window closes at {last:%Y-%m-%d %H:%M %Z}, and events are not known up to then."
+                )
+            found = [
+                event
+                for event in found
+                if event.at and first <= event.at <= last and (event.at < start or not metric.before)
+            ]
+        else:
+            found = [event for event in found if event.conversation]
+        if metric.take == "sum" and any(event.value is None for event in found):
+            return unknown("One of its events has no value.")
+        value = {
+            "any": float(bool(found)),
+            "count": len(found),
+            "sum": sum(event.value or 0 for event in found),
+        }[metric.take]
+        return Score(metric=name, value=value)

@@ -1,0 +1,1 @@
+"""Words: patterns, languages and masking."""

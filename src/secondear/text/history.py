@@ -1,0 +1,60 @@
+"""Putting a conversation together from model calls, each of which repeats some of what came before."""
+
+from collections.abc import Sequence
+
+from secondear.records.conversation import Turn
+
+
+def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 0) -> list[Turn]:
+    """What a model was shown that the history lacks. It may be shown all, the last few turns, or one.
+
+    `this_exchange` is where the history of the present request begins: only from there on is a lone
+    message that was seen before a retry, rather than a caller who says "yes" again.
+    """
+    system = [turn for turn in shown if turn.role == "system"][:1] * all(
+        turn.role != "system" for turn in history
+    )
+    known, shown = ([turn for turn in turns if turn.role != "system"] for turns in (history, shown))
+    if len(shown) >= len(known) and all(map(is_same, known, shown)):
+        return [*system, *shown[len(known) :]]
+    for place in reversed(range(len(shown))):
+        if shown[place].role != "caller":
+            for found in reversed(range(len(known))):
+                if is_same(known[found], shown[place]):
+                    return [*system, *_without(shown[place + 1 :], known[found + 1 :])]
+    has_replies = any(turn.role != "caller" for turn in shown)
+    return [*system, *_without(shown, known if has_replies else history[this_exchange:])]
+
+
+def joined_histories(earlier: Sequence[Turn], later: Sequence[Turn]) -> tuple[Turn, ...]:
+    """Two readings of one conversation, which may overlap in any way."""
+    for whole, part in ((earlier, later), (later, earlier)):
+        if not _without(part, whole):
+            return tuple(whole)
+    return (*earlier, *unseen(earlier, later, len(earlier)))
+
+
+def is_same(one: Turn, other: Turn) -> bool:
+    if one.role != other.role:
+        return False
+    if one.tool_call_id and other.tool_call_id:
+        return one.tool_call_id == other.tool_call_id
+    if one.tool_calls and other.tool_calls:
+        first, second = one.tool_calls[0], other.tool_calls[0]
+        return first.id == second.id if first.id and second.id else first.name == second.name
+    shorter, longer = sorted((one.text.strip(), other.text.strip()), key=len)
+    # A reply that was interrupted comes back cut short.
+    is_cut = one.role == "agent" and len(shorter) >= 10 and longer.startswith(shorter)
+    return is_cut or (shorter == longer and (bool(shorter) or one.tool_calls == other.tool_calls))
+
+
+def _without(turns: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
+    """Those that are not among the known ones, taken in order."""
+    rest, start = [], 0
+    for turn in turns:
+        found = next((place for place in range(start, len(known)) if is_same(known[place], turn)), None)
+        if found is None:
+            rest.append(turn)
+        else:
+            start = found + 1
+    return rest

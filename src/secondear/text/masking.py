@@ -1,0 +1,127 @@
+"""Finding private details in what was said, and taking them out."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from secondear.records.conversation import Conversation, Turn, Word
+from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
+from secondear.text.words import spoken_numbers
+
+_LEAST_SPOKEN_DIGITS = 7
+_PHONE_DIGITS = range(7, 13)
+_MARGIN_S = 0.15  # word times are no more exact than this
+_HAS_DIGIT = re.compile(r"\d").search
+
+
+def places(name_or_pattern: str, text: str, digits: Mapping[str, str]) -> Iterator[Place]:
+    """Where a pattern stands. The ready-made numbers are found in words too."""
+    is_number = name_or_pattern in ("card_number", "phone_number")
+    if not is_number or _HAS_DIGIT(text):
+        yield from finder(name_or_pattern)(text)
+    if is_number and _may_spell_a_number(text, digits):
+        for place, number in spoken_numbers(text, digits):
+            is_card = name_or_pattern == "card_number"
+            if any(card_numbers(" ".join(number))) if is_card else len(number) in _PHONE_DIGITS:
+                yield place
+
+
+def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
+    words = text.lower().replace(",", " ").replace("-", " ").split()
+    return sum(map(digits.__contains__, words)) >= 3
+
+
+@dataclass(frozen=True)
+class Masker:
+    patterns: Sequence[str]
+    digits: Mapping[str, str]
+
+    def conversation(self, conversation: Conversation) -> Conversation:
+        """Its tracks are told which stretches to silence."""
+        heard = conversation.transcription
+        spans = {
+            span
+            for turn in (*conversation.turns, *(heard.turns if heard else ()))
+            for span in self._spans_s(turn)
+        }
+        return replace(
+            conversation,
+            turns=tuple(map(self._turn, conversation.turns)),
+            transcription=heard and replace(heard, turns=tuple(map(self._turn, heard.turns))),
+            attributes={
+                name: self.text(v) if isinstance(v, str) else v for name, v in conversation.attributes.items()
+            },
+            tracks=tuple(
+                replace(t, silenced_s=tuple(sorted({*t.silenced_s, *spans}))) for t in conversation.tracks
+            ),
+        )
+
+    def text(self, text: str) -> str:
+        pieces, done = [], 0
+        for (start, end), label in self._found(text):
+            pieces += [text[done:start], label]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def _found(self, text: str) -> list[tuple[Place, str]]:
+        found = [
+            (place, f"[{name if name in READY_MADE else 'masked'}]")
+            for name in self.patterns
+            for place in places(name, text, self.digits)
+        ]
+        if {"card_number", "phone_number"} & {*self.patterns} and _may_spell_a_number(text, self.digits):
+            # One misheard digit fails the checksum, so any long spoken number goes.
+            long = (
+                place
+                for place, number in spoken_numbers(text, self.digits)
+                if len(number) >= _LEAST_SPOKEN_DIGITS
+            )
+            found += [(place, "[number]") for place in long]
+        merged: list[tuple[Place, str]] = []
+        for (start, end), label in sorted(found, key=lambda one: one[0][0]):
+            if merged and start < merged[-1][0][1]:
+                merged[-1] = (merged[-1][0][0], max(end, merged[-1][0][1])), merged[-1][1]
+            else:
+                merged.append(((start, end), label))
+        return merged
+
+    def _turn(self, turn: Turn) -> Turn:
+        words = list(turn.words)
+        for first, last, label in reversed(list(self._in_words(turn.words))):
+            words[first : last + 1] = [
+                Word(text=label, start_s=turn.words[first].start_s, end_s=turn.words[last].end_s)
+            ]
+        calls = tuple(replace(call, arguments=self.text(call.arguments)) for call in turn.tool_calls)
+        return replace(turn, text=self.text(turn.text), words=tuple(words), tool_calls=calls)
+
+    def _in_words(self, words: Sequence[Word]) -> Iterator[tuple[int, int, str]]:
+        for (start, end), label in self._found(spelled_out(words)):
+            yield *words_at(words, (start, end)), label
+
+    def _spans_s(self, turn: Turn) -> Iterator[tuple[float, float]]:
+        spans = [
+            (turn.words[first].start_s, turn.words[last].end_s)
+            for first, last, _ in self._in_words(turn.words)
+        ]
+        if (
+            not spans
+            and turn.role != "tool"
+            and turn.start_s is not None
+            and turn.end_s is not None
+            and self._found(turn.text)
+        ):
+            spans = [(turn.start_s, turn.end_s)]  # with no word times, the whole turn
+        return (
+            (round(max(0, start_s - _MARGIN_S), 2), round(end_s + _MARGIN_S, 2)) for start_s, end_s in spans
+        )
+
+
+def spelled_out(words: Sequence[Word]) -> str:
+    return " ".join(word.text.strip() for word in words)
+
+
+def words_at(words: Sequence[Word], place: Place) -> tuple[int, int]:
+    """The first and last word that a place in their `spelled_out` text touches."""
+    ends = list(accumulate(len(word.text.strip()) + 1 for word in words))
+    return sum(end <= place[0] for end in ends), min(len(words) - 1, sum(end < place[1] for end in ends))

@@ -1,0 +1,90 @@
+"""Users' patterns and the ready-made ones. RE2 takes linear time, whatever the pattern and the text."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, TypeAlias
+
+import re2
+
+from secondear.records.errors import InputError
+
+Place: TypeAlias = tuple[int, int]
+Finder: TypeAlias = Callable[[str], Iterator[Place]]
+
+_DIGIT_GROUPS = re.compile(r"\+?\(?\d+(?:(?:[ \u00a0.,/\u2013-]|\) ?|[ -]?\(|, | - )\d+)*")
+_GROUP = re.compile(r"\d+")
+_CARD_DIGITS = range(13, 20)
+_PHONE = re.compile(
+    r"\+\d(?:[ .()-]{0,2}\d){7,14}"  # with a country code
+    r"|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-]?)\d{3}[ .-]?\d{4}"  # North America
+    r"|\(?0\d(?:[ .()/-]{0,2}\d){7,11}"  # with a trunk prefix
+    r"|\d{3}[ .-]\d{3}[ .-]\d{3}|\d{3}(?:[ .-]\d\d){3}|\d{3}-\d{4}|\d\d[ -]\d{4}[ -]\d{4}"
+)
+_DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}")
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """Case is ignored, unless the pattern starts with (?-i)."""
+    options = re2.Options()
+    options.case_sensitive, options.log_errors, options.never_capture = False, False, True
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise InputError(
+            f'"{pattern[:60]}" is not an RE2 pattern ({reason}); look-around and back-references are not '
+            "allowed"
+        ) from None
+
+
+def finder(name_or_pattern: str) -> Finder:
+    if name_or_pattern in READY_MADE:
+        return READY_MADE[name_or_pattern]
+    pattern = compiled(name_or_pattern)
+    return lambda text: (match.span() for match in pattern.finditer(text) if match.end() > match.start())
+
+
+def card_numbers(text: str) -> Iterator[Place]:
+    """Whole groups of digits that pass the Luhn check, even with an expiry date right behind them."""
+    for run in _DIGIT_GROUPS.finditer(text):
+        if len(run[0]) < _CARD_DIGITS.start:
+            continue
+        groups, first = list(_GROUP.finditer(text, *run.span())), 0
+        while first < len(groups):
+            digits, found = "", None
+            for last in range(first, min(len(groups), first + _CARD_DIGITS.stop)):
+                digits += groups[last][0][:20]
+                if len(digits) in _CARD_DIGITS and digits[0] in "23456" and _passes_luhn(digits):
+                    found = last
+                    if len(digits) >= 16:
+                        break
+            if found is not None:
+                yield groups[first].start(), groups[found].end()
+            first = (first if found is None else found) + 1
+
+
+def phone_numbers(text: str) -> Iterator[Place]:
+    for match in _PHONE.finditer(text):
+        before, after = text[max(0, match.start() - 2) : match.start()], text[match.end() : match.end() + 2]
+        is_part = re.search(r"([\w#$]|\d[.-])$", before) or re.match(r"\w|[.:-]\d", after)
+        if not is_part and not _DATE.match(match[0]):
+            yield match.span()
+
+
+def emails(text: str) -> Iterator[Place]:
+    if "@" in text or " dot " in text or "arroba" in text:
+        written = r"[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)*\.\pL{2,}"
+        spoken = r"[\pL\pN._-]+( (dot|punto) [\pL\pN]+)* (at|arroba) [\pL\pN-]+( (dot|punto) \pL+)+"
+        yield from finder(f"{written}|{spoken}")(text)
+
+
+def _passes_luhn(digits: str) -> bool:
+    return (
+        sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10
+        == 0
+    )
+
+
+READY_MADE: dict[str, Finder] = {"card_number": card_numbers, "email": emails, "phone_number": phone_numbers}

@@ -1,0 +1,55 @@
+"""Plain words, their language, and numbers that are spoken."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from secondear.records.language import Language
+from secondear.records.verdict import base_language
+from secondear.text.patterns import Place
+
+_WORD = re.compile(r"\w+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LEAST_COMMON_SHARE = 0.08
+_ENOUGH_WORDS = 60
+
+
+def plain(text: str) -> str:
+    """In lower case, and without accents."""
+    return text.lower() if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
+
+
+words_of = _WORD.findall
+
+
+def language_of(stated: str | None, words: Sequence[str], known: Sequence[Language]) -> Language | None:
+    if stated:
+        return next((one for one in known if base_language(plain(stated)) in one.names), None)
+    sample = words[:_ENOUGH_WORDS]
+    counts = [sum(map(_common(one.common_words).__contains__, sample)) for one in known]
+    return (
+        known[counts.index(max(counts))] if max(counts) >= max(1, _LEAST_COMMON_SHARE * len(sample)) else None
+    )
+
+
+@cache
+def _common(words: str) -> frozenset[str]:
+    return frozenset(plain(words).split())
+
+
+def spoken_numbers(text: str, digits: Mapping[str, str]) -> Iterator[tuple[Place, str]]:
+    """Each run of number words and numerals, with the digits that it stands for."""
+    run: list[tuple[re.Match[str], str]] = []
+    for word in [*_WORD.finditer(text), None]:
+        value = word and (word[0] if word[0].isdecimal() else digits.get(plain(word[0])))
+        if word and value is not None:
+            run.append((word, value))
+            continue
+        if run := [part for part in run if part[1]]:
+            # "Forty two" is 42, and "double five" is 55.
+            spoken = re.sub(r"\b([2-9])0 ([1-9])\b", r"\1\2", " ".join(value for _, value in run))
+            spoken = re.sub(r"(x+) (\d)", lambda match: match[2] * (len(match[1]) + 1), spoken)
+            if not all(match[0].isdecimal() and len(value) > 2 for match, value in run):
+                yield (run[0][0].start(), run[-1][0].end()), re.sub(r"\D", "", spoken)
+        run = []
