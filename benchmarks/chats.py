@@ -69,16 +69,11 @@ def main() -> None:
             write_logs(logs := Path(folder, "chats.jsonl"), count)
             Path(folder, "rules.toml").write_text(RULES)
             print(f"{count:,} chats. Parsing the JSON alone: {plain_parse_s(logs):.1f} s")
-            print(
-                "run: "
-                f"{cost_of(SECONDEAR, 'run', logs, '--rules', 'rules.toml', '--workspace', 'other', cwd=folder)}"
-            )
-            for name in ("import", "import again"):
-                print(
-                    f"{name}: "
-                    f"{cost_of(SECONDEAR, 'import', logs, '--rules', 'rules.toml', '--workspace', 'space', cwd=folder)}",
-                    flush=True,
+            for command, space in (("import", "space"), ("import", "space"), ("run", "other")):
+                cost = cost_of(
+                    SECONDEAR, command, logs, "--rules", "rules.toml", "--workspace", space, cwd=folder
                 )
+                print(f"{command}: {cost}", flush=True)
             server = Server("--workspace", Path(folder, "space"))
             try:
                 for path in (path.format(last=count - 50) for path in REQUESTS):

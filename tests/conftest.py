@@ -35,6 +35,9 @@ def own_folder(tmp_path, monkeypatch):
                 "ANTHROPIC_",
                 "GOOGLE_",
                 "GEMINI_",
+                "VAPI_",
+                "RETELL_",
+                "TWILIO_",
             )
         ):
             monkeypatch.delenv(name)

@@ -63,7 +63,7 @@ def test_records_come_back_as_they_were_stored_and_scores_are_only_added(tmp_pat
         assert assessments.current(db, ["k"])["k"] == [ASSESSMENT]
         assessments.add(db, [("k", newer)])
         assert assessments.current(db, ["k"])["k"] == [newer]
-        assert db.scalar(select(func.count()).select_from(schema.scores)) == 4
+        assert db.scalar(select(func.count()).select_from(schema.assessments)) == 2
 
 
 def test_a_failed_write_stores_nothing(tmp_path):

@@ -42,7 +42,7 @@ def test_tokens_are_stored_hashed_and_end_when_revoked(serve):
     [made] = server.admin.post("/api/tokens", json={"role": "intake", "name": "dialler"}).json()["links"]
     intake = server.client(made["secret"])
     assert [intake.post("/api/conversations", json=CHAT).status_code for _ in range(2)] == [200, 200]
-    assert server.admin.get("/api/conversations?where=tier=gold&q=hel").json()["total"] == 1
+    assert server.admin.get("/api/conversations?where=tier=gold&q=hell").json()["total"] == 1
     assert not any(made["secret"].encode() in file.read_bytes() for file in Path(".secondear").iterdir())
     secondear.revoke_token("dialler")
     assert intake.post("/api/conversations", json=CHAT).status_code == 401

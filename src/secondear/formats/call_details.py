@@ -1,7 +1,9 @@
 """What a sidecar or a sheet's row says about a call."""
 
 import math
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal, Self, get_args
@@ -25,6 +27,7 @@ NAMES = {
     "end_reason": ("end_reason", "ended_reason"),
 }
 CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel", "left", "right")
+_WITH_OFFSET = re.compile(r"[12]\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 _DEEPEST = 3
 _SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
 
@@ -57,6 +60,8 @@ def read_details(
     rest = _flat(values)
     fields = {}
     for name, spellings in NAMES.items():
+        if rest.keys().isdisjoint(spellings):
+            continue
         spelling = next((s for s in spellings if isinstance(rest.get(s), Attribute | datetime)), None)
         # An "origin" that is none of ours is the user's own: an airport, say.
         if spelling and (name != "origin" or rest[spelling] in get_args(Origin)):
@@ -106,6 +111,9 @@ def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, dat
     text = str(value).strip()
     if name == "started_at":
         try:
+            if _WITH_OFFSET.fullmatch(text):  # as most logs have it, and twenty times as fast
+                with suppress(ValueError):
+                    return datetime.fromisoformat(text)
             return parse_times([text], zone, date_order)[text]
         except CellError as error:
             raise InputError(f'{place}: "{text}" {error}') from None
@@ -120,6 +128,8 @@ def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, dat
 
 
 def _channels(stated: Mapping[str, Any], place: str) -> dict[Role, int] | Literal["mixed"] | None:
+    if not stated:
+        return None
     listed = stated.get("channel_map", stated.get("channels"))
     pairs: list[tuple[Any, Any]] = [
         (r, stated[f"{r}_channel"]) for r in ("agent", "caller") if f"{r}_channel" in stated

@@ -24,4 +24,6 @@ def is_secret(name: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """For what machines wrote: tools' arguments and results, and attributes."""
-    return text if len(text) < 12 else _IN_TEXT.sub("", _IN_JSON.sub(r'\1"[secret]"', text))
+    if not (":" in text or "=" in text or "Bearer " in text or "sk-" in text):
+        return text
+    return _IN_TEXT.sub("", _IN_JSON.sub(r'\1"[secret]"', text))

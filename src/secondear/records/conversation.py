@@ -61,6 +61,13 @@ class Turn:
     tool_call_id: str | None = None  # on a tool's turn, the call that it answers
     error: bool = False  # on a tool's turn, that the log marks it as failed
 
+    @classmethod
+    def plain(cls, role: Role | None, text: str) -> Self:
+        """As most turns of a chat are. It is far quicker to make and to send, as the class holds the rest."""
+        turn = object.__new__(cls)
+        turn.__dict__.update(role=role, text=text)
+        return turn
+
 
 @dataclass(frozen=True, kw_only=True)
 class Transcription:
@@ -124,11 +131,11 @@ class Conversation:
 
     @cached_property
     def turns_hash(self) -> str | None:
-        return _hash_of(self.turns)
+        return hash_of_turns(self.turns)
 
     @cached_property
     def transcript_hash(self) -> str | None:
-        return _hash_of(self.transcription.turns) if self.transcription else self.turns_hash
+        return hash_of_turns(self.transcription.turns) if self.transcription else self.turns_hash
 
     @property
     def spoken_language(self) -> str | None:
@@ -162,9 +169,13 @@ class Conversation:
         return {**self.tags, **self.attributes, **stated}
 
 
-def _hash_of(turns: tuple[Turn, ...]) -> str | None:
+def hash_of_turns(turns: tuple[Turn, ...]) -> str | None:
+    # Most turns have nothing but a role and a text, and those are much quicker to hash.
     rows = [
-        (t.role, t.text, t.start_s, t.end_s, t.words, t.tool_calls, t.tool_call_id, t.error) for t in turns
+        turn
+        if turn.start_s is not None or turn.tool_calls or turn.role == "tool"
+        else f"{turn.role} {turn.text}"
+        for turn in turns
     ]
     return fingerprint(rows) if rows else None
 

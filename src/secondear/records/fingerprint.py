@@ -7,8 +7,7 @@ from typing import Any
 
 
 def fingerprint(*parts: object) -> str:
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=without_defaults)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:24]
 
 
 def without_defaults(record: object) -> dict[str, Any]:
@@ -16,3 +15,8 @@ def without_defaults(record: object) -> dict[str, Any]:
     if not is_dataclass(record):
         raise TypeError(f"{type(record).__name__} is not a record")
     return {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
+
+
+_ENCODER = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), default=without_defaults, check_circular=False
+)

@@ -25,7 +25,7 @@ class Moment:
     end_s: float | None = None
     turn: int | None = None
     severity: float = 0.0
-    measurements: Mapping[str, float | bool] = field(default_factory=dict)
+    measurements: Mapping[str, bool | int | float] = field(default_factory=dict)
 
     @property
     def span_s(self) -> tuple[float, float]:

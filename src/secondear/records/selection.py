@@ -33,6 +33,8 @@ def field_name(name: str, known: Iterable[str]) -> str:
 
 
 def as_number(value: Attribute, truths: bool = False) -> float | None:
+    if isinstance(value, str) and value[:1].isalpha() and not truths:  # an exception is slow
+        return None
     try:
         number = float(_TRUTHS.get(str(value).lower(), value) if truths else value)
     except (ValueError, OverflowError):

@@ -1,5 +1,6 @@
 """A pool of worker processes that survives the death of one."""
 
+import gc
 import os
 import signal
 import threading
@@ -91,6 +92,7 @@ class ProcessExecutor:
 
 def _start_worker(driver_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    gc.set_threshold(50_000)  # at the default, scanning for cycles takes a fifth of the time
     threading.Thread(target=_exit_with, args=(driver_pid,), daemon=True).start()
 
 

@@ -12,6 +12,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number, field_name
 from secondear.scorers.scorer import at_turn
 from secondear.text.masking import places, spelled_out, words_at
+from secondear.text.patterns import READY_MADE, matching
 
 _VERSION = 1
 _VIOLATION = "rule_violation"
@@ -64,7 +65,9 @@ class RuleChecks:
 
     def _limited(self, scored: ScoredConversation) -> dict[str, float | None]:
         names = [rule.metric for rule in self.rules if rule.metric]
-        fields = scored.fields() if names else {}
+        if all(name in scored.scores for name in names):  # the usual case, without gathering every field
+            return {name: scored.scores[name] for name in names}
+        fields = scored.fields()
         return {name: as_number(fields.get(name, fields.get(field_name(name, fields), ""))) for name in names}
 
     def _wording(self, rule: Rule, turns: Sequence[Turn]) -> Score:
@@ -75,14 +78,20 @@ class RuleChecks:
         if not own:
             return _unchecked(rule, "cannot_tell", "No words of that speaker are known.")
         pattern, masked = rule.pattern or "", f"[{rule.pattern}]"  # masking leaves the pattern's name
-        found = (
-            n for n in own if masked in turns[n].text or any(places(pattern, turns[n].text, self.digits))
-        )
+        texts = [(number, turns[number].text) for number in own]
+        if pattern not in READY_MADE:
+            found = sorted(matching(pattern, texts))
+        elif masked in (whole := " | ".join(text for _, text in texts)) or any(
+            places(pattern, whole, self.digits)
+        ):
+            found = [
+                number for number, text in texts if masked in text or any(places(pattern, text, self.digits))
+            ]
+        else:
+            found = []
         within = f" in the first {rule.within_turns} turns" if rule.within_turns else ""
         if rule.must_say:
-            missed = (
-                [] if next(found, None) is not None else [at_turn(_VIOLATION, turns, own[-1], rule.severity)]
-            )
+            missed = [] if found else [at_turn(_VIOLATION, turns, own[-1], rule.severity)]
             return _checked(rule, missed, f'"{pattern}" was not said{within}.')
         return _checked(
             rule, [self._at_words(rule, turns, number) for number in found], f'"{pattern}" was said{within}.'

@@ -1,22 +1,24 @@
 """What a transcript shows without any model."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TypeAlias
 
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import end_reason, is_completed
 from secondear.records.fingerprint import fingerprint
 from secondear.records.language import Language
-from secondear.records.score import Assessment, Metric, Moment, Score, Source
+from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import at_turn
-from secondear.text.patterns import compiled
+from secondear.text.patterns import matching
 from secondear.text.words import language_of, plain, words_of
 
 _VERSION = 1
 _OF_WORDS = ("clarifying_questions", "repeated_requests", "agent_loops", "handoff")
+_SIDES = ("caller", "agent")
 _LEAST_WORDS = 4
 _ALIKE = 0.75  # the share of their words that two requests have in common
 _RECENT_REQUESTS = 8
@@ -30,12 +32,7 @@ _HANDOFF_TOOL = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Said:
-    number: int
-    turn: Turn
-    text: str  # plain
-    words: list[str]
+_Said: TypeAlias = list[tuple[int, str]]  # one side's turns: each one's number, and its plain text
 
 
 @dataclass(frozen=True)
@@ -70,39 +67,41 @@ class TextMeasures:
 
     def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
         conversation, turns = scored.conversation, scored.conversation.transcript
-        spoken = [
-            (n, turn, plain(turn.text))
-            for n, turn in enumerate(turns)
-            if turn.text and turn.role in ("caller", "agent")
-        ]
-        said = [_Said(number, turn, text, words_of(text)) for number, turn, text in spoken]
+        asked, replies = (
+            [(n, plain(t.text)) for n, t in enumerate(turns) if t.role == role and t.text] for role in _SIDES
+        )
         count = sum(
             turn.role not in ("tool", "system") and bool(turn.text or not turn.tool_calls) for turn in turns
         )
         scores = [
-            Score(metric="turns", value=count) if turns else _unknown("turns", "It has no transcript."),
+            _number("turns", count) if turns else _unknown("turns", "It has no transcript."),
             _completed(conversation),
             _tool_errors(conversation),
         ]
-        sample = [word for one in said[:12] for word in one.words]
-        if language := said and language_of(conversation.spoken_language, sample, self.languages):
-            agent = [one for one in said if one.turn.role == "agent"]
+        opening = " ".join(text for _, text in (*asked[:6], *replies[:6]))
+        if language := opening and language_of(conversation.spoken_language, opening, self.languages):
             scores += [
-                _counted("clarifying_questions", list(_clarifying(said, turns, language))),
                 _counted(
-                    "repeated_requests",
-                    list(_repeated([one for one in said if one.turn.role == "caller"], language)),
+                    "clarifying_questions",
+                    turns,
+                    _clarifying(asked, replies, turns, language),
+                    "clarifying_question",
+                    0,
                 ),
+                _counted("repeated_requests", turns, _repeated(asked, language), "repeated_request", 0.3),
                 _counted(
                     "agent_loops",
-                    sorted([*_said_again(agent, language), *_called_again(turns)], key=lambda m: m.turn or 0),
+                    turns,
+                    sorted([*_said_again(replies, language), *_called_again(turns)]),
+                    "agent_loop",
+                    0.4,
                 ),
-                _handoff(conversation, agent, language),
+                _handoff(conversation, replies, language),
             ]
         else:
             reason = (
                 f'There is no pattern file for its language, "{conversation.spoken_language or "unknown"}".'
-                if said
+                if opening
                 else "No words are known by speaker."
             )
             scores += [
@@ -129,7 +128,7 @@ def _completed(conversation: Conversation) -> Score:
 
 def _tool_errors(conversation: Conversation) -> Score:
     turns = conversation.turns  # a transcription has no tools
-    if not any(turn.role == "tool" for turn in turns):
+    if "tool" not in [turn.role for turn in turns]:
         return Score(metric="tool_errors", status="not_applicable", reason="No tool's result is logged.")
     callers = {call.id for turn in turns if turn.role == "caller" for call in turn.tool_calls}
     failed = [
@@ -147,49 +146,40 @@ def _tool_errors(conversation: Conversation) -> Score:
     return Score(metric="tool_errors", value=len(failed), moments=moments)
 
 
-def _clarifying(said: Sequence[_Said], turns: Sequence[Turn], language: Language) -> Iterator[Moment]:
+def _clarifying(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Iterator[int]:
     """After the caller has spoken, and before the agent first uses a tool."""
-    first_request = next((one.number for one in said if one.turn.role == "caller"), len(turns))
     first_action = next(
-        (n for n, turn in enumerate(turns) if turn.role == "agent" and turn.tool_calls), len(turns)
+        (n for n, turn in enumerate(turns) if turn.tool_calls and turn.role == "agent"), len(turns)
     )
-    asks, courtesies = compiled(language.asks), compiled(language.courtesies)
-    for one in said:
-        if (
-            one.turn.role == "agent"
-            and first_request < one.number < first_action
-            and (
-                (one.text.count("?") > 1 or not courtesies.search(one.text.encode()))
-                if "?" in one.text
-                else asks.search(one.text.encode())
-            )
-        ):
-            yield at_turn("clarifying_question", turns, one.number, 0)
+    early = [(number, text) for number, text in replies if asked and asked[0][0] < number < first_action]
+    requests, courtesies = matching(language.asks, early), matching(language.courtesies, early)
+    return (n for n, text in early if n in requests or text.count("?") > (n in courtesies))
 
 
-def _repeated(requests: Sequence[_Said], language: Language) -> Iterator[Moment]:
-    says_so, earlier = compiled(language.repeats), list[set[str]]()
-    for place, one in enumerate(requests):
-        words = set(one.words)
-        is_alike = len(words) >= _LEAST_WORDS and any(
-            len(words & other) >= _ALIKE * len(words | other) for other in earlier[-_RECENT_REQUESTS:]
-        )
-        if place and (is_alike or says_so.search(one.text.encode())):
-            yield _moment("repeated_request", one, 0.3)
-        earlier.append(words)
+def _repeated(asked: _Said, language: Language) -> list[int]:
+    found, earlier = matching(language.repeats, asked[1:]), list[set[str]]()
+    for number, text in asked:
+        size = len(words := set(words_of(text)))
+        if size >= _LEAST_WORDS:
+            for other in earlier[-_RECENT_REQUESTS:]:
+                # The sizes alone rule most pairs out.
+                if _ALIKE * size <= len(other) <= size / _ALIKE and len(words & other) * (
+                    1 + _ALIKE
+                ) >= _ALIKE * (size + len(other)):
+                    found.add(number)
+            earlier.append(words)
+    return sorted(found)
 
 
-def _said_again(replies: Sequence[_Said], language: Language) -> Iterator[Moment]:
+def _said_again(replies: _Said, language: Language) -> Iterator[int]:
     """The same words as in one of its last two turns."""
-    for place, one in enumerate(replies):
-        is_again = len(one.words) >= _LEAST_WORDS and any(
-            one.words == other.words for other in replies[max(0, place - 2) : place]
-        )
-        if is_again and not compiled(language.courtesies).search(one.text):
-            yield _moment("agent_loop", one, 0.4)
+    texts = [text for _, text in replies]
+    again = [(n, text) for place, (n, text) in enumerate(replies) if text in texts[max(0, place - 2) : place]]
+    courtesies = matching(language.courtesies, again)
+    return (n for n, text in again if n not in courtesies and len(words_of(text)) >= _LEAST_WORDS)
 
 
-def _called_again(turns: Sequence[Turn]) -> Iterator[Moment]:
+def _called_again(turns: Sequence[Turn]) -> Iterator[int]:
     """The same call to a tool, with no word from the caller in between."""
     made: set[tuple[str, str]] = set()
     for number, turn in enumerate(turns):
@@ -198,27 +188,23 @@ def _called_again(turns: Sequence[Turn]) -> Iterator[Moment]:
         elif turn.tool_calls:
             calls = {(call.name, call.arguments) for call in turn.tool_calls}
             if calls & made:
-                yield at_turn("agent_loop", turns, number, 0.4)
+                yield number
             made |= calls
 
 
 def _handoff(
-    conversation: Conversation, replies: Sequence[_Said], language: Language | None, reason: str = ""
+    conversation: Conversation, replies: _Said, language: Language | None, reason: str = ""
 ) -> Score:
     turns, ending = conversation.transcript, conversation.outcome and conversation.outcome.end_reason
     found = [n for n, turn in enumerate(turns) for call in turn.tool_calls if _HANDOFF_TOOL.search(call.name)]
-    if (
-        language
-        and not found
-        and compiled(language.hands_off).search("\n".join(one.text for one in replies).encode())
-    ):
-        sentences = (
-            (one.number, sentence) for one in replies for sentence in re.split(r"(?<=[.!?])\s", one.text)
+    if language and not found and matching(language.hands_off, replies):
+        sentences = list(
+            enumerate((n, sentence) for n, text in replies for sentence in re.split(r"(?<=[.!?])\s", text))
         )
+        texts = [(place, sentence) for place, (_, sentence) in sentences]
         found = [
-            n
-            for n, text in sentences
-            if compiled(language.hands_off).search(text) and not compiled(language.only_offers).search(text)
+            sentences[place][1][0]
+            for place in sorted(matching(language.hands_off, texts) - matching(language.only_offers, texts))
         ]
     if found or (ending and end_reason(ending) == "transfer"):
         return Score(
@@ -226,16 +212,25 @@ def _handoff(
             value=1,
             moments=tuple(at_turn("handoff", turns, number, 0) for number in found[:1]),
         )
-    return Score(metric="handoff", value=0) if language else _unknown("handoff", reason)
+    return _number("handoff", 0) if language else _unknown("handoff", reason)
 
 
-def _moment(kind: str, said: _Said, severity: float) -> Moment:
-    return replace(at_turn(kind, [said.turn], 0, severity), turn=said.number)
+def _counted(metric: str, turns: Sequence[Turn], numbers: Iterable[int], kind: str, severity: float) -> Score:
+    """Only faults are kept as moments."""
+    if not (found := list(numbers)) or not severity:
+        return _number(metric, len(found))
+    return Score(
+        metric=metric,
+        value=len(found),
+        moments=tuple(at_turn(kind, turns, n, severity) for n in found),
+    )
 
 
-def _counted(metric: str, moments: Sequence[Moment]) -> Score:
-    return Score(metric=metric, value=len(moments), moments=tuple(moments))
+@lru_cache(maxsize=1024)
+def _number(metric: str, value: int) -> Score:
+    return Score(metric=metric, value=value)
 
 
+@lru_cache(maxsize=1024)
 def _unknown(metric: str, reason: str) -> Score:
     return Score(metric=metric, status="cannot_tell", reason=reason)

@@ -1,17 +1,20 @@
 """Storing and reading scores. Rows are only ever added; an outdated assessment stops being current."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from secondear.records.score import Assessment, Metric, Moment, Score, Source, SourceKind
 from secondear.store import listings
 from secondear.store.database import upsert
-from secondear.store.schema import assessments, conversations, moments, scores, sources
+from secondear.store.schema import assessments, conversations, sources
+
+_FINDINGS = TypeAdapter(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
 
 
 def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
@@ -21,34 +24,34 @@ def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
     keys_by_source: dict[tuple[Source, int], list[str]] = defaultdict(list)
     for key, assessment in made:
         keys_by_source[assessment.source, assessment.repeat].append(key)
+    add_sources(db, {source for source, _ in keys_by_source})
     for (source, repeat), keys in keys_by_source.items():
-        db.execute(upsert(db, sources).on_conflict_do_nothing(), asdict(source))
         retire(db, keys, source, [repeat])
-    now = datetime.now(UTC)
-    rows = [
-        {"conversation": key, "source": a.source.fingerprint, "input_hash": a.input_hash, "repeat": a.repeat}
-        | {"current": True, "details": dict(a.details), "made_at": now}
-        for key, a in made
-    ]
-    numbers = db.scalars(
-        insert(assessments).returning(assessments.c.number, sort_by_parameter_order=True), rows
-    )
-    score_rows: list[dict[str, Any]] = []
-    moment_rows: list[dict[str, Any]] = []
-    for number, (_, assessment) in zip(numbers.all(), made, strict=True):
-        evidence: list[tuple[int | None, Moment]] = [(None, moment) for moment in assessment.moments]
-        for position, score in enumerate(assessment.scores):
-            score_rows.append({**vars(score), "assessment": number, "position": position})
-            evidence += [(position, moment) for moment in score.moments]
-        moment_rows += [
-            {**vars(moment), "assessment": number, "position": position, "score": score}
-            | {"measurements": dict(moment.measurements) or None}
-            for position, (score, moment) in enumerate(evidence)
-        ]
-    for table, table_rows in ((scores, score_rows), (moments, moment_rows)):
-        if table_rows:
-            db.execute(insert(table), table_rows)
+    add_rows(db, [row_of(key, assessment) for key, assessment in made])
     listings.add_scores(db, made)
+
+
+def add_sources(db: Connection, used: Iterable[Source]) -> None:
+    for source in used:
+        db.execute(upsert(db, sources).on_conflict_do_nothing(), asdict(source))
+
+
+def row_of(key: str, one: Assessment) -> dict[str, Any]:
+    findings = _FINDINGS.dump_json(
+        (one.scores, one.moments, dict(one.details)), exclude_defaults=True
+    ).decode()
+    return {
+        "conversation": key,
+        "source": one.source.fingerprint,
+        "input_hash": one.input_hash,
+        "repeat": one.repeat,
+        "findings": findings,
+    }
+
+
+def add_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(insert(assessments).values(current=True, made_at=datetime.now(UTC)), rows)
 
 
 def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
@@ -64,35 +67,28 @@ def current(
     db: Connection, keys: Sequence[str], fingerprints: Collection[str] | None = None
 ) -> dict[str, list[Assessment]]:
     """Each conversation's current assessments, oldest first."""
-    chosen = [assessments.c.conversation.in_(keys), assessments.c.current]
-    rows = db.execute(select(assessments).where(*chosen).order_by(assessments.c.number)).all()
-    rows = [row for row in rows if fingerprints is None or row.source in fingerprints]
+    columns = assessments.c
+    query = select(columns.conversation, columns.source, columns.input_hash, columns.repeat, columns.findings)
+    rows = (
+        db.execute(
+            query.where(columns.conversation.in_(keys), columns.current).order_by(columns.number)
+        ).all()
+        if keys
+        else []
+    )
+    rows = [row for row in rows if fingerprints is None or row[1] in fingerprints]
+    known = sources_with(db, {row[1] for row in rows}) if rows else {}
     found: dict[str, list[Assessment]] = defaultdict(list)
-    if not rows:
-        return found
-    known = sources_with(db, {row.source for row in rows})
-    numbers = [row.number for row in rows]
-    evidence: dict[tuple[int, int | None], list[Moment]] = defaultdict(list)
-    for row in db.execute(
-        select(moments).where(moments.c.assessment.in_(numbers)).order_by(*moments.primary_key)
-    ):
-        evidence[row[0], row[2]].append(_moment(row))
-    given: dict[int, list[Score]] = defaultdict(list)
-    query = select(scores).where(scores.c.assessment.in_(numbers)).order_by(*scores.primary_key)
-    for number, position, metric, part, status, value, reason in db.execute(query):
-        cited = tuple(evidence.get((number, position), ()))
-        given[number].append(
-            Score(metric=metric, part=part, status=status, value=value, reason=reason, moments=cited)
-        )
-    for row in rows:
-        found[row.conversation].append(
+    for key, source, input_hash, repeat, findings in rows:
+        scores, moments, details = _FINDINGS.validate_json(findings)
+        found[key].append(
             Assessment(
-                source=known[row.source],
-                input_hash=row.input_hash,
-                repeat=row.repeat,
-                details=row.details,
-                scores=tuple(given[row.number]),
-                moments=tuple(evidence[row.number, None]),
+                source=known[source],
+                input_hash=input_hash,
+                repeat=repeat,
+                details=details,
+                scores=scores,
+                moments=moments,
             )
         )
     return found
@@ -122,15 +118,6 @@ def rated_keys(db: Connection, kind: SourceKind = "person") -> list[str]:
     )
 
 
-def flagged_keys(db: Connection, kinds: Collection[str], metrics: Collection[str]) -> list[str]:
-    """The conversations with a fault of one of these kinds, or a value above 0 on one of these metrics."""
-    faulty = select(moments.c.assessment).where(moments.c.kind.in_(kinds), moments.c.severity > 0)
-    doubted = select(scores.c.assessment).where(scores.c.metric.in_(metrics), scores.c.value > 0)
-    columns = assessments.c
-    query = select(columns.conversation).where(columns.current, columns.number.in_(faulty.union(doubted)))
-    return list(db.scalars(query.distinct()))
-
-
 def last_repeat(db: Connection) -> int:
     return db.scalar(select(func.max(assessments.c.repeat))) or 0
 
@@ -138,16 +125,3 @@ def last_repeat(db: Connection) -> int:
 def _source(row: Row[Any]) -> Source:
     metrics = tuple(Metric(**metric) for metric in row.metrics)
     return Source(kind=row.kind, name=row.name, fingerprint=row.fingerprint, metrics=metrics)
-
-
-def _moment(row: Row[Any]) -> Moment:
-    kind, role, start_s, end_s, turn, severity, measurements = tuple(row)[3:]
-    return Moment(
-        kind=kind,
-        role=role,
-        start_s=start_s,
-        end_s=end_s,
-        turn=turn,
-        severity=severity,
-        measurements=measurements or {},
-    )

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from secondear.records.conversation import Conversation
 from secondear.store import listings
@@ -14,32 +14,30 @@ from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
 
 _RECORD = TypeAdapter(Conversation)
-_COLUMNS = (
-    "key",
-    "id",
-    "source",
-    "agent",
-    "started_at",
-    "user",
-    "language",
-    "origin",
-    "parent",
-    "audio_hash",
-)
+_COLUMNS = ("key", "id", "source", "started_at", "user", "origin", "audio_hash")
+_RECORDS = select(conversations.c.content)
 
 
 def save(db: Connection, records: Sequence[Conversation]) -> None:
-    if not records:
-        return
-    insert = upsert(db, conversations)
-    changes = {name: insert.excluded[name] for name in (*_COLUMNS[1:], "turns_hash", "attributes", "content")}
-    db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=changes), [_row(r) for r in records])
-    listings.save(db, records)
+    save_rows(db, [row_of(record) for record in records])
+    listings.save_rows(db, [listings.row_of(record) for record in records if not record.is_awaited])
+
+
+def row_of(record: Conversation) -> dict[str, Any]:
+    content = _RECORD.dump_json(record, exclude_defaults=True).decode()
+    return {name: getattr(record, name) for name in _COLUMNS} | {"content": content}
+
+
+def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        insert = upsert(db, conversations).values(added_at=datetime.now(UTC))
+        changes = {name: insert.excluded[name] for name in (*_COLUMNS[1:], "content")}
+        db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=changes), rows)
 
 
 def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
-    rows = db.execute(select(conversations).where(conversations.c.key.in_(keys)))
-    return {row.key: _record(row) for row in rows}
+    records = map(_RECORD.validate_json, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
+    return {record.key: record for record in records}
 
 
 def with_audio(db: Connection, audio_hash: str) -> list[tuple[str, str, str]]:
@@ -52,10 +50,10 @@ def with_audio(db: Connection, audio_hash: str) -> list[tuple[str, str, str]]:
 def page(db: Connection, after: Conversation | None) -> list[Conversation]:
     """The next conversations, in order of id."""
     columns = conversations.c
-    query = select(conversations).order_by(columns.id, columns.key).limit(PAGE_ROWS)
+    query = _RECORDS.order_by(columns.id, columns.key).limit(PAGE_ROWS)
     if after:
         query = query.where(columns.id >= after.id, (columns.id > after.id) | (columns.key > after.key))
-    return [_record(row) for row in db.execute(query)]
+    return list(map(_RECORD.validate_json, db.scalars(query)))
 
 
 def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
@@ -102,19 +100,3 @@ def any_with_audio(db: Connection) -> bool:
 
 def count(db: Connection) -> int:
     return db.scalar(select(func.count()).select_from(conversations)) or 0
-
-
-def _row(record: Conversation) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in _COLUMNS} | {
-        "turns_hash": record.turns_hash,
-        "attributes": dict(record.attributes),
-        "content": _RECORD.dump_python(
-            record, mode="json", exclude_defaults=True, exclude={*_COLUMNS, "attributes"}
-        ),
-        "added_at": datetime.now(UTC),
-    }
-
-
-def _record(row: Row[Any]) -> Conversation:
-    columns = row._mapping
-    return _RECORD.validate_python({name: columns[name] for name in (*_COLUMNS, "attributes")} | row.content)

@@ -13,12 +13,13 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, Program
 from secondear.records.errors import InputError
 from secondear.store.schema import REVISION
 
-__all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "upsert"]
+__all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "to_json", "upsert"]
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 PAGE_ROWS = 200
 _WAIT_FOR_LOCK_S = 60
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode  # SQLite finds no escaped key
+_SERVING = "PRAGMA synchronous = FULL; PRAGMA mmap_size = 2000000000"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 
 
 class Database:
@@ -28,10 +29,10 @@ class Database:
             if isinstance(place, Path):
                 url = URL.create("sqlite", database=str(place))
                 self._engine = create_engine(
-                    url, connect_args={"timeout": _WAIT_FOR_LOCK_S}, json_serializer=_to_json, max_overflow=-1
+                    url, connect_args={"timeout": _WAIT_FOR_LOCK_S}, json_serializer=to_json, max_overflow=-1
                 )
             else:
-                self._engine = create_engine(place)
+                self._engine = create_engine(place, json_serializer=to_json)
         except (ArgumentError, ImportError) as error:
             raise InputError(f"SECONDEAR_DATABASE_URL cannot be used: {error}") from error
         self._name = str(place) if isinstance(place, Path) else self._engine.url.render_as_string()
@@ -51,12 +52,10 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
 
-    def survive_power_loss(self) -> None:
-        """By default a write survives the death of the process, which is much faster."""
+    def serve(self) -> None:
+        """A write then survives a loss of power, not just the death of the process; and lists read faster."""
         if self._is_sqlite:
-            event.listen(
-                self._engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = FULL")
-            )
+            event.listen(self._engine, "connect", lambda connection, _: connection.executescript(_SERVING))
             self._engine.dispose()
 
     def compact(self, thoroughly: bool) -> None:
@@ -110,6 +109,11 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
+def to_json(value: Any) -> str:
+    """No column holds a bare string, so one is JSON that was made beforehand."""
+    return value if isinstance(value, str) else _ENCODER.encode(value)
+
+
 def in_pages(values: Collection[str]) -> Iterator[list[str]]:
     """A statement takes only so many values."""
     listed = list(values)
@@ -118,5 +122,12 @@ def in_pages(values: Collection[str]) -> Iterator[list[str]]:
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # the driver's own transactions leave out reads and schema changes
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
+    for pragma in (
+        "journal_mode = WAL",
+        "synchronous = NORMAL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+        "cache_size = -24000",
+        "wal_autocheckpoint = 10000",
+    ):
         connection.execute(f"PRAGMA {pragma}")

@@ -44,16 +44,11 @@ conversations = Table(
     Column("key", Text, primary_key=True),
     Column("id", Text, nullable=False, index=True),
     Column("source", Text, nullable=False),
-    Column("agent", Text),
     Column("started_at", Instant, index=True),
     Column("user", Text, index=True),
-    Column("language", Text),
     Column("origin", Text, nullable=False),
-    Column("parent", Text, index=True),
     Column("audio_hash", Text, index=True),
-    Column("turns_hash", Text),
-    Column("attributes", JSON, nullable=False),
-    Column("content", JSON, nullable=False),  # the rest of the record: turns, tracks, outcome
+    Column("content", Text, nullable=False),  # the whole record, as JSON; the other columns find it
     Column("added_at", Instant, nullable=False),
 )
 
@@ -75,36 +70,9 @@ assessments = Table(
     Column("input_hash", Text, nullable=False),
     Column("repeat", Integer, nullable=False),
     Column("current", Boolean, nullable=False),  # the one thing about an assessment that ever changes
-    Column("details", JSON, nullable=False),
+    Column("findings", Text, nullable=False),  # as JSON: its scores, moments and details
     Column("made_at", Instant, nullable=False),
     Index("ix_assessments_conversation", "conversation", "source"),
-)
-
-scores = Table(
-    "scores",
-    metadata,
-    Column("assessment", ForeignKey("assessments.number", ondelete="CASCADE"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("metric", Text, nullable=False),
-    Column("part", Text),
-    Column("status", Text, nullable=False),
-    Column("value", Float),
-    Column("reason", Text, nullable=False),
-)
-
-moments = Table(
-    "moments",
-    metadata,
-    Column("assessment", ForeignKey("assessments.number", ondelete="CASCADE"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("score", Integer),  # the position of the score that it is evidence for, if any
-    Column("kind", Text, nullable=False),
-    Column("role", Text),
-    Column("start_s", Float),
-    Column("end_s", Float),
-    Column("turn", Integer),
-    Column("severity", Float, nullable=False),
-    Column("measurements", JSON(none_as_null=True)),
 )
 
 runs = Table(
@@ -192,6 +160,8 @@ listings = Table(
     Column("texts", JSON, nullable=False),  # its fields
     Column("numbers", JSON, nullable=False),
     Column("scores", JSON, nullable=False),  # on each metric, the latest
+    Index("ix_listings_newest", "at", "origin"),
+    Index("ix_listings_worst", "severity", "at", "origin"),
 )
 
 # By a listing's number. In SQLite it is a full-text index, which a Table cannot describe.

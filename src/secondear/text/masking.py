@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from secondear.records.conversation import Conversation, Turn, Word
 from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
-from secondear.text.words import spoken_numbers
+from secondear.text.words import plain, spoken_numbers, words_of
 
 _LEAST_SPOKEN_DIGITS = 7
 _PHONE_DIGITS = range(7, 13)
@@ -28,8 +28,8 @@ def places(name_or_pattern: str, text: str, digits: Mapping[str, str]) -> Iterat
 
 
 def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
-    words = text.lower().replace(",", " ").replace("-", " ").split()
-    return sum(map(digits.__contains__, words)) >= 3
+    """Two number words in a row."""
+    return b"\1\1" in bytes(map(digits.__contains__, words_of(plain(text))))
 
 
 @dataclass(frozen=True)

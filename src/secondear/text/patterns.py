@@ -1,7 +1,7 @@
 """Users' patterns and the ready-made ones. RE2 takes linear time, whatever the pattern and the text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ Place: TypeAlias = tuple[int, int]
 Finder: TypeAlias = Callable[[str], Iterator[Place]]
 
 _DIGIT_GROUPS = re.compile(r"\+?\(?\d+(?:(?:[ \u00a0.,/\u2013-]|\) ?|[ -]?\(|, | - )\d+)*")
+_LONG_NUMBER = re.compile(r"\d(?:\D{0,3}\d){12}")
 _GROUP = re.compile(r"\d+")
 _CARD_DIGITS = range(13, 20)
 _PHONE = re.compile(
@@ -39,6 +40,23 @@ def compiled(pattern: str) -> Any:
         ) from None
 
 
+def matching(pattern: str, texts: Sequence[tuple[int, str]]) -> set[int]:
+    """The numbers of the texts that hold the pattern. Searching them as one saves most of the time."""
+    if not texts:
+        return set()
+    lines = [text.replace("\n", " ") for _, text in texts]
+    whole = "\n".join(lines).encode(errors="replace")
+    search, found, start = compiled(f"(?m){pattern}").search, set(), 0
+    while match := search(whole, start):
+        line = whole.count(b"\n", 0, match.start())
+        if b"\n" not in match[0] or search(lines[line].encode(errors="replace")):  # else it ran into the next
+            found.add(texts[line][0])
+        if not (start := whole.find(b"\n", match.start()) + 1):
+            break
+    return found
+
+
+@cache
 def finder(name_or_pattern: str) -> Finder:
     if name_or_pattern in READY_MADE:
         return READY_MADE[name_or_pattern]
@@ -48,6 +66,8 @@ def finder(name_or_pattern: str) -> Finder:
 
 def card_numbers(text: str) -> Iterator[Place]:
     """Whole groups of digits that pass the Luhn check, even with an expiry date right behind them."""
+    if not _LONG_NUMBER.search(text):
+        return
     for run in _DIGIT_GROUPS.finditer(text):
         if len(run[0]) < _CARD_DIGITS.start:
             continue

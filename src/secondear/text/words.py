@@ -1,6 +1,7 @@
 """Plain words, their language, and numbers that are spoken."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -11,8 +12,9 @@ from secondear.text.patterns import Place
 
 _WORD = re.compile(r"\w+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _LEAST_COMMON_SHARE = 0.08
-_ENOUGH_WORDS = 60
+_ENOUGH_CHARACTERS = 400
 
 
 def plain(text: str) -> str:
@@ -20,13 +22,14 @@ def plain(text: str) -> str:
     return text.lower() if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
-words_of = _WORD.findall
+def words_of(text: str) -> list[str]:
+    return text.encode().translate(_PUNCTUATION).decode().split() if text.isascii() else _WORD.findall(text)
 
 
-def language_of(stated: str | None, words: Sequence[str], known: Sequence[Language]) -> Language | None:
+def language_of(stated: str | None, opening: str, known: Sequence[Language]) -> Language | None:
     if stated:
         return next((one for one in known if base_language(plain(stated)) in one.names), None)
-    sample = words[:_ENOUGH_WORDS]
+    sample = words_of(opening[:_ENOUGH_CHARACTERS])
     counts = [sum(map(_common(one.common_words).__contains__, sample)) for one in known]
     return (
         known[counts.index(max(counts))] if max(counts) >= max(1, _LEAST_COMMON_SHARE * len(sample)) else None

@@ -45,7 +45,7 @@ def serve(
             "--public-url must be a scheme and a host with no path, such as https://qa.example.com"
         ) from None
     space.settings = space.settings.model_copy(update={"server": server})
-    space.database.survive_power_loss()
+    space.database.serve()
     if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
         log.warning(
             "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",

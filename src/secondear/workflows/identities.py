@@ -32,14 +32,14 @@ class Identities:
         self._taken: set[str] = set()
         self._seen: dict[int, int] = {}  # hashes of a key and of its first details, to keep this small
         with self._database.reading() as db:
-            self._has_awaited = conversations.any_awaited(db)
+            self.has_awaited = conversations.any_awaited(db)
 
     def resolve(self, page: Sequence[Conversation]) -> list[tuple[Conversation, Conversation | None]]:
         """Each as it is to be stored, and as it was."""
         keyed = list(
             filter(None, (c if c.grows else self._once(c) if c.key else self._keyed(c) for c in page))
         )
-        awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if self._has_awaited}
+        awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if self.has_awaited}
         with self._database.reading() as db:
             stored = conversations.with_keys(db, [*(new.key for new in keyed), *awaited.values()])
         latest: dict[str, Conversation] = {}

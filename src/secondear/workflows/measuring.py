@@ -1,7 +1,7 @@
 """Taking conversations through the local scorers, and storing each as soon as it is done."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from secondear.audio.identity import require_unchanged
@@ -13,14 +13,37 @@ from secondear.records.selection import Selection, field_name
 from secondear.runtime.executor import ProcessExecutor
 from secondear.scorers.scorer import Scorer
 from secondear.store import assessments, conversations, runs
-from secondear.store.database import PAGE_ROWS
+from secondear.store.bulk import NewRows
+from secondear.store.database import PAGE_ROWS, Connection
 from secondear.workflows.checking import Checking
 from secondear.workflows.identities import Identities
 from secondear.workflows.jobs import Job, carry_out, plan
 from secondear.workflows.sources import Incoming
 from secondear.workflows.workspace import Workspace
 
+_WORTH_WORKERS = 2000  # chats; fewer are done before a worker has started
+
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _NewChats:
+    jobs: Sequence[Job]
+    selection: Selection
+
+
+def _work(item: Job | _NewChats) -> Job | tuple[NewRows, set[int]]:
+    """Chats come back as rows, with the selected positions. That leaves the driver little but writing."""
+    if isinstance(item, Job):
+        return carry_out(item)
+    done = [carry_out(job) for job in item.jobs]
+    return NewRows.of(job.scored for job in done), {
+        job.position for job in done if _is_selected(job, item.selection)
+    }
+
+
+def _is_selected(job: Job, selection: Selection) -> bool:
+    return not selection or selection.matches(job.scored.fields(), job.scored.conversation.started_at)
 
 
 @dataclass(kw_only=True)
@@ -44,17 +67,21 @@ class Measuring:
 
     def measure(self, incoming: Incoming, workers: int | None = None) -> None:
         with ProcessExecutor(workers, most_items=incoming.count) as executor:
-            for job, result in executor.map(carry_out, self._heavy_jobs(incoming)):
+            for item, result in executor.map(_work, self._worth_a_worker(incoming)):
+                jobs = [item] if isinstance(item, Job) else item.jobs
                 if isinstance(result, Exception):
-                    self._fail(job.scored.conversation.source, result)
-                else:
+                    for job in jobs:
+                        self._fail(job.scored.conversation.source, result)
+                elif isinstance(result, Job):
                     self._store([result])
-                self._advance(1, incoming)
+                else:
+                    self._store_new(jobs, *result)
+                self._advance(len(jobs), incoming)
         if self.selection and not self.selected and not self.failed and self._done:
             raise self.selection.nothing_matched(self._fields_seen | self._measured_fields())
 
-    def _heavy_jobs(self, incoming: Incoming) -> Iterator[Job]:
-        """The jobs worth a worker. The rest are done here, on the way."""
+    def _worth_a_worker(self, incoming: Incoming) -> Iterator[Job | _NewChats]:
+        """The rest are done here, on the way."""
         identities, position, masker = Identities(self.space), 0, self.checking.masker
         # A condition on a measurement has to wait for it; any other saves the work.
         measured = self._measured_fields()
@@ -99,12 +126,31 @@ class Measuring:
                     self._unchanged.add(position)
                 jobs.append(job)
                 position += 1
-            self._store([carry_out(job) for job in jobs if not job.is_heavy])
             heavy = [
                 job for job in jobs if job.is_heavy and (not incoming.from_workspace or self._intact(job))
             ]
+            light = [job for job in jobs if not job.is_heavy]
+            if position > _WORTH_WORKERS and not identities.has_awaited:
+                known = {new.key for new, old in pairs if old or new.grows}
+                fresh = [job for job in light if job.scored.conversation.key not in known]
+                light = [job for job in light if job.scored.conversation.key in known]
+                yield from [_NewChats(fresh, self.selection)] * bool(fresh)
+                self._done -= len(fresh)
+            self._store([carry_out(job) for job in light])
             self._advance(len(page) - len(heavy), incoming)
             yield from heavy
+
+    def _store_new(self, jobs: Sequence[Job], rows: NewRows, chosen: Collection[int]) -> None:
+        members = {job.position: job.scored.conversation for job in jobs if job.position in chosen}
+        with self.space.database.writing() as db:
+            rows.add(db)
+            self._add_members(db, members)
+
+    def _add_members(self, db: Connection, members: Mapping[int, Conversation]) -> None:
+        if self.run:
+            runs.add(db, self.run, {position: one.key for position, one in members.items()})
+        self.selected += len(members)
+        self.planted += sum(one.origin == "planted" for one in members.values())
 
     def _intact(self, job: Job) -> bool:
         try:
@@ -123,20 +169,15 @@ class Measuring:
             conversations.save(db, changed)
             conversations.replace_awaited(db, changed)
             assessments.add(db, [(job.scored.conversation.key, made) for job in jobs for made in job.made])
-            if self.run:
-                runs.add(db, self.run, {position: one.key for position, one in members.items()})
+            self._add_members(db, members)
         self.reused += sum(
             job.position in self._unchanged and job.position in members and not job.made for job in jobs
         )
         self._unchanged -= {job.position for job in jobs}
-        self.selected += len(members)
-        self.planted += sum(one.origin == "planted" for one in members.values())
 
     def _is_member(self, job: Job) -> bool:
         conversation = job.scored.conversation
-        if conversation.key in self._counted or (
-            self.selection and not self.selection.matches(job.scored.fields(), conversation.started_at)
-        ):
+        if conversation.key in self._counted or not _is_selected(job, self.selection):
             return False
         self._counted.update([conversation.key] * conversation.grows)
         return True

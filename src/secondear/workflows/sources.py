@@ -18,13 +18,13 @@ from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
-from secondear.store.database import PAGE_ROWS
 from secondear.workflows.workspace import Workspace
 
 _PLATFORMS = ("vapi:", "retell:", "twilio:")
 _SHEET_COLUMNS = [
     name for columns in (turn_sheet.COLUMNS, events.COLUMNS) for names in columns.values() for name in names
 ]
+_PAGE_ROWS = 1000
 _LARGEST_PAGE_CHARACTERS = 4 << 20
 
 log = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ class Sources:
             page.append(item := self._conversation(source, found, nearby))
             size += sum(len(turn.text) for turn in item.turns) if isinstance(item, Conversation) else 0
             total += 1
-            if len(page) >= PAGE_ROWS or size > _LARGEST_PAGE_CHARACTERS:
+            if len(page) >= _PAGE_ROWS or size > _LARGEST_PAGE_CHARACTERS:
                 yield page
                 page, size = [], 0
         if not (total or len(self._recordings) or pulls):

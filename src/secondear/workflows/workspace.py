@@ -17,7 +17,7 @@ from secondear.records.score import SIGNAL_DEFECTS, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
-from secondear.store import assessments, calibrations, conversations, ears, verdicts
+from secondear.store import assessments, calibrations, conversations, ears, listings, verdicts
 from secondear.store.database import PAGE_ROWS, Database
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -158,7 +158,9 @@ class Workspace:
         routing = self.routing
         silence = ["dead_air"] * bool(routing.ears or "dead_air" in routing.always)
         with self.database.reading() as db:
-            keys = assessments.flagged_keys(db, [*SIGNAL_DEFECTS, *silence], ["suspect_duration"])
+            keys = listings.with_any(
+                db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), "suspect_duration"]
+            )
         return self.scored(keys)
 
     def _with_scores(

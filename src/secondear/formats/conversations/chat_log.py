@@ -1,6 +1,6 @@
 """Chat logs in OpenAI's form: {"id", "messages", "metadata"}."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from secondear.formats.conversations.messages import message_turns
@@ -23,14 +23,14 @@ def read_chat(record: Any, context: Context) -> Iterator[Read]:
 
 def chat_turns(messages: list[Any], place: str) -> Iterator[Turn]:
     for number, message in enumerate(messages, 1):
-        name = message.get("role") if isinstance(message, Mapping) else None
-        if (role := ROLES.get(str(name).strip().lower())) is None:
+        name = message.get("role") if isinstance(message, dict) else None
+        if (role := ROLES.get(str(name)) or ROLES.get(str(name).strip().lower())) is None:
             raise InputError(
                 f'{place}, message {number}: the role "{name}" is not known; use user, assistant, tool or '
                 "system"
             )
         if role != "tool" and len(message) == 2 and isinstance(text := message.get("content"), str):
-            yield Turn(role=role, text=text)  # nearly every message, and three times as fast
+            yield Turn.plain(role, text)
             continue
         calls = message.get("tool_calls") or []
         if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):

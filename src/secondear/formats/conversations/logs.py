@@ -34,6 +34,7 @@ FORMATS: tuple[Format, ...] = (
 )
 _KEYS = re.compile(rf'"(?:{"|".join(format.keys for format in FORMATS)})"\s*:')
 _SUFFIXES = (".gz", ".pb", ".binpb", ".protobuf", ".otlp", ".bin", ".log")
+_ONLY_OF_A_CHAT = {"id", "messages", "metadata", "tools", "started_at"}
 _RECORDS_TRIED = 5
 MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError, OverflowError, RecursionError)
 
@@ -95,17 +96,17 @@ def supported() -> str:
 
 def read_log(log: Log, context: Context, version_field: str | None) -> Iterator[Read | Step | InputError]:
     """A bad record gives an error, and the rest are still read."""
-    uri, streamed = log.file.uri, dict[str, Any]()
+    uri, stem, streamed = log.file.uri, log.file.path.stem, dict[str, Any]()
     context = replace(context, envelope=cache(lambda: _envelope(uri, streamed)))
     for number, place, record in log.records(uri, streamed):
-        own = replace(context, place=place, default_id=f"{log.file.path.stem}-{number}")
+        own = replace(context, place=place, default_id=f"{stem}-{number}")
         yield from [record] if isinstance(record, InputError) else read_record(record, own, version_field)
 
 
 def read_record(
     record: Any, context: Context, version_field: str | None = None
 ) -> Iterator[Read | Step | InputError]:
-    format = next((one for one in FORMATS if one.fits(record)), None) if isinstance(record, dict) else None
+    format = _format_of(record)
     if (
         format is None
         and isinstance(record, dict)
@@ -135,6 +136,16 @@ def read_record(
                 f"{context.place}: it is not as expected of {name} ({type(error).__name__}: "
                 f"{str(error)[:80]}); export it again"
             )
+
+
+def _format_of(record: Any) -> Format | None:
+    if not isinstance(record, dict):
+        return None
+    return (
+        chat_log.FORMAT
+        if record.keys() <= _ONLY_OF_A_CHAT and "messages" in record
+        else next((one for one in FORMATS if one.fits(record)), None)
+    )
 
 
 def _step_with_version(step: Step, field: str | None) -> Step:

@@ -1,14 +1,14 @@
 """What a reader of one record is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from secondear.formats.call_details import read_details
 from secondear.formats.traces.steps import Step
-from secondear.records.conversation import Conversation, Role, Turn
+from secondear.records.conversation import Conversation, Role, Turn, hash_of_turns
 from secondear.records.fingerprint import fingerprint
 
 
@@ -45,13 +45,22 @@ class Context:
         """`details` are as in a sidecar. A platform's id names one conversation, however often it is read."""
         has_id = isinstance(id, str | int) and id != ""
         found = read_details(details, self.zone, self.place, self.date_order)
-        made = found.applied_to(
-            Conversation(id=str(id) if has_id else self.default_id, source=self.source, turns=tuple(turns))
+        name, turns = str(id) if has_id else self.default_id, tuple(turns)
+        grows = bool(platform and has_id)
+        key = (
+            fingerprint(platform, name)
+            if grows
+            else fingerprint(name, found.fields.get("agent"), hash_of_turns(turns))
         )
-        if platform and has_id:
-            made = replace(made, key=fingerprint(platform, made.id), grows=True)
-        else:
-            made = replace(made, key=fingerprint(made.id, made.agent, made.turns_hash))
+        made = Conversation(
+            key=key,
+            id=name,
+            source=self.source,
+            turns=turns,
+            grows=grows,
+            attributes=found.attributes,
+            **found.fields,
+        )
         return Read(
             conversation=made,
             recording_names=tuple(str(name) for name in recordings if name),

@@ -19,22 +19,16 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("source", sa.Text, nullable=False),
-        sa.Column("agent", sa.Text),
         sa.Column("started_at", sa.DateTime),
         sa.Column("user", sa.Text),
-        sa.Column("language", sa.Text),
         sa.Column("origin", sa.Text, nullable=False),
-        sa.Column("parent", sa.Text),
         sa.Column("audio_hash", sa.Text),
-        sa.Column("turns_hash", sa.Text),
-        sa.Column("attributes", sa.JSON, nullable=False),
-        sa.Column("content", sa.JSON, nullable=False),
+        sa.Column("content", sa.Text, nullable=False),
         sa.Column("added_at", sa.DateTime, nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index("ix_conversations_audio_hash", "conversations", ["audio_hash"])
     op.create_index("ix_conversations_id", "conversations", ["id"])
-    op.create_index("ix_conversations_parent", "conversations", ["parent"])
     op.create_index("ix_conversations_started_at", "conversations", ["started_at"])
     op.create_index("ix_conversations_user", "conversations", ["user"])
     op.create_table(
@@ -116,7 +110,7 @@ def upgrade() -> None:
         sa.Column("input_hash", sa.Text, nullable=False),
         sa.Column("repeat", sa.Integer, nullable=False),
         sa.Column("current", sa.Boolean, nullable=False),
-        sa.Column("details", sa.JSON, nullable=False),
+        sa.Column("findings", sa.Text, nullable=False),
         sa.Column("made_at", sa.DateTime, nullable=False),
         sa.ForeignKeyConstraint(["conversation"], ["conversations.key"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
@@ -142,6 +136,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("conversation"),
     )
+    op.create_index("ix_listings_newest", "listings", ["at", "origin"])
+    op.create_index("ix_listings_worst", "listings", ["severity", "at", "origin"])
     op.create_table(
         "replies",
         sa.Column("number", sa.Integer, nullable=False),
@@ -214,33 +210,6 @@ def upgrade() -> None:
     op.create_index("ix_assignments_item", "assignments", ["item"])
     op.create_index("ix_assignments_rater", "assignments", ["rater"])
     op.create_index("ix_assignments_round", "assignments", ["round"])
-    op.create_table(
-        "moments",
-        sa.Column("assessment", sa.Integer, nullable=False),
-        sa.Column("position", sa.Integer, nullable=False),
-        sa.Column("score", sa.Integer),
-        sa.Column("kind", sa.Text, nullable=False),
-        sa.Column("role", sa.Text),
-        sa.Column("start_s", sa.Float),
-        sa.Column("end_s", sa.Float),
-        sa.Column("turn", sa.Integer),
-        sa.Column("severity", sa.Float, nullable=False),
-        sa.Column("measurements", sa.JSON(none_as_null=True)),
-        sa.ForeignKeyConstraint(["assessment"], ["assessments.number"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("assessment", "position"),
-    )
-    op.create_table(
-        "scores",
-        sa.Column("assessment", sa.Integer, nullable=False),
-        sa.Column("position", sa.Integer, nullable=False),
-        sa.Column("metric", sa.Text, nullable=False),
-        sa.Column("part", sa.Text),
-        sa.Column("status", sa.Text, nullable=False),
-        sa.Column("value", sa.Float),
-        sa.Column("reason", sa.Text, nullable=False),
-        sa.ForeignKeyConstraint(["assessment"], ["assessments.number"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("assessment", "position"),
-    )
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
             "CREATE VIRTUAL TABLE words USING fts5(text, tokenize = 'unicode61 remove_diacritics 2', "
