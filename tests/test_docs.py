@@ -28,3 +28,11 @@ def test_the_documented_defaults_are_the_defaults():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_gate_examples_run():
+    assert len(Settings(**tomllib.loads(blocks("gate.md", "toml")[0])).gate.rules) == 3
+    rows = (f"{agent},{task},1" for agent in ("old", "new") for task in range(200))
+    Path("runs.csv").write_text("\n".join(["agent,task,reward", *rows]))
+    exec(blocks("gate.md", "python")[0], names := {})
+    names["test_the_candidate_may_ship"]()

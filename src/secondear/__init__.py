@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from secondear.records.errors import InputError
     from secondear.records.estimate import Estimate
     from secondear.report.write import write_report
+    from secondear.workflows.audit import audit
     from secondear.workflows.calibrate import calibrate
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
     from secondear.workflows.forget import forget
+    from secondear.workflows.gate import approvals, approve, gate
     from secondear.workflows.import_data import import_data
     from secondear.workflows.inject import inject
     from secondear.workflows.label_studio import export_round, import_round
@@ -40,6 +42,9 @@ __all__ = [
     "TableOptions",
     "ValidationResult",
     "add_rater",
+    "approvals",
+    "approve",
+    "audit",
     "calibrate",
     "close_review",
     "close_round",
@@ -50,6 +55,7 @@ __all__ = [
     "export",
     "export_round",
     "forget",
+    "gate",
     "import_data",
     "import_round",
     "inject",
@@ -75,6 +81,9 @@ _MODULES = {
     "TableOptions": "formats.tables",
     "ValidationResult": "analysis.validation.findings",
     "add_rater": "workflows.rounds",
+    "approvals": "workflows.gate",
+    "approve": "workflows.gate",
+    "audit": "workflows.audit",
     "calibrate": "workflows.calibrate",
     "close_review": "workflows.settling",
     "close_round": "workflows.rounds",
@@ -85,6 +94,7 @@ _MODULES = {
     "export": "workflows.export",
     "export_round": "workflows.label_studio",
     "forget": "workflows.forget",
+    "gate": "workflows.gate",
     "import_data": "workflows.import_data",
     "import_round": "workflows.label_studio",
     "inject": "workflows.inject",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import secondear
-from secondear.web import access, analyses, conversations, rating, review, rounds
+from secondear.web import access, analyses, conversations, gates, rating, review, rounds
 from tests.calls import exchange, write
 from tests.provider import write_chats
 from tests.server import Server
@@ -14,7 +14,7 @@ from tests.server import Server
 CHAT = {"id": "new", "messages": [{"role": "user", "content": "Hello"}], "metadata": {"tier": "gold"}}
 ROUTES = [
     (method, re.sub(r"\{.*?\}", "1", route.path))
-    for module in (access, analyses, conversations, rating, review, rounds)
+    for module in (access, analyses, conversations, gates, rating, review, rounds)
     for route in module.router.routes
     for method in route.methods
 ]
@@ -92,7 +92,19 @@ def test_bad_requests_get_a_message_and_only_known_recordings_are_served(serve, 
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/review", "/rounds", "/report", "/validation", "/estimate", "/sensitivity", "/access"]
+    "path",
+    [
+        "/",
+        "/review",
+        "/rounds",
+        "/report",
+        "/validation",
+        "/estimate",
+        "/sensitivity",
+        "/audit",
+        "/gates",
+        "/access",
+    ],
 )
 def test_every_page_opens_on_an_empty_workspace(empty_server, path):
     assert empty_server.admin.get(path).status_code == 200

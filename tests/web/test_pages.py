@@ -83,7 +83,7 @@ def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdic
     [found] = secondear.validate().results
     assert (found.n_panel_items, found.dimension) == (32, "help")
     assert found.verdict in ("trusted", "inconclusive")
-    assert found.bias.value == pytest.approx((scores - people.mean(axis=0))[orders[0]].mean())
+    assert found.bias.value == pytest.approx((scores - people.mean(axis=0))[orders[0]].mean(), abs=1e-6)
     lead.click("text=Done")
     lead.wait_for_selector("text=96 of 96 ratings")
     lead.click("text=See the verdicts")

@@ -199,7 +199,7 @@ def test_impossible_rounds_say_why(chats):
         ({"rubric": "voice"}, "needs a recording"),
         ({"by": "accent"}, 'has "accent"'),
         ({"by": "id"}, "200 strata"),
-        ({"planted": 2}, "inject"),
+        ({"planted": 2}, "Planted clips have no transcript"),
     ):
         with pytest.raises(InputError, match=message):
             secondear.create_round(rater="a", **options)

@@ -15,6 +15,7 @@ from secondear.cli import (
     forget,
     import_data,
     planted,
+    release,
     review,
     rounds,
     rubric,
@@ -43,6 +44,10 @@ app.command()(validate.recheck)
 app.command()(planted.inject)
 app.command()(planted.sensitivity)
 app.command()(review.review)
+app.command()(release.audit)
+app.command()(release.gate)
+app.command()(release.approve)
+app.command()(release.approvals)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(forget.forget)

@@ -36,6 +36,12 @@ Calls = Annotated[
     list[str] | None,
     Argument(metavar="[SOURCE]...", help="Files, folders or URLs. With none, what the workspace holds."),
 ]
+Runs = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[SOURCE]...", help="Conversations, or tables with a row for each. With none, the workspace."
+    ),
+]
 AgentChannel = Annotated[
     Literal["left", "right"] | None,
     Option(help="The agent's side, unless a call says otherwise. Default: right."),

@@ -118,6 +118,20 @@ class EventMetric(Section):
         return timedelta(minutes=int(span[:-1]) * _UNIT_MINUTES[span[-1]]) if span else None
 
 
+class GateRule(Section):
+    metric: str
+    margin: float | None = Field(default=None, ge=0)
+    better: Literal["higher", "lower"] | None = None
+    percentile: float | None = Field(default=None, gt=0, lt=100)  # rather than the mean
+    advisory: bool = False
+    judge: bool = False  # for a column of a sheet, which cannot say so itself
+
+
+class Gate(Section):
+    rules: tuple[GateRule, ...] = ()
+    adjust_for: tuple[str, ...] | None = None
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
@@ -128,6 +142,7 @@ class Settings(Section):
     versions: Versions = Versions()
     downloads: Downloads = Downloads()
     events: dict[str, EventMetric] = {}
+    gate: Gate = Gate()
     server: Server = Server()
     timing: Timing = Timing()
     judging: Judging = Judging()

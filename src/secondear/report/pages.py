@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from secondear.records.errors import InputError
-from secondear.report import rating_wording, wording
+from secondear.report import audit_text, gate_text, rating_wording, wording
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -59,13 +59,16 @@ class Page:
         return "".join(_text(self.folder, name) for name in ("page.css", *["app.css"] * bool(self.folder)))
 
     def write(self, path: Path) -> Path:
-        html = self.html()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(html, "utf-8", newline="\n")
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}; choose another --out") from error
-        return path
+        return write_text(path, self.html())
+
+
+def write_text(path: Path, text: str) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}; choose another place") from error
+    return path
 
 
 def embedded_json(value: Any) -> Markup:
@@ -92,5 +95,7 @@ def _environment(folder: Path | None) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, rating_wording=rating_wording)
+    environment.globals.update(
+        audit_text=audit_text, gate_text=gate_text, wording=wording, rating_wording=rating_wording
+    )
     return environment

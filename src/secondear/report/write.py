@@ -4,10 +4,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from secondear.analysis.audit.findings import AuditResult
 from secondear.analysis.corrected import EstimateResult
 from secondear.analysis.sensitivity import SensitivityResult
 from secondear.analysis.validation.findings import ValidationResult
 from secondear.records.errors import InputError
+from secondear.records.gate import GateResult
 from secondear.records.progress import OnProgress, quietly
 from secondear.report.pages import Page
 from secondear.report.run_page import run_page
@@ -15,7 +17,12 @@ from secondear.report.sensitivity_page import sensitivity_page
 from secondear.workflows.run_result import RunResult
 from secondear.workflows.workspace import PathLike
 
-_TEMPLATES = {ValidationResult: "validation.html", EstimateResult: "estimate.html"}
+_TEMPLATES = {
+    ValidationResult: "validation.html",
+    EstimateResult: "estimate.html",
+    AuditResult: "audit.html",
+    GateResult: "gate.html",
+}
 
 
 def write_report(

@@ -223,3 +223,19 @@ event_kinds = Table(
     Column("name", Text, primary_key=True),
     Column("complete_until", Instant),
 )
+
+audits = Table(
+    "audits",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)

@@ -1,6 +1,7 @@
 """Putting a conversation together from model calls, each of which repeats some of what came before."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from secondear.records.conversation import Turn
 
@@ -30,7 +31,12 @@ def joined_histories(earlier: Sequence[Turn], later: Sequence[Turn]) -> tuple[Tu
     """Two readings of one conversation, which may overlap in any way."""
     for whole, part in ((earlier, later), (later, earlier)):
         if not _without(part, whole):
-            return tuple(whole)
+            # A tool's own span knows of its failure; the copy in a later prompt does not.
+            errors = {turn.tool_call_id: turn.error for turn in part if turn.error and turn.tool_call_id}
+            return tuple(
+                replace(turn, error=errors[turn.tool_call_id]) if turn.tool_call_id in errors else turn
+                for turn in whole
+            )
     return (*earlier, *unseen(earlier, later, len(earlier)))
 
 

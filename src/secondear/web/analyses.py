@@ -51,3 +51,8 @@ def sensitivity(request: Request, space: Space, selected: Selected) -> Response:
     return _show(
         request, "Planted defects", lambda: secondear.sensitivity(workspace=space, **selected), splits=False
     )
+
+
+@router.get("/audit")
+def audit(request: Request, space: Space, selected: Selected) -> Response:
+    return _show(request, "Audit", lambda: secondear.audit(workspace=space, **selected), splits=False)

@@ -9,7 +9,6 @@ from fastapi.responses import FileResponse
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS
 from secondear.records.round import choices
-from secondear.records.selection import Selection
 from secondear.report import call_view
 from secondear.report.pages import embedded_json
 from secondear.report.run_json import conversation_document
@@ -32,9 +31,7 @@ def _listing(
     offset: int = 0,
     limit: int = _ROWS,
 ) -> Listing:
-    return browse(
-        space, Selection.parse(**selected, zone=space.settings.zone), q, sort == "worst", offset, limit
-    )
+    return browse(space, space.selection(**selected), q, sort == "worst", offset, limit)
 
 
 Found = Annotated[Listing, Depends(_listing)]

@@ -23,6 +23,8 @@ _SECTIONS = {
     "/validation": "Validation",
     "/estimate": "Averages",
     "/sensitivity": "Defects",
+    "/audit": "Audit",
+    "/gates": "Gates",
     "/access": "Access",
 }
 

@@ -40,7 +40,7 @@ def export(
         raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
     if table not in (*_TABLES, "scores", "replies"):
         raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, scores, replies')
-    selection = Selection.parse(where, since, until, space.settings.zone)
+    selection = space.selection(where, since, until)
     space.require_conversations()
     tables = _TABLES | {"scores": partial(_scores, space.verdicts()), "replies": partial(_replies, space)}
     rows = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from secondear.records.errors import InputError
-from secondear.records.selection import Selection, instant
+from secondear.records.selection import instant
 from secondear.store import conversations, events, listings
 from secondear.workflows.arguments import as_list
 from secondear.workflows.export import selected
@@ -41,7 +41,7 @@ def forget(
     """Deletes the conversations that meet all that is given. `expired` stands for the retention setting."""
     space = Workspace(workspace)
     names, users = {name for given in (*ids, id) for name in as_list(given)}, set(as_list(user))
-    selection, days = Selection.parse(where, since, until, space.settings.zone), space.settings.retention_days
+    selection, days = space.selection(where, since, until), space.settings.retention_days
     if expired and not days:
         raise InputError('--expired needs "retention_days" in secondear.toml')
     older_than = f"{days}d" if expired else older_than

@@ -13,7 +13,6 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS, SEVERITIES, PlantedClip, Severity
 from secondear.records.progress import OnProgress, Progress, quietly
-from secondear.records.selection import Selection
 from secondear.runtime.executor import ProcessExecutor
 from secondear.store import conversations, runs
 from secondear.workflows.arguments import as_paths, chosen_from
@@ -67,7 +66,7 @@ def inject(
     result = InjectResult(manifest=folder / MANIFEST)
     earlier = read_manifest(str(result.manifest), TableOptions()) if result.manifest.exists() else []
     space, paths = Workspace(workspace), as_paths(sources)
-    selection = Selection.parse(where, since, until, space.settings.zone)
+    selection = space.selection(where, since, until)
     found = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
     incoming = found.incoming(space, selection) if paths else stored_conversations(space, False, selection)
     scorers = local_scorers(space.settings, builtin=False)

@@ -63,6 +63,7 @@ class Measuring:
     _done: int = 0
     _fields_seen: set[str] = field(default_factory=set)
     _counted: set[str] = field(default_factory=set)  # of the conversations that can come twice
+    _known: set[int] = field(default_factory=set)  # the positions of those that were stored before
     _unchanged: set[int] = field(default_factory=set)  # the positions of records that are stored as they are
 
     def measure(self, incoming: Incoming, workers: int | None = None) -> None:
@@ -122,6 +123,8 @@ class Measuring:
                     self._fields_seen.update(fields := job.scored.fields())
                     if not beforehand.matches(fields, new.started_at):
                         continue
+                if old:
+                    self._known.add(position)
                 if new == old and not job.transcriber:
                     self._unchanged.add(position)
                 jobs.append(job)
@@ -171,8 +174,9 @@ class Measuring:
             assessments.add(db, [(job.scored.conversation.key, made) for job in jobs for made in job.made])
             self._add_members(db, members)
         self.reused += sum(
-            job.position in self._unchanged and job.position in members and not job.made for job in jobs
+            job.position in self._known and job.position in members and not job.made for job in jobs
         )
+        self._known -= {job.position for job in jobs}
         self._unchanged -= {job.position for job in jobs}
 
     def _is_member(self, job: Job) -> bool:

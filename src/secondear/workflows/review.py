@@ -20,7 +20,7 @@ def review(
     """The flagged calls that fit `hours` of listening, ranked by severity and grouped by cause."""
     space = Workspace(workspace)
     space.require_conversations()
-    return queue_of(space, hours, Selection.parse(where, since, until, space.settings.zone))
+    return queue_of(space, hours, space.selection(where, since, until))
 
 
 def queue_of(space: Workspace, hours: float | None, selection: Selection) -> ReviewResult:

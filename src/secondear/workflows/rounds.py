@@ -13,7 +13,6 @@ from secondear.formats.rubric_file import read_rubric
 from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
 from secondear.records.round import Assignment, Response, Round, RoundItem, SampleKind
-from secondear.records.selection import Selection
 from secondear.records.verdict import base_language
 from secondear.store import rounds as stored
 from secondear.store import samples
@@ -92,9 +91,7 @@ def create_round(
         seed=seed,
         created_at=datetime.now(UTC),
     )
-    drawing = Drawing(
-        space=space, round=round, selection=Selection.parse(where, since, until, space.settings.zone)
-    )
+    drawing = Drawing(space=space, round=round, selection=space.selection(where, since, until))
     if practice:
         drawing.add_practice(practice)
     if size:

@@ -70,7 +70,7 @@ def run(
     mend raises InputError.
     """
     space = Workspace(workspace)
-    selection = Selection.parse(where, since, until, space.settings.zone)
+    selection = space.selection(where, since, until)
     checking, paths = Checking.of(space, rules, mask), as_paths(sources)
     if paths and rated:
         raise InputError("--rated picks from the workspace; give no SOURCE with it")
@@ -168,7 +168,7 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
     It is for a report: no run stands behind it, so only its `worst` conversations can be read.
     """
     space.require_conversations()
-    found = selected(space.all_scored(), Selection.parse(**picked, zone=space.settings.zone))
+    found = selected(space.all_scored(), space.selection(**picked))
     return RunResult(
         conversations=RunConversations(workspace=space, run=0, sources=None),
         failed=[],

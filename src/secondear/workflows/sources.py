@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from secondear.formats import events
+from secondear.formats import events, runs
 from secondear.formats.conversations import turn_sheet
 from secondear.formats.conversations.logs import log_of, read_log, supported
 from secondear.formats.conversations.reading import Context, Read
@@ -21,7 +21,7 @@ from secondear.records.settings import Settings
 from secondear.workflows.workspace import Workspace
 
 _PLATFORMS = ("vapi:", "retell:", "twilio:")
-_SHEET_COLUMNS = [
+_SHEET_COLUMNS = [*runs.EXPECTED] + [
     name for columns in (turn_sheet.COLUMNS, events.COLUMNS) for names in columns.values() for name in names
 ]
 _PAGE_ROWS = 1000
@@ -50,6 +50,7 @@ class Sources:
             [file for file in files if file.uri not in self._logs], settings, options
         )
         self._turn_sheets: list[Table] = []
+        self.tables: dict[str, Table] = {}  # of the others, so that none is read twice
         self.event_sheets: list[Table] = []
         self.others: list[File] = []  # such as sheets of ratings, or of the calls' attributes
         for file in self._recordings.unused:
@@ -64,6 +65,7 @@ class Sources:
                 self.event_sheets.append(table)
             else:
                 self.others.append(file)
+                self.tables |= {file.uri: table} if table else {}
 
     @property
     def has_conversations(self) -> bool:

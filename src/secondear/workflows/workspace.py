@@ -15,6 +15,7 @@ from secondear.records.errors import InputError, NotFound
 from secondear.records.routing import Routing
 from secondear.records.score import SIGNAL_DEFECTS, Assessment
 from secondear.records.scored import ScoredConversation
+from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
 from secondear.store import assessments, calibrations, conversations, ears, listings, verdicts
@@ -108,6 +109,9 @@ class Workspace:
     def verdicts(self) -> Verdicts:
         with self.database.reading() as db:
             return verdicts.current(db)
+
+    def selection(self, where: Sequence[str] | str, since: str | None, until: str | None) -> Selection:
+        return Selection.parse(where, since, until, self.settings.zone)
 
     def has_audio(self) -> bool:
         with self.database.reading() as db:

@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audits",
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("content", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
         "calibrations",
         sa.Column("base_fingerprint", sa.Text, nullable=False),
         sa.Column("content", sa.JSON, nullable=False),
@@ -55,6 +61,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_events_conversation", "events", ["conversation"])
     op.create_index("ix_events_user", "events", ["user"])
+    op.create_table(
+        "ledger",
+        sa.Column("number", sa.Integer, autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("content", sa.Text, nullable=False),
+        sa.Column("hash", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
     op.create_table(
         "recipes",
         sa.Column("fingerprint", sa.Text, nullable=False),
@@ -219,6 +233,11 @@ def upgrade() -> None:
             "CREATE TRIGGER unlist AFTER DELETE ON listings BEGIN DELETE FROM words WHERE rowid = "
             "old.number; END"
         )
+        for change in ("UPDATE", "DELETE"):
+            op.execute(
+                f"CREATE TRIGGER no_{change} BEFORE {change} ON ledger BEGIN SELECT RAISE(ABORT, 'append "
+                "only'); END"
+            )
     else:
         number = sa.ForeignKey("listings.number", ondelete="CASCADE")
         op.create_table(

@@ -1,0 +1,1 @@
+"""Signals against verified task success."""

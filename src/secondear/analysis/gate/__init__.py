@@ -1,0 +1,1 @@
+"""Ship, hold or inconclusive."""

@@ -1,0 +1,61 @@
+"""Whether a judge's scores may decide a release."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from secondear.records.audit import Audit
+from secondear.records.observations import Observations
+from secondear.records.verdict import Verdicts
+
+
+def audit_context(
+    data: Observations, metric: str
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], list[tuple[str, ...]]]:
+    """The judge's fingerprints and served models, the simulators, and each agent with its family."""
+    judged, frame = data.judged[metric], data.frame
+    names = [name for name in ("agent", "family") if name in frame]
+    agents = [tuple(filter(None, row)) for row in frame.select(names).unique().rows()]
+    return (
+        tuple(source.fingerprint for source in judged.sources),
+        judged.served_models,
+        _values(data, "simulator"),
+        list(filter(None, agents)),
+    )
+
+
+@dataclass(frozen=True)
+class Trust:
+    verdicts: Verdicts
+    audits: Sequence[Audit]
+
+    def doubt(self, data: Observations, metric: str, gap: float) -> str | None:
+        """Why this judge cannot be relied on for a gap of this size, if so."""
+        if not (judged := data.judged.get(metric)):
+            return "It is a judge's score, and only a judge in the workspace can be validated."
+        if len(judged.sources) > 1:
+            return "The judge changed while these were scored; score them all with one."
+        standing = self.verdicts.standing(
+            judged.sources[0], judged.dimension, _values(data, "language"), judged.served_models
+        )
+        if standing.name == "trusted" and not standing.except_languages:
+            return None
+        state = (
+            f"trusted, but not for {', '.join(standing.except_languages)}."
+            if standing.name == "trusted"
+            else f"{standing.name.replace('_', ' ')}: {standing.reason}"
+        )
+        own = [one for one in self.audits if one.dimension == judged.dimension]
+        audit = next(
+            (one for one in own if one.fingerprint == judged.sources[0].fingerprint), own[0] if own else None
+        )
+        if not audit:
+            return f"The judge is {state}"
+        if why := audit.outdated_by(*audit_context(data, metric)):
+            return f"The judge is {state} Its audit must be redone, as {why}."
+        if audit.resolution is None or abs(gap) < audit.resolution:
+            return f"The judge is {state} Its audit does not resolve a gap this small."
+        return None
+
+
+def _values(data: Observations, name: str) -> tuple[str, ...]:
+    return tuple(map(str, data.frame[name].drop_nulls().unique().sort())) if name in data.frame else ()

@@ -1,0 +1,94 @@
+"""A table with a row for each conversation, or for each agent."""
+
+from datetime import UTC, tzinfo
+
+import polars as pl
+
+from secondear.formats.call_details import NAMES
+from secondear.formats.tables import Table, normal_name
+from secondear.records.errors import InputError
+from secondear.records.observations import Observations
+
+_LABELS = {
+    "agent": (*NAMES["agent"], "model", "system", "config", "configuration"),
+    "task": ("task", "task_id", "scenario"),
+    "id": ("id", "conversation_id", "call_id", "item"),
+    "user": NAMES["user"],
+    "family": ("family", "model_family"),
+    "domain": ("domain",),
+    "key": ("key",),
+}
+EXPECTED = ("agent", "task", "reward", "id", "started_at")
+_TRUTHS = {
+    "true": 1.0,
+    "yes": 1.0,
+    "pass": 1.0,
+    "passed": 1.0,
+    "false": 0.0,
+    "no": 0.0,
+    "fail": 0.0,
+    "failed": 0.0,
+}
+_SAMPLE = 200
+
+
+def read_runs(table: Table, zone: tzinfo) -> Observations:
+    """Names are made plain. Labels stay text, however much they look like numbers."""
+    labels = {column: name for name, spellings in _LABELS.items() if (column := table.find(*spellings))}
+    started, reward = table.find(*NAMES["started_at"]), table.find("reward", "success", "verified_reward")
+    columns, truths, notes = {}, set(), list(table.notes)
+    for column in table.frame.columns:
+        name = (
+            labels.get(column)
+            or {started: "started_at", reward: "reward"}.get(column)
+            or ".".join(map(normal_name, column.split(".")))
+        )
+        cells = table.texts(column)
+        distinct = cells[: _SAMPLE * 50].drop_nulls().unique()[:_SAMPLE]
+        if column == started:
+            cells = _times(table, column, zone)
+        elif column in labels or not cells.count():
+            pass
+        elif (
+            distinct.str.to_lowercase().is_in(list(_TRUTHS)).all()
+            and (lower := cells.str.to_lowercase()).is_in(list(_TRUTHS)).all()
+        ):
+            cells = lower.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
+            truths.add(name)
+        elif column == reward or (
+            not distinct.str.contains(r"^0\d|^\+").any()
+            and (sample := table.readable_numbers(column, _SAMPLE)).null_count() < len(sample) / 10
+        ):
+            try:
+                cells = table.numbers(column)
+            except InputError as error:
+                if column == reward:
+                    raise
+                notes.append(f"Read as text: {error}")
+        columns[name] = cells
+    frame = pl.DataFrame(columns)
+    if "id" not in columns:
+        frame = frame.with_columns(id=f"{table.line_word} " + table.lines.cast(pl.String))
+    return Observations(frame=frame, truths=frozenset(truths), notes=tuple(notes))
+
+
+def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:
+    cells = table.texts(column)
+    # As machines write them, a million times are parsed at once.
+    for form, stated_zone in (
+        ("%Y-%m-%dT%H:%M:%S%.f%#z", "UTC"),
+        ("%Y-%m-%dT%H:%M:%S%.f", None),
+        ("%Y-%m-%d %H:%M:%S%.f", None),
+    ):
+        if cells.drop_nulls()[:1].str.to_datetime(form, strict=False).count():
+            times = cells.str.to_datetime(form, strict=False, time_unit="us")
+            if times.count() == cells.count():
+                local = (
+                    times
+                    if stated_zone
+                    else times.dt.replace_time_zone(str(zone), ambiguous="earliest", non_existent="null")
+                )
+                return local.dt.convert_time_zone("UTC")
+    return pl.Series(
+        [time and time.astimezone(UTC) for time in table.times(column, zone)], dtype=pl.Datetime("us", "UTC")
+    )

@@ -1,0 +1,105 @@
+"""The difference between two arms, on independent units, with intervals that hold on few of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from secondear.records.estimate import Estimate
+from secondear.stats.arrays import Floats, Indexes, codes
+from secondear.stats.intervals import Z
+
+_RESAMPLES = 1000
+_LEAST_CLUSTERS = 5
+
+
+@dataclass(frozen=True)
+class Arm:
+    values: Floats
+    strata: Indexes
+    units: Indexes | None = None  # where several values belong to one
+
+
+def paired_difference(differences: Floats, is_rate: bool, least_step: float) -> Estimate:
+    """Pseudo-units that differ each way keep a few alike units from looking certain.
+
+    For rates they are two of +1 and two of -1, under a normal interval. Otherwise they are one each way,
+    as far out as the largest difference seen or `least_step`, under a t interval.
+    """
+    step = max(least_step, float(np.abs(differences).max()))
+    padded = np.concatenate([differences, [1, 1, -1, -1] if is_rate else [step, -step]])
+    reach = (
+        (Z if is_rate else stdtrit(max(1, len(differences) - 1), 0.975))
+        * padded.std(ddof=1)
+        / np.sqrt(len(padded))
+    )
+    centre = padded.mean() if is_rate else differences.mean()
+    return _estimate(differences.mean(), centre, reach, len(differences), "paired by task, with pseudo-tasks")
+
+
+def unpaired_difference(first: Arm, second: Arm, is_rate: bool, least_step: float) -> Estimate:
+    """First minus second, each weighted to their common mix of strata. For rates, Agresti-Caffo."""
+    both = np.concatenate([first.values, second.values])
+    ends = (0, 1) if is_rate else (both.min(), max(both.max(), both.min() + least_step))
+    value = centre = variance = 0.0
+    for arm, weights, sign in zip((first, second), mix_weights(first, second), (1, -1), strict=True):
+        n, mean = len(arm.values), float(weights @ arm.values)
+        sizes = np.bincount(arm.strata)[arm.strata]
+        own_mean = np.bincount(arm.strata, arm.values)[arm.strata] / sizes
+        residuals = np.where(
+            sizes > 1, (arm.values - own_mean) * np.sqrt(sizes / np.maximum(1, sizes - 1)), arm.values - mean
+        )
+        padded = (n * mean + sum(ends)) / (n + 2)
+        variance += (np.square(n * weights * residuals).sum() + sum((end - padded) ** 2 for end in ends)) / (
+            n + 2 * is_rate
+        ) ** 2
+        value, centre = value + sign * mean, centre + sign * (padded if is_rate else mean)
+    fewest = min(len(first.values), len(second.values))
+    reach = (Z if is_rate else stdtrit(max(1, fewest - 1), 0.975)) * np.sqrt(variance)
+    return _estimate(value, centre, reach, len(both), "unpaired, with pseudo-units")
+
+
+def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) -> Estimate:
+    """Of the pooled values, by a bootstrap over whole units."""
+    random, draws, n = np.random.default_rng(seed), [], 0
+    needed = int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
+    is_enough = True
+    for arm, weights in zip((first, second), mix_weights(first, second), strict=True):
+        order = np.argsort(arm.values)
+        units = codes(order if arm.units is None else arm.units[order])
+        count = int(units.max()) + 1
+        counts = (
+            np.bincount(random.integers(count, size=count), minlength=count) if draw else np.ones(count)
+            for draw in range(_RESAMPLES + 1)
+        )
+        below = ((weights[order] * own[units]).cumsum() for own in counts)
+        draws.append(
+            arm.values[order][[np.searchsorted(total, total[-1] * percent / 100 - 1e-12) for total in below]]
+        )
+        is_enough, n = is_enough and count >= _LEAST_CLUSTERS and len(order) >= needed, n + count
+    value, *resampled = (draws[0] - draws[1]).tolist()
+    if not is_enough:
+        return Estimate(
+            value=value, n=n, reason=f"each side needs {needed} values from {_LEAST_CLUSTERS} conversations"
+        )
+    low, high = np.percentile(resampled, (2.5, 97.5)).tolist()
+    return Estimate(
+        value=value, low=min(low, value), high=max(high, value), n=n, method="bootstrap by conversation"
+    )
+
+
+def mix_weights(first: Arm, second: Arm) -> tuple[Floats, Floats]:
+    """Each sums to 1. Both arms must have every stratum."""
+    one, two = np.bincount(first.strata), np.bincount(second.strata)
+    shares = (one + two) / (one + two).sum()
+    return shares[first.strata] / one[first.strata], shares[second.strata] / two[second.strata]
+
+
+def _estimate(value: float, centre: float, reach: float, n: int, method: str) -> Estimate:
+    return Estimate(
+        value=float(value),
+        low=float(min(value, centre - reach)),
+        high=float(max(value, centre + reach)),
+        n=n,
+        method=method,
+    )

@@ -1,0 +1,79 @@
+"""Does a signal's choice of agent match real task success?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Unpack
+
+from secondear.analysis.audit.audit import Auditor, rewarded
+from secondear.analysis.audit.findings import AuditResult
+from secondear.analysis.gate.trust import audit_context
+from secondear.records.audit import Audit
+from secondear.records.ratings import Scale
+from secondear.store import audits
+from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.observations import Picking, observe
+from secondear.workflows.rated import check_names
+from secondear.workflows.workspace import PathLike, Workspace
+
+
+def audit(
+    *sources: PathLike | Sequence[PathLike],
+    signal: Sequence[str] | str = (),
+    satisfied_at: float | None = None,
+    scale: str | None = None,
+    judge_family: Sequence[str] | str = (),
+    seed: int = 0,
+    **picking: Unpack[Picking],
+) -> AuditResult:
+    """Each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
+    check_names(picking, Picking.__annotations__)
+    space, paths = Workspace(picking.get("workspace")), as_paths(sources)
+    data, warnings = rewarded(observe(space, paths, picking))
+    parts = (text.rpartition("=") for text in as_list(judge_family))
+    families = {name and data.name(name, "--judge-family"): family for name, _, family in parts}
+    auditor = Auditor(
+        data=data,
+        satisfied_at=satisfied_at,
+        scale=Scale.parse(scale, "--scale") if scale else None,
+        judge_families=families,
+        seed=seed,
+    )
+    result, made = auditor.audit(as_list(signal)), []
+    if not paths:
+        with space.database.reading() as db:
+            earlier = audits.newest_first(db)
+        for found in (found for found in result.signals if found.signal in data.judged):
+            judged = data.judged[found.signal]
+            fingerprints, served, simulators, agents = context = audit_context(data, found.signal)
+            for old in [
+                old
+                for old in earlier
+                if (old.judge, old.dimension) == (judged.sources[0].name, judged.dimension)
+            ][:1]:
+                warnings += (
+                    [f"The audit of {old.made_at:%Y-%m-%d} had lapsed: {why}."]
+                    if (why := old.outdated_by(*context))
+                    else []
+                )
+            if len(fingerprints) > 1:
+                warnings.append(
+                    f"{found.signal} mixes scores from before and after a change of the judge, so its "
+                    "audit is not stored."
+                )
+                continue
+            made.append(
+                Audit(
+                    judge=judged.sources[0].name,
+                    fingerprint=fingerprints[0],
+                    dimension=judged.dimension,
+                    served_models=served,
+                    simulators=simulators,
+                    pool=tuple(sorted({name for names in agents for name in names})),
+                    resolution=found.resolution,
+                    made_at=datetime.now(UTC),
+                )
+            )
+        with space.database.writing() as db:
+            audits.add(db, made)
+    return replace(result, stored=bool(made), warnings=[*data.notes, *warnings, *result.warnings])
