@@ -3,11 +3,16 @@
 set -euo pipefail
 models=${SECONDEAR_TEST_MODELS:-$HOME/.cache/secondear-test-models}
 mkdir -p "$models"
+cd "$(dirname "$0")/.."
+make --silent .venv/.installed
 
 if ! command -v llama-server >/dev/null && [ ! -x "$models/llama.cpp/bin/llama-server" ]; then
     command -v micromamba >/dev/null || { echo "Install llama-server or micromamba first." >&2; exit 1; }
     micromamba create --quiet --yes --prefix "$models/llama.cpp" --channel conda-forge 'llama.cpp=*=cpu*'
 fi
+
+[ -f "$models/minilm/onnx/model.onnx" ] ||
+    .venv/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model.onnx --quiet --local-dir "$models/minilm"
 
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
 
@@ -19,6 +24,6 @@ python3 -m venv "$work/venv"
 
 "$work/venv/bin/ct2-transformers-converter" --model openai/whisper-tiny --quantization int8 \
     --copy_files tokenizer.json --output_dir "$work/whisper-tiny"
-"$work/venv/bin/python" "$(dirname "$0")/smollm_to_gguf.py" "$work/smollm2.gguf"
+"$work/venv/bin/python" scripts/smollm_to_gguf.py "$work/smollm2.gguf"
 rm -rf "$models/whisper-tiny"
 mv "$work/whisper-tiny" "$work/smollm2.gguf" "$models/"

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from secondear.analysis.cohorts.findings import CohortsResult
     from secondear.analysis.sensitivity import SensitivityResult
     from secondear.analysis.validation.findings import ValidationResult
     from secondear.formats.tables import TableOptions
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from secondear.report.write import write_report
     from secondear.workflows.audit import audit
     from secondear.workflows.calibrate import calibrate
+    from secondear.workflows.cohorts import cohorts, saved_cohorts
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
     from secondear.workflows.forget import forget
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from secondear.workflows.validate import validate
 
 __all__ = [
+    "CohortsResult",
     "Estimate",
     "InputError",
     "RunResult",
@@ -48,6 +51,7 @@ __all__ = [
     "calibrate",
     "close_review",
     "close_round",
+    "cohorts",
     "create_round",
     "create_token",
     "demo",
@@ -66,6 +70,7 @@ __all__ = [
     "rounds",
     "rubric",
     "run",
+    "saved_cohorts",
     "sensitivity",
     "settle",
     "tokens",
@@ -74,6 +79,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "CohortsResult": "analysis.cohorts.findings",
     "Estimate": "records.estimate",
     "InputError": "records.errors",
     "RunResult": "workflows.run_result",
@@ -87,6 +93,7 @@ _MODULES = {
     "calibrate": "workflows.calibrate",
     "close_review": "workflows.settling",
     "close_round": "workflows.rounds",
+    "cohorts": "workflows.cohorts",
     "create_round": "workflows.rounds",
     "create_token": "workflows.tokens",
     "demo": "workflows.run",
@@ -105,6 +112,7 @@ _MODULES = {
     "rounds": "workflows.rounds",
     "rubric": "workflows.rubric",
     "run": "workflows.run",
+    "saved_cohorts": "workflows.cohorts",
     "sensitivity": "workflows.sensitivity",
     "settle": "workflows.settling",
     "tokens": "workflows.tokens",

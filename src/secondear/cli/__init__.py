@@ -10,6 +10,7 @@ import typer
 
 from secondear.cli import (
     calibrate,
+    cohorts,
     estimate,
     export,
     forget,
@@ -48,6 +49,7 @@ app.command()(release.audit)
 app.command()(release.gate)
 app.command()(release.approve)
 app.command()(release.approvals)
+app.command()(cohorts.cohorts)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(forget.forget)

@@ -65,6 +65,8 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
                 if column == reward:
                     raise
                 notes.append(f"Read as text: {error}")
+        elif distinct.str.contains(r"^\d+([.,]\d+)? ?(m?s|sec|min|%)$").all():
+            notes.append(f'"{column}" is read as text, since its cells have a unit; put that in the heading.')
         columns[name] = cells
     frame = pl.DataFrame(columns)
     if "id" not in columns:

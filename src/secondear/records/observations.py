@@ -12,7 +12,7 @@ from secondear.records.score import Metric, Source
 from secondear.records.selection import Selection, field_name
 
 GAPS = "response_gaps_s"  # a list in each row, since a percentile pools them
-_LOWER = re.compile(
+LOWER_IS_BETTER = re.compile(
     r"latenc|gap|delay|wait|error|fail|violation|loop|repeat|cost|dead_air|false_stop|talk_over|annoy|complain|abandon|called_back|handoff|^turns$|_ms$|_s$"
 )
 
@@ -70,7 +70,7 @@ class Observations:
             and values.is_between(0, 1).all()
             and (name == "reward" or (name not in self.metrics and values.is_in([0.0, 1.0]).all()))
         )
-        better = known.better or ("lower" if _LOWER.search(name.rpartition(".")[2]) else "higher")
+        better = known.better or ("lower" if LOWER_IS_BETTER.search(name.rpartition(".")[2]) else "higher")
         return replace(
             known,
             name=name,

@@ -89,6 +89,13 @@ class Selection:
     def __bool__(self) -> bool:
         return bool(self.conditions or self.since or self.before)
 
+    def __and__(self, other: Self) -> Self:
+        return type(self)(
+            conditions=self.conditions + other.conditions,
+            since=max(filter(None, (self.since, other.since)), default=None),
+            before=min(filter(None, (self.before, other.before)), default=None),
+        )
+
     def admits(self, origin: Origin) -> bool:
         """Planted clips are left out unless a condition asks about them."""
         return origin != "planted" or any(field_name(c.key, ()) in _ABOUT_PLANTED for c in self.conditions)
@@ -103,6 +110,10 @@ class Selection:
     def nothing_matched(self, known: Iterable[str]) -> InputError:
         known = sorted(known)
         for condition in self.conditions:
+            if condition.key == "cohort" and "cohort" not in known:
+                return InputError(
+                    f'No cohort is saved as "{condition.value}"; see "secondear cohorts --saved"'
+                )
             if field_name(condition.key, known) not in known:
                 return InputError(
                     f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from secondear.analysis.audit.findings import AuditResult
+from secondear.analysis.cohorts.findings import CohortsResult
 from secondear.analysis.corrected import EstimateResult
 from secondear.analysis.sensitivity import SensitivityResult
 from secondear.analysis.validation.findings import ValidationResult
@@ -22,6 +23,7 @@ _TEMPLATES = {
     EstimateResult: "estimate.html",
     AuditResult: "audit.html",
     GateResult: "gate.html",
+    CohortsResult: "cohorts.html",
 }
 
 

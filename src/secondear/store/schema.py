@@ -231,6 +231,13 @@ audits = Table(
     Column("content", JSON, nullable=False),
 )
 
+cohorts = Table(
+    "cohorts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+
 ledger = Table(
     "ledger",
     metadata,

@@ -56,3 +56,12 @@ def sensitivity(request: Request, space: Space, selected: Selected) -> Response:
 @router.get("/audit")
 def audit(request: Request, space: Space, selected: Selected) -> Response:
     return _show(request, "Audit", lambda: secondear.audit(workspace=space, **selected), splits=False)
+
+
+@router.get("/cohorts")
+def cohorts(request: Request, space: Space, selected: Selected, by: str = "", metric: str = "") -> Response:
+    return _show(
+        request,
+        "Cohorts",
+        lambda: secondear.cohorts(by=_names(by), metric=_names(metric), workspace=space, **selected),
+    )

@@ -24,6 +24,7 @@ _SECTIONS = {
     "/estimate": "Averages",
     "/sensitivity": "Defects",
     "/audit": "Audit",
+    "/cohorts": "Cohorts",
     "/gates": "Gates",
     "/access": "Access",
 }

@@ -56,7 +56,7 @@ def gate(
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
     data, settings = observe(space, as_paths(sources), picking), space.settings
     old, new = (
-        arm_of(data, given, option, settings.zone)
+        arm_of(data, given, option, space.selection)
         for given, option in ((baseline, "--baseline"), (candidate, "--candidate"))
     )
     if (old & new).any():

@@ -45,6 +45,8 @@ def observe(space: Workspace, paths: Sequence[str], picking: Picking) -> Observa
     else:
         space.require_conversations()
         found = _of_conversations(space.all_scored())
+    if found.frame.is_empty():
+        raise InputError(f"{', '.join(paths) or space.folder} holds no rows to compare.")
     if "origin" in found.frame and not selection.admits("planted"):
         found = found.only(found.frame["origin"].ne_missing("planted"))
     found = found.only(found.mask(selection)) if selection else found

@@ -107,9 +107,7 @@ def check_names(options: Iterable[str], known: Iterable[str]) -> None:
 
 
 def selection_of(space: Workspace, options: SheetOptions) -> Selection:
-    return Selection.parse(
-        options.get("where", ()), options.get("since"), options.get("until"), space.settings.zone
-    )
+    return space.selection(options.get("where", ()), options.get("since"), options.get("until"))
 
 
 def sheet_files(paths: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
-from secondear.store import assessments, calibrations, conversations, ears, listings, verdicts
+from secondear.store import assessments, calibrations, cohorts, conversations, ears, listings, verdicts
 from secondear.store.database import PAGE_ROWS, Database
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -110,8 +111,23 @@ class Workspace:
         with self.database.reading() as db:
             return verdicts.current(db)
 
-    def selection(self, where: Sequence[str] | str, since: str | None, until: str | None) -> Selection:
-        return Selection.parse(where, since, until, self.settings.zone)
+    def selection(
+        self, where: Sequence[str] | str, since: str | None = None, until: str | None = None
+    ) -> Selection:
+        """`cohort=NAME` stands for the conditions of the cohort that was saved under that name."""
+        zone = self.settings.zone
+        given = Selection.parse(where, since, until, zone)
+        if not (named := [one for one in given.conditions if (one.key, one.comparison) == ("cohort", "=")]):
+            return given
+        with self.database.reading() as db:
+            saved = cohorts.by_name(db)
+        for condition in named:
+            if cohort := saved.get(condition.value):
+                rest = tuple(one for one in given.conditions if one != condition)
+                given = replace(given, conditions=rest) & Selection.parse(
+                    cohort.where, cohort.since, cohort.until, zone
+                )
+        return given
 
     def has_audio(self) -> bool:
         with self.database.reading() as db:

@@ -1,9 +1,8 @@
 """The baseline's and the candidate's conversations, and the difference between them on one metric."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -40,16 +39,16 @@ _NEVER_A_MIX = (
 _MOST_LEVELS = 30
 
 
-def arm_of(data: Observations, given: str, option: str, zone: tzinfo) -> pl.Series:
+def arm_of(data: Observations, given: str, option: str, select: Callable[..., Selection]) -> pl.Series:
     """An agent, the start of its name or of its file's; conditions with ";" between; or FROM..TO."""
     frame = data.frame
     agents = frame["agent"].drop_nulls().unique().sort().to_list() if "agent" in frame else []
     if given in agents:
         return frame["agent"].eq_missing(given)
     if window := re.fullmatch(r"([\w:+-]*)\.\.([\w:+-]*)", given):
-        mask = data.mask(Selection.parse((), window[1], window[2], zone))
+        mask = data.mask(select((), window[1], window[2]))
     elif re.search("[=<>]", given):
-        mask = data.mask(Selection.parse(given.split(";"), None, None, zone))
+        mask = data.mask(select(given.split(";")))
     elif (
         len(begun := [agent for agent in agents if agent.startswith(given)]) == 1
         and given[-1:]

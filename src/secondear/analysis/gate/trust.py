@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
-from secondear.records.verdict import Verdicts
+from secondear.records.verdict import Standing, Verdicts
 
 
 def audit_context(
@@ -23,6 +23,15 @@ def audit_context(
     )
 
 
+def standing_of(verdicts: Verdicts, data: Observations, metric: str) -> Standing:
+    """Of a judge that changed on the way, the least favourable."""
+    judged, languages = data.judged[metric], _values(data, "language")
+    found = (
+        verdicts.standing(one, judged.dimension, languages, judged.served_models) for one in judged.sources
+    )
+    return min(found, key=lambda standing: standing.name == "trusted")
+
+
 @dataclass(frozen=True)
 class Trust:
     verdicts: Verdicts
@@ -34,9 +43,7 @@ class Trust:
             return "It is a judge's score, and only a judge in the workspace can be validated."
         if len(judged.sources) > 1:
             return "The judge changed while these were scored; score them all with one."
-        standing = self.verdicts.standing(
-            judged.sources[0], judged.dimension, _values(data, "language"), judged.served_models
-        )
+        standing = standing_of(self.verdicts, data, metric)
         if standing.name == "trusted" and not standing.except_languages:
             return None
         state = (

@@ -21,6 +21,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("base_fingerprint"),
     )
     op.create_table(
+        "cohorts",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("content", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "conversations",
         sa.Column("key", sa.Text, nullable=False),
         sa.Column("id", sa.Text, nullable=False),

@@ -1,0 +1,1 @@
+"""Which group of conversations is broken?"""

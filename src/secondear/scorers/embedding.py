@@ -1,0 +1,74 @@
+"""Sentences as vectors, from a small model on this machine."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from secondear.audio.networks import network_in
+from secondear.records.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+_FILES = ("tokenizer.json", "onnx/model.onnx")
+_MOST_TOKENS, _BATCH = 64, 32
+
+
+class Embedder:
+    def __init__(self, tokenizer: Path, network: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self._tokenizer, self._network = Tokenizer.from_file(str(tokenizer)), network_in(network, threads=0)
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer.enable_padding()
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        distinct = sorted(set(texts), key=lambda text: (len(text), text))  # less padding
+        vectors: dict[str, NDArray[np.float32]] = {}
+        wanted = [one.name for one in self._network.get_inputs()]
+        for batch in (distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH)):
+            encoded = self._tokenizer.encode_batch(batch)
+            ids, mask = (
+                np.array([one.ids for one in encoded]),
+                np.array([one.attention_mask for one in encoded]),
+            )
+            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            sums = (
+                self._network.run(None, {name: inputs[name] for name in wanted})[0] * mask[..., None]
+            ).sum(axis=1)
+            vectors.update(zip(batch, sums / np.linalg.norm(sums, axis=1, keepdims=True), strict=True))
+        return np.array([vectors[text] for text in texts], np.float32)
+
+
+def embedder(name: str | None) -> Embedder | None:
+    """`name` is a folder or a hub name. With none, the usual model if it is already here."""
+    if name and Path(name).is_dir():
+        if missing := [file for file in _FILES if not Path(name, file).is_file()]:
+            raise InputError(f"{name} has no {missing[0]}; give a sentence model in ONNX form")
+        return Embedder(*(Path(name, file) for file in _FILES))
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    def load(here_only: bool) -> Embedder:
+        return Embedder(
+            *(Path(hf_hub_download(name or MODEL, file, local_files_only=here_only)) for file in _FILES)
+        )
+
+    try:
+        return load(here_only=True)
+    except (OSError, ValueError):
+        if not name:
+            return None
+    log.warning('Downloading the text model "%s" from huggingface.co, once. No text is sent.', name)
+    try:
+        return load(here_only=False)
+    except Exception as error:  # the hub's client raises many kinds
+        raise InputError(
+            f'The text model "{name}" could not be downloaded ({str(error).splitlines()[0]}); check the '
+            "name and "
+            "the network, or give a folder with --topic-model"
+        ) from error
