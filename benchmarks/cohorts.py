@@ -103,13 +103,19 @@ def errors(trials: int = 400) -> None:
 
 
 def speed(peer: str | None) -> None:
-    for rows in (1_000_000, 10_000_000):
+    for rows, few_values in ((1_000_000, True), (1_000_000, False), (10_000_000, False)):
         frame, times_s = planted(PLANTED["two attributes"], np.random.default_rng(0), rows), []
+        if few_values:
+            frame = frame.with_columns(pl.col("shop", "queue").str.tail(1))
         for _ in range(3):
             start = time.perf_counter()
             assert len(found_in(frame)) == 1
             times_s.append(time.perf_counter() - start)
-        print(f"{rows:,} rows: {np.median(times_s):.2f} s", flush=True)
+        print(
+            f"{rows:,} rows, {sum(frame[name].n_unique() for name in LEVELS)} values: "
+            f"{np.median(times_s):.2f} s",
+            flush=True,
+        )
         if peer and rows == 1_000_000:
             with TemporaryDirectory() as folder:
                 frame.write_parquet(f"{folder}/rows.parquet")

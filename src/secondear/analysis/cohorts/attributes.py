@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from itertools import count
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_LEVELS = 250
 _MOST_PLAIN_NUMBERS = 12
 _CUTS = (1, 5, *range(10, 100, 10), 95, 99)  # percentiles; faults like the extremes
 _SAMPLE = 100_000
+_SLOTS = 1 << 16
 _MOST_PERIODS = 92
 _LONGEST_LABEL = 100
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -81,15 +83,22 @@ def of_text(column: pl.Series, is_derived: bool = False) -> Attribute | None:
     )[:MOST_LEVELS]
     if common.is_empty() or int(common["count"].sum()) < sample.count() / 2:
         return None
-    labels = sorted(common["value"])
-    codes = (
-        (column.cast(pl.Enum(labels), strict=False).to_physical() + 1)
-        .fill_null(len(labels) + 1)
-        .cast(pl.UInt8)
-    )
-    return Attribute(
-        column.name, codes.to_numpy() * column.is_not_null().to_numpy(), labels, is_derived=is_derived
-    )
+    labels = common["value"].sort()
+    return Attribute(column.name, _levels(column, labels), labels.to_list(), is_derived=is_derived)
+
+
+def _levels(column: pl.Series, labels: pl.Series) -> NDArray[np.uint8]:
+    """By a table of hashes, which is three times as fast as matching the texts."""
+    rare, slots = len(labels) + 1, np.uint64(_SLOTS - 1)
+    seed = next(seed for seed in count() if len(set(labels.hash(seed).to_numpy() & slots)) == len(labels))
+    hashes, known = column.hash(seed).to_numpy(), labels.hash(seed).to_numpy()
+    table = np.zeros(_SLOTS, np.uint8)
+    table[known & slots] = np.arange(len(labels))
+    codes = np.empty(len(column), np.uint8)
+    for block in (slice(start, start + _SLOTS) for start in range(0, len(column), _SLOTS)):
+        places = table.take((hashes[block] & slots).view(np.intp))
+        codes[block] = np.where(known.take(places) == hashes[block], places + 1, rare)
+    return codes * column.is_not_null().to_numpy() if column.null_count() else codes
 
 
 def of_numbers(column: pl.Series, is_truth: bool) -> Attribute:
