@@ -107,7 +107,8 @@ def test_a_provider_that_never_relents_or_never_answers_is_given_up(provider, ju
     provider.answer = lambda _: throttled()
     result = judge(200)
     assert (len(result.failed), scored_ids(result), len(provider.requests) < 60) == (200, set(), True)
-    assert result.summary.figures[0].estimate.value is None
+    known = [one for one in result.summary.figures if one.estimate.value is not None]
+    assert known and not any(one.judge or one.name == "with_faults" for one in known)
     provider.answer = lambda _: time.sleep(1) or ""
     assert "no answer within 0.1 s" in judge(20, timeout=0.1).failed[0].error
 

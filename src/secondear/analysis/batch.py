@@ -160,9 +160,11 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
 
     verdict = scored.conversation.outcome and scored.conversation.outcome.verdict
     heard = bool(scores.get("speech_s"))
+    # A chat that its judge failed on is not thereby free of faults.
+    is_read = "turns" in scores and not any(one.failed for one in scored.assessments)
     return {
         "with_faults": [any(incident.severity >= FAULT_SEVERITY for incident in incidents)]
-        if heard or "turns" in scores
+        if heard or is_read
         else [],
         "task_success": [verdict == "succeeded"] if verdict else [],
         "needs_review": [scored.needs_review] if heard else [],
