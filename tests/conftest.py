@@ -1,6 +1,10 @@
 import os
 import shutil
+import socket
+import subprocess
+import time
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
@@ -29,6 +33,8 @@ def own_folder(tmp_path, monkeypatch):
         if name.startswith(
             (
                 "SECONDEAR_TOKEN",
+                "SECONDEAR_AGENT",
+                "ELEVENLABS_",
                 "SECONDEAR_WORKSPACE",
                 "SECONDEAR_DATABASE",
                 "OPENAI_",
@@ -125,3 +131,36 @@ def serve(own_folder):
     yield start
     for server in servers:
         server.kill()
+
+
+@pytest.fixture
+def llama_server(monkeypatch):
+    program = shutil.which("llama-server") or shutil.which(MODELS / "llama.cpp/bin/llama-server")
+    if not program or not (MODELS / "smollm2.gguf").exists():
+        pytest.skip("run scripts/prepare_test_models.sh for llama-server and its model")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    words = [
+        program,
+        "-m",
+        MODELS / "smollm2.gguf",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "-t",
+        "1",
+        "-c",
+        "8192",
+    ]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        for _ in range(300):
+            try:
+                urlopen(f"http://127.0.0.1:{port}/health").close()
+                break
+            except OSError:
+                time.sleep(0.2)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+        yield
+        server.terminate()

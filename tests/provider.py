@@ -50,7 +50,7 @@ class Raw:
 
 def reply_to(request, text, served=None):
     """1,000 tokens in, 800 of them audio if there is any, and 100 out."""
-    audio_tokens, by_tool = 800 * bool(request.audio), "tools" in request.body
+    audio_tokens, by_tool = 800 * bool(request.audio), "record_scores" in str(request.body.get("tools"))
     if "generateContent" in request.path:
         details = [
             {"modality": "TEXT", "tokenCount": 1000 - audio_tokens},
@@ -81,6 +81,26 @@ def reply_to(request, text, served=None):
         "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
         | {"prompt_tokens_details": {"audio_tokens": audio_tokens}},
     }
+
+
+def chat_reply(message, output_tokens=10):
+    """OpenAI's answer with this message, which may be plain text."""
+    message = {"content": message} if isinstance(message, str) else message
+    calls = [
+        {"id": f"c{n}", "type": "function"} | call for n, call in enumerate(message.get("tool_calls", ()))
+    ]
+    message = {"role": "assistant", "content": None} | message | ({"tool_calls": calls} if calls else {})
+    return Raw(
+        {"id": "c1", "object": "chat.completion", "created": 1, "model": "m"}
+        | {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
+        | {
+            "usage": {
+                "prompt_tokens": 1000,
+                "completion_tokens": output_tokens,
+                "total_tokens": 1000 + output_tokens,
+            }
+        }
+    )
 
 
 class Provider(ThreadingHTTPServer):

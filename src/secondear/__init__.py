@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from secondear.workflows.audit import audit
     from secondear.workflows.calibrate import calibrate
     from secondear.workflows.cohorts import cohorts, saved_cohorts
+    from secondear.workflows.domains import check_domain, copy_domain, draft_scenarios
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
     from secondear.workflows.forget import forget
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from secondear.workflows.run_result import RunResult
     from secondear.workflows.sensitivity import sensitivity
     from secondear.workflows.settling import close_review, settle
+    from secondear.workflows.simulate import simulate
     from secondear.workflows.tokens import create_token, revoke_token, tokens
     from secondear.workflows.validate import validate
 
@@ -49,12 +51,15 @@ __all__ = [
     "approve",
     "audit",
     "calibrate",
+    "check_domain",
     "close_review",
     "close_round",
     "cohorts",
+    "copy_domain",
     "create_round",
     "create_token",
     "demo",
+    "draft_scenarios",
     "estimate",
     "export",
     "export_round",
@@ -73,6 +78,7 @@ __all__ = [
     "saved_cohorts",
     "sensitivity",
     "settle",
+    "simulate",
     "tokens",
     "validate",
     "write_report",
@@ -91,12 +97,15 @@ _MODULES = {
     "approve": "workflows.gate",
     "audit": "workflows.audit",
     "calibrate": "workflows.calibrate",
+    "check_domain": "workflows.domains",
     "close_review": "workflows.settling",
     "close_round": "workflows.rounds",
     "cohorts": "workflows.cohorts",
+    "copy_domain": "workflows.domains",
     "create_round": "workflows.rounds",
     "create_token": "workflows.tokens",
     "demo": "workflows.run",
+    "draft_scenarios": "workflows.domains",
     "estimate": "workflows.estimate",
     "export": "workflows.export",
     "export_round": "workflows.label_studio",
@@ -115,6 +124,7 @@ _MODULES = {
     "saved_cohorts": "workflows.cohorts",
     "sensitivity": "workflows.sensitivity",
     "settle": "workflows.settling",
+    "simulate": "workflows.simulate",
     "tokens": "workflows.tokens",
     "validate": "workflows.validate",
     "write_report": "report.write",

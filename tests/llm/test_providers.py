@@ -1,11 +1,6 @@
 import io
 import json
-import shutil
-import socket
-import subprocess
-import time
 from pathlib import Path
-from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -15,7 +10,6 @@ import secondear
 from secondear import InputError
 from secondear.scorers.model_judge import presentation
 from tests.calls import command, exchange, write
-from tests.conftest import MODELS
 from tests.provider import Raw, find, write_chats
 
 GEMINI = "google:gemini-3-flash-preview"
@@ -152,39 +146,6 @@ def test_recorded_replies_are_read_and_billed_but_give_no_score(
     assert error in result.failed[0].error
     assert result.conversations[0].judged == {}
     assert result.bills[f"{model}/task"].all_runs.input_tokens > 0
-
-
-@pytest.fixture
-def llama_server(monkeypatch):
-    program = shutil.which("llama-server") or shutil.which(MODELS / "llama.cpp/bin/llama-server")
-    if not program or not (MODELS / "smollm2.gguf").exists():
-        pytest.skip("run scripts/prepare_test_models.sh for llama-server and its model")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    words = [
-        program,
-        "-m",
-        MODELS / "smollm2.gguf",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-t",
-        "1",
-        "-c",
-        "4096",
-    ]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        for _ in range(300):
-            try:
-                urlopen(f"http://127.0.0.1:{port}/health").close()
-                break
-            except OSError:
-                time.sleep(0.2)
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
-        yield
-        server.terminate()
 
 
 def test_a_real_llama_server_scores_text_and_refuses_audio(llama_server, tmp_path, calls):

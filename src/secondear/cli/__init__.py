@@ -22,6 +22,7 @@ from secondear.cli import (
     rubric,
     run,
     serve,
+    simulate,
     validate,
 )
 from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
@@ -50,10 +51,13 @@ app.command()(release.gate)
 app.command()(release.approve)
 app.command()(release.approvals)
 app.command()(cohorts.cohorts)
+app.command()(simulate.simulate)
+app.command()(simulate.scenario)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(forget.forget)
 app.command()(rubric.rubric)
+app.add_typer(simulate.domain_app, name="domain")
 app.add_typer(rounds.app, name="round")
 app.add_typer(serve.token, name="token")
 

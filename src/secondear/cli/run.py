@@ -36,6 +36,10 @@ def run(
         ),
     ] = None,
     presentation: options.Presentation = "timeline",
+    judge_tools: Annotated[
+        str | None,
+        Option(metavar="DOMAIN", help="Let a model check claims with this domain's read-only tools."),
+    ] = None,
     repeats: Annotated[
         int, Option(metavar="N", help="Ask N times, to see if the judge agrees with itself.")
     ] = 1,
@@ -44,7 +48,7 @@ def run(
     ] = None,
     seed: options.Seed = 0,
     concurrency: options.Concurrency = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For one reply. Default: 120.")] = None,
+    timeout: options.Timeout = None,
     max_cost: options.MaxCost = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the cost and the first request; send nothing.")
@@ -76,6 +80,7 @@ def run(
             judge=judge or "builtin",
             rubric=rubric or (),
             presentation=presentation,
+            judge_tools=judge_tools,
             repeats=repeats,
             sample=sample,
             seed=seed,

@@ -10,7 +10,7 @@ class Budget:
 
     def __init__(self, cap_usd: float | None) -> None:
         self._cap_usd = cap_usd
-        self._spent_usd = 0.0
+        self.spent_usd = 0.0
         self._held_usd: list[float] = []
         self._settled = asyncio.Event()
 
@@ -19,7 +19,7 @@ class Budget:
         return self._cap_usd is not None
 
     async def hold(self, most_usd: float) -> None:
-        while self._cap_usd is not None and self._spent_usd + sum(self._held_usd) + most_usd > self._cap_usd:
+        while self._cap_usd is not None and self.spent_usd + sum(self._held_usd) + most_usd > self._cap_usd:
             if not self._held_usd:
                 raise Fault(
                     "exhausted",
@@ -32,5 +32,5 @@ class Budget:
     def settle(self, held_usd: float, cost_usd: float | None) -> None:
         """An unknown cost, as after a time-out, counts as all that was held."""
         self._held_usd.remove(held_usd)
-        self._spent_usd += held_usd if cost_usd is None else cost_usd
+        self.spent_usd += held_usd if cost_usd is None else cost_usd
         self._settled.set()

@@ -7,15 +7,8 @@ from typing import Any
 
 import httpx2
 from pydantic_ai import (
-    BinaryContent,
-    ModelRequest,
     ModelResponse,
-    SystemPromptPart,
-    ToolDefinition,
-    UserPromptPart,
 )
-from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from secondear.llm.connect import connect, secrets
@@ -24,12 +17,11 @@ from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
 from secondear.llm.prompt import Prompt
 from secondear.llm.transport import Exchange, WatchedTransport, current_exchange
+from secondear.llm.wire import messages_of, output_of
+from secondear.records.conversation import ToolCall
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
 from secondear.records.settings import Judging
-
-_ANSWER = "record_scores"
-_MEDIA_TYPES = {"wav": "audio/wav", "mp3": "audio/mpeg"}
 
 
 class Client:
@@ -75,12 +67,21 @@ class Client:
             raise Fault(
                 "unreachable" if exchange.request else "misconfigured", f"{self.name.host}: {cause}"
             ) from None
+        calls = tuple(
+            ToolCall(
+                name=_storable(call.tool_name),
+                arguments=_storable(call.args_as_json_str()),
+                id=call.tool_call_id,
+            )
+            for call in response.tool_calls
+        )
         return Reply(
-            text=response.tool_calls[0].args_as_json_str() if response.tool_calls else response.text or "",
+            text=calls[0].arguments if calls and prompt.schema else _storable(response.text or ""),
             raw=exchange.body,
             finish=response.finish_reason,
             served_model=response.model_name,
             usage=self._usage(prompt, response),
+            tool_calls=() if prompt.schema else calls,
         )
 
     async def request_for(self, prompt: Prompt, most_output_tokens: int) -> dict[str, Any]:
@@ -97,26 +98,12 @@ class Client:
 
     async def _request(self, prompt: Prompt, most_output_tokens: int, exchange: Exchange) -> ModelResponse:
         current_exchange.set(exchange)
-        content: str | list[str | BinaryContent] = prompt.text
-        if prompt.audio:
-            content = [
-                prompt.text,
-                BinaryContent(prompt.audio.data, media_type=_MEDIA_TYPES[prompt.audio.format]),
-            ]
         settings = ModelSettings(max_tokens=most_output_tokens)
         if self._settings.temperature is not None:
             settings["temperature"] = self._settings.temperature
-        schema = dict(prompt.schema)
-        if self.by_tool_call:
-            tool = ToolDefinition(
-                name=_ANSWER, description="Record the answer.", parameters_json_schema=schema, kind="output"
-            )
-            output = ModelRequestParameters(output_mode="tool", output_tools=[tool], allow_text_output=False)
-        else:
-            shape = OutputObjectDefinition(json_schema=schema, name=_ANSWER, strict=True)
-            output = ModelRequestParameters(output_mode="native", output_object=shape)
-        messages = [ModelRequest([SystemPromptPart(prompt.instructions), UserPromptPart(content)])]
-        return await self._model.request(list(messages), settings, output)
+        if prompt.seed is not None:
+            settings["seed"] = prompt.seed
+        return await self._model.request(messages_of(prompt), settings, output_of(prompt, self.by_tool_call))
 
     def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:
         used = response.usage
@@ -127,7 +114,9 @@ class Client:
             audio_tokens=used.input_audio_tokens,
             output_tokens=used.output_tokens,
         )
-        if prompt.audio and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
+        if (
+            prompt.audio or prompt.audio_s
+        ) and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
             likely = self.prices.likely(prompt, 0)
             usage = replace(
                 usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens
@@ -139,3 +128,7 @@ def _without_keys(text: str) -> str:
     for key in secrets():
         text = text.replace(key, "[key]")
     return text
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "")

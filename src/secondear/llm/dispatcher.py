@@ -42,7 +42,7 @@ class Dispatcher:
             try:
                 return await self._send_once(prompt, most_output_tokens)
             except Fault as fault:
-                if fault.kind == "no_schema" and not by_tool_call:
+                if fault.kind == "no_schema" and prompt.schema and not by_tool_call:
                     self._client.by_tool_call = True
                     continue
                 if fault.kind == "throttled" and self._replies > replies_before:

@@ -14,6 +14,7 @@ Kind: TypeAlias = Literal[
     "unreachable",
     "server",
     "no_schema",  # ask by a tool call instead
+    "too_long",  # this request only, for the model's context
     "rejected",  # this request only
 ]
 
@@ -22,6 +23,7 @@ _EXHAUSTED = re.compile(r"PerDay|insufficient_quota|credit balance|per day")
 _NO_AUDIO = re.compile(
     r"audio input is not supported|not support audio|not a multimodal model", re.IGNORECASE
 )
+_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|input token count", re.IGNORECASE)
 _NO_SCHEMA = re.compile(r"response_format|json.?schema|output_config|JSON mode", re.IGNORECASE)
 
 
@@ -49,6 +51,8 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
         return Fault("throttled", message, _delay_s(headers, body))
     if status in (408, 409) or status >= 500:
         return Fault("server", message, _delay_s(headers, body))
+    if status == 413 or _TOO_LONG.search(body):
+        return Fault("too_long", message)
     return Fault("no_schema" if _NO_SCHEMA.search(body) else "rejected", message)
 
 

@@ -32,11 +32,11 @@ class ModelName:
     name: str
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, option: str = "--judge", others: str = "builtin, none, ") -> Self:
         prefix, _, name = text.strip().partition(":")
         if prefix not in _PROVIDERS or not name:
             raise InputError(
-                f'--judge "{text}" is not known; use builtin, none, google:MODEL, google-cloud:MODEL, '
+                f'{option} "{text}" is not known; use {others}google:MODEL, google-cloud:MODEL, '
                 "openai-chat:MODEL or anthropic:MODEL"
             )
         return cls(_PROVIDERS[prefix], name)

@@ -46,7 +46,7 @@ class Prices:
         return self._for(prompt, 1, most_output_tokens)  # no token is shorter than a byte
 
     def _for(self, prompt: Prompt, bytes_per_token: int, output_tokens: int) -> Usage:
-        text_tokens = len(f"{prompt.instructions}{prompt.text}{prompt.schema}".encode()) // bytes_per_token
+        text_tokens = prompt.size_bytes // bytes_per_token
         audio_tokens = round(prompt.audio_s * _AUDIO_TOKENS_PER_S)
         return self.priced(
             Usage(

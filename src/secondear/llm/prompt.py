@@ -1,8 +1,10 @@
 """A request to a model, in no provider's form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from secondear.records.conversation import ToolCall, Turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,9 +14,51 @@ class Audio:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prompt:
-    instructions: str
-    text: str
-    schema: Mapping[str, Any]
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
     audio: Audio | None = None
-    audio_s: float = 0.0  # known before the audio is made, for estimates
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """The model gets the instructions, the history, and then any text and audio as the user's message."""
+
+    instructions: str
+    text: str = ""
+    schema: Mapping[str, Any] | None = None  # with none, the answer is free text or calls of the tools
+    audio: Audio | None = None
+    audio_s: float = 0.0  # in all; known before the audio is made, for estimates
+    history: Sequence[Message] = ()
+    tools: Sequence[Tool] = ()
+    seed: int | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        earlier = "".join(f"{one.text}{one.tool_calls or ''}" for one in self.history)
+        return len(f"{self.instructions}{self.text}{self.schema or ''}{self.tools or ''}{earlier}".encode())
+
+
+def history_of(turns: Sequence[Turn]) -> list[Message]:
+    """A conversation as its agent sees it."""
+    roles: dict[Any, Literal["user", "assistant", "tool"]] = {
+        "caller": "user",
+        "agent": "assistant",
+        "tool": "tool",
+    }
+    return [
+        Message(
+            role=roles[turn.role], text=turn.text, tool_calls=turn.tool_calls, tool_call_id=turn.tool_call_id
+        )
+        for turn in turns
+        if turn.role in roles
+    ]

@@ -10,7 +10,7 @@ _REASONS = {
     "too_many_errors": "too_many_errors",
     "context_window_exceeded": "context_window|token_limit|max_tokens",
     "max_steps": "max_steps|step_limit|max_turns",
-    "user_error": "^user_error",
+    "user_error": "^user_error|^caller_(left_early|out_of_character)",
     "agent_error": "^agent_error",
     "infrastructure_error": "infrastructure|concurrency|payment|credit|quota|budget|telephony|sip_|network",
     "error": "error|fail|fault|not_found|not_valid|shutdown|join_timed_out",

@@ -15,3 +15,4 @@ class Recipe:
     rubric_source: str  # a built-in rubric's name, or a file
     presentation: Presentation
     temperature: float | None
+    tools_of: str | None = None  # the domain whose read-only tools it had

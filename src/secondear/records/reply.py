@@ -1,8 +1,15 @@
 """What a model sent back, and what that cost."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
+
+from secondear.records.conversation import ToolCall
+
+_TAG = "(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
+_REASONING = re.compile(rf"(?is)<({_TAG})>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)")
+_UP_TO_THE_ANSWER = re.compile(rf"(?is)\A.*(?:</{_TAG}>|<\|channel\|>final<\|message\|>)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,3 +40,15 @@ class Reply:
     finish: str | None
     served_model: str | None
     usage: Usage
+    tool_calls: tuple[ToolCall, ...] = ()  # where the prompt offered tools; not stored, but within `raw`
+
+    @property
+    def said(self) -> str:
+        """The text, without any reasoning that was written into it."""
+        return without_reasoning(self.text)
+
+
+def without_reasoning(text: str) -> str:
+    """A block may lack its start, which the chat template wrote, or its end, if the reply was cut short."""
+    text = _REASONING.sub("", text)
+    return _UP_TO_THE_ANSWER.sub("", text).strip()

@@ -12,6 +12,7 @@ SourceKind: TypeAlias = Literal["person", "reviewer", "judge", "measure", "rule"
 Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
 
 FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
+WITH_TOOLS = "+tools"  # ends the name of a judge that may look things up
 SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout", "echo", "truncation", "overdub")
 
 

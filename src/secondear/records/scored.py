@@ -33,7 +33,12 @@ class ScoredConversation:
 
     @cached_property
     def measures(self) -> list[Score]:
-        return [score for a in self.assessments if a.source.kind in ("measure", "rule") for score in a.scores]
+        return [
+            score
+            for a in self.assessments
+            if a.source.kind in ("measure", "rule", "outcome")
+            for score in a.scores
+        ]
 
     @cached_property
     def scores(self) -> dict[str, float]:

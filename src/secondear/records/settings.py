@@ -1,10 +1,11 @@
 """The optional `secondear.toml`."""
 
+from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from secondear.records.errors import InputError
 from secondear.records.planted import Defect
@@ -12,6 +13,19 @@ from secondear.records.planted import Defect
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+Part = TypeVar("Part", bound=Section)
+
+
+def overridden(usual: Part, options: Mapping[str, object]) -> Part:
+    """An option that is None changes nothing."""
+    try:
+        return usual.model_validate(usual.model_dump() | {k: v for k, v in options.items() if v is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).removesuffix("_s").replace("_", "-")
+        raise InputError(f"--{option}: {first['msg']}") from None
 
 
 class Timing(Section):
@@ -25,6 +39,14 @@ class Judging(Section):
     timeout_s: float = Field(default=120, gt=0)
     max_output_tokens: int = Field(default=4096, ge=1)
     temperature: float | None = Field(default=None, ge=0)
+
+
+class Limits(Section):
+    """On an agent, in one simulated conversation."""
+
+    max_steps: int = Field(default=50, ge=1, le=10_000)
+    max_tokens: int = Field(default=50_000, ge=1)
+    max_errors: int = Field(default=10, ge=1)
 
 
 class Price(Section):
@@ -146,6 +168,7 @@ class Settings(Section):
     server: Server = Server()
     timing: Timing = Timing()
     judging: Judging = Judging()
+    simulation: Limits = Limits()
     people: People = People()
     validation: Validation = Validation()
     sensitivity: Sensitivity = Sensitivity()

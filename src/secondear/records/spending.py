@@ -1,11 +1,15 @@
 """What is about to be sent to a provider, and the user's say in it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from secondear.records.errors import InputError
 from secondear.records.reply import Usage
-from secondear.records.settings import Judging
+from secondear.records.settings import Judging, overridden
+
+log = logging.getLogger(__name__)
 
 
 def dollars(cost_usd: float | None) -> str:
@@ -40,3 +44,31 @@ class Spending:
     max_cost_usd: float | None = None
     dry_run: bool = False
     confirm: Confirm | None = None
+
+    def announce(self, plans: Sequence[JudgePlan], if_refused: str = "") -> None:
+        """Raises InputError unless the user lets these go ahead."""
+        to_send = [plan for plan in plans if plan.requests]
+        for plan in to_send:
+            log.warning("%s", plan)
+        if to_send and self.confirm and not self.confirm(to_send):
+            raise InputError(f"Nothing was sent. {if_refused}".strip())
+
+    def after(self, cost_usd: float) -> "Spending":
+        """What is left for a later stage of the same command."""
+        cap_usd = self.max_cost_usd
+        return self if cap_usd is None else replace(self, max_cost_usd=max(0.0, cap_usd - cost_usd))
+
+
+def spending_for(
+    usual: Judging,
+    limits: Mapping[str, float | None],
+    max_cost_usd: float | None,
+    dry_run: bool,
+    confirm: Confirm | None,
+) -> Spending:
+    """`limits` override the usual settings, unless they are None."""
+    if max_cost_usd is not None and not max_cost_usd >= 0:
+        raise InputError("--max-cost must be an amount in USD, such as 5")
+    return Spending(
+        settings=overridden(usual, limits), max_cost_usd=max_cost_usd, dry_run=dry_run, confirm=confirm
+    )

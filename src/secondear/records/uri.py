@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 from typing import BinaryIO, cast
+from urllib.parse import urlsplit, urlunsplit
 
 
 def is_url(uri: str) -> bool:
@@ -24,3 +25,9 @@ def content_hash(uri: str) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def without_credentials(url: str) -> str:
+    """Keys hide before the host and in the query."""
+    parts = urlsplit(url)
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))

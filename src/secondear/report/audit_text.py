@@ -53,6 +53,10 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
         ):
             if estimate.value is not None:
                 rows.add_row(name, "", estimate_text(estimate, "number"))
+        if gain := signal.tool_gain:
+            rows.add_row(
+                "AUC gained by tools", "", estimate_text(gain.auc_gain, "change") + f" {gain.reason}"
+            )
         if signal.pleasant_failures:
             rows.add_row(
                 "Pleasant, but failed",

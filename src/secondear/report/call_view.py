@@ -64,7 +64,7 @@ def detail(
     facts |= {"channels": wording.channel_map(conversation, scored.layout), "file": conversation.source}
     opinions: dict[str, list[dict[str, Any]]] = {}
     for one in sorted(scored.assessments, key=lambda one: one.source.kind):
-        if one.source.kind in ("judge", "person", "reviewer") and one.source != REVIEW:
+        if one.source.kind in ("judge", "outcome", "person", "reviewer") and one.source != REVIEW:
             opinions.setdefault(_heading(one), []).extend(
                 _score(scored, one, score, verdicts, longest) for score in one.scores
             )
@@ -94,7 +94,7 @@ def detail(
 
 
 def _heading(one: Assessment) -> str:
-    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead"}[one.source.kind]
+    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}[one.source.kind]
     return f"{title}: {one.source.name}" + f", asked again ({one.repeat + 1})" * bool(one.repeat)
 
 

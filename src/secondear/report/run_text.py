@@ -32,7 +32,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         if facts:
             yield text("; ".join(facts), "dim")
         yield from _figures(result, asked_to_split)
-        yield from _bills(result)
+        yield from bills(result)
         yield from _worst(result)
     if report:
         yield ""
@@ -82,7 +82,7 @@ def _figures(result: RunResult, asked_to_split: bool) -> Iterator[RenderableType
         yield figures
 
 
-def _bills(result: RunResult) -> Iterator[RenderableType]:
+def bills(result: RunResult) -> Iterator[RenderableType]:
     for name, cost in result.bills.items():
         health = result.summary.judge_health[name]
         yield ""

@@ -7,12 +7,11 @@ from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import Any, Protocol
 
+from secondear.formats.conversations.chat_log import chat_messages
 from secondear.records.conversation import Conversation
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.records.scored import ScoredConversation
-
-_ROLES = {"caller": "user", "agent": "assistant"}
 
 
 class ScorerPlugin(Protocol):
@@ -79,17 +78,9 @@ def _score(name: str, value: float | None) -> Score:
 
 
 def _chat_log(conversation: Conversation) -> dict[str, Any]:
-    messages = [
-        {
-            "role": _ROLES.get(turn.role or "", turn.role),
-            "content": turn.text,
-            "tool_call_id": turn.tool_call_id,
-        }
-        | {
-            "tool_calls": [
-                {"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in turn.tool_calls
-            ]
-        }
-        for turn in conversation.transcript
-    ]
-    return {"id": conversation.id, "messages": messages, "metadata": conversation.fields()}
+    absent: dict[str, Any] = {"tool_call_id": None, "tool_calls": []}
+    return {
+        "id": conversation.id,
+        "messages": [absent | message for message in chat_messages(conversation.transcript)],
+        "metadata": conversation.fields(),
+    }

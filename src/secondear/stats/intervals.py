@@ -23,7 +23,9 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     )
 
 
-def share(hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None) -> Estimate:
+def share(
+    hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None, *, unit: str = "conversation"
+) -> Estimate:
     """Hits over trials, given by cluster. Where clusters differ, n shrinks by the design effect."""
     trials = np.ones_like(hits) if trials is None else trials
     hits, trials = hits[trials > 0], trials[trials > 0]
@@ -32,7 +34,7 @@ def share(hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None) 
         return Estimate(reason="nothing to count")
     value = float(hits.sum() / n)
     low, high = wilson(value, effective_n(hits, trials))
-    method = "Wilson" if clusters == n else "Wilson, clustered by conversation"
+    method = "Wilson" if clusters == n else f"Wilson, clustered by {unit}"
     return Estimate(value=value, low=min(low, value), high=max(high, value), n=n, method=method)
 
 

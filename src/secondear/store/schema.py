@@ -20,7 +20,7 @@ from sqlalchemy import (
     table,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -245,4 +245,14 @@ ledger = Table(
     Column("kind", Text, nullable=False),
     Column("content", Text, nullable=False),
     Column("hash", Text, nullable=False),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True),
+    Column("agent", Text, nullable=False, index=True),
+    Column("version", Text, nullable=False),  # the agent's fingerprint
+    Column("place", Text, nullable=False),  # a hash of the task, persona, caller and trial
+    Column("finished", Boolean, nullable=False),  # not cut short by an outage
 )

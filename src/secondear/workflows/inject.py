@@ -18,9 +18,10 @@ from secondear.store import conversations, runs
 from secondear.workflows.arguments import as_paths, chosen_from
 from secondear.workflows.checking import Checking
 from secondear.workflows.identities import Identities
+from secondear.workflows.main_job import local_scorers
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.planting import Order, hash_of, plant
-from secondear.workflows.run import local_scorers, stored_conversations
+from secondear.workflows.run import stored_conversations
 from secondear.workflows.run_result import RunConversations
 from secondear.workflows.sampling import in_drawn_order
 from secondear.workflows.sources import Sources

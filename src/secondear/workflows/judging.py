@@ -1,12 +1,10 @@
 """Model judges over a set of conversations: estimate, confirm, then ask."""
 
-import asyncio
 import logging
-from collections.abc import Collection, Coroutine, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from secondear.llm.budget import Budget
 from secondear.llm.client import Client
@@ -18,6 +16,7 @@ from secondear.records.progress import OnProgress, Progress
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan, Spending
+from secondear.runtime.tasks import run_to_end
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments
 from secondear.store.database import PAGE_ROWS
@@ -25,11 +24,10 @@ from secondear.workflows.judge_requests import Asking
 from secondear.workflows.judge_tasks import Task, due_tasks
 from secondear.workflows.workspace import Workspace
 
-Result = TypeVar("Result")
-
 # For estimates: a reason and a score, and some thinking beforehand.
 _TOKENS_PER_DIMENSION = 80
 _THINKING_TOKENS = 500
+_ROUNDS_WITH_TOOLS = 3
 
 log = logging.getLogger(__name__)
 
@@ -53,27 +51,22 @@ class Judging:
         self.plans = [self._plan(judge) for judge in self.judges]
         if self.spending.dry_run:
             return
-        if to_send := [plan for plan in self.plans if plan.requests]:
-            for plan in to_send:
-                log.warning("%s", plan)
-            if self.spending.confirm and not self.spending.confirm(to_send):
-                raise InputError(
-                    "Nothing was sent. The measurements are kept; --judge builtin needs no provider."
-                )
+        self.spending.announce(self.plans, "The measurements are kept; --judge builtin needs no provider.")
         if self._total:
-            _run(self._ask_all())
+            run_to_end(self._ask_all())
 
     def _plan(self, judge: ModelJudge) -> JudgePlan:
         prices = self._prices(judge)
         output_tokens = _THINKING_TOKENS + _TOKENS_PER_DIMENSION * len(judge.rubric.dimensions)
+        rounds = _ROUNDS_WITH_TOOLS if judge.toolbox else 1
         requests, usage, example = 0, Usage(), None
         for task in self._tasks(judge, note_obstacles=True):
             self._total += 1
             for question in task.open_questions:
-                requests += 1
-                usage = Usage.total([usage, prices.likely(question.part.prompt, output_tokens)])
+                requests += rounds
+                usage = Usage.total([usage, *[prices.likely(question.part.prompt, output_tokens)] * rounds])
                 if self.spending.dry_run and example is None:
-                    example = _run(self._example(task))
+                    example = run_to_end(self._example(task))
         return JudgePlan(
             judge=judge.source.name,
             host=judge.model.host,
@@ -140,14 +133,3 @@ class Judging:
     def _advance(self) -> None:
         self._done += 1
         self.on_progress(Progress("Judging", self._done, self._total))
-
-
-def _run(work: Coroutine[Any, Any, Result]) -> Result:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:  # a notebook already runs a loop in this thread
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)

@@ -20,8 +20,8 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.workflows.checking import Checking
 from secondear.workflows.events import event_measures, join_events, store_events
+from secondear.workflows.main_job import local_scorers
 from secondear.workflows.measuring import Measuring
-from secondear.workflows.run import local_scorers
 from secondear.workflows.sources import Sources
 from secondear.workflows.workspace import PathLike, Workspace
 

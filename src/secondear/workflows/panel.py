@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
 
-from pydantic import ValidationError
-
 from secondear.analysis.summary import Summary
 from secondear.formats.rubric_file import read_rubric, rubric_path
-from secondear.llm.connect import require_key
 from secondear.llm.models import ModelName
-from secondear.llm.prices import Prices
+from secondear.llm.pool import check_model
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress
 from secondear.records.recipe import Presentation, Recipe
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
-from secondear.records.spending import Confirm, Spending
+from secondear.records.spending import Spending
+from secondear.scorers.model_judge.checks import Toolbox
 from secondear.scorers.model_judge.judge import ModelJudge
+from secondear.simulation.domain import read_domain
+from secondear.simulation.read_only import ReadOnlyTools
 from secondear.store import recipes, replies, samples
 from secondear.workflows.judging import Judging
 from secondear.workflows.run_result import JudgeBill, RunConversations
@@ -53,14 +53,12 @@ class Panel:
         models: Sequence[str],
         rubrics: Sequence[str],
         presentation: Presentation,
-        limits: Mapping[str, float | None],
-        max_cost_usd: float | None,
-        dry_run: bool,
-        confirm: Confirm | None,
+        spending: Spending,
+        tools_of: str | None = None,
     ) -> Self:
         if presentation not in get_args(Presentation):
             raise InputError(f'--presentation "{presentation}" is not known; use timeline, mix or agent')
-        spending = spending_for(workspace, limits, max_cost_usd, dry_run, confirm)
+        toolbox = toolbox_of(tools_of)
         read = {source: read_rubric(source) for source in rubrics}
         judges = [
             ModelJudge(
@@ -68,6 +66,7 @@ class Panel:
                 rubric=rubric,
                 presentation=presentation,
                 temperature=spending.settings.temperature,
+                toolbox=toolbox,
             )
             for model in dict.fromkeys(map(ModelName.parse, models))
             for rubric in read.values()
@@ -131,27 +130,12 @@ class Panel:
             rubric_source=self.rubric_sources[judge.rubric.name],
             presentation=judge.presentation,
             temperature=judge.temperature,
+            tools_of=judge.toolbox.source if judge.toolbox else None,
         )
 
 
-def spending_for(
-    workspace: Workspace,
-    limits: Mapping[str, float | None],
-    max_cost_usd: float | None,
-    dry_run: bool,
-    confirm: Confirm | None,
-) -> Spending:
-    """`limits` override the settings for judging, unless they are None."""
-    if max_cost_usd is not None and not max_cost_usd >= 0:
-        raise InputError("--max-cost must be an amount in USD, such as 5")
-    usual = workspace.settings.judging
-    try:
-        settings = usual.model_validate(
-            usual.model_dump() | {k: v for k, v in limits.items() if v is not None}
-        )
-    except ValidationError as error:
-        raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    return Spending(settings=settings, max_cost_usd=max_cost_usd, dry_run=dry_run, confirm=confirm)
+def toolbox_of(domain: str | None) -> Toolbox | None:
+    return ReadOnlyTools(read_domain(domain)) if domain else None
 
 
 def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> None:
@@ -161,14 +145,7 @@ def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> 
             f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
             "Use an audio model, or --rubric task with a transcript."
         )
-    prices = Prices(model, workspace.settings.prices.get(str(model)))
-    if spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
-        raise InputError(
-            f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
-            f'"input" and "output" in USD per million tokens under [prices."{model}"].'
-        )
-    if not spending.dry_run:
-        require_key(model)
+    check_model(model, workspace.settings.prices, spending)
 
 
 @dataclass(frozen=True)

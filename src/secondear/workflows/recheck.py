@@ -12,12 +12,12 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.score import Assessment
-from secondear.records.spending import Confirm
+from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments, ears, recipes, verdicts
 from secondear.workflows.arguments import as_list
 from secondear.workflows.judging import Judging
-from secondear.workflows.panel import Chosen, check_judge, spending_for
+from secondear.workflows.panel import Chosen, check_judge, toolbox_of
 from secondear.workflows.rated import load
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -47,7 +47,7 @@ def recheck(
     space = Workspace(workspace)
     keys = space.require_rated()
     judges = _validated_judges(space, as_list(judge))
-    spending = spending_for(space, {"concurrency": concurrency}, max_cost, False, confirm)
+    spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
     for model_judge in judges:
         check_judge(model_judge, space, spending)
     with space.database.reading() as db:
@@ -86,6 +86,7 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
                 rubric=recipe.rubric,
                 presentation=recipe.presentation,
                 temperature=recipe.temperature,
+                toolbox=toolbox_of(recipe.tools_of),
             )
             # Of the judges that followed each other on one rubric, only the last is checked unasked.
             if made.source.fingerprint == verdict.fingerprint:

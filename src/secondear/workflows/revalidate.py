@@ -91,6 +91,7 @@ def _choices(
                 "judge": models or r.model,
                 "rubric": r.rubric_source,
                 "presentation": presentation or r.presentation,
+                "judge_tools": r.tools_of,
             }
             for r in last_used.values()
         ]

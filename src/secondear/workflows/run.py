@@ -1,6 +1,5 @@
 """The main job: read, measure, judge."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,23 +13,15 @@ from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
-from secondear.records.settings import Settings
-from secondear.records.spending import Confirm
-from secondear.scorers.builtin import BuiltinJudge
-from secondear.scorers.reported import ReportedFigures
-from secondear.scorers.scorer import Scorer
-from secondear.scorers.signal import SignalMeasures
-from secondear.store import runs
+from secondear.records.spending import Confirm, spending_for
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.checking import Checking
-from secondear.workflows.events import event_measures, join_events, store_events
 from secondear.workflows.export import selected
+from secondear.workflows.main_job import MainJob, local_scorers, panel_of
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.run_result import RunConversations, RunResult
 from secondear.workflows.sources import Incoming, Sources
 from secondear.workflows.workspace import PathLike, Workspace
-
-log = logging.getLogger(__name__)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -40,6 +31,7 @@ def run(
     judge: Sequence[str] | str = "builtin",
     rubric: Sequence[PathLike] | PathLike = (),
     presentation: Presentation = "timeline",
+    judge_tools: PathLike | None = None,
     repeats: int = 1,
     sample: float | None = None,
     seed: int = 0,
@@ -78,88 +70,32 @@ def run(
         raise InputError("--agent-channel says how to read recordings; give their folder too")
     found = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
     incoming = found.incoming(space, selection) if paths else stored_conversations(space, rated, selection)
+    limits = {"concurrency": concurrency, "timeout_s": timeout}
+    spending = spending_for(space.settings.judging, limits, max_cost, dry_run, confirm)
     judges, rubrics = as_list(judge), as_paths([rubric])
-    panel = None
-    if models := [name for name in judges if name not in ("builtin", "none")]:
-        from secondear.workflows.panel import Panel  # the providers' libraries take seconds to import
-
-        rubrics = rubrics or ["voice" if incoming.has_audio else "task"]
-        limits = {"concurrency": concurrency, "timeout_s": timeout}
-        panel = Panel.of(space, models, rubrics, presentation, limits, max_cost, dry_run, confirm)
+    panel = panel_of(space, judges, rubrics, incoming.has_audio, spending, presentation, judge_tools)
+    if panel:
         panel = replace(panel, repeats=repeats, sample=sample, seed=seed)
-    elif rubrics or repeats != 1 or sample is not None or dry_run:
-        raise InputError(
-            "--rubric, --repeats, --sample and --dry-run are for a model; add --judge google:MODEL"
-        )
-    scorers = local_scorers(space.settings, builtin="builtin" in judges)
+    elif repeats != 1 or sample is not None or dry_run:
+        raise InputError("--repeats, --sample and --dry-run are for a model; add --judge google:MODEL")
     wants_words = transcribe or transcribe_model
     transcriber = (
         Transcriber.load(transcribe_model or space.settings.transcribe_model) if wants_words else None
     )
-
-    with space.database.writing() as db:
-        number = runs.start(db)
-    measuring = Measuring(
+    job = MainJob(
         space=space,
         checking=checking,
-        scorers=scorers,
+        judges=judges,
+        panel=panel,
         transcriber=transcriber,
-        selection=selection,
-        run=number,
         on_progress=on_progress,
     )
-    measuring.measure(incoming, workers)
-    for table in found.event_sheets:
-        measuring.failed += store_events(space, table, None)[2]
-    shown = [
-        *(scorer.source.fingerprint for scorer in scorers),
-        *(check.source.fingerprint for check in checking.checks),
-    ]
-    if events := event_measures(space):
-        join_events(space, events)
-        shown.append(events.source.fingerprint)
-    conversations = RunConversations(workspace=space, run=number, sources=tuple(shown))
-    judging = panel.judge(conversations, on_progress) if panel else None
-    if panel:
-        first = 0 if judges[0] != "builtin" else len(shown)  # the first judge named fills `judged`
-        shown = [*shown[:first], *(judge.source.fingerprint for judge in panel.judges), *shown[first:]]
-    if (panel or events) and checking.limited:  # a rule may limit a metric that has only now been scored
-        Measuring(space=space, checking=checking).measure_stored(
-            [scored.conversation.key for scored in conversations]
-        )
-    shown += [c.source.fingerprint for c in space.calibrations if c.base_fingerprint in shown]
-    conversations = replace(conversations, sources=shown, repeats=repeats)
-
-    if leave_out := 0 < measuring.planted < measuring.selected:
-        log.warning(
-            '%s planted clips are left out of the figures; see "secondear sensitivity".',
-            f"{measuring.planted:,}",
-        )
-    summary = summarise(
-        (c for c in conversations if not leave_out or c.conversation.origin != "planted"), as_list(by)
-    )
-    return RunResult(
-        conversations=replace(conversations, extra_warnings=summary.swap_warnings),
-        failed=sorted(
-            measuring.failed + (judging.failed if judging else []), key=lambda failure: failure.source
-        ),
-        summary=summary,
-        verdicts=space.verdicts(),
-        reused=measuring.reused,
-        plans=judging.plans if judging else [],
-        bills=panel.bills(judging, number, summary) if panel and judging else {},
-        dry_run=dry_run,
-    )
+    return job.carry_out(incoming, selection, as_list(by), workers, found.event_sheets)
 
 
 def demo(**options: Any) -> RunResult:
     """`run` on the bundled calls, which are synthetic."""
     return run(SAMPLES, **options)
-
-
-def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
-    signal = SignalMeasures(settings.timing)
-    return [signal, ReportedFigures(), *([BuiltinJudge(signal.source)] if builtin else [])]
 
 
 def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:

@@ -17,7 +17,7 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.routing import Ear
 from secondear.records.selection import Selection
-from secondear.records.spending import Confirm
+from secondear.records.spending import Confirm, spending_for
 from secondear.store import assessments, conversations, ears, recipes
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.checking import Checking
@@ -63,7 +63,8 @@ def sensitivity(
         from secondear.workflows.panel import Panel  # the providers' libraries take seconds to import
 
         limits = {"concurrency": concurrency}
-        panel = Panel.of(space, models, as_paths([rubric]), presentation, limits, max_cost, False, confirm)
+        spending = spending_for(space.settings.judging, limits, max_cost, False, confirm)
+        panel = Panel.of(space, models, as_paths([rubric]), presentation, spending)
         twice = {family.originals[0].scored.conversation.key for family in families if family.originals}
         keys = [clip.scored.conversation.key for family in families for clip in family.damaged]
         failed += panel.judge_keys([*sorted(twice), *keys], twice, on_progress).failed

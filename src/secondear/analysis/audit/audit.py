@@ -11,12 +11,13 @@ import polars as pl
 from secondear.analysis.audit.construct import construct, without_conversations
 from secondear.analysis.audit.findings import Agent, AuditResult, Construct, Signal
 from secondear.analysis.audit.ranking import ranking
+from secondear.analysis.audit.tool_gain import tool_gain
 from secondear.analysis.validation.scales import people_scale
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.observations import Observations
 from secondear.records.ratings import Scale
-from secondear.records.score import Metric
+from secondear.records.score import WITH_TOOLS, Metric
 from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Mask, codes
 from secondear.stats.comparing import Arm, unpaired_difference
@@ -122,7 +123,7 @@ class Auditor:
         if self._are_means:
             reward = Estimate(value=float(rewards[0]), n=1, reason="only the agent's mean was given")
         elif np.isin(self._column("reward"), (0, 1)).all() and np.ptp(trials) == 0:
-            reward = intervals.share(won, trials)
+            reward = intervals.share(won, trials, unit="task")
         else:
             reward = intervals.mean(rewards, 0, 1)
         ks = () if self._are_means else range(1, min(_MOST_K, int(np.median(trials))) + 1)
@@ -143,6 +144,7 @@ class Auditor:
         )
         meaning = without_conversations()
         warnings: list[str] = []
+        gain = None
         if not self._are_means:
             failed = self._column("reward") < _SUCCESS
             meaning = construct(
@@ -155,9 +157,21 @@ class Auditor:
                 self.seed,
             )
             warnings += _uneven(meaning)
+            plain = metric.name.replace(f"{WITH_TOOLS}.", ".")
+            if plain != metric.name and plain in self.data.numeric:
+                gain = tool_gain(plain, scores, self._column(plain), failed, self._tasks, self.seed)
+            elif plain != metric.name:
+                warnings.append(
+                    "To see what its tools buy, judge these conversations without --judge-tools too."
+                )
         preference = self._self_preference(metric, sign * means, rewards, every)
         return Signal(
-            signal=metric.name, self_preference=preference, warnings=warnings, **vars(ranked), **vars(meaning)
+            signal=metric.name,
+            self_preference=preference,
+            warnings=warnings,
+            tool_gain=gain,
+            **vars(ranked),
+            **vars(meaning),
         )
 
     def _scale(self, metric: Metric) -> Scale:

@@ -57,10 +57,18 @@ class Construct:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ToolGain:
+    over: str  # the same judge's signal without tools
+    auc_gain: Estimate
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Signal(Ranking, Construct):
     signal: str
     self_preference: Estimate
     warnings: list[str]
+    tool_gain: ToolGain | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

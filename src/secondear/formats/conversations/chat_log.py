@@ -1,6 +1,6 @@
 """Chat logs in OpenAI's form: {"id", "messages", "metadata"}."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from secondear.formats.conversations.messages import message_turns
@@ -38,6 +38,22 @@ def chat_turns(messages: list[Any], place: str) -> Iterator[Turn]:
                 f'{place}, message {number}: "tool_calls" must be a list of objects, each with a function'
             )
         yield from message_turns(message, role)
+
+
+def chat_messages(turns: Iterable[Turn]) -> list[dict[str, Any]]:
+    """Turns in the same form."""
+    messages = []
+    for turn in turns:
+        role = {"caller": "user", "agent": "assistant"}.get(turn.role or "", turn.role)
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in turn.tool_calls
+        ]
+        rest = {"tool_calls": calls, "tool_call_id": turn.tool_call_id}
+        messages.append(
+            {"role": role, "content": turn.text} | {name: value for name, value in rest.items() if value}
+        )
+    return messages
 
 
 FORMAT = Format("chat logs in OpenAI's form", "messages", lambda record: "messages" in record, read_chat)

@@ -12,10 +12,11 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.recipe import Presentation
 from secondear.records.reply import Reply
 from secondear.records.rubric import Rubric
-from secondear.records.score import Moment, Score, Source
+from secondear.records.score import WITH_TOOLS, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.model_judge import presentation as shown
 from secondear.scorers.model_judge.answers import answer_schema, read_answer
+from secondear.scorers.model_judge.checks import CHECKING, Toolbox
 
 # Raise this when the layout of the material or the encoding of the audio changes.
 _VERSION = 1
@@ -48,6 +49,7 @@ class ModelJudge:
     rubric: Rubric
     presentation: Presentation
     temperature: float | None = None
+    toolbox: Toolbox | None = None
 
     @property
     def listens(self) -> bool:
@@ -61,10 +63,11 @@ class ModelJudge:
             self._schema,
             sorted(self.rubric.sees),
             self.temperature,
+            *([self.toolbox.fingerprint, CHECKING] if self.toolbox else []),
         )
         return Source(
             kind="judge",
-            name=f"{self.model}/{self.rubric.name}",
+            name=f"{self.model}/{self.rubric.name}{WITH_TOOLS if self.toolbox else ''}",
             fingerprint=fingerprint(_VERSION, self.rubric.name, *deciding),
             metrics=tuple(dimension.metric for dimension in self.rubric.dimensions),
         )
@@ -78,7 +81,7 @@ class ModelJudge:
             return "the agent has no channel of its own; use --presentation mix"
         if not self.listens and not any(turn.text or turn.tool_calls for turn in conversation.transcript):
             return f'the rubric "{self.rubric.name}" needs a transcript, and there is none; add --transcribe'
-        return None
+        return self.toolbox.obstacle(scored) if self.toolbox else None
 
     def parts(self, scored: ScoredConversation) -> list[Part]:
         spans: Sequence[Span | None] = shown.parts_of(scored) if self.listens else [None]

@@ -1,0 +1,174 @@
+"""`secondear simulate`, `domain` and `scenario`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+import secondear
+from secondear.cli import options
+from secondear.cli.output import (
+    EXIT_BAD_INPUT,
+    EXIT_SOME_FAILED,
+    confirm_at_terminal,
+    finish,
+    note,
+    progress_bar,
+    say,
+    show,
+    show_json,
+)
+from secondear.cli.run import Out
+
+domain_app = Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Start or check a domain for simulated callers."
+)
+
+DomainName = Annotated[str, Argument(metavar="NAME|DIR", help="retail, or a domain's folder.")]
+Suite = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="Use these tasks rather than the domain's own.")
+]
+
+
+def _cast(
+    agent: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]AGENT",
+            help="reference (default), a model, python:MODULE:NAME, or a URL. Repeatable.",
+        ),
+    ] = None,
+    prompt: Annotated[
+        Path | None, Option(metavar="FILE", help="The agent's instructions, before the policy.")
+    ] = None,
+    degrade: Annotated[
+        bool, Option("--degrade", help="Add variants with too few steps, tokens or errors.")
+    ] = False,
+    caller: Annotated[str, Option(metavar="scripted|MODEL", help="Who plays the caller.")] = "scripted",
+    persona: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE",
+            help="cooperative (default), impatient, distracted, anxious, terse, sceptical, or all.",
+        ),
+    ] = None,
+    max_steps: Annotated[
+        int | None, Option(metavar="N", help="An agent's replies in one conversation. Default: 50.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", help="What it may write in one. Default: 50,000.")
+    ] = None,
+    max_errors: Annotated[
+        int | None, Option(metavar="N", help="The failed tool calls that end one. Default: 10.")
+    ] = None,
+    prepare: Annotated[
+        str | None, Option(metavar="python:MODULE:NAME", help="Sets up your own back end for a task.")
+    ] = None,
+    verify: Annotated[
+        str | None, Option(metavar="python:MODULE:NAME", help="Checks your own back end afterwards.")
+    ] = None,
+) -> dict[str, Any]:
+    return locals() | {"agent": agent or "reference", "persona": persona or ()}
+
+
+@options.including(cast=_cast)
+def simulate(
+    cast: dict[str, Any],
+    domain: Annotated[str, Option(metavar="NAME|DIR", help="retail, or a domain's folder.")] = "retail",
+    suite: Suite = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")] = None,
+    task: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    trials: Annotated[int, Option(metavar="N", help="Play each N times.")] = 1,
+    judge: Annotated[
+        list[str] | None, Option(metavar="MODEL", help="Also judge the conversations. Repeatable.")
+    ] = None,
+    rubric: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE", help="Default: task. Repeatable.")
+    ] = None,
+    judge_tools: Annotated[
+        bool, Option("--judge-tools", help="Let the judge check claims with the read-only tools.")
+    ] = False,
+    seed: options.Seed = 0,
+    concurrency: Annotated[int | None, Option(metavar="N", help="Conversations at once. Default: 8.")] = None,
+    timeout: options.Timeout = None,
+    max_cost: options.MaxCost = None,
+    yes: options.Yes = False,
+    out: Out = None,
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Have simulated callers talk to an agent, and verify whether each task got done."""
+    from secondear.report.run_json import run_document
+    from secondear.report.run_text import run_notes
+    from secondear.report.simulate_text import simulate_summary
+
+    with progress_bar() as on_progress:
+        result = secondear.simulate(
+            domain=domain,
+            suite=suite or (),
+            tasks=tasks,
+            task=task or (),
+            trials=trials,
+            judge=judge or "builtin",
+            rubric=rubric or (),
+            judge_tools=judge_tools,
+            seed=seed,
+            concurrency=concurrency,
+            timeout=timeout,
+            max_cost=max_cost,
+            confirm=None if yes else confirm_at_terminal,
+            workspace=workspace,
+            on_progress=on_progress,
+            **cast,
+        )
+        report = secondear.write_report(result, out, on_progress=on_progress)
+    for warning in result.warnings:
+        note(warning, "Note: ", "yellow")
+    show(run_notes(result), stderr=True)
+    if as_json:
+        show_json(
+            run_document(result, report)
+            | {name: getattr(result, name) for name in ("agents", "resumed", "spent", "warnings")}
+        )
+    else:
+        show(simulate_summary(result, report))
+    if result.failed:
+        raise Exit(EXIT_SOME_FAILED)
+
+
+@domain_app.command()
+def check(domain: DomainName = "retail", suite: Suite = None, as_json: options.Json = False) -> None:
+    """Check that each task's solution earns 1, and that talk alone earns 0."""
+    from secondear.report.simulate_text import check_summary
+
+    result = secondear.check_domain(domain, suite=suite or ())
+    finish(result, check_summary(result), as_json)
+    if not result.ok:
+        raise Exit(EXIT_BAD_INPUT)
+
+
+@domain_app.command()
+def copy(
+    domain: DomainName, out: Annotated[Path, Argument(metavar="DIR")], as_json: options.Json = False
+) -> None:
+    """Copy a domain, as a start for your own."""
+    folder = secondear.copy_domain(domain, out)
+    say(f'Copied. Edit the files, then run "secondear domain check {folder}".', as_json)
+
+
+def scenario(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Conversations in the workspace.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The regression suite.")] = Path("scenarios"),
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Turn real conversations into draft tasks for a regression suite."""
+    files = secondear.draft_scenarios(ids, out=out, workspace=workspace)
+    if as_json:
+        show_json({"files": files})
+    else:
+        note(
+            "\n".join(
+                [*map(str, files), f'Edit each as it says, then run "secondear simulate --suite {out}".']
+            )
+        )

@@ -1,0 +1,85 @@
+"""Several models at work together, under one cap on spending."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
+
+from secondear.llm.budget import Budget
+from secondear.llm.connect import require_key
+from secondear.llm.faults import Fault
+from secondear.llm.models import ModelName
+from secondear.llm.prices import Prices
+from secondear.llm.prompt import Prompt
+from secondear.records.errors import InputError
+from secondear.records.reply import Reply, Usage
+from secondear.records.settings import Price
+from secondear.records.spending import JudgePlan, Spending
+
+if TYPE_CHECKING:
+    from secondear.llm.client import Client
+    from secondear.llm.dispatcher import Dispatcher
+
+
+def check_model(model: ModelName, stated: Mapping[str, Price], spending: Spending) -> None:
+    """What cannot work is refused before anything is spent."""
+    prices = Prices(model, stated.get(str(model)))
+    if spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
+        raise InputError(
+            f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
+            f'"input" and "output" in USD per million tokens under [prices."{model}"].'
+        )
+    if not spending.dry_run:
+        require_key(model)
+
+
+class Pool:
+    def __init__(self, spending: Spending, stated: Mapping[str, Price]) -> None:
+        self.spending = spending
+        self.budget = Budget(spending.max_cost_usd)
+        self.requests: Counter[str] = Counter()
+        self.usage: dict[str, Usage] = defaultdict(Usage)
+        self._stated = stated
+        self._open: dict[ModelName, tuple[Client, Dispatcher]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for client, _dispatcher in self._open.values():
+            await client.close()
+
+    def model(self, name: str, option: str, others: str = "") -> ModelName:
+        model = ModelName.parse(name, option, others)
+        check_model(model, self._stated, self.spending)
+        return model
+
+    def plan(self, role: str, model: ModelName, requests: int, usage: Usage) -> JudgePlan:
+        priced = self._prices(model).priced(usage)
+        return JudgePlan(judge=f"{model}, as {role}", host=model.host, requests=requests, usage=priced)
+
+    def stopped(self, model: ModelName) -> Fault | None:
+        """Why no more will be sent to this model, if so."""
+        return self._open[model][1].stopped if model in self._open else None
+
+    async def ask(self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None) -> Reply:
+        """Raises a Fault once tries have run out, or InputError for a bad key or name."""
+        settings = self.spending.settings
+        if model not in self._open:
+            from secondear.llm.client import Client  # takes seconds, and many runs need no model
+            from secondear.llm.dispatcher import Dispatcher
+
+            client = Client(self._prices(model), settings)
+            self._open[model] = client, Dispatcher(client, self.budget, settings.concurrency)
+        most_tokens = min(settings.max_output_tokens, most_output_tokens or settings.max_output_tokens)
+        try:
+            reply = await self._open[model][1].send(prompt, most_tokens)
+        except Fault as fault:
+            if fault.kind == "misconfigured":
+                raise InputError(f"{model}: {fault}") from None
+            raise Fault(fault.kind, f"{model}: {fault}") from None
+        self.requests[str(model)] += 1
+        self.usage[str(model)] = Usage.total([self.usage[str(model)], reply.usage])
+        return reply
+
+    def _prices(self, model: ModelName) -> Prices:
+        return Prices(model, self._stated.get(str(model)))

@@ -1,0 +1,17 @@
+"""Why a simulated conversation ends."""
+
+# These say nothing of the agent, so they earn no reward, not even 0.
+OUTAGE = "infrastructure_error"
+LEFT_EARLY = "caller_left_early"
+OUT_OF_CHARACTER = "caller_out_of_character"
+NOT_THE_AGENTS = (OUTAGE, LEFT_EARLY, OUT_OF_CHARACTER)
+NORMAL = ("user_stop", "agent_stop")
+
+
+class Ended(Exception):
+    """The conversation cannot go on."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail or reason)
+        self.reason = reason
+        self.detail = detail

@@ -1,0 +1,114 @@
+"""What a caller wants and knows, and what must be true afterwards."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field, field_validator
+
+from secondear.formats.toml_file import read_toml
+from secondear.records.conversation import ToolCall
+from secondear.records.errors import InputError
+from secondear.records.settings import Section
+
+
+class _Written(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Line(_Written):
+    say: str = Field(min_length=1)
+    instead_of_yes: bool = False  # when the agent asks to confirm
+
+
+class Step(_Written):
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    def call(self, number: int) -> ToolCall:
+        return ToolCall(
+            name=self.tool, arguments=json.dumps(self.arguments, default=str), id=f"step_{number}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """All that a caller is given of a task."""
+
+    goal: str
+    knows: Mapping[str, str]
+    slips: Mapping[str, str]
+    script: tuple[Line, ...]
+
+
+class Task(_Written):
+    id: str = Field(pattern=r"^[\w.-]{1,100}$")
+    kind: str | None = None
+    draft: bool = False
+    goal: str = Field(min_length=1)
+    knows: dict[str, str] = Field(default_factory=dict)
+    slips: dict[str, str] = Field(default_factory=dict)  # what the caller says by mistake, the first time
+    script: tuple[Line, ...] = ()
+    solution: tuple[Step, ...] = ()
+    expect: dict[str, Any] = Field(default_factory=dict)  # what changes in the database; all else must stay
+    must_tell: tuple[tuple[str, ...], ...] = ()  # each fact, in the forms that count
+
+    @field_validator("script", mode="before")
+    @classmethod
+    def _plain_lines(cls, lines: Any) -> Any:
+        return (
+            [{"say": one} if isinstance(one, str) else one for one in lines]
+            if isinstance(lines, list)
+            else lines
+        )
+
+    @field_validator("must_tell", mode="before")
+    @classmethod
+    def _single_forms(cls, facts: Any) -> Any:
+        return (
+            [one if isinstance(one, list) else [one] for one in facts] if isinstance(facts, list) else facts
+        )
+
+    @field_validator("must_tell")
+    @classmethod
+    def _can_be_told(cls, facts: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+        if not all(forms and all(any(map(str.isalnum, form)) for form in forms) for forms in facts):
+            raise ValueError("a fact needs a word or a number")
+        return facts
+
+    @field_validator("expect")
+    @classmethod
+    def _as_json(cls, changes: dict[str, Any]) -> Any:
+        return json.loads(json.dumps(changes, default=str))  # TOML has dates, and the database has not
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(
+            goal=self.goal, knows=self.knows, slips=self.slips, script=self.script or (Line(say=self.goal),)
+        )
+
+
+class _File(Section):
+    tasks: tuple[Task, ...] = Field(min_length=1)
+
+
+def read_tasks(*places: Path) -> list[Task]:
+    """From TOML files, and folders of them. Drafts are among them."""
+    tasks = [task for file in _files(places) for task in read_toml(file, _File).tasks]
+    if not tasks:
+        raise InputError(
+            f"There are no tasks in {' or '.join(map(str, places))}; write them as [[tasks]] in TOML"
+        )
+    for name, count in Counter(task.id for task in tasks).most_common(1):
+        if count > 1:
+            raise InputError(f'{places[0]}: {count} tasks have the id "{name}"; rename one')
+    return tasks
+
+
+def _files(places: tuple[Path, ...]) -> Iterator[Path]:
+    for place in places:
+        files = sorted(place.rglob("*.toml")) if place.is_dir() else [place] * place.exists()
+        yield from (file for file in files if file == place or not file.name.startswith("."))
