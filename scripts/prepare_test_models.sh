@@ -14,6 +14,12 @@ fi
 [ -f "$models/minilm/onnx/model.onnx" ] ||
     .venv/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model.onnx --quiet --local-dir "$models/minilm"
 
+for voice in ljspeech john; do
+    file=en/en_US/$voice/medium/en_US-$voice-medium.onnx
+    [ -f "$models/piper/$file.json" ] ||
+        .venv/bin/hf download rhasspy/piper-voices "$file" "$file.json" --quiet --local-dir "$models/piper"
+done
+
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
 
 # The converters need torch, so they get a throwaway environment.

@@ -70,6 +70,13 @@ def whisper():
 
 
 @pytest.fixture(scope="session")
+def voices():
+    return sorted(map(str, MODELS.glob("piper/**/*.onnx"))) or pytest.skip(
+        "run scripts/prepare_test_models.sh for Piper's voices"
+    )
+
+
+@pytest.fixture(scope="session")
 def ffmpeg():
     return shutil.which("ffmpeg") or pytest.skip("ffmpeg is not installed")
 
@@ -89,7 +96,8 @@ def browser():
         or pytest.skip("Chromium is not installed")
     )
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        microphone = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        yield playwright.chromium.launch(executable_path=path, args=microphone)
 
 
 @pytest.fixture
@@ -164,3 +172,24 @@ def llama_server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
         yield
         server.terminate()
+
+
+@pytest.fixture
+def visit(browser):
+    """Each visitor has their own cookies. Any script error, or breach of the policy, fails the test."""
+    problems, contexts = [], []
+
+    def visit_(link):
+        contexts.append(browser.new_context())
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on(
+            "console", lambda message: "Content Security" in message.text and problems.append(message.text)
+        )
+        page.goto(link)
+        return page
+
+    yield visit_
+    for context in contexts:
+        context.close()
+    assert not problems

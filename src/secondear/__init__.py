@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from secondear.report.write import write_report
     from secondear.workflows.audit import audit
     from secondear.workflows.calibrate import calibrate
+    from secondear.workflows.challenge import run_challenge
+    from secondear.workflows.challenge_planning import plan_challenge
+    from secondear.workflows.challenge_sets import export_challenge
     from secondear.workflows.cohorts import cohorts, saved_cohorts
     from secondear.workflows.domains import check_domain, copy_domain, draft_scenarios
     from secondear.workflows.estimate import estimate
@@ -62,12 +65,14 @@ __all__ = [
     "draft_scenarios",
     "estimate",
     "export",
+    "export_challenge",
     "export_round",
     "forget",
     "gate",
     "import_data",
     "import_round",
     "inject",
+    "plan_challenge",
     "recheck",
     "revalidate",
     "review",
@@ -75,6 +80,7 @@ __all__ = [
     "rounds",
     "rubric",
     "run",
+    "run_challenge",
     "saved_cohorts",
     "sensitivity",
     "settle",
@@ -108,12 +114,14 @@ _MODULES = {
     "draft_scenarios": "workflows.domains",
     "estimate": "workflows.estimate",
     "export": "workflows.export",
+    "export_challenge": "workflows.challenge_sets",
     "export_round": "workflows.label_studio",
     "forget": "workflows.forget",
     "gate": "workflows.gate",
     "import_data": "workflows.import_data",
     "import_round": "workflows.label_studio",
     "inject": "workflows.inject",
+    "plan_challenge": "workflows.challenge_planning",
     "recheck": "workflows.recheck",
     "revalidate": "workflows.revalidate",
     "review": "workflows.review",
@@ -121,6 +129,7 @@ _MODULES = {
     "rounds": "workflows.rounds",
     "rubric": "workflows.rubric",
     "run": "workflows.run",
+    "run_challenge": "workflows.challenge",
     "saved_cohorts": "workflows.cohorts",
     "sensitivity": "workflows.sensitivity",
     "settle": "workflows.settling",

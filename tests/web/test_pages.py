@@ -16,27 +16,6 @@ from tests.workflows.test_verdicts import MODEL, answering, write_rubric
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 
-@pytest.fixture
-def visit(browser):
-    """Each visitor has their own cookies. Any script error, or breach of the policy, fails the test."""
-    problems, contexts = [], []
-
-    def visit_(link):
-        contexts.append(browser.new_context())
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on(
-            "console", lambda message: "Content Security" in message.text and problems.append(message.text)
-        )
-        page.goto(link)
-        return page
-
-    yield visit_
-    for context in contexts:
-        context.close()
-    assert not problems
-
-
 def until(page, condition):
     """Playwright's own wait evaluates text, which the policy forbids."""
     for _ in range(300):

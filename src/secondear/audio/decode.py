@@ -22,18 +22,23 @@ _SOUNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b".snd
 def open_audio(uri: str) -> Iterator[Stream]:
     with ExitStack() as stack:
         try:
-            stream = _open_stream(stack.enter_context(open_uri(uri)), stack)
+            stream = stream_of(stack.enter_context(open_uri(uri)), stack)
         except OSError as error:
             raise InputError(f"the file cannot be opened: {error.strerror or error}") from error
-        if not RATES_HZ[0] <= stream.rate_hz <= RATES_HZ[1]:
-            raise InputError(
-                f"its sample rate, {stream.rate_hz} Hz, is outside {RATES_HZ[0]} to {RATES_HZ[1]} Hz; "
-                "check how it was exported"
-            )
-        if stream.channels > MOST_CHANNELS:
-            raise InputError(f"it has {stream.channels} channels; export at most {MOST_CHANNELS}")
-        check_duration(stream.stated_s or 0)
         yield stream
+
+
+def stream_of(file: BinaryIO, stack: ExitStack) -> Stream:
+    stream = _open_stream(file, stack)
+    if not RATES_HZ[0] <= stream.rate_hz <= RATES_HZ[1]:
+        raise InputError(
+            f"its sample rate, {stream.rate_hz} Hz, is outside {RATES_HZ[0]} to {RATES_HZ[1]} Hz; "
+            "check how it was exported"
+        )
+    if stream.channels > MOST_CHANNELS:
+        raise InputError(f"it has {stream.channels} channels; export at most {MOST_CHANNELS}")
+    check_duration(stream.stated_s or 0)
+    return stream
 
 
 def check_duration(duration_s: float) -> None:

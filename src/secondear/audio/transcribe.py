@@ -14,6 +14,7 @@ import soxr
 
 from secondear.audio.recording import Recording, Window
 from secondear.audio.spans import Span, joined
+from secondear.audio.utterance import Utterance
 from secondear.records.conversation import Conversation, Role, Transcription, Turn, Word
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -43,6 +44,18 @@ class Transcriber:
         return cls(
             folder=str(folder.resolve()), fingerprint=fingerprint(content_hash(str(folder / "model.bin")))
         )
+
+    def words_in(self, sound: Utterance, language: str | None = None) -> str:
+        model = _model(self.folder)
+        segments, _ = model.transcribe(
+            sound.at(_RATE_HZ).samples,
+            language=language,
+            condition_on_previous_text=False,
+            temperature=0,
+            beam_size=1,
+            without_timestamps=True,
+        )
+        return "".join(segment.text for segment in segments).strip()
 
     def transcribe(self, call: Conversation, recording: Recording, speech: Sequence[Moment]) -> Transcription:
         model = _model(self.folder)

@@ -10,6 +10,7 @@ import typer
 
 from secondear.cli import (
     calibrate,
+    challenge,
     cohorts,
     estimate,
     export,
@@ -58,6 +59,7 @@ app.command()(export.export)
 app.command()(forget.forget)
 app.command()(rubric.rubric)
 app.add_typer(simulate.domain_app, name="domain")
+app.add_typer(challenge.app, name="challenge")
 app.add_typer(rounds.app, name="round")
 app.add_typer(serve.token, name="token")
 

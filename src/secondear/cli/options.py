@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import secondear
+from secondear.cli.output import confirm_at_terminal
 
 if TYPE_CHECKING:
     from secondear import TableOptions
@@ -62,6 +63,9 @@ Mask = Annotated[
 ]
 Concurrency = Annotated[int | None, Option(metavar="N", help="Requests to a model at once. Default: 8.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For one reply. Default: 120.")]
+TranscribeModel = Annotated[
+    str | None, Option(metavar="NAME", help="A Whisper size, hub name or folder. Default: small.")
+]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Never spend more than this.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before sending data to a provider.")]
 
@@ -97,6 +101,10 @@ def selection(
     where: Where = None, since: Since = None, until: Until = None, workspace: Workspace = None
 ) -> dict[str, Any]:
     return {"where": where or (), "since": since, "until": until, "workspace": workspace}
+
+
+def paying(concurrency: Concurrency = None, max_cost: MaxCost = None, yes: Yes = False) -> dict[str, Any]:
+    return {"concurrency": concurrency, "max_cost": max_cost, "confirm": None if yes else confirm_at_terminal}
 
 
 def table_options(

@@ -60,9 +60,7 @@ def run(
     transcribe: Annotated[
         bool, Option("--transcribe", help="Transcribe each speaker. Downloads Whisper once.")
     ] = False,
-    transcribe_model: Annotated[
-        str | None, Option(metavar="NAME", help="A Whisper size, hub name or folder. Default: small.")
-    ] = None,
+    transcribe_model: options.TranscribeModel = None,
     by: Annotated[
         list[str] | None, Option(metavar="ATTRIBUTE", help="Compare by this first. Repeatable.")
     ] = None,

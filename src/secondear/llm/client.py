@@ -103,6 +103,11 @@ class Client:
             settings["temperature"] = self._settings.temperature
         if prompt.seed is not None:
             settings["seed"] = prompt.seed
+        if prompt.speaks:
+            settings["extra_body"] = {
+                "modalities": ["text", "audio"],
+                "audio": {"voice": "alloy", "format": "mp3"},
+            }
         return await self._model.request(messages_of(prompt), settings, output_of(prompt, self.by_tool_call))
 
     def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:

@@ -41,6 +41,7 @@ class Prompt:
     history: Sequence[Message] = ()
     tools: Sequence[Tool] = ()
     seed: int | None = None
+    speaks: bool = False  # the answer is wanted as speech
 
     @property
     def size_bytes(self) -> int:

@@ -44,10 +44,11 @@ class Spending:
     max_cost_usd: float | None = None
     dry_run: bool = False
     confirm: Confirm | None = None
+    is_announced: bool = False  # along with an earlier stage
 
     def announce(self, plans: Sequence[JudgePlan], if_refused: str = "") -> None:
         """Raises InputError unless the user lets these go ahead."""
-        to_send = [plan for plan in plans if plan.requests]
+        to_send = [plan for plan in plans if plan.requests and not self.is_announced]
         for plan in to_send:
             log.warning("%s", plan)
         if to_send and self.confirm and not self.confirm(to_send):

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from secondear.records.errors import InputError
-from secondear.report import audit_text, cohorts_text, gate_text, rating_wording, wording
+from secondear.report import audit_text, challenge_text, cohorts_text, gate_text, rating_wording, wording
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -97,6 +97,7 @@ def _environment(folder: Path | None) -> Environment:
     )
     environment.globals.update(
         audit_text=audit_text,
+        challenge_text=challenge_text,
         cohorts_text=cohorts_text,
         gate_text=gate_text,
         wording=wording,

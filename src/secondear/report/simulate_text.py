@@ -5,7 +5,6 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
-from secondear.records.spending import dollars
 from secondear.report import wording
 from secondear.report.run_text import bills
 from secondear.report.terminal import estimate_text, table, text
@@ -30,11 +29,7 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
     yield rows
     if unrewarded := sum(one.conversations - one.reward.n for one in result.agents):
         yield text(f"{unrewarded:,} have no reward, as the caller or a service was at fault.", "yellow")
-    for model, usage in result.spent.items():
-        yield text(
-            f"{model}: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out. Cost: "
-            f"{dollars(usage.cost_usd)}."
-        )
+    yield from (text(wording.spent(model, usage)) for model, usage in result.spent.items())
     yield from bills(result)
     yield text("Report: ", "bold") + text(report.absolute().as_uri())
     yield text('Next: "secondear audit", or "secondear gate --baseline AGENT --candidate AGENT".', "dim")

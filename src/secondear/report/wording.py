@@ -6,6 +6,7 @@ from secondear.analysis.judge_health import JudgeHealth
 from secondear.analysis.summary import Summary
 from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
+from secondear.records.reply import Usage
 from secondear.records.score import FAULT_SEVERITY, Moment
 from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
@@ -124,6 +125,13 @@ def bill(health: JudgeHealth, cost: JudgeBill) -> str:
     return (
         f"Scored {health.scored:,}{failed}. Cost: {dollars(cost.all_runs.cost_usd)}{now}. "
         f"People would have needed {cost.people_hours:,.1f} h, about {dollars(cost.people_usd)}."
+    )
+
+
+def spent(model: str, usage: Usage) -> str:
+    return (
+        f"{model}: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out. Cost: "
+        f"{dollars(usage.cost_usd)}."
     )
 
 

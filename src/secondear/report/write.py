@@ -7,6 +7,7 @@ from typing import Any
 from secondear.analysis.audit.findings import AuditResult
 from secondear.analysis.cohorts.findings import CohortsResult
 from secondear.analysis.corrected import EstimateResult
+from secondear.analysis.robustness import ChallengeResult
 from secondear.analysis.sensitivity import SensitivityResult
 from secondear.analysis.validation.findings import ValidationResult
 from secondear.records.errors import InputError
@@ -23,6 +24,7 @@ _TEMPLATES = {
     EstimateResult: "estimate.html",
     AuditResult: "audit.html",
     GateResult: "gate.html",
+    ChallengeResult: "challenge.html",
     CohortsResult: "cohorts.html",
 }
 

@@ -1,17 +1,13 @@
 """Sentences as vectors, from a small model on this machine."""
 
-import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from secondear.audio.networks import network_in
+from secondear.audio.networks import already_fetched, fetched, network_in
 from secondear.records.errors import InputError
-
-log = logging.getLogger(__name__)
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "onnx/model.onnx")
@@ -44,31 +40,11 @@ class Embedder:
         return np.array([vectors[text] for text in texts], np.float32)
 
 
-def embedder(name: str | None) -> Embedder | None:
+def embedder(name: str | None, option: str = "--topic-model") -> Embedder | None:
     """`name` is a folder or a hub name. With none, the usual model if it is already here."""
     if name and Path(name).is_dir():
         if missing := [file for file in _FILES if not Path(name, file).is_file()]:
             raise InputError(f"{name} has no {missing[0]}; give a sentence model in ONNX form")
         return Embedder(*(Path(name, file) for file in _FILES))
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
-
-    def load(here_only: bool) -> Embedder:
-        return Embedder(
-            *(Path(hf_hub_download(name or MODEL, file, local_files_only=here_only)) for file in _FILES)
-        )
-
-    try:
-        return load(here_only=True)
-    except (OSError, ValueError):
-        if not name:
-            return None
-    log.warning('Downloading the text model "%s" from huggingface.co, once. No text is sent.', name)
-    try:
-        return load(here_only=False)
-    except Exception as error:  # the hub's client raises many kinds
-        raise InputError(
-            f'The text model "{name}" could not be downloaded ({str(error).splitlines()[0]}); check the '
-            "name and "
-            "the network, or give a folder with --topic-model"
-        ) from error
+    files = fetched(name, _FILES, f'text model "{name}"', option) if name else already_fetched(MODEL, _FILES)
+    return Embedder(*files) if files else None

@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from secondear.records.errors import InputError, NotFound
-from secondear.web import access, analyses, conversations, gates, rating, review, rounds
+from secondear.web import access, analyses, challenges, conversations, gates, rating, review, rounds
 from secondear.web.guard import Access, Guard
 from secondear.web.replies import as_json, problem
 from secondear.workflows.workspace import Workspace
@@ -15,7 +15,7 @@ def create_app(space: Workspace, rules: Access) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.workspace = space
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])
-    for routes in (conversations, review, rounds, rating, analyses, gates, access):
+    for routes in (conversations, review, rounds, rating, analyses, gates, challenges, access):
         app.include_router(routes.router)
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)

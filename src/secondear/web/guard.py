@@ -22,6 +22,7 @@ from secondear.workflows.workspace import Workspace
 _LARGEST_BODY = 1 << 20
 _LARGEST_INTAKE = 16 << 20
 _INTAKE = {("POST", "/api/conversations")}
+_WITH_SOUND = {("POST", "/api/challenges"), ("POST", "/api/challenges/reply")}
 _READING = ("GET", "HEAD")
 _COOKIE_DAYS = 30
 _HEADERS = {
@@ -139,7 +140,7 @@ class Guard:
 
 
 def _largest(request: Request) -> int:
-    is_large = (request.method, request.scope["path"]) in _INTAKE
+    is_large = (request.method, request.scope["path"]) in _INTAKE | _WITH_SOUND
     return _LARGEST_INTAKE if is_large else _LARGEST_BODY
 
 

@@ -26,6 +26,7 @@ _SECTIONS = {
     "/audit": "Audit",
     "/cohorts": "Cohorts",
     "/gates": "Gates",
+    "/challenges": "Challenges",
     "/access": "Access",
 }
 

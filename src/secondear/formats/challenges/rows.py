@@ -1,0 +1,120 @@
+"""One row of a set to a challenge, and back."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from secondear.formats.conversations.chat_log import chat_turns
+from secondear.formats.conversations.messages import decoded
+from secondear.formats.tables import normal_name
+from secondear.records.challenge import Challenge, ChallengeTurn
+from secondear.records.errors import InputError
+
+_TURN = re.compile(r"(user|assistant)_turn_(\d{1,4})_(transcript|audio)")
+_MOST_CRITERIA = 100
+_LARGEST_SOUND_BYTES = 200 << 20
+
+
+def challenge_of(given: Any, place: str, sound_at: Callable[[str], bytes] | None) -> Challenge:
+    """`sound_at` reads a file that the row names. With none, the audio is left out."""
+    if not isinstance(given, dict):
+        raise InputError(f"{place}: this is not an object; give one conversation on each line")
+    row = {normal_name(name): value for name, value in given.items() if value is not None}
+    if "conversation" in row and "target_question" in row:
+        turns, criteria = _text_turns(row["conversation"], place), [_question(row, place)]
+    else:
+        turns, criteria = (
+            list(_numbered_turns(row, place, sound_at)),
+            _listed(row.get("rubric"), place, "rubric"),
+        )
+    if not turns:
+        raise InputError(
+            f'{place}: it has no turns; give "user_turn_1_transcript" and so on, or a "CONVERSATION"'
+        )
+    while turns and turns[-1].role == "agent":  # the reply that a model once gave
+        turns.pop()
+    if not turns or not 0 < len(criteria) <= _MOST_CRITERIA:
+        raise InputError(
+            f'{place}: it needs a turn of the user, and a "rubric" of 1 to {_MOST_CRITERIA} items'
+        )
+    if not (name := str(row.get("id", row.get("question_id", ""))).strip()):
+        raise InputError(f'{place}: it has no "id"; give each conversation its own')
+    return Challenge(
+        id=name,
+        axis=normal_name(str(row.get("axis") or "none")).upper(),
+        turns=tuple(turns),
+        criteria=tuple(criteria),
+        tags=tuple(_listed(row["tags"], place, "tags")) if "tags" in row else None,
+        scenario=str(row.get("scenario", "")),
+        written_by=str(row.get("written_by", "")),
+    )
+
+
+def numbered(challenge: Challenge) -> Iterator[tuple[str, ChallengeTurn]]:
+    """Each turn, with the start of its columns' names."""
+    number = 0
+    for turn in challenge.turns:
+        number += turn.role == "caller"
+        yield f"{'user' if turn.role == 'caller' else 'assistant'}_turn_{number}", turn
+
+
+def _numbered_turns(
+    row: Mapping[str, Any], place: str, sound_at: Callable[[str], bytes] | None
+) -> Iterator[ChallengeTurn]:
+    found = {(int(match[2]), match[1] == "assistant") for name in row if (match := _TURN.fullmatch(name))}
+    for number, is_agent in sorted(found):
+        column = f"{'assistant' if is_agent else 'user'}_turn_{number}"
+        text = str(row.get(f"{column}_transcript", "")).strip()
+        audio = (
+            _sound(row.get(f"{column}_audio"), f"{place}, {column}_audio", sound_at)
+            if sound_at and not is_agent
+            else None
+        )
+        if text:
+            yield ChallengeTurn(role="agent" if is_agent else "caller", text=text, audio=audio)
+        elif audio:
+            raise InputError(f'{place}: "{column}_transcript" is empty; the judge needs the words')
+
+
+def _sound(cell: Any, place: str, sound_at: Callable[[str], bytes]) -> bytes | None:
+    data, path = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (None, cell)
+    data, path = (cell, None) if isinstance(cell, bytes) else (data, path)
+    try:
+        if data:
+            data = data if isinstance(data, bytes) else base64.b64decode(data, altchars=b"-_")
+        elif path:
+            data = sound_at(str(path))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f'{place}: {getattr(error, "strerror", None) or error}; give a "path" beside the set, or '
+            '"bytes" in base64'
+        ) from None
+    if data and len(data) > _LARGEST_SOUND_BYTES:
+        raise InputError(f"{place}: over the limit of {_LARGEST_SOUND_BYTES >> 20} MB")
+    return bytes(data) if data else None
+
+
+def _listed(cell: Any, place: str, column: str) -> list[str]:
+    value = decoded(cell)
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        value = [value]
+    if not isinstance(value or [], list) or not all(isinstance(item, str) for item in value or ()):
+        raise InputError(f'{place}: "{column}" must be a JSON list of texts')
+    return [item.strip() for item in value or () if item.strip()]
+
+
+def _text_turns(messages: Any, place: str) -> list[ChallengeTurn]:
+    if not isinstance(messages := decoded(messages), list):
+        raise InputError(f'{place}: "CONVERSATION" must be a list of messages, each with a role and content')
+    return [
+        ChallengeTurn(role="agent" if turn.role == "agent" else "caller", text=turn.text)
+        for turn in chat_turns(messages, place)
+    ]
+
+
+def _question(row: Mapping[str, Any], place: str) -> str:
+    stated = str(row.get("pass_criteria", "")).strip().lower()
+    if not (answer := {"yes": "yes", "true": "yes", "no": "no", "false": "no"}.get(stated)):
+        raise InputError(f'{place}: "PASS_CRITERIA" must be YES or NO')
+    return f'Asked of the last reply, this question has the answer "{answer}": {row["target_question"]}'

@@ -1,0 +1,84 @@
+"""Putting a challenge to a model: its history is fixed, and only the last reply is made."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from secondear.audio.synthesis import Voice
+from secondear.audio.transcribe import Transcriber
+from secondear.audio.utterance import Utterance
+from secondear.llm.faults import Fault
+from secondear.llm.models import ModelName
+from secondear.llm.pool import Pool
+from secondear.llm.prompt import Message, Prompt
+from secondear.llm.speech import sendable, spoken_part
+from secondear.records.challenge import ChallengeTurn, Input
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.reply import without_reasoning
+
+
+class Unanswered(Exception):
+    """This item got no reply, through no fault of the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Challenger:
+    model: ModelName
+    input: Input
+    pool: Pool
+    instructions: str = ""
+    speaks: bool = False
+    voice: Voice | None = None  # for tts
+    ears: Callable[[], Transcriber]  # loaded only if needed
+    _busy: asyncio.Lock = field(default_factory=asyncio.Lock)  # local models take a core, and much memory
+
+    @property
+    def needs_audio(self) -> bool:
+        return self.input in ("audio", "cascade")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        local = self.ears().fingerprint if self.input == "cascade" else self.voice and self.voice.name
+        temperature = self.pool.spending.settings.temperature
+        return fingerprint(str(self.model), self.input, self.instructions, self.speaks, local, temperature)
+
+    async def answer(self, turns: Sequence[ChallengeTurn]) -> str:
+        """The reply's text, without reasoning. It is empty if the model said nothing."""
+        try:
+            async with self._busy:
+                prompt = await asyncio.to_thread(self._prompt, turns)
+        except InputError as error:
+            raise Unanswered(str(error)) from None
+        try:
+            reply = await self.pool.ask(self.model, prompt)
+            speech = None if reply.said else spoken_part(reply)
+        except Fault as fault:
+            raise Unanswered(str(fault)) from None
+        if isinstance(speech, Utterance):
+            async with self._busy:
+                return await asyncio.to_thread(self.ears().words_in, speech)
+        if reply.finish == "unreadable" and not speech:
+            raise Unanswered(f"{self.model}: the reply could not be read")
+        return without_reasoning(speech or "") or reply.said
+
+    def _prompt(self, turns: Sequence[ChallengeTurn]) -> Prompt:
+        history = [
+            Message(role="user" if turn.role == "caller" else "assistant", text=turn.text) for turn in turns
+        ]
+        callers = [number for number, turn in enumerate(turns) if turn.role == "caller"]
+        files, audio_s = [turns[number].audio or b"" for number in callers], 0.0
+        if self.needs_audio and not all(files):
+            raise InputError("a turn has no audio; use --input text or tts")
+        if self.voice:
+            files = [self.voice.speak(turns[number].text).wav() for number in callers]
+        if self.input == "cascade":
+            for number, file in zip(callers, files, strict=True):
+                heard = self.ears().words_in(Utterance.decoded(file))
+                history[number] = replace(history[number], text=heard or "(no words were heard)")
+        elif self.input != "text":
+            sounds, audio_s = sendable(files)
+            for number, sound in zip(callers, sounds, strict=True):
+                history[number] = Message(role="user", audio=sound)
+        return Prompt(instructions=self.instructions, history=history, audio_s=audio_s, speaks=self.speaks)
