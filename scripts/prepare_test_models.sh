@@ -20,6 +20,12 @@ for voice in ljspeech john; do
         .venv/bin/hf download rhasspy/piper-voices "$file" "$file.json" --quiet --local-dir "$models/piper"
 done
 
+# Pipecat's pins differ from ours, so it gets an environment of its own.
+if [ ! -x "$models/pipecat/bin/uvicorn" ]; then
+    python3 -m venv "$models/pipecat"
+    "$models/pipecat/bin/pip" install --quiet 'pipecat-ai[websocket]==1.15.0' uvicorn
+fi
+
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
 
 # The converters need torch, so they get a throwaway environment.

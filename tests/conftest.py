@@ -77,6 +77,20 @@ def voices():
 
 
 @pytest.fixture(scope="session")
+def minilm():
+    if not (MODELS / "minilm").is_dir():
+        pytest.skip("run scripts/prepare_test_models.sh for MiniLM")
+    return MODELS / "minilm"
+
+
+@pytest.fixture(scope="session")
+def pipecat_python():
+    return shutil.which(MODELS / "pipecat/bin/python") or pytest.skip(
+        "run scripts/prepare_test_models.sh for Pipecat"
+    )
+
+
+@pytest.fixture(scope="session")
 def ffmpeg():
     return shutil.which("ffmpeg") or pytest.skip("ffmpeg is not installed")
 

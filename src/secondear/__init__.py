@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from secondear.report.write import write_report
     from secondear.workflows.audit import audit
     from secondear.workflows.calibrate import calibrate
+    from secondear.workflows.calling import CallOptions, example_agent
     from secondear.workflows.challenge import run_challenge
     from secondear.workflows.challenge_planning import plan_challenge
     from secondear.workflows.challenge_sets import export_challenge
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from secondear.workflows.validate import validate
 
 __all__ = [
+    "CallOptions",
     "CohortsResult",
     "Estimate",
     "InputError",
@@ -64,6 +66,7 @@ __all__ = [
     "demo",
     "draft_scenarios",
     "estimate",
+    "example_agent",
     "export",
     "export_challenge",
     "export_round",
@@ -91,6 +94,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "CallOptions": "workflows.calling",
     "CohortsResult": "analysis.cohorts.findings",
     "Estimate": "records.estimate",
     "InputError": "records.errors",
@@ -113,6 +117,7 @@ _MODULES = {
     "demo": "workflows.run",
     "draft_scenarios": "workflows.domains",
     "estimate": "workflows.estimate",
+    "example_agent": "workflows.calling",
     "export": "workflows.export",
     "export_challenge": "workflows.challenge_sets",
     "export_round": "workflows.label_studio",

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
+from secondear.records.planned import PLANNED
+from secondear.records.scored import ScoredConversation
 from secondear.stats import intervals
 
 
@@ -18,12 +19,23 @@ class AgentStanding:
     reward: Estimate  # of those that have one
     end_reasons: dict[str, int]
     failed_tasks: list[str]
+    timing: dict[str, Estimate]  # of calls: pooled over gaps or planned events, clustered by call
 
 
-def standings(conversations: Iterable[Conversation]) -> list[AgentStanding]:
+def standings(conversations: Iterable[ScoredConversation]) -> list[AgentStanding]:
     rewards: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     endings: dict[str, Counter[str]] = defaultdict(Counter)
-    for one in conversations:
+    timings: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
+    for scored in conversations:
+        one = scored.conversation
+        if one.tracks:
+            timings[str(one.agent)]["response_gap_p50_s"].append(
+                [m.duration_s for m in scored.moments if m.kind == "response_gap"]
+            )
+            for name in (metric.name for metric in PLANNED.metrics):
+                timings[str(one.agent)][name].append(
+                    [m.measurements[name] for m in scored.moments if name in m.measurements]
+                )
         if one.outcome:
             endings[str(one.agent)][str(one.outcome.end_reason)] += 1
             if one.outcome.reward is not None:
@@ -35,6 +47,7 @@ def standings(conversations: Iterable[Conversation]) -> list[AgentStanding]:
             reward=_mean_reward(list(rewards[agent].values())),
             end_reasons=dict(ended.most_common()),
             failed_tasks=[task for task, earned in rewards[agent].items() if min(earned) < 1],
+            timing={name: _pooled(name, by_call) for name, by_call in timings[agent].items()},
         )
         for agent, ended in endings.items()
     ]
@@ -46,3 +59,13 @@ def _mean_reward(by_task: list[list[float]]) -> Estimate:
     return intervals.share(
         np.array([sum(one) for one in by_task]), np.array([len(one) for one in by_task], float), unit="task"
     )
+
+
+def _pooled(name: str, by_call: list[list[float]]) -> Estimate:
+    """A rate, or the median of a time."""
+    counts = np.array([len(one) for one in by_call])
+    if not counts.any():
+        return Estimate(reason="not put to the test")
+    if name.endswith("_rate"):
+        return intervals.share(np.array([sum(one) for one in by_call], float), counts.astype(float))
+    return intervals.percentiles(np.concatenate(by_call), np.repeat(np.arange(len(counts)), counts), [50])[0]

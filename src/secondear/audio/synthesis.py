@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
@@ -48,10 +48,14 @@ class Voice:
     def name(self) -> str:
         return self.file.stem
 
-    @property
+    @cached_property
     def locale(self) -> str:
         config = json.loads(Path(f"{self.file}.json").read_bytes())
         return str(config.get("language", {}).get("code") or config["espeak"]["voice"]).replace("_", "-")
+
+    @property
+    def language(self) -> str:
+        return self.locale.partition("-")[0]
 
     def speak(self, text: str, speed: float = 1.0) -> Utterance:
         """With the network's noise off, the same text always gives the same sound."""

@@ -35,7 +35,10 @@ def _cast(
         list[str] | None,
         Option(
             metavar="[NAME=]AGENT",
-            help="reference (default), a model, python:MODULE:NAME, or a URL. Repeatable.",
+            help=(
+                "reference (default), a model, python:MODULE:NAME, a URL, twilio+ws://..., "
+                "pipecat+ws://..., vapi:ID or realtime:MODEL. Repeatable."
+            ),
         ),
     ] = None,
     prompt: Annotated[
@@ -71,8 +74,47 @@ def _cast(
     return locals() | {"agent": agent or "reference", "persona": persona or ()}
 
 
-@options.including(cast=_cast)
+def _calls(
+    voice: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="Calls: a Piper voice, with its language and accent. Repeatable."),
+    ] = None,
+    speed: Annotated[
+        list[float] | None, Option(metavar="X", help="Calls: the speaking rate, such as 1.3. Repeatable.")
+    ] = None,
+    noise: Annotated[
+        list[str] | None, Option(metavar="DB|none", help="Calls: noise, so far under the speech. Repeatable.")
+    ] = None,
+    codec: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Calls: none, g711, gsm or opus. Repeatable.")
+    ] = None,
+    packet_loss: Annotated[
+        list[float] | None, Option(metavar="SHARE", help="Calls: such as 0.05. Repeatable.")
+    ] = None,
+    clips: Annotated[
+        Path | None, Option(metavar="DIR", help="Calls: recorded lines, each beside a .txt with its words.")
+    ] = None,
+    event: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND=CHANCE",
+            help="Calls: barge_in, backchannel, side_talk, pause, correction, silence; or none.",
+        ),
+    ] = None,
+    cue: Annotated[
+        list[str] | None, Option(metavar="TURN:KIND", help="Calls: such an event at that turn. Repeatable.")
+    ] = None,
+    transcribe: Annotated[
+        bool, Option("--transcribe", help="Calls: let the scripted caller hear the agent's words.")
+    ] = False,
+    transcribe_model: options.TranscribeModel = None,
+) -> Any:
+    return secondear.CallOptions(**{name: value for name, value in locals().items() if value})
+
+
+@options.including(cast=_cast, calls=_calls)
 def simulate(
+    calls: Any,
     cast: dict[str, Any],
     domain: Annotated[str, Option(metavar="NAME|DIR", help="retail, or a domain's folder.")] = "retail",
     suite: Suite = None,
@@ -119,6 +161,7 @@ def simulate(
             confirm=None if yes else confirm_at_terminal,
             workspace=workspace,
             on_progress=on_progress,
+            calls=calls,
             **cast,
         )
         report = secondear.write_report(result, out, on_progress=on_progress)
@@ -134,6 +177,28 @@ def simulate(
         show(simulate_summary(result, report))
     if result.failed:
         raise Exit(EXIT_SOME_FAILED)
+
+
+def example_agent(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8770,
+    latency: Annotated[
+        float, Option(min=0.2, metavar="SECONDS", help="From the caller's last word to its first.")
+    ] = 0.8,
+    yield_after: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="Of being talked over, before it stops; inf for never.")
+    ] = 0.7,
+    voice: Annotated[str | None, Option(metavar="NAME|FILE", help="A Piper voice.")] = None,
+) -> None:
+    """Run a small voice agent on this machine, to try calls on."""
+    secondear.example_agent(
+        port=port,
+        latency=latency,
+        yield_after=yield_after,
+        voice=voice,
+        on_listening=lambda name: print(
+            f"Call it with: secondear simulate --tasks 8 --agent {name}", flush=True
+        ),
+    )
 
 
 @domain_app.command()

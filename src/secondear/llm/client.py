@@ -11,7 +11,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.settings import ModelSettings
 
-from secondear.llm.connect import connect, secrets
+from secondear.llm.connect import connect, without_keys
 from secondear.llm.faults import Fault, http_fault
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
@@ -61,9 +61,9 @@ class Client:
                 return Reply(text="", raw=exchange.body, finish="unreadable", served_model=None, usage=usage)
             if exchange.status:
                 raise http_fault(
-                    exchange.status, exchange.headers or {}, _without_keys(exchange.body)
+                    exchange.status, exchange.headers or {}, without_keys(exchange.body)
                 ) from None
-            cause = _without_keys(str(error.__cause__ or error) or type(error).__name__)
+            cause = without_keys(str(error.__cause__ or error) or type(error).__name__)
             raise Fault(
                 "unreachable" if exchange.request else "misconfigured", f"{self.name.host}: {cause}"
             ) from None
@@ -127,12 +127,6 @@ class Client:
                 usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens
             )
         return self.prices.priced(usage, response.model_name)
-
-
-def _without_keys(text: str) -> str:
-    for key in secrets():
-        text = text.replace(key, "[key]")
-    return text
 
 
 def _storable(text: str) -> str:

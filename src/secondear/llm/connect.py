@@ -25,15 +25,21 @@ def require_key(model: ModelName) -> None:
         raise InputError(f"{model} needs a key: set {' or '.join(_KEYS[model.provider])} in the environment")
 
 
-def secrets() -> list[str]:
-    names = (name for names in _KEYS.values() for name in names if name.endswith("_KEY"))
-    return [key for name in names if len(key := os.environ.get(name, "").strip()) >= 8]
+def key_for(model: ModelName) -> str:
+    keys = (os.environ.get(name, "").strip() for name in _KEYS[model.provider] if name.endswith("_KEY"))
+    return next(filter(None, keys), _NO_KEY)
+
+
+def without_keys(text: str) -> str:
+    for name in (name for names in _KEYS.values() for name in names if name.endswith("_KEY")):
+        if len(key := os.environ.get(name, "").strip()) >= 8:
+            text = text.replace(key, "[key]")
+    return text
 
 
 def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -> "Model":
     """Only the one provider's SDK is imported, as each takes a second or more."""
-    keys = (os.environ.get(name, "").strip() for name in _KEYS[model.provider] if name.endswith("_KEY"))
-    key = next(filter(None, keys), _NO_KEY)
+    key = key_for(model)
     if model.provider == "openai-chat":
         from openai import AsyncOpenAI
         from pydantic_ai.models.openai import OpenAIChatModel

@@ -1,6 +1,6 @@
 """Several models at work together, under one cap on spending."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
@@ -36,7 +36,6 @@ class Pool:
     def __init__(self, spending: Spending, stated: Mapping[str, Price]) -> None:
         self.spending = spending
         self.budget = Budget(spending.max_cost_usd)
-        self.requests: Counter[str] = Counter()
         self.usage: dict[str, Usage] = defaultdict(Usage)
         self._stated = stated
         self._open: dict[ModelName, tuple[Client, Dispatcher]] = {}
@@ -53,13 +52,11 @@ class Pool:
         check_model(model, self._stated, self.spending)
         return model
 
-    def plan(self, role: str, model: ModelName, requests: int, usage: Usage) -> JudgePlan:
-        priced = self._prices(model).priced(usage)
+    def plan(
+        self, role: str, model: ModelName, requests: int, usage: Usage, spoken_tokens: int = 0
+    ) -> JudgePlan:
+        priced = self.prices(model).priced(usage, spoken_tokens=spoken_tokens)
         return JudgePlan(judge=f"{model}, as {role}", host=model.host, requests=requests, usage=priced)
-
-    def stopped(self, model: ModelName) -> Fault | None:
-        """Why no more will be sent to this model, if so."""
-        return self._open[model][1].stopped if model in self._open else None
 
     async def ask(self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None) -> Reply:
         """Raises a Fault once tries have run out, or InputError for a bad key or name."""
@@ -68,7 +65,7 @@ class Pool:
             from secondear.llm.client import Client  # takes seconds, and many runs need no model
             from secondear.llm.dispatcher import Dispatcher
 
-            client = Client(self._prices(model), settings)
+            client = Client(self.prices(model), settings)
             self._open[model] = client, Dispatcher(client, self.budget, settings.concurrency)
         most_tokens = min(settings.max_output_tokens, most_output_tokens or settings.max_output_tokens)
         try:
@@ -77,9 +74,11 @@ class Pool:
             if fault.kind == "misconfigured":
                 raise InputError(f"{model}: {fault}") from None
             raise Fault(fault.kind, f"{model}: {fault}") from None
-        self.requests[str(model)] += 1
-        self.usage[str(model)] = Usage.total([self.usage[str(model)], reply.usage])
+        self.tally(model, reply.usage)
         return reply
 
-    def _prices(self, model: ModelName) -> Prices:
+    def tally(self, model: ModelName, used: Usage) -> None:
+        self.usage[str(model)] = Usage.total([self.usage[str(model)], used])
+
+    def prices(self, model: ModelName) -> Prices:
         return Prices(model, self._stated.get(str(model)))

@@ -21,7 +21,7 @@ class Prices:
     model: ModelName
     stated: Price | None = None
 
-    def priced(self, usage: Usage, served_model: str | None = None) -> Usage:
+    def priced(self, usage: Usage, served_model: str | None = None, spoken_tokens: int = 0) -> Usage:
         if self.stated:
             text_tokens = usage.input_tokens - usage.audio_tokens
             audio_price = self.stated.input if self.stated.audio is None else self.stated.audio
@@ -31,6 +31,7 @@ class Prices:
             input_tokens=usage.input_tokens,
             input_audio_tokens=usage.audio_tokens,
             output_tokens=usage.output_tokens,
+            output_audio_tokens=spoken_tokens,
         )
         for name in filter(None, (served_model, self.model.name)):
             if listed := _listed(_SELLERS[self.model.provider], name):

@@ -12,11 +12,13 @@ _REASONS = {
     "max_steps": "max_steps|step_limit|max_turns",
     "user_error": "^user_error|^caller_(left_early|out_of_character)",
     "agent_error": "^agent_error",
-    "infrastructure_error": "infrastructure|concurrency|payment|credit|quota|budget|telephony|sip_|network",
-    "error": "error|fail|fault|not_found|not_valid|shutdown|join_timed_out",
+    "infrastructure_error": (
+        "infrastructure|connection_refused|concurrency|payment|credit|quota|budget|telephony|sip_|network"
+    ),
+    "error": "error|connection_dropped|fail|fault|not_found|not_valid|shutdown|join_timed_out",
     "transfer": "transfer(?!_cancelled)|forward|hand_?off|take_over",
-    "silence": "silence|inactiv",
-    "timeout": "max(imum)?_duration|time_?out|timed_out|time_limit",
+    "silence": "silence|agent_silent|inactiv",
+    "timeout": "max(imum)?_duration|time_?out|timed_out|time_limit|never_stopped",
     "agent_stop": "^(agent|assistant|bot)_(stop|end|hang|hung|said)|end_call",
     "user_stop": "^(user|customer|caller|client|participant)_(stop|end|h[au]ng|disconn|request)|remote_party",
     "ended": "^(hang_?up|hung_up|ended|completed?|task_completed|normal|manual.*)$",

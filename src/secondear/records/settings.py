@@ -49,6 +49,18 @@ class Limits(Section):
     max_errors: int = Field(default=10, ge=1)
 
 
+class Calls(Section):
+    """How a simulated caller takes turns."""
+
+    greeting_s: float = Field(default=3, gt=0)
+    patience_s: float = Field(default=8, gt=0)
+    end_of_turn_s: float = Field(default=1, gt=0)
+    longest_turn_s: float = Field(default=45, gt=0)
+    longest_call_s: float = Field(default=300, gt=0, le=3600)
+    pause_s: float = Field(default=1, gt=0, le=60)
+    silence_s: float = Field(default=7, gt=0)
+
+
 class Price(Section):
     """In USD per million tokens."""
 
@@ -169,6 +181,7 @@ class Settings(Section):
     timing: Timing = Timing()
     judging: Judging = Judging()
     simulation: Limits = Limits()
+    calls: Calls = Calls()
     people: People = People()
     validation: Validation = Validation()
     sensitivity: Sensitivity = Sensitivity()

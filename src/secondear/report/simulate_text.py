@@ -1,13 +1,16 @@
 """A simulation, and a domain's check, in the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import RenderableType
 
+from secondear.analysis.standings import AgentStanding
+from secondear.records.estimate import Estimate
 from secondear.report import wording
 from secondear.report.run_text import bills
 from secondear.report.terminal import estimate_text, table, text
+from secondear.simulation.endings import NOT_THE_AGENTS
 from secondear.workflows.domains import DomainCheck
 from secondear.workflows.simulate import SimulateResult
 
@@ -17,22 +20,39 @@ _TASKS_SHOWN = 3
 def simulate_summary(result: SimulateResult, report: Path) -> Iterator[RenderableType]:
     resumed = f", {result.resumed:,} of them from an earlier run" * bool(result.resumed)
     yield text(f"{wording.counted(result.summary.conversations, 'simulated conversation')}{resumed}.", "bold")
-    rows = table("Agent", "Reward (95% interval)", "Ended by", "Failed on")
-    for one in result.agents:
-        more = len(one.failed_tasks) - _TASKS_SHOWN
-        rows.add_row(
-            text(one.agent),
-            estimate_text(one.reward, "share"),
-            text(", ".join(f"{reason} {count:,}" for reason, count in one.end_reasons.items())),
-            text(", ".join(one.failed_tasks[:_TASKS_SHOWN]) + f" and {more:,} more" * (more > 0)),
-        )
-    yield rows
-    if unrewarded := sum(one.conversations - one.reward.n for one in result.agents):
+    yield _outcomes(result.agents)
+    if names := list(dict.fromkeys(n for one in result.agents for n, found in one.timing.items() if found.n)):
+        timing = table("", *(one.agent for one in result.agents))
+        for name in names:
+            found = (one.timing.get(name, Estimate(reason="no call")) for one in result.agents)
+            timing.add_row(
+                wording.label(name),
+                *(estimate_text(one, "share" if name.endswith("_rate") else "s") for one in found),
+            )
+        yield ""
+        yield timing
+    if unrewarded := sum(
+        one.end_reasons.get(reason, 0) for one in result.agents for reason in NOT_THE_AGENTS
+    ):
         yield text(f"{unrewarded:,} have no reward, as the caller or a service was at fault.", "yellow")
     yield from (text(wording.spent(model, usage)) for model, usage in result.spent.items())
     yield from bills(result)
     yield text("Report: ", "bold") + text(report.absolute().as_uri())
     yield text('Next: "secondear audit", or "secondear gate --baseline AGENT --candidate AGENT".', "dim")
+
+
+def _outcomes(agents: Sequence[AgentStanding]) -> RenderableType:
+    has_rewards = any(one.reward.value is not None for one in agents)
+    rows = table("Agent", "Ended by", *("Reward (95% interval)", "Failed on") * has_rewards)
+    for one in agents:
+        more = len(one.failed_tasks) - _TASKS_SHOWN
+        failed = ", ".join(one.failed_tasks[:_TASKS_SHOWN]) + f" and {more:,} more" * (more > 0)
+        rows.add_row(
+            text(one.agent),
+            text(", ".join(f"{reason} {count:,}" for reason, count in one.end_reasons.items())),
+            *(estimate_text(one.reward, "share"), text(failed)) * has_rewards,
+        )
+    return rows
 
 
 def check_summary(check: DomainCheck) -> Iterator[RenderableType]:

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from secondear.audio.hearing import Hearing, hear
-from secondear.audio.spans import Span, joined
+from secondear.audio.spans import Span, joined, overlap_s
 from secondear.audio.turn_taking import dead_air, turn_taking, unanswered
 from secondear.records.conversation import Conversation, Role
 from secondear.records.fingerprint import fingerprint
+from secondear.records.planned import CALLERS_OWN_SILENCES
 from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, Score, Source
 from secondear.records.settings import Timing
 from secondear.scorers.scorer import Subject
@@ -68,7 +69,14 @@ class SignalMeasures:
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         hearing = hear(subject.recording)
         caller, agent = _spans(hearing, "caller"), _spans(hearing, "agent")
-        moments = [*hearing.speech, *hearing.defects, *dead_air(hearing.speech, self.timing)]
+        # A simulated caller's own delay is never the agent's fault.
+        own = joined((m.span_s for m in subject.scored.moments if m.kind in CALLERS_OWN_SILENCES), 0.0)
+        silences = [
+            m
+            for m in dead_air(hearing.speech, self.timing)
+            if m.duration_s - overlap_s(own, *m.span_s) > self.timing.dead_air_s
+        ]
+        moments = [*hearing.speech, *hearing.defects, *silences]
         moments += turn_taking(hearing.speech, self.timing)
         scores = [
             Score(metric="duration_s", value=hearing.duration_s),

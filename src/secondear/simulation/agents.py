@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 import httpx2
 
@@ -16,6 +17,7 @@ from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
 from secondear.llm.prompt import Prompt, Tool, history_of
 from secondear.records.conversation import Turn
+from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage, without_reasoning
 from secondear.records.uri import without_credentials
@@ -172,6 +174,18 @@ class SolutionAgent:
         if made < len(task.solution):
             turn = Turn(role="agent", text="", tool_calls=(task.solution[made].call(made),))
         return Move(turn, _estimated(turn))
+
+
+def checked_url(url: str) -> str:
+    """As it may be shown and stored."""
+    try:
+        if urlsplit(url).hostname and urlsplit(url).port != 0 and url.isprintable():
+            return without_credentials(url)
+    except ValueError:
+        pass
+    raise InputError(
+        "--agent: that URL has no valid host and port; write it as in http://127.0.0.1:8000/chat"
+    )
 
 
 def _move(answer: Any) -> Move:

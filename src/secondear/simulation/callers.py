@@ -121,6 +121,25 @@ class ScriptedCaller:
         return f"My {name} is {value}."
 
 
+class DeafCaller:
+    """With no transcription, it cannot know what was asked. So it says its part in the likeliest order."""
+
+    def __init__(self, brief: Brief, persona: Persona, chance: random.Random) -> None:
+        self._lines: list[str] = []
+        self._goodbye = chance.choice(persona.goodbye)
+        for line, following in zip(brief.script, [*brief.script[1:], None], strict=True):
+            known = " ".join(
+                f"My {name} is {value}." for name, value in brief.knows.items() if not self._lines
+            )
+            yes = "" if following and following.instead_of_yes else chance.choice(persona.yes)
+            self._lines += list(
+                filter(None, [f"{chance.choice(persona.before_a_request)} {line.say}".strip(), known, yes])
+            )
+
+    async def speak(self, heard: Sequence[Turn]) -> Said:
+        return Said(self._lines.pop(0)) if self._lines else Said(self._goodbye, "user_stop")
+
+
 @dataclass
 class ModelCaller:
     brief: Brief
@@ -128,6 +147,7 @@ class ModelCaller:
     chance: random.Random
     model: ModelName
     pool: Pool
+    locale: str | None = None  # of its voice
 
     async def speak(self, heard: Sequence[Turn]) -> Said:
         history = [
@@ -156,6 +176,7 @@ class ModelCaller:
             f"The first time, you give your {name} as {value} by mistake."
             for name, value in self.brief.slips.items()
         ]
+        knows += [f"You speak the language with the code {self.locale}."] * bool(self.locale)
         return INSTRUCTIONS.format(
             manner=self.persona.manner, goal=self.brief.goal, knows=" ".join(knows) or "No more."
         )

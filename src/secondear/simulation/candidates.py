@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
-from urllib.parse import urlsplit
 
 from secondear.llm.pool import Pool
-from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Limits
-from secondear.records.uri import without_credentials
-from secondear.simulation.agents import Agent, HttpAgent, ModelAgent, PythonAgent, SolutionAgent
+from secondear.simulation.agents import Agent, HttpAgent, ModelAgent, PythonAgent, SolutionAgent, checked_url
 from secondear.simulation.domain import Domain, read_text
 from secondear.simulation.user_code import Function
+from secondear.simulation.voice.dialing import VoiceAgent, voice_agent
 
 GivenAgent: TypeAlias = str | Callable[..., Any]
 
@@ -27,7 +25,7 @@ _NAMED = re.compile(r"([\w.-]{1,64})=(.+)", re.DOTALL)
 class Candidate:
     name: str
     family: str
-    agent: Agent
+    agent: Agent | VoiceAgent
     limits: Limits
     prompt: str = ""
 
@@ -47,7 +45,9 @@ class Candidate:
 
     def degraded(self) -> Iterator["Candidate"]:
         for kind, cap in _CAPS:
-            if cap < getattr(self.limits, f"max_{kind}"):
+            if cap < getattr(self.limits, f"max_{kind}") and (
+                kind == "steps" or not isinstance(self.agent, VoiceAgent)
+            ):
                 limits = self.limits.model_copy(update={f"max_{kind}": cap})
                 yield replace(self, name=f"{self.name}-{kind}{cap}", limits=limits)
 
@@ -73,29 +73,23 @@ def reference_of(domain: Domain, timeout_s: float) -> Agent:
     return _python(Function(Function.of(f"python:{file}:agent", str(file)).call, "reference"), timeout_s)
 
 
-def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent]:
+def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | VoiceAgent]:
     timeout_s = pool.spending.settings.timeout_s
     if given == "reference":
         return "reference", reference_of(domain, timeout_s)
     if not isinstance(given, str) or given.startswith("python:"):
         function = Function.of(given, "--agent")
         return function.name, _python(function, timeout_s)
+    if by_voice := voice_agent(given, pool):
+        return by_voice.name, by_voice
     if given.startswith(("http://", "https://")):
         return checked_url(given), HttpAgent(given, timeout_s)
-    model = pool.model(given, "--agent", "reference, python:MODULE:NAME, a URL, ")
-    return str(model), ModelAgent(model, pool)
-
-
-def checked_url(url: str) -> str:
-    """As it may be shown and stored."""
-    try:
-        if urlsplit(url).hostname and urlsplit(url).port != 0 and url.isprintable():
-            return without_credentials(url)
-    except ValueError:
-        pass
-    raise InputError(
-        "--agent: that URL has no valid host and port; write it as in http://127.0.0.1:8000/chat"
+    model = pool.model(
+        given,
+        "--agent",
+        "reference, python:MODULE:NAME, a URL, twilio+ws://..., pipecat+ws://..., vapi:ID, realtime:MODEL, ",
     )
+    return str(model), ModelAgent(model, pool)
 
 
 def _python(function: Function, timeout_s: float) -> Agent:

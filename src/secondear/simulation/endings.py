@@ -4,7 +4,9 @@
 OUTAGE = "infrastructure_error"
 LEFT_EARLY = "caller_left_early"
 OUT_OF_CHARACTER = "caller_out_of_character"
-NOT_THE_AGENTS = (OUTAGE, LEFT_EARLY, OUT_OF_CHARACTER)
+REFUSED = "connection_refused"
+TO_BE_RETRIED = (OUTAGE, REFUSED)
+NOT_THE_AGENTS = (*TO_BE_RETRIED, LEFT_EARLY, OUT_OF_CHARACTER)
 NORMAL = ("user_stop", "agent_stop")
 
 

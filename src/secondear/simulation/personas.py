@@ -19,6 +19,11 @@ class Persona(Section):
     yes: tuple[str, ...] = Field(default=("Yes, please.",), min_length=1)
     goodbye: tuple[str, ...] = Field(default=("That is all. Goodbye.",), min_length=1)
     objections: tuple[str, ...] = ()  # to the first refusal
+    # Any caller says these on the phone.
+    interruption: str = "Sorry, hold on a second, could you say that again please?"
+    backchannel: str = "Okay."
+    side_talk: str = "One minute, I am on the phone."
+    prompt: str = "Hello, are you still there?"
 
 
 def read_personas(names: list[str]) -> list[Persona]:

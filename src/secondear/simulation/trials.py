@@ -1,11 +1,13 @@
 """The conversations of a run: agents by tasks by personas by trials."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import product
+from math import prod
+from typing import Any
 
 from secondear.formats.conversations.chat_log import chat_messages
 from secondear.llm.models import ModelName
@@ -19,12 +21,22 @@ from secondear.simulation import callers
 from secondear.simulation.candidates import Candidate
 from secondear.simulation.dialogue import Dialogue
 from secondear.simulation.domain import Domain
-from secondear.simulation.endings import LEFT_EARLY, NORMAL, NOT_THE_AGENTS, OUTAGE, Ended
+from secondear.simulation.endings import LEFT_EARLY, NORMAL, NOT_THE_AGENTS, OUTAGE, TO_BE_RETRIED, Ended
 from secondear.simulation.personas import Persona
 from secondear.simulation.reward import Verification, untold, verified
 from secondear.simulation.tasks import Task
 from secondear.simulation.user_code import Function, described
+from secondear.simulation.voice.call import Call, Recorded
+from secondear.simulation.voice.conditions import Condition
+from secondear.simulation.voice.dialing import VoiceAgent
+from secondear.simulation.voice.phone import Phone
 from secondear.simulation.world import World
+
+_TOLERATED_LAG_S = 0.04
+FELL_BEHIND = (
+    f"This machine fell over {1000 * _TOLERATED_LAG_S:.0f} ms behind the call's clock, so the agent may "
+    "seem slower than it is. Lower --concurrency."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +48,7 @@ class Setting:
     caller: ModelName | None = None  # else it is scripted
     prepare: Function | None = None
     verify: Function | None = None
+    phone: Phone | None = None  # for agents that take calls
     seed: int = 0
 
     @property
@@ -45,13 +58,18 @@ class Setting:
     @cached_property
     def fingerprint(self) -> str:
         hooks = [hook and hook.fingerprint for hook in (self.prepare, self.verify)]
-        return fingerprint(self.domain.fingerprint, self.caller and callers.INSTRUCTIONS, hooks)
+        return fingerprint(
+            self.domain.fingerprint,
+            self.caller and callers.INSTRUCTIONS,
+            hooks,
+            self.phone and self.phone.fingerprint,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Played:
     conversation: Conversation
-    verification: Assessment | None
+    assessments: Sequence[Assessment]
     ended: Ended
 
 
@@ -62,13 +80,20 @@ class Trial:
     task: Task
     persona: Persona
     number: int
+    condition: Condition | None = None
 
     @cached_property
     def place(self) -> str:
         """The same in every run that asks for this conversation, whatever has been edited since."""
-        setting = self.setting
+        setting, sound = self.setting, self.condition and self.condition.fingerprint
         return fingerprint(
-            setting.domain.name, self.task.id, self.persona.name, self.number, setting.simulator, setting.seed
+            setting.domain.name,
+            self.task.id,
+            self.persona.name,
+            self.number,
+            setting.simulator,
+            setting.seed,
+            sound,
         )
 
     @cached_property
@@ -89,32 +114,90 @@ class Trial:
         """Every agent meets the same caller, which makes their comparison closer."""
         return random.Random(f"{self.place} {use}")
 
-    def new_caller(self) -> callers.Caller:
-        given = (self.task.brief, self.persona, self.chance("caller"))
-        model = self.setting.caller
-        return (
-            callers.ModelCaller(*given, model, self.setting.pool) if model else callers.ScriptedCaller(*given)
-        )
-
     async def play(self, session: str, started_at: datetime) -> Played:
-        domain = self.setting.domain
-        dialogue = Dialogue(
-            session=session,
-            task=self.task,
-            agent=self.candidate.agent,
-            caller=self.new_caller(),
-            world=domain.world(),
-            tools=[] if self.setting.verify else domain.offered,
-            limits=self.candidate.limits,
-            chance=self.chance("agent"),
-            turns=[Turn(role="system", text=self.candidate.instructions(domain))],
+        setting, task = self.setting, self.task
+        world, turns = (
+            setting.domain.world(),
+            [Turn(role="system", text=self.candidate.instructions(setting.domain))],
         )
-        ended = await self.prepared(session) or await dialogue.play()
-        cost_usd = Usage.total(dialogue.usage).cost_usd
-        attributes = {"cost_usd": cost_usd} if cost_usd else {}
-        return await self.concluded(session, started_at, dialogue.turns, dialogue.world, ended, attributes)
+        unprepared = await self._prepared(session)
+        held = Recorded(ended=unprepared) if unprepared else await self._held(session, world, turns)
+        ended, found = await self._concluded(session, turns, world, held.ended)
+        stated: dict[str, Attribute | None] = {
+            "domain": setting.domain.name,
+            "task": task.id,
+            "kind": task.kind,
+            "goal": task.goal,
+            "persona": self.persona.name,
+            "trial": self.number,
+            "simulator": setting.simulator,
+            "family": self.candidate.family,
+            "cost_usd": held.cost_usd or None,
+            **(self.condition.attributes if self.condition else {}),
+        }
+        warnings = [ended.detail] * bool(ended.detail)
+        if held.lag_s > _TOLERATED_LAG_S:
+            stated["clock_lag_s"] = round(held.lag_s, 3)
+            warnings.append(FELL_BEHIND)
+        conversation = Conversation(
+            key=self.key,
+            id=self.id,
+            source=self.candidate.source,
+            agent=self.candidate.name,
+            started_at=started_at,
+            language=self.condition.voice.language if self.condition else None,
+            origin="simulated",
+            attributes={name: value for name, value in stated.items() if value is not None},
+            outcome=Outcome(
+                reward=found.reward * (ended.reason in NORMAL) if found else None, end_reason=ended.reason
+            ),
+            turns=tuple(turns),
+            warnings=tuple(warnings),
+            **held.fields,
+        )
+        verification = [found.assessment(self.key, setting.domain)] if found else []
+        return Played(conversation=conversation, assessments=[*verification, *held.assessments], ended=ended)
 
-    async def prepared(self, session: str) -> Ended | None:
+    @property
+    def _has_own_back_end(self) -> bool:
+        return isinstance(self.candidate.agent, VoiceAgent) and not self.candidate.agent.model
+
+    @property
+    def _is_heard(self) -> bool:
+        return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
+
+    def _caller(self) -> callers.Caller:
+        given = (self.task.brief, self.persona, self.chance("caller"))
+        if self.setting.caller:
+            locale = self.condition.voice.locale if self.condition else None
+            return callers.ModelCaller(*given, self.setting.caller, self.setting.pool, locale)
+        return callers.ScriptedCaller(*given) if self._is_heard else callers.DeafCaller(*given)
+
+    async def _held(self, session: str, world: World, turns: list[Turn]) -> Recorded:
+        setting, agent = self.setting, self.candidate.agent
+        shared: dict[str, Any] = {
+            "session": session,
+            "caller": self._caller(),
+            "world": world,
+            "turns": turns,
+        }
+        shared |= {"tools": [] if setting.verify else setting.domain.offered, "limits": self.candidate.limits}
+        if isinstance(agent, VoiceAgent):
+            assert setting.phone and self.condition
+            call = Call(
+                key=self.key,
+                phone=setting.phone,
+                condition=self.condition,
+                agent=agent,
+                persona=self.persona,
+                chance=self.chance("events"),
+                **shared,
+            )
+            return await call.place()
+        dialogue = Dialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
+        return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
+
+    async def _prepared(self, session: str) -> Ended | None:
         try:
             if self.setting.prepare:
                 await self.setting.prepare(self.task.model_dump(), session=session)
@@ -122,57 +205,24 @@ class Trial:
             return Ended(OUTAGE, f"--prepare failed. {described(error)}")
         return None
 
-    async def concluded(
-        self,
-        session: str,
-        started_at: datetime,
-        turns: Sequence[Turn],
-        world: World,
-        ended: Ended,
-        attributes: Mapping[str, Attribute],
-    ) -> Played:
-        found = None
-        if ended.reason != OUTAGE:
-            try:
-                found = await self._verified(session, turns, world)
-            except Exception as error:
-                ended = Ended(OUTAGE, f"--verify failed. {described(error)}")
+    async def _concluded(
+        self, session: str, turns: Sequence[Turn], world: World, ended: Ended
+    ) -> tuple[Ended, Verification | None]:
+        try:
+            found = None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, world)
+        except Exception as error:
+            return Ended(OUTAGE, f"--verify failed. {described(error)}"), None
         if found and found.reward == 1 and ended.reason == LEFT_EARLY:  # nothing was left undone
-            ended = Ended("user_stop")
-        if ended.reason in NOT_THE_AGENTS:
-            found = None
-        setting, task = self.setting, self.task
-        stated = {"domain": setting.domain.name, "task": task.id, "kind": task.kind, "goal": task.goal}
-        stated |= {
-            "persona": self.persona.name,
-            "simulator": setting.simulator,
-            "family": self.candidate.family,
-        }
-        conversation = Conversation(
-            key=self.key,
-            id=self.id,
-            source=self.candidate.source,
-            agent=self.candidate.name,
-            started_at=started_at,
-            origin="simulated",
-            attributes={name: value for name, value in stated.items() if value}
-            | {"trial": self.number}
-            | dict(attributes),
-            outcome=Outcome(
-                reward=found.reward * (ended.reason in NORMAL) if found else None, end_reason=ended.reason
-            ),
-            turns=tuple(turns),
-            warnings=(ended.detail,) * bool(ended.detail),
-        )
-        return Played(
-            conversation=conversation,
-            verification=found.assessment(self.key, setting.domain) if found else None,
-            ended=ended,
-        )
+            return Ended("user_stop"), found
+        return ended, None if ended.reason in NOT_THE_AGENTS else found
 
-    async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification:
+    async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification | None:
         if not (hook := self.setting.verify):
-            return verified(self.setting.domain, self.task, world.state, turns)
+            return (
+                None
+                if self._has_own_back_end
+                else verified(self.setting.domain, self.task, world.state, turns)
+            )
         answer = await hook(self.task.model_dump(), session=session, messages=chat_messages(turns))
         if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
             raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
@@ -190,11 +240,21 @@ class Grid:
     trials: int
 
     def __len__(self) -> int:
-        return len(self.candidates) * len(self.tasks) * len(self.personas) * self.trials
+        return prod(map(len, self._axes))
 
     def __iter__(self) -> Iterator[Trial]:
         """Agents take turns, so that a run that is cut short has treated them alike."""
-        for number, persona, task, candidate in product(
-            range(self.trials), self.personas, self.tasks, self.candidates
-        ):
-            yield Trial(setting=self.setting, candidate=candidate, task=task, persona=persona, number=number)
+        for number, condition, persona, task, candidate in product(*self._axes):
+            yield Trial(
+                setting=self.setting,
+                candidate=candidate,
+                task=task,
+                persona=persona,
+                number=number,
+                condition=condition,
+            )
+
+    @property
+    def _axes(self) -> tuple[Sequence[Any], ...]:
+        conditions = self.setting.phone.conditions if self.setting.phone else [None]
+        return range(self.trials), conditions, self.personas, self.tasks, self.candidates

@@ -23,6 +23,7 @@ from secondear.workflows.rated import check_names
 from secondear.workflows.workspace import PathLike, Workspace
 
 _GATE, _APPROVAL = TypeAdapter(GateResult), TypeAdapter(Approval)
+_FOR_SIMULATED_CALLS = [GateRule(metric="response_gap_p50_s", margin=0.2), GateRule(metric="yield_rate")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,8 +189,10 @@ def _rules(
     better: str | None,
     columns: Sequence[str],
 ) -> list[GateRule]:
-    known = {rule.metric: rule for rule in configured}
-    names = metrics or (() if configured else ["reward"] * ("reward" in columns))
+    usual = [GateRule(metric="reward")] * ("reward" in columns)
+    usual += _FOR_SIMULATED_CALLS * ("yield_rate" in columns)
+    known = {rule.metric: rule for rule in (*usual, *configured)}
+    names = metrics or (() if configured else [rule.metric for rule in usual])
     rules = [known.get(name) or GateRule(metric=name) for name in names] or list(configured)
     given = {name: value for name, value in (("margin", margin), ("better", better)) if value is not None}
     try:

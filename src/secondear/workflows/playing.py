@@ -1,5 +1,7 @@
 """Playing the conversations of a run that are not finished yet, and storing each as it ends."""
 
+import asyncio
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +16,9 @@ from secondear.records.reply import Usage
 from secondear.records.spending import JudgePlan
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.simulation.agents import ModelAgent
-from secondear.simulation.endings import OUTAGE
-from secondear.simulation.trials import Grid, Trial
+from secondear.simulation.endings import TO_BE_RETRIED
+from secondear.simulation.trials import FELL_BEHIND, Grid, Played, Trial
+from secondear.simulation.voice.dialing import VoiceAgent
 from secondear.store import assessments, conversations, trials
 from secondear.store.database import PAGE_ROWS, Connection, in_pages
 from secondear.text.masking import Masker
@@ -38,6 +41,7 @@ class Playing:
     played: int = 0
     resumed: int = 0
     _due_count: int = 0
+    _lagged: int = 0
     _outages: Counter[str] = field(default_factory=Counter)  # in a row, by agent
     _skipped: Counter[str] = field(default_factory=Counter)
 
@@ -53,7 +57,7 @@ class Playing:
         work = [("the agent", model, count, shown_tokens) for model, count in steps.items()]
         if setting.caller:
             work.append(("the caller", setting.caller, self._due_count * _CALLER_TURNS, _BRIEF_TOKENS))
-        return [
+        plans = [
             setting.pool.plan(
                 role,
                 model,
@@ -62,10 +66,44 @@ class Playing:
             )
             for role, model, count, tokens in work
         ]
+        for one, agent in (
+            (one, one.agent) for one in self.grid.candidates if isinstance(one.agent, VoiceAgent)
+        ):
+            replies = due[one.name] * _AGENT_STEPS
+            usage = Usage(
+                input_tokens=replies * (shown_tokens + _HISTORY_TOKENS),
+                audio_tokens=replies * _HISTORY_TOKENS,
+                output_tokens=replies * _REPLY_TOKENS,
+            )
+            if agent.model:
+                plans.append(
+                    setting.pool.plan(
+                        "the agent", agent.model, replies, usage, spoken_tokens=usage.output_tokens
+                    )
+                )
+            elif agent.billed_by:
+                plans.append(
+                    JudgePlan(
+                        judge=agent.name,
+                        host=agent.billed_by,
+                        requests=due[one.name],
+                        usage=replace(usage, cost_usd=None),
+                    )
+                )
+        return plans
 
     def play(self) -> None:
         self._set_aside_earlier_versions()
-        run_to_end(self._play_all())
+        gc.freeze()  # a full collection would stop the calls' clocks for a tenth of a second
+        try:
+            run_to_end(self._play_all())
+        finally:
+            gc.unfreeze()
+        if self._lagged:
+            self.warnings.append(
+                f"This machine fell behind the clock in {self._lagged:,} of {self.played:,} calls, which "
+                "have a clock_lag_s. Their timing may be too slow; lower --concurrency."
+            )
         for source, count in self._skipped.items():
             error = (
                 f"{count:,} conversations were not started, after {_OUTAGES_IN_A_ROW} outages in a row. "
@@ -87,22 +125,27 @@ class Playing:
             return
         # A second try gets a session of its own, as the agent may remember the first.
         played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC))
-        is_outage = played.ended.reason == OUTAGE
+        is_outage = played.ended.reason in TO_BE_RETRIED
         self._outages[source] = self._outages[source] + 1 if is_outage else 0
         if is_outage:
             self.failed.append(
                 Failure(source=source, error=f"{trial.id} has no reward. {played.ended.detail}")
             )
+        self._lagged += FELL_BEHIND in played.conversation.warnings
+        await asyncio.to_thread(self._store, trial, played)
+        self.played += 1
+        self.on_progress(Progress("Simulating", self.played, self._due_count))
+
+    def _store(self, trial: Trial, played: Played) -> None:
         conversation = self.masker.conversation(played.conversation) if self.masker else played.conversation
+        is_finished = played.ended.reason not in TO_BE_RETRIED
         with self.space.database.writing() as db:
             conversations.remove(db, [trial.key])  # what an outage left, and all that was said of that
             conversations.save(db, [conversation])
-            assessments.add(db, [(trial.key, played.verification)] if played.verification else [])
+            assessments.add(db, [(trial.key, one) for one in played.assessments])
             trials.add(
-                db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, not is_outage
+                db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, is_finished
             )
-        self.played += 1
-        self.on_progress(Progress("Simulating", self.played, self._due_count))
 
     def _pages(self) -> Iterator[Sequence[Trial]]:
         remaining = iter(self.grid)

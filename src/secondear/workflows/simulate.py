@@ -10,12 +10,12 @@ from typing import Any
 from secondear.analysis.standings import AgentStanding, standings
 from secondear.llm.pool import Pool
 from secondear.records.errors import InputError
+from secondear.records.planned import PLANNED
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.reply import Usage
 from secondear.records.selection import Selection
 from secondear.records.settings import overridden
 from secondear.records.spending import Confirm, spending_for
-from secondear.simulation.agents import HttpAgent
 from secondear.simulation.candidates import Candidate, GivenAgent, candidate_of
 from secondear.simulation.domain import read_domain
 from secondear.simulation.personas import read_personas
@@ -23,7 +23,9 @@ from secondear.simulation.reward import VERIFIED
 from secondear.simulation.tasks import Task
 from secondear.simulation.trials import Grid, Setting
 from secondear.simulation.user_code import Function
+from secondear.simulation.voice.dialing import VoiceAgent
 from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.calling import CallOptions, phone_for
 from secondear.workflows.checking import Checking
 from secondear.workflows.domains import finished
 from secondear.workflows.main_job import MainJob, panel_of
@@ -33,6 +35,11 @@ from secondear.workflows.sources import Incoming
 from secondear.workflows.workspace import PathLike, Workspace
 
 _MOST_CONVERSATIONS = 1_000_000
+_UNVERIFIED = "The agent has a back end of its own, so there is no reward without --verify."
+_DEAF = (
+    "The caller said its lines without hearing the agent's words. Add --transcribe to have it answer "
+    "what is asked."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +67,7 @@ def simulate(
     max_errors: int | None = None,
     prepare: str | Callable[..., Any] | None = None,
     verify: str | Callable[..., Any] | None = None,
+    calls: CallOptions | None = None,
     judge: Sequence[str] | str = "builtin",
     rubric: Sequence[PathLike] | PathLike = (),
     judge_tools: bool = False,
@@ -88,12 +96,25 @@ def simulate(
     candidates = [candidate_of(one, world, pool, limits, Path(prompt) if prompt else None) for one in given]
     candidates = [variant for one in candidates for variant in (one, *(one.degraded() if degrade else ()))]
     usable, warnings = finished(world.tasks(as_paths([suite])))
+    by_voice = [one.agent for one in candidates if isinstance(one.agent, VoiceAgent)]
+    if (by_voice or (calls and calls != CallOptions())) and len(by_voice) < len(candidates):
+        raise InputError(
+            "Options for calls need voice agents, and a run cannot mix those with agents that take text"
+        )
+    phone = None
+    if by_voice:
+        is_remote = any(not one.model for one in by_voice)
+        phone = phone_for(
+            space, calls or CallOptions(), needs_ears=is_remote and bool(verify or caller != "scripted")
+        )
+        warnings += [_UNVERIFIED] * (is_remote and not verify) + [_DEAF] * (is_remote and not phone.ears)
     setting = Setting(
         domain=world,
         pool=pool,
         caller=None if caller == "scripted" else pool.model(caller, "--caller", "scripted, "),
         prepare=_hook(prepare, "--prepare", "session"),
         verify=_hook(verify, "--verify", "session", "messages"),
+        phone=phone,
         seed=seed,
     )
     grid = Grid(
@@ -109,13 +130,18 @@ def simulate(
         )
     judges = as_list(judge)
     panel = panel_of(
-        space, judges, as_paths([rubric]), False, spending, tools_of=world.source if judge_tools else None
+        space,
+        judges,
+        as_paths([rubric]),
+        bool(phone),
+        spending,
+        tools_of=world.source if judge_tools else None,
     )
 
     playing = Playing(space=space, grid=grid, masker=checking.masker, on_progress=on_progress)
     spending.announce(plans := playing.plans())
     playing.play()
-    if playing.resumed and any(isinstance(one.agent, HttpAgent) for one in candidates):
+    if playing.resumed and any("://" in one.family or one.family.startswith("vapi:") for one in candidates):
         warnings.append(
             "What runs at a URL cannot be seen to change. For a new version, use --agent NAME=URL with a "
             "new name."
@@ -127,16 +153,16 @@ def simulate(
         checking=checking,
         judges=judges,
         panel=panel,
-        also_shown=[VERIFIED],
+        also_shown=[VERIFIED, PLANNED],
         on_progress=on_progress,
     )
     pages = ([scored.conversation for scored in space.scored(keys, ())] for keys in playing.pages_of_keys())
     result = job.carry_out(
-        Incoming(pages=pages, count=len(grid), has_audio=False, from_workspace=True), Selection()
+        Incoming(pages=pages, count=len(grid), has_audio=bool(phone), from_workspace=True), Selection()
     )
     return SimulateResult(
         **vars(replace(result, failed=playing.failed + result.failed, plans=plans + result.plans)),
-        agents=standings(scored.conversation for scored in result.conversations),
+        agents=standings(result.conversations),
         resumed=playing.resumed,
         spent=dict(pool.usage),
         warnings=warnings + playing.warnings,

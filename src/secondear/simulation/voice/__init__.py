@@ -1,0 +1,1 @@
+"""Full-duplex calls: the lines to an agent, the clock, and the caller who speaks and listens."""
