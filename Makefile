@@ -19,7 +19,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	uv pip compile pyproject.toml $(foreach extra,cluster dev postgres s3 voice,--extra $(extra)) --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.lock
 
 $(INSTALLED): requirements.lock pyproject.toml

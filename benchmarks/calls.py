@@ -34,9 +34,9 @@ def report(url: str, voices: list[str], tasks: int, concurrency: int) -> None:
             workspace=folder,
         )
         calls = list(result.conversations)
-    errors_ms = 1000 * np.array(
+    errors_ms = np.array(
         [
-            moment.duration_s - float(one.conversation.agent)
+            round(1000 * (moment.duration_s - float(one.conversation.agent)))
             for one in calls
             for moment in one.moments
             if moment.kind == "response_gap"

@@ -26,16 +26,25 @@ if [ ! -x "$models/pipecat/bin/uvicorn" ]; then
     "$models/pipecat/bin/pip" install --quiet 'pipecat-ai[websocket]==1.15.0' uvicorn
 fi
 
+# So does torch, for fine-tuning and the converters. It sees our packages behind its own.
+torch=$models/torch/bin
+if [ ! -x "$torch/ct2-transformers-converter" ]; then
+    python3 -m venv "$models/torch"
+    "$torch/pip" install --quiet --no-compile torch==2.13.0 transformers peft gguf ctranslate2
+fi
+site='import site; print(site.getsitepackages()[0])'
+echo "import site; site.addsitedir('$(.venv/bin/python -c "$site")')" >"$("$torch/python" -c "$site")/secondear.pth"
+
+[ -f "$models/smollm2/model.safetensors" ] ||
+    .venv/bin/hf download HuggingFaceTB/SmolLM2-135M-Instruct config.json model.safetensors tokenizer.json \
+        tokenizer_config.json --quiet --local-dir "$models/smollm2"
+
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
 
-# The converters need torch, so they get a throwaway environment.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-python3 -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --no-compile torch==2.13.0 transformers ctranslate2 gguf
-
-"$work/venv/bin/ct2-transformers-converter" --model openai/whisper-tiny --quantization int8 \
+"$torch/ct2-transformers-converter" --model openai/whisper-tiny --quantization int8 \
     --copy_files tokenizer.json --output_dir "$work/whisper-tiny"
-"$work/venv/bin/python" scripts/smollm_to_gguf.py "$work/smollm2.gguf"
+"$torch/python" scripts/smollm_to_gguf.py "$work/smollm2.gguf"
 rm -rf "$models/whisper-tiny"
 mv "$work/whisper-tiny" "$work/smollm2.gguf" "$models/"

@@ -62,32 +62,23 @@ def data():
     return DATA
 
 
-@pytest.fixture(scope="session")
-def whisper():
-    if not (MODELS / "whisper-tiny").is_dir():
-        pytest.skip("run scripts/prepare_test_models.sh for a Whisper model")
-    return MODELS / "whisper-tiny"
+def prepared(path):
+    @pytest.fixture(scope="session")
+    def fixture():
+        if not (MODELS / path).exists():
+            pytest.skip(f"run scripts/prepare_test_models.sh for {path}")
+        return MODELS / path
+
+    return fixture
+
+
+whisper, minilm, smollm, piper = map(prepared, ("whisper-tiny", "minilm", "smollm2", "piper"))
+pipecat_python, torch_python = prepared("pipecat/bin/python"), prepared("torch/bin/python")
 
 
 @pytest.fixture(scope="session")
-def voices():
-    return sorted(map(str, MODELS.glob("piper/**/*.onnx"))) or pytest.skip(
-        "run scripts/prepare_test_models.sh for Piper's voices"
-    )
-
-
-@pytest.fixture(scope="session")
-def minilm():
-    if not (MODELS / "minilm").is_dir():
-        pytest.skip("run scripts/prepare_test_models.sh for MiniLM")
-    return MODELS / "minilm"
-
-
-@pytest.fixture(scope="session")
-def pipecat_python():
-    return shutil.which(MODELS / "pipecat/bin/python") or pytest.skip(
-        "run scripts/prepare_test_models.sh for Pipecat"
-    )
+def voices(piper):
+    return sorted(map(str, piper.glob("**/*.onnx")))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from secondear.workflows.challenge_planning import plan_challenge
     from secondear.workflows.challenge_sets import export_challenge
     from secondear.workflows.cohorts import cohorts, saved_cohorts
+    from secondear.workflows.distill import distill
     from secondear.workflows.domains import check_domain, copy_domain, draft_scenarios
     from secondear.workflows.estimate import estimate
     from secondear.workflows.export import export
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from secondear.workflows.import_data import import_data
     from secondear.workflows.inject import inject
     from secondear.workflows.label_studio import export_round, import_round
+    from secondear.workflows.labels import export_labels, label_by_panel
     from secondear.workflows.recheck import recheck
     from secondear.workflows.revalidate import revalidate
     from secondear.workflows.review import review
@@ -64,17 +66,20 @@ __all__ = [
     "create_round",
     "create_token",
     "demo",
+    "distill",
     "draft_scenarios",
     "estimate",
     "example_agent",
     "export",
     "export_challenge",
+    "export_labels",
     "export_round",
     "forget",
     "gate",
     "import_data",
     "import_round",
     "inject",
+    "label_by_panel",
     "plan_challenge",
     "recheck",
     "revalidate",
@@ -115,17 +120,20 @@ _MODULES = {
     "create_round": "workflows.rounds",
     "create_token": "workflows.tokens",
     "demo": "workflows.run",
+    "distill": "workflows.distill",
     "draft_scenarios": "workflows.domains",
     "estimate": "workflows.estimate",
     "example_agent": "workflows.calling",
     "export": "workflows.export",
     "export_challenge": "workflows.challenge_sets",
+    "export_labels": "workflows.labels",
     "export_round": "workflows.label_studio",
     "forget": "workflows.forget",
     "gate": "workflows.gate",
     "import_data": "workflows.import_data",
     "import_round": "workflows.label_studio",
     "inject": "workflows.inject",
+    "label_by_panel": "workflows.labels",
     "plan_challenge": "workflows.challenge_planning",
     "recheck": "workflows.recheck",
     "revalidate": "workflows.revalidate",

@@ -12,6 +12,7 @@ from secondear.cli import (
     calibrate,
     challenge,
     cohorts,
+    distill,
     estimate,
     export,
     forget,
@@ -52,6 +53,7 @@ app.command()(release.gate)
 app.command()(release.approve)
 app.command()(release.approvals)
 app.command()(cohorts.cohorts)
+app.command()(distill.distill)
 app.command()(simulate.simulate)
 app.command()(simulate.scenario)
 app.command()(simulate.example_agent)
@@ -61,6 +63,7 @@ app.command()(forget.forget)
 app.command()(rubric.rubric)
 app.add_typer(simulate.domain_app, name="domain")
 app.add_typer(challenge.app, name="challenge")
+app.add_typer(distill.app, name="label")
 app.add_typer(rounds.app, name="round")
 app.add_typer(serve.token, name="token")
 

@@ -32,6 +32,9 @@ def create(
     by: Annotated[
         list[str] | None, Option(metavar="ATTRIBUTE", help="Draw as many for each value. Repeatable.")
     ] = None,
+    conversation: Annotated[
+        list[str] | None, Option(metavar="ID", help="Rate these in place of a draw. Repeatable.")
+    ] = None,
     planted: Annotated[int, Option(metavar="N", help="Planted clips to mix in.")] = 0,
     practice: Annotated[int, Option(metavar="N", help="Items with agreed answers to start with.")] = 0,
     hours: Annotated[float | None, Option(metavar="H", help="Caps a flagged sample.")] = None,
@@ -54,6 +57,7 @@ def create(
         size=size,
         sample=sample,
         by=by or (),
+        conversation=conversation or (),
         planted=planted,
         practice=practice,
         hours=hours,

@@ -26,13 +26,14 @@ def run(
         list[str] | None,
         Option(
             metavar="builtin|none|MODEL",
-            help="Who scores, such as google:MODEL. Default: builtin. Repeatable.",
+            help="Who scores, such as google:MODEL, patterns or small:NAME. Default: builtin. Repeatable.",
         ),
     ] = None,
     rubric: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME|FILE", help="voice (default for calls), task (for chats), satisfaction. Repeatable."
+            metavar="NAME|FILE",
+            help="voice (default for calls), task (for chats), satisfaction, perceived_error. Repeatable.",
         ),
     ] = None,
     presentation: options.Presentation = "timeline",

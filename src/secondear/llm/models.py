@@ -32,7 +32,12 @@ class ModelName:
     name: str
 
     @classmethod
-    def parse(cls, text: str, option: str = "--judge", others: str = "builtin, none, ") -> Self:
+    def parse(
+        cls,
+        text: str,
+        option: str = "--judge",
+        others: str = "builtin, none, patterns, small:NAME, cascade:NAME, ",
+    ) -> Self:
         prefix, _, name = text.strip().partition(":")
         if prefix not in _PROVIDERS or not name:
             raise InputError(

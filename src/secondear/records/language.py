@@ -13,4 +13,6 @@ class Language(Section):
     repeats: str
     hands_off: str
     only_offers: str
+    corrects: str | None = None
+    admits: str | None = None
     digits: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it

@@ -13,7 +13,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from secondear.records.errors import InputError
-from secondear.report import audit_text, challenge_text, cohorts_text, gate_text, rating_wording, wording
+from secondear.report import (
+    audit_text,
+    challenge_text,
+    cohorts_text,
+    distill_text,
+    gate_text,
+    rating_wording,
+    wording,
+)
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -99,6 +107,7 @@ def _environment(folder: Path | None) -> Environment:
         audit_text=audit_text,
         challenge_text=challenge_text,
         cohorts_text=cohorts_text,
+        distill_text=distill_text,
         gate_text=gate_text,
         wording=wording,
         rating_wording=rating_wording,

@@ -26,6 +26,7 @@ _IN_TEXT = {
     "task_failed": "The verified outcome is a failure.",
     "unfinished": "The conversation did not end normally.",
     "repeated_request": "The caller had to say it again.",
+    "perceived_error": "The caller seems to think that the agent was wrong.",
     "agent_loop": "The agent repeated itself.",
     "tool_error": "A tool answered with an error.",
 }

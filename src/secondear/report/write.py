@@ -7,6 +7,7 @@ from typing import Any
 from secondear.analysis.audit.findings import AuditResult
 from secondear.analysis.cohorts.findings import CohortsResult
 from secondear.analysis.corrected import EstimateResult
+from secondear.analysis.distilling import DistillResult
 from secondear.analysis.robustness import ChallengeResult
 from secondear.analysis.sensitivity import SensitivityResult
 from secondear.analysis.validation.findings import ValidationResult
@@ -25,6 +26,7 @@ _TEMPLATES = {
     AuditResult: "audit.html",
     GateResult: "gate.html",
     ChallengeResult: "challenge.html",
+    DistillResult: "distill.html",
     CohortsResult: "cohorts.html",
 }
 

@@ -16,8 +16,8 @@ from secondear.scorers.scorer import at_turn
 from secondear.text.patterns import matching
 from secondear.text.words import language_of, plain, words_of
 
-_VERSION = 1
-_OF_WORDS = ("clarifying_questions", "repeated_requests", "agent_loops", "handoff")
+_VERSION = 2
+_OF_WORDS = ("clarifying_questions", "repeated_requests", "agent_loops", "perceived_errors")
 _SIDES = ("caller", "agent")
 _LEAST_WORDS = 4
 _ALIKE = 0.75  # the share of their words that two requests have in common
@@ -48,7 +48,7 @@ class TextMeasures:
             metrics=(
                 Metric(name="turns", low=0),
                 Metric(name="completed", low=0, high=1, better="higher"),
-                *(Metric(name=name, low=0, better="lower") for name in ("tool_errors", *_OF_WORDS[:3])),
+                *(Metric(name=name, low=0, better="lower") for name in ("tool_errors", *_OF_WORDS)),
                 Metric(name="handoff", low=0, high=1, better="lower"),
             ),
         )
@@ -89,6 +89,7 @@ class TextMeasures:
                     0,
                 ),
                 _counted("repeated_requests", turns, _repeated(asked, language), "repeated_request", 0.3),
+                _perceived_errors(asked, replies, turns, language),
                 _counted(
                     "agent_loops",
                     turns,
@@ -105,7 +106,7 @@ class TextMeasures:
                 else "No words are known by speaker."
             )
             scores += [
-                *(_unknown(name, reason) for name in _OF_WORDS[:3]),
+                *(_unknown(name, reason) for name in _OF_WORDS),
                 _handoff(conversation, [], None, reason),
             ]
         return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
@@ -169,6 +170,15 @@ def _repeated(asked: _Said, language: Language) -> list[int]:
                     found.add(number)
             earlier.append(words)
     return sorted(found)
+
+
+def _perceived_errors(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Score:
+    if not language.corrects:
+        return _unknown("perceived_errors", 'Its language\'s pattern file has no "corrects".')
+    answered = [(number, text) for number, text in asked if replies and number > replies[0][0]]
+    found = matching(f"{language.corrects}|{language.repeats}", answered)
+    found |= matching(language.admits, replies) if language.admits else set()
+    return _counted("perceived_errors", turns, sorted(found), "perceived_error", 0.2)
 
 
 def _said_again(replies: _Said, language: Language) -> Iterator[int]:

@@ -116,6 +116,12 @@ class Drawing:
         fitting_hours = min(hours or float("inf"), size * minutes_each / 60)
         self._add([item.key for item in review_queue(free, fitting_hours, minutes_each).items], "flagged")
 
+    def add_named(self, names: Sequence[str]) -> None:
+        named = {one.key: one for one in (self.space.one(name).conversation for name in names)}
+        self._add(
+            [key for key, one in named.items() if key not in self._taken and self._can_rate(one)], "flagged"
+        )
+
     def add_planted(self, count: int) -> None:
         """The defects take turns. Each clip's original must be rated too, so two clips share one."""
         if self.round.rubric.sees != {"audio"}:

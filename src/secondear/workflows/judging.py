@@ -47,6 +47,10 @@ class Judging:
     _done: int = 0
     _total: int = 0
 
+    @property
+    def usage(self) -> Usage:
+        return Usage.total(usage for _, usage in self.spent.values())
+
     def judge(self) -> None:
         self.plans = [self._plan(judge) for judge in self.judges]
         if self.spending.dry_run:

@@ -23,6 +23,7 @@ from secondear.scorers.signal import SignalMeasures
 from secondear.store import runs
 from secondear.workflows.checking import Checking
 from secondear.workflows.events import event_measures, join_events, store_events
+from secondear.workflows.local_judges import Escalation, is_local, with_local_judges
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.run_result import RunConversations, RunResult
 from secondear.workflows.sources import Incoming
@@ -39,6 +40,7 @@ class MainJob:
     space: Workspace
     checking: Checking
     judges: Sequence[str]  # as the user named them
+    spending: Spending
     panel: "Panel | None" = None
     transcriber: Transcriber | None = None
     also_shown: Sequence[Source] = ()  # whose scores were stored with the conversations
@@ -52,7 +54,9 @@ class MainJob:
         workers: int | None = None,
         event_sheets: Sequence[Table] = (),
     ) -> RunResult:
-        space, checking, panel = self.space, self.checking, self.panel
+        space, panel = self.space, self.panel
+        checking = with_local_judges(self.checking, space, self.judges)
+        escalations = Escalation.all_of(space, checking, self.spending)
         scorers = local_scorers(space.settings, builtin="builtin" in self.judges)
         with space.database.writing() as db:
             number = runs.start(db)
@@ -79,6 +83,11 @@ class MainJob:
             shown.append(events.source.fingerprint)
         conversations = RunConversations(workspace=space, run=number, sources=tuple(shown))
         judging = panel.judge(conversations, self.on_progress) if panel else None
+        asked = [judging] if judging else []
+        for one in escalations:
+            spent_usd = sum(earlier.usage.cost_usd or 0 for earlier in asked)
+            again = Measuring(space=space, checking=checking)
+            asked += filter(None, [one.ask(again, conversations, spent_usd, self.on_progress)])
         if panel:
             first = 0 if self.judges[0] != "builtin" else len(shown)  # the first judge named fills `judged`
             shown = [*shown[:first], *(judge.source.fingerprint for judge in panel.judges), *shown[first:]]
@@ -100,14 +109,15 @@ class MainJob:
         return RunResult(
             conversations=replace(conversations, extra_warnings=summary.swap_warnings),
             failed=sorted(
-                measuring.failed + (judging.failed if judging else []), key=lambda failure: failure.source
+                measuring.failed + [failure for one in asked for failure in one.failed],
+                key=lambda failure: failure.source,
             ),
             summary=summary,
             verdicts=space.verdicts(),
             reused=measuring.reused,
-            plans=judging.plans if judging else [],
+            plans=[plan for one in asked for plan in one.plans],
             bills=panel.bills(judging, number, summary) if panel and judging else {},
-            dry_run=bool(panel and panel.spending.dry_run),
+            dry_run=self.spending.dry_run,
         )
 
 
@@ -126,7 +136,9 @@ def panel_of(
     tools_of: PathLike | None = None,
 ) -> "Panel | None":
     """Those of the judges that are models at a provider, if any are."""
-    if not (models := [name for name in judges if name not in ("builtin", "none")]):
+    if not (
+        models := [name for name in judges if name not in ("builtin", "none") and not is_local(space, name)]
+    ):
         if rubrics or tools_of:
             raise InputError("--rubric and --judge-tools are for a model; add --judge google:MODEL")
         return None

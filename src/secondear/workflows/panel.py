@@ -74,6 +74,11 @@ class Panel:
         files = {rubric.name: s if s == rubric.name else str(rubric_path(s)) for s, rubric in read.items()}
         return cls(workspace=workspace, judges=judges, rubric_sources=files, spending=spending)
 
+    @classmethod
+    def again(cls, workspace: Workspace, recipe: Recipe, spending: Spending) -> Self:
+        sources = {recipe.rubric.name: recipe.rubric_source}
+        return cls(workspace=workspace, judges=[judge_of(recipe)], rubric_sources=sources, spending=spending)
+
     def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
         chosen: Iterable[ScoredConversation] = conversations
         drawn = {}
@@ -132,6 +137,16 @@ class Panel:
             temperature=judge.temperature,
             tools_of=judge.toolbox.source if judge.toolbox else None,
         )
+
+
+def judge_of(recipe: Recipe) -> ModelJudge:
+    return ModelJudge(
+        model=ModelName.parse(recipe.model),
+        rubric=recipe.rubric,
+        presentation=recipe.presentation,
+        temperature=recipe.temperature,
+        toolbox=toolbox_of(recipe.tools_of),
+    )
 
 
 def toolbox_of(domain: str | None) -> Toolbox | None:

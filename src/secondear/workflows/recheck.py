@@ -7,7 +7,6 @@ import numpy as np
 
 from secondear.analysis.drift import Drift, drift
 from secondear.analysis.validation.validation import Resampling
-from secondear.llm.models import ModelName
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
@@ -17,7 +16,7 @@ from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments, ears, recipes, verdicts
 from secondear.workflows.arguments import as_list
 from secondear.workflows.judging import Judging
-from secondear.workflows.panel import Chosen, check_judge, toolbox_of
+from secondear.workflows.panel import Chosen, check_judge, judge_of
 from secondear.workflows.rated import load
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -81,13 +80,7 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
         if (recipe := known.get(verdict.fingerprint)) and (
             not names or {verdict.judge, recipe.model} & {*names}
         ):
-            made = ModelJudge(
-                model=ModelName.parse(recipe.model),
-                rubric=recipe.rubric,
-                presentation=recipe.presentation,
-                temperature=recipe.temperature,
-                toolbox=toolbox_of(recipe.tools_of),
-            )
+            made = judge_of(recipe)
             # Of the judges that followed each other on one rubric, only the last is checked unasked.
             if made.source.fingerprint == verdict.fingerprint:
                 latest.setdefault(verdict.judge if names else recipe.rubric.name, made)

@@ -12,6 +12,7 @@ from secondear.records.recipe import Presentation
 from secondear.records.spending import Confirm
 from secondear.store import recipes
 from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.local_judges import is_local
 from secondear.workflows.run import run
 from secondear.workflows.validate import validate
 from secondear.workflows.workspace import PathLike, Workspace
@@ -71,7 +72,8 @@ def _choices(
         known[verdict.fingerprint].rubric.name for verdict in verdicts if verdict.fingerprint in known
     }
     last_used = {recipe.rubric.name: recipe for recipe in known.values() if recipe.rubric.name in validated}
-    models = [name for name in judges if name != "builtin"]
+    local = [name for name in judges if name == "builtin" or is_local(space, name)]
+    models = [name for name in judges if name not in local]
     choices: list[dict[str, Any]] = []
     if rubrics or (models and not last_used):
         last = next(reversed(known.values()), None)
@@ -95,8 +97,9 @@ def _choices(
             }
             for r in last_used.values()
         ]
-    if "builtin" in judges or (not judges and not rubrics and any(v.judge == "builtin" for v in verdicts)):
-        choices.append({"judge": "builtin"})
+    if not judges and not rubrics:
+        local = [*{v.judge: None for v in verdicts if v.judge == "builtin" or is_local(space, v.judge)}]
+    choices += [{"judge": local}] * bool(local)
     if not choices:
         raise InputError(
             'No judge that secondear runs has a verdict yet. Use "secondear validate", or add --judge.'

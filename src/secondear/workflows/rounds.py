@@ -25,6 +25,10 @@ from secondear.workflows.workspace import PathLike, Workspace
 _MOST_ITEMS = 100_000
 
 
+class NothingToDraw(InputError):
+    pass
+
+
 @dataclass(frozen=True, kw_only=True)
 class NewRound:
     number: int | None  # None on a dry run
@@ -44,6 +48,7 @@ def create_round(
     size: int = 50,
     sample: SampleKind | None = None,
     by: Sequence[str] | str = (),
+    conversation: Sequence[str] | str = (),
     planted: int = 0,
     practice: int = 0,
     hours: float | None = None,
@@ -58,11 +63,12 @@ def create_round(
 ) -> NewRound:
     """Draws conversations that no earlier round had on these dimensions, and shares them among the raters.
 
-    A rater is NAME, or NAME=LANGUAGE,...; a tag is NAME, or NAME=CHOICE,...
+    A rater is NAME, or NAME=LANGUAGE,...; a tag is NAME, or NAME=CHOICE,... `conversation` gives ids or keys
+    to rate in place of a draw.
     """
     space, by = Workspace(workspace), as_list(by)
     space.require_conversations()
-    sample = sample or ("stratified" if by else "random")
+    sample = "flagged" if conversation else sample or ("stratified" if by else "random")
     if sample not in get_args(SampleKind) or bool(by) != (sample == "stratified"):
         raise InputError(
             "--sample is random, flagged, or stratified; only the last takes --by ATTRIBUTE, and needs it"
@@ -94,13 +100,15 @@ def create_round(
     drawing = Drawing(space=space, round=round, selection=space.selection(where, since, until))
     if practice:
         drawing.add_practice(practice)
-    if size:
+    if conversation:
+        drawing.add_named(as_list(conversation))
+    elif size:
         drawing.add_flagged(size, hours) if sample == "flagged" else drawing.add_random(size, by)
     if planted:
         drawing.add_planted(planted)
     if all(item.purpose == "practice" for item in drawing.items):
         needs = "a recording" if "audio" in whole.sees else "a transcript"
-        raise InputError(
+        raise NothingToDraw(
             f'No conversation is left to draw: "{whole.name}" needs {needs}, and earlier rounds keep theirs.'
         )
     if dry_run:

@@ -10,6 +10,7 @@ from secondear.audio.transcribe import Transcriber
 from secondear.formats.tables import TableOptions
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
+from secondear.records.labels import CASCADE
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
@@ -76,7 +77,7 @@ def run(
     panel = panel_of(space, judges, rubrics, incoming.has_audio, spending, presentation, judge_tools)
     if panel:
         panel = replace(panel, repeats=repeats, sample=sample, seed=seed)
-    elif repeats != 1 or sample is not None or dry_run:
+    elif repeats != 1 or sample is not None or (dry_run and not any(j.startswith(CASCADE) for j in judges)):
         raise InputError("--repeats, --sample and --dry-run are for a model; add --judge google:MODEL")
     wants_words = transcribe or transcribe_model
     transcriber = (
@@ -86,6 +87,7 @@ def run(
         space=space,
         checking=checking,
         judges=judges,
+        spending=spending,
         panel=panel,
         transcriber=transcriber,
         on_progress=on_progress,

@@ -152,6 +152,7 @@ def simulate(
         space=space,
         checking=checking,
         judges=judges,
+        spending=spending.after(pool.budget.spent_usd),
         panel=panel,
         also_shown=[VERIFIED, PLANNED],
         on_progress=on_progress,

@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 from itertools import islice
 from typing import Any, Protocol
 
-from secondear.formats.conversations import chat_log, simulator_arena, tau
+from secondear.formats.conversations import chat_log, conture, simulator_arena, tau
 from secondear.formats.conversations.messages import as_text
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.files import File
@@ -23,6 +23,7 @@ FORMATS: tuple[Format, ...] = (
     tau.TAU2,
     tau.TAU,
     simulator_arena.FORMAT,
+    conture.FORMAT,
     vapi.FORMAT,
     retell.FORMAT,
     elevenlabs.FORMAT,

@@ -1,0 +1,1 @@
+"""Judges that are trained here, and run here."""

@@ -1,0 +1,64 @@
+"""A small judge on disk: JSON and plain arrays, so that loading one runs no code."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
+
+from pydantic import TypeAdapter
+
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.labels import Distilled
+from secondear.records.uri import content_hash
+from secondear.scorers.small import tuned
+from secondear.scorers.small.judge import Predictor, SmallJudge
+from secondear.scorers.small.linear import Linear, embedder_named
+
+DESCRIPTION = "judge.json"
+_RECORD = TypeAdapter(Distilled)
+
+
+def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent, prefix=".") as work:
+            (made := Path(work, "new")).mkdir()
+            predictor.save(made)
+            (made / DESCRIPTION).write_bytes(_RECORD.dump_json(distilled, indent=1))
+            shutil.rmtree(folder, ignore_errors=True)
+            made.rename(folder)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}; check the disk") from error
+
+
+def load(folder: Path) -> SmallJudge:
+    predictor: Predictor
+    try:
+        distilled = _RECORD.validate_json((folder / DESCRIPTION).read_bytes())
+        if distilled.format > Distilled.format:
+            raise InputError(f"{folder} was written by a newer secondear; upgrade to use it")
+        if distilled.features == "lora":
+            tuned.require_libraries()
+            weights = folder / tuned.ADAPTER / "adapter_model.safetensors"
+            predictor = tuned.Tuned(
+                base_model=str(distilled.base_model), adapter=weights.parent, target=distilled.target
+            )
+            content: object = content_hash(str(weights))
+        else:
+            predictor = Linear.load(folder, distilled.base_model)
+            content = [predictor.on_grams.tolist(), predictor.on_embeddings.tolist(), predictor.bias]
+            if distilled.base_model:
+                embedder_named(distilled.base_model)
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        why = str(error).splitlines()[0]
+        raise InputError(
+            f'{folder} is no small judge ({why}); make it again with "secondear distill"'
+        ) from error
+    described = _RECORD.dump_json(distilled, exclude_defaults=True, exclude={"teacher"}).decode()
+    return SmallJudge(
+        name=folder.name,
+        distilled=distilled,
+        predictor=predictor,
+        content_hash=fingerprint(described, content),
+    )

@@ -1,0 +1,135 @@
+"""Choosing features by cross-validation, and fitting."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, stats
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+
+from secondear.records.labels import Features, Line, Target
+from secondear.records.progress import OnProgress, Progress
+from secondear.scorers.small.features import Transcript, Vocabulary, embedded, grams_of
+from secondear.scorers.small.judge import Predictor
+from secondear.scorers.small.linear import Linear, embedder_named
+from secondear.stats.arrays import Floats, Indexes, Mask
+
+_LOOSENESS = (0.5, 2, 8)  # the inverse of the penalty
+_EMBEDDING_LENGTH = 0.8  # beside an n-gram block's 1
+_WORTH_EMBEDDING = 0.01  # of AUC or correlation, as it is dozens of times slower
+_EMBEDDED_AT_ONCE = 250
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    predictor: Predictor
+    features: Features
+    base_model: str | None
+    held_out: Mask
+    raw: Floats  # of those held out, each from a model that had not seen it
+    tried: dict[str, float]  # the AUC or the rank correlation of each kind of features
+
+
+def train_linear(
+    transcripts: Sequence[Transcript],
+    values: Floats,
+    folds: Indexes,
+    target: Target,
+    kinds: Sequence[Features],
+    base_model: str,
+    on_progress: OnProgress,
+) -> Trained:
+    grams = [grams_of(turns) for turns in transcripts]
+    vocabulary = Vocabulary.of(grams)
+    columns, weights = zip(*map(vocabulary.row, grams), strict=True)
+    starts = np.cumsum([0, *map(len, columns)])
+    by_grams = sparse.csr_matrix(
+        (np.concatenate(weights), np.concatenate(columns), starts), (len(grams), len(vocabulary.hashes) + 1)
+    )  # the spare column keeps an empty vocabulary trainable
+    tables: dict[Features, Any] = {"ngrams": by_grams}
+    if set(kinds) != {"ngrams"}:
+        vectors = _embedded(transcripts, base_model, on_progress)
+        centre = vectors.mean(axis=0)
+        gain = _EMBEDDING_LENGTH / max(1e-6, float(np.sqrt(vectors.var(axis=0).sum())))
+        tables["embeddings"] = gain * (vectors - centre)
+        tables["both"] = sparse.hstack([by_grams, tables["embeddings"]], "csr")
+    best: dict[Features, tuple[float, float, Floats]] = {}
+    for number, kind in enumerate(kinds):
+        on_progress(Progress("Cross-validating", number, len(kinds)))
+        tries = ((loose, _out_of_fold(tables[kind], values, folds, target, loose)) for loose in _LOOSENESS)
+        best[kind] = max(
+            ((quality(raw, values, target), loose, raw) for loose, raw in tries), key=lambda t: t[0]
+        )
+    kind = max(kinds, key=lambda one: best[one][0] + _WORTH_EMBEDDING * (one == "ngrams"))
+    slopes, bias = _fit(tables[kind], values, target, best[kind][1])
+    on_embeddings = np.zeros(0) if kind == "ngrams" else gain * slopes[-len(centre) :]
+    predictor = Linear(
+        vocabulary=vocabulary,
+        on_grams=np.zeros(len(vocabulary.hashes))
+        if kind == "embeddings"
+        else slopes[: len(vocabulary.hashes)],
+        on_embeddings=on_embeddings,
+        bias=bias if kind == "ngrams" else bias - float(centre @ on_embeddings),
+        base_model=None if kind == "ngrams" else base_model,
+    )
+    return Trained(
+        predictor=predictor,
+        features=kind,
+        base_model=predictor.base_model,
+        held_out=np.ones(len(values), bool),
+        raw=best[kind][2],
+        tried={name: found[0] for name, found in best.items()},
+    )
+
+
+def quality(raw: Floats, values: Floats, target: Target) -> float:
+    if target.is_binary:
+        return float(roc_auc_score(values, raw))
+    return float(stats.spearmanr(raw, values).statistic) if np.ptp(raw) else 0.0
+
+
+def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[Line, Line]:
+    """The log odds of being flagged (Platt, 1999), and the rating. Neither may turn the raw score round."""
+    centre, spread, flagged = float(raw.mean()), float(raw.std()) or 1.0, target.flagged(values)
+    standard = ((raw - centre) / spread)[:, None]
+    odds = LogisticRegression(C=10).fit(standard, flagged)
+    slope, middle = float(odds.coef_[0, 0]), float(odds.intercept_[0])
+    if (slope < 0) != target.flags_low:
+        slope, middle = (-1e-3 if target.flags_low else 1e-3), float(np.log(flagged.sum() / (~flagged).sum()))
+    rise = max(1e-3, float(standard[:, 0] @ values) / len(values))
+    return (
+        Line(slope=slope / spread, intercept=middle - slope * centre / spread),
+        Line(slope=rise / spread, intercept=float(values.mean()) - rise * centre / spread),
+    )
+
+
+def _embedded(transcripts: Sequence[Transcript], model: str, on_progress: OnProgress) -> Floats:
+    parts = []
+    for start in range(0, len(transcripts), _EMBEDDED_AT_ONCE):
+        on_progress(Progress("Embedding", start, len(transcripts)))
+        parts.append(embedded(transcripts[start : start + _EMBEDDED_AT_ONCE], embedder_named(model)))
+    return np.concatenate(parts)
+
+
+def _out_of_fold(table: Any, values: Floats, folds: Indexes, target: Target, looseness: float) -> Floats:
+    raw = np.zeros(len(values))
+    for fold in np.unique(folds):
+        slopes, bias = _fit(table[folds != fold], values[folds != fold], target, looseness)
+        raw[folds == fold] = table[folds == fold] @ slopes + bias
+    return raw
+
+
+def _fit(table: Any, values: Floats, target: Target, looseness: float) -> tuple[Floats, float]:
+    model = (
+        LogisticRegression(C=looseness, solver="liblinear", dual=True, tol=0.01, random_state=0)
+        if target.is_binary
+        else Ridge(alpha=5 / looseness)
+    )
+    with warnings.catch_warnings():  # cross-validation measures the fit as it is
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.fit(table, values)
+    return np.ravel(model.coef_), float(np.ravel(model.intercept_)[0])
