@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import httpx2
 
@@ -31,3 +32,11 @@ class Server:
         self.process.kill()
         self.process.wait()
         self.process.stdout.close()
+
+
+def eventually(is_so, within_s=120):
+    deadline = time.monotonic() + within_s
+    while not (found := is_so()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found

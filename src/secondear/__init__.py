@@ -31,6 +31,14 @@ if TYPE_CHECKING:
     from secondear.workflows.inject import inject
     from secondear.workflows.label_studio import export_round, import_round
     from secondear.workflows.labels import export_labels, label_by_panel
+    from secondear.workflows.live.status import (
+        alert_round,
+        alert_scenarios,
+        close_alert,
+        monitor,
+        retry_parked,
+    )
+    from secondear.workflows.live.worker import worker
     from secondear.workflows.recheck import recheck
     from secondear.workflows.revalidate import revalidate
     from secondear.workflows.review import review
@@ -54,11 +62,14 @@ __all__ = [
     "TableOptions",
     "ValidationResult",
     "add_rater",
+    "alert_round",
+    "alert_scenarios",
     "approvals",
     "approve",
     "audit",
     "calibrate",
     "check_domain",
+    "close_alert",
     "close_review",
     "close_round",
     "cohorts",
@@ -80,8 +91,10 @@ __all__ = [
     "import_round",
     "inject",
     "label_by_panel",
+    "monitor",
     "plan_challenge",
     "recheck",
+    "retry_parked",
     "revalidate",
     "review",
     "revoke_token",
@@ -95,6 +108,7 @@ __all__ = [
     "simulate",
     "tokens",
     "validate",
+    "worker",
     "write_report",
 ]
 
@@ -108,11 +122,14 @@ _MODULES = {
     "TableOptions": "formats.tables",
     "ValidationResult": "analysis.validation.findings",
     "add_rater": "workflows.rounds",
+    "alert_round": "workflows.live.status",
+    "alert_scenarios": "workflows.live.status",
     "approvals": "workflows.gate",
     "approve": "workflows.gate",
     "audit": "workflows.audit",
     "calibrate": "workflows.calibrate",
     "check_domain": "workflows.domains",
+    "close_alert": "workflows.live.status",
     "close_review": "workflows.settling",
     "close_round": "workflows.rounds",
     "cohorts": "workflows.cohorts",
@@ -134,8 +151,10 @@ _MODULES = {
     "import_round": "workflows.label_studio",
     "inject": "workflows.inject",
     "label_by_panel": "workflows.labels",
+    "monitor": "workflows.live.status",
     "plan_challenge": "workflows.challenge_planning",
     "recheck": "workflows.recheck",
+    "retry_parked": "workflows.live.status",
     "revalidate": "workflows.revalidate",
     "review": "workflows.review",
     "revoke_token": "workflows.tokens",
@@ -149,6 +168,7 @@ _MODULES = {
     "simulate": "workflows.simulate",
     "tokens": "workflows.tokens",
     "validate": "workflows.validate",
+    "worker": "workflows.live.worker",
     "write_report": "report.write",
 }
 

@@ -18,6 +18,7 @@ ROUTES = [
     for route in module.router.routes
     for method in route.methods
 ]
+INTAKE = [("POST", route.path) for route in intake.routes]
 
 
 def test_every_route_refuses_no_token_and_the_wrong_kind(serve):
@@ -25,13 +26,13 @@ def test_every_route_refuses_no_token_and_the_wrong_kind(serve):
     rater, intake = (secondear.create_token(role, "x").secret for role in ("rater", "intake"))
     server = serve()
     assert len(ROUTES) > 25
-    for method, path in [*ROUTES, ("GET", "/docs"), ("GET", "/openapi.json"), ("GET", "/rate/../rounds")]:
+    for method, path in [*ROUTES, *INTAKE, ("GET", "/docs"), ("GET", "/openapi.json"), ("GET", "/rate/../rounds")]:
         statuses = [
             server.client(token).request(method, path).status_code for token in (None, "wrong", rater, intake)
         ]
         assert statuses[:2] == [401, 401], path
         assert (statuses[2] == 403) != (path == "/rate" or path.startswith("/rate/items")), path
-        assert (statuses[3] == 403) != ((method, path) == ("POST", "/api/conversations")), path
+        assert (statuses[3] == 403) != ((method, path) in INTAKE), path
     assert server.client().get("/healthz").status_code == 200
     assert server.admin.get("/api/conversations").json()["total"] == 3
 

@@ -17,6 +17,7 @@ from secondear.cli import (
     export,
     forget,
     import_data,
+    monitor,
     planted,
     release,
     review,
@@ -40,6 +41,8 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(run.demo)
 app.command()(serve.serve)
+app.command()(monitor.monitor)
+app.command()(monitor.worker)
 app.command()(validate.validate)
 app.command()(calibrate.calibrate)
 app.command()(estimate.estimate)
@@ -64,6 +67,7 @@ app.command()(rubric.rubric)
 app.add_typer(simulate.domain_app, name="domain")
 app.add_typer(challenge.app, name="challenge")
 app.add_typer(distill.app, name="label")
+app.add_typer(monitor.alert, name="alert")
 app.add_typer(rounds.app, name="round")
 app.add_typer(serve.token, name="token")
 

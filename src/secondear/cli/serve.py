@@ -17,15 +17,19 @@ def serve(
     public_url: Annotated[
         str | None, Option(metavar="URL", help="Where people reach it, behind a proxy.")
     ] = None,
+    workers: Annotated[
+        int, Option(min=0, max=256, metavar="N", help="Processes that score live traffic.")
+    ] = 1,
     workspace: options.Workspace = None,
 ) -> None:
-    """Open the workspace in a browser: review calls, rate them blind, see each analysis."""
+    """Open the workspace in a browser, and take live traffic: review, rate, analyse, monitor."""
     from secondear.web.server import serve
 
     serve(
         host,
         port,
         public_url,
+        workers,
         workspace,
         lambda link: print(f"Open {link}\nCtrl-C stops the server.", flush=True),
     )
@@ -34,7 +38,7 @@ def serve(
 @token.command()
 def create(
     name: Annotated[str, Argument(help="Whose it is. A rater's must be their name in the rounds.")],
-    role: Annotated[Literal["admin", "rater", "intake"], Option(help="What it opens.")],
+    role: Annotated[Literal["admin", "rater", "intake", "metrics"], Option(help="What it opens.")],
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:

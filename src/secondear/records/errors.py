@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class NotFound(InputError):
     """What was named is not there."""
+
+
+class StoreUnavailable(InputError):
+    """The database is full, locked or out of reach. The same request may work later."""

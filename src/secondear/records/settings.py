@@ -166,6 +166,30 @@ class Gate(Section):
     adjust_for: tuple[str, ...] | None = None
 
 
+class Monitor(Section):
+    small_judges: tuple[str, ...] = ()
+    judge: str | None = None  # the large one
+    rubric: str = "task"
+    daily_budget_usd: float | None = Field(default=None, gt=0)
+    sample: float = Field(default=0.05, gt=0, le=1)
+    transcribe: bool = False
+    metrics: dict[str, Literal["higher", "lower", "ignore"]] = {}  # which way is better
+    false_alerts_a_month: float = Field(default=0.05, gt=0, le=1)
+    quiet_minutes: float = Field(default=15, gt=0)
+    settle_s: float = Field(default=60, ge=0)
+    recheck_days: float = Field(default=7, gt=0)
+    raters: tuple[str, ...] = ()
+    ratings_a_day: int = Field(default=5, ge=1, le=1000)
+    most_queued: int = Field(default=1_000_000, ge=1)
+    evaluations_url: str | None = Field(default=None, pattern=r"^https?://")
+
+    @model_validator(mode="after")
+    def _has_a_budget(self) -> Self:
+        if self.judge and not self.daily_budget_usd:
+            raise ValueError('a "judge" needs a "daily_budget_usd"')
+        return self
+
+
 class Settings(Section):
     time_zone: str = "UTC"
     agent_channel: Literal["left", "right"] = "right"
@@ -186,6 +210,7 @@ class Settings(Section):
     validation: Validation = Validation()
     sensitivity: Sensitivity = Sensitivity()
     review: Review = Review()
+    monitor: Monitor = Monitor()
     prices: dict[str, Price] = {}
 
     @field_validator("time_zone")

@@ -11,6 +11,7 @@ from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Indexes, Mask
 
 _STEPS = 200
+_AIM = 0.9  # of what is allowed, since the final judge is not quite any fold's
 _LEAST_PATTERN_HITS, _LEAST_PATTERN_PRECISION = 10, 0.8
 
 
@@ -53,7 +54,7 @@ def thresholds_for(cases: Cases, max_loss: float, max_missed: float) -> Threshol
         chosen = Thresholds()
     for doubt in np.quantile(np.minimum(cases.chance, 1 - cases.chance), np.linspace(0, 1, _STEPS + 1)):
         wider = Thresholds(uses_patterns=chosen.uses_patterns, most_doubt=float(doubt))
-        if not cases.keeps(cases.answers(wider)[0], max_loss, max_missed):
+        if not cases.keeps(cases.answers(wider)[0], _AIM * max_loss, _AIM * max_missed):
             break
         chosen = wider
     return chosen

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, select, update
 
 from secondear.records.conversation import Conversation
-from secondear.store import listings
+from secondear.store import jobs, listings, spans
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
@@ -68,7 +68,9 @@ def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str
 
 
 def remove(db: Connection, keys: Collection[str]) -> None:
-    """Every row about them goes too, by the foreign keys."""
+    """Every row about them goes too, most by the foreign keys."""
+    jobs.remove(db, list(keys))
+    spans.remove(db, keys)
     for page in in_pages(keys):
         db.execute(delete(conversations).where(conversations.c.key.in_(page)))
 

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, te
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
 
-from secondear.records.errors import InputError
+from secondear.records.errors import InputError, StoreUnavailable
 from secondear.store.schema import REVISION
 
 __all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "to_json", "upsert"]
@@ -83,7 +83,7 @@ class Database:
         except (IntegrityError, ProgrammingError):
             raise  # our fault, not the user's
         except DatabaseError as error:
-            raise InputError(
+            raise StoreUnavailable(
                 f"{self._name}: {error.orig}. Check the disk and the permissions, or use another --workspace."
             ) from error
 

@@ -54,3 +54,13 @@ def _reply(row: Row[Any]) -> Reply:
     return Reply(
         text=row.text, raw=row.raw, finish=row.finish, served_model=row.served_model, usage=_usage(row)
     )
+
+
+def spent_since(db: Connection, start: datetime, judge: str | None) -> tuple[float, int]:
+    """The cost in USD and the number of conversations, of one judge or of all."""
+    columns = replies.c
+    query = select(func.coalesce(func.sum(columns.cost_usd), 0), func.count(columns.conversation.distinct()))
+    usd, count = db.execute(
+        query.where(columns.received_at >= start, *[columns.judge == judge] * bool(judge))
+    ).one()
+    return usd or 0.0, count

@@ -1,11 +1,13 @@
 """Which conversations were drawn for something, and with what probability."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
-from secondear.store.database import upsert
+from secondear.store.database import in_pages, upsert
 from secondear.store.schema import samples
+
+_PICKED = "picked:"
 
 
 def save(db: Connection, name: str, probabilities: Mapping[str, float]) -> None:
@@ -25,3 +27,23 @@ def named(db: Connection, name: str) -> dict[str, float]:
 def of_round(number: int) -> str:
     """A round's sample lists all that it could have drawn, since a later round may draw those."""
     return f"round:{number}"
+
+
+def of_judge(fingerprint: str) -> str:
+    return f"judge:{fingerprint}"
+
+
+def picked_for(fingerprint: str) -> str:
+    """Those that a judge was given for what they hold. Its scores on them stand for no others."""
+    return _PICKED + fingerprint
+
+
+def picked(db: Connection, keys: Sequence[str]) -> set[tuple[str, str]]:
+    """Pairs of a key and a judge's fingerprint."""
+    query = select(samples.c.conversation, samples.c.name).where(samples.c.conversation.in_(keys))
+    return {(key, name.removeprefix(_PICKED)) for key, name in db.execute(query) if name.startswith(_PICKED)}
+
+
+def remove(db: Connection, name: str, keys: Sequence[str]) -> None:
+    for page in in_pages(keys):
+        db.execute(delete(samples).where(samples.c.name == name, samples.c.conversation.in_(page)))

@@ -20,7 +20,7 @@ from sqlalchemy import (
     table,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -105,7 +105,7 @@ replies = Table(
     Column("audio_tokens", Integer, nullable=False),
     Column("output_tokens", Integer, nullable=False),
     Column("cost_usd", Float),
-    Column("received_at", Instant, nullable=False),
+    Column("received_at", Instant, nullable=False, index=True),
 )
 
 samples = Table(
@@ -255,4 +255,64 @@ trials = Table(
     Column("version", Text, nullable=False),  # the agent's fingerprint
     Column("place", Text, nullable=False),  # a hash of the task, persona, caller and trial
     Column("finished", Boolean, nullable=False),  # not cut short by an outage
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("payload", JSON, nullable=False),
+    Column("due_at", Instant),  # none if it is parked; while it is held, the end of the lease
+    Column("holder", Text, index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Index("ix_jobs_due", "kind", "due_at"),
+)
+
+watched = Table(
+    "watched",
+    metadata,
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True),
+    Column("received_at", Instant, nullable=False, index=True),
+    Column("metrics", JSON, nullable=False),  # those that the alerts have counted
+    Column("wish", Float),  # its chance of the large judge, were there no budget
+)
+
+readings = Table(
+    "readings",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+spans = Table(
+    "spans",
+    metadata,
+    Column("trace", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("conversation", Text, nullable=False, index=True),  # a key, perhaps of one with no words yet
+    Column("content", Text, nullable=False),
+    Column("received_at", Instant, nullable=False, index=True),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("content", Text, nullable=False),
 )

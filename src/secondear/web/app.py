@@ -1,25 +1,42 @@
 """The routes together, and errors as answers."""
 
+import logging
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from secondear.records.errors import InputError, NotFound
-from secondear.web import access, analyses, challenges, conversations, gates, rating, review, rounds
-from secondear.web.guard import Access, Guard
-from secondear.web.replies import as_json, problem
+from secondear.records.errors import InputError, NotFound, StoreUnavailable
+from secondear.web import (
+    access,
+    analyses,
+    challenges,
+    conversations,
+    gates,
+    intake,
+    monitor,
+    rating,
+    review,
+    rounds,
+)
+from secondear.web.doorway import Doorway
+from secondear.web.guard import Access, Guard, Holders
+from secondear.web.replies import as_json, problem, unavailable
 from secondear.workflows.workspace import Workspace
 
+log = logging.getLogger(__name__)
 
-def create_app(space: Workspace, rules: Access) -> FastAPI:
+
+def create_app(space: Workspace, rules: Access, doorway: Doorway) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.workspace = space
+    app.state.workspace, app.state.doorway = space, doorway
+    app.router.routes += intake.routes
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])
-    for routes in (conversations, review, rounds, rating, analyses, gates, challenges, access):
+    for routes in (conversations, monitor, review, rounds, rating, analyses, gates, challenges, access):
         app.include_router(routes.router)
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Guard, access=rules, space=space)
+    app.add_middleware(Guard, access=rules, holders=Holders(space))
     return app
 
 
@@ -31,4 +48,7 @@ def _refuse(request: Request, error: Exception) -> Response:
         return problem(
             request, 400, f"{'.'.join(map(str, first['loc'][1:])) or first['loc'][0]}: {first['msg']}"[:300]
         )
+    if isinstance(error, StoreUnavailable):
+        log.warning("%s", error)
+        return unavailable(request)
     return problem(request, 404 if isinstance(error, NotFound) else 400, str(error))

@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from secondear.records.errors import InputError
@@ -15,7 +14,6 @@ from secondear.report.run_json import conversation_document
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
 from secondear.workflows.browse import Listing, browse
 from secondear.workflows.forget import forget
-from secondear.workflows.intake import take_chat_log
 from secondear.workflows.playback import outlines, playable
 from secondear.workflows.settling import agreed_answers, rubric_for, settle
 
@@ -71,12 +69,6 @@ def list_conversations(found: Found) -> Response:
         for scored in found.items
     ]
     return as_json({"total": found.total, "items": items})
-
-
-@router.post("/api/conversations")
-async def add_conversation(request: Request, space: Space) -> Response:
-    conversation = await run_in_threadpool(take_chat_log, space, await request.body())
-    return as_json({"id": conversation.id, "key": conversation.key})
 
 
 @router.get("/api/conversations/{key}")

@@ -1,10 +1,11 @@
 """Every request passes here first. Whatever is not named as open to others needs the admin's token."""
 
+import asyncio
 import ipaddress
 import re
 import secrets
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -14,15 +15,20 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from secondear.records.token import TokenRole, secret_hash
-from secondear.web.replies import problem
+from secondear.formats.vendors.webhooks import VENDORS
+from secondear.records.errors import StoreUnavailable
+from secondear.records.token import Token, TokenRole, secret_hash
+from secondear.web.replies import problem, unavailable
 from secondear.workflows.tokens import holder_of
 from secondear.workflows.workspace import Workspace
 
 _LARGEST_BODY = 1 << 20
-_LARGEST_INTAKE = 16 << 20
-_INTAKE = {("POST", "/api/conversations")}
-_WITH_SOUND = {("POST", "/api/challenges"), ("POST", "/api/challenges/reply")}
+_HOOKS = {f"/hooks/{name}": vendor for name, vendor in VENDORS.items()}
+# The most bytes that each takes, after decompression too.
+_INTAKE = dict.fromkeys(("/api/conversations", "/api/events", *_HOOKS), 16 << 20)
+_INTAKE |= dict.fromkeys(("/v1/traces", "/v1/logs", "/hooks/elevenlabs"), 64 << 20)
+_WITH_SOUND = dict.fromkeys(("/api/challenges", "/api/challenges/reply"), 16 << 20)
+_OPEN_TO = {"intake": {("POST", path) for path in _INTAKE}, "metrics": {("GET", "/metrics")}}
 _READING = ("GET", "HEAD")
 _COOKIE_DAYS = 30
 _HEADERS = {
@@ -55,11 +61,25 @@ class Access:
         return {"localhost", self.host.lower(), urlsplit(self.public_url).hostname, *own}
 
 
+@dataclass
+class Holders:
+    """Requests that come with one token at the same moment share one look in the database."""
+
+    space: Workspace
+    _looks: dict[str, "asyncio.Future[Token | None]"] = field(default_factory=dict)
+
+    async def of(self, secret: str) -> Token | None:
+        if secret not in self._looks:
+            self._looks[secret] = asyncio.ensure_future(run_in_threadpool(holder_of, self.space, secret))
+            self._looks[secret].add_done_callback(lambda _: self._looks.pop(secret))
+        return await asyncio.shield(self._looks[secret])
+
+
 @dataclass(frozen=True)
 class Guard:
     app: ASGIApp
     access: Access
-    space: Workspace
+    holders: Holders
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -73,10 +93,13 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        answer = await run_in_threadpool(self._instead, request) or self.app
-        await answer(scope, _limited(receive, _largest(request)), send_with_headers)
+        try:
+            answer = await self._instead(request) or self.app
+        except StoreUnavailable:
+            answer = unavailable(request)
+        await answer(scope, _limited(receive, largest_body(request)), send_with_headers)
 
-    def _instead(self, request: Request) -> Response | None:
+    async def _instead(self, request: Request) -> Response | None:
         """The answer to a request that goes no further."""
         path, host = request.scope["path"], request.headers.get("host", "")
         if not self.access.knows(host):
@@ -99,10 +122,15 @@ class Guard:
         linked = request.query_params.get("token", "").replace(" ", "+") if request.method == "GET" else ""
         port = host.rpartition(":")[2] if re.search(r":\d+$", host) else ""
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
-        role, name = self._holder(bearer or linked or request.cookies.get(cookie, ""))
+        role, name = await self._holder(bearer or linked or request.cookies.get(cookie, ""))
+        is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
+        vendor = _HOOKS.get(path) if request.method == "POST" else None
+        if role is None and vendor and any(header in request.headers for header in vendor.headers):
+            # It has no holder, so its route checks the signature.
+            return problem(request, 413, too_large(largest_body(request))) if is_too_large else None
         if role is None:
             return problem(request, 401, _NO_TOKEN, {"www-authenticate": "Bearer"})
-        if role != needed and not (role == "intake" and (request.method, path) in _INTAKE):
+        if role != needed and (request.method, path) not in _OPEN_TO.get(role, ()):
             return problem(
                 request,
                 403,
@@ -112,15 +140,15 @@ class Guard:
             return self._signed_in(request, cookie, linked)
         if not (bearer or origin or request.method in _READING):
             return problem(request, 403, "A change needs an Origin header, or the token as a bearer.")
-        if int(request.headers.get("content-length", 0)) > _largest(request):
-            return problem(request, 413, _too_large(_largest(request)))
+        if is_too_large:
+            return problem(request, 413, too_large(largest_body(request)))
         request.state.holder = name
         return None
 
-    def _holder(self, secret: str) -> tuple[TokenRole | None, str]:
+    async def _holder(self, secret: str) -> tuple[TokenRole | None, str]:
         if secrets.compare_digest(secret_hash(secret), secret_hash(self.access.admin_secret)):
             return "admin", "admin"
-        token = holder_of(self.space, secret) if secret else None
+        token = await self.holders.of(secret) if secret else None
         return (token.role, token.name) if token else (None, "")
 
     def _signed_in(self, request: Request, cookie: str, secret: str) -> Response:
@@ -139,12 +167,12 @@ class Guard:
         return response
 
 
-def _largest(request: Request) -> int:
-    is_large = (request.method, request.scope["path"]) in _INTAKE | _WITH_SOUND
-    return _LARGEST_INTAKE if is_large else _LARGEST_BODY
+def largest_body(request: Request) -> int:
+    path = request.scope["path"]
+    return _INTAKE.get(path) or _WITH_SOUND.get(path) or _LARGEST_BODY
 
 
-def _too_large(largest: int) -> str:
+def too_large(largest: int) -> str:
     return f"The request is over the limit of {largest >> 20} MB."
 
 
@@ -156,7 +184,7 @@ def _limited(receive: Receive, largest: int) -> Receive:
         nonlocal size
         message = await receive()
         if (size := size + len(message.get("body", b""))) > largest:
-            raise HTTPException(413, _too_large(largest))
+            raise HTTPException(413, too_large(largest))
         return message
 
     return limited

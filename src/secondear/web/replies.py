@@ -17,6 +17,7 @@ from secondear.workflows.workspace import Workspace
 _TEMPLATES = Path(__file__).parent / "templates"
 _SECTIONS = {
     "/": "Conversations",
+    "/monitor": "Monitor",
     "/review": "Review",
     "/rounds": "Rounds",
     "/report": "Report",
@@ -72,8 +73,23 @@ def as_page(request: Request, page: Page, status: int = 200) -> Response:
 def problem(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
+    if request.scope["path"].startswith("/v1/"):
+        return _otlp_status(request, status, message, headers)
     if "text/html" not in request.headers.get("accept", ""):
         return as_json({"error": message}, status, headers)
     response = app_page(request, "problem.html", status=status, message=message)
     response.headers.update(headers or {})
     return response
+
+
+def unavailable(request: Request) -> Response:
+    message = "The database is full or out of reach, and nothing was stored. The server's log says more."
+    return problem(request, 503, message, {"retry-after": "10"})
+
+
+def _otlp_status(request: Request, status: int, message: str, headers: Mapping[str, str] | None) -> Response:
+    if "protobuf" not in request.headers.get("content-type", ""):
+        return as_json({"message": message}, status, headers)
+    from google.rpc.status_pb2 import Status
+
+    return Response(Status(message=message).SerializeToString(), status, headers, "application/x-protobuf")

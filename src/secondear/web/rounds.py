@@ -50,7 +50,7 @@ def create(body: Plan, space: Space) -> Response:
     if body.rubric and body.rubric not in offered:
         raise InputError(f"The rubric must be one of {', '.join(offered)}")
     body.rubric = body.rubric and offered[body.rubric][0]
-    return _announced(create_round(**body.model_dump(), workspace=space))
+    return announced(create_round(**body.model_dump(), workspace=space))
 
 
 class Raters(Body):
@@ -59,7 +59,7 @@ class Raters(Body):
 
 @router.post("/api/rounds/{number}/raters")
 def add(number: int, body: Raters, space: Space) -> Response:
-    return _announced(add_rater(number, body.rater, workspace=space))
+    return announced(add_rater(number, body.rater, workspace=space))
 
 
 class Closing(Body):
@@ -72,7 +72,7 @@ def close(number: int, body: Closing, space: Space) -> Response:
     return as_json({})
 
 
-def _announced(made: NewRound) -> Response:
+def announced(made: NewRound) -> Response:
     return as_json(
         vars(made) | {"lines": new_round_lines(made), "next": made.number and f"/rounds/{made.number}"}
     )

@@ -13,9 +13,15 @@ from pydantic import ValidationError
 
 from secondear.records.errors import InputError
 from secondear.records.settings import Server
+from secondear.records.spending import dollars
 from secondear.web.app import create_app
+from secondear.web.doorway import Doorway
 from secondear.web.guard import Access
+from secondear.web.workers import supervise
+from secondear.workflows.checking import Checking
 from secondear.workflows.forget import forget_expired
+from secondear.workflows.live.intake import Intake
+from secondear.workflows.live.scoring import Scoring
 from secondear.workflows.workspace import PathLike, Workspace
 
 _RETENTION_EVERY_S = 3600
@@ -28,6 +34,7 @@ def serve(
     host: str,
     port: int,
     public_url: str | None,
+    workers: int,
     workspace: PathLike | None,
     on_listening: Callable[[str], None],
 ) -> None:
@@ -46,6 +53,14 @@ def serve(
         ) from None
     space.settings = space.settings.model_copy(update={"server": server})
     space.database.serve()
+    scoring = Scoring.of(space)
+    if scoring.large:
+        log.warning(
+            "Live conversations will be sent to %s, for up to %s a day.",
+            scoring.large.judge.model.host,
+            dollars(space.settings.monitor.daily_budget_usd),
+        )
+    doorway = Doorway(Intake(space, Checking.of(space)))
     if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
         log.warning(
             "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",
@@ -58,9 +73,10 @@ def serve(
         )
     access = Access(admin_secret=chosen or secrets.token_urlsafe(32), public_url=server.public_url, host=host)
     threading.Thread(target=_keep_retention, args=(space,), daemon=True).start()
+    threading.Thread(target=supervise, args=(doorway, workers), daemon=True).start()
     # There is no access log, since a link holds its token.
     config = uvicorn.Config(
-        create_app(space, access),
+        create_app(space, access, doorway),
         log_level="warning",
         access_log=False,
         lifespan="off",

@@ -71,10 +71,10 @@ class Drawing:
                 'Give some on a conversation\'s page, or with "secondear round settle".'
             )
 
-    def add_random(self, size: int, by: Sequence[str]) -> None:
+    def add_random(self, size: int, by: Sequence[str], among: Sequence[ScoredConversation] | None) -> None:
         strata: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
         unspoken, seen = 0, set[str]()
-        for scored in selected(self.space.all_scored(), self.selection):
+        for scored in selected(among or self.space.all_scored(), self.selection):
             conversation, fields = scored.conversation, scored.fields() if by else {}
             seen.update(fields)
             if conversation.origin != "planted" and self._has_material(conversation):
@@ -116,11 +116,14 @@ class Drawing:
         fitting_hours = min(hours or float("inf"), size * minutes_each / 60)
         self._add([item.key for item in review_queue(free, fitting_hours, minutes_each).items], "flagged")
 
-    def add_named(self, names: Sequence[str]) -> None:
-        named = {one.key: one for one in (self.space.one(name).conversation for name in names)}
-        self._add(
-            [key for key, one in named.items() if key not in self._taken and self._can_rate(one)], "flagged"
-        )
+    def named(self, names: Sequence[str]) -> list[ScoredConversation]:
+        found = {one.conversation.key: one for one in self.space.scored(names)}
+        others = [self.space.one(name) for name in names if name not in found]
+        return list((found | {one.conversation.key: one for one in others}).values())
+
+    def add_named(self, named: Sequence[ScoredConversation]) -> None:
+        free = (one.conversation for one in named if one.conversation.key not in self._taken)
+        self._add([one.key for one in free if self._can_rate(one)], "flagged")
 
     def add_planted(self, count: int) -> None:
         """The defects take turns. Each clip's original must be rated too, so two clips share one."""

@@ -112,6 +112,8 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         users.update(filter(None, [conversation.user]))
         owned |= {track.uri for track in conversation.tracks if track.owned}
         left |= {conversation.source, *(track.uri for track in conversation.tracks)}
+    for folder in space.folder.glob("recordings/*/"):  # what has come, and is not yet attached
+        owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
     result.files_deleted, result.files_left = (
         len(owned),
         sorted({uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}),

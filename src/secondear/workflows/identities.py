@@ -7,8 +7,10 @@ from pathlib import Path
 
 from secondear.records.conversation import Conversation, Outcome
 from secondear.records.fingerprint import fingerprint
+from secondear.records.settings import Settings
 from secondear.records.uri import is_url
-from secondear.store import conversations
+from secondear.store import aliases, conversations
+from secondear.store.database import Connection
 from secondear.text.history import joined_histories
 from secondear.workflows.workspace import Workspace
 
@@ -39,20 +41,8 @@ class Identities:
         keyed = list(
             filter(None, (c if c.grows else self._once(c) if c.key else self._keyed(c) for c in page))
         )
-        awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if self.has_awaited}
         with self._database.reading() as db:
-            stored = conversations.with_keys(db, [*(new.key for new in keyed), *awaited.values()])
-        latest: dict[str, Conversation] = {}
-        for new in keyed:
-            known = (latest.get(new.key) or stored.get(new.key), stored.get(awaited.get(new.key, "")))
-            latest[new.key] = self._versioned(reduce(_merged, filter(None, known), new))
-        return [(new, stored.get(key)) for key, new in latest.items()]
-
-    def _versioned(self, conversation: Conversation) -> Conversation:
-        versions = self._settings.versions
-        if conversation.agent or not (versions.deployed and conversation.started_at):
-            return conversation
-        return replace(conversation, agent=versions.at(conversation.started_at, self._settings.zone))
+            return with_what_is_stored(db, keyed, self._settings, self.has_awaited)
 
     def _once(self, conversation: Conversation) -> Conversation | None:
         """A record that stands twice counts once, unless its details differ, as another trial's would."""
@@ -83,7 +73,27 @@ class Identities:
         return replace(call, key=key)
 
 
-def _merged(new: Conversation, stored: Conversation) -> Conversation:
+def with_what_is_stored(
+    db: Connection, keyed: Sequence[Conversation], settings: Settings, has_awaited: bool = True
+) -> list[tuple[Conversation, Conversation | None]]:
+    other_keys = aliases.keys_of(db, [one.key for one in keyed if one.grows])
+    keyed = [replace(one, key=other_keys[one.key]) if one.key in other_keys else one for one in keyed]
+    awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if has_awaited}
+    stored = conversations.with_keys(db, [*(new.key for new in keyed), *awaited.values()])
+    latest: dict[str, Conversation] = {}
+    for new in keyed:
+        known = (latest.get(new.key) or stored.get(new.key), stored.get(awaited.get(new.key, "")))
+        latest[new.key] = _versioned(reduce(merged, filter(None, known), new), settings)
+    return [(new, stored.get(key)) for key, new in latest.items()]
+
+
+def _versioned(conversation: Conversation, settings: Settings) -> Conversation:
+    if conversation.agent or not (settings.versions.deployed and conversation.started_at):
+        return conversation
+    return replace(conversation, agent=settings.versions.at(conversation.started_at, settings.zone))
+
+
+def merged(new: Conversation, stored: Conversation) -> Conversation:
     """A sidecar or sheet replaces what an earlier one said. Read without any, a call keeps that."""
     new = replace(new, tags={**stored.tags, **new.tags}, parent=new.parent or stored.parent)
     if stored.origin == "planted":  # whatever it is read with, it never becomes a real call
@@ -115,6 +125,9 @@ def _merged(new: Conversation, stored: Conversation) -> Conversation:
 
 
 def _grown(new: Conversation, stored: Conversation) -> Conversation:
+    if new.attributes.get("platform") == "twilio" != stored.attributes.get("platform", "twilio"):
+        # The platform that ran the agent knows more of the call than the one that carried it.
+        new = replace(new, id=stored.id, attributes={**new.attributes, **stored.attributes})
     earlier, later = (
         (new, stored)
         if new.started_at and stored.started_at and new.started_at < stored.started_at

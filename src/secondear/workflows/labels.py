@@ -80,7 +80,8 @@ def label_by_panel(
     )
     with space.database.writing() as db:
         for one in fingerprints:
-            samples.save(db, f"judge:{one}", dict.fromkeys(keys, len(keys) / len(every)))
+            samples.save(db, samples.of_judge(one), dict.fromkeys(keys, len(keys) / len(every)))
+            samples.remove(db, samples.picked_for(one), keys)
     agreed, disputed = list[str](), list[str]()
     for scored in space.scored(keys, fingerprints):
         if len(scored.by_judge) == len(fingerprints) and not any(one.failed for one in scored.assessments):
@@ -169,7 +170,7 @@ def gather(
         own.require_conversations()
         for spelling in dict.fromkeys((_PERCEIVED.get(field_name(name, ()), name), name)):
             labelling = Labelling(name=spelling, teachers=teachers)
-            if labels := labelling.labels(selected(own.all_scored(), selection)):
+            if labels := labelling.labels(selected(own.all_scored(unbiased=True), selection)):
                 return Gathered(labelling, labels, failed)
     raise labelling.why_none()
 

@@ -16,6 +16,7 @@ from secondear.records.spending import Spending
 from secondear.scorers.scorer import Check
 from secondear.scorers.small import saved
 from secondear.scorers.small.judge import Cascade, PatternJudge
+from secondear.store import samples
 from secondear.workflows.checking import Checking
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.workspace import Workspace
@@ -72,6 +73,10 @@ class Escalation:
         if not (self.panel and keys):
             return None
         panel = replace(self.panel, spending=self.panel.spending.after(spent_usd))
+        own = panel.judges[0].source.fingerprint
+        new = [one.conversation.key for one in measuring.space.scored(keys, [own]) if not one.assessments]
+        with measuring.space.database.writing() as db:
+            samples.save(db, samples.picked_for(own), dict.fromkeys(new, 1.0))
         judging = panel.judge_keys(keys, (), on_progress)
         measuring.measure_stored(keys)
         return judging

@@ -44,7 +44,7 @@ def observe(space: Workspace, paths: Sequence[str], picking: Picking) -> Observa
         found = _of_sources(space, paths, picking.get("table_options") or TableOptions())
     else:
         space.require_conversations()
-        found = _of_conversations(space.all_scored())
+        found = of_conversations(space.all_scored(unbiased=True))
     if found.frame.is_empty():
         raise InputError(f"{', '.join(paths) or space.folder} holds no rows to compare.")
     if "origin" in found.frame and not selection.admits("planted"):
@@ -91,10 +91,10 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
         notes = tuple(
             f"Left out {len(failed):,} items, such as {one.source}: {one.error}" for one in failed[:1]
         )
-        return replace(_of_conversations(scratch.all_scored()), notes=notes)
+        return replace(of_conversations(scratch.all_scored()), notes=notes)
 
 
-def _of_conversations(conversations: Iterable[ScoredConversation]) -> Observations:
+def of_conversations(conversations: Iterable[ScoredConversation]) -> Observations:
     gathering, frames = _Gathering(), []
     rows = (gathering.row(scored) for scored in conversations if not scored.conversation.is_awaited)
     while page := list(islice(rows, _ROWS_AT_ONCE)):

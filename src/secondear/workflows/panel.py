@@ -86,8 +86,11 @@ class Panel:
             drawn = draw(conversations, self.sample, self.seed)
             chosen = Chosen(self.workspace, list(drawn), conversations.sources)
         with self.workspace.database.writing() as db:
-            for judge in () if self.spending.dry_run else self.judges:
-                samples.save(db, f"judge:{judge.source.fingerprint}", drawn)
+            for own in () if self.spending.dry_run else (judge.source.fingerprint for judge in self.judges):
+                samples.save(db, samples.of_judge(own), drawn)
+                if picked := samples.named(db, samples.picked_for(own)):
+                    keys = (scored.conversation.key for scored in chosen)
+                    samples.remove(db, samples.picked_for(own), [key for key in keys if key in picked])
         return self._ask(chosen, on_progress)
 
     def judge_keys(self, keys: Sequence[str], twice: Collection[str], on_progress: OnProgress) -> Judging:

@@ -1,11 +1,12 @@
 """Calls straight from a platform, with their recordings."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from secondear.formats.call_files import CallFiles
@@ -71,7 +72,7 @@ class Pull:
         if not replace(self._selection, conditions=()).matches({}, conversation.started_at):
             return []
         try:
-            return [self._with_recording(read, self._api.links(self._platform, record))]
+            return [self._with_recording(read, self._api.links(record))]
         except Refused:
             raise
         except InputError as error:
@@ -81,22 +82,33 @@ class Pull:
             return [failure, *[conversation] * bool(conversation.turns)]
 
     def _with_recording(self, read: Read, links: list[str]) -> Conversation:
-        path = self._space.folder / "recordings" / self._name / f"{read.conversation.key}.audio"
-        errors = []
-        for link in links:
-            try:
-                if not path.exists():
-                    self._platform.download(link, path)
-                file = File(uri=str(path), kind="audio", named=False)
-                found = self._recordings.attached(
-                    read, CallFiles(id=read.conversation.id, base=file.path, files={None: file})
-                )
-                return replace(found, tracks=tuple(replace(track, owned=True) for track in found.tracks))
-            except InputError as error:
-                path.unlink(missing_ok=True)
-                if isinstance(error, Refused):
-                    raise
-                errors.append(error)
-        if errors:
-            raise errors[0]
-        return read.conversation
+        if not links:
+            return read.conversation
+        path = recording_path(self._space, self._name, read.conversation.key)
+        return with_recording(read, path, links, self._platform, self._recordings)
+
+
+def recording_path(space: Workspace, platform: str, key: str) -> Path:
+    return space.folder / "recordings" / platform / f"{key}.audio"
+
+
+def with_recording(
+    read: Read, path: Path, links: Sequence[str], platform: Platform, recordings: Recordings
+) -> Conversation:
+    """From the first link that gives sound, unless the file is there already."""
+    errors = []
+    for link in links:
+        try:
+            if not path.exists():
+                platform.download(link, path)
+            return with_own_file(read, path, recordings)
+        except InputError as error:
+            path.unlink(missing_ok=True)
+            errors.append(error)
+    raise errors[0]
+
+
+def with_own_file(read: Read, path: Path, recordings: Recordings) -> Conversation:
+    file = File(uri=str(path), kind="audio", named=False)
+    found = recordings.attached(read, CallFiles(id=read.conversation.id, base=file.path, files={None: file}))
+    return replace(found, tracks=tuple(replace(track, owned=True) for track in found.tracks))

@@ -146,7 +146,9 @@ def parse_scales(given: Sequence[str] | str, option: str) -> dict[str | None, Sc
 def _conversations(space: Workspace, with_unrated: bool) -> Iterable[ScoredConversation]:
     keys = space.require_rated()
     if with_unrated:
-        return (scored for scored in space.all_scored() if scored.conversation.origin != "planted")
+        return (
+            scored for scored in space.all_scored(unbiased=True) if scored.conversation.origin != "planted"
+        )
     return space.scored(keys)
 
 

@@ -64,11 +64,11 @@ def create_round(
     """Draws conversations that no earlier round had on these dimensions, and shares them among the raters.
 
     A rater is NAME, or NAME=LANGUAGE,...; a tag is NAME, or NAME=CHOICE,... `conversation` gives ids or keys
-    to rate in place of a draw.
+    to rate, or with a random `sample`, to draw from.
     """
     space, by = Workspace(workspace), as_list(by)
     space.require_conversations()
-    sample = "flagged" if conversation else sample or ("stratified" if by else "random")
+    sample = sample or ("stratified" if by else "flagged" if conversation else "random")
     if sample not in get_args(SampleKind) or bool(by) != (sample == "stratified"):
         raise InputError(
             "--sample is random, flagged, or stratified; only the last takes --by ATTRIBUTE, and needs it"
@@ -100,10 +100,11 @@ def create_round(
     drawing = Drawing(space=space, round=round, selection=space.selection(where, since, until))
     if practice:
         drawing.add_practice(practice)
-    if conversation:
-        drawing.add_named(as_list(conversation))
+    named = drawing.named(as_list(conversation)) if conversation else None
+    if named and sample == "flagged":
+        drawing.add_named(named)
     elif size:
-        drawing.add_flagged(size, hours) if sample == "flagged" else drawing.add_random(size, by)
+        drawing.add_flagged(size, hours) if sample == "flagged" else drawing.add_random(size, by, named)
     if planted:
         drawing.add_planted(planted)
     if all(item.purpose == "practice" for item in drawing.items):

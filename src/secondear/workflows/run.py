@@ -106,7 +106,7 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
     It is for a report: no run stands behind it, so only its `worst` conversations can be read.
     """
     space.require_conversations()
-    found = selected(space.all_scored(), space.selection(**picked))
+    found = selected(space.all_scored(unbiased=True), space.selection(**picked))
     return RunResult(
         conversations=RunConversations(workspace=space, run=0, sources=None),
         failed=[],

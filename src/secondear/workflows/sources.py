@@ -13,7 +13,7 @@ from secondear.formats.nearby import Nearby
 from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import Table, TableOptions, read_table
-from secondear.formats.traces.steps import Step, Steps, turns_of
+from secondear.formats.traces.steps import Step, Steps, has_words, turns_of
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
@@ -151,7 +151,7 @@ class Sources:
             )
         for id, own in steps.grouped():
             turns = turns_of(own)
-            if any(turn.role in ("caller", "agent") and turn.text for turn in turns):
+            if has_words(turns):
                 details = {name: value for step in reversed(own) for name, value in step.details.items()}
                 details.setdefault("started_at", next(filter(None, (step.at for step in own)), None))
                 try:

@@ -28,7 +28,7 @@ class NewToken:
 def create_token(role: TokenRole, name: str, *, workspace: PathLike | None = None) -> NewToken:
     """An admin may do everything, a rater rates what is assigned to that name, and intake adds calls."""
     if role not in get_args(TokenRole):
-        raise InputError(f'"{role}" is not a role; use admin, rater or intake')
+        raise InputError(f'"{role}" is not a role; use admin, rater, intake or metrics')
     space, secret = Workspace(workspace), secrets.token_urlsafe(32)
     token = Token(
         id=secrets.token_hex(4), role=role, name=plain_name(name, "The name"), created_at=datetime.now(UTC)

@@ -19,7 +19,16 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
-from secondear.store import assessments, calibrations, cohorts, conversations, ears, listings, verdicts
+from secondear.store import (
+    assessments,
+    calibrations,
+    cohorts,
+    conversations,
+    ears,
+    listings,
+    samples,
+    verdicts,
+)
 from secondear.store.database import PAGE_ROWS, Database
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -143,16 +152,16 @@ class Workspace:
             yield page
 
     def scored(
-        self, keys: Sequence[str], sources: Sequence[str] | None = None
+        self, keys: Sequence[str], sources: Sequence[str] | None = None, unbiased: bool = False
     ) -> Iterator[ScoredConversation]:
         """These conversations with their current assessments: all, or those by `sources`, in that order."""
         for start in range(0, len(keys), PAGE_ROWS):
             page = keys[start : start + PAGE_ROWS]
             with self.database.reading() as db:
-                records, found = conversations.with_keys(db, page), assessments.current(db, page, sources)
-            for key in page:
-                if key in records:
-                    yield self._with_scores(records[key], found[key], sources)
+                records = conversations.with_keys(db, page)
+            yield from self._page_with_scores(
+                [records[key] for key in page if key in records], sources, unbiased
+            )
 
     def one(self, key_or_id: str) -> ScoredConversation:
         with self.database.reading() as db:
@@ -167,11 +176,9 @@ class Workspace:
             raise NotFound(f'There is no conversation "{key_or_id[:100]}".')
         return next(self.scored(keys))
 
-    def all_scored(self) -> Iterator[ScoredConversation]:
-        for page in self.pages():
-            with self.database.reading() as db:
-                found = assessments.current(db, [conversation.key for conversation in page])
-            yield from (self._with_scores(conversation, found[conversation.key]) for conversation in page)
+    def all_scored(self, unbiased: bool = False) -> Iterator[ScoredConversation]:
+        """`unbiased` leaves out what a judge said only because the conversation was flagged."""
+        return (scored for page in self.pages() for scored in self._page_with_scores(page, None, unbiased))
 
     def flagged(self) -> Iterator[ScoredConversation]:
         """All that may need review, without reading the rest."""
@@ -182,6 +189,19 @@ class Workspace:
                 db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), "suspect_duration"]
             )
         return self.scored(keys)
+
+    def _page_with_scores(
+        self, page: Sequence[Conversation], sources: Sequence[str] | None, unbiased: bool
+    ) -> Iterator[ScoredConversation]:
+        keys = [conversation.key for conversation in page]
+        with self.database.reading() as db:
+            found, picked = (
+                assessments.current(db, keys, sources),
+                samples.picked(db, keys) if unbiased else (),
+            )
+        for one in page:
+            kept = [own for own in found[one.key] if (one.key, own.source.fingerprint) not in picked]
+            yield self._with_scores(one, kept, sources)
 
     def _with_scores(
         self, conversation: Conversation, stored: list[Assessment], sources: Sequence[str] | None = None

@@ -204,23 +204,27 @@ def protobuf_records(uri: str) -> Iterator[tuple[int, str, Any]]:
                 return
 
 
-def from_protobuf(data: bytes, place: str) -> Any:
+def from_protobuf(data: bytes, place: str, signal: str = "traces") -> Any:
     """As OTLP's JSON, whose ids are hex."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
     if len(data) > LARGEST_BYTES:
         raise InputError(f"{place}: over the limit of {LARGEST_BYTES >> 20} MB; export in smaller batches")
+    kind, name, inner = (
+        (LogsData, "Logs", "logRecords") if signal == "logs" else (TracesData, "Spans", "spans")
+    )
     try:
-        resources = MessageToDict(TracesData.FromString(data)).get("resourceSpans", [])
-    except DecodeError:
-        raise InputError(f"{place}: not OTLP traces in protobuf, or cut short; export it again") from None
-    for span in (
-        span for one in resources for scope in one.get("scopeSpans", ()) for span in scope.get("spans", ())
+        resources = MessageToDict(kind.FromString(data)).get(f"resource{name}", [])
+    except (DecodeError, ValueError):
+        raise InputError(f"{place}: not OTLP {signal} in protobuf, or cut short; export it again") from None
+    for item in (
+        item for one in resources for scope in one.get(f"scope{name}", ()) for item in scope.get(inner, ())
     ):
-        span |= {key: base64.b64decode(span.get(key, "")).hex() for key in ("traceId", "spanId")}
-    return storable({"resourceSpans": resources}, "\\u0000")
+        item |= {key: base64.b64decode(item.get(key, "")).hex() for key in ("traceId", "spanId")}
+    return storable({f"resource{name}": resources}, "\\u0000")
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

@@ -85,6 +85,10 @@ def turns_of(steps: Sequence[Step]) -> list[Turn]:
     return sorted(history, key=lambda turn: turn.role != "system")
 
 
+def has_words(turns: Sequence[Turn]) -> bool:
+    return any(turn.role in ("caller", "agent") and turn.text for turn in turns)
+
+
 def _add_tool(history: list[Turn], step: Step) -> None:
     if not step.call:
         return

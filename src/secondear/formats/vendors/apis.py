@@ -25,18 +25,23 @@ class Api:
     base_url: str
     keys: tuple[str, ...]  # environment variables
     calls: Callable[[Platform, Selection], Iterator[Mapping[str, Any]]]
-    links: Callable[[Platform, Mapping[str, Any]], list[str]]  # to its recording, best first
+    links: Callable[[Mapping[str, Any]], list[str]]  # to its recording, best first; a path is the API's
     read: Callable[[Mapping[str, Any], Context], Iterator[Read]]
 
-    def connect(self, name: str, limits: Downloads) -> Platform:
+    def connect(
+        self, name: str, limits: Downloads, account: str | None = None, needs_key: bool = True
+    ) -> Platform:
+        """A webhook's links may need no key, and Twilio's names its own account."""
         secrets = [os.environ.get(key, "").strip() for key in self.keys]
-        if not all(secret and secret.isascii() and secret.isprintable() for secret in secrets):
+        secrets[0] = secrets[0] or account or ""
+        has_key = all(secret and secret.isascii() and secret.isprintable() for secret in secrets)
+        if needs_key and not has_key:
             raise InputError(f'Set {" and ".join(self.keys)} in the environment to import from "{name}:"')
         basic = f"Basic {base64.b64encode(':'.join(secrets).encode()).decode()}"
         base_url = os.environ.get(f"{name.upper()}_BASE_URL") or self.base_url
         return Platform(
             base_url=base_url.rstrip("/"),
-            authorization=basic if len(secrets) > 1 else f"Bearer {secrets[0]}",
+            authorization=(basic if len(secrets) > 1 else f"Bearer {secrets[0]}") if has_key else None,
             limits=limits,
         )
 
@@ -55,13 +60,12 @@ def _vapi_calls(platform: Platform, selection: Selection) -> Iterator[Mapping[st
         query |= {"createdAtLe": oldest if new else None, "createdAtLt": None if new else oldest}
 
 
-def _vapi_links(platform: Platform, call: Mapping[str, Any]) -> list[str]:
+def _vapi_links(call: Mapping[str, Any]) -> list[str]:
     links = []
     for kind, paths in (("stereo", vapi.STEREO_LINKS), ("mono", vapi.MONO_LINKS)):
-        if stated := [
-            link for path in paths if (link := at(call, path))
-        ]:  # storage is private, so ask the API first
-            links += [f"{platform.base_url}/call/{quote(str(call['id']), '')}/{kind}-recording", *stated]
+        # Storage is private, so the API is asked first.
+        if stated := [link for path in paths if "://" in str(link := at(call, path))]:
+            links += [f"/call/{quote(str(call['id']), '')}/{kind}-recording", *stated]
     return links
 
 
@@ -105,13 +109,17 @@ def _twilio_calls(platform: Platform, selection: Selection) -> Iterator[Mapping[
         page = platform.json(path)
 
 
-def _twilio_links(platform: Platform, recording: Mapping[str, Any]) -> list[str]:
-    address = f"{platform.base_url}{_twilio_account()}/Recordings/{quote(str(recording['sid']), '')}.wav"
+def _twilio_links(recording: Mapping[str, Any]) -> list[str]:
+    address = (
+        f"{_twilio_account(recording.get('account_sid'))}/Recordings/{quote(str(recording['sid']), '')}.wav"
+    )
     return [f"{address}?RequestedChannels=2", address]
 
 
-def _twilio_account() -> str:
-    return f"/2010-04-01/Accounts/{quote(os.environ['TWILIO_ACCOUNT_SID'].strip(), '')}"
+def _twilio_account(stated: str | None = None) -> str:
+    return (
+        f"/2010-04-01/Accounts/{quote(os.environ.get('TWILIO_ACCOUNT_SID', '').strip() or stated or '', '')}"
+    )
 
 
 def _read_twilio(recording: Mapping[str, Any], context: Context) -> Iterator[Read]:
@@ -119,6 +127,7 @@ def _read_twilio(recording: Mapping[str, Any], context: Context) -> Iterator[Rea
     details = {
         "started_at": started and parsedate_to_datetime(started),
         "call_sid": recording.get("call_sid"),
+        "recording_sid": recording["sid"],
         "duration_s": recording.get("duration"),
     }
     yield platform_call(context, "twilio", recording["sid"], (), details, None)
@@ -140,7 +149,7 @@ APIS = {
         base_url="https://api.retellai.com",
         keys=("RETELL_API_KEY",),
         calls=_retell_calls,
-        links=lambda _, call: [call[key] for key in retell.LINKS if call.get(key)],
+        links=lambda call: [call[key] for key in retell.LINKS if "://" in str(call.get(key))],
         read=retell.read_call,
     ),
     "twilio": Api(

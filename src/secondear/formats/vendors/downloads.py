@@ -34,7 +34,7 @@ class Refused(InputError):
 @dataclass(frozen=True, kw_only=True)
 class Platform:
     base_url: str
-    authorization: str  # only ever sent to the base URL's own origin
+    authorization: str | None  # only ever sent to the base URL's own origin
     limits: Downloads
     _client: httpx2.Client = field(default_factory=lambda: httpx2.Client(timeout=_SILENCE_S))
 
@@ -47,6 +47,7 @@ class Platform:
     def download(self, address: str, path: Path) -> None:
         """The file appears whole or not at all."""
         unfinished = path.with_name(f".{uuid4().hex}")
+        address = self.base_url + address if address.startswith("/") else address
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with self._response(httpx2.URL(address)) as response, unfinished.open("wb") as file:
@@ -89,7 +90,7 @@ class Platform:
         while True:
             self.check(url)
             headers = {"accept-encoding": "identity"} | (
-                {"authorization": self.authorization} if self._is_own(url) else {}
+                {"authorization": self.authorization} if self.authorization and self._is_own(url) else {}
             )
             try:
                 with self._client.stream(

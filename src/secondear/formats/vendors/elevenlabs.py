@@ -19,6 +19,7 @@ def read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[R
         "started_at": from_epoch(at(data, "metadata.start_time_unix_secs")),
         "duration_s": at(data, "metadata.call_duration_secs"),
         "user": data.get("user_id") or at(data, "metadata.phone_call.external_number"),
+        "call_sid": at(data, "metadata.phone_call.call_sid"),
         "language": at(data, "metadata.main_language"),
         "platform_success": at(data, "analysis.call_successful"),
     }

@@ -28,6 +28,7 @@ def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         "started_at": from_epoch((call.get("start_timestamp") or 0) / 1000),
         "duration_ms": call.get("duration_ms"),
         "user": call.get("to_number" if call.get("direction") == "outbound" else "from_number"),
+        "call_sid": at(call, "telephony_identifier.twilio_call_sid"),
         "direction": call.get("direction"),
         "cost_usd": None if cents is None else cents / 100,
         "platform_success": at(call, "call_analysis.call_successful"),

@@ -40,6 +40,7 @@ def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         "user": at(call, "customer.externalId") or at(call, "customer.number"),
         "language": at(call, "assistant.transcriber.language"),
         "assistant_id": call.get("assistantId") or at(call, "assistant.id"),
+        "call_sid": at(call, "transport.callSid") or call.get("phoneCallProviderId"),
         "call_type": call.get("type"),
         "cost_usd": call.get("cost"),
         "platform_success": at(call, "analysis.successEvaluation"),

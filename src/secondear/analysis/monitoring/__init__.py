@@ -1,0 +1,1 @@
+"""From live scores to trends and alerts."""

@@ -1,0 +1,123 @@
+"""A Bernoulli CUSUM (Page, 1954; Reynolds and Stoumbos, 1999) that learns its own baseline.
+
+Values join the baseline only once the evidence has fallen back to nothing, so an incident never does.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import hypot, log, sqrt
+from statistics import median
+
+import numpy as np
+from scipy.special import expit, logit
+
+from secondear.stats.arrays import Floats, Mask
+
+WARM_UP = 500
+_BAD_SHARE = 0.1  # of a metric that is not a rate, the worst so many count as bad
+_ODDS_RATIO, _LEAST_RISE = 3.3, 0.02  # the change that it is tuned for
+_SAMPLING_ERRORS = 1.5  # by which the baseline is raised
+_DAY_VARIANCES, _DAY_SPREADS, _LEAST_STEP = 20, 3.5, 0.5
+_USUAL_SPREAD, _USUAL_DAYS = 0.07, 1  # until the days tell their own
+_BASELINE_DAYS, _LEAST_BASELINE = 28, 10_000
+_UNUSUAL_ODDS, _BEYOND_CHANCE = 2, 50
+_SLACK = 1.5  # by which the bound on false alarms is loose, in simulation
+_TO_RECOVER = 6.0
+
+
+@dataclass(kw_only=True)
+class Cusum:
+    """Higher values are worse."""
+
+    first_values: list[float] = field(default_factory=list)
+    cut: float | None = None  # what lies above is bad
+    days: dict[str, tuple[int, int]] = field(default_factory=dict)  # the baseline's count, and its bad ones
+    run: tuple[int, int] = (0, 0)  # the same since the evidence was last nothing, or the alarm began
+    evidence: float = 0.0  # a log likelihood ratio; in an alarm, for recovery
+    alarmed: bool = False
+
+    @property
+    def baseline(self) -> tuple[int, int]:
+        return sum(n for n, _ in self.days.values()), sum(bad for _, bad in self.days.values())
+
+    def take(self, values: Floats, day: str, false_alarms: float) -> int:
+        """How many it took: it stops where an alarm begins or ends. `false_alarms` is a chance a month."""
+        if self.cut is None:
+            return self._warm_up(values, day)
+        bad = values[: max(100, self.baseline[0] // 10)] > self.cut
+        usual, raised = self._rates(day)
+        if self.alarmed:  # against the rate where the evidence stands still, so that it does not flap
+            middle = log((1 - usual) / (1 - raised)) / float(logit(raised) - logit(usual))
+            path, needed = self._path(bad, middle, usual), _TO_RECOVER
+        else:
+            # A run starts with a bad value, and gets to h with a chance under exp(-h) * raised / usual.
+            monthly = max(_LEAST_BASELINE, 30 * max(n for n, _ in self.days.values()))
+            path, needed = self._path(bad, usual, raised), log(monthly * raised / false_alarms) - _SLACK
+        count = int(reached[0]) + 1 if len(reached := np.flatnonzero(path >= needed)) else len(bad)
+        calm = 0 if self.alarmed else int(np.flatnonzero(path[:count] <= 0).max(initial=-1)) + 1
+        if calm:
+            self._add(day, self.run[0] + calm, self.run[1] + int(bad[:calm].sum()))
+            self.run = (0, 0)
+        self.run = (self.run[0] + count - calm, self.run[1] + int(bad[calm:count].sum()))
+        self.evidence = 0.0 if len(reached) else float(path[count - 1])
+        if len(reached):
+            self.alarmed, self.run = not self.alarmed, (0, 0) if self.alarmed else self.run
+        return count
+
+    def _rates(self, today: str) -> tuple[float, float]:
+        """The highest that is still ordinary, and the one that it looks for."""
+        earlier = _ordinary([counts for day, counts in self.days.items() if day != today])
+        days = earlier if 2 * sum(n for n, _ in earlier) >= _LEAST_BASELINE else list(self.days.values())
+        n, bad = sum(n for n, _ in days), sum(bad for _, bad in days)
+        error, others = sqrt(1 / (bad + 0.5) + 1 / (n - bad + 0.5)), len(days) - 1
+        spread = sqrt((_USUAL_DAYS * _USUAL_SPREAD**2 + others * day_spread(days) ** 2) / (_USUAL_DAYS + others))
+        # Averaged over normal days, false alarms stay as rare if the rate is raised by about h times the
+        # variance. With a wide spread, no ordinary day gets that far.
+        allowance = hypot(_SAMPLING_ERRORS * error, min(_DAY_VARIANCES * spread**2, _DAY_SPREADS * spread))
+        odds = min(5.0, log((bad + 0.5) / (n - bad + 0.5)))
+        usual, raised = expit([odds + allowance, odds + max(log(_ODDS_RATIO), allowance + _LEAST_STEP)]).tolist()
+        return usual, max(raised, min(0.5, usual + _LEAST_RISE))
+
+    def _path(self, bad: Mask, null: float, other: float) -> Floats:
+        sums = self.evidence + np.where(bad, log(other / null), log((1 - other) / (1 - null))).cumsum()
+        path: Floats = sums - np.minimum.accumulate(np.minimum(sums, 0))
+        return path
+
+    def _warm_up(self, values: Floats, day: str) -> int:
+        taken = values[: WARM_UP - len(self.first_values)]
+        self.first_values += taken.tolist()
+        if len(self.first_values) == WARM_UP:
+            levels, counts = np.unique(self.first_values, return_counts=True)
+            above = WARM_UP - counts.cumsum()
+            place = int(np.abs(logit(above / WARM_UP) - logit(_BAD_SHARE)).argmin())
+            self.cut, self.first_values = float(levels[place]), []
+            self._add(day, WARM_UP, int(above[place]))
+        return len(taken)
+
+    def _add(self, day: str, n: int, bad: int) -> None:
+        before = self.days.get(day, (0, 0))
+        self.days[day] = (before[0] + n, before[1] + bad)
+        while (
+            len(self.days) > _BASELINE_DAYS
+            and self.baseline[0] - self.days[min(self.days)][0] >= _LEAST_BASELINE
+        ):
+            del self.days[min(self.days)]
+
+
+def _ordinary(days: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A very bad day that raised no alarm must not make the next one look usual."""
+    odds = [(bad + 0.5) / (n - bad + 0.5) for n, bad in days]
+    most = _UNUSUAL_ODDS * median(odds or [1])
+    return [day for day, own in zip(days, odds, strict=True) if own < most or day[1] < _BEYOND_CHANCE]
+
+
+def day_spread(days: Sequence[tuple[int, int]]) -> float:
+    """The standard deviation of the days' log odds beyond chance (DerSimonian and Laird, 1986)."""
+    n, bad = np.array(days, float).T
+    rate = float(bad.sum() / n.sum())
+    if len(n) < 2 or not 0 < rate < 1:
+        return 0.0
+    variance, freedom = rate * (1 - rate), len(n) - 1
+    # Less half its standard error, since a few hundred a day vary much by chance alone.
+    excess = float((n * (bad / n - rate) ** 2).sum()) / variance - freedom - sqrt(freedom / 2)
+    return sqrt(max(0.0, excess) / float(n.sum() - (n**2).sum() / n.sum()) / variance)

@@ -1,0 +1,51 @@
+"""Alerts, and the state of each stream that is watched."""
+
+from collections.abc import Collection, Mapping
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, insert, select, update
+
+from secondear.records.monitoring import Alert
+from secondear.store.database import in_pages, upsert
+from secondear.store.schema import alerts, streams
+
+_RECORD = TypeAdapter(Alert)
+_RECENT = 500
+
+
+def save(db: Connection, alert: Alert) -> None:
+    """A new one gets its id."""
+    content = _RECORD.dump_json(alert).decode()
+    if alert.id:
+        db.execute(update(alerts).where(alerts.c.number == alert.id).values(content=content))
+    else:
+        alert.id = db.execute(insert(alerts).values(content=content).returning(alerts.c.number)).scalar_one()
+
+
+def newest_first(db: Connection) -> list[Alert]:
+    found = []
+    for number, content in db.execute(select(alerts).order_by(alerts.c.number.desc()).limit(_RECENT)):
+        found.append(_RECORD.validate_json(content))
+        found[-1].id = number
+    return found
+
+
+def stream_states(db: Connection, names: Collection[str] | None = None) -> dict[str, str]:
+    query = select(streams).order_by(streams.c.name)
+    queries = (
+        [query] if names is None else [query.where(streams.c.name.in_(page)) for page in in_pages(names)]
+    )
+    return {name: content for one in queries for name, content in db.execute(one)}
+
+
+def stream_names(db: Connection) -> set[str]:
+    return set(db.scalars(select(streams.c.name)))
+
+
+def save_streams(db: Connection, states: Mapping[str, str]) -> None:
+    if rows := [{"name": name, "content": content} for name, content in states.items()]:
+        adding = upsert(db, streams)
+        db.execute(
+            adding.on_conflict_do_update(index_elements=["name"], set_={"content": adding.excluded.content}),
+            rows,
+        )

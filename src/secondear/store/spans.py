@@ -1,0 +1,55 @@
+"""Spans are kept for a while, so that a late one can take its place among them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, select, update
+
+from secondear.records.monitoring import StoredSpan
+from secondear.store.database import in_pages, upsert
+from secondear.store.schema import spans
+
+_RECORD = TypeAdapter(StoredSpan)
+
+
+def owners(db: Connection, traces: Collection[str]) -> dict[str, str]:
+    query = select(spans.c.trace, spans.c.conversation).distinct()
+    return {
+        t: key for page in in_pages(traces) for t, key in db.execute(query.where(spans.c.trace.in_(page)))
+    }
+
+
+def add(db: Connection, made: Sequence[StoredSpan], keys: Mapping[str, str]) -> None:
+    """`keys` are by trace."""
+    rows = [
+        {
+            "trace": one.trace,
+            "id": one.id,
+            "conversation": keys[one.trace],
+            "content": _RECORD.dump_json(one, exclude_defaults=True).decode(),
+        }
+        for one in made
+    ]
+    db.execute(upsert(db, spans).values(received_at=datetime.now(UTC)).on_conflict_do_nothing(), rows)
+
+
+def move(db: Connection, trace: str, key: str) -> None:
+    db.execute(update(spans).where(spans.c.trace == trace).values(conversation=key))
+
+
+def of(db: Connection, keys: Collection[str]) -> dict[str, list[StoredSpan]]:
+    found: dict[str, list[StoredSpan]] = {}
+    for page in in_pages(keys):
+        for row in db.execute(select(spans).where(spans.c.conversation.in_(page))):
+            found.setdefault(row.conversation, []).append(_RECORD.validate_json(row.content))
+    return found
+
+
+def remove(db: Connection, keys: Collection[str]) -> None:
+    for page in in_pages(keys):
+        db.execute(delete(spans).where(spans.c.conversation.in_(page)))
+
+
+def remove_older(db: Connection, limit: datetime) -> None:
+    db.execute(delete(spans).where(spans.c.received_at < limit))

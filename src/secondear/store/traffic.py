@@ -1,0 +1,76 @@
+"""Which conversations came in live, and the readings that the alerts have yet to take in."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from secondear.records.monitoring import Reading
+from secondear.store.database import upsert
+from secondear.store.schema import listings, readings, watched
+
+_READING = TypeAdapter(Reading)
+_COLUMNS = watched.c
+
+
+def add(db: Connection, keys: Sequence[str]) -> None:
+    if keys:
+        adding = upsert(db, watched).values(received_at=datetime.now(UTC), metrics=[])
+        db.execute(adding.on_conflict_do_nothing(), [{"conversation": key} for key in keys])
+
+
+def counted(db: Connection, keys: Sequence[str]) -> dict[str, tuple[list[str], float | None]]:
+    """The metrics that each has given so far, and its wish if it has been in the large judge's draw."""
+    rows = db.execute(select(watched).where(_COLUMNS.conversation.in_(keys)))
+    return {row.conversation: (row.metrics, row.wish) for row in rows}
+
+
+def count(
+    db: Connection, changes: Mapping[str, tuple[list[str], float | None]], made: Sequence[Reading]
+) -> None:
+    if changes:
+        rows = [{"key": key, "metrics": metrics, "wish": wish} for key, (metrics, wish) in changes.items()]
+        db.execute(update(watched).where(_COLUMNS.conversation == bindparam("key")), rows)
+    if made:
+        db.execute(insert(readings), [{"content": _READING.dump_json(one).decode()} for one in made])
+
+
+def any_readings(db: Connection) -> bool:
+    return db.scalar(select(readings.c.number).limit(1)) is not None
+
+
+def take_readings(db: Connection, most: int) -> list[Reading]:
+    """The oldest, which are then gone."""
+    rows = db.execute(select(readings).order_by(readings.c.number).limit(most)).all()
+    if rows:
+        db.execute(delete(readings).where(readings.c.number <= rows[-1].number))
+    return [_READING.validate_json(row.content) for row in rows]
+
+
+def span(db: Connection) -> tuple[datetime, datetime] | None:
+    """When the first and the last came."""
+    first, last = (db.scalar(select(end(_COLUMNS.received_at))) for end in (func.min, func.max))
+    return (first, last) if first and last else None
+
+
+def received(db: Connection, start: datetime, end: datetime) -> int:
+    within = _COLUMNS.received_at.between(start, end)
+    return db.scalar(select(func.count()).select_from(watched).where(within)) or 0
+
+
+def wished(db: Connection, since: datetime) -> float:
+    return db.scalar(select(func.sum(_COLUMNS.wish)).where(_COLUMNS.received_at >= since)) or 0
+
+
+def newest(db: Connection, since: datetime, most: int) -> list[str]:
+    query = select(_COLUMNS.conversation).where(_COLUMNS.received_at >= since)
+    return list(db.scalars(query.order_by(_COLUMNS.received_at.desc()).limit(most)))
+
+
+def imported(db: Connection, most: int) -> list[str]:
+    """The latest real conversations that did not come in live, oldest first."""
+    own = listings.c
+    is_live = select(watched).where(_COLUMNS.conversation == own.conversation).exists()
+    query = select(own.conversation).where(own.origin == "production", ~is_live)
+    return list(db.scalars(query.order_by(own.at.desc()).limit(most)))[::-1]

@@ -1,0 +1,69 @@
+"""Requests share a transaction, and each is answered only once that is on disk."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from fastapi import HTTPException
+
+from secondear.records.errors import StoreUnavailable
+from secondear.workflows.live.arrivals import Arrival
+from secondear.workflows.live.intake import Intake
+
+_AT_ONCE = 200
+_MOST_REQUESTS, _MOST_BYTES = 2000, 512 << 20  # being read or stored
+_CHECKED_AT_ONCE = 1
+
+
+@dataclass
+class Doorway:
+    intake: Intake
+    is_backed_up: bool = False  # the queue is at its limit
+    _requests: int = 0
+    _bytes: int = 0
+    _waiting: list[tuple[Arrival, "asyncio.Future[Exception | None]"]] = field(default_factory=list)
+    _writer: "asyncio.Task[None] | None" = None
+    _thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    @contextmanager
+    def admitted(self, size_bytes: int) -> Iterator[None]:
+        if self.is_backed_up or self._requests >= _MOST_REQUESTS or self._bytes + size_bytes > _MOST_BYTES:
+            delay_s = 30 if self.is_backed_up else 1
+            raise HTTPException(
+                429, f"Overloaded. Send it again in {delay_s} s.", {"retry-after": str(delay_s)}
+            )
+        self._requests, self._bytes = self._requests + 1, self._bytes + size_bytes
+        try:
+            yield
+        finally:
+            self._requests, self._bytes = self._requests - 1, self._bytes - size_bytes
+
+    async def store(self, arrival: Arrival) -> None:
+        self._waiting.append((arrival, done := asyncio.get_running_loop().create_future()))
+        self._writer = self._writer or asyncio.create_task(self._write_all())
+        if error := await asyncio.shield(done):
+            raise error
+
+    async def _write_all(self) -> None:
+        while batch := self._waiting[:_AT_ONCE]:
+            del self._waiting[:_AT_ONCE]
+            arrivals = [arrival for arrival, _ in batch]
+            # With nobody else waiting, there is time for the text checks too.
+            check_now = self._requests == 1 and len(arrivals[0].conversations) <= _CHECKED_AT_ONCE
+            errors = await asyncio.get_running_loop().run_in_executor(
+                self._thread, self._write, arrivals, check_now
+            )
+            for (_, done), error in zip(batch, errors, strict=True):
+                done.set_result(error)
+        self._writer = None
+
+    def _write(self, arrivals: Sequence[Arrival], check_now: bool) -> list[Exception | None]:
+        try:
+            self.intake.store(arrivals, check_now)
+        except Exception as error:
+            if len(arrivals) == 1 or isinstance(error, StoreUnavailable):
+                return [error] * len(arrivals)
+            return [self._write([one], check_now)[0] for one in arrivals]  # one of them is at fault
+        return [None] * len(arrivals)

@@ -1,0 +1,116 @@
+"""The routes that take live traffic. They are plain Starlette routes, which cost half as much."""
+
+import zlib
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from fastapi import HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from starlette.routing import Route
+
+from secondear.formats.vendors.signatures import Signed
+from secondear.formats.vendors.webhooks import VENDORS
+from secondear.web.doorway import Doorway
+from secondear.web.guard import largest_body, too_large
+from secondear.workflows.live import arrivals
+from secondear.workflows.live.intake import take_events
+
+Result = TypeVar("Result")
+
+PROTOBUF = "application/x-protobuf"
+_QUICK_BYTES = 1 << 15  # read in less time than a thread takes to hand over
+
+
+async def _conversations(request: Request, doorway: Doorway, body: bytes) -> Response:
+    arrival = await _reading(body, partial(arrivals.chat_logs, body, doorway.intake.space.settings))
+    await doorway.store(arrival)
+    items = [{"id": one.id, "key": one.key} for one in arrival.conversations]
+    return JSONResponse({"items": items} if arrival.is_list else items[0])
+
+
+async def _events(request: Request, doorway: Doorway, body: bytes) -> Response:
+    count, failed = await run_in_threadpool(take_events, doorway.intake.space, body)
+    return JSONResponse({"events": count, "failed": failed})
+
+
+async def _telemetry(signal: str, request: Request, doorway: Doorway, body: bytes) -> Response:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind not in (PROTOBUF, "application/json"):
+        raise HTTPException(415, f"Send {PROTOBUF} or application/json.")
+    settings = doorway.intake.space.settings
+    arrival = await _reading(body, partial(arrivals.telemetry, body, signal, kind != PROTOBUF, settings))
+    await doorway.store(arrival)
+    count = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
+    partly = arrival.rejected and {count: len(arrival.rejected), "errorMessage": arrival.rejected[0]}
+    if kind != PROTOBUF:
+        return JSONResponse({"partialSuccess": partly} if partly else {})
+    from opentelemetry.proto.collector.trace.v1 import (
+        trace_service_pb2 as service,
+    )  # logs' is the same in bytes
+
+    answer = service.ExportTraceServiceResponse()
+    if arrival.rejected:
+        answer.partial_success.rejected_spans = len(arrival.rejected)
+        answer.partial_success.error_message = arrival.rejected[0]
+    return Response(answer.SerializeToString(), media_type=PROTOBUF)
+
+
+async def _webhook(vendor: str, request: Request, doorway: Doorway, body: bytes) -> Response:
+    space, query = doorway.intake.space, request.scope["query_string"].decode("latin-1")
+    url = f"{space.settings.server.public_url}{request.scope['path']}{'?' * bool(query)}{query}"
+    signed = Signed(url=url, headers=request.headers, body=body)
+    if not (
+        hasattr(request.state, "holder") or await _reading(body, partial(VENDORS[vendor].has_signed, signed))
+    ):
+        raise HTTPException(
+            401, f"The signature is wrong or too old. Check {VENDORS[vendor].secret_name}, and --public-url."
+        )
+    arrival = await run_in_threadpool(arrivals.webhook, vendor, signed, space)
+    if arrival.conversations:
+        await doorway.store(arrival)
+    return JSONResponse({})
+
+
+def _route(path: str, take: Callable[[Request, Doorway, bytes], Awaitable[Response]]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        doorway, largest = request.app.state.doorway, largest_body(request)
+        encoding = request.headers.get("content-encoding", "identity").lower()
+        stated = request.headers.get("content-length")
+        with doorway.admitted(int(stated or largest // 16)):
+            body = await request.body()
+            if encoding == "identity":
+                return await take(request, doorway, body)
+            plain = await run_in_threadpool(_unzipped, body, encoding, largest)
+        with doorway.admitted(len(plain)):
+            return await take(request, doorway, plain)
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def _unzipped(body: bytes, encoding: str, largest: int) -> bytes:
+    if encoding not in ("gzip", "deflate"):
+        raise HTTPException(415, "The only encodings are gzip and deflate.")
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    try:
+        plain = stream.decompress(body, largest + 1)
+    except zlib.error:
+        raise HTTPException(400, f"The body is not {encoding}.") from None
+    if len(plain) > largest:
+        raise HTTPException(413, too_large(largest))
+    if not stream.eof or stream.unused_data:
+        raise HTTPException(400, f"The body's {encoding} is cut short, or in several parts.")
+    return plain
+
+
+async def _reading(body: bytes, read: Callable[[], Result]) -> Result:
+    return read() if len(body) < _QUICK_BYTES else await run_in_threadpool(read)
+
+
+routes = [
+    _route("/api/conversations", _conversations),
+    _route("/api/events", _events),
+    *(_route(f"/v1/{signal}", partial(_telemetry, signal)) for signal in ("traces", "logs")),
+    *(_route(f"/hooks/{vendor}", partial(_webhook, vendor)) for vendor in VENDORS),
+]

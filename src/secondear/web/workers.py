@@ -1,0 +1,36 @@
+"""The server's own workers. They are processes, so that a crash or a long recording holds up no request."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+
+from secondear.records.errors import StoreUnavailable
+from secondear.web.doorway import Doorway
+from secondear.workflows.live.status import queue_depth
+
+_EVERY_S, _RESTART_S = 0.3, 5
+
+log = logging.getLogger(__name__)
+
+
+def supervise(doorway: Doorway, count: int) -> None:
+    """They start with the first live conversation, and end with this process."""
+    space, running = doorway.intake.space, dict[subprocess.Popen[bytes], float]()
+    words = [sys.executable, "-m", "secondear", "worker", "--workspace", str(space.folder)]
+    words += ["--public-url", space.settings.server.public_url, "--parent", str(os.getpid())]
+    while True:
+        started_s = time.monotonic()
+        try:
+            depth = queue_depth(space)
+        except StoreUnavailable:
+            depth = None
+        doorway.is_backed_up = (depth or 0) >= space.settings.monitor.most_queued
+        for process, since_s in list(running.items()):
+            if process.poll() is not None and time.monotonic() > since_s + _RESTART_S:
+                log.warning("A worker ended with %d, and is started again.", process.returncode)
+                del running[process]
+        while depth is not None and len(running) < count:
+            running[subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)] = started_s
+        time.sleep(max(_EVERY_S, 20 * (time.monotonic() - started_s)))
