@@ -3,22 +3,30 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from secondear.analysis.incidents import Incident
 from secondear.records.estimate import Estimate
 from secondear.records.score import FAULT_SEVERITY, Metric, Source
 from secondear.records.scored import ScoredConversation
 from secondear.stats import intervals
+from secondear.stats.arrays import Floats, Indexes, Mask
 
-Members: TypeAlias = NDArray[np.bool_]
 Unit: TypeAlias = Literal["s", "share", "lufs", "points", "number", "change"]
 
 _BINS = 24
+_SHARES_OF_CALLS = ("with_faults", "needs_review", "task_success")
+_PERCENTILES = {"response_gap": (50, 95), "reported_response_gap": (50,), "time_to_yield": (50,)}
+_TIMING_SHARES = ("ignored_barge_in_rate", "false_stop_rate", "with_talk_over", "with_dead_air")
+_MEANS: tuple[tuple[Metric, Unit], ...] = (
+    (Metric(name="agent_talk_ratio", low=0, high=1), "number"),
+    (Metric(name="agent_loudness_lufs"), "lufs"),
+    (Metric(name="caller_loudness_lufs"), "lufs"),
+    (Metric(name="loudness_lufs"), "lufs"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +56,7 @@ class Column:
             self._values.append(value)
             self._owners.append(owner)
 
-    def of(self, members: Members) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    def of(self, members: Mask) -> tuple[Floats, Indexes]:
         owners = np.asarray(self._owners, np.intp)
         return np.asarray(self._values)[members[owners]], owners[members[owners]]
 
@@ -77,75 +85,52 @@ class Batch:
                 self._columns[judge, name].add(self.size, [] if value is None else [value])
         self.size += 1
 
-    def figures(self, members: Members, with_histograms: bool = False) -> list[Figure]:
+    def figures(self, members: Mask, with_histograms: bool = False) -> list[Figure]:
         """Every figure that the whole batch has, for these members of it."""
-        return [
-            Figure(
-                name=name,
-                unit=unit,
-                estimate=estimate,
-                judge=judge,
-                histogram=_histogram(values, scale)
-                if with_histograms and unit != "share" and len(values)
-                else None,
-            )
-            for name, unit, judge, scale, values, estimate in self._estimates(members)
-        ]
+        found = []
+        for figure, values, scale in self._figures(members):
+            wants_histogram = with_histograms and figure.unit != "share" and len(values)
+            found.append(replace(figure, histogram=_histogram(values, scale)) if wants_histogram else figure)
+        return found
 
-    def _estimates(
-        self, members: Members
-    ) -> Iterator[tuple[str, Unit, str | None, Metric | None, NDArray[np.float64], Estimate]]:
+    def _figures(self, members: Mask) -> Iterator[tuple[Figure, Floats, Metric | None]]:
+        """Each with the values that it sums up, and their scale."""
         present = {name: column.of(members) for (judge, name), column in self._columns.items() if not judge}
-        for name in ("with_faults", "needs_review", "task_success"):
-            if name in present:
-                yield name, "share", None, None, present[name][0], intervals.share(present[name][0])
-        for name, percents in (
-            ("response_gap", (50, 95)),
-            ("reported_response_gap", (50,)),
-            ("time_to_yield", (50,)),
-        ):
-            if name in present:
-                for percent, estimate in zip(
-                    percents, intervals.percentiles(*present[name], percents), strict=True
-                ):
-                    yield f"{name}_p{percent}_s", "s", None, None, present[name][0], estimate
-        for name in ("ignored_barge_in_rate", "false_stop_rate", "with_talk_over", "with_dead_air"):
+        for name in (name for name in _SHARES_OF_CALLS if name in present):
+            values = present[name][0]
+            yield Figure(name=name, unit="share", estimate=intervals.share(values)), values, None
+        for name, percents in _PERCENTILES.items():
             if name in present:
                 values, owners = present[name]
-                hits, trials = np.bincount(owners, values), np.bincount(owners).astype(float)
-                yield name, "share", None, None, values, intervals.share(hits.astype(float), trials)
+                estimates = intervals.percentiles(values, owners, percents)
+                for percent, estimate in zip(percents, estimates, strict=True):
+                    yield Figure(name=f"{name}_p{percent}_s", unit="s", estimate=estimate), values, None
+        for name in (name for name in _TIMING_SHARES if name in present):
+            values, owners = present[name]
+            yield (
+                Figure(name=name, unit="share", estimate=intervals.clustered_share(values, owners)),
+                values,
+                None,
+            )
         for metric, unit in _MEANS:
             if metric.name in present:
                 values = present[metric.name][0]
-                yield metric.name, unit, None, metric, values, intervals.mean(values, metric.low, metric.high)
+                estimate = intervals.mean(values, metric.low, metric.high)
+                yield Figure(name=metric.name, unit=unit, estimate=estimate), values, metric
         for name, metric in self._plain.items():
-            values = present[name][0]
-            if (metric.low, metric.high) == (0, 1):
-                yield name, "share", None, metric, values, intervals.share(values)
-            else:
-                yield name, "number", None, metric, values, intervals.mean(values, metric.low, metric.high)
+            yield _average(metric, present[name][0], "number"), present[name][0], metric
         for judge, source in self.judges.items():
             for metric in source.metrics:
                 values = self._columns[judge, metric.name].of(members)[0]
-                if (metric.low, metric.high) == (0, 1):
-                    yield metric.name, "share", judge, metric, values, intervals.share(values)
-                else:
-                    yield (
-                        metric.name,
-                        "points",
-                        judge,
-                        metric,
-                        values,
-                        intervals.mean(values, metric.low, metric.high),
-                    )
+                yield _average(metric, values, "points", judge), values, metric
 
 
-_MEANS: tuple[tuple[Metric, Unit], ...] = (
-    (Metric(name="agent_talk_ratio", low=0, high=1), "number"),
-    (Metric(name="agent_loudness_lufs"), "lufs"),
-    (Metric(name="caller_loudness_lufs"), "lufs"),
-    (Metric(name="loudness_lufs"), "lufs"),
-)
+def _average(metric: Metric, values: Floats, unit: Unit, judge: str | None = None) -> Figure:
+    """On a scale of 0 to 1 it is a share."""
+    if (metric.low, metric.high) == (0, 1):
+        return Figure(name=metric.name, unit="share", estimate=intervals.share(values), judge=judge)
+    estimate = intervals.mean(values, metric.low, metric.high)
+    return Figure(name=metric.name, unit=unit, estimate=estimate, judge=judge)
 
 
 def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapping[str, list[float]]:
@@ -182,11 +167,11 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
     }
 
 
-def _histogram(values: NDArray[np.float64], scale: Metric | None) -> Histogram:
+def _histogram(values: Floats, scale: Metric | None) -> Histogram:
     if scale and scale.low is not None and scale.high is not None:
         low, high = scale.low, scale.high
     else:
-        low = min(0.0, float(np.floor(values.min())) - 1) if values.min() < 0 else 0.0
+        low = float(np.floor(values.min())) - 1 if values.min() < 0 else 0.0
         high = float(np.floor(np.percentile(values, 99))) + 1
     counts, edges = np.histogram(np.clip(values, low, high), _BINS, (low, high))
     return Histogram(edges=edges.tolist(), counts=counts.tolist(), open_ended=bool(values.max() > high))

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from secondear.analysis.batch import Members
 from secondear.records.conversation import Attribute
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
+from secondear.stats.arrays import Floats, Mask
 
-MISSING = "(none)"
+MISSING, OTHERS = "(none)", "(others)"
 _MOST_GROUPS = 12
 _MOST_SPLITS = 12
 _MOST_VALUES = 1000  # past this, text is an id or a remark, and is no longer tracked
@@ -37,7 +37,7 @@ class Splitter:
                 del self._codes[name], self._columns[name]
         self._size += 1
 
-    def splits(self) -> Iterator[tuple[str, list[tuple[str, Members]]]]:
+    def splits(self) -> Iterator[tuple[str, list[tuple[str, Mask]]]]:
         """Those asked for, then the agent version, then any other that makes a few real groups."""
         wanted = self._names(self._wanted)
         for name in wanted:
@@ -65,20 +65,24 @@ class Splitter:
         values = self._codes[name]
         return len(values) > _MOST_GROUPS and not any(isinstance(value, str) for value in values)
 
-    def _groups(self, name: str) -> Iterator[tuple[str, Members]]:
+    def _groups(self, name: str) -> Iterator[tuple[str, Mask]]:
         column, values = self._column(name), list(self._codes[name])
         if self._is_numeric(name):
-            numbers = np.array([*values, np.nan], float)[column]
-            cuts = np.unique(np.nanpercentile(numbers, (25, 50, 75), method="lower"))
-            for low, high in pairwise([-np.inf, *cuts, np.inf]):
-                if (members := (numbers > low) & (numbers <= high)).any():
-                    yield f"{numbers[members].min():g} to {numbers[members].max():g}", members
+            yield from quarters(np.array([*values, np.nan], float)[column])
         else:
             commonest = np.argsort(-np.bincount(column[column >= 0]), kind="stable")[:_MOST_GROUPS].tolist()
             for code in sorted(commonest, key=lambda code: (isinstance(values[code], str), values[code])):
                 yield label(values[code]), column == code
-            yield "(others)", (column >= 0) & ~np.isin(column, commonest)
+            yield OTHERS, (column >= 0) & ~np.isin(column, commonest)
         yield MISSING, column < 0
+
+
+def quarters(numbers: Floats) -> Iterator[tuple[str, Mask]]:
+    """Up to four ranges with about as many in each. NaN is in none."""
+    cuts = np.unique(np.nanpercentile(numbers, (25, 50, 75), method="lower"))
+    for low, high in pairwise([-np.inf, *cuts, np.inf]):
+        if (members := (numbers > low) & (numbers <= high)).any():
+            yield f"{numbers[members].min():g} to {numbers[members].max():g}", members
 
 
 def label(value: Attribute) -> str:

@@ -28,18 +28,17 @@ def standings(conversations: Iterable[ScoredConversation]) -> list[AgentStanding
     timings: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for scored in conversations:
         one = scored.conversation
+        agent = str(one.agent)
         if one.tracks:
-            timings[str(one.agent)]["response_gap_p50_s"].append(
-                [m.duration_s for m in scored.moments if m.kind == "response_gap"]
-            )
+            gaps = [m.duration_s for m in scored.moments if m.kind == "response_gap"]
+            timings[agent]["response_gap_p50_s"].append(gaps)
             for name in (metric.name for metric in PLANNED.metrics):
-                timings[str(one.agent)][name].append(
-                    [m.measurements[name] for m in scored.moments if name in m.measurements]
-                )
+                found = [m.measurements[name] for m in scored.moments if name in m.measurements]
+                timings[agent][name].append(found)
         if one.outcome:
-            endings[str(one.agent)][str(one.outcome.end_reason)] += 1
+            endings[agent][str(one.outcome.end_reason)] += 1
             if one.outcome.reward is not None:
-                rewards[str(one.agent)][str(one.attributes["task"])].append(one.outcome.reward)
+                rewards[agent][str(one.attributes["task"])].append(one.outcome.reward)
     return [
         AgentStanding(
             agent=agent,
@@ -66,6 +65,7 @@ def _pooled(name: str, by_call: list[list[float]]) -> Estimate:
     counts = np.array([len(one) for one in by_call])
     if not counts.any():
         return Estimate(reason="not put to the test")
+    values, calls = np.concatenate(by_call), np.repeat(np.arange(len(counts)), counts)
     if name.endswith("_rate"):
-        return intervals.share(np.array([sum(one) for one in by_call], float), counts.astype(float))
-    return intervals.percentiles(np.concatenate(by_call), np.repeat(np.arange(len(counts)), counts), [50])[0]
+        return intervals.clustered_share(values, calls)
+    return intervals.percentiles(values, calls, [50])[0]

@@ -14,9 +14,9 @@ from scipy.special import ndtri
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import TIE, Floats, Indexes, ratio, summing
+from secondear.stats.intervals import LEAST_CLUSTERS
 
 _LEAST_FOR_PERCENTILES = 1000
-_LEAST_CLUSTERS = 5
 _MOST_UNDEFINED = 0.1
 _CELLS_IN_CACHE = 1 << 16
 _NARROWEST = 8
@@ -47,7 +47,7 @@ class Draws:
     def bounds(self, tail: float) -> tuple[float, float] | None:
         """The limits with this share beyond each."""
         draws = self.values[1:][~np.isnan(self.values[1:])]
-        if self.clusters < _LEAST_CLUSTERS or len(draws) < (1 - _MOST_UNDEFINED) * (len(self.values) - 1):
+        if self.clusters < LEAST_CLUSTERS or len(draws) < (1 - _MOST_UNDEFINED) * (len(self.values) - 1):
             return None
         spread, bias = float(draws.std()), float(draws.mean()) - self.value
         if not self._by_percentiles:

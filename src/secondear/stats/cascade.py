@@ -26,8 +26,7 @@ class Cases:
 
     def share(self, hits: Mask, among: Mask | None = None) -> Estimate:
         among = np.ones_like(hits) if among is None else among
-        sums = (np.bincount(self.groups, own).astype(float) for own in (hits & among, among))
-        return intervals.share(*sums, unit="user")
+        return intervals.clustered_share(hits[among], self.groups[among], unit="user")
 
     def answers(self, thresholds: Thresholds) -> tuple[Mask, Mask]:
         """What a cascade flags, and what it asks the large judge."""
@@ -36,6 +35,7 @@ class Cases:
         return np.where(asked, self.flagged, by_pattern | (self.chance > 0.5)), asked
 
     def keeps(self, said: Mask, max_loss: float, max_missed: float) -> bool:
+        """Whether the upper bounds on disagreeing, and on missing a flag, are within these limits."""
         lost, missed = self.share(said != self.flagged).high, self.share(~said, self.flagged).high
         return lost is not None and missed is not None and lost <= max_loss and missed <= max_missed
 

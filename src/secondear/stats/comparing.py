@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, codes
-from secondear.stats.intervals import Z
+from secondear.stats.intervals import LEAST_CLUSTERS, Z, t_quantile, values_needed
 
 _RESAMPLES = 1000
-_LEAST_CLUSTERS = 5
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,8 @@ def paired_difference(differences: Floats, is_rate: bool, least_step: float) -> 
     """
     step = max(least_step, float(np.abs(differences).max()))
     padded = np.concatenate([differences, [1, 1, -1, -1] if is_rate else [step, -step]])
-    reach = (
-        (Z if is_rate else stdtrit(max(1, len(differences) - 1), 0.975))
-        * padded.std(ddof=1)
-        / np.sqrt(len(padded))
-    )
+    quantile = Z if is_rate else t_quantile(len(differences) - 1)
+    reach = quantile * padded.std(ddof=1) / np.sqrt(len(padded))
     centre = padded.mean() if is_rate else differences.mean()
     return _estimate(differences.mean(), centre, reach, len(differences), "paired by task, with pseudo-tasks")
 
@@ -50,37 +45,24 @@ def unpaired_difference(first: Arm, second: Arm, is_rate: bool, least_step: floa
             sizes > 1, (arm.values - own_mean) * np.sqrt(sizes / np.maximum(1, sizes - 1)), arm.values - mean
         )
         padded = (n * mean + sum(ends)) / (n + 2)
-        variance += (np.square(n * weights * residuals).sum() + sum((end - padded) ** 2 for end in ends)) / (
-            n + 2 * is_rate
-        ) ** 2
+        squares = np.square(n * weights * residuals).sum() + sum((end - padded) ** 2 for end in ends)
+        variance += squares / (n + 2 if is_rate else n) ** 2
         value, centre = value + sign * mean, centre + sign * (padded if is_rate else mean)
     fewest = min(len(first.values), len(second.values))
-    reach = (Z if is_rate else stdtrit(max(1, fewest - 1), 0.975)) * np.sqrt(variance)
+    reach = (Z if is_rate else t_quantile(fewest - 1)) * np.sqrt(variance)
     return _estimate(value, centre, reach, len(both), "unpaired, with pseudo-units")
 
 
 def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) -> Estimate:
     """Of the pooled values, by a bootstrap over whole units."""
-    random, draws, n = np.random.default_rng(seed), [], 0
-    needed = int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
-    is_enough = True
-    for arm, weights in zip((first, second), mix_weights(first, second), strict=True):
-        order = np.argsort(arm.values)
-        units = codes(order if arm.units is None else arm.units[order])
-        count = int(units.max()) + 1
-        counts = (
-            np.bincount(random.integers(count, size=count), minlength=count) if draw else np.ones(count)
-            for draw in range(_RESAMPLES + 1)
-        )
-        below = ((weights[order] * own[units]).cumsum() for own in counts)
-        draws.append(
-            arm.values[order][[np.searchsorted(total, total[-1] * percent / 100 - 1e-12) for total in below]]
-        )
-        is_enough, n = is_enough and count >= _LEAST_CLUSTERS and len(order) >= needed, n + count
+    random, needed = np.random.default_rng(seed), values_needed(percent)
+    arms = zip((first, second), mix_weights(first, second), strict=True)
+    draws, units = zip(*(_percentile_draws(*arm, percent, random) for arm in arms), strict=True)
+    n = sum(units)
     value, *resampled = (draws[0] - draws[1]).tolist()
-    if not is_enough:
+    if min(units) < LEAST_CLUSTERS or min(len(first.values), len(second.values)) < needed:
         return Estimate(
-            value=value, n=n, reason=f"each side needs {needed} values from {_LEAST_CLUSTERS} conversations"
+            value=value, n=n, reason=f"each side needs {needed} values from {LEAST_CLUSTERS} conversations"
         )
     low, high = np.percentile(resampled, (2.5, 97.5)).tolist()
     return Estimate(
@@ -93,6 +75,20 @@ def mix_weights(first: Arm, second: Arm) -> tuple[Floats, Floats]:
     one, two = np.bincount(first.strata), np.bincount(second.strata)
     shares = (one + two) / (one + two).sum()
     return shares[first.strata] / one[first.strata], shares[second.strata] / two[second.strata]
+
+
+def _percentile_draws(
+    arm: Arm, weights: Floats, percent: float, random: np.random.Generator
+) -> tuple[Floats, int]:
+    """The weighted percentile as it is and then in each resample, and the number of units."""
+    order = np.argsort(arm.values)
+    units = codes(order if arm.units is None else arm.units[order])
+    count, weights, places = int(units.max()) + 1, weights[order], []
+    for draw in range(_RESAMPLES + 1):
+        drawn = np.bincount(random.integers(count, size=count), minlength=count) if draw else np.ones(count)
+        below = (weights * drawn[units]).cumsum()
+        places.append(np.searchsorted(below, below[-1] * percent / 100 - 1e-12))
+    return arm.values[order][places], count
 
 
 def _estimate(value: float, centre: float, reach: float, n: int, method: str) -> Estimate:

@@ -1,10 +1,11 @@
 """How surely a group differs from a reference. Evidence is minus the log of a two-sided p-value."""
 
 import numpy as np
-from scipy.special import expit, gammaln, logsumexp, stdtrit, xlogy
+from scipy.special import expit, gammaln, logsumexp, xlogy
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, Mask
+from secondear.stats.intervals import t_quantile
 
 _MOST_VALUES = 512
 _NEWTON_STEPS = 50
@@ -98,11 +99,11 @@ def contrast(
 
     def reach(own_scale: float, other_scale: float) -> float:
         parts = np.where(inside, (values - own) / (n * own_scale), (other - values) / (other_n * other_scale))
-        reaches = [stdtrit(min(n, other_n) - 1, 0.975) * np.sqrt(parts @ parts)]
+        reaches = [t_quantile(min(n, other_n) - 1) * np.sqrt(parts @ parts)]
         for units in clusterings:
             fewest = min(np.count_nonzero(np.bincount(units[side])) for side in (inside, ~inside))
             spread = np.square(np.bincount(units, parts)).sum() * fewest / max(1, fewest - 1)
-            reaches.append(stdtrit(max(1, fewest - 1), 0.975) * np.sqrt(spread))
+            reaches.append(t_quantile(fewest - 1) * np.sqrt(spread))
         # A side on which all agree is not thereby certain.
         alike = [
             _UNSEEN / (size * scale)
@@ -111,20 +112,21 @@ def contrast(
         ]
         return float(np.hypot(max(reaches), sum(alike)))
 
-    method, gap, wide = "delta method" + ", clustered" * bool(clusterings), own - other, reach(1, 1)
+    method = "delta method, clustered" if clusterings else "delta method"
+    gap, wide = own - other, reach(1, 1)
     difference = Estimate(value=gap, low=gap - wide, high=gap + wide, n=n, method=method)
-    if values.min() < 0 or not other:
-        return Estimate(
-            n=n, reason="there are negative values" if other else "the other side has none"
-        ), difference
-    if not own:
-        if not is_rate:
-            return Estimate(value=0, n=n, reason="every value is zero"), difference
-        return Estimate(value=0, low=0, high=_UNSEEN / n / other, n=n, method=method), difference
-    factor = float(np.exp(min(30, reach(own, other))))
-    return Estimate(
-        value=own / other, low=own / other / factor, high=own / other * factor, n=n, method=method
-    ), difference
+    if not other:
+        ratio = Estimate(n=n, reason="the other side has none")
+    elif values.min() < 0:
+        ratio = Estimate(n=n, reason="there are negative values")
+    elif own:
+        times, factor = own / other, float(np.exp(min(30, reach(own, other))))
+        ratio = Estimate(value=times, low=times / factor, high=times * factor, n=n, method=method)
+    elif is_rate:
+        ratio = Estimate(value=0, low=0, high=_UNSEEN / n / other, n=n, method=method)
+    else:
+        ratio = Estimate(value=0, n=n, reason="every value is zero")
+    return ratio, difference
 
 
 def held_fixed(values: Floats, inside: Indexes, strata: Indexes) -> tuple[float, float] | None:
@@ -137,9 +139,8 @@ def held_fixed(values: Floats, inside: Indexes, strata: Indexes) -> tuple[float,
     if not (weight := float((n * (size - n) / size.clip(1)).sum())):
         return None
     explained = (own**2 / n.clip(1) + (total - own) ** 2 / (size - n).clip(1)).sum()
-    variance = max(0.0, float(values @ values - explained)) / max(
-        1, len(values) - 2 * int(np.count_nonzero(size))
-    )
+    freedom = max(1, len(values) - 2 * int(np.count_nonzero(size)))
+    variance = max(0.0, float(values @ values - explained)) / freedom
     return float((own - n * total / size.clip(1)).sum()) / weight, float(np.sqrt(variance / weight))
 
 

@@ -16,13 +16,14 @@ from secondear.stats.arrays import Floats, Mask
 WARM_UP = 500
 _BAD_SHARE = 0.1  # of a metric that is not a rate, the worst so many count as bad
 _ODDS_RATIO, _LEAST_RISE = 3.3, 0.02  # the change that it is tuned for
+_LEAST_STEP = 0.5  # in log odds, from the highest ordinary rate to the one that it looks for
 _SAMPLING_ERRORS = 1.5  # by which the baseline is raised
-_DAY_VARIANCES, _DAY_SPREADS, _LEAST_STEP = 20, 3.5, 0.5
-_USUAL_SPREAD, _USUAL_DAYS = 0.07, 1  # until the days tell their own
+_DAY_VARIANCES, _DAY_SPREADS = 20, 3.5  # the same for the days' differences, whichever is less
+_USUAL_SPREAD, _USUAL_DAYS = 0.07, 1  # a prior for those differences, and its weight
 _BASELINE_DAYS, _LEAST_BASELINE = 28, 10_000
-_UNUSUAL_ODDS, _BEYOND_CHANCE = 2, 50
+_UNUSUAL_ODDS, _BEYOND_CHANCE = 2, 50  # a very bad day has so many times the median odds, and bad values
 _SLACK = 1.5  # by which the bound on false alarms is loose, in simulation
-_TO_RECOVER = 6.0
+_TO_RECOVER = 6.0  # the evidence that ends an alarm
 
 
 @dataclass(kw_only=True)
@@ -44,6 +45,7 @@ class Cusum:
         """How many it took: it stops where an alarm begins or ends. `false_alarms` is a chance a month."""
         if self.cut is None:
             return self._warm_up(values, day)
+        # The baseline is held fixed over one step, so a step is kept small beside it.
         bad = values[: max(100, self.baseline[0] // 10)] > self.cut
         usual, raised = self._rates(day)
         if self.alarmed:  # against the rate where the evidence stands still, so that it does not flap
@@ -53,15 +55,20 @@ class Cusum:
             # A run starts with a bad value, and gets to h with a chance under exp(-h) * raised / usual.
             monthly = max(_LEAST_BASELINE, 30 * max(n for n, _ in self.days.values()))
             path, needed = self._path(bad, usual, raised), log(monthly * raised / false_alarms) - _SLACK
-        count = int(reached[0]) + 1 if len(reached := np.flatnonzero(path >= needed)) else len(bad)
+        crossings = np.flatnonzero(path >= needed)
+        count = int(crossings[0]) + 1 if len(crossings) else len(bad)
+        # How many came before the evidence was last nothing. They join the baseline.
         calm = 0 if self.alarmed else int(np.flatnonzero(path[:count] <= 0).max(initial=-1)) + 1
         if calm:
             self._add(day, self.run[0] + calm, self.run[1] + int(bad[:calm].sum()))
             self.run = (0, 0)
         self.run = (self.run[0] + count - calm, self.run[1] + int(bad[calm:count].sum()))
-        self.evidence = 0.0 if len(reached) else float(path[count - 1])
-        if len(reached):
-            self.alarmed, self.run = not self.alarmed, (0, 0) if self.alarmed else self.run
+        if not len(crossings):
+            self.evidence = float(path[count - 1])
+        elif self.alarmed:
+            self.alarmed, self.evidence, self.run = False, 0.0, (0, 0)
+        else:
+            self.alarmed, self.evidence = True, 0.0
         return count
 
     def _rates(self, today: str) -> tuple[float, float]:
@@ -70,15 +77,18 @@ class Cusum:
         days = earlier if 2 * sum(n for n, _ in earlier) >= _LEAST_BASELINE else list(self.days.values())
         n, bad = sum(n for n, _ in days), sum(bad for _, bad in days)
         error, others = sqrt(1 / (bad + 0.5) + 1 / (n - bad + 0.5)), len(days) - 1
-        spread = sqrt((_USUAL_DAYS * _USUAL_SPREAD**2 + others * day_spread(days) ** 2) / (_USUAL_DAYS + others))
+        squares = _USUAL_DAYS * _USUAL_SPREAD**2 + others * day_spread(days) ** 2
+        spread = sqrt(squares / (_USUAL_DAYS + others))
         # Averaged over normal days, false alarms stay as rare if the rate is raised by about h times the
         # variance. With a wide spread, no ordinary day gets that far.
         allowance = hypot(_SAMPLING_ERRORS * error, min(_DAY_VARIANCES * spread**2, _DAY_SPREADS * spread))
         odds = min(5.0, log((bad + 0.5) / (n - bad + 0.5)))
-        usual, raised = expit([odds + allowance, odds + max(log(_ODDS_RATIO), allowance + _LEAST_STEP)]).tolist()
+        rise = max(log(_ODDS_RATIO), allowance + _LEAST_STEP)
+        usual, raised = expit([odds + allowance, odds + rise]).tolist()
         return usual, max(raised, min(0.5, usual + _LEAST_RISE))
 
     def _path(self, bad: Mask, null: float, other: float) -> Floats:
+        """The evidence for the rate `other` after each value. It never falls below nothing."""
         sums = self.evidence + np.where(bad, log(other / null), log((1 - other) / (1 - null))).cumsum()
         path: Floats = sums - np.minimum.accumulate(np.minimum(sums, 0))
         return path

@@ -3,29 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from secondear.records.estimate import Estimate
+from secondear.stats.arrays import Floats, Indexes, Mask, codes
 
 Z = 1.959963984540054
-_LEAST_CLUSTERS = 5
+LEAST_CLUSTERS = 5  # a bootstrap over fewer gives no interval
 _RESAMPLES = 1000
 _CELLS_AT_ONCE = 1 << 21
+
+
+def t_quantile(freedom: float) -> float:
+    """What Z becomes when the spread is itself estimated."""
+    return float(stdtrit(max(1, freedom), 0.975))
+
+
+def values_needed(percent: float) -> int:
+    """With fewer, the true percentile lies beyond the most extreme value seen over 2.5% of the time."""
+    return int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:
     """Wilson (1927), JASA 22:209."""
     centre = share + Z**2 / (2 * n)
     reach = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
-    return max(0.0, float((centre - reach) / (1 + Z**2 / n))), min(
-        1.0, float((centre + reach) / (1 + Z**2 / n))
-    )
+    low, high = (float(end / (1 + Z**2 / n)) for end in (centre - reach, centre + reach))
+    return max(0.0, low), min(1.0, high)
 
 
-def share(
-    hits: NDArray[np.float64], trials: NDArray[np.float64] | None = None, *, unit: str = "conversation"
-) -> Estimate:
+def share(hits: Floats, trials: Floats | None = None, *, unit: str = "conversation") -> Estimate:
     """Hits over trials, given by cluster. Where clusters differ, n shrinks by the design effect."""
     trials = np.ones_like(hits) if trials is None else trials
     hits, trials = hits[trials > 0], trials[trials > 0]
@@ -38,7 +45,12 @@ def share(
     return Estimate(value=value, low=min(low, value), high=max(high, value), n=n, method=method)
 
 
-def effective_n(hits: NDArray[np.float64], trials: NDArray[np.float64]) -> float:
+def clustered_share(hits: Floats | Mask, clusters: Indexes, *, unit: str = "conversation") -> Estimate:
+    """From each trial's outcome, and the number of its cluster."""
+    return share(np.bincount(clusters, hits).astype(float), np.bincount(clusters).astype(float), unit=unit)
+
+
+def effective_n(hits: Floats, trials: Floats) -> float:
     """As many independent trials as these clusters are worth; one a cluster, where that cannot be told."""
     n, clusters = float(trials.sum()), len(trials)
     value = float(hits.sum() / n)
@@ -48,7 +60,7 @@ def effective_n(hits: NDArray[np.float64], trials: NDArray[np.float64]) -> float
     return min(n, value * (1 - value) / variance) if variance else n
 
 
-def mean(values: NDArray[np.float64], least: float | None = None, most: float | None = None) -> Estimate:
+def mean(values: Floats, least: float | None = None, most: float | None = None) -> Estimate:
     """The interval is kept within the scale's ends, if it has any."""
     n = len(values)
     if not n:
@@ -56,29 +68,28 @@ def mean(values: NDArray[np.float64], least: float | None = None, most: float | 
     value = float(values.mean())
     if n < 3 or np.ptp(values) == 0:
         return Estimate(value=value, n=n, reason="too few values" if n < 3 else "all values are equal")
-    reach = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n))
+    reach = float(t_quantile(n - 1) * values.std(ddof=1) / np.sqrt(n))
     low, high = np.clip([value - reach, value + reach], least, most).tolist()
     return Estimate(value=value, low=low, high=high, n=n, method="t interval")
 
 
 def percentiles(
-    values: NDArray[np.float64], clusters: NDArray[np.intp], percents: Sequence[float], seed: int = 0
+    values: Floats, clusters: Indexes, percents: Sequence[float], seed: int = 0
 ) -> list[Estimate]:
     """Percentiles of the pooled values, with a bootstrap that resamples whole clusters."""
     n = len(values)
     if not n:
         return [Estimate(reason="no values") for _ in percents]
     order = np.argsort(values, kind="stable")
-    values, clusters = values[order], np.unique(clusters[order], return_inverse=True)[1]
+    values, clusters = values[order], codes(clusters[order])
     count = int(clusters.max()) + 1
-    draws = _resampled(values, clusters, count, percents, seed) if count >= _LEAST_CLUSTERS else None
+    draws = _resampled(values, clusters, count, percents, seed) if count >= LEAST_CLUSTERS else None
     estimates = []
     for index, percent in enumerate(percents):
         value = float(np.percentile(values, percent))
-        # With fewer, the true percentile lies beyond the most extreme value seen over 2.5% of the time.
-        needed = int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
+        needed = values_needed(percent)
         if draws is None or n < needed:
-            reason = f"an interval needs {needed} values from {_LEAST_CLUSTERS} conversations"
+            reason = f"an interval needs {needed} values from {LEAST_CLUSTERS} conversations"
             estimates.append(Estimate(value=value, n=n, reason=reason))
         else:
             low, high = np.percentile(draws[index], (2.5, 97.5)).tolist()
@@ -90,8 +101,8 @@ def percentiles(
 
 
 def _resampled(
-    ordered: NDArray[np.float64], clusters: NDArray[np.intp], count: int, percents: Sequence[float], seed: int
-) -> NDArray[np.float64]:
+    ordered: Floats, clusters: Indexes, count: int, percents: Sequence[float], seed: int
+) -> Floats:
     random = np.random.default_rng(seed)
     draws = []
     step = max(1, _CELLS_AT_ONCE // len(ordered))

@@ -5,16 +5,13 @@ from math import comb
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from secondear.stats.arrays import Floats, Indexes, Mask, codes, ratio, summing
+from secondear.stats.arrays import Floats, Mask, codes, ratio, summing
 
 
 def pass_k(successes: Floats, trials: Floats, k: int) -> float:
     """The chance that k trials of a task all succeed, over the tasks that have as many (Yao et al., 2024)."""
-    return float(
-        np.mean(
-            [comb(int(won), k) / comb(int(n), k) for won, n in zip(successes, trials, strict=True) if n >= k]
-        )
-    )
+    tasks = zip(successes.astype(int), trials.astype(int), strict=True)
+    return float(np.mean([comb(won, k) / comb(n, k) for won, n in tasks if n >= k]))
 
 
 def resolution(gaps: Floats, wrong: Mask, most_wrong: float) -> float | None:
@@ -39,8 +36,3 @@ class Auc:
         wins, losses = self._wins @ weights, self._losses @ weights
         above = (wins * (losses.cumsum(axis=0) - losses / 2)).sum(axis=0, keepdims=True)
         return ratio(above, wins.sum(axis=0, keepdims=True) * losses.sum(axis=0, keepdims=True))
-
-
-def pairs_of(count: int) -> tuple[Indexes, Indexes]:
-    first, second = np.triu_indices(count, 1)
-    return first, second

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats
+from secondear.stats.intervals import t_quantile
 
 LEAST_RATINGS = 3
 
@@ -36,13 +36,11 @@ class RatedSample:
         """With a slope of 0, from the ratings alone."""
         residuals = self.ratings - slope * self.predictions
         value = float(np.clip(slope * self.all_predictions.mean() + self._weights @ residuals, *self.ends))
-        reach = float(
-            stdtrit(max(1, self._effective_n - 1 - bool(slope)), 0.975) * np.sqrt(self.variance(slope))
-        )
+        reach = float(t_quantile(self._effective_n - 1 - bool(slope)) * np.sqrt(self.variance(slope)))
         # Near 0 or 1 a rate's error is lopsided, so there the pseudo-ratings also pull one end inwards.
         pull = (sum(self.ends) - 2 * value) / (self._effective_n + 2) if self.is_rate else 0.0
         low, high = np.clip([value - reach + min(0, pull), value + reach + max(0, pull)], *self.ends).tolist()
-        method = f"{'PPI++, ' * bool(slope)}t interval with a pseudo-rating at each end"
+        method = f"{'PPI++, ' if slope else ''}t interval with a pseudo-rating at each end"
         return Estimate(value=value, low=low, high=high, n=len(self.ratings), method=method)
 
     def variance(self, slope: float, rated: int | None = None) -> float:
@@ -61,9 +59,7 @@ class RatedSample:
     def rated_for(self, slope: float, reach: float) -> int | None:
         """How many rated items would narrow the interval to this half-width; None if all would not."""
         sizes = np.unique(np.geomspace(len(self.ratings), len(self.all_predictions), 500).round().astype(int))
-        enough = (
-            n for n in sizes.tolist() if stdtrit(n - 2, 0.975) ** 2 * self.variance(slope, n) <= reach**2
-        )
+        enough = (n for n in sizes.tolist() if t_quantile(n - 2) ** 2 * self.variance(slope, n) <= reach**2)
         return next(enough, None)
 
     def strangeness(self) -> float:

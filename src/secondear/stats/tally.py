@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from math import sqrt
 
 import numpy as np
-from scipy.special import stdtrit
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats
-from secondear.stats.intervals import wilson
+from secondear.stats.intervals import t_quantile, wilson
 
 
 @dataclass
@@ -22,18 +21,17 @@ class Tally:
         self.sums = (self.sums + np.array([w, w * v, w**2, w**2 * v, (w * v) ** 2]).sum(axis=1)).tolist()
 
     def estimate(self, is_rate: bool) -> Estimate:
-        weight, total, squares, by_value, by_square = self.sums
-        mean, worth = total / weight, weight**2 / squares  # so many equal draws (Kish, 1965)
-        weighted = ", weighted by the chance of being drawn" * (worth < self.n * (1 - 1e-9))
-        variance = (by_square - 2 * mean * by_value + mean**2 * squares) / weight**2
+        w, wv, w2, w2v, w2v2 = self.sums
+        mean, effective_n = wv / w, w**2 / w2  # worth so many equal draws (Kish, 1965)
+        is_weighted = effective_n < self.n * (1 - 1e-9)
+        variance = (w2v2 - 2 * mean * w2v + mean**2 * w2) / w**2
         if is_rate:
-            low, high = wilson(mean, worth)
-            return Estimate(
-                value=mean, low=min(low, mean), high=max(high, mean), n=self.n, method=f"Wilson{weighted}"
-            )
-        if worth < 3 or variance <= 1e-12 * mean**2:
+            method, (low, high) = "Wilson", wilson(mean, effective_n)
+        elif effective_n < 3 or variance <= 1e-12 * mean**2:
             return Estimate(value=mean, n=self.n, reason="too few differing values")
-        reach = float(stdtrit(worth - 1, 0.975)) * sqrt(variance * worth / (worth - 1))
-        return Estimate(
-            value=mean, low=mean - reach, high=mean + reach, n=self.n, method=f"t interval{weighted}"
-        )
+        else:
+            reach = t_quantile(effective_n - 1) * sqrt(variance * effective_n / (effective_n - 1))
+            method, low, high = "t interval", mean - reach, mean + reach
+        if is_weighted:
+            method += ", weighted by the chance of being drawn"
+        return Estimate(value=mean, low=min(low, mean), high=max(high, mean), n=self.n, method=method)

@@ -80,9 +80,7 @@ def construct(
 def _share(hits: Mask, units: Indexes, among: Mask, if_none: str) -> Estimate:
     if not among.any():
         return Estimate(reason=if_none)
-    return intervals.share(
-        np.bincount(units[among], hits[among]).astype(float), np.bincount(units[among]).astype(float)
-    )
+    return intervals.clustered_share(hits[among], units[among])
 
 
 def _answer(

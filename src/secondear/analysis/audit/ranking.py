@@ -7,7 +7,7 @@ from secondear.records.estimate import Estimate
 from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, Mask, codes
 from secondear.stats.bootstrap import Bootstrap
 from secondear.stats.intervals import Z
-from secondear.stats.picking import pairs_of, resolution
+from secondear.stats.picking import resolution
 from secondear.stats.ranks import Spearman
 
 CLOSE = 0.1
@@ -21,7 +21,7 @@ _RESAMPLES = 4000
 def ranking(rewards: Floats, signals: Floats, errors: Floats, families: Indexes, seed: int) -> Ranking:
     """Each array has a place for every agent. `errors` are the signals' standard errors, or NaN."""
     rewards, signals, count = rewards.round(TIE_DECIMALS), signals.round(TIE_DECIMALS), len(rewards)
-    first, second = pairs_of(count)
+    first, second = np.triu_indices(count, 1)
     apart = (rewards[first] - rewards[second]).round(TIE_DECIMALS)
     first, second, apart = first[apart != 0], second[apart != 0], apart[apart != 0]
     gaps = (signals[first] - signals[second]).round(TIE_DECIMALS)
@@ -67,26 +67,24 @@ def _abstention(wrong: Mask, declined: Mask) -> Abstention:
 
 
 def _answer(correlation: Estimate, close: Picks, smallest: float | None, pairs: int) -> tuple[Answer, str]:
-    among_close = f" Of {close.total:,} close pairs, it picks the worse agent in {close.wrong:,}." * bool(
-        close.total
-    )
+    advice = ""
+    if close.total:
+        advice = f" Of {close.total:,} close pairs, it picks the worse agent in {close.wrong:,}."
     if smallest is not None:
-        among_close += f" Trust its pick only from a gap of {smallest:.3g}."
+        advice += f" Trust its pick only from a gap of {smallest:.3g}."
+    elif pairs >= _LEAST_PAIRS:
+        advice += " No gap in it is shown to be safe."
     else:
-        among_close += (
-            " No gap in it is shown to be safe."
-            if pairs >= _LEAST_PAIRS
-            else f" A safe gap cannot be told from under {_LEAST_PAIRS} pairs."
-        )
+        advice += f" A safe gap cannot be told from under {_LEAST_PAIRS} pairs."
     if correlation.low is None or correlation.high is None:
         why = (
             correlation.reason
             if correlation.value is None
             else "there are too few families of agents for an interval"
         )
-        return "unknown", f"Whether it ranks agents rightly cannot be shown: {why}.{among_close}"
+        return "unknown", f"Whether it ranks agents rightly cannot be shown: {why}.{advice}"
     if correlation.low >= _LEAST_CORRELATION:
-        return "holds", f"It ranks agents broadly as the reward does.{among_close}"
+        return "holds", f"It ranks agents broadly as the reward does.{advice}"
     if correlation.high < _LEAST_CORRELATION:
-        return "fails", f"It does not rank agents as the reward does.{among_close}"
-    return "unknown", f"More agents are needed to tell whether it ranks them rightly.{among_close}"
+        return "fails", f"It does not rank agents as the reward does.{advice}"
+    return "unknown", f"More agents are needed to tell whether it ranks them rightly.{advice}"

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import polars as pl
 
+from secondear.analysis.splits import MISSING, OTHERS, quarters
 from secondear.records.ratings import PROBABILITY
 from secondear.records.verdict import base_language
 from secondear.stats.arrays import Mask
 
-MISSING = "(none)"
 _MOST_GROUPS = 100
 _MOST_UNASKED_GROUPS = 20
 _MOST_UNASKED = 6
@@ -23,18 +22,14 @@ def groups(values: pl.Series) -> Iterator[tuple[str, Mask]]:
     numbers = values.cast(pl.Float64, strict=False)
     is_numeric = numbers.null_count() == values.null_count()
     if is_numeric and values.n_unique() > _MOST_UNASKED_GROUPS:
-        array = numbers.to_numpy()
-        quarter = np.searchsorted(np.nanpercentile(array, (25, 50, 75), method="lower"), array)
-        for members in ((quarter == number) & ~np.isnan(array) for number in range(4)):
-            if members.any():
-                yield f"{array[members].min():g} to {array[members].max():g}", members
+        yield from quarters(numbers.to_numpy())
     else:
         counts = values.drop_nulls().value_counts().sort("count", "value", descending=[True, False])
         commonest = counts["value"].to_list()[:_MOST_GROUPS]
         for value in sorted(commonest, key=float if is_numeric else str):
             yield value, values.eq_missing(value).to_numpy()
         if counts.height > _MOST_GROUPS:
-            yield "(others)", (~values.is_in(commonest)).fill_null(False).to_numpy()
+            yield OTHERS, (~values.is_in(commonest)).fill_null(False).to_numpy()
     if values.has_nulls():
         yield MISSING, values.is_null().to_numpy()
 
@@ -47,9 +42,8 @@ def worth_checking(attributes: Mapping[str, pl.Series]) -> list[str]:
         if name not in _NEVER_UNASKED
         and 1 < values.n_unique() <= (_MOST_GROUPS if name in _FIRST else _MOST_UNASKED_GROUPS)
     ]
-    return sorted(names, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))[
-        :_MOST_UNASKED
-    ]
+    names.sort(key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
+    return names[:_MOST_UNASKED]
 
 
 def languages_of(values: pl.Series) -> pl.Series:
