@@ -7,7 +7,7 @@ import polars as pl
 
 from secondear.analysis.gate.arms import Arms
 from secondear.analysis.gate.rules import Ruling
-from secondear.analysis.gate.trust import Trust
+from secondear.analysis.trust import Trust
 from secondear.records.observations import Observations
 from secondear.records.settings import GateRule
 from secondear.records.verdict import Verdicts

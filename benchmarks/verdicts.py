@@ -13,8 +13,8 @@ from benchmarks.panels import World, as_ratings, sheet, tuned
 from secondear.analysis.calibration import fit
 from secondear.analysis.corrected import corrected_means
 from secondear.analysis.validation.questions import Pairing, Questions, with_calibrated
+from secondear.analysis.validation.resampling import Resampling
 from secondear.analysis.validation.ruling import rule
-from secondear.analysis.validation.validation import Resampling
 from secondear.records.ratings import Scale
 from secondear.records.settings import Validation
 from secondear.stats.intervals import wilson

@@ -7,7 +7,7 @@ import numpy as np
 
 from secondear.analysis.validation.evidence import SHARE, Evidence
 from secondear.analysis.validation.questions import Judged, Question, calibrated
-from secondear.analysis.validation.validation import Resampling
+from secondear.analysis.validation.resampling import Resampling
 from secondear.records.calibration import Calibration, Curve, DimensionMap
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Ratings

@@ -6,7 +6,7 @@ import numpy as np
 
 from secondear.analysis.validation.evidence import NO_SPREAD
 from secondear.analysis.validation.questions import Judged, Question
-from secondear.analysis.validation.validation import Resampling
+from secondear.analysis.validation.resampling import Resampling
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats
 from secondear.stats.bootstrap import Draws

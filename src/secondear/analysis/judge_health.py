@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -55,13 +56,7 @@ class HealthTally:
             for outcome in ("succeeded", "failed")
             if self._counts[outcome, True] + self._counts[outcome, False]
         }
-        warnings = []
-        shares = [estimate.value or 0 for estimate in coverage.values()]
-        if len(shares) == 2 and abs(shares[0] - shares[1]) > _UNEVEN_COVERAGE:
-            warnings.append(
-                f"It scored {shares[0]:.0%} of the conversations that succeeded and {shares[1]:.0%} of those "
-                "that failed, so its averages are biased."
-            )
+        warnings = uneven_coverage(coverage, "its averages")
         if len(self._served) > 1:
             warnings.append(
                 f"Different models answered under this one name: {', '.join(sorted(self._served))}."
@@ -76,3 +71,16 @@ class HealthTally:
             },
             warnings=warnings,
         )
+
+
+def uneven_coverage(by_outcome: Mapping[str, Estimate], figures: str) -> list[str]:
+    """A warning, if the judge scored more of the conversations with one outcome than with the other."""
+    if len(by_outcome) < 2:
+        return []
+    succeeded, failed = (by_outcome[outcome].value or 0 for outcome in ("succeeded", "failed"))
+    if abs(succeeded - failed) <= _UNEVEN_COVERAGE:
+        return []
+    return [
+        f"It scored {succeeded:.0%} of the conversations that succeeded and {failed:.0%} of those that "
+        f"failed, so {figures} are biased."
+    ]

@@ -7,8 +7,9 @@ from typing import Unpack
 
 from secondear.analysis.audit.audit import Auditor, rewarded
 from secondear.analysis.audit.findings import AuditResult
-from secondear.analysis.gate.trust import audit_context
+from secondear.analysis.trust import audit_context
 from secondear.records.audit import Audit
+from secondear.records.observations import Observations
 from secondear.records.ratings import Scale
 from secondear.store import audits
 from secondear.workflows.arguments import as_list, as_paths
@@ -39,41 +40,39 @@ def audit(
         judge_families=families,
         seed=seed,
     )
-    result, made = auditor.audit(as_list(signal)), []
-    if not paths:
-        with space.database.reading() as db:
-            earlier = audits.newest_first(db)
-        for found in (found for found in result.signals if found.signal in data.judged):
-            judged = data.judged[found.signal]
-            fingerprints, served, simulators, agents = context = audit_context(data, found.signal)
-            for old in [
-                old
-                for old in earlier
-                if (old.judge, old.dimension) == (judged.sources[0].name, judged.dimension)
-            ][:1]:
-                warnings += (
-                    [f"The audit of {old.made_at:%Y-%m-%d} had lapsed: {why}."]
-                    if (why := old.outdated_by(*context))
-                    else []
-                )
-            if len(fingerprints) > 1:
-                warnings.append(
-                    f"{found.signal} mixes scores from before and after a change of the judge, so its "
-                    "audit is not stored."
-                )
-                continue
-            made.append(
-                Audit(
-                    judge=judged.sources[0].name,
-                    fingerprint=fingerprints[0],
-                    dimension=judged.dimension,
-                    served_models=served,
-                    simulators=simulators,
-                    pool=tuple(sorted({name for names in agents for name in names})),
-                    resolution=found.resolution,
-                    made_at=datetime.now(UTC),
-                )
+    result = auditor.audit(as_list(signal))
+    stored, notes = (False, []) if paths else _store(space, data, result)
+    return replace(result, stored=stored, warnings=[*data.notes, *warnings, *notes, *result.warnings])
+
+
+def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[bool, list[str]]:
+    """Whether any judge's audit was stored, and the warnings."""
+    with space.database.reading() as db:
+        latest = {(one.judge, one.dimension): one for one in reversed(audits.newest_first(db))}
+    made, warnings = [], []
+    for found in (found for found in result.signals if found.signal in data.judged):
+        judged, context = data.judged[found.signal], audit_context(data, found.signal)
+        judge = judged.sources[0]
+        if (old := latest.get((judge.name, judged.dimension))) and (why := old.outdated_by(*context)):
+            warnings.append(f"The audit of {old.made_at:%Y-%m-%d} had lapsed: {why}.")
+        if len(judged.sources) > 1:
+            warnings.append(
+                f"{found.signal} mixes scores from before and after a change of the judge, so its "
+                "audit is not stored."
             )
-        with space.database.writing() as db:
-            audits.add(db, made)
-    return replace(result, stored=bool(made), warnings=[*data.notes, *warnings, *result.warnings])
+            continue
+        made.append(
+            Audit(
+                judge=judge.name,
+                fingerprint=judge.fingerprint,
+                dimension=judged.dimension,
+                served_models=context.served_models,
+                simulators=context.simulators,
+                pool=tuple(sorted({name for names in context.agents for name in names})),
+                resolution=found.resolution,
+                made_at=datetime.now(UTC),
+            )
+        )
+    with space.database.writing() as db:
+        audits.add(db, made)
+    return bool(made), warnings

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from secondear.analysis.calibration import CalibrationResult, fit, gains
-from secondear.analysis.validation.validation import Resampling
+from secondear.analysis.validation.resampling import Resampling
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.store import calibrations

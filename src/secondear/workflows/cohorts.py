@@ -12,8 +12,8 @@ from secondear.analysis.cohorts.columns import columns_of, lacks_intent
 from secondear.analysis.cohorts.explain import Explainer
 from secondear.analysis.cohorts.findings import CohortsResult, Finding
 from secondear.analysis.cohorts.search import Search
-from secondear.analysis.gate.arms import arm_of
-from secondear.analysis.gate.trust import standing_of
+from secondear.analysis.rows import rows_named
+from secondear.analysis.trust import standing_of
 from secondear.records.cohort import Cohort
 from secondear.records.errors import InputError
 from secondear.records.observations import Observations
@@ -50,7 +50,7 @@ def cohorts(
     space, paths, by = Workspace(picking.get("workspace")), as_paths(sources), as_list(by)
     data = observe(space, paths, picking)
     wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
-    derived = ["topic"] * (wants_topic and "topic" not in data.frame)
+    derived = ["topic"] if wants_topic and "topic" not in data.frame else []
     data = _with_topics(data, topic_model, seed) if derived else data
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
     if save is None:
@@ -81,7 +81,7 @@ def search(
     derived: Sequence[str] = (),
 ) -> tuple[CohortsResult, list[Mask]]:
     """With each finding's rows."""
-    earlier = arm_of(data, baseline, "--baseline", space.selection).to_numpy() if baseline else None
+    earlier = rows_named(data, baseline, "--baseline", space.selection).to_numpy() if baseline else None
     if earlier is not None and earlier.all():
         raise InputError(f'--baseline "{baseline}" takes in every conversation, which leaves none to compare')
     columns = columns_of(data, metrics, by, space.settings.zone, derived)
@@ -93,9 +93,9 @@ def search(
         for one in columns.metrics
     ]
     tested = sum(one.tested for one in searches)
-    verdicts = {name: standing_of(space.verdicts(), data, name).name for name in data.judged}
+    verdicts: dict[str, str] = {name: standing_of(space.verdicts(), data, name).name for name in data.judged}
     found = Explainer(
-        searches=searches, frame=data.frame, verdicts=dict(verdicts), baseline=baseline, tested=tested
+        searches=searches, frame=data.frame, verdicts=verdicts, baseline=baseline, tested=tested
     ).findings()
     notes = [*data.notes, *columns.notes]
     if cells.left_out:
@@ -135,15 +135,19 @@ def _save(space: Workspace, name: str, found: Finding, within: Sequence[str], ke
     """What no condition can describe is kept as a tag on today's members."""
     if not re.fullmatch(r"[\w-]{1,60}", name):
         raise InputError("--save needs a name of up to 60 letters, digits, - and _")
-    tag = f"in_{name.lower().replace('-', '_')}"
+    tag = _tag(name)
     cohort = found.selection or Cohort(where=(f"{tag}=yes",))
     within = [f"{one.key}{one.comparison}{one.value}" for one in space.selection(within).conditions]
     cohort = replace(cohort, name=name, where=(*within, *cohort.where))
     with space.database.writing() as db:
-        if name.lower().replace("-", "_") in (one.lower().replace("-", "_") for one in stored.by_name(db)):
+        if tag in map(_tag, stored.by_name(db)):
             raise InputError(f'A cohort named "{name}" is saved already; choose another name.')
         stored.add(db, cohort)
         for start in range(0, len(keys), _TAGGED_AT_ONCE):
             members = conversations.with_keys(db, keys[start : start + _TAGGED_AT_ONCE]).values()
             conversations.save(db, [replace(one, tags={**one.tags, tag: "yes"}) for one in members])
     return cohort
+
+
+def _tag(name: str) -> str:
+    return f"in_{name.lower().replace('-', '_')}"

@@ -9,9 +9,10 @@ from typing import Literal, Unpack
 
 from pydantic import TypeAdapter, ValidationError
 
-from secondear.analysis.gate.arms import Arms, arm_of
+from secondear.analysis.gate.arms import Arms
 from secondear.analysis.gate.rules import COMPLETED, Ruling, decide
-from secondear.analysis.gate.trust import Trust
+from secondear.analysis.rows import rows_named
+from secondear.analysis.trust import Trust
 from secondear.records.errors import InputError, NotFound
 from secondear.records.gate import Approval, GateResult
 from secondear.records.observations import GAPS
@@ -57,7 +58,7 @@ def gate(
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
     data, settings = observe(space, as_paths(sources), picking), space.settings
     old, new = (
-        arm_of(data, given, option, space.selection)
+        rows_named(data, given, option, space.selection)
         for given, option in ((baseline, "--baseline"), (candidate, "--candidate"))
     )
     if (old & new).any():
@@ -84,9 +85,8 @@ def gate(
         for one in results
         if one.metric == COMPLETED and (one.difference.value or 0) < 0
     ]
-    warnings += ["Nothing says how these conversations ended, so the completion tripwire did not run."] * (
-        COMPLETED not in data.frame
-    )
+    if COMPLETED not in data.frame:
+        warnings.append("Nothing says how these conversations ended, so the completion tripwire did not run.")
     decision, reason = decide(results)
     used = data.frame.drop(GAPS, "source", "key", strict=False).with_columns(
         arms.is_candidate.alias("is candidate")
@@ -189,8 +189,9 @@ def _rules(
     better: str | None,
     columns: Sequence[str],
 ) -> list[GateRule]:
-    usual = [GateRule(metric="reward")] * ("reward" in columns)
-    usual += _FOR_SIMULATED_CALLS * ("yield_rate" in columns)
+    usual = [GateRule(metric="reward")] if "reward" in columns else []
+    if "yield_rate" in columns:
+        usual += _FOR_SIMULATED_CALLS
     known = {rule.metric: rule for rule in (*usual, *configured)}
     names = metrics or (() if configured else [rule.metric for rule in usual])
     rules = [known.get(name) or GateRule(metric=name) for name in names] or list(configured)
@@ -199,6 +200,6 @@ def _rules(
         rules = [GateRule.model_validate(rule.model_dump() | given) for rule in rules]
     except ValidationError as error:
         raise InputError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    return rules + [known.get(COMPLETED) or GateRule(metric=COMPLETED)] * (
-        COMPLETED in columns and all(rule.metric != COMPLETED for rule in rules)
-    )
+    if COMPLETED in columns and all(rule.metric != COMPLETED for rule in rules):
+        rules.append(known.get(COMPLETED) or GateRule(metric=COMPLETED))
+    return rules

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from secondear.analysis.drift import Drift, drift
-from secondear.analysis.validation.validation import Resampling
+from secondear.analysis.validation.resampling import Resampling
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly

@@ -7,7 +7,8 @@ from typing import Unpack
 from secondear.analysis import calibration
 from secondear.analysis.validation.findings import Result, ValidationResult
 from secondear.analysis.validation.questions import with_calibrated
-from secondear.analysis.validation.validation import Resampling, Validator
+from secondear.analysis.validation.resampling import Resampling
+from secondear.analysis.validation.validation import Validator
 from secondear.records.calibration import Calibration
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly

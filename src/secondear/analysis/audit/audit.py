@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from secondear.analysis.audit.construct import construct, without_conversations
-from secondear.analysis.audit.findings import Agent, AuditResult, Construct, Signal
+from secondear.analysis.audit.findings import Agent, AuditResult, Signal
 from secondear.analysis.audit.ranking import ranking
 from secondear.analysis.audit.tool_gain import tool_gain
+from secondear.analysis.judge_health import uneven_coverage
+from secondear.analysis.rows import numbered
 from secondear.analysis.validation.scales import people_scale
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
@@ -19,13 +21,12 @@ from secondear.records.observations import Observations
 from secondear.records.ratings import Scale
 from secondear.records.score import WITH_TOOLS, Metric
 from secondear.stats import intervals
-from secondear.stats.arrays import Floats, Mask, codes
+from secondear.stats.arrays import Floats, Indexes, Mask, codes
 from secondear.stats.comparing import Arm, unpaired_difference
 from secondear.stats.picking import pass_k
 
 _SUCCESS = 1 - 1e-6
 _SATISFIED_SHARE = 2 / 3  # of the scale, as 5 is of 1 to 7
-_UNEVEN_COVERAGE = 0.1
 _MOST_K = 10
 _NO_SIGNAL = re.compile(r"^(reward|trial|seed|n|index|temperature)$|cost|token|duration|_id$")
 _A_SIGNAL = re.compile(r"^completed$|^people\.|rating|satisf|score|judge|csat|platform_success")
@@ -38,6 +39,9 @@ _MAKERS = (
     "mistral|mixtral",
     "deepseek",
     "grok",
+)
+_NOTHING_TO_AUDIT = (
+    'There is no signal to audit. Score with "secondear run --judge MODEL", or name one with --signal.'
 )
 _REDO = (
     "Audit again when the judge, the simulated caller or the pool of agents changes, or when two "
@@ -73,11 +77,7 @@ class Auditor:
             agents=sorted(agents, key=lambda agent: -(agent.reward.value or 0)),
             signals=[self._signal(metric, metrics) for metric in metrics],
             redo_when=_REDO,
-            warnings=[
-                'There is no signal to audit. Score with "secondear run --judge MODEL", or name one with '
-                "--signal."
-            ]
-            * (not metrics),
+            warnings=[] if metrics else [_NOTHING_TO_AUDIT],
         )
 
     @cached_property
@@ -85,8 +85,8 @@ class Auditor:
         return self.data.frame["agent"].unique().sort().to_list()
 
     @cached_property
-    def _owner(self) -> np.ndarray:
-        return (self.data.frame["agent"].rank("dense") - 1).to_numpy().astype(np.intp)
+    def _owner(self) -> Indexes:
+        return numbered(self.data.frame["agent"])
 
     @cached_property
     def _families(self) -> list[str]:
@@ -95,11 +95,12 @@ class Auditor:
         return [stated.get(name, name) for name in self._names]
 
     @cached_property
-    def _tasks(self) -> np.ndarray:
-        return (self.data.units("task", "user").rank("dense") - 1).to_numpy().astype(np.intp)
+    def _tasks(self) -> Indexes:
+        return numbered(self.data.units("task", "user"))
 
     @cached_property
     def _are_means(self) -> bool:
+        """Whether each row is an agent's average, and not a conversation."""
         return self.data.frame.height == len(self._names) and "task" not in self.data.frame
 
     def _column(self, name: str) -> Floats:
@@ -156,7 +157,7 @@ class Auditor:
                 sign,
                 self.seed,
             )
-            warnings += _uneven(meaning)
+            warnings += uneven_coverage(meaning.coverage_by_outcome, "these figures")
             plain = metric.name.replace(f"{WITH_TOOLS}.", ".")
             if plain != metric.name and plain in self.data.numeric:
                 gain = tool_gain(plain, scores, self._column(plain), failed, self._tasks, self.seed)
@@ -240,16 +241,6 @@ def _maker(judge: str) -> str | None:
     )
 
 
-def _uneven(meaning: Construct) -> list[str]:
-    shares = [estimate.value or 0 for estimate in meaning.coverage_by_outcome.values()]
-    if len(shares) < 2 or abs(shares[0] - shares[1]) <= _UNEVEN_COVERAGE:
-        return []
-    return [
-        f"It scored {shares[0]:.0%} of the conversations that succeeded and {shares[1]:.0%} of those that "
-        "failed, so these figures are biased."
-    ]
-
-
 def rewarded(data: Observations) -> tuple[Observations, list[str]]:
     if "reward" not in data.frame:
         raise InputError(
@@ -262,6 +253,5 @@ def rewarded(data: Observations) -> tuple[Observations, list[str]]:
     )
     known = frame.filter(pl.col("reward").is_not_nan())
     missing = frame.height - known.height
-    return replace(data, frame=known), [f"Left out {missing:,} conversations that have no reward."] * bool(
-        missing
-    )
+    warnings = [f"Left out {missing:,} conversations that have no reward."] if missing else []
+    return replace(data, frame=known), warnings

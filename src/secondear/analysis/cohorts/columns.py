@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
-import numpy as np
 import polars as pl
 
 from secondear.analysis.cohorts.attributes import LEAST_SIZE, Attribute, of_numbers, of_text, of_times
+from secondear.analysis.rows import numbered
 from secondear.records.errors import InputError
 from secondear.records.observations import GAPS, LOWER_IS_BETTER, Observations
 from secondear.records.score import Metric
@@ -63,7 +63,7 @@ def columns_of(
         elif name == GAPS or (name not in by and (name in _NOT_ATTRIBUTES or is_metric)):
             continue
         elif name not in by and (name in _IDS or (name == "task" and not _task_is_a_kind(data))):
-            skipped += [name] * (name != "id")
+            skipped.append(name)
         elif column.dtype == pl.Float64 and not name.endswith("_id"):
             attributes += [of_numbers(column, name in data.truths)] if column.is_finite().any() else []
         elif found := of_text(column, name in derived):
@@ -71,20 +71,20 @@ def columns_of(
         else:
             skipped.append(name)
     attributes = [one for one in attributes if one.codes.min() != one.codes.max()]
-    wanted = {*by, *_TIMES * ("started_at" in by)}
+    wanted = {*by, *_TIMES} if "started_at" in by else set(by)
     searched = [place for place, one in enumerate(attributes) if not by or one.name in wanted]
-    notes = [
-        f"Skipped as ids or free text, with too few values that {LEAST_SIZE} conversations share: "
-        f"{', '.join(skipped)}."
-    ]
+    notes = []
+    if skipped := [name for name in skipped if name != "id" or name in by]:
+        notes.append(
+            f"Skipped as ids or free text, with too few values that {LEAST_SIZE} conversations share: "
+            f"{', '.join(skipped)}."
+        )
     units = {
         name: codes
         for name in ("user", "task")
-        if name in frame and (codes := _codes(data.units(name))).max() + 1 < frame.height
+        if name in frame and (codes := numbered(data.units(name))).max() + 1 < frame.height
     }
-    notes = notes * bool(skipped) + [
-        f"Conversations of one {name} are not counted as independent." for name in units
-    ]
+    notes += [f"Conversations of one {name} are not counted as independent." for name in units]
     return Columns(metrics=chosen, attributes=attributes, searched=searched, units=units, notes=notes)
 
 
@@ -103,7 +103,3 @@ def _directed(data: Observations, metric: Metric) -> Metric:
     stated = data.metrics.get(metric.name, Metric(name=metric.name)).better
     is_known = stated or metric.better == "lower" or _HIGHER_IS_BETTER.search(metric.name)
     return metric if is_known else replace(metric, better=None)
-
-
-def _codes(keys: pl.Series) -> Indexes:
-    return (keys.rank("dense") - 1).to_numpy().astype(np.intp)

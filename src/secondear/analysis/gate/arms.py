@@ -1,7 +1,7 @@
 """The baseline's and the candidate's conversations, and the difference between them on one metric."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from secondear.records.errors import InputError
+from secondear.analysis.rows import numbered
 from secondear.records.estimate import Estimate
 from secondear.records.observations import GAPS, Observations
 from secondear.records.score import Metric
-from secondear.records.selection import Selection
 from secondear.stats.comparing import (
     Arm,
     mix_weights,
@@ -37,37 +36,6 @@ _NEVER_A_MIX = (
     "simulator",
 )
 _MOST_LEVELS = 30
-
-
-def arm_of(data: Observations, given: str, option: str, select: Callable[..., Selection]) -> pl.Series:
-    """An agent, the start of its name or of its file's; conditions with ";" between; or FROM..TO."""
-    frame = data.frame
-    agents = frame["agent"].drop_nulls().unique().sort().to_list() if "agent" in frame else []
-    if given in agents:
-        return frame["agent"].eq_missing(given)
-    if window := re.fullmatch(r"([\w:+-]*)\.\.([\w:+-]*)", given):
-        mask = data.mask(select((), window[1], window[2]))
-    elif re.search("[=<>]", given):
-        mask = data.mask(select(given.split(";")))
-    elif (
-        len(begun := [agent for agent in agents if agent.startswith(given)]) == 1
-        and given[-1:]
-        and not begun[0][len(given)].isdigit()
-    ):
-        mask = frame["agent"].eq_missing(begun[0])
-    else:
-        mask = (
-            frame["source"]
-            .cast(pl.String)
-            .str.contains(rf"(^|[/\\]){pl.escape_regex(given)}([-_.][^/\\]*)?$")
-            .fill_null(False)
-        )
-    if not mask.any():
-        raise InputError(
-            f'{option} "{given}" matches nothing. Give an agent '
-            f"({', '.join(agents[:20]) or 'none is named'}), KEY=VALUE, or dates as FROM..TO."
-        )
-    return mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,23 +75,15 @@ class Arms:
 
     def warnings(self) -> list[str]:
         if self.is_paired:
-            return [
-                f"{1 - self._shared_tasks:.0%} of the tasks were run on one side only, and are left out."
-            ] * (self._shared_tasks < 1)
-        found = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] * bool(self.mix)
+            unshared = 1 - self._shared_tasks
+            note = f"{unshared:.0%} of the tasks were run on one side only, and are left out."
+            return [note] if unshared else []
+        found = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] if self.mix else []
         rows = self._with_strata(self._rows)
         if lost := self._rows.height - rows.height:
             found.append(f"{lost:,} conversations are of a kind that the other side lacks, and are left out.")
-        for name in (name for name in self._attributes() if name not in self.mix):
-            level = self.data.frame[name].fill_null("").rank("dense").to_numpy().astype(np.intp) - 1
-            table = np.stack(
-                [np.bincount(level, self.is_candidate.to_numpy() == side) for side in (0, 1)], axis=1
-            )
-            expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-            if (
-                table.min(axis=1).any()
-                and chdtrc(len(table) - 1, (np.square(table - expected) / expected).sum()) < 0.001
-            ):
+        for name in self._attributes():
+            if name not in self.mix and self._differ_in(name):
                 found.append(
                     f'The sides differ in their mix of "{name}". If the agent does not cause that, add '
                     f"--adjust-for {name}."
@@ -159,10 +119,8 @@ class Arms:
                 rows.filter(side=side).group_by("unit").agg(pl.mean("value")).sort("unit")["value"].to_numpy()
                 for side in (False, True)
             )
-            levels, difference = (
-                [old_means.mean(), new_means.mean()],
-                paired_difference(new_means - old_means, is_rate, step),
-            )
+            levels = [old_means.mean(), new_means.mean()]
+            difference = paired_difference(new_means - old_means, is_rate, step)
         else:
             units = (
                 rows.group_by("side", "stratum", "unit").agg(pl.mean("value")).sort("side", "stratum", "unit")
@@ -180,6 +138,14 @@ class Arms:
             conversations=self._rows.height,
             coverage=float(coverage),
         )
+
+    def _differ_in(self, attribute: str) -> bool:
+        """By a chi-squared test. An attribute that merely names the sides does not count."""
+        level, sides = numbered(self.data.frame[attribute].fill_null("")), self.is_candidate.to_numpy()
+        table = np.stack([np.bincount(level, sides == side) for side in (0, 1)], axis=1)
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+        p = chdtrc(len(table) - 1, (np.square(table - expected) / expected).sum())
+        return bool(table.min(axis=1).any() and p < 0.001)
 
     def _with_strata(self, rows: pl.DataFrame, known: pl.Expr | bool = True) -> pl.DataFrame:
         """Only the strata that both sides have."""
@@ -210,8 +176,4 @@ class Arms:
 
 
 def _arm(rows: pl.DataFrame) -> Arm:
-    return Arm(
-        rows["value"].to_numpy(),
-        rows["stratum"].to_numpy().astype(np.intp),
-        rows["unit"].rank("dense").to_numpy().astype(np.intp),
-    )
+    return Arm(rows["value"].to_numpy(), rows["stratum"].to_numpy().astype(np.intp), numbered(rows["unit"]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from secondear.analysis.gate.arms import Arms, Compared
-from secondear.analysis.gate.trust import Trust
+from secondear.analysis.trust import Trust
 from secondear.records.estimate import Estimate
 from secondear.records.gate import Decision, RuleOutcome, RuleResult
 from secondear.records.observations import GAPS

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from secondear.analysis.rows import numbered
 from secondear.analysis.validation.scales import judge_scale, on_scale, people_scale
 from secondear.records.calibration import Calibration, DimensionMap
 from secondear.records.errors import InputError
@@ -39,9 +40,6 @@ class Question:
     people: Sequence[str]
     judges: Sequence[Judged]
     reworded: int = 0  # ratings that were left out, since they answered another wording
-
-    def with_judges(self, judges: Sequence[Judged]) -> "Question":
-        return replace(self, judges=judges)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,9 +99,7 @@ class Questions:
                 continue
             wording = rows["wording"][0]
             applies = (
-                dimension not in matches and (self._people[theirs]["wording"] != wording).any()
-                if wording
-                else False
+                wording and dimension not in matches and (self._people[theirs]["wording"] != wording).any()
             )
             paired.setdefault((theirs, wording if applies else None), []).append((judge, dimension))
         if unrated:
@@ -128,7 +124,7 @@ class Questions:
         reworded = everyone.height - rows.height
         rows = self._merged(rows, scale, "people", dimension)
         people = rows["rater"].unique().sort()
-        item, person = rows["item"].to_numpy(), (rows["rater"].rank("dense").cast(pl.Int64) - 1).to_numpy()
+        item, person = rows["item"].to_numpy(), numbered(rows["rater"])
         nobody = np.full(len(self._ratings.ids), np.nan)
         return Question(
             dimension=dimension,
@@ -184,8 +180,7 @@ class Questions:
         if off := rows.filter(~fits).sort("item", "rater").rows(named=True):
             self.notes.append(
                 f"Left out {len(off):,} of {rows.height:,} scores by {whose} on {dimension} as off the "
-                "scale of "
-                f"{scale}, such as {off[0]['score']:g} for {self._ratings.ids[off[0]['item']]}."
+                f"scale of {scale}, such as {off[0]['score']:g} for {self._ratings.ids[off[0]['item']]}."
             )
         merged = rows.filter(fits).group_by("item", "rater").agg(pl.mean("score"), pl.first("reason"))
         return merged.with_columns(pl.col("score").round(TIE_DECIMALS).clip(*scale.ends)).sort(
@@ -208,7 +203,7 @@ def with_calibrated(question: Question, calibrations: Sequence[Calibration], key
                 )
                 yield calibrated(named, mapped, question, keys)
 
-    return question.with_judges([form for judged in question.judges for form in forms(judged)])
+    return replace(question, judges=[form for judged in question.judges for form in forms(judged)])
 
 
 def calibrated(judged: Judged, mapped: DimensionMap, question: Question, keys: pl.Series) -> Judged:

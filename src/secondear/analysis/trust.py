@@ -1,21 +1,28 @@
-"""Whether a judge's scores may decide a release."""
+"""How far a judge's scores in a set of observations may be relied on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
 from secondear.records.verdict import Standing, Verdicts
 
 
-def audit_context(
-    data: Observations, metric: str
-) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], list[tuple[str, ...]]]:
-    """The judge's fingerprints and served models, the simulators, and each agent with its family."""
+class AuditContext(NamedTuple):
+    """What an audit rests on, in the order that `Audit.outdated_by` takes."""
+
+    fingerprints: tuple[str, ...]
+    served_models: tuple[str, ...]
+    simulators: tuple[str, ...]
+    agents: list[tuple[str, ...]]  # each with its family
+
+
+def audit_context(data: Observations, metric: str) -> AuditContext:
     judged, frame = data.judged[metric], data.frame
     names = [name for name in ("agent", "family") if name in frame]
     agents = [tuple(filter(None, row)) for row in frame.select(names).unique().rows()]
-    return (
+    return AuditContext(
         tuple(source.fingerprint for source in judged.sources),
         judged.served_models,
         _values(data, "simulator"),
