@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -9,8 +8,9 @@ from urllib.request import urlopen
 import pytest
 
 from benchmarks.corpus import DATA
+from tests.postgres import Postgres, programs
 from tests.provider import Provider
-from tests.server import Server
+from tests.server import Server, free_port
 
 NO_DATA = "the public data is not beside this checkout"
 MODELS = Path(os.environ.get("SECONDEAR_TEST_MODELS", Path.home() / ".cache/secondear-test-models"))
@@ -47,6 +47,28 @@ def own_folder(tmp_path, monkeypatch):
             )
         ):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        pytest.skip("PostgreSQL is not installed")
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request, own_folder, monkeypatch):
+    """The place of the default workspace's database."""
+    if request.param == "sqlite":
+        Path(".secondear").mkdir()
+        yield Path(".secondear/secondear.db").absolute()
+        return
+    server = request.getfixturevalue("postgres")
+    monkeypatch.setenv("SECONDEAR_DATABASE_URL", url := server.new_database())
+    yield url
+    server.drop(url)
 
 
 @pytest.fixture
@@ -151,9 +173,7 @@ def llama_server(monkeypatch):
     program = shutil.which("llama-server") or shutil.which(MODELS / "llama.cpp/bin/llama-server")
     if not program or not (MODELS / "smollm2.gguf").exists():
         pytest.skip("run scripts/prepare_test_models.sh for llama-server and its model")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     words = [
         program,
         "-m",

@@ -2,11 +2,16 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
 
 import httpx2
+
+from secondear.web.replies import _SECTIONS
+
+PAGES = list(_SECTIONS)
 
 
 class Server:
@@ -32,6 +37,11 @@ class Server:
         self.process.kill()
         self.process.wait()
         self.process.stdout.close()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def eventually(is_so, within_s=120):

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
         retry_parked,
     )
     from secondear.workflows.live.worker import worker
+    from secondear.workflows.move import move
     from secondear.workflows.recheck import recheck
     from secondear.workflows.revalidate import revalidate
     from secondear.workflows.review import review
@@ -92,6 +93,7 @@ __all__ = [
     "inject",
     "label_by_panel",
     "monitor",
+    "move",
     "plan_challenge",
     "recheck",
     "retry_parked",
@@ -152,6 +154,7 @@ _MODULES = {
     "inject": "workflows.inject",
     "label_by_panel": "workflows.labels",
     "monitor": "workflows.live.status",
+    "move": "workflows.move",
     "plan_challenge": "workflows.challenge_planning",
     "recheck": "workflows.recheck",
     "retry_parked": "workflows.live.status",

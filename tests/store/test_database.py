@@ -1,18 +1,25 @@
+import random
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select
+from sqlalchemy import func, inspect, select, text
+from sqlalchemy.exc import DBAPIError
 
 from secondear import InputError
 from secondear.records.conversation import Conversation, Outcome, ToolCall, Track, Turn, Word
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
-from secondear.store import assessments, conversations, schema
+from secondear.records.selection import Selection
+from secondear.store import assessments, conversations, ledger, listings, schema
 from secondear.store.database import Database
+from tests.calls import command
+from tests.provider import write_chats
 
 CONVERSATION = Conversation(
     key="k",
@@ -44,8 +51,8 @@ ASSESSMENT = Assessment(
 )
 
 
-def test_the_migrations_build_exactly_the_schema(tmp_path):
-    with Database(tmp_path / "x.db").reading() as db:
+def test_the_migrations_build_exactly_the_schema(either_database):
+    with Database(either_database).reading() as db:
         context = MigrationContext.configure(
             db, opts={"include_name": lambda name, *_: not str(name).startswith("words")}
         )
@@ -53,9 +60,9 @@ def test_the_migrations_build_exactly_the_schema(tmp_path):
         assert context.get_current_revision() == schema.REVISION
 
 
-def test_records_come_back_as_they_were_stored_and_scores_are_only_added(tmp_path):
+def test_records_come_back_as_they_were_stored_and_scores_are_only_added(either_database):
     newer = replace(ASSESSMENT, source=replace(ASSESSMENT.source, fingerprint="f2"))
-    with Database(tmp_path / "x.db").writing() as db:
+    with Database(either_database).writing() as db:
         conversations.save(db, [CONVERSATION])
         assessments.add(db, [("k", ASSESSMENT)])
         stored = conversations.with_keys(db, ["k"])["k"]
@@ -66,8 +73,8 @@ def test_records_come_back_as_they_were_stored_and_scores_are_only_added(tmp_pat
         assert db.scalar(select(func.count()).select_from(schema.assessments)) == 2
 
 
-def test_a_failed_write_stores_nothing(tmp_path):
-    database = Database(tmp_path / "x.db")
+def test_a_failed_write_stores_nothing(either_database):
+    database = Database(either_database)
     with pytest.raises(KeyboardInterrupt), database.writing() as db:
         conversations.save(db, [CONVERSATION])
         raise KeyboardInterrupt
@@ -75,15 +82,55 @@ def test_a_failed_write_stores_nothing(tmp_path):
         assert conversations.count(db) == 0
 
 
-def test_a_newer_or_broken_database_is_refused(tmp_path):
-    Database(tmp_path / "x.db").close()
-    with sqlite3.connect(tmp_path / "x.db") as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(InputError, match="newer secondear"):
-        Database(tmp_path / "x.db")
-    (tmp_path / "y.db").write_text("something else" * 100)
+def test_a_newer_database_is_refused_untouched(either_database):
+    database = Database(either_database)
+    with database.writing() as db:
+        db.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        db.execute(text("DROP TABLE alerts"))
+    database.close()
+    if isinstance(either_database, Path):
+        with closing(sqlite3.connect(either_database)) as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")  # as a backup has it
+    before = {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+    for words in (["run", write_chats(Path("..", "chats.jsonl"), 2)], ["serve", "--port", 0], ["cohorts"]):
+        done = command(*words)
+        assert done.returncode == 2 and "newer secondear" in done.stderr
+    assert {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()} == before
+    with database.reading() as db:
+        assert not inspect(db).has_table("alerts") and conversations.count(db) == 0
+
+
+def test_what_is_no_database_is_refused():
+    Path("y.db").write_text("something else" * 100)
     with pytest.raises(InputError, match="not a database"):
-        Database(tmp_path / "y.db")
+        Database(Path("y.db"))
+    for url in ("mysql://qa:hunter2@127.0.0.1/x", "postgresql://qa:hunter2@127.0.0.1:port/x", "hunter2"):
+        with pytest.raises(InputError, match="must have the form") as caught:
+            Database(url)
+        assert "hunter2" not in str(caught.value)
+
+
+def test_any_text_can_be_stored_and_found(either_database):
+    long_id = random.Random(0).randbytes(5000).hex()
+    records = [
+        replace(CONVERSATION, key=str(n), id=id, user=id, attributes={"note": "a\0b \\u0000", "tier": "gold"})
+        for n, id in enumerate(["a", "B", "nul\0", long_id, "é"])
+    ]
+    with Database(either_database).writing() as db:
+        conversations.save(db, records)
+        assert conversations.page(db, None) == sorted(records, key=lambda record: record.id)
+        for record in records:
+            assert conversations.keys_where(db, "user", [record.user]) == [record.key]
+        assert listings.find(db, Selection.parse("tier=gold", None, None, UTC), "hi", False, 0, 9)[0] == 5
+
+
+def test_the_ledger_takes_no_changes(either_database):
+    database = Database(either_database)
+    with database.writing() as db:
+        ledger.append(db, "gate", "{}")
+    for change in ("DELETE FROM ledger", "UPDATE ledger SET kind = 'x'"):
+        with pytest.raises(DBAPIError, match="append only"), database.writing() as db:
+            db.execute(text(change))
 
 
 def test_a_missing_score_cannot_carry_a_zero():

@@ -1,20 +1,33 @@
 import json
 import re
-import socket
 from pathlib import Path
 
 import pytest
 
 import secondear
-from secondear.web import access, analyses, conversations, gates, rating, review, rounds
+from secondear.web import (
+    access,
+    analyses,
+    challenges,
+    conversations,
+    gates,
+    intake,
+    monitor,
+    rating,
+    review,
+    rounds,
+)
 from tests.calls import exchange, write
+from tests.postgres import is_stored
 from tests.provider import write_chats
-from tests.server import Server
+from tests.server import PAGES, free_port
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 CHAT = {"id": "new", "messages": [{"role": "user", "content": "Hello"}], "metadata": {"tier": "gold"}}
 ROUTES = [
     (method, re.sub(r"\{.*?\}", "1", route.path))
-    for module in (access, analyses, conversations, gates, rating, review, rounds)
+    for module in (access, analyses, challenges, conversations, gates, monitor, rating, review, rounds)
     for route in module.router.routes
     for method in route.methods
 ]
@@ -23,12 +36,18 @@ INTAKE = [("POST", route.path) for route in intake.routes]
 
 def test_every_route_refuses_no_token_and_the_wrong_kind(serve):
     secondear.import_data(write_chats(Path("chats.jsonl"), 3))
-    rater, intake = (secondear.create_token(role, "x").secret for role in ("rater", "intake"))
+    rater, sender = (secondear.create_token(role, "x").secret for role in ("rater", "intake"))
     server = serve()
     assert len(ROUTES) > 25
-    for method, path in [*ROUTES, *INTAKE, ("GET", "/docs"), ("GET", "/openapi.json"), ("GET", "/rate/../rounds")]:
+    for method, path in [
+        *ROUTES,
+        *INTAKE,
+        ("GET", "/docs"),
+        ("GET", "/openapi.json"),
+        ("GET", "/rate/../rounds"),
+    ]:
         statuses = [
-            server.client(token).request(method, path).status_code for token in (None, "wrong", rater, intake)
+            server.client(token).request(method, path).status_code for token in (None, "wrong", rater, sender)
         ]
         assert statuses[:2] == [401, 401], path
         assert (statuses[2] == 403) != (path == "/rate" or path.startswith("/rate/items")), path
@@ -41,17 +60,16 @@ def test_tokens_are_stored_hashed_and_end_when_revoked(serve):
     server = serve(SECONDEAR_TOKEN="the-admins-own-long-token")
     assert "the-admins" not in server.link
     [made] = server.admin.post("/api/tokens", json={"role": "intake", "name": "dialler"}).json()["links"]
-    intake = server.client(made["secret"])
-    assert [intake.post("/api/conversations", json=CHAT).status_code for _ in range(2)] == [200, 200]
+    sender = server.client(made["secret"])
+    assert [sender.post("/api/conversations", json=CHAT).status_code for _ in range(2)] == [200, 200]
     assert server.admin.get("/api/conversations?where=tier=gold&q=hell").json()["total"] == 1
-    assert not any(made["secret"].encode() in file.read_bytes() for file in Path(".secondear").iterdir())
+    assert is_stored("dialler") and not is_stored(made["secret"])
     secondear.revoke_token("dialler")
-    assert intake.post("/api/conversations", json=CHAT).status_code == 401
+    assert sender.post("/api/conversations", json=CHAT).status_code == 401
 
 
 def test_other_names_and_other_sites_are_refused(serve):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = serve("--public-url", "https://qa.example.test", port=port)
     assert server.link.startswith("https://qa.example.test/?token=")
     for host, status in (("qa.example.test", 200), (f"localhost:{port}", 200), ("other.example.test", 400)):
@@ -92,28 +110,6 @@ def test_bad_requests_get_a_message_and_only_known_recordings_are_served(serve, 
     assert (part.status_code, part.content) == (206, b"RIFF")
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "/",
-        "/review",
-        "/rounds",
-        "/report",
-        "/validation",
-        "/estimate",
-        "/sensitivity",
-        "/audit",
-        "/gates",
-        "/access",
-    ],
-)
-def test_every_page_opens_on_an_empty_workspace(empty_server, path):
-    assert empty_server.admin.get(path).status_code == 200
-
-
-@pytest.fixture(scope="module")
-def empty_server(tmp_path_factory):
-
-    server = Server("--workspace", tmp_path_factory.mktemp("empty"))
-    yield server
-    server.kill()
+def test_every_page_opens_on_an_empty_workspace(serve):
+    admin = serve().admin
+    assert {path: admin.get(path).status_code for path in PAGES} == dict.fromkeys(PAGES, 200)

@@ -21,7 +21,10 @@ from benchmarks.intake import post_all
 from secondear.store import jobs
 from secondear.workflows.workspace import Workspace
 from tests import calls, payloads
+from tests.postgres import is_stored
 from tests.server import eventually
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 SECRET = "a-secret-for-this-test"
 SECRETS = dict.fromkeys(
@@ -109,9 +112,9 @@ def test_the_real_opentelemetry_sdk_exports_to_it(serve):
     (scored,) = stored()
     assert (scored.id, scored.conversation.user) == ("one", "u")
     assert [turn.text for turn in scored.conversation.turns] == [*said[:2], "It is [card_number].", "Thanks."]
-    assert b"4111 1111" not in b"".join(file.read_bytes() for file in Path(".secondear").glob("*.db*"))
+    assert is_stored("Thanks.") and not is_stored("4111 1111")
     secondear.forget("one")
-    assert b"Thanks." not in Path(".secondear/secondear.db").read_bytes()
+    assert not is_stored("Thanks.")
 
 
 def test_spans_merge_in_any_order_and_however_often_they_come(serve):

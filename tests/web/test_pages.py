@@ -13,6 +13,8 @@ from tests.provider import write_chats
 from tests.ratings import random
 from tests.workflows.test_verdicts import MODEL, answering, write_rubric
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 

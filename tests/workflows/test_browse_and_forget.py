@@ -11,7 +11,10 @@ from secondear.records.selection import Selection
 from secondear.workflows.browse import browse
 from secondear.workflows.workspace import Workspace
 from tests.calls import command, exchange, write
+from tests.postgres import is_stored
 from tests.provider import write_chats
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 
 def details(number):
@@ -31,10 +34,6 @@ def found(search="", where=(), since=None):
     return [scored.id for scored in listing.items]
 
 
-def anywhere_on_disk(text):
-    return any(text.encode() in file.read_bytes() for file in Path(".secondear").rglob("*") if file.is_file())
-
-
 @pytest.mark.parametrize(
     "where",
     [
@@ -46,6 +45,7 @@ def anywhere_on_disk(text):
         "vip=yes",
         "Vip=false",
         "user<usery",
+        "user>Z",
         "país=España",
         "user!=userx",
         'a"b=1',
@@ -79,6 +79,9 @@ def test_search_takes_any_text_as_words():
         "id-1": ["id-1"],
         "NEAR( * ^": [],
         "café said": [],
+        "closed-café": [],
+        "clo": [],
+        "* ' \\ \0": [],
     }.items():
         assert found(search) == ids
 
@@ -88,10 +91,10 @@ def test_forgetting_a_user_leaves_no_trace_of_them(provider):
         secondear.run(write_chats(Path("chats.jsonl"), 9, details), judge="openai-chat:one")
     )
     secondear.create_round(rater="a", size=9)
-    assert secondear.forget(user="usery", dry_run=True).conversations == 3 and anywhere_on_disk("order 4?")
+    assert secondear.forget(user="usery", dry_run=True).conversations == 3 and is_stored("order 4?")
     done = command("forget", "--user", "usery", "--json")
     assert json.loads(done.stdout)["files_left"] == [str(Path("chats.jsonl").absolute())]
-    assert not anywhere_on_disk("usery") and not anywhere_on_disk("order 4?") and anywhere_on_disk("order 5?")
+    assert not is_stored("usery") and not is_stored("order 4?") and is_stored("order 5?")
     assert secondear.export("replies.csv", table="replies").rows == secondear.rounds()[0].items == 6
     assert secondear.forget(older_than="55d", where="vip=true").conversations == 2
     assert found() == ["chat-0", "chat-2", "chat-3", "chat-5"]

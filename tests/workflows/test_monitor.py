@@ -22,6 +22,8 @@ from secondear.workflows.workspace import Workspace
 from tests.calls import command
 from tests.server import eventually
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 NUMBERS = count()
 JUDGE = "openai-chat:large"
 

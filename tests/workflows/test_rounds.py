@@ -16,6 +16,8 @@ from tests.calls import command, exchange, monologue, write
 from tests.provider import write_chats
 from tests.workflows.test_verdicts import write_rubric
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 OURS = {"rubric": "ours.toml", "dimension": "help"}
 
 

@@ -1,5 +1,6 @@
 """The command line. Heavy imports happen inside commands, so that `--help` is instant."""
 
+import errno
 import gc
 import logging
 import os
@@ -18,6 +19,7 @@ from secondear.cli import (
     forget,
     import_data,
     monitor,
+    move,
     planted,
     release,
     review,
@@ -63,6 +65,7 @@ app.command()(simulate.example_agent)
 app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(forget.forget)
+app.command()(move.move)
 app.command()(rubric.rubric)
 app.add_typer(simulate.domain_app, name="domain")
 app.add_typer(challenge.app, name="challenge")
@@ -103,4 +106,9 @@ def main() -> None:
         app(prog_name="secondear")
     except InputError as error:
         fail(str(error))
+        sys.exit(EXIT_BAD_INPUT)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        fail(f"{error}. Free some disk space and run it again: all that was finished is kept.")
         sys.exit(EXIT_BAD_INPUT)

@@ -103,7 +103,7 @@ def sources_in_use(db: Connection, kinds: Collection[SourceKind], by_first_use: 
     """In the order of their last use, or of their first."""
     number = (func.min if by_first_use else func.max)(assessments.c.number)
     use = select(number).where(assessments.c.source == sources.c.fingerprint)
-    query = select(sources).where(sources.c.kind.in_(kinds)).order_by(use.scalar_subquery())
+    query = select(sources).where(sources.c.kind.in_(kinds)).order_by(use.scalar_subquery().nulls_first())
     return [_source(row) for row in db.execute(query)]
 
 

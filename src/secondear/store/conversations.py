@@ -1,5 +1,6 @@
 """Storing and finding conversations."""
 
+import json
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -8,7 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, select, update
 
 from secondear.records.conversation import Conversation
-from secondear.store import jobs, listings, spans
+from secondear.store import jobs, listings, search, spans
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
@@ -44,7 +45,23 @@ def with_audio(db: Connection, audio_hash: str) -> list[tuple[str, str, str]]:
     """The key, id and source of each conversation with this sound."""
     columns = conversations.c
     query = select(columns.key, columns.id, columns.source).where(columns.audio_hash == audio_hash)
-    return [(key, id, source) for key, id, source in db.execute(query.order_by(columns.added_at))]
+    return [
+        (key, id, source) for key, id, source in db.execute(query.order_by(columns.added_at, columns.key))
+    ]
+
+
+def with_own_names(row: dict[str, Any]) -> dict[str, Any]:
+    record = json.loads(row["content"])
+    return row | {"id": record["id"], "user": record.get("user")}
+
+
+def save_words(db: Connection) -> None:
+    """For a database whose search index is empty."""
+    numbered = select(listing_rows.c.number, conversations.c.content).join_from(listing_rows, conversations)
+    query, last = numbered.order_by(listing_rows.c.number).limit(PAGE_ROWS), 0
+    while rows := db.execute(query.where(listing_rows.c.number > last)).all():
+        search.add(db, ((n, search.text_of(_RECORD.validate_json(content))) for n, content in rows))
+        last = rows[-1].number
 
 
 def page(db: Connection, after: Conversation | None) -> list[Conversation]:

@@ -2,20 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, false, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, false, func, or_, select, update
 
 from secondear.records.conversation import Conversation
 from secondear.records.score import Assessment
 from secondear.records.selection import Condition, Selection, as_number, field_name
-from secondear.store.database import to_json, upsert
-from secondear.store.schema import listings, words
+from secondear.store import search
+from secondear.store.database import is_sqlite, upsert
+from secondear.store.schema import listings, to_json
 
-_UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])")  # Thai, Japanese and Chinese
-_MOST_TERMS = 20
 _MANY = 20_000
 _SEVERITY = "severity of "
 
@@ -32,7 +31,7 @@ def row_of(record: Conversation, said: Sequence[Assessment] = ()) -> dict[str, A
         "texts": to_json(texts),
         "numbers": to_json(numbers),
         **_with_scores({}, said),
-        "text": _words(record, texts.values()),
+        "text": search.text_of(record),
     }
 
 
@@ -42,17 +41,13 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
         return
     columns, adding = listings.c, upsert(db, listings)
     numbers = select(columns.conversation, columns.number).where(columns.conversation.in_(texts))
-    db.execute(delete(words).where(words.c.rowid.in_(numbers.with_only_columns(columns.number))))
+    search.remove(db, numbers.with_only_columns(columns.number))
     changes: dict[str, Any] = {
         name: adding.excluded[name] for name in ("origin", "started_at", "texts", "numbers")
     }
     changes["at"] = func.coalesce(adding.excluded.started_at, columns.at)
     db.execute(adding.on_conflict_do_update(index_elements=["conversation"], set_=changes), rows)
-    # In order, since the index starts a new segment at every step backwards.
-    db.execute(
-        insert(words),
-        [{"rowid": n, "text": texts[key]} for key, n in db.execute(numbers.order_by(columns.number))],
-    )
+    search.add(db, ((n, texts[key]) for key, n in db.execute(numbers.order_by(columns.number))))
 
 
 def add_scores(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
@@ -83,9 +78,9 @@ def with_any(db: Connection, metrics: Sequence[str]) -> list[str]:
     is_heard = columns.scores["duration_s"].as_float() > 0  # it spares the rest for chats
     return list(
         db.scalars(
-            select(columns.conversation).where(
-                is_heard, or_(*(columns.scores[name].as_float() > 0 for name in metrics))
-            )
+            select(columns.conversation)
+            .where(is_heard, or_(*(columns.scores[name].as_float() > 0 for name in metrics)))
+            .order_by(columns.number)
         )
     )
 
@@ -93,7 +88,7 @@ def with_any(db: Connection, metrics: Sequence[str]) -> list[str]:
 def find(
     db: Connection,
     selection: Selection,
-    search: str,
+    wanted: str,
     worst_first: bool,
     offset: int,
     limit: int,
@@ -101,14 +96,12 @@ def find(
 ) -> tuple[int, list[str]]:
     """How many match, and the keys of a page of them. The newest come first, unless the worst do."""
     columns = listings.c
-    conditions = [_holds(condition) for condition in selection.conditions]
+    conditions = [_holds(db, condition) for condition in selection.conditions]
     conditions += [] if selection.admits("planted") else [columns.origin != "planted"]
     conditions += [columns.started_at >= selection.since] if selection.since else []
     conditions += [columns.started_at < selection.before] if selection.before else []
     conditions += [] if among is None else [columns.conversation.in_(among)]
-    found = (
-        select(words.c.rowid).where(*_has_words(db, search.split()[:_MOST_TERMS])) if search.split() else None
-    )
+    found = search.numbers_with(db, wanted)
     order = [
         column.desc()
         for column in (
@@ -157,28 +150,12 @@ def older_than(db: Connection, limit: datetime) -> list[str]:
     return list(db.scalars(select(listings.c.conversation).where(listings.c.at < limit)))
 
 
-def _words(record: Conversation, fields: Iterable[str]) -> str:
-    calls = (f"{call.name} {call.arguments}" for turn in record.turns for call in turn.tool_calls)
-    spoken = (turn.text for turn in record.transcript if turn.role in ("caller", "agent", None))
-    text = "\n".join([*fields, *spoken, *calls])
-    return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
-
-
-def _has_words(db: Connection, terms: Sequence[str]) -> list[ColumnElement[bool]]:
-    spaced = [_UNSPACED.sub(r" \1 ", term.replace("\0", " ")) for term in terms]
-    if db.dialect.name != "sqlite":
-        return [words.c.text.icontains(term, autoescape=True) for term in spaced]
-    # Quoted, a term is only ever text. A longer one may be the start of a word.
-    quoted = ('"{}"{}'.format(term.replace('"', " "), "*" * (len(term) > 3)) for term in spaced)
-    return [words.c.text.match(" ".join(quoted))]
-
-
-def _holds(condition: Condition) -> ColumnElement[bool]:
+def _holds(db: Connection, condition: Condition) -> ColumnElement[bool]:
     """As Condition.holds has it."""
     if re.search(r'["\\\0]', name := field_name(condition.key, ())):
         return false()
     columns, wanted = listings.c, as_number(condition.value, truths=True)
-    text = columns.texts[name].as_string()
+    text = columns.texts[name].as_string().collate("BINARY" if is_sqlite(db) else "C")
     number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
     as_text: ColumnElement[bool] = condition.compare(text, condition.value)
     if wanted is None:

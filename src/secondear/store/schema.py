@@ -1,9 +1,12 @@
 """The tables as they are today. A change here needs a migration."""
 
+import json
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     DateTime,
@@ -20,7 +23,30 @@ from sqlalchemy import (
     table,
 )
 
-REVISION = "0003"
+from secondear.records.fingerprint import fingerprint
+
+REVISION = "0004"
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
+_LONGEST_INDEXED = 500  # characters
+_Serial = Integer().with_variant(BigInteger(), "postgresql")  # SQLite's has 64 bits already
+
+
+def to_json(value: Any) -> str:
+    """No column holds a bare string, so one is JSON that was made beforehand."""
+    return value if isinstance(value, str) else _ENCODER.encode(value)
+
+
+class Findable(TypeDecorator[str]):
+    """A copy of a field, to find a row by. PostgreSQL indexes no long text, so there that ends in a hash."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        if value and len(value) > _LONGEST_INDEXED and dialect.name != "sqlite":
+            return value[: _LONGEST_INDEXED - 100] + fingerprint(value)
+        return value
 
 
 class Instant(TypeDecorator[datetime]):
@@ -42,10 +68,10 @@ conversations = Table(
     "conversations",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("id", Text, nullable=False, index=True),
+    Column("id", Findable, nullable=False, index=True),
     Column("source", Text, nullable=False),
     Column("started_at", Instant, index=True),
-    Column("user", Text, index=True),
+    Column("user", Findable, index=True),
     Column("origin", Text, nullable=False),
     Column("audio_hash", Text, index=True),
     Column("content", Text, nullable=False),  # the whole record, as JSON; the other columns find it
@@ -64,7 +90,7 @@ sources = Table(
 assessments = Table(
     "assessments",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", _Serial, primary_key=True),
     Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False),
     Column("source", ForeignKey("sources.fingerprint"), nullable=False, index=True),
     Column("input_hash", Text, nullable=False),
@@ -93,7 +119,7 @@ run_members = Table(
 replies = Table(
     "replies",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", _Serial, primary_key=True),
     Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, index=True),
     Column("judge", Text, nullable=False),  # a fingerprint
     Column("request", Text, nullable=False),  # a hash of the input, the part and the repeat
@@ -151,7 +177,7 @@ ears = Table(
 listings = Table(
     "listings",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", _Serial, primary_key=True),
     Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False, unique=True),
     Column("origin", Text, nullable=False),
     Column("started_at", Instant),
@@ -165,7 +191,7 @@ listings = Table(
 )
 
 # By a listing's number. In SQLite it is a full-text index, which a Table cannot describe.
-words = table("words", column("rowid", Integer), column("text", Text))
+words = table("words", column("rowid", _Serial), column("text", Text))
 
 tokens = Table(
     "tokens",
@@ -282,7 +308,7 @@ watched = Table(
 readings = Table(
     "readings",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", _Serial, primary_key=True),
     Column("content", Text, nullable=False),
 )
 

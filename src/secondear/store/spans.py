@@ -41,7 +41,9 @@ def move(db: Connection, trace: str, key: str) -> None:
 def of(db: Connection, keys: Collection[str]) -> dict[str, list[StoredSpan]]:
     found: dict[str, list[StoredSpan]] = {}
     for page in in_pages(keys):
-        for row in db.execute(select(spans).where(spans.c.conversation.in_(page))):
+        for row in db.execute(
+            select(spans).where(spans.c.conversation.in_(page)).order_by(spans.c.received_at)
+        ):
             found.setdefault(row.conversation, []).append(_RECORD.validate_json(row.content))
     return found
 

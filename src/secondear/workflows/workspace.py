@@ -75,18 +75,26 @@ class Workspace:
                 yield space
 
     @property
+    def database_file(self) -> Path:
+        return self.folder / _DATABASE_FILE
+
+    @property
+    def has_database(self) -> bool:
+        return bool(self._url) or self.database_file.exists()
+
+    @property
     def database(self) -> Database:
         if self._database is None:
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"{self.folder}: {error.strerror}; choose another --workspace") from error
-            self._database = Database(self._url or self.folder / _DATABASE_FILE)
+            self._database = Database(self._url or self.database_file)
         return self._database
 
     def require_conversations(self) -> int:
         """How many conversations there are, if any."""
-        if self._url or (self.folder / _DATABASE_FILE).exists():
+        if self.has_database:
             with self.database.reading() as db:
                 if count := conversations.count(db):
                     return count
