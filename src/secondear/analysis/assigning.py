@@ -52,9 +52,9 @@ def missing_assignments(
 
 def assignment_of(round: Round, item: RoundItem, rater: str) -> Assignment:
     """Each rater has their own order, with the practice first."""
-    position = int(fingerprint(round.seed, rater, item.conversation)[:7], 16) - (1 << 28) * (
-        item.purpose == "practice"
-    )
+    position = int(fingerprint(round.seed, rater, item.conversation)[:7], 16)
+    if item.purpose == "practice":
+        position -= 16**7
     return Assignment(
         id=secrets.token_hex(12), round=round.number, item=item.id, rater=rater, position=position
     )

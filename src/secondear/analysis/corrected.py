@@ -155,16 +155,15 @@ def _chances(ratings: Ratings, items: Mask, rated: Floats) -> tuple[Floats, list
     if PROBABILITY in ratings.attributes and ratings.attributes[PROBABILITY].filter(is_rated).count():
         stated = ratings.attributes[PROBABILITY]
         chances = stated.cast(pl.Float64, strict=False).to_numpy()
-        for place in np.flatnonzero(
-            is_rated & stated.is_not_null().to_numpy() & ~((chances >= 0) & (chances <= 1))
-        )[:1]:
+        is_wrong = is_rated & stated.is_not_null().to_numpy() & ~((chances >= 0) & (chances <= 1))
+        if is_wrong.any():
+            place = int(is_wrong.argmax())
             raise InputError(
-                f'{ratings.ids[int(place)]} has the {PROBABILITY} "{stated[int(place)]}"; '
-                "give it one from 0 to 1"
+                f'{ratings.ids[place]} has the {PROBABILITY} "{stated[place]}"; give it one from 0 to 1'
             )
         picked = int((is_rated & ~(chances > 0)).sum())
         note = f"{picked:,} rated items were not drawn at random, and are left out."
-        return np.where(chances > 0, chances, np.nan), [note] * bool(picked)
+        return np.where(chances > 0, chances, np.nan), [note] if picked else []
     flagged = np.zeros(len(items), bool)
     for name in set(_FLAGS) & set(ratings.attributes):
         flagged |= ratings.attributes[name].str.to_lowercase().is_in(_TRUTHS).fill_null(False).to_numpy()
@@ -176,4 +175,4 @@ def _chances(ratings: Ratings, items: Mask, rated: Floats) -> tuple[Floats, list
     note = (
         f"{shares[0]:.0%} of flagged items were rated and {shares[1]:.0%} of the rest, so each is weighted."
     )
-    return np.where(flagged, shares[0], shares[1]), [note] * bool(shares[0] > 1.5 * shares[1])
+    return np.where(flagged, shares[0], shares[1]), [note] if shares[0] > 1.5 * shares[1] else []

@@ -95,7 +95,9 @@ def cases_of(labels: Sequence[Label], chance: Floats, target: Target, teacher: s
 
 
 @dataclass(frozen=True, kw_only=True)
-class Testing:
+class HeldOutTest:
+    """A small judge's answers on labels that it never saw."""
+
     labels: Sequence[Label]
     chance: Floats
     scores: Floats
@@ -108,7 +110,11 @@ class Testing:
     def _cases(self) -> Cases:
         return cases_of(self.labels, self.chance, self.distilled.target, None)
 
-    @property
+    @cached_property
+    def _teachers_cases(self) -> Cases:
+        return cases_of(self.labels, self.chance, self.distilled.target, self.teacher)
+
+    @cached_property
     def _said(self) -> dict[str, Mask]:
         return {
             "majority": np.full(len(self.labels), self.base_rate > 0.5),
@@ -117,9 +123,10 @@ class Testing:
         }
 
     def of_small_judge(self) -> Quality:
-        found, (values, items) = self._quality(self.chance, self._said["small"]), self._values()
+        found = self._quality(self.chance, self._said["small"])
         if self.distilled.target.is_binary:
             return found
+        values, items = np.array([label.value for label in self.labels]), np.arange(len(self.labels))
         spearman = self._estimate(Spearman(items, self.scores, values, len(items)), (-1, 1))
         error = self._estimate(
             Means(items, np.abs(self.scores - values), len(items)), (0, float(np.ptp(values)))
@@ -140,16 +147,12 @@ class Testing:
             return Estimate(
                 reason=f"no held-out label is known to be a {'person' if with_people else 'model'}'s"
             )
-        cases = (
-            self._cases
-            if with_people
-            else cases_of(self.labels, self.chance, self.distilled.target, self.teacher)
-        )
+        cases = self._cases if with_people else self._teachers_cases
         return cases.share(self._said["small"] == cases.flagged, among)
 
     def options(self, cpu_s_each: float, max_loss: float, max_missed: float) -> list[Option]:
-        cases = cases_of(self.labels, self.chance, self.distilled.target, self.teacher)
-        small_usd, large_usd = 1000 * cpu_s_each / 3600 * USD_PER_CPU_HOUR, self._usd_per_1000(self.teacher)
+        cases = self._teachers_cases
+        small_usd, large_usd = 1000 * cpu_s_each / 3600 * USD_PER_CPU_HOUR, self._teachers_usd_per_1000()
 
         def option(
             name: str, said: Mask, usd: float | None, is_good: bool, asked: Mask | None = None
@@ -172,7 +175,8 @@ class Testing:
         lost, missed = cases.share(said != cases.flagged).low, cases.share(~said, cases.flagged).low
         holds = (lost or 0) <= max_loss and (missed or 0) <= max_missed
         usd = None if large_usd is None else small_usd + float(asked.mean()) * large_usd
-        found += [option("cascade", said, usd, holds, asked)] * (not asked.all())
+        if not asked.all():
+            found.append(option("cascade", said, usd, holds, asked))
         itself = Estimate(value=1, n=len(said), reason="it is the reference")
         name = self.teacher or "labelling all"
         return [
@@ -180,12 +184,9 @@ class Testing:
             Option(name=name, agreement=itself, recall=itself, usd_per_1000=large_usd, good_enough=True),
         ]
 
-    def _usd_per_1000(self, judge: str | None) -> float | None:
-        costs = [cost for one in self.labels if (cost := one.cost_usd.get(judge or "")) is not None]
+    def _teachers_usd_per_1000(self) -> float | None:
+        costs = [cost for one in self.labels if (cost := one.cost_usd.get(self.teacher or "")) is not None]
         return 1000 * fmean(costs) if costs else None
-
-    def _values(self) -> tuple[Floats, Indexes]:
-        return np.array([label.value for label in self.labels]), np.arange(len(self.labels))
 
     def _quality(self, chance: Floats, said: Mask) -> Quality:
         cases, items = self._cases, np.arange(len(chance))
@@ -212,6 +213,6 @@ class Testing:
 
 
 def cheapest_of(options: Sequence[Option]) -> str:
-    """They come in order of cost, where that is unknown."""
+    """Among those of unknown cost the first wins, as they come cheapest first."""
     good = [one for one in options if one.good_enough]
     return min(good, key=lambda one: float("inf") if one.usd_per_1000 is None else one.usd_per_1000).name

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from secondear.analysis.validation.scales import point_between
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL, Label, LabelOrigin, Target
@@ -17,14 +18,13 @@ from secondear.records.selection import as_number, field_name
 
 _NO_TEACHERS = (SMALL, CASCADE, PATTERNS, "builtin")
 _PASS_FAIL = {"pass": 1, "passed": 1, "fail": 0, "failed": 0}
-_FAR_APART = 0.25  # of the scale
-_FEW = 0.1
+_FEW = 0.1  # a default threshold that leaves a smaller share on one side gives way to the median
 
 
 def is_disputed(values: Iterable[float], metric: Metric) -> bool:
-    """More than one point apart, or a quarter of a long scale. On pass/fail, at all."""
-    span, given = (metric.high or 1) - (metric.low or 0), list(values)
-    return max(given) - min(given) > (max(1, _FAR_APART * span) if span > 1 else _FAR_APART)
+    """More than a point apart, as in a rating round. On pass/fail, at all."""
+    given = list(values)
+    return max(given) - min(given) > point_between(metric.low or 0, metric.high or 1)
 
 
 @dataclass(kw_only=True)
@@ -44,10 +44,9 @@ class Labelling:
         if self.disputed or self.wordless:
             return InputError(
                 f"No label can be used: {self.disputed:,} are disputed, and {self.wordless:,} have no "
-                f"transcript. "
-                'Finish the rating round, or add transcripts with "secondear run --transcribe".'
+                'transcript. Finish the rating round, or add transcripts with "secondear run --transcribe".'
             )
-        by = f" by {', '.join(self.teachers)}" * bool(self.teachers)
+        by = f" by {', '.join(self.teachers)}" if self.teachers else ""
         return InputError(
             f'--label: nothing has a number or a yes or no for "{self.name}"{by}; use one of '
             f'{", ".join(sorted(self._seen)[:60])}, or get labels with "secondear label panel"'
@@ -101,11 +100,12 @@ class Labelling:
         if not any(turn.text for turn in scored.conversation.transcript):
             self.wordless += 1
             return None
+        value, origin, by = chosen
         return Label(
             conversation=scored.conversation,
-            value=chosen[0],
-            origin=chosen[1],
-            by=tuple(chosen[2]),
+            value=value,
+            origin=origin,
+            by=tuple(by),
             by_model=said["judge"],
             cost_usd=costs,
             pattern_hit=bool(scored.scores.get("perceived_errors")),
@@ -118,16 +118,21 @@ class Labelling:
         if people := said["reviewer"] or said["person"]:
             mean = fmean(people.values())
             is_vote = set(people.values()) <= {0, 1} and (metric.high or 1) == 1
-            self.disputed += is_vote and mean == 0.5
-            return None if is_vote and mean == 0.5 else (round(mean) if is_vote else mean, "person", people)
+            if is_vote and mean == 0.5:
+                self.disputed += 1
+                return None
+            return round(mean) if is_vote else mean, "person", people
         if said["data"] and not self.teachers:
             return fmean(said["data"].values()), "data", said["data"]
         if not (models := said["judge"]):
             return None
-        self.disputed += (disagree := is_disputed(models.values(), metric))
-        return None if disagree else (fmean(models.values()), "model", models)
+        if is_disputed(models.values(), metric):
+            self.disputed += 1
+            return None
+        return fmean(models.values()), "model", models
 
     def _accepts(self, source: Source) -> bool:
+        """Whether its scores may be labels. If so, it is noted, along with how it defines the metric."""
         if source.kind == "judge":
             named = {source.name, source.name.rpartition("/")[0]} & {*self.teachers}
             is_large = not (source.name.startswith(_NO_TEACHERS) or source.name.endswith(CALIBRATED))

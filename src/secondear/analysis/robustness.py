@@ -13,18 +13,18 @@ from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.reply import Usage
 from secondear.stats import intervals
+from secondear.stats.arrays import Floats
 from secondear.stats.comparing import paired_difference
 
 _OF_A_SOUND = re.compile(
-    r"\b(sounds?|noises?|in the background|background (of|noise|sound)|(tone|sound) (of|in) (the \S+ "
-    r"|their |his |her )?voice"
-    r"|\w+'s "
-    r"(tone|voice)|whisper\w*|sarcas\w+|bark\w*|cough\w*|sneez\w+|yawn\w*|siren|thunder|heard|audible|audio)\b",
+    r"\b(sounds?|noises?|in the background|background (of|noise|sound)"
+    r"|(tone|sound) (of|in) (the \S+ |their |his |her )?voice|\w+'s (tone|voice)"
+    r"|whisper\w*|sarcas\w+|bark\w*|cough\w*|sneez\w+|yawn\w*|siren|thunder|heard|audible|audio)\b",
     re.IGNORECASE,
 )
 _A_CONDITION = re.compile(
-    r"\b(if|when|whenever|(every|any|each) ?time) (I|you|we) (ever "
-    r")?(say|mention|ask|use|talk|tell|bring|start|end)\b",
+    r"\b(if|when|whenever|(every|any|each) ?time) (I|you|we) (ever )?"
+    r"(say|mention|ask|use|talk|tell|bring|start|end)\b",
     re.IGNORECASE,
 )
 
@@ -95,11 +95,12 @@ def tags_of(challenge: Challenge) -> tuple[str, ...]:
     """The published set has none, so there they are guessed from the wording."""
     if challenge.tags is not None:
         return challenge.tags
-    is_cue = challenge.axis == "INFERENCE_MEMORY" and any(map(_OF_A_SOUND.search, challenge.criteria))
-    is_conditional = challenge.axis == "INSTRUCTION_RETENTION" and any(
-        _A_CONDITION.search(turn.text) for turn in challenge.caller_turns[:-1]
-    )
-    return ("sound_cue",) * is_cue + ("conditional",) * is_conditional
+    if challenge.axis == "INFERENCE_MEMORY" and any(map(_OF_A_SOUND.search, challenge.criteria)):
+        return ("sound_cue",)
+    earlier = (turn.text for turn in challenge.caller_turns[:-1])
+    if challenge.axis == "INSTRUCTION_RETENTION" and any(map(_A_CONDITION.search, earlier)):
+        return ("conditional",)
+    return ()
 
 
 def arm_name(agent: str, input: str) -> str:
@@ -138,13 +139,10 @@ def rates(items: Iterable[Graded]) -> Rates:
 
 
 def comparisons(runs: Sequence[ArmResult]) -> Iterator[Comparison]:
-    """Of each two runs that differ in the model or in the input, but not in both."""
+    """Of each two runs that share their model or their input; of all, if no two share an input."""
+    inputs_repeat = len({run.input for run in runs}) < len(runs)
     for first, second in combinations(runs, 2):
-        if (
-            first.agent != second.agent
-            and first.input != second.input
-            and len({r.input for r in runs}) < len(runs)
-        ):
+        if inputs_repeat and first.agent != second.agent and first.input != second.input:
             continue
         pairs = [
             (a.share, b.share)
@@ -160,7 +158,7 @@ def comparisons(runs: Sequence[ArmResult]) -> Iterator[Comparison]:
         )
 
 
-def _paired(pairs: np.ndarray) -> Estimate:
+def _paired(pairs: Floats) -> Estimate:
     if not len(pairs):
         return Estimate(reason="no conversation has all its verdicts in both")
     found = paired_difference(pairs[:, 1] - pairs[:, 0], is_rate=True, least_step=0)

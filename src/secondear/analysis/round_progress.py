@@ -8,8 +8,8 @@ from statistics import fmean, median
 import numpy as np
 
 from secondear.analysis.validation.evidence import CORRELATION
+from secondear.analysis.validation.scales import point_between
 from secondear.records.estimate import Estimate
-from secondear.records.ratings import Scale
 from secondear.records.round import Agreed, Assignment, Round, RoundItem
 from secondear.records.rubric import Dimension
 from secondear.stats import intervals
@@ -70,19 +70,18 @@ def round_progress(
     real = [assignment for panel in panels.values() for assignment in panel]
     disputes = [
         Dispute(
-            id=ids[key],
-            key=key,
+            id=ids[by_id[item].conversation],
+            key=by_id[item].conversation,
             dimension=dimension.name,
             answers={
                 one.rater: answer for one in panel if (answer := one.response.answers.get(dimension.name))
             },
             notes={one.rater: one.response.note for one in panel if one.response.note},
-            settled=agreed[key].get(dimension.name),
+            settled=agreed[by_id[item].conversation].get(dimension.name),
         )
         for item, panel in panels.items()
         for dimension in round.rubric.dimensions
-        if (values := _values(dimension, panel).values()) and max(values) - min(values) > _point(dimension)
-        if (key := by_id[item].conversation)
+        if _is_disputed(dimension, panel)
     ]
     raters = dict.fromkeys([*round.raters, *(assignment.rater for assignment in assignments)])
     return RoundProgress(
@@ -108,9 +107,13 @@ def _values(dimension: Dimension, panel: Sequence[Assignment]) -> dict[str, int]
     }
 
 
+def _is_disputed(dimension: Dimension, panel: Sequence[Assignment]) -> bool:
+    values = _values(dimension, panel).values()
+    return bool(values) and max(values) - min(values) > _point(dimension)
+
+
 def _point(dimension: Dimension) -> float:
-    low, high = min(dimension.points.values()), max(dimension.points.values())
-    return Scale(low, high, pass_fail=high - low == 1).point
+    return point_between(min(dimension.points.values()), max(dimension.points.values()))
 
 
 def _rater(

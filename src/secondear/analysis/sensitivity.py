@@ -1,13 +1,13 @@
 """Who notices which planted defect, on which dimension."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from secondear.analysis.trials import PEOPLE, SCREENS, Clip, Family, Listener, Opinions
+from secondear.analysis.clips import PEOPLE, SCREENS, Clip, Family, Listener, Opinions
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.planted import DEFECTS, SEVERITIES
@@ -85,7 +85,7 @@ class Study:
         found = {clip.defect for family in self.families for clip in family.damaged}
         listeners = sorted(self.opinions.scores, key=lambda one: (one.kind != "people", one.name))
         cells, by_cell = [], {}
-        for defect in sorted(found, key=lambda name: ((*DEFECTS, name).index(name), name)):
+        for defect in sorted(found, key=_in_order_of(DEFECTS)):
             trials = {one: own for one in [*listeners, SCREENS] if (own := list(self._trials(one, defect)))}
             of_people = {one.dimension: own for one, own in trials.items() if one.kind == "people"}
             keenest = max(of_people.values(), key=lambda own: _share(own).value, default=[])
@@ -139,8 +139,7 @@ class Study:
     def _cell(self, listener: Listener, defect: str, trials: Sequence[Trial]) -> Cell:
         alarms = list(self._false_alarms(listener, defect))
         severities = sorted(
-            {t.clip.severity for t in trials if t.clip.severity},
-            key=lambda name: ((*SEVERITIES, name).index(name), name),
+            {t.clip.severity for t in trials if t.clip.severity}, key=_in_order_of(SEVERITIES)
         )
         return Cell(
             defect=defect,
@@ -188,11 +187,9 @@ class Study:
         for (judge, defect), own in groups.items():
             best = max(own, key=lambda cell: (not self._doubt(cell), cell.recall.low))
             doubt, always = self._doubt(best), defect in always_reviewed
-            reason = (
-                doubt
-                or f"It hears this on {best.dimension}"
-                + ", but the settings always send it to people" * always
-            )
+            reason = doubt or f"It hears this on {best.dimension}"
+            if always and not doubt:
+                reason += ", but the settings always send it to people"
             yield Route(
                 judge=judge,
                 defect=defect,
@@ -204,19 +201,21 @@ class Study:
     def _doubt(self, cell: Cell) -> str | None:
         if (cell.recall.low or 0) < self.limits.least_recall:
             return f"It is not shown to notice {self.limits.least_recall:.0%} of these or more"
+        if cell.hears is None:
+            return f"Its own noise is unknown: {_NOT_AGAIN}"
         if not cell.hears:
-            return (
-                "Its scores fall as often by chance"
-                if cell.hears is False
-                else f"Its own noise is unknown: {_NOT_AGAIN}"
-            )
-        if cell.verdict not in (None, "non_inferior"):
-            return (
-                "It notices fewer than people do"
-                if cell.verdict == "worse"
-                else "It is not shown to do as well as people"
-            )
+            return "Its scores fall as often by chance"
+        if cell.verdict == "worse":
+            return "It notices fewer than people do"
+        if cell.verdict == "inconclusive":
+            return "It is not shown to do as well as people"
         return None
+
+
+def _in_order_of(known: Iterable[str]) -> Callable[[str], tuple[int, str]]:
+    """A sort key that puts any other names last."""
+    places = {name: place for place, name in enumerate(known)}
+    return lambda name: (places.get(name, len(places)), name)
 
 
 def _counts(trials: Iterable[Trial]) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,9 @@ from rich.console import RenderableType
 
 from secondear.analysis.audit.construct import CEILING
 from secondear.analysis.audit.findings import Abstention, AuditResult, Signal
-from secondear.report.terminal import estimate_text, table, text
+from secondear.report.terminal import COLOURS, estimate_text, table, text
 
 TONES = {"holds": "good", "fails": "severe", "unknown": "minor"}
-_COLOURS = {"holds": "green", "fails": "red", "unknown": "yellow"}
 _AGENTS_SHOWN, _FAILURES_SHOWN = 30, 5
 
 
@@ -31,12 +30,12 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
         rows = table("", "", "")
         rows.add_row(
             "Ranking",
-            text(signal.ranking_validity, _COLOURS[signal.ranking_validity]),
+            text(signal.ranking_validity, COLOURS[TONES[signal.ranking_validity]]),
             text(" ".join([signal.ranking_reason, *trade_offs(signal)])),
         )
         rows.add_row(
             "Meaning",
-            text(signal.construct_validity, _COLOURS[signal.construct_validity]),
+            text(signal.construct_validity, COLOURS[TONES[signal.construct_validity]]),
             text(signal.construct_reason),
         )
         if signal.ceiling_p is not None:

@@ -26,10 +26,12 @@ def faults(scored: ScoredConversation) -> list[list[Any]]:
 
 def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
     conversation, turns = scored.conversation, scored.conversation.transcript
-    states = [("Reviewed", "good") if scored.review else ("Needs review", "review")] * scored.needs_review
-    states += [("synthetic" if conversation.origin == "demo" else conversation.origin, "minor")] * (
-        conversation.origin != "production"
-    )
+    states = []
+    if scored.needs_review:
+        states.append(("Reviewed", "good") if scored.review else ("Needs review", "review"))
+    if conversation.origin != "production":
+        states.append(("synthetic" if conversation.origin == "demo" else conversation.origin, "minor"))
+    length = wording.counted(len(turns), "turn") if turns else ""
     return {
         "key": conversation.key,
         "id": scored.id[:200],
@@ -40,11 +42,7 @@ def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
         "agent": (conversation.agent or "")[:40],
         "faults": faults(scored),
         "states": states,
-        "length": wording.clock(scored.duration_s)
-        if scored.duration_s
-        else wording.counted(len(turns), "turn")
-        if turns
-        else "",
+        "length": wording.clock(scored.duration_s) if scored.duration_s else length,
         "lowest": min(scored.judged.values(), default=None),
     }
 

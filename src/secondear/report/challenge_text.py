@@ -22,11 +22,13 @@ def counts(run: ArmResult) -> str:
         f"{wording.counted(run.conversations, 'conversation')}, "
         f"{wording.counted(run.rubric_items, 'rubric item')}."
     )
-    said += f" {run.empty_replies:,} replies were empty, and meet nothing." * bool(run.empty_replies)
-    low, high = run.apr_range
-    return said + (
-        f" {run.ungraded:,} lack a verdict and are left out; with them APR would be {low:.0%} to {high:.0%}."
-    ) * bool(run.ungraded)
+    if run.empty_replies:
+        said += f" {run.empty_replies:,} replies were empty, and meet nothing."
+    if run.ungraded:
+        low, high = run.apr_range
+        said += f" {run.ungraded:,} lack a verdict and are left out; with them APR would be "
+        said += f"{low:.0%} to {high:.0%}."
+    return said
 
 
 def points(difference: Estimate) -> str:

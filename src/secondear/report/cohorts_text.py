@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.padding import Padding
 
-from secondear.analysis.cohorts.explain import clause, cohort_name
-from secondear.analysis.cohorts.findings import CohortsResult, Effect
+from secondear.analysis.cohorts.findings import CohortsResult
+from secondear.analysis.cohorts.phrases import clause
 from secondear.records.cohort import Cohort
 from secondear.report.terminal import table, text
 from secondear.report.wording import counted
-
-__all__ = ["clause", "cohort_name", "cohorts_summary", "headline", "level", "saved_summary", "scope"]
 
 _SHOWN = 10
 
@@ -34,10 +32,6 @@ def scope(result: CohortsResult) -> str:
         f"on {counted(result.conversations, 'conversation')} and {counted(len(result.metrics), 'metric')}. "
         f"Attributes: {', '.join(result.attributes) or 'none'}."
     )
-
-
-def level(effect: Effect, value: float) -> str:
-    return f"{value:.1%}" if effect.is_rate else f"{value:.3g}"
 
 
 def cohorts_summary(result: CohortsResult) -> Iterator[RenderableType]:

@@ -9,12 +9,11 @@ from rich.padding import Padding
 
 from secondear.records.gate import Approval, GateResult, RuleResult
 from secondear.report import wording
-from secondear.report.terminal import table, text
+from secondear.report.terminal import COLOURS, table, text
 from secondear.workflows.gate import Record
 
 TONES = {"ship": "good", "pass": "good", "hold": "severe", "fail": "severe", "inconclusive": "moderate"}
 HEADINGS = ("Rule", "Result", "Baseline", "Candidate", "Gain (95% interval)", "Can show a loss of")
-_COLOURS = {"good": "green", "severe": "red", "moderate": "yellow"}
 
 
 def headline(result: GateResult) -> str:
@@ -29,11 +28,13 @@ def cells(rule: RuleResult) -> list[str]:
         return "n/a" if value is None else f"{value:{sign}z.1%}" if rule.is_rate else f"{value:{sign}z.3g}"
 
     gain = rule.difference
-    interval = f" ({number(gain.low, '+')} to {number(gain.high, '+')}, n={gain.n:,})" * (
-        gain.low is not None
+    interval = (
+        "" if gain.low is None else f" ({number(gain.low, '+')} to {number(gain.high, '+')}, n={gain.n:,})"
     )
-    notes = [rule.role] * (rule.role != "binding") + ["lower is better"] * (rule.better == "lower")
-    name = rule.metric + f" ({', '.join(notes)})" * bool(notes)
+    notes: list[str] = [] if rule.role == "binding" else [rule.role]
+    if rule.better == "lower":
+        notes.append("lower is better")
+    name = f"{rule.metric} ({', '.join(notes)})" if notes else rule.metric
     return [
         name,
         rule.result,
@@ -52,12 +53,12 @@ def signature(approval: Approval) -> str:
 
 
 def gate_summary(result: GateResult) -> Iterator[RenderableType]:
-    yield text(headline(result), f"bold {_COLOURS[TONES[result.decision]]}")
+    yield text(headline(result), f"bold {COLOURS[TONES[result.decision]]}")
     yield text(result.reason)
     rows = table(*HEADINGS)
     for rule in result.rules:
         rows.add_row(
-            *(text(cell, _COLOURS[TONES[cell]] if cell == rule.result else "") for cell in cells(rule))
+            *(text(cell, COLOURS[TONES[cell]] if cell == rule.result else "") for cell in cells(rule))
         )
     yield Padding(rows, (1, 0), expand=False)
     yield from (text(f"{rule.metric}: {rule.reason}") for rule in result.rules)
@@ -72,7 +73,8 @@ def record_summary(record: Record) -> Iterator[RenderableType]:
     rows = table("Evidence", "", "")
     for gate in record.gates:
         rows.add_row(gate.id, text(headline(gate)), text("\n".join(map(signature, gate.approvals))))
-    yield from [rows] * bool(record.gates)
+    if record.gates:
+        yield rows
     yield text(
         f"The chain of {wording.counted(record.entries, 'entry', 'entries')} is intact."
         + f" Its head is {record.head}" * bool(record.head)

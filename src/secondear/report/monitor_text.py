@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from rich.console import RenderableType
 
@@ -18,11 +19,20 @@ from secondear.workflows.live.status import MonitorStatus, Trend
 _LEAST_DAYS = 3  # with fewer, a chart shows hours
 
 
+class Mark(NamedTuple):
+    period: str
+    estimate: Estimate
+    x: float
+    y: float
+    y_low: float
+    y_high: float
+
+
 @dataclass(frozen=True)
 class Chart:
     """On a canvas of 100 by 30."""
 
-    marks: list[tuple[str, Estimate, float, float, float, float]]  # with x, and y of the value, low and high
+    marks: list[Mark]
     low: float
     high: float
 
@@ -68,13 +78,12 @@ def chart(trend: Trend) -> Chart:
     times = [datetime.fromisoformat(period) for period in periods]
 
     def y(estimate: Estimate, end: float | None) -> float:
-        return round(
-            28 - 26 * (((estimate.value or 0) if end is None else end) - low) / ((high - low) or 1), 1
-        )
+        value = (estimate.value or 0) if end is None else end
+        return round(28 - 26 * (value - low) / ((high - low) or 1), 1)
 
     xs = [2 + 96 * ((at - times[0]) / (times[-1] - times[0]) if len(times) > 1 else 0.5) for at in times]
     marks = [
-        (period, one, round(x, 1), y(one, None), y(one, one.low), y(one, one.high))
+        Mark(period, one, round(x, 1), y(one, None), y(one, one.low), y(one, one.high))
         for (period, one), x in zip(periods.items(), xs, strict=True)
     ]
     return Chart(marks, low, high)
@@ -107,7 +116,8 @@ def prometheus(status: MonitorStatus) -> str:
         lines.extend([f"# HELP secondear_{name} {meaning}", f"# TYPE secondear_{name} gauge"])
         for labels, value in (sample for sample in samples if sample[1] is not None):
             pairs = ",".join(f'{key}="{_escaped(own)}"' for key, own in labels.items())
-            lines.append(f"secondear_{name}{f'{{{pairs}}}' * bool(pairs)} {value}")
+            series = f"secondear_{name}{{{pairs}}}" if pairs else f"secondear_{name}"
+            lines.append(f"{series} {value}")
 
     queue, last = {"score": 0, "parked": 0} | status.queue, status.last_received_at
     gauge("conversations_last_hour", "Received in the last hour.", ({}, status.received_last_hour))

@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from secondear.analysis.cohorts import phrases
 from secondear.records.errors import InputError
 from secondear.report import (
     audit_text,
@@ -48,8 +49,9 @@ class Page:
             "connect-src 'self'",
             f"media-src 'self' blob:; img-src data:; script-src {_hash(self._code())}; style-src "
             f"{_hash(self._style())}",
-            *["style-src-attr 'unsafe-inline'"] * (' style="' in html),  # charts place their marks so
         ]
+        if ' style="' in html:  # charts place their marks so
+            policy.append("style-src-attr 'unsafe-inline'")
         return html, "; ".join(policy)
 
     def _render(self, policy: str | None) -> str:
@@ -64,7 +66,7 @@ class Page:
         )
 
     def _style(self) -> str:
-        return "".join(_text(self.folder, name) for name in ("page.css", *["app.css"] * bool(self.folder)))
+        return _text(self.folder, "page.css") + (_text(self.folder, "app.css") if self.folder else "")
 
     def write(self, path: Path) -> Path:
         return write_text(path, self.html())
@@ -106,6 +108,7 @@ def _environment(folder: Path | None) -> Environment:
     environment.globals.update(
         audit_text=audit_text,
         challenge_text=challenge_text,
+        cohort_phrases=phrases,
         cohorts_text=cohorts_text,
         distill_text=distill_text,
         gate_text=gate_text,

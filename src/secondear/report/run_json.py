@@ -32,14 +32,13 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
             },
         },
         "judges": [
-            {"name": judge.name, "fingerprint": judge.fingerprint}
-            | {
-                "verdicts": {
-                    metric.name: result.standing(judge.name, metric.name).name for metric in judge.metrics
-                }
+            {
+                "name": judge.name,
+                "fingerprint": judge.fingerprint,
+                "verdicts": {m.name: result.standing(judge.name, m.name).name for m in judge.metrics},
+                **vars(summary.judge_health[judge.name]),
+                "cost": result.bills.get(judge.name),
             }
-            | vars(summary.judge_health[judge.name])
-            | {"cost": result.bills.get(judge.name)}
             for judge in summary.judges
         ],
         "plans": result.plans,

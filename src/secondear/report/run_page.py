@@ -30,9 +30,8 @@ def run_page(result: RunResult, workers: int | None, on_progress: OnProgress) ->
     detailed, details_bytes = [], 0
     for scored in result.worst(_MOST_DETAILED):
         detail = call_view.detail(scored, zone, result.verdicts)
-        if (
-            details_bytes := details_bytes + len(embedded_json(detail).encode())
-        ) > _DETAILS_BYTES and details:
+        details_bytes += len(embedded_json(detail).encode())
+        if details_bytes > _DETAILS_BYTES and details:
             break
         detailed.append(scored)
         details.append(detail)

@@ -3,8 +3,8 @@
 import base64
 from datetime import datetime
 
+from secondear.analysis.clips import Clip
 from secondear.analysis.sensitivity import SensitivityResult, Trial
-from secondear.analysis.trials import Clip
 from secondear.report import sensitivity_text, wording
 from secondear.report.pages import Page, embedded_json
 from secondear.workflows.previews import excerpt

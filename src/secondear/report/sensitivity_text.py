@@ -1,11 +1,10 @@
-"""`sensitivity` and `review` in words."""
+"""`sensitivity` in words."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from secondear.analysis.review_queue import QueueItem, ReviewResult
-from secondear.analysis.sensitivity import Cell, SensitivityResult
+from secondear.analysis.sensitivity import Cell, Route, SensitivityResult
 from secondear.records.estimate import Estimate
 from secondear.report import wording
 from secondear.report.terminal import estimate_text, table, text
@@ -38,18 +37,18 @@ def verdict(cell: Cell) -> str:
 
 def sentences(cell: Cell) -> list[str]:
     by_severity = "; ".join(f"{name} {_share(estimate)}" for name, estimate in cell.by_severity.items())
-    lines = [f"Noticed: {_share(cell.recall)}.", *[f"By severity: {by_severity}."] * bool(by_severity)]
+    lines = [f"Noticed: {_share(cell.recall)}."]
+    if by_severity:
+        lines.append(f"By severity: {by_severity}.")
     if (fall := cell.mean_fall).value is not None:
         lines.append(
             f"Mean fall of the score: {fall.value:z.2f} ({wording.interval(fall, 'change')}, n = "
             f"{fall.n:,} calls)."
         )
-    chance = {True: " So it does hear this defect.", False: " So its recall may be chance.", None: ""}[
-        cell.hears
-    ]
-    lines.append(
-        f"False alarms on the originals: {_share(cell.false_alarms)}.{chance if cell.recall.value else ''}"
-    )
+    meaning = ""
+    if cell.recall.value and cell.hears is not None:
+        meaning = " So it does hear this defect." if cell.hears else " So its recall may be chance."
+    lines.append(f"False alarms on the originals: {_share(cell.false_alarms)}.{meaning}")
     if cell.kind != "people":
         lines.append(
             "Recall minus people's: "
@@ -73,47 +72,22 @@ def sensitivity_summary(result: SensitivityResult) -> Iterator[RenderableType]:
             cell = max(
                 (cell for cell in own if cell.defect == defect), key=lambda cell: cell.recall.value or 0
             )
-            route = routes.get((source, defect))
             rows.add_row(
                 text(wording.fault_name(defect)),
                 text(cell.dimension if cell.recall.value else "none"),
                 estimate_text(cell.recall, "share"),
                 text(wording.number(cell.false_alarms.value, "share")),
                 text(verdict(cell), "red" * (cell.verdict == "worse")),
-                ""
-                if not route
-                else text("goes to people", "yellow")
-                if route.to_people
-                else text("left to the judge", "green"),
+                _destination(routes.get((source, defect))),
             )
         yield ""
         yield rows
 
 
-def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
-    yield text(review_headline(result), "bold")
-    for group in result.groups:
-        rows = table(
-            f"{wording.fault_name(group.cause)}: {len(group.items):,} of {group.waiting:,}", "", "", ""
-        )
-        for item in group.items:
-            at = wording.clock(item.moment.span_s[0]) if item.moment else ""
-            rows.add_row(text(item.id), wording.severity_word(item.severity), at, text(complaint(item)))
-        yield ""
-        yield rows
-
-
-def review_headline(result: ReviewResult) -> str:
-    if not result.waiting:
-        return "No call is waiting for review."
-    waiting = f"{wording.counted(result.waiting, 'call is', 'calls are')} waiting for review."
-    return waiting + f" The worst {len(result.items):,} fit in {result.hours:g} h." * (
-        len(result.items) < result.waiting
-    )
-
-
-def complaint(item: QueueItem) -> str:
-    return wording.sentence(item.moment) if item.moment else "The recording's length is not the stated one."
+def _destination(route: Route | None) -> RenderableType:
+    if not route:
+        return ""
+    return text("goes to people", "yellow") if route.to_people else text("left to the judge", "green")
 
 
 def _share(estimate: Estimate) -> str:

@@ -43,15 +43,14 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
 
 def _outcomes(agents: Sequence[AgentStanding]) -> RenderableType:
     has_rewards = any(one.reward.value is not None for one in agents)
-    rows = table("Agent", "Ended by", *("Reward (95% interval)", "Failed on") * has_rewards)
+    rows = table("Agent", "Ended by", *(("Reward (95% interval)", "Failed on") if has_rewards else ()))
     for one in agents:
-        more = len(one.failed_tasks) - _TASKS_SHOWN
-        failed = ", ".join(one.failed_tasks[:_TASKS_SHOWN]) + f" and {more:,} more" * (more > 0)
-        rows.add_row(
-            text(one.agent),
-            text(", ".join(f"{reason} {count:,}" for reason, count in one.end_reasons.items())),
-            *(estimate_text(one.reward, "share"), text(failed)) * has_rewards,
-        )
+        endings = ", ".join(f"{reason} {count:,}" for reason, count in one.end_reasons.items())
+        failed, more = ", ".join(one.failed_tasks[:_TASKS_SHOWN]), len(one.failed_tasks) - _TASKS_SHOWN
+        if more > 0:
+            failed += f" and {more:,} more"
+        rewards = (estimate_text(one.reward, "share"), text(failed)) if has_rewards else ()
+        rows.add_row(text(one.agent), text(endings), *rewards)
     return rows
 
 

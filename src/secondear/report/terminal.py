@@ -10,7 +10,8 @@ from secondear.records.estimate import Estimate
 from secondear.records.verdict import Standing
 from secondear.report import wording
 
-_COLOURS = {"good": "green", "severe": "red", "moderate": "yellow", "minor": "yellow"}
+# By tone, which is how the style sheet names them.
+COLOURS = {"good": "green", "severe": "red", "moderate": "yellow", "minor": "yellow"}
 
 
 def text(value: object, style: str = "") -> Text:
@@ -25,7 +26,7 @@ def table(*headers: str) -> Table:
 
 
 def standing_text(standing: Standing) -> Text:
-    return text(wording.standing(standing), _COLOURS[wording.tone(standing.name)])
+    return text(wording.standing(standing), COLOURS[wording.tone(standing.name)])
 
 
 def interval_text(estimate: Estimate, unit: Unit) -> Text:

@@ -101,7 +101,7 @@ def contrast(
         parts = np.where(inside, (values - own) / (n * own_scale), (other - values) / (other_n * other_scale))
         reaches = [t_quantile(min(n, other_n) - 1) * np.sqrt(parts @ parts)]
         for units in clusterings:
-            fewest = min(np.count_nonzero(np.bincount(units[side])) for side in (inside, ~inside))
+            fewest = min(int(np.count_nonzero(np.bincount(units[side]))) for side in (inside, ~inside))
             spread = np.square(np.bincount(units, parts)).sum() * fewest / max(1, fewest - 1)
             reaches.append(t_quantile(fewest - 1) * np.sqrt(spread))
         # A side on which all agree is not thereby certain.

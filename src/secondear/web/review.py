@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.report import sensitivity_text
+from secondear.report import review_text
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
 from secondear.workflows.review import queue_of
 from secondear.workflows.settling import close_review
@@ -15,7 +15,7 @@ router = APIRouter()
 @router.get("/review")
 def review_page(request: Request, space: Space, selected: Selected, hours: float | None = None) -> Response:
     queue = queue_of(space, hours, space.selection(**selected))
-    return app_page(request, "review.html", "review.js", queue=queue, words=sensitivity_text)
+    return app_page(request, "review.html", "review.js", queue=queue, words=review_text)
 
 
 class Closing(Body):

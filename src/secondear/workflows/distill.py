@@ -13,7 +13,7 @@ from typing import Literal, Unpack, get_args
 import numpy as np
 from scipy.special import expit
 
-from secondear.analysis.distilling import DistillResult, Testing, cases_of, cheapest_of, groups_of
+from secondear.analysis.distilling import DistillResult, HeldOutTest, cases_of, cheapest_of, groups_of
 from secondear.records.errors import InputError
 from secondear.records.labels import Distilled, Features, Label, Target
 from secondear.records.progress import OnProgress, quietly
@@ -26,7 +26,7 @@ from secondear.stats.cascade import thresholds_for
 from secondear.stats.folds import folds_of
 from secondear.store import recipes
 from secondear.workflows.arguments import as_list, as_paths
-from secondear.workflows.labels import Gathered, gather, target_of
+from secondear.workflows.label_gathering import Gathered, gather, target_of
 from secondear.workflows.local_judges import judges_folder
 from secondear.workflows.observations import Picking
 from secondear.workflows.rated import check_names
@@ -67,10 +67,8 @@ def distill(
     if apart:
         _require_enough(taught, target)
     values, texts = np.array([one.value for one in taught]), [one.conversation.transcript for one in taught]
-    folds, folder = (
-        folds_of(groups_of(taught), target.flagged(values), _FOLDS, seed),
-        judges_folder(space) / name,
-    )
+    folds = folds_of(groups_of(taught), target.flagged(values), _FOLDS, seed)
+    folder = judges_folder(space) / name
     base_model = str(Path(base_model).absolute()) if base_model and Path(base_model).is_dir() else base_model
     with TemporaryDirectory() as adapter:
         if features == "lora":
@@ -88,7 +86,7 @@ def distill(
     judge, started_s = saved.load(folder), time.process_time()
     chance, scores = judge.predict([one.conversation.transcript for one in held])
     cpu_s_each = (time.process_time() - started_s) / len(held)
-    testing = Testing(
+    testing = HeldOutTest(
         labels=held,
         chance=chance,
         scores=scores,
@@ -144,8 +142,8 @@ def _require_enough(labels: Sequence[Label], target: Target) -> None:
         raise InputError(
             f"Too few labels to train on: {len(labels):,}, from {flagged:,} different users or conversations "
             f"where {target}, and {rest:,} where not. It takes at least {_LEAST_LABELS}, with "
-            f"{_LEAST_A_SIDE} on "
-            'each side, and several hundred to do well. "secondear label panel" gets more.'
+            f"{_LEAST_A_SIDE} on each side, and several hundred to do well. "
+            '"secondear label panel" gets more.'
         )
 
 

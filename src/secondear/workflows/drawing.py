@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from secondear.analysis.assigning import able_raters
+from secondear.analysis.clips import Clip, families_of
 from secondear.analysis.review_queue import review_queue
 from secondear.analysis.splits import label
-from secondear.analysis.trials import Clip, families_of
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint

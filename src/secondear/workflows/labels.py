@@ -1,33 +1,28 @@
-"""Getting labels: from a panel of model judges and people, or out of what is stored."""
+"""`label panel` and `label export`."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
-from secondear.analysis.labelling import Labelling, is_disputed
+from secondear.analysis.labelling import is_disputed
 from secondear.formats.export import write_rows
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
-from secondear.records.labels import Label, Target
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.score import Metric
-from secondear.records.selection import field_name
 from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.small.chat_form import answer_of, question_for
-from secondear.store import recipes, rounds, samples
+from secondear.store import samples
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.export import ExportResult, selected
-from secondear.workflows.import_data import import_data
+from secondear.workflows.label_gathering import gather, target_of
 from secondear.workflows.observations import Picking
 from secondear.workflows.rated import check_names
 from secondear.workflows.rounds import NewRound, NothingToDraw, create_round
 from secondear.workflows.sampling import in_drawn_order
 from secondear.workflows.workspace import PathLike, Workspace
-
-_PERCEIVED = {"perceived_error": "no_perceived_error"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +69,8 @@ def label_by_panel(
     every = in_drawn_order((one.conversation for one in chosen if not panel.judges[0].obstacle(one)), seed)
     if not (keys := every[:size]):
         raise InputError(f'No conversation has what the rubric "{panel.judges[0].rubric.name}" needs to see.')
-    judging, fingerprints = (
-        panel.judge_keys(keys, (), on_progress),
-        [j.source.fingerprint for j in panel.judges],
-    )
+    judging = panel.judge_keys(keys, (), on_progress)
+    fingerprints = [one.source.fingerprint for one in panel.judges]
     with space.database.writing() as db:
         for one in fingerprints:
             samples.save(db, samples.of_judge(one), dict.fromkeys(keys, len(keys) / len(every)))
@@ -90,14 +83,11 @@ def label_by_panel(
                 for metric in panel.judges[0].source.metrics
             )
             (disputed if differ else agreed).append(scored.conversation.key)
-    made, warnings = (
-        None,
-        ["One judge has nobody to disagree with; add another --judge."] * (len(judges) == 1),
-    )
-    for_people = disputed + agreed[: round(check * len(agreed))]
-    try:
-        made = (
-            create_round(
+    warnings = ["One judge has nobody to disagree with; add another --judge."] if len(judges) == 1 else []
+    made = None
+    if for_people := disputed + agreed[: round(check * len(agreed))]:
+        try:
+            made = create_round(
                 conversation=for_people,
                 rater=rater,
                 rubric=source,
@@ -105,11 +95,8 @@ def label_by_panel(
                 seed=seed,
                 workspace=space,
             )
-            if for_people
-            else None
-        )
-    except NothingToDraw:
-        warnings.append("Earlier rounds hold these disputes already.")
+        except NothingToDraw:
+            warnings.append("Earlier rounds hold these disputes already.")
     return PanelResult(
         judges=[one.source.name for one in panel.judges],
         sampled=len(keys),
@@ -146,59 +133,6 @@ def export_labels(
         for one in found.labels
     )
     return ExportResult(path=Path(out), rows=write_rows(rows, Path(out), "jsonl"))
-
-
-@dataclass(frozen=True)
-class Gathered:
-    labelling: Labelling
-    labels: list[Label]
-    failed: list[Failure]
-
-    @property
-    def warnings(self) -> list[str]:
-        disputed, wordless = self.labelling.disputed, self.labelling.wordless
-        return [f"{disputed:,} are disputed, and were left out until a person settles them."] * bool(
-            disputed
-        ) + [f"{wordless:,} have a label but no transcript, and were left out."] * bool(wordless)
-
-
-def gather(
-    space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: Picking
-) -> Gathered:
-    selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
-    with _holding(space, paths, picking) as (own, failed):
-        own.require_conversations()
-        for spelling in dict.fromkeys((_PERCEIVED.get(field_name(name, ()), name), name)):
-            labelling = Labelling(name=spelling, teachers=teachers)
-            if labels := labelling.labels(selected(own.all_scored(unbiased=True), selection)):
-                return Gathered(labelling, labels, failed)
-    raise labelling.why_none()
-
-
-def target_of(space: Workspace, found: Gathered, threshold: float | None) -> Target:
-    """With the question's wording, where a judge or a round had it."""
-    target = found.labelling.target(found.labels, threshold)
-    if not target.metric.definition:
-        return target
-    with space.database.reading() as db:
-        asked = [one.rubric for one in recipes.by_fingerprint(db).values()]
-        asked += [one.rubric for one in rounds.every(db).values()]
-    texts = {d.metric.definition: d.text for rubric in asked for d in rubric.dimensions}
-    return replace(target, question=texts.get(target.metric.definition))
-
-
-@contextmanager
-def _holding(
-    space: Workspace, paths: Sequence[str], picking: Picking
-) -> Iterator[tuple[Workspace, list[Failure]]]:
-    if not paths:
-        yield space, []
-        return
-    with Workspace.scratch(space.settings) as scratch:
-        yield (
-            scratch,
-            import_data(paths, workspace=scratch, table_options=picking.get("table_options")).failed,
-        )
 
 
 def _differ(values: Sequence[float | None], metric: Metric) -> bool:

@@ -99,7 +99,8 @@ def _choices(
         ]
     if not judges and not rubrics:
         local = [*{v.judge: None for v in verdicts if v.judge == "builtin" or is_local(space, v.judge)}]
-    choices += [{"judge": local}] * bool(local)
+    if local:
+        choices.append({"judge": local})
     if not choices:
         raise InputError(
             'No judge that secondear runs has a verdict yet. Use "secondear validate", or add --judge.'

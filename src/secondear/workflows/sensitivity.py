@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
+from secondear.analysis.clips import Clip, Family, Opinions, families_of
 from secondear.analysis.sensitivity import SensitivityResult, Study
-from secondear.analysis.trials import Clip, Family, Opinions, families_of
 from secondear.formats.files import find_files
 from secondear.formats.manifest import manifest_rows
 from secondear.formats.ratings import is_ratings_sheet
@@ -137,13 +137,12 @@ def _bring_in(
         if file.kind == "table" or (file.named and file.kind != "audio")
     }
     _tag(scratch, [row for rows in sheets.values() for row in rows or ()])
-    if not (
-        ratings := [
-            uri
-            for uri, rows in sheets.items()
-            if rows is None and (uri in named or is_ratings_sheet(uri, table_options))
-        ]
-    ):
+    ratings = [
+        uri
+        for uri, rows in sheets.items()
+        if rows is None and (uri in named or is_ratings_sheet(uri, table_options))
+    ]
+    if not ratings:
         return [], failed
     unselected = options | {"where": (), "since": None, "until": None}
     return RatingsImport(scratch, ratings, None, unselected, attributes=_OF_A_CLIP).store()[
@@ -173,7 +172,7 @@ def _store(space: Workspace, result: SensitivityResult, opinions: Opinions) -> N
             )
             served = {model for one in passes if (model := one.details.get("served_model"))}
             routes = [route for route in result.routing if route.judge == judge.name]
-            tested, heard = (tuple(r.defect for r in routes if r.heard or not only) for only in (False, True))
+            tested, heard = tuple(r.defect for r in routes), tuple(r.defect for r in routes if r.heard)
             ears.save(
                 db,
                 Ear(fingerprint=fingerprint, tested=tested, heard=heard, served_models=tuple(sorted(served))),

@@ -29,9 +29,8 @@ Span: TypeAlias = tuple[int, int]  # the first and last level
 @dataclass(frozen=True, eq=False)
 class Attribute:
     name: str
-    codes: NDArray[
-        np.uint8
-    ]  # the level from 1; 0 where it is missing, and one past the last where it is rare
+    # The level from 1; 0 where it is missing, and one past the last where it is rare.
+    codes: NDArray[np.uint8]
     labels: Sequence[str]  # of each level; for ranges, the edges around them
     kind: Literal["plain", "numbers", "dates", "hours"] = "plain"
     is_derived: bool = False
@@ -135,13 +134,14 @@ def of_times(column: pl.Series, zone: tzinfo) -> list[Attribute]:
         return levels.fill_null(0).cast(pl.UInt8).to_numpy()
 
     periods = ((days - first) // length + 1) * days.is_between(first, first + (len(edges) - 1) * length - 1)
-    return [
+    hours = [f"{hour:02}:00" for hour in range(25)]
+    found = [
         Attribute("date", codes(periods), edges, "dates"),
-        Attribute(
-            "hour", codes(local.dt.hour() + 1), [f"{h:02}:00" for h in range(25)], "hours", is_derived=True
-        ),
-        *[Attribute("weekday", codes(local.dt.weekday()), _WEEKDAYS, is_derived=True)] * (last - first >= 13),
+        Attribute("hour", codes(local.dt.hour() + 1), hours, "hours", is_derived=True),
     ]
+    if last - first >= 13:
+        found.append(Attribute("weekday", codes(local.dt.weekday()), _WEEKDAYS, is_derived=True))
+    return found
 
 
 def _day_before(day: str) -> str:

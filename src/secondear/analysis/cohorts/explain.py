@@ -1,14 +1,15 @@
-"""Each metric's cohorts as findings: grouped, measured, checked for the mix of calls, and put in words."""
+"""Each metric's cohorts as findings: grouped, measured, and checked for the mix of calls."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import log
+from math import exp, log
 
 import numpy as np
 import polars as pl
 
 from secondear.analysis.cohorts.cells import Terms
 from secondear.analysis.cohorts.findings import Effect, Example, Finding
+from secondear.analysis.cohorts.phrases import clause, cohort_name
 from secondear.analysis.cohorts.search import Search
 from secondear.records.cohort import Cohort
 from secondear.stats import contrasts
@@ -92,7 +93,7 @@ class Explainer:
             reference_n=int(other.sum()),
             is_rate=search.is_rate,
             excess=(mean - reference) * int(own.sum()),
-            q=search.q(search.evidence(terms, search.known), self.tested),
+            q=min(1.0, exp(log(self.tested) - search.evidence(terms, search.known))),
             worse=better and (mean > reference) == (better == "lower"),
             verdict=self.verdicts.get(search.metric.name),
         )
@@ -132,31 +133,6 @@ class Explainer:
             (listed.row(row, named=True) if listed.width else {}) | {"value": float(search.values[row])}
             for row in rows[end - _EXAMPLES : end][::-1].tolist()
         ]
-
-
-def cohort_name(cohort: Mapping[str, str]) -> str:
-    return " and ".join(f"{name} {value}" for name, value in cohort.items()) or "All conversations"
-
-
-def clause(effect: Effect, baseline: str | None) -> str:
-    name, others = effect.metric.replace("_", " "), "the baseline" if baseline else "the others"
-    name = f'rate of "{name}"' if effect.is_rate else name
-    form = ".1%" if effect.is_rate else ".3g"
-    levels = f"{effect.mean:{form}} against {effect.reference_mean:{form}}"
-    if effect.ratio.value and effect.ratio.low is not None:
-        digits = 1 if effect.ratio.low >= 1.5 else 2
-        value, low, high = (
-            f"{x:.{digits}f}" for x in (effect.ratio.value, effect.ratio.low, effect.ratio.high)
-        )
-        size = f"{value} times the {name} {'among' if effect.is_rate else 'of'} {others}, {low} to {high}"
-    else:
-        gap = effect.difference
-        size = (
-            f"the {name} differs from {others} by {gap.value:+{form}}, {gap.low:+{form}} to "
-            f"{gap.high:+{form}}"
-        )
-    judge = f" Its judge is {effect.verdict.replace('_', ' ')}." if effect.verdict else ""
-    return f"{size}, in {effect.n:,} conversations ({levels}).{judge}"
 
 
 def _mix_warnings(search: Search, terms: Terms, effect: Effect) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import exp, log
+from math import log
 
 import numpy as np
 
@@ -39,9 +39,6 @@ class Search:
     @cached_property
     def tested(self) -> int:
         return int(self._testable(self._tables).sum())
-
-    def q(self, evidence: float, tested: int) -> float:
-        return min(1.0, exp(log(max(1, tested)) - evidence))
 
     def cohorts(self, tested: int) -> Iterator[Terms]:
         """`tested` counts the cohorts of every metric."""
@@ -125,7 +122,9 @@ class Search:
         order = hopeful[np.lexsort((is_better[hopeful], -rough[hopeful].astype(np.float32)))]
         best, most = None, needed
         for place in order[:_MOST_TRIED]:
-            if rough[place] < (most if best else needed - 5 if self.is_rate else 0):
+            # A rate's rough evidence is near the exact one. Other metrics' may be far too low.
+            floor = needed - 5 if self.is_rate else 0
+            if rough[place] < (most if best else floor):
                 break
             terms = self.cells.terms(int(cells[place]))
             if (found := self.evidence(terms, rows)) > most * (1 + 1e-3 * (best is not None)):

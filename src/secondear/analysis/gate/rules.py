@@ -16,9 +16,8 @@ from secondear.records.settings import GateRule
 COMPLETED = "completed"
 _RATE_MARGIN = 0.05
 _LEAST_COVERAGE = 0.9
-_POWER_FACTOR = (
-    1.96 + 0.84
-) / 1.96  # from an interval's reach to the effect that it shows four times in five
+# From an interval's reach to the effect that it shows four times in five.
+_POWER_FACTOR = (1.96 + 0.84) / 1.96
 _POOLED_GAP = re.compile(r"response_gap_p(\d\d)_s")
 
 
@@ -34,10 +33,8 @@ class Ruling:
         else:
             metric = data.metric(rule.metric, "The gate's rule")
             name = metric.name + (f" p{percent:g}" if percent else "")
-        better, is_rate = (
-            rule.better or metric.better or "higher",
-            (metric.low, metric.high) == (0, 1) and not percent,
-        )
+        better = rule.better or metric.better or "higher"
+        is_rate = (metric.low, metric.high) == (0, 1) and not percent
         margin = _RATE_MARGIN * is_rate if rule.margin is None else rule.margin
         compared = self.arms.compare(metric, percent)
         difference = _turned(compared.difference) if better == "lower" else compared.difference
@@ -56,11 +53,8 @@ class Ruling:
             and compared.coverage < _LEAST_COVERAGE
             and (outcome == "pass" or is_judged)
         ):
-            outcome, reason, more = (
-                "inconclusive",
-                f"Only {compared.coverage:.0%} of one side has a value, and the rest may differ.",
-                None,
-            )
+            outcome, more = "inconclusive", None
+            reason = f"Only {compared.coverage:.0%} of one side has a value, and the rest may differ."
         return RuleResult(
             metric=name,
             difference=difference,

@@ -23,11 +23,8 @@ class Incidents:
         if own and not signal.sentence:
             own.firing.remove(signal.name)
             if not own.firing:
-                own.closed_at, own.closed_by, own.unsent = (
-                    datetime.now(UTC),
-                    "recovery",
-                    [*own.unsent, "recovered"],
-                )
+                own.closed_at, own.closed_by = datetime.now(UTC), "recovery"
+                own.unsent.append("recovered")
             self.changed.append(own)
         elif signal.sentence and not own:
             if not (alert := next((one for one in still_open if self._is_same(one, kind, signal)), None)):
@@ -52,9 +49,8 @@ class Incidents:
         for signal in (one for one in signals if one.name not in accepted):
             self.take(kind, signal)
         holding = {*lasting, *(one.name for one in signals)}
-        for name in [
-            n for one in self.alerts for n in one.firing if n.startswith(prefix) and n not in holding
-        ]:
+        firing = [name for one in self.alerts for name in one.firing if name.startswith(prefix)]
+        for name in (name for name in firing if name not in holding):
             self.take(kind, Signal(name=name))
 
     def _is_same(self, alert: Alert, kind: AlertKind, signal: Signal) -> bool:

@@ -27,7 +27,7 @@ def watched_values(scored: ScoredConversation, stated: Mapping[str, str]) -> dic
 
 def values_of(one: Assessment) -> Iterator[tuple[str, float | None, str | None]]:
     if one.source.kind not in ("person", "reviewer") and not one.repeat:
-        prefix = f"{one.source.name}." * (one.source.kind == "judge")
+        prefix = f"{one.source.name}." if one.source.kind == "judge" else ""
         better = {metric.name: metric.better for metric in one.source.metrics}
         yield from ((prefix + score.metric, score.value, better.get(score.metric)) for score in one.scores)
 

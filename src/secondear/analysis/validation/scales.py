@@ -19,6 +19,11 @@ def on_scale(scores: Floats, scale: Scale) -> Mask:
     return (scores >= scale.low - 1000 * TIE) & (scores <= scale.high + 1000 * TIE)
 
 
+def point_between(low: float, high: float) -> float:
+    """How far two answers on a rubric's scale may differ and still agree."""
+    return Scale(low, high, pass_fail=high - low == 1).point
+
+
 def people_scale(ratings: Floats, stated: Scale | None, of_judge: Scale | None) -> Scale:
     """`of_judge` is a scale that a judge states for the same question."""
     if not stated and of_judge and len(ratings) and ratings.min() >= 0:

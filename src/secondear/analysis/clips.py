@@ -1,4 +1,4 @@
-"""Planted clips beside their originals, and how far each listener's score fell."""
+"""Planted clips beside their originals, and what each listener said of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -100,13 +100,13 @@ class Opinions:
     """Each listener's scores of each clip: the panel's mean, or a judge's answers in the order asked."""
 
     def __init__(self, clips: Sequence[Clip], stated: Mapping[str | None, Scale]) -> None:
-        # Of a judge's forms, the one that scored most clips.
-        forms: dict[str, list[str]] = defaultdict(list)
+        # A judge that changed has several fingerprints. Only the one that scored most clips counts.
+        seen: dict[tuple[str, str], list[str]] = defaultdict(list)
         for judgement in (j for clip in clips for j in clip.scored.judgements if not j.repeat):
             for metric in judgement.source.metrics:
-                forms[f"{judgement.source.name}\n{metric.name}"].append(judgement.source.fingerprint)
-        self._forms = {name: max(sorted(set(found)), key=found.count) for name, found in forms.items()}
-        self._scales: dict[Listener, Scale] = {}
+                seen[judgement.source.name, metric.name].append(judgement.source.fingerprint)
+        self._fingerprints = {name: max(sorted(set(found)), key=found.count) for name, found in seen.items()}
+        self._defined_scales: dict[Listener, Scale] = {}
         given: dict[Listener, dict[Clip, list[float]]] = defaultdict(lambda: defaultdict(list))
         for clip in clips:
             for listener, value in self._scores(clip):
@@ -116,7 +116,7 @@ class Opinions:
         self.off_scale = 0
         for listener, by_clip in given.items():
             values = np.concatenate(list(by_clip.values()))
-            own = self._scales.get(listener) or stated.get(listener.dimension) or stated.get(None)
+            own = self._defined_scales.get(listener) or stated.get(listener.dimension) or stated.get(None)
             self.scales[listener] = scale = people_scale(values, own, None)
             self.off_scale += int((~on_scale(values, scale)).sum())
             kept = {
@@ -129,7 +129,7 @@ class Opinions:
             }
 
     def fingerprint(self, judge: Listener) -> str:
-        return self._forms[f"{judge.name}\n{judge.dimension}"]
+        return self._fingerprints[judge.name, judge.dimension]
 
     def _scores(self, clip: Clip) -> Iterator[tuple[Listener, float]]:
         for assessment in sorted(clip.scored.assessments, key=lambda assessment: assessment.repeat):
@@ -139,10 +139,10 @@ class Opinions:
                 listener = Listener("people", PEOPLE, score.metric)
                 if source.kind == "judge":
                     listener = Listener("judge", source.name, score.metric)
-                    if self._forms.get(f"{source.name}\n{score.metric}") != source.fingerprint:
+                    if self._fingerprints.get((source.name, score.metric)) != source.fingerprint:
                         continue
                 if score.value is not None:
                     low, high = metrics[score.metric].low, metrics[score.metric].high
                     if low is not None and high is not None:
-                        self._scales[listener] = Scale(low, high)
+                        self._defined_scales[listener] = Scale(low, high)
                     yield listener, score.value

@@ -1,0 +1,35 @@
+"""The review queue in words."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from secondear.analysis.review_queue import QueueItem, ReviewResult
+from secondear.report import wording
+from secondear.report.terminal import table, text
+
+
+def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
+    yield text(review_headline(result), "bold")
+    for group in result.groups:
+        rows = table(
+            f"{wording.fault_name(group.cause)}: {len(group.items):,} of {group.waiting:,}", "", "", ""
+        )
+        for item in group.items:
+            at = wording.clock(item.moment.span_s[0]) if item.moment else ""
+            rows.add_row(text(item.id), wording.severity_word(item.severity), at, text(complaint(item)))
+        yield ""
+        yield rows
+
+
+def review_headline(result: ReviewResult) -> str:
+    if not result.waiting:
+        return "No call is waiting for review."
+    waiting = f"{wording.counted(result.waiting, 'call is', 'calls are')} waiting for review."
+    if len(result.items) == result.waiting:
+        return waiting
+    return f"{waiting} The worst {len(result.items):,} fit in {result.hours:g} h."
+
+
+def complaint(item: QueueItem) -> str:
+    return wording.sentence(item.moment) if item.moment else "The recording's length is not the stated one."
