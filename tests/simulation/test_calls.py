@@ -1,5 +1,6 @@
 """Calls take real time, so each test places its calls side by side."""
 
+import asyncio
 import base64
 import json
 import socket
@@ -21,9 +22,15 @@ from benchmarks.calls import example_agent
 from secondear import CallOptions, InputError
 from secondear.audio.telephony import to_mulaw, to_pcm
 from secondear.audio.utterance import Utterance
+from secondear.llm.models import ModelName
+from secondear.llm.pool import Pool
+from secondear.records.reply import Usage
+from secondear.records.settings import Price, Settings
+from secondear.records.spending import Spending
 from secondear.simulation.trials import FELL_BEHIND
 from secondear.simulation.voice.conditions import conditions
 from secondear.simulation.voice.playback import Playback
+from secondear.simulation.voice.realtime import OpenAILine
 from tests import calls as sounds
 from tests.provider import Raw
 
@@ -301,3 +308,12 @@ def test_conditions_are_crossed_and_a_clip_stands_in_for_its_words(voices):
 def test_bad_options_are_refused_before_any_call(agent, calls, fix):
     with pytest.raises(InputError, match=fix):
         secondear.simulate(agent=agent, calls=CallOptions(**calls))
+
+
+def test_a_reply_that_cost_nothing_does_not_wipe_out_the_cost_of_its_call():
+    model, usual = ModelName("openai-chat", "m"), Settings()
+    pool = Pool(Spending(settings=usual.judging), {str(model): Price(input=1, output=1)})
+    line = OpenAILine(model, pool, desk=None)
+    for tokens in (1000, 0, 500):
+        asyncio.run(line.charge(Usage(input_tokens=tokens), spoken_tokens=0))
+    assert line.cost_usd == pytest.approx(0.0015)

@@ -385,3 +385,22 @@ def test_a_tester_records_a_challenge_in_the_browser(provider, serve, visit):
     sound = Utterance.decoded(saved.turns[0].audio)
     assert sound.duration_s > 0.5 and np.abs(sound.samples).max() > 0.01
     assert secondear.run_challenge("ours", **MODELS).runs[0].rubric_items == 2
+
+
+def test_speech_that_cannot_be_read_fails_only_its_own_conversation(provider):
+    noise = chat_reply({"audio": {"id": "a", "expires_at": 1, "data": "AAAA", "transcript": ""}})
+    provider.answer = answering(lambda request: noise if "Question 0" in request.text else "Fine.")
+    result = secondear.run_challenge(write_set(["a"], ["a"]), **MODELS)
+    assert [one.met for one in result.runs[0].items] == [(None,), (True,)]
+
+
+def test_a_spoken_reply_is_priced_as_audio(provider):
+    def cost_usd(audio_tokens):
+        reply = chat_reply("Fine.", output_tokens=1000)
+        reply.body["usage"]["completion_tokens_details"] = {"audio_tokens": audio_tokens}
+        provider.answer = answering(lambda request: reply)
+        options = MODELS | {"agent": "openai-chat:gpt-audio-1.5", "workspace": str(audio_tokens)}
+        result = secondear.run_challenge(write_set(["a"]), speak=True, **options)
+        return result.spent["openai-chat:gpt-audio-1.5"].cost_usd
+
+    assert cost_usd(1000) - cost_usd(0) == pytest.approx(1000 * (64 - 10) / 1e6)

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import random
 import subprocess
 import sys
 import threading
@@ -10,6 +12,10 @@ import pytest
 import secondear
 from secondear import InputError
 from secondear.domains.retail import reference
+from secondear.records.conversation import Turn
+from secondear.simulation.callers import ScriptedCaller
+from secondear.simulation.personas import Persona
+from secondear.simulation.tasks import Task
 from tests.calls import command
 from tests.provider import Raw, chat_reply
 
@@ -261,3 +267,54 @@ def test_a_real_llama_server_plays_both_sides(llama_server):
         assert not result.failed
         assert any(turn.text for turn in result.conversations[0].conversation.turns if turn.role == role)
         assert result.spent[model].output_tokens > 0
+
+
+@pytest.mark.parametrize(
+    "error",
+    [SystemExit(3), asyncio.CancelledError(), TimeoutError("its own"), ValueError("\ud800")],
+    ids=type,
+)
+def test_whatever_an_agent_raises_ends_only_its_own_conversation(error):
+    def plain(messages):
+        raise error
+
+    async def awaited(messages):
+        raise error
+
+    assert outcomes(secondear.simulate(agent=[plain, awaited], tasks=2)) == [(0, "agent_error")] * 4
+
+
+def test_an_endpoint_may_call_tools_beside_its_reply_and_a_malformed_one_is_its_own_fault(provider):
+    def with_a_word(request):
+        move = reference.agent(request.body["messages"])
+        return Raw({"reply": move} if isinstance(move, str) else {"reply": "One moment.", **move})
+
+    provider.answer = with_a_word
+    assert outcomes(secondear.simulate(agent=f"a={provider.url}", tasks=1)) == [(1, "user_stop")]
+    provider.answer = lambda request: Raw({"tool_calls": 5})
+    assert outcomes(secondear.simulate(agent=f"b={provider.url}", tasks=1)) == [(0, "agent_error")]
+
+
+def test_an_agents_file_can_import_its_neighbour(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("bot").mkdir()
+    Path("bot/bot_wording.py").write_text("HELLO = 'Hello.'")
+    Path("bot/main.py").write_text("from bot_wording import HELLO\ndef agent(messages): return HELLO")
+    assert outcomes(secondear.simulate(agent="python:bot/main.py:agent", tasks=1)) == [(0, "user_stop")]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Shall I change the shipping address?", "Yes, please."),
+        ("Shall I cancel order number 4102?", "Yes, please."),
+        ("Shall I cancel order number 4120?", "My order number is 4102."),
+        ("Can you confirm your PIN?", "My pin is 77."),
+        ("What are the order numbers?", "My order number is 4102."),
+    ],
+)
+def test_the_scripted_caller_gives_only_what_is_asked_for(question, answer):
+    task = Task(id="t", goal="Help.", knows={"pin": "77", "order number": "4102"})
+    caller = ScriptedCaller(task.brief, Persona(name="p", manner="m"), random.Random(0))
+    asyncio.run(caller.speak([]))
+    assert asyncio.run(caller.speak([Turn(role="agent", text=question)])).text == answer

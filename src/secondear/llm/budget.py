@@ -1,8 +1,16 @@
 """A cap on spending that holds however many requests are under way."""
 
 import asyncio
+from dataclasses import dataclass
+from typing import Literal
 
 from secondear.llm.faults import Fault
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    usd: float
+    is_for_a_call: bool  # it lasts until a realtime model next replies, and that may wait on a request
 
 
 class Budget:
@@ -11,26 +19,40 @@ class Budget:
     def __init__(self, cap_usd: float | None) -> None:
         self._cap_usd = cap_usd
         self.spent_usd = 0.0
-        self._held_usd: list[float] = []
+        self._holds: set[Hold] = set()
         self._settled = asyncio.Event()
 
     @property
     def is_capped(self) -> bool:
         return self._cap_usd is not None
 
-    async def hold(self, most_usd: float) -> None:
-        while self._cap_usd is not None and self.spent_usd + sum(self._held_usd) + most_usd > self._cap_usd:
-            if not self._held_usd:
+    async def hold(
+        self, most_usd: float, use: Literal["request", "new call", "open call"] = "request"
+    ) -> Hold:
+        """A call that is under way must not stall, as that would count against its agent.
+
+        So an open call never waits, a request waits for no call, and a new call leaves room to spare.
+        """
+        while not self._fits(2 * most_usd if use == "new call" and self._holds else most_usd):
+            worth_waiting = any(use == "new call" or not one.is_for_a_call for one in self._holds)
+            if use == "open call" or not worth_waiting:
                 raise Fault(
                     "exhausted",
                     f"--max-cost {self._cap_usd:g} is too little for a request of up to ${most_usd:.4f}",
                 )
             self._settled.clear()
             await self._settled.wait()
-        self._held_usd.append(most_usd)
+        hold = Hold(most_usd, is_for_a_call=use != "request")
+        self._holds.add(hold)
+        return hold
 
-    def settle(self, held_usd: float, cost_usd: float | None) -> None:
+    def settle(self, hold: Hold, cost_usd: float | None) -> None:
         """An unknown cost, as after a time-out, counts as all that was held."""
-        self._held_usd.remove(held_usd)
-        self.spent_usd += held_usd if cost_usd is None else cost_usd
+        self._holds.remove(hold)
+        self.spent_usd += hold.usd if cost_usd is None else cost_usd
         self._settled.set()
+
+    def _fits(self, most_usd: float) -> bool:
+        if self._cap_usd is None:
+            return True
+        return self.spent_usd + sum(one.usd for one in self._holds) + most_usd <= self._cap_usd

@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import httpx2
-from pydantic_ai import (
-    ModelResponse,
-)
+from pydantic_ai import ModelResponse
 from pydantic_ai.settings import ModelSettings
 
 from secondear.llm.connect import connect, without_keys
@@ -22,6 +20,7 @@ from secondear.records.conversation import ToolCall
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
 from secondear.records.settings import Judging
+from secondear.text.written import storable
 
 
 class Client:
@@ -69,14 +68,14 @@ class Client:
             ) from None
         calls = tuple(
             ToolCall(
-                name=_storable(call.tool_name),
-                arguments=_storable(call.args_as_json_str()),
+                name=storable(call.tool_name),
+                arguments=storable(call.args_as_json_str()),
                 id=call.tool_call_id,
             )
             for call in response.tool_calls
         )
         return Reply(
-            text=calls[0].arguments if calls and prompt.schema else _storable(response.text or ""),
+            text=calls[0].arguments if calls and prompt.schema else storable(response.text or ""),
             raw=exchange.body,
             finish=response.finish_reason,
             served_model=response.model_name,
@@ -119,15 +118,10 @@ class Client:
             audio_tokens=used.input_audio_tokens,
             output_tokens=used.output_tokens,
         )
-        if (
-            prompt.audio or prompt.audio_s
-        ) and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
+        has_audio = prompt.audio or prompt.audio_s
+        if has_audio and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
             likely = self.prices.likely(prompt, 0)
             usage = replace(
                 usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens
             )
-        return self.prices.priced(usage, response.model_name)
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "")
+        return self.prices.priced(usage, response.model_name, used.output_audio_tokens)

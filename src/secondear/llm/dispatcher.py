@@ -75,9 +75,7 @@ class Dispatcher:
                 await asyncio.sleep(wait_s)
             return await self._paid(prompt, most_output_tokens)
         finally:
-            self._running -= 1
-            # Later, so that a fault can first stop or pause the others.
-            asyncio.get_running_loop().call_soon(self._admit)
+            self._leave()
 
     async def _paid(self, prompt: Prompt, most_output_tokens: int) -> Reply:
         most_usd = 0.0
@@ -85,8 +83,8 @@ class Dispatcher:
             most_usd = max(
                 self._client.prices.at_most(prompt, most_output_tokens).cost_usd or 0, self._dearest_usd
             )
-        await self._budget.hold(most_usd)
-        cost_usd: float | None = 0.0
+        hold = await self._budget.hold(most_usd)
+        cost_usd: float | None = None  # if it is cancelled, it may still be billed
         sent_at = time.monotonic()
         try:
             if self.stopped:
@@ -101,7 +99,7 @@ class Dispatcher:
                 self._open_up()
             raise
         finally:
-            self._budget.settle(most_usd, cost_usd)
+            self._budget.settle(hold, cost_usd)
         self._open_up()
         self._replies, self._given_up = self._replies + 1, 0
         self._dearest_usd = max(self._dearest_usd, cost_usd or 0)
@@ -117,7 +115,17 @@ class Dispatcher:
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)
         self._admit()
-        await turn
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # it had just been let in
+                self._leave()
+            raise
+
+    def _leave(self) -> None:
+        self._running -= 1
+        # Later, so that a fault can first stop or pause the others.
+        asyncio.get_running_loop().call_soon(self._admit)
 
     def _admit(self) -> None:
         while self._waiting and self._running < int(self._limit):

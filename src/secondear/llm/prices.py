@@ -7,13 +7,12 @@ import genai_prices
 from genai_prices.types import PriceCalculation
 
 from secondear.llm.models import ModelName
-from secondear.llm.prompt import Prompt
+from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt
 from secondear.records.reply import Usage
 from secondear.records.settings import Price
 
 _SELLERS = {"google": "google", "google-cloud": "google", "openai-chat": "openai", "anthropic": "anthropic"}
 _AUDIO_TOKENS_PER_S = 32  # Gemini's rate, the highest that is published
-_USUAL_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Prices:
         return replace(usage, cost_usd=None)
 
     def likely(self, prompt: Prompt, output_tokens: int) -> Usage:
-        return self._for(prompt, _USUAL_BYTES_PER_TOKEN, output_tokens)
+        return self._for(prompt, BYTES_PER_TOKEN, output_tokens)
 
     def at_most(self, prompt: Prompt, most_output_tokens: int) -> Usage:
         return self._for(prompt, 1, most_output_tokens)  # no token is shorter than a byte
@@ -54,7 +53,8 @@ class Prices:
                 input_tokens=text_tokens + audio_tokens,
                 audio_tokens=audio_tokens,
                 output_tokens=output_tokens,
-            )
+            ),
+            spoken_tokens=output_tokens if prompt.speaks else 0,
         )
 
 

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from secondear.records.conversation import ToolCall, Turn
 
+BYTES_PER_TOKEN = 4  # as a rule, for estimates
+
 
 @dataclass(frozen=True, kw_only=True)
 class Audio:

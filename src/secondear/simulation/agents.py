@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -15,8 +16,8 @@ from secondear.formats.conversations.messages import decoded, turns_in
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
-from secondear.llm.prompt import Prompt, Tool, history_of
-from secondear.records.conversation import Turn
+from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt, Tool, history_of
+from secondear.records.conversation import ToolCall, Turn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage, without_reasoning
@@ -24,12 +25,12 @@ from secondear.records.uri import without_credentials
 from secondear.simulation.endings import OUTAGE, Ended
 from secondear.simulation.tasks import Task
 from secondear.simulation.user_code import Function, described
+from secondear.text.written import storable
 
 _LARGEST_REPLY_BYTES = 1 << 20
 _UNAVAILABLE = (429, 502, 503, 504)
 _NOT_TAKEN_UP = (429, 503)  # so it is safe to send again
 _DELAYS_S = (0.5, 1, 2)
-_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,18 +100,18 @@ class PythonAgent:
         return self.function.fingerprint
 
     async def act(self, situation: Situation) -> Move:
-        chat = situation.as_chat()
+        chat, deadline = situation.as_chat(), asyncio.timeout(self.timeout_s)
         try:
-            async with asyncio.timeout(self.timeout_s):
+            async with deadline:
                 answer = await self.function(chat.pop("messages"), **chat)
             answer = answer.model_dump() if hasattr(answer, "model_dump") else answer
-            return _move(answer)
-        except TimeoutError:
-            raise Ended("timeout", f"The agent gave no answer within {self.timeout_s:g} s.") from None
-        except ConnectionError as error:
-            raise Ended(OUTAGE, described(error)) from None
         except Exception as error:
-            raise Ended("agent_error", described(error)) from None
+            if deadline.expired():
+                raise Ended("timeout", f"The agent gave no answer within {self.timeout_s:g} s.") from None
+            raise Ended(
+                OUTAGE if isinstance(error, ConnectionError) else "agent_error", described(error)
+            ) from None
+        return _move(answer)
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,8 @@ class HttpAgent:
         ):
             body = bytearray()
             async for block in response.aiter_bytes():
-                if len(body := body + block) > _LARGEST_REPLY_BYTES:
+                body += block
+                if len(body) > _LARGEST_REPLY_BYTES:
                     raise Ended("agent_error", f"The reply is over {_LARGEST_REPLY_BYTES >> 20} MB.")
         return response.status_code, body.decode(errors="replace").replace("\0", "")
 
@@ -190,14 +192,32 @@ def checked_url(url: str) -> str:
 
 def _move(answer: Any) -> Move:
     """From text, an assistant's message, or any usual wrapping of one."""
+    try:
+        last = _last_turn(answer)
+        calls = tuple(
+            ToolCall(
+                name=storable(call.name), arguments=storable(call.arguments), id=call.id and storable(call.id)
+            )
+            for call in last.tool_calls
+        )
+    except (TypeError, ValueError, AttributeError, LookupError, InputError) as error:
+        raise Ended("agent_error", f"The agent's reply could not be read. {described(error)}") from None
+    turn = Turn(role="agent", text=without_reasoning(storable(last.text)), tool_calls=calls)
+    return Move(turn, _estimated(turn))
+
+
+def _last_turn(answer: Any) -> Turn:
     if isinstance(answer, dict):
-        answer = next((answer[key] for key in ("reply", "response", "answer") if answer.get(key)), answer)
-    turns = [Turn(role="agent", text=answer)] if isinstance(answer, str) else list(turns_in(answer, "agent"))
-    last = next((turn for turn in reversed(turns) if turn.role == "agent"), Turn(role="agent", text=""))
-    text = without_reasoning(last.text.encode(errors="replace").decode())
-    return Move(turn := Turn(role="agent", text=text, tool_calls=last.tool_calls), _estimated(turn))
+        inner = next((answer[key] for key in ("reply", "response", "answer") if answer.get(key)), answer)
+        if isinstance(inner, str) and answer.get("tool_calls"):
+            inner = {"content": inner, "tool_calls": answer["tool_calls"]}
+        answer = inner
+    if isinstance(answer, str):
+        return Turn(role="agent", text=answer)
+    own = [turn for turn in turns_in(answer, "agent") if turn.role == "agent"]
+    return own[-1] if own else Turn(role="agent", text="")
 
 
 def _estimated(turn: Turn, cost_usd: float | None = None) -> Usage:
     written = turn.text + "".join(call.name + call.arguments for call in turn.tool_calls)
-    return Usage(output_tokens=-(-len(written.encode()) // _BYTES_PER_TOKEN), cost_usd=cost_usd)
+    return Usage(output_tokens=ceil(len(written.encode()) / BYTES_PER_TOKEN), cost_usd=cost_usd)

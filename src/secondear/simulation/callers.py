@@ -33,11 +33,13 @@ with [GIVE UP]."""
 _PICK_UP = "(The agent has picked up, and is listening.)"
 _HANG_UP = re.compile(r"\[(DONE|GIVE[ _]UP)\]|#{3}(STOP)#{3}", re.IGNORECASE)
 _OUT_OF_CHARACTER = re.compile(
-    r"\bas an? (ai|language model|virtual assistant)\b|\bI(?:'m| am) (?:just |only )?an? (ai|language "
-    r"model)\b"
-    r"|\bhow (can|may) I (help|assist)( you)?\b|\banything else (that )?I can (help|assist|do for) you\b"
-    r"|\bthank you for (calling|contacting)\b|\b(role-?play|system prompt|my "
-    r"persona)\b|^\W*(agent|assistant)\W*:",
+    r"\bas an? (ai|language model|virtual assistant)\b"
+    r"|\bI(?:'m| am) (?:just |only )?an? (ai|language model)\b"
+    r"|\bhow (can|may) I (help|assist)( you)?\b"
+    r"|\banything else (that )?I can (help|assist|do for) you\b"
+    r"|\bthank you for (calling|contacting)\b"
+    r"|\b(role-?play|system prompt|my persona)\b"
+    r"|^\W*(agent|assistant)\W*:",
     re.IGNORECASE | re.MULTILINE,
 )
 _REQUEST = re.compile(r"\?|\b(please|I (will |would )?need)\b", re.IGNORECASE)
@@ -98,9 +100,10 @@ class ScriptedCaller:
     _objected: bool = False
 
     async def speak(self, heard: Sequence[Turn]) -> Said:
-        request, pick = open_request(heard) if self._lines_said else "", self.chance.choice
+        request = open_request(heard) if self._lines_said else ""
         line = next(iter(self.brief.script[self._lines_said :]), None)
-        if asked := [name for name in self.brief.knows if name.casefold() in request.casefold()]:
+        pick = self.chance.choice
+        if asked := self._asked_for(request):
             if max(map(self._given.count, asked)) < _MOST_TIMES_ASKED:
                 return Said(" ".join(map(self._answer, asked)))
             return Said("I have told you that already. Goodbye.", "user_stop")
@@ -114,6 +117,15 @@ class ScriptedCaller:
         self._lines_said += 1
         return Said(f"{pick(self.persona.before_a_request)} {line.say}".strip())
 
+    def _asked_for(self, request: str) -> list[str]:
+        """What it knows and the request names. A right value that is read back only needs a yes."""
+        return [
+            name
+            for name, value in self.brief.knows.items()
+            if _mentions(request, name, ending="s?")
+            and not (is_confirming(request) and _mentions(request, value))
+        ]
+
     def _answer(self, name: str) -> str:
         known = self.brief.knows[name]
         value = known if name in self._given else self.brief.slips.get(name, known)
@@ -121,20 +133,25 @@ class ScriptedCaller:
         return f"My {name} is {value}."
 
 
+def _mentions(text: str, words: str, ending: str = "") -> bool:
+    """As whole words: "pin" is not in "shipping". Scripts that have no spaces have no such edges."""
+    return bool(
+        re.search(rf"(?<![a-z0-9]){re.escape(words.casefold())}{ending}(?![a-z0-9])", text.casefold())
+    )
+
+
 class DeafCaller:
     """With no transcription, it cannot know what was asked. So it says its part in the likeliest order."""
 
     def __init__(self, brief: Brief, persona: Persona, chance: random.Random) -> None:
-        self._lines: list[str] = []
         self._goodbye = chance.choice(persona.goodbye)
+        known = " ".join(f"My {name} is {value}." for name, value in brief.knows.items())
+        self._lines: list[str] = []
         for line, following in zip(brief.script, [*brief.script[1:], None], strict=True):
-            known = " ".join(
-                f"My {name} is {value}." for name, value in brief.knows.items() if not self._lines
-            )
             yes = "" if following and following.instead_of_yes else chance.choice(persona.yes)
-            self._lines += list(
-                filter(None, [f"{chance.choice(persona.before_a_request)} {line.say}".strip(), known, yes])
-            )
+            request = f"{chance.choice(persona.before_a_request)} {line.say}".strip()
+            self._lines += filter(None, [request, known, yes])
+            known = ""  # it is said once
 
     async def speak(self, heard: Sequence[Turn]) -> Said:
         return Said(self._lines.pop(0)) if self._lines else Said(self._goodbye, "user_stop")
@@ -176,7 +193,8 @@ class ModelCaller:
             f"The first time, you give your {name} as {value} by mistake."
             for name, value in self.brief.slips.items()
         ]
-        knows += [f"You speak the language with the code {self.locale}."] * bool(self.locale)
+        if self.locale:
+            knows.append(f"You speak the language with the code {self.locale}.")
         return INSTRUCTIONS.format(
             manner=self.persona.manner, goal=self.brief.goal, knows=" ".join(knows) or "No more."
         )

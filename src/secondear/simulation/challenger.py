@@ -17,6 +17,7 @@ from secondear.records.challenge import ChallengeTurn, Input
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import without_reasoning
+from secondear.text.written import storable
 
 
 class Unanswered(Exception):
@@ -53,15 +54,18 @@ class Challenger:
             raise Unanswered(str(error)) from None
         try:
             reply = await self.pool.ask(self.model, prompt)
-            speech = None if reply.said else spoken_part(reply)
         except Fault as fault:
             raise Unanswered(str(fault)) from None
+        try:
+            speech = None if reply.said else spoken_part(reply)
+        except InputError as error:
+            raise Unanswered(f"{self.model}: its spoken reply could not be read: {error}") from None
         if isinstance(speech, Utterance):
             async with self._busy:
                 return await asyncio.to_thread(self.ears().words_in, speech)
         if reply.finish == "unreadable" and not speech:
             raise Unanswered(f"{self.model}: the reply could not be read")
-        return without_reasoning(speech or "") or reply.said
+        return without_reasoning(storable(speech or "")) or reply.said
 
     def _prompt(self, turns: Sequence[ChallengeTurn]) -> Prompt:
         history = [

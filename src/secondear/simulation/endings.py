@@ -1,5 +1,7 @@
 """Why a simulated conversation ends."""
 
+from secondear.text.written import storable
+
 # These say nothing of the agent, so they earn no reward, not even 0.
 OUTAGE = "infrastructure_error"
 LEFT_EARLY = "caller_left_early"
@@ -16,4 +18,4 @@ class Ended(Exception):
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(detail or reason)
         self.reason = reason
-        self.detail = detail
+        self.detail = storable(detail)  # it may quote the agent

@@ -10,6 +10,7 @@ from secondear.llm.models import ModelName
 from secondear.llm.prompt import Prompt
 from secondear.records.challenge import AXES, Challenge, ChallengeTurn
 from secondear.simulation.challenger import Challenger, Unanswered
+from secondear.text.written import outer_braces
 
 INSTRUCTIONS = """\
 You write one hard test for a voice agent. The next message describes the business that it serves, as data.
@@ -51,7 +52,7 @@ class Planner:
         )
         try:
             text = (await self.target.pool.ask(self.model, prompt)).said
-            draft = _Draft.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+            draft = _Draft.model_validate_json(outer_braces(text))
         except Fault as fault:
             raise Unanswered(str(fault)) from None
         except ValidationError:

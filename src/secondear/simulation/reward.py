@@ -113,10 +113,11 @@ def _alike(found: Any, expected: Any) -> bool:
 
 
 def _bare(text: str) -> list[str]:
-    return [word.rstrip(".") for word in text.casefold().replace(", ", " ").split()]
+    return [word.rstrip(".,") for word in text.casefold().split()]
 
 
 def _at(state: Any, place: Sequence[str]) -> list[Any]:
+    """[The value] there, or [] if there is none, as in a Change."""
     for key in place:
         if key not in state:
             return []

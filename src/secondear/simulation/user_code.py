@@ -1,5 +1,6 @@
 """Python that the user wrote: a domain's files, agents and hooks."""
 
+import asyncio
 import hashlib
 import importlib
 import inspect
@@ -17,6 +18,9 @@ import anyio
 
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
+from secondear.text.written import storable
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,18 @@ class Function:
         """It gets `first`, and those of the rest that it has a parameter for. It may be async."""
         parameters = list(inspect.signature(self.call).parameters.values())[1:]
         takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
-        wanted = {
-            name: value
-            for name, value in offered.items()
-            if takes_all or name in {p.name for p in parameters}
-        }
-        # In a thread, so that one that waits holds up no other conversation.
-        result = await anyio.to_thread.run_sync(
-            partial(self.call, first, **wanted), abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
-        )
-        return await result if inspect.isawaitable(result) else result
+        names = {one.name for one in parameters}
+        wanted = {name: value for name, value in offered.items() if takes_all or name in names}
+        try:
+            # In a thread, so that one that waits holds up no other conversation.
+            result = await anyio.to_thread.run_sync(
+                partial(self.call, first, **wanted), abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
+            )
+            return await result if inspect.isawaitable(result) else result
+        except (SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # by us, as at a time-out
+                raise
+            raise RuntimeError(f"it stopped with {error!r}").with_traceback(error.__traceback__) from None
 
     def require_parameters(self, option: str, first: str, *optional: str) -> None:
         parameters = list(inspect.signature(self.call).parameters.values())
@@ -83,10 +89,12 @@ def load_file(path: Path) -> ModuleType:
     if not (path.is_file() and spec):
         raise InputError(f"{path} is not there")
     module = sys.modules[name] = module_from_spec(spec)
+    if not path.is_relative_to(_PACKAGE):
+        _import_from(path.absolute().parent)  # as for `python FILE`
     try:
         # From the source, as cached bytecode can miss an edit made within the same second.
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{path} cannot be loaded: {described(error)}") from error
     return module
 
@@ -98,14 +106,18 @@ def hash_of_file(path: Path) -> str:
 def described(error: BaseException) -> str:
     frames = [] if isinstance(error, SyntaxError) else traceback.extract_tb(error.__traceback__)
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames[-1:])
-    return f"{type(error).__name__}: {str(error)[:300]}{place}"
+    return storable(f"{type(error).__name__}: {str(error)[:300]}{place}")
+
+
+def _import_from(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
 
 
 def _imported(name: str, option: str) -> ModuleType:
-    if str(Path.cwd()) not in sys.path:  # as for `python -m`, which a console script does not do
-        sys.path.append(str(Path.cwd()))
-    importlib.invalidate_caches()
+    _import_from(Path.cwd())  # as for `python -m`, which a console script does not do
     try:
         return importlib.import_module(name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f'{option}: the module "{name}" cannot be imported. {described(error)}') from error

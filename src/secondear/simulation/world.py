@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 
 from secondear.records.conversation import ToolCall, Turn
 from secondear.simulation.tools import DomainTool
+from secondear.text.written import storable
 
-# A place in the database, and its value unless it is gone.
+# The keys that lead to a place in the database, and [its value], or [] if it is gone.
 Change: TypeAlias = tuple[Sequence[str], Sequence[Any]]
 
 
@@ -28,16 +29,17 @@ class World:
             state = self.state
             result = self._tools[call.name](state, call.arguments)
             self._state_json = json.dumps(state, default=str)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             why = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-            return Turn(role="tool", text=f"Error: {why}", tool_call_id=call.id, error=True)
-        return Turn(role="tool", text=result, tool_call_id=call.id)
+            return Turn(role="tool", text=storable(f"Error: {why}"), tool_call_id=call.id, error=True)
+        return Turn(role="tool", text=storable(result), tool_call_id=call.id)
 
 
 def changes(before: Any, after: Any, place: tuple[str, ...] = ()) -> Iterator[Change]:
     """Objects are compared key by key, and anything else as a whole."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
-        yield from [(place, [after])] * (before != after)
+        if before != after:
+            yield place, [after]
         return
     for key in before | after:
         if key in before and key in after:

@@ -6,7 +6,8 @@ from typing import Any
 
 from secondear.records.reply import Reply
 from secondear.records.rubric import Dimension, Rubric
-from secondear.records.score import Moment, Score
+from secondear.records.score import Moment, Score, Status
+from secondear.text.written import outer_braces, storable
 
 _MOST_MOMENTS = 3
 _SHORTEST_MOMENT_S = 0.5
@@ -34,13 +35,13 @@ def answer_schema(rubric: Rubric) -> dict[str, Any]:
 
 def read_answer(reply: Reply, rubric: Rubric, span_s: tuple[float, float], turns: int) -> list[Score]:
     """Times count from the start of `span_s`. Evidence that points outside the conversation is dropped."""
+    # Not `reply.said`, which would also cut at such a tag where a reason quotes it.
     text = re.sub(r"(?s)^\s*<think>.*?</think>", "", reply.text).strip()
     try:
         if not text:
             raise Unusable("the reply was empty")
         try:
-            # Lets through a code fence or a sentence around the JSON.
-            answer = json.loads(text[text.find("{") : text.rfind("}") + 1], strict=False)
+            answer = json.loads(outer_braces(text), strict=False)
         except (ValueError, RecursionError):
             raise Unusable("the reply was not valid JSON") from None
         return [
@@ -80,10 +81,10 @@ def _read_score(dimension: Dimension, answer: Any, span_s: tuple[float, float], 
     ):
         raise Unusable(f'the reply had no score with a reason for "{dimension.name}"')
     said = str(answer["score"]).strip().lower().removesuffix(".0")
-    reason = answer["reason"].strip().encode(errors="replace").decode().replace("\0", "")
+    reason = storable(answer["reason"].strip())
     if said in _abstentions(dimension):
-        status = "cannot_tell" if said == "cannot_tell" else "not_applicable"
-        return Score(metric=dimension.name, status=status, reason=reason)  # type: ignore[arg-type]
+        status: Status = "cannot_tell" if said == "cannot_tell" else "not_applicable"
+        return Score(metric=dimension.name, status=status, reason=reason)
     if said not in dimension.points:
         raise Unusable(f'the reply gave {said[:20]!r} for "{dimension.name}", which is not on its scale')
     cited = answer["moments"] if isinstance(answer.get("moments"), list) else []

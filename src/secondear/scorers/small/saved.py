@@ -1,6 +1,7 @@
 """A small judge on disk: JSON and plain arrays, so that loading one runs no code."""
 
 import shutil
+import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
@@ -40,18 +41,17 @@ def load(folder: Path) -> SmallJudge:
             raise InputError(f"{folder} was written by a newer secondear; upgrade to use it")
         if distilled.features == "lora":
             tuned.require_libraries()
-            weights = folder / tuned.ADAPTER / "adapter_model.safetensors"
             predictor = tuned.Tuned(
-                base_model=str(distilled.base_model), adapter=weights.parent, target=distilled.target
+                base_model=str(distilled.base_model), adapter=folder / tuned.ADAPTER, target=distilled.target
             )
-            content: object = content_hash(str(weights))
+            content: object = content_hash(str(predictor.weights))
         else:
             predictor = Linear.load(folder, distilled.base_model)
             content = [predictor.on_grams.tolist(), predictor.on_embeddings.tolist(), predictor.bias]
             if distilled.base_model:
                 embedder_named(distilled.base_model)
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-        why = str(error).splitlines()[0]
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile, zlib.error) as error:
+        why = str(error).partition("\n")[0] or type(error).__name__
         raise InputError(
             f'{folder} is no small judge ({why}); make it again with "secondear distill"'
         ) from error

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -40,11 +40,15 @@ class Tuned:
     adapter: Path
     target: Target
 
+    @property
+    def weights(self) -> Path:
+        return self.adapter / "adapter_model.safetensors"
+
     def raw(self, transcripts: Sequence[Transcript]) -> Floats:
         """The log odds of the higher answer, or for a rating the expected one."""
         import torch
 
-        model, tokenizer = _tuned(self.base_model, self.adapter)
+        model, tokenizer = _tuned(self.base_model, self.adapter, self.weights.stat().st_mtime_ns)
         answers = answers_for(self.target)
         tokens = [_token(tokenizer, answer) for answer in answers]
         with torch.inference_mode():
@@ -111,8 +115,9 @@ def _token(tokenizer: Any, answer: str) -> int:
     return int(tokenizer.encode(answer, add_special_tokens=False)[0])
 
 
-@cache
-def _tuned(base_model: str, adapter: Path) -> tuple[Any, Any]:
+@lru_cache(maxsize=4)
+def _tuned(base_model: str, adapter: Path, written_ns: int) -> tuple[Any, Any]:
+    """`written_ns` keys the cache, as training again puts new weights at the same path."""
     import peft
 
     base, tokenizer = _base(base_model)
@@ -129,9 +134,8 @@ def _base(name: str) -> tuple[Any, Any]:
         model = transformers.AutoModelForCausalLM.from_pretrained(
             name, use_safetensors=True, dtype="auto" if on_gpu else torch.float32, **where
         )
-        return model.to("cuda" if on_gpu else "cpu"), transformers.AutoTokenizer.from_pretrained(
-            name, **where
-        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        return model.to("cuda" if on_gpu else "cpu"), tokenizer
 
     transformers.logging.disable_progress_bar()
     try:

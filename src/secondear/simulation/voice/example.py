@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
 
 from secondear.audio.stream import Samples
 from secondear.audio.synthesis import Voice
@@ -38,7 +39,8 @@ class _Answering:
     def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Samples]) -> None:
         self._socket, self._manner, self._lines = socket, manner, lines
         self._activity, self._replies = Activity(), count()
-        self._stream = self._playing = ""  # the name of the mark that ends what is playing
+        self._stream = ""
+        self._playing = ""  # the name of the mark that ends what is playing
         self._heard_s = self._run_start_s = self._run_end_s = 0.0
         self._owes_reply = False
 
@@ -71,7 +73,9 @@ class _Answering:
     async def _speak(self, after_s: float) -> None:
         """All at once, faster than it plays, as real agents do."""
         number = next(self._replies)
-        sound = np.pad(self._lines[number and 2 - number % 2], (round(after_s * MULAW_HZ), 0))
+        greeting, *answers = self._lines
+        line = answers[(number - 1) % len(answers)] if number else greeting
+        sound = np.pad(line, (round(after_s * MULAW_HZ), 0))
         self._playing, self._owes_reply = f"reply-{number}", False
         await self._send("media", media={"payload": base64.b64encode(to_mulaw(sound)).decode()})
         await self._send("mark", mark={"name": self._playing})
@@ -87,7 +91,14 @@ async def answer_calls(port: int, usual: Manner, voice: Voice, on_listening: Cal
     async def answer(socket: ServerConnection) -> None:
         with suppress(ConnectionClosed):
             query = parse_qsl(urlsplit(socket.request.path if socket.request else "").query)
-            call = _Answering(socket, replace(usual, **{name: float(value) for name, value in query}), lines)
+            try:
+                manner = replace(usual, **{name: float(value) for name, value in query})
+            except (TypeError, ValueError):
+                await socket.close(
+                    CloseCode.POLICY_VIOLATION, "the URL takes latency and yield_after, in seconds"
+                )
+                return
+            call = _Answering(socket, manner, lines)
             async for message in socket:
                 await call.take(json.loads(message))
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import to_pcm
 from secondear.audio.utterance import Utterance
+from secondear.llm.budget import Hold
 from secondear.llm.connect import key_for, without_keys
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
@@ -33,32 +34,33 @@ class ModelLine(Line):
         super().__init__(model.name, desk)
         self.model, self.pool = model, pool
         self.most_tokens = pool.spending.settings.max_output_tokens
-        self._held_usd: float | None = None
+        self._hold: Hold | None = None
+        self._used = Usage()
 
     def url(self, usual: str, path: str) -> str:
         return re.sub("^http", "ws", (self.model.base_url or usual).rstrip("/")) + path
 
-    async def reserve(self, tokens_so_far: int) -> None:
+    async def reserve(self, tokens_so_far: int, is_open: bool = False) -> None:
         tokens_in = tokens_so_far + _MOST_NEW_TOKENS_IN
         most = Usage(input_tokens=tokens_in, audio_tokens=tokens_in, output_tokens=self.most_tokens)
         most_usd = self.pool.prices(self.model).priced(most, spoken_tokens=self.most_tokens).cost_usd or 0
         try:
-            await self.pool.budget.hold(most_usd)
+            self._hold = await self.pool.budget.hold(most_usd, "open call" if is_open else "new call")
         except Fault as fault:
             raise Ended(OUTAGE, str(fault)) from None
-        self._held_usd = most_usd
 
     async def charge(self, used: Usage, spoken_tokens: int) -> None:
         used = self.pool.prices(self.model).priced(used, spoken_tokens=spoken_tokens)
         self.pool.tally(self.model, used)
-        self.cost_usd = used.cost_usd and used.cost_usd + (self.cost_usd or 0)
+        self._used = Usage.total([self._used, used])
+        self.cost_usd = self._used.cost_usd
         self.settle(used.cost_usd)
-        await self.reserve(used.input_tokens + used.output_tokens)
+        await self.reserve(used.input_tokens + used.output_tokens, is_open=True)
 
     def settle(self, cost_usd: float | None = 0.0) -> None:
-        if self._held_usd is not None:
-            self.pool.budget.settle(self._held_usd, cost_usd)
-        self._held_usd = None
+        if self._hold:
+            self.pool.budget.settle(self._hold, cost_usd)
+        self._hold = None
 
     def play(self, encoded: str, rate_hz: int = _OUTPUT_HZ) -> float:
         sound = Utterance.of_pcm(base64.b64decode(encoded, altchars=b"-_"), rate_hz)

@@ -35,7 +35,9 @@ class VapiLine(Line):
                 raise ValueError(f"HTTP {answer.status_code}: {answer.text[:200]}")
             url = answer.json()["transport"]["websocketCallUrl"]
         except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
-            raise Ended(REFUSED, f"Vapi did not start the call: {error or type(error).__name__}") from None
+            raise Ended(
+                REFUSED, f"Vapi did not start the call: {str(error) or type(error).__name__}"
+            ) from None
         await self.dial(url)
 
     async def send(self, frame: Samples) -> None:
