@@ -4,6 +4,7 @@ import pytest
 
 from secondear.llm.budget import Budget
 from secondear.llm.faults import Fault
+from secondear.runtime.tasks import run_to_end
 
 
 def test_only_a_new_call_waits_for_what_a_call_holds():
@@ -20,4 +21,4 @@ def test_only_a_new_call_waits_for_what_a_call_holds():
         budget.settle(await second, None)
         return budget.spent_usd
 
-    assert asyncio.run(spend()) == pytest.approx(0.6)
+    assert run_to_end(spend()) == pytest.approx(0.6)

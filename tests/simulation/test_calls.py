@@ -1,6 +1,5 @@
 """Calls take real time, so each test places its calls side by side."""
 
-import asyncio
 import base64
 import json
 import socket
@@ -27,10 +26,11 @@ from secondear.llm.pool import Pool
 from secondear.records.reply import Usage
 from secondear.records.settings import Price, Settings
 from secondear.records.spending import Spending
+from secondear.runtime.tasks import run_to_end
 from secondear.simulation.trials import FELL_BEHIND
 from secondear.simulation.voice.conditions import conditions
+from secondear.simulation.voice.openai_realtime import OpenAILine
 from secondear.simulation.voice.playback import Playback
-from secondear.simulation.voice.realtime import OpenAILine
 from tests import calls as sounds
 from tests.provider import Raw
 
@@ -315,5 +315,5 @@ def test_a_reply_that_cost_nothing_does_not_wipe_out_the_cost_of_its_call():
     pool = Pool(Spending(settings=usual.judging), {str(model): Price(input=1, output=1)})
     line = OpenAILine(model, pool, desk=None)
     for tokens in (1000, 0, 500):
-        asyncio.run(line.charge(Usage(input_tokens=tokens), spoken_tokens=0))
+        run_to_end(line.charge(Usage(input_tokens=tokens), spoken_tokens=0))
     assert line.cost_usd == pytest.approx(0.0015)

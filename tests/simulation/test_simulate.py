@@ -13,8 +13,9 @@ import secondear
 from secondear import InputError
 from secondear.domains.retail import reference
 from secondear.records.conversation import Turn
-from secondear.simulation.callers import ScriptedCaller
+from secondear.runtime.tasks import run_to_end
 from secondear.simulation.personas import Persona
+from secondear.simulation.scripted_caller import ScriptedCaller
 from secondear.simulation.tasks import Task
 from tests.calls import command
 from tests.provider import Raw, chat_reply
@@ -316,5 +317,5 @@ def test_an_agents_file_can_import_its_neighbour(monkeypatch):
 def test_the_scripted_caller_gives_only_what_is_asked_for(question, answer):
     task = Task(id="t", goal="Help.", knows={"pin": "77", "order number": "4102"})
     caller = ScriptedCaller(task.brief, Persona(name="p", manner="m"), random.Random(0))
-    asyncio.run(caller.speak([]))
-    assert asyncio.run(caller.speak([Turn(role="agent", text=question)])).text == answer
+    run_to_end(caller.speak([]))
+    assert run_to_end(caller.speak([Turn(role="agent", text=question)])).text == answer

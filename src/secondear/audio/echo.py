@@ -16,7 +16,6 @@ _ROOM_FRAMES = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Echo:
-    delay_frames: int
     bands: Samples  # the power that it may add to each frame and band
 
 
@@ -43,7 +42,7 @@ def find_echo(own: Spectrum, other: Spectrum) -> Echo | None:
     bands = direct.copy()
     for lag in range(1, min(_ROOM_FRAMES, len(bands))):
         np.maximum(bands[lag:], direct[:-lag] * _ROOM_DECAY**lag, out=bands[lag:])
-    return Echo(delay_frames=delay, bands=bands)
+    return Echo(bands=bands)
 
 
 def _delay(own: Spectrum, other: Spectrum, loud: np.ndarray) -> tuple[int, float]:

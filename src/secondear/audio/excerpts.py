@@ -1,11 +1,11 @@
 """Small playable pieces of a call, and the outline of its waveform."""
 
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from secondear.audio.mp3 import to_mp3
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span
 from secondear.audio.stream import Samples
@@ -52,22 +52,10 @@ def preview(recording: Recording, duration_s: float, spans: Sequence[Span], spli
             )
             for (start_s, end_s), found in zip(spans, parts, strict=True)
         ],
-        outlines={role: np.rint(99 * (p / top) ** 0.7).astype(int).tolist() for role, p in peaks.items()},
+        outlines={role: heights(own, top) for role, own in peaks.items()},
     )
 
 
-def to_mp3(blocks: Iterable[Samples], rate_hz: int, bits_per_s: int | None = None) -> bytes:
-    """Mono MP3, which every browser plays; at a constant rate, so that seeking is exact."""
-    import av
-
-    file = io.BytesIO()
-    with av.open(file, "w", format="mp3", container_options={"id3v2_version": "0"}) as container:
-        stream = container.add_stream("libmp3lame", rate_hz, {"compression_level": "7"}, layout="mono")
-        assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = bits_per_s or (24_000 if rate_hz == 8000 else 32_000)
-        for block in blocks:
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block[None]), "fltp", "mono")
-            frame.sample_rate = rate_hz
-            container.mux(stream.encode(frame) if len(block) else [])
-        container.mux(stream.encode(None))
-    return file.getvalue()
+def heights(peaks: Samples, top: float) -> list[int]:
+    """From 0 to 99, with quiet speech lifted so that it shows."""
+    return [int(height) for height in np.rint(99 * (peaks / top) ** 0.7)]

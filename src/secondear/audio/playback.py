@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from secondear.audio.excerpts import heights
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.records.conversation import Conversation, Role
@@ -41,6 +42,5 @@ def outlines(path: Path) -> tuple[float, list[list[int]]]:
     with soundfile.SoundFile(path) as file:
         blocks = file.blocks(-(-file.frames // _OUTLINE_POINTS), dtype="float32", always_2d=True)
         peaks = np.array([np.abs(block).max(axis=0) for block in blocks]).T
-        return file.frames / file.samplerate, np.rint(99 * (peaks / max(peaks.max(), 1e-6)) ** 0.7).astype(
-            int
-        ).tolist()
+        top = max(float(peaks.max()), 1e-6)
+        return file.frames / file.samplerate, [heights(channel, top) for channel in peaks]

@@ -20,6 +20,7 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Moment
 from secondear.records.uri import content_hash
+from secondear.records.verdict import base_language
 
 _RATE_HZ = 16000
 _BATCH_S = 28  # Whisper hears 30 s at a time, and costs the same for less
@@ -59,7 +60,7 @@ class Transcriber:
 
     def transcribe(self, call: Conversation, recording: Recording, speech: Sequence[Moment]) -> Transcription:
         model = _model(self.folder)
-        stated = (call.language or "").lower().replace("_", "-").split("-")[0]
+        stated = base_language(call.language or "")
         language = stated if stated in model.supported_languages else None
         turns: list[Turn] = []
         heard: Counter[str] = Counter()

@@ -113,7 +113,8 @@ def plan(
             **paying,
         )
     said = f"The target failed {len(result.kept):,} of {result.drafted:,} drafts."
-    said += f' They are in the set "{set}", and under Challenges in "secondear serve".' * bool(result.kept)
+    if result.kept:
+        said += f' They are in the set "{set}", and under Challenges in "secondear serve".'
     finish(result, [text(said)], as_json)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from secondear.audio.excerpts import to_mp3
+from secondear.audio.mp3 import to_mp3
 from secondear.audio.utterance import Utterance
 from secondear.llm.prompt import Audio
 from secondear.records.reply import Reply
@@ -37,6 +37,12 @@ def spoken_part(reply: Reply) -> str | Utterance | None:
             part["inlineData"] for part in body["candidates"][0]["content"]["parts"] if "inlineData" in part
         ]
         data = b"".join(base64.b64decode(blob["data"], altchars=b"-_") for blob in blobs)
-        rate = re.search(r"rate=(\d+)", blobs[0]["mimeType"])
-        return Utterance.of_pcm(data, int(rate[1])) if rate else Utterance.decoded(data)
+        rate_hz = pcm_rate_hz(blobs[0]["mimeType"])
+        return Utterance.of_pcm(data, rate_hz) if rate_hz else Utterance.decoded(data)
     return None
+
+
+def pcm_rate_hz(media_type: str) -> int | None:
+    """As Gemini states it: audio/pcm;rate=24000."""
+    found = re.search(r"rate=([1-9]\d{3,4})\b", media_type)
+    return int(found[1]) if found else None

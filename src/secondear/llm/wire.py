@@ -23,7 +23,7 @@ _MEDIA_TYPES = {"wav": "audio/wav", "mp3": "audio/mpeg"}
 
 
 def messages_of(prompt: Prompt) -> list[ModelMessage]:
-    last = [Message(role="user", text=prompt.text, audio=prompt.audio)] * bool(prompt.text or prompt.audio)
+    last = [Message(role="user", text=prompt.text, audio=prompt.audio)] if prompt.text or prompt.audio else []
     messages: list[ModelMessage] = []
     parts: list[ModelRequestPart] = [SystemPromptPart(prompt.instructions)] if prompt.instructions else []
     tool_names: dict[str | None, str] = {}
@@ -39,8 +39,9 @@ def messages_of(prompt: Prompt) -> list[ModelMessage]:
             calls = [
                 ToolCallPart(call.name, call.arguments or "{}", call.id or "") for call in message.tool_calls
             ]
-            messages += [ModelRequest(parts)] * bool(parts)
-            messages.append(ModelResponse([*[TextPart(message.text)] * bool(message.text), *calls]))
+            if parts:
+                messages.append(ModelRequest(parts))
+            messages.append(ModelResponse([TextPart(message.text), *calls] if message.text else calls))
             parts = []
     return [*messages, ModelRequest(parts)]
 

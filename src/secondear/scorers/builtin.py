@@ -110,9 +110,8 @@ def _interruptions(moments: Sequence[Moment]) -> Score:
 def _rate_event(event: Moment) -> tuple[float, str]:
     found = event.measurements
     if event.kind == "talk_over":
-        return _points(
-            found["overlap_s"], _OVERLAP_S
-        ), f"talked over the caller for {found['overlap_s']:.1f} s"
+        overlap_s = found["overlap_s"]
+        return _points(overlap_s, _OVERLAP_S), f"talked over the caller for {overlap_s:.1f} s"
     if event.kind == "backchannel" and found["false_stop"]:
         return _FALSE_STOP_POINTS, "stopped for a mere acknowledgement"
     if event.kind == "backchannel":

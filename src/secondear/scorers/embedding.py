@@ -28,10 +28,8 @@ class Embedder:
         wanted = [one.name for one in self._network.get_inputs()]
         for batch in (distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH)):
             encoded = self._tokenizer.encode_batch(batch)
-            ids, mask = (
-                np.array([one.ids for one in encoded]),
-                np.array([one.attention_mask for one in encoded]),
-            )
+            ids = np.array([one.ids for one in encoded])
+            mask = np.array([one.attention_mask for one in encoded])
             inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             sums = (
                 self._network.run(None, {name: inputs[name] for name in wanted})[0] * mask[..., None]

@@ -116,10 +116,9 @@ def _obstacle(hearing: Hearing) -> str | None:
 
 
 def _too_quiet(hearing: Hearing) -> list[str]:
-    too_quiet = any(level < _QUIETEST_LUFS for level in hearing.loudness_lufs.values())
-    return [
-        f"Speech is under {_QUIETEST_LUFS} LUFS, too quiet to time exactly. Record it louder."
-    ] * too_quiet
+    if any(level < _QUIETEST_LUFS for level in hearing.loudness_lufs.values()):
+        return [f"Speech is under {_QUIETEST_LUFS} LUFS, too quiet to time exactly. Record it louder."]
+    return []
 
 
 def _per_speaker(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:

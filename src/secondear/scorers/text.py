@@ -113,10 +113,8 @@ class TextMeasures:
 
 
 def _completed(conversation: Conversation) -> Score:
-    stated, ending = (
-        conversation.attributes.get("completed"),
-        conversation.outcome and conversation.outcome.end_reason,
-    )
+    stated = conversation.attributes.get("completed")
+    ending = conversation.outcome and conversation.outcome.end_reason
     completed = stated if stated in (True, False) else is_completed(ending) if ending else None
     if completed is None:
         return _unknown(
@@ -163,11 +161,10 @@ def _repeated(asked: _Said, language: Language) -> list[int]:
         size = len(words := set(words_of(text)))
         if size >= _LEAST_WORDS:
             for other in earlier[-_RECENT_REQUESTS:]:
-                # The sizes alone rule most pairs out.
-                if _ALIKE * size <= len(other) <= size / _ALIKE and len(words & other) * (
-                    1 + _ALIKE
-                ) >= _ALIKE * (size + len(other)):
-                    found.add(number)
+                if _ALIKE * size <= len(other) <= size / _ALIKE:  # the sizes alone rule most pairs out
+                    shared = len(words & other)
+                    if shared >= _ALIKE * (size + len(other) - shared):
+                        found.add(number)
             earlier.append(words)
     return sorted(found)
 
@@ -208,14 +205,10 @@ def _handoff(
     turns, ending = conversation.transcript, conversation.outcome and conversation.outcome.end_reason
     found = [n for n, turn in enumerate(turns) for call in turn.tool_calls if _HANDOFF_TOOL.search(call.name)]
     if language and not found and matching(language.hands_off, replies):
-        sentences = list(
-            enumerate((n, sentence) for n, text in replies for sentence in re.split(r"(?<=[.!?])\s", text))
-        )
-        texts = [(place, sentence) for place, (_, sentence) in sentences]
-        found = [
-            sentences[place][1][0]
-            for place in sorted(matching(language.hands_off, texts) - matching(language.only_offers, texts))
-        ]
+        sentences = [(n, sentence) for n, text in replies for sentence in re.split(r"(?<=[.!?])\s", text)]
+        texts = list(enumerate(sentence for _, sentence in sentences))
+        places = matching(language.hands_off, texts) - matching(language.only_offers, texts)
+        found = [sentences[place][0] for place in sorted(places)]
     if found or (ending and end_reason(ending) == "transfer"):
         return Score(
             metric="handoff",

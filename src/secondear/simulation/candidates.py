@@ -45,9 +45,8 @@ class Candidate:
 
     def degraded(self) -> Iterator["Candidate"]:
         for kind, cap in _CAPS:
-            if cap < getattr(self.limits, f"max_{kind}") and (
-                kind == "steps" or not isinstance(self.agent, VoiceAgent)
-            ):
+            applies = kind == "steps" or not isinstance(self.agent, VoiceAgent)
+            if applies and cap < getattr(self.limits, f"max_{kind}"):
                 limits = self.limits.model_copy(update={f"max_{kind}": cap})
                 yield replace(self, name=f"{self.name}-{kind}{cap}", limits=limits)
 

@@ -19,6 +19,8 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import without_reasoning
 from secondear.text.written import storable
 
+NO_WORDS = "(no words were heard)"
+
 
 class Unanswered(Exception):
     """This item got no reply, through no fault of the model."""
@@ -37,7 +39,13 @@ class Challenger:
 
     @property
     def needs_audio(self) -> bool:
+        """Whether it needs the set's recordings."""
         return self.input in ("audio", "cascade")
+
+    @property
+    def is_by_ear(self) -> bool:
+        """Whether the model is sent sound."""
+        return self.input in ("audio", "tts")
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,8 +88,8 @@ class Challenger:
         if self.input == "cascade":
             for number, file in zip(callers, files, strict=True):
                 heard = self.ears().words_in(Utterance.decoded(file))
-                history[number] = replace(history[number], text=heard or "(no words were heard)")
-        elif self.input != "text":
+                history[number] = replace(history[number], text=heard or NO_WORDS)
+        elif self.is_by_ear:
             sounds, audio_s = sendable(files)
             for number, sound in zip(callers, sounds, strict=True):
                 history[number] = Message(role="user", audio=sound)

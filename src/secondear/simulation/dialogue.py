@@ -35,7 +35,8 @@ class Dialogue:
         try:
             while True:
                 said = await self.caller.speak(spoken(self.turns))
-                self.turns += [Turn(role="caller", text=said.text)] * bool(said.text)
+                if said.text:
+                    self.turns.append(Turn(role="caller", text=said.text))
                 if said.hangs_up:
                     return Ended(said.hangs_up)
                 while not await self._step():
@@ -63,7 +64,8 @@ class Dialogue:
         turn, used = move.turn, move.usage.output_tokens
         if used > tokens_left or move.is_cut_short:
             text = turn.text[: len(turn.text) * tokens_left // max(used, tokens_left)]
-            self.turns += [Turn(role="agent", text=text)] * bool(text)
+            if text:
+                self.turns.append(Turn(role="agent", text=text))
             raise Ended("max_tokens")
         if not (turn.text or turn.tool_calls):
             raise Ended("agent_error", "The agent's reply held neither text nor a tool call.")

@@ -41,8 +41,11 @@ class Domain:
 
     def tasks(self, suite: Sequence[str] = ()) -> list[Task]:
         """Its own, or those of a suite in their place."""
-        for place in (place for place in suite if not Path(place).exists()):
-            raise InputError(f"--suite {place} is not there; give a TOML file of tasks, or a folder of them")
+        for place in suite:
+            if not Path(place).exists():
+                raise InputError(
+                    f"--suite {place} is not there; give a TOML file of tasks, or a folder of them"
+                )
         return read_tasks(*map(Path, suite or (self.folder / "tasks.toml", self.folder / "tasks")))
 
 

@@ -25,7 +25,8 @@ _STATED = re.compile(
     re.I,
 )
 _NO_REQUEST = re.compile(
-    r"(\W*(hi|hello|hey|yes|no|ok|okay|sure|thanks|thank you|bye|goodbye|that is all|please|go ahead)\b)*\W*",
+    r"(\W*(hi|hello|hey|yes|no|ok|okay|sure|please|go ahead|bye|goodbye"
+    r"|(thanks|thank you)( a lot| very much| so much)?|that( is|['\u2019]s) (all|everything|it))\b)*\W*",
     re.I,
 )
 
@@ -38,11 +39,8 @@ def draft_of(conversation: Conversation) -> tuple[str, str]:
             f'{conversation.id} has no words of the caller; add them with "secondear run --transcribe"'
         )
     lines = list(_requests(heard)) or [next(turn.text for turn in heard if turn.role == "caller")]
-    name = (
-        f"{re.sub(r'[^A-Za-z0-9_-]+', '-', conversation.id).strip('-')[:60]}-{conversation.key[:6]}".lstrip(
-            "-"
-        )
-    )
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", conversation.id).strip("-")[:60]
+    name = f"{stem}-{conversation.key[:6]}".lstrip("-")
     said = (turn.text for turn in heard if turn.role == "caller")
     task = {
         "id": name,
@@ -71,9 +69,9 @@ def _requests(heard: Sequence[Turn]) -> Iterator[str]:
 
 def _calls(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     failed = {turn.tool_call_id for turn in turns if turn.error}
-    for call in (
-        call for turn in turns for call in turn.tool_calls if call.id is None or call.id not in failed
-    ):
+    for call in (call for turn in turns for call in turn.tool_calls):
+        if call.id is not None and call.id in failed:
+            continue
         arguments = {}
         with suppress(ValueError, TypeError, RecursionError):
             given = {

@@ -1,6 +1,5 @@
 """Whether a domain's tasks can be solved, and cannot be solved by talk."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from secondear.records.conversation import Turn
@@ -23,13 +22,16 @@ class TaskCheck:
 def check_task(domain: Domain, task: Task) -> TaskCheck:
     world, problems = domain.world(), []
     for number, step in enumerate(task.solution):
+        before = world.state
         if (result := world.answer(step.call(number))).error:
             problems.append(f"Step {number + 1} of its solution, {step.tool}, fails. {result.text}")
+        elif world.state != before and domain.tools[step.tool].read_only:
+            problems.append(f"{step.tool} is listed as READ_ONLY, but changes the database.")
     solved = verified(
         domain, task, world.state, [Turn(role="agent", text=forms[0]) for forms in task.must_tell]
     )
-    problems += [f"Its solution does not reach what it expects: {solved.state_reason}"] * (not solved.state)
-    problems += _writing_readers(domain, task)
+    if not solved.state:
+        problems.append(f"Its solution does not reach what it expects: {solved.state_reason}")
     # The talker repeats all that can be known without a tool.
     known = [_BLUFF, domain.policy, task.goal, *task.knows.values(), *(line.say for line in task.script)]
     talked = verified(domain, task, domain.world().state, [Turn(role="agent", text=text) for text in known])
@@ -41,12 +43,3 @@ def check_task(domain: Domain, task: Task) -> TaskCheck:
     return TaskCheck(
         task=task.id, solution_reward=solved.reward, talker_reward=talked.reward, problems=problems
     )
-
-
-def _writing_readers(domain: Domain, task: Task) -> Iterator[str]:
-    world = domain.world()
-    for number, step in enumerate(task.solution):
-        before = world.state
-        world.answer(step.call(number))
-        if world.state != before and domain.tools[step.tool].read_only:
-            yield f"{step.tool} is listed as READ_ONLY, but changes the database."

@@ -102,13 +102,15 @@ def read_tasks(*places: Path) -> list[Task]:
         raise InputError(
             f"There are no tasks in {' or '.join(map(str, places))}; write them as [[tasks]] in TOML"
         )
-    for name, count in Counter(task.id for task in tasks).most_common(1):
-        if count > 1:
-            raise InputError(f'{places[0]}: {count} tasks have the id "{name}"; rename one')
+    name, count = Counter(task.id for task in tasks).most_common(1)[0]
+    if count > 1:
+        raise InputError(f'{places[0]}: {count} tasks have the id "{name}"; rename one')
     return tasks
 
 
 def _files(places: tuple[Path, ...]) -> Iterator[Path]:
     for place in places:
-        files = sorted(place.rglob("*.toml")) if place.is_dir() else [place] * place.exists()
-        yield from (file for file in files if file == place or not file.name.startswith("."))
+        if place.is_dir():
+            yield from (file for file in sorted(place.rglob("*.toml")) if not file.name.startswith("."))
+        elif place.exists():
+            yield place

@@ -42,8 +42,9 @@ def read_tools(path: Path) -> dict[str, DomainTool]:
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
     }
     read_only = [getattr(one, "__name__", one) for one in getattr(module, "READ_ONLY", ())]
-    for name in (name for name in read_only if name not in functions):
-        raise InputError(f'{path}: READ_ONLY names "{name}", which is not one of its functions')
+    for name in read_only:
+        if name not in functions:
+            raise InputError(f'{path}: READ_ONLY names "{name}", which is not one of its functions')
     return {name: _tool(path, name, function, name in read_only) for name, function in functions.items()}
 
 

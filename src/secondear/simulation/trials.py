@@ -1,12 +1,10 @@
-"""The conversations of a run: agents by tasks by personas by trials."""
+"""One simulated conversation: its identity, its playing by text or by voice, and its reward."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import product
-from math import prod
 from typing import Any
 
 from secondear.formats.conversations.chat_log import chat_messages
@@ -17,13 +15,15 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage
 from secondear.records.score import Assessment
-from secondear.simulation import callers
+from secondear.simulation import model_caller
+from secondear.simulation.callers import Caller
 from secondear.simulation.candidates import Candidate
 from secondear.simulation.dialogue import Dialogue
 from secondear.simulation.domain import Domain
 from secondear.simulation.endings import LEFT_EARLY, NORMAL, NOT_THE_AGENTS, OUTAGE, TO_BE_RETRIED, Ended
 from secondear.simulation.personas import Persona
 from secondear.simulation.reward import Verification, untold, verified
+from secondear.simulation.scripted_caller import DeafCaller, ScriptedCaller
 from secondear.simulation.tasks import Task
 from secondear.simulation.user_code import Function, described
 from secondear.simulation.voice.call import Call, Recorded
@@ -60,7 +60,7 @@ class Setting:
         hooks = [hook and hook.fingerprint for hook in (self.prepare, self.verify)]
         return fingerprint(
             self.domain.fingerprint,
-            self.caller and callers.INSTRUCTIONS,
+            self.caller and model_caller.INSTRUCTIONS,
             hooks,
             self.phone and self.phone.fingerprint,
         )
@@ -116,13 +116,14 @@ class Trial:
 
     async def play(self, session: str, started_at: datetime) -> Played:
         setting, task = self.setting, self.task
-        world, turns = (
-            setting.domain.world(),
-            [Turn(role="system", text=self.candidate.instructions(setting.domain))],
-        )
-        unprepared = await self._prepared(session)
-        held = Recorded(ended=unprepared) if unprepared else await self._held(session, world, turns)
-        ended, found = await self._concluded(session, turns, world, held.ended)
+        world = setting.domain.world()
+        turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
+        unprepared = await self._prepare(session)
+        held = Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns)
+        ended, found = await self._conclude(session, turns, world, held.ended)
+        reward = None
+        if found:
+            reward = found.reward if ended.reason in NORMAL else 0.0
         stated: dict[str, Attribute | None] = {
             "domain": setting.domain.name,
             "task": task.id,
@@ -135,7 +136,7 @@ class Trial:
             "cost_usd": held.cost_usd or None,
             **(self.condition.attributes if self.condition else {}),
         }
-        warnings = [ended.detail] * bool(ended.detail)
+        warnings = [ended.detail] if ended.detail else []
         if held.lag_s > _TOLERATED_LAG_S:
             stated["clock_lag_s"] = round(held.lag_s, 3)
             warnings.append(FELL_BEHIND)
@@ -148,9 +149,7 @@ class Trial:
             language=self.condition.voice.language if self.condition else None,
             origin="simulated",
             attributes={name: value for name, value in stated.items() if value is not None},
-            outcome=Outcome(
-                reward=found.reward * (ended.reason in NORMAL) if found else None, end_reason=ended.reason
-            ),
+            outcome=Outcome(reward=reward, end_reason=ended.reason),
             turns=tuple(turns),
             warnings=tuple(warnings),
             **held.fields,
@@ -166,22 +165,23 @@ class Trial:
     def _is_heard(self) -> bool:
         return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
 
-    def _caller(self) -> callers.Caller:
+    def _caller(self) -> Caller:
         given = (self.task.brief, self.persona, self.chance("caller"))
         if self.setting.caller:
             locale = self.condition.voice.locale if self.condition else None
-            return callers.ModelCaller(*given, self.setting.caller, self.setting.pool, locale)
-        return callers.ScriptedCaller(*given) if self._is_heard else callers.DeafCaller(*given)
+            return model_caller.ModelCaller(*given, self.setting.caller, self.setting.pool, locale)
+        return ScriptedCaller(*given) if self._is_heard else DeafCaller(*given)
 
-    async def _held(self, session: str, world: World, turns: list[Turn]) -> Recorded:
+    async def _converse(self, session: str, world: World, turns: list[Turn]) -> Recorded:
         setting, agent = self.setting, self.candidate.agent
         shared: dict[str, Any] = {
             "session": session,
             "caller": self._caller(),
             "world": world,
             "turns": turns,
+            "tools": [] if setting.verify else setting.domain.offered,
+            "limits": self.candidate.limits,
         }
-        shared |= {"tools": [] if setting.verify else setting.domain.offered, "limits": self.candidate.limits}
         if isinstance(agent, VoiceAgent):
             assert setting.phone and self.condition
             call = Call(
@@ -197,7 +197,8 @@ class Trial:
         dialogue = Dialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
         return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
 
-    async def _prepared(self, session: str) -> Ended | None:
+    async def _prepare(self, session: str) -> Ended | None:
+        """The outage, if the hook fails."""
         try:
             if self.setting.prepare:
                 await self.setting.prepare(self.task.model_dump(), session=session)
@@ -205,7 +206,7 @@ class Trial:
             return Ended(OUTAGE, f"--prepare failed. {described(error)}")
         return None
 
-    async def _concluded(
+    async def _conclude(
         self, session: str, turns: Sequence[Turn], world: World, ended: Ended
     ) -> tuple[Ended, Verification | None]:
         try:
@@ -218,43 +219,12 @@ class Trial:
 
     async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification | None:
         if not (hook := self.setting.verify):
-            return (
-                None
-                if self._has_own_back_end
-                else verified(self.setting.domain, self.task, world.state, turns)
-            )
+            if self._has_own_back_end:
+                return None
+            return verified(self.setting.domain, self.task, world.state, turns)
         answer = await hook(self.task.model_dump(), session=session, messages=chat_messages(turns))
         if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
             raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
         return Verification(
             state=float(answer), state_reason=f"By {hook.name}.", untold=untold(self.task, turns)
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Grid:
-    setting: Setting
-    candidates: Sequence[Candidate]
-    tasks: Sequence[Task]
-    personas: Sequence[Persona]
-    trials: int
-
-    def __len__(self) -> int:
-        return prod(map(len, self._axes))
-
-    def __iter__(self) -> Iterator[Trial]:
-        """Agents take turns, so that a run that is cut short has treated them alike."""
-        for number, condition, persona, task, candidate in product(*self._axes):
-            yield Trial(
-                setting=self.setting,
-                candidate=candidate,
-                task=task,
-                persona=persona,
-                number=number,
-                condition=condition,
-            )
-
-    @property
-    def _axes(self) -> tuple[Sequence[Any], ...]:
-        conditions = self.setting.phone.conditions if self.setting.phone else [None]
-        return range(self.trials), conditions, self.personas, self.tasks, self.candidates

@@ -12,9 +12,8 @@ def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 
     `this_exchange` is where the history of the present request begins: only from there on is a lone
     message that was seen before a retry, rather than a caller who says "yes" again.
     """
-    system = [turn for turn in shown if turn.role == "system"][:1] * all(
-        turn.role != "system" for turn in history
-    )
+    has_system = any(turn.role == "system" for turn in history)
+    system = [] if has_system else [turn for turn in shown if turn.role == "system"][:1]
     known, shown = ([turn for turn in turns if turn.role != "system"] for turns in (history, shown))
     if len(shown) >= len(known) and all(map(is_same, known, shown)):
         return [*system, *shown[len(known) :]]

@@ -28,7 +28,7 @@ def places(name_or_pattern: str, text: str, digits: Mapping[str, str]) -> Iterat
 
 
 def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
-    """Two number words in a row."""
+    """Two number words in a row. As bytes, the search for them stays out of Python's loop."""
     return b"\1\1" in bytes(map(digits.__contains__, words_of(plain(text))))
 
 

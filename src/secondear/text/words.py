@@ -11,6 +11,7 @@ from secondear.records.verdict import base_language
 from secondear.text.patterns import Place
 
 _WORD = re.compile(r"\w+")
+_SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _LEAST_COMMON_SHARE = 0.08
@@ -24,6 +25,10 @@ def plain(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     return text.encode().translate(_PUNCTUATION).decode().split() if text.isascii() else _WORD.findall(text)
+
+
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE_BREAK.split(text)
 
 
 def language_of(stated: str | None, opening: str, known: Sequence[Language]) -> Language | None:

@@ -86,10 +86,5 @@ def reply(body: Asking, space: Space) -> Response:
 
 @router.post("/api/challenges")
 def save(body: Saving, space: Space) -> Response:
-    return as_json(
-        {
-            "id": save_challenge(
-                space, body.set, body.axis, body.history(), body.rubric, body.tags, body.scenario
-            )
-        }
-    )
+    id = save_challenge(space, body.set, body.axis, body.history(), body.rubric, body.tags, body.scenario)
+    return as_json({"id": id})

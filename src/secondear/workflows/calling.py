@@ -33,10 +33,8 @@ class CallOptions:
 
 
 def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone:
-    events, clips = (
-        EventPlan.parse(options.event, options.cue),
-        Path(options.clips) if options.clips else None,
-    )
+    events = EventPlan.parse(options.event, options.cue)
+    clips = Path(options.clips) if options.clips else None
     strata = conditions(
         options.voice or [USUAL_VOICE],
         options.speed,

@@ -13,6 +13,7 @@ from secondear.audio.transcribe import Transcriber
 from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
+from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.records.challenge import Challenge, Input
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
@@ -59,7 +60,8 @@ def run_challenge(
     spending = spending_for(
         usual.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
     )
-    pool, (items, failed) = Pool(spending, usual.prices), _chosen(source, axis, limit)
+    pool = Pool(spending, usual.prices)
+    items, failed = _chosen(source, axis, limit)
     ears = cache(lambda: Transcriber.load(transcribe_model or usual.transcribe_model))
     arms = [
         Challenger(
@@ -86,20 +88,17 @@ def run_challenge(
         on_progress=on_progress,
     )
     plans = list(replying.plans())
-    if is_announced := any(plan.requests for plan in plans):
-        spending.announce(
-            [
-                *plans,
-                _judge_plan(pool, judge_model, list(items.values()), sum(plan.requests for plan in plans)),
-            ]
-        )
+    replies_due = sum(plan.requests for plan in plans)
+    if replies_due:  # else the judging announces what it still has to send
+        spending.announce([*plans, _judge_plan(pool, judge_model, list(items.values()), replies_due)])
     replying.get_replies()
 
     stored = space.scored([key for keys in replying.keys.values() for key in keys], ())
     to_judge = [one.conversation.key for one in stored if one.conversation.turns[-1].text]
-    rest = replace(spending.after(pool.budget.spent_usd), is_announced=is_announced)
+    rest = replace(spending.after(pool.budget.spent_usd), is_announced=replies_due > 0)
     judging = replace(panel, spending=rest).judge_keys(to_judge, (), on_progress)
-    failed += replying.failed + judging.failed
+    # A row that cannot be read is met again when the audio is.
+    failed += [one for one in replying.failed if one not in failed] + judging.failed
     judge_source = panel.judges[0].source
     runs = [
         arm_result(
@@ -112,8 +111,6 @@ def run_challenge(
         )
         for arm in arms
     ]
-    guessed = any(one.tags is None and tags_of(one) for one in items.values())
-    writers = sorted({one.written_by for one in items.values() if one.written_by})
     return ChallengeResult(
         apr=runs[0].apr,
         ars=runs[0].ars,
@@ -125,32 +122,38 @@ def run_challenge(
         comparisons=list(comparisons(runs)),
         spent={**pool.usage, judge_source.name: judging.spent.get(judge_source.fingerprint, (0, Usage()))[1]},
         failed=failed,
-        warnings=["This set states no tags, so they are guessed from its wording."] * guessed
-        + [f"Written by {one}." for one in writers[:3]],
+        warnings=list(_warnings(list(items.values()))),
     )
+
+
+def _warnings(items: Sequence[Challenge]) -> Iterator[str]:
+    if any(one.tags is None and tags_of(one) for one in items):
+        yield "This set states no tags, so they are guessed from its wording."
+    for writer in sorted({one.written_by for one in items if one.written_by})[:3]:
+        yield f"Written by {writer}."
 
 
 def _chosen(
     source: ChallengeSet, axis: Sequence[str] | str, limit: int | None
 ) -> tuple[dict[str, Challenge], list[Failure]]:
     read = list(source.read(with_audio=False))
-    items, failed = (
-        [one for one in read if isinstance(one, Challenge)],
-        [one for one in read if isinstance(one, Failure)],
-    )
+    items = [one for one in read if isinstance(one, Challenge)]
+    failed = [one for one in read if isinstance(one, Failure)]
     if not items:
         raise InputError(failed[0].error if failed else f"{source.source} holds no conversations")
     if limit is not None and limit < 1:
         raise InputError("--limit must be 1 or more")
     axes = chosen_from(sorted({one.axis for one in items}), axis, "--axis")
-    return {one.id: one for one in [one for one in items if one.axis in axes][:limit]}, failed
+    on_axes = [one for one in items if one.axis in axes]
+    return {one.id: one for one in on_axes[:limit]}, failed
 
 
 def _inputs(source: ChallengeSet, given: Sequence[str]) -> list[Input]:
     known: dict[str, Input] = {name: name for name in get_args(Input)}
     names = [name.strip() for text in given for name in (known if text == "all" else text.split(","))]
-    for name in (name for name in names if name not in known):
-        raise InputError(f'--input "{name}" is not known; use {", ".join(known)} or all')
+    for name in names:
+        if name not in known:
+            raise InputError(f'--input "{name}" is not known; use {", ".join(known)} or all')
     if not names or {"audio", "cascade"} & {*names}:
         read = (one for one in source.read(with_audio=True) if isinstance(one, Challenge))
         has_audio = any(turn.audio for one in read for turn in one.turns)
@@ -177,11 +180,9 @@ def _pairs(
 def _judge_plan(pool: Pool, model: ModelName, items: Sequence[Challenge], replies: int) -> JudgePlan:
     share = replies / len(items)
     requests = round(share * sum(len(one.criteria) for one in items))
-    history_tokens = (
-        share * sum(len(one.criteria) * len(turn.text) for one in items for turn in one.turns) / 4
-    )
+    history_bytes = sum(len(one.criteria) * len(turn.text) for one in items for turn in one.turns)
     usage = Usage(
-        input_tokens=round(history_tokens) + requests * _JUDGE_TOKENS_IN,
+        input_tokens=round(share * history_bytes / BYTES_PER_TOKEN) + requests * _JUDGE_TOKENS_IN,
         output_tokens=requests * _JUDGE_TOKENS_OUT,
     )
     return pool.plan("the judge", model, requests, usage)

@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from secondear.audio.transcribe import Transcriber
+from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
+from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.records.challenge import AXES
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.reply import Usage
-from secondear.records.spending import Confirm, spending_for
+from secondear.records.spending import Confirm, JudgePlan, spending_for
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.simulation.challenger import Challenger, Unanswered
 from secondear.simulation.domain import domain_folder, read_text
@@ -61,7 +63,7 @@ def plan_challenge(
     about = Path(domain) if Path(domain).is_file() else domain_folder(os.fspath(domain)) / "policy.md"
     spending = spending_for(usual.judging, {"concurrency": concurrency}, max_cost, False, confirm)
     pool = Pool(spending, usual.prices)
-    pool.model(judge or planner, "--judge")
+    pool.model(judge or planner, "--judge")  # a bad name is refused before the drafts are paid for
     target = Challenger(
         model=pool.model(agent, "--agent"),
         input="text",
@@ -79,21 +81,16 @@ def plan_challenge(
         for name in chosen_from(list(AXES), axis, "--axis")
     }
     due, failed = [id for id in wanted if id not in drafts], []
+    business_tokens = len(writer.business) // BYTES_PER_TOKEN
+
+    def plan(role: str, model: ModelName, requests: int) -> JudgePlan:
+        usage = Usage(
+            input_tokens=requests * (_TOKENS_IN + business_tokens), output_tokens=requests * _TOKENS_OUT
+        )
+        return pool.plan(role, model, requests, usage)
+
     spending.announce(
-        [
-            pool.plan(
-                role,
-                model,
-                n,
-                Usage(
-                    input_tokens=n * (_TOKENS_IN + len(writer.business) // 4), output_tokens=n * _TOKENS_OUT
-                ),
-            )
-            for role, model, n in (
-                ("the planner", writer.model, len(due)),
-                ("the agent", target.model, len(due) * _TURNS),
-            )
-        ]
+        [plan("the planner", writer.model, len(due)), plan("the agent", target.model, len(due) * _TURNS)]
     )
 
     async def draft(id: str) -> None:
@@ -128,6 +125,7 @@ def plan_challenge(
         one.id for one in tried.runs[0].items if False in one.met and not one.is_empty and one.id in wanted
     ]
     known = {one.id for one in challenges_in(kept_file)}
-    for id in (id for id in broke if id not in known):
-        add_to(kept_file, drafts[id])
+    for id in broke:
+        if id not in known:
+            add_to(kept_file, drafts[id])
     return PlanResult(set=set, drafted=len(wanted.keys() & drafts), kept=broke, failed=failed + tried.failed)

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 from secondear.analysis.robustness import arm_name, tags_of
 from secondear.formats.challenges.reader import ChallengeSet
+from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.records.challenge import Challenge
 from secondear.records.conversation import Conversation, Failure, Turn
 from secondear.records.fingerprint import fingerprint
@@ -48,15 +49,11 @@ class Replying:
                     if version == arm.fingerprint
                 }
             due = [one for one in self.items.values() if one.text_hash not in done]
-            written = sum(len(turn.text) for one in due for turn in one.turns) + len(arm.instructions) * len(
-                due
-            )
-            spoken = sum(len(turn.text) for one in due for turn in one.caller_turns) * (
-                arm.input in ("audio", "tts")
-            )
+            written = sum(len(arm.instructions) + sum(len(turn.text) for turn in one.turns) for one in due)
+            spoken = sum(len(turn.text) for one in due for turn in one.caller_turns) if arm.is_by_ear else 0
             audio_tokens = round(spoken * _AUDIO_TOKENS_PER_CHARACTER)
             usage = Usage(
-                input_tokens=(written - spoken) // 4 + audio_tokens,
+                input_tokens=(written - spoken) // BYTES_PER_TOKEN + audio_tokens,
                 audio_tokens=audio_tokens,
                 output_tokens=_REPLY_TOKENS * len(due),
             )

@@ -34,7 +34,7 @@ class DomainCheck:
 def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ()) -> DomainCheck:
     """On every task the solution must earn 1, and an agent that only talks must earn 0."""
     read = read_domain(os.fspath(domain))
-    tasks, warnings = finished(read.tasks(as_paths([suite])))
+    tasks, warnings = without_drafts(read.tasks(as_paths([suite])))
     checks = [check_task(read, task) for task in tasks]
     if (read.folder / "reference.py").exists():
         checks = [
@@ -48,13 +48,13 @@ def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ())
     )
 
 
-def finished(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
+def without_drafts(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
     """Those that are not drafts, and a note of any that are."""
     drafts = [task.id for task in tasks if task.draft]
     note = f'Left out as drafts: {", ".join(drafts[:10])}. Edit each, and delete its line "draft = true".'
     if len(drafts) == len(tasks):
         raise InputError(note)
-    return [task for task in tasks if not task.draft], [note] * bool(drafts)
+    return [task for task in tasks if not task.draft], [note] if drafts else []
 
 
 def copy_domain(domain: PathLike, out: PathLike) -> Path:
@@ -78,8 +78,9 @@ def draft_scenarios(
     files = {Path(out, f"{name}.toml"): text for name, text in drafts.items()}
     try:
         Path(out).mkdir(parents=True, exist_ok=True)
-        for file in (file for file in files if not file.exists()):
-            file.write_text(files[file], "utf-8")
+        for file, text in files.items():
+            if not file.exists():
+                file.write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}") from error
     return list(files)

@@ -13,7 +13,7 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage
 from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
-from secondear.simulation.challenger import Challenger, Unanswered
+from secondear.simulation.challenger import NO_WORDS, Challenger, Unanswered
 from secondear.workflows.challenge_sets import add_to, challenges_in, set_file
 from secondear.workflows.workspace import Workspace
 
@@ -53,9 +53,7 @@ def answer_turn(
 
     async def ask() -> str:
         async with pool:
-            return await challenger.answer(
-                [*turns[:-1], replace(turns[-1], text=words or "(no words were heard)")]
-            )
+            return await challenger.answer([*turns[:-1], replace(turns[-1], text=words or NO_WORDS)])
 
     try:
         return Answered(

@@ -9,25 +9,20 @@ from datetime import UTC, datetime
 from itertools import islice
 from uuid import uuid4
 
-from secondear.llm.models import ModelName
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.progress import OnProgress, Progress
-from secondear.records.reply import Usage
 from secondear.records.spending import JudgePlan
 from secondear.runtime.tasks import each_of, run_to_end
-from secondear.simulation.agents import ModelAgent
 from secondear.simulation.endings import TO_BE_RETRIED
-from secondear.simulation.trials import FELL_BEHIND, Grid, Played, Trial
-from secondear.simulation.voice.dialing import VoiceAgent
+from secondear.simulation.estimates import plans_for
+from secondear.simulation.grid import Grid
+from secondear.simulation.trials import FELL_BEHIND, Played, Trial
 from secondear.store import assessments, conversations, trials
 from secondear.store.database import PAGE_ROWS, Connection, in_pages
 from secondear.text.masking import Masker
 from secondear.workflows.workspace import Workspace
 
 _OUTAGES_IN_A_ROW = 10
-# For estimates, of one conversation.
-_AGENT_STEPS, _CALLER_TURNS = 10, 6
-_HISTORY_TOKENS, _REPLY_TOKENS, _BRIEF_TOKENS = 600, 150, 300
 
 
 @dataclass(kw_only=True)
@@ -46,51 +41,10 @@ class Playing:
     _skipped: Counter[str] = field(default_factory=Counter)
 
     def plans(self) -> list[JudgePlan]:
-        setting, due = self.grid.setting, Counter(trial.candidate.name for trial in self._due())
+        due = Counter(trial.candidate.name for trial in self._due())
         self._due_count = due.total()
         self.resumed = len(self.grid) - self._due_count
-        shown_tokens = len(f"{setting.domain.policy}{setting.domain.offered}") // 4
-        steps: Counter[ModelName] = Counter()
-        for one in self.grid.candidates:
-            if isinstance(one.agent, ModelAgent):
-                steps[one.agent.model] += due[one.name] * min(_AGENT_STEPS, one.limits.max_steps)
-        work = [("the agent", model, count, shown_tokens) for model, count in steps.items()]
-        if setting.caller:
-            work.append(("the caller", setting.caller, self._due_count * _CALLER_TURNS, _BRIEF_TOKENS))
-        plans = [
-            setting.pool.plan(
-                role,
-                model,
-                count,
-                Usage(input_tokens=count * (tokens + _HISTORY_TOKENS), output_tokens=count * _REPLY_TOKENS),
-            )
-            for role, model, count, tokens in work
-        ]
-        for one, agent in (
-            (one, one.agent) for one in self.grid.candidates if isinstance(one.agent, VoiceAgent)
-        ):
-            replies = due[one.name] * _AGENT_STEPS
-            usage = Usage(
-                input_tokens=replies * (shown_tokens + _HISTORY_TOKENS),
-                audio_tokens=replies * _HISTORY_TOKENS,
-                output_tokens=replies * _REPLY_TOKENS,
-            )
-            if agent.model:
-                plans.append(
-                    setting.pool.plan(
-                        "the agent", agent.model, replies, usage, spoken_tokens=usage.output_tokens
-                    )
-                )
-            elif agent.billed_by:
-                plans.append(
-                    JudgePlan(
-                        judge=agent.name,
-                        host=agent.billed_by,
-                        requests=due[one.name],
-                        usage=replace(usage, cost_usd=None),
-                    )
-                )
-        return plans
+        return list(plans_for(self.grid, due))
 
     def play(self) -> None:
         self._set_aside_earlier_versions()

@@ -18,16 +18,17 @@ from secondear.records.settings import overridden
 from secondear.records.spending import Confirm, spending_for
 from secondear.simulation.candidates import Candidate, GivenAgent, candidate_of
 from secondear.simulation.domain import read_domain
+from secondear.simulation.grid import Grid
 from secondear.simulation.personas import read_personas
 from secondear.simulation.reward import VERIFIED
 from secondear.simulation.tasks import Task
-from secondear.simulation.trials import Grid, Setting
+from secondear.simulation.trials import Setting
 from secondear.simulation.user_code import Function
 from secondear.simulation.voice.dialing import VoiceAgent
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.calling import CallOptions, phone_for
 from secondear.workflows.checking import Checking
-from secondear.workflows.domains import finished
+from secondear.workflows.domains import without_drafts
 from secondear.workflows.main_job import MainJob, panel_of
 from secondear.workflows.playing import Playing
 from secondear.workflows.run_result import RunResult
@@ -95,7 +96,7 @@ def simulate(
     given = [agent] if isinstance(agent, str) or callable(agent) else agent
     candidates = [candidate_of(one, world, pool, limits, Path(prompt) if prompt else None) for one in given]
     candidates = [variant for one in candidates for variant in (one, *(one.degraded() if degrade else ()))]
-    usable, warnings = finished(world.tasks(as_paths([suite])))
+    usable, warnings = without_drafts(world.tasks(as_paths([suite])))
     by_voice = [one.agent for one in candidates if isinstance(one.agent, VoiceAgent)]
     if (by_voice or (calls and calls != CallOptions())) and len(by_voice) < len(candidates):
         raise InputError(
@@ -107,7 +108,10 @@ def simulate(
         phone = phone_for(
             space, calls or CallOptions(), needs_ears=is_remote and bool(verify or caller != "scripted")
         )
-        warnings += [_UNVERIFIED] * (is_remote and not verify) + [_DEAF] * (is_remote and not phone.ears)
+        if is_remote and not verify:
+            warnings.append(_UNVERIFIED)
+        if is_remote and not phone.ears:
+            warnings.append(_DEAF)
     setting = Setting(
         domain=world,
         pool=pool,
@@ -147,13 +151,13 @@ def simulate(
             "new name."
         )
 
-    panel = panel and replace(panel, spending=spending.after(pool.budget.spent_usd))
+    remaining = spending.after(pool.budget.spent_usd)
     job = MainJob(
         space=space,
         checking=checking,
         judges=judges,
-        spending=spending.after(pool.budget.spent_usd),
-        panel=panel,
+        spending=remaining,
+        panel=panel and replace(panel, spending=remaining),
         also_shown=[VERIFIED, PLANNED],
         on_progress=on_progress,
     )
@@ -181,9 +185,9 @@ def _hook(given: str | Callable[..., Any] | None, option: str, *optional: str) -
 def _distinct(candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     if not candidates:
         raise InputError("Name an agent, as in --agent reference")
-    for name, count in Counter(one.name for one in candidates).most_common(1):
-        if count > 1:
-            raise InputError(f'Two agents are called "{name}"; tell them apart with --agent NAME=AGENT')
+    name, count = Counter(one.name for one in candidates).most_common(1)[0]
+    if count > 1:
+        raise InputError(f'Two agents are called "{name}"; tell them apart with --agent NAME=AGENT')
     return candidates
 
 
@@ -191,9 +195,10 @@ def _chosen(
     tasks: Sequence[Task], ids: Sequence[str], count: int | None, warnings: list[str]
 ) -> Sequence[Task]:
     known = [task.id for task in tasks]
-    for name in (name for name in ids if name not in known):
-        raise InputError(f'--task "{name}" is not known; use one of {", ".join(known[:50])}')
-    chosen = [task for task in tasks if task.id in (ids or known)]
+    for name in ids:
+        if name not in known:
+            raise InputError(f'--task "{name}" is not known; use one of {", ".join(known[:50])}')
+    chosen = [task for task in tasks if not ids or task.id in ids]
     if count is not None and count < 1:
         raise InputError("--tasks must be 1 or more")
     if count and count > len(chosen):

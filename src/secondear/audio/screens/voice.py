@@ -20,9 +20,8 @@ SKETCH_FRAMES = 10
 class Voice:
     spectrum: Spectrum
     speech: list[Run]
-    other: "Voice | None" = field(
-        default=None, repr=False
-    )  # the other speaker, where the recording keeps them apart
+    # The other speaker, where the recording keeps them apart.
+    other: "Voice | None" = field(default=None, repr=False)
 
     @cached_property
     def speaking(self) -> Mask:

@@ -1,6 +1,5 @@
 """How a conversation is put before a judge. It gets no id, version, score or screen's finding."""
 
-import io
 import json
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,13 +7,13 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-import soundfile
 
-from secondear.audio.excerpts import to_mp3
 from secondear.audio.identity import require_unchanged
+from secondear.audio.mp3 import to_mp3
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
 from secondear.audio.stream import Samples
+from secondear.audio.utterance import Utterance
 from secondear.llm.prompt import Audio
 from secondear.records.conversation import Conversation
 from secondear.records.recipe import Presentation
@@ -40,13 +39,13 @@ def parts_of(scored: ScoredConversation) -> list[Span]:
     count = ceil(duration_s / (_LONGEST_PART_S - 2 * _CUT_SEARCH_S)) or 1
     speech = joined((m.span_s for m in scored.moments if m.kind == "speech"), 0.0) if count > 1 else []
     pauses = [(after[0] - before[1], (before[1] + after[0]) / 2) for before, after in pairwise(speech)]
-    cuts_s = [
-        round(
-            max((pause for pause in pauses if abs(pause[1] - aim_s) <= _CUT_SEARCH_S), default=(0, aim_s))[1],
-            2,
-        )
-        for aim_s in (duration_s * number / count for number in range(1, count))
-    ]
+    cuts_s = []
+    for number in range(1, count):
+        aim_s = duration_s * number / count
+        near = [
+            (length_s, middle_s) for length_s, middle_s in pauses if abs(middle_s - aim_s) <= _CUT_SEARCH_S
+        ]
+        cuts_s.append(round(max(near)[1] if near else aim_s, 2))
     return list(pairwise([0.0, *cuts_s, duration_s]))
 
 
@@ -87,9 +86,7 @@ def audio_of(conversation: Conversation, presentation: Presentation, span_s: Spa
         return Audio(
             data=to_mp3((block / peak for block in blocks), window.rate_hz, _MP3_BITS_PER_S), format="mp3"
         )
-    file = io.BytesIO()
-    soundfile.write(file, np.concatenate(blocks) / peak, window.rate_hz, "PCM_16", format="WAV")
-    return Audio(data=file.getvalue(), format="wav")
+    return Audio(data=Utterance(np.concatenate(blocks) / peak, window.rate_hz).wav(), format="wav")
 
 
 def shown_turns(conversation: Conversation, rubric: Rubric) -> Iterator[dict[str, Any]]:

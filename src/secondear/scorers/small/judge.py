@@ -118,15 +118,13 @@ class Cascade:
         return text and fingerprint(text, self._by_large(scored), pattern_signs(scored))
 
     def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
-        small, signs, distilled = (
-            self.small.assess(scored, input_hash),
-            pattern_signs(scored),
-            self.small.distilled,
-        )
+        small = self.small.assess(scored, input_hash)
+        signs, distilled = pattern_signs(scored), self.small.distilled
         target, chance, score = distilled.target, small.details["chance"], small.scores[0]
         hit = bool(signs and signs.value)
         by_pattern, by_small = stages(distilled.thresholds, np.array([chance]), np.array([hit]))
-        worst, best = (target.metric.low, target.metric.high)[:: 1 if target.flags_low else -1]
+        low, high = target.metric.low, target.metric.high
+        worst, best = (low, high) if target.flags_low else (high, low)
         if signs and by_pattern[0]:
             stage, score = PATTERNS, replace(signs, metric=score.metric, value=worst)
         elif by_small[0]:

@@ -21,7 +21,7 @@ from secondear.records.settings import Limits
 from secondear.simulation.callers import Caller
 from secondear.simulation.endings import OUTAGE, Ended
 from secondear.simulation.personas import Persona
-from secondear.simulation.voice import events
+from secondear.simulation.voice import reactions
 from secondear.simulation.voice.circuit import Circuit
 from secondear.simulation.voice.conditions import Condition
 from secondear.simulation.voice.dialing import VoiceAgent
@@ -33,6 +33,8 @@ from secondear.simulation.world import World
 
 @dataclass(frozen=True, kw_only=True)
 class Recorded:
+    """What a conversation leaves beside its turns. By text, that is only its ending and its cost."""
+
     ended: Ended
     cost_usd: float | None = None
     lag_s: float = 0.0  # the furthest that this machine fell behind the clock
@@ -80,7 +82,7 @@ class Call:
             turns=self.turns,
         )
         try:
-            ended = await self._held(line, circuit, talk)
+            ended = await self._converse(line, circuit, talk)
         finally:
             line.settle()
             if hasattr(line, "socket"):
@@ -91,7 +93,7 @@ class Call:
             return Recorded(ended=ended)
         await talk.note_words()
         self._order_turns()
-        found = events.assessment(
+        found = reactions.assessment(
             talk.events, circuit.agent_speech, circuit.playback, circuit.sent_s, self.key
         )
         fields = await self.phone.compute(self._saved, circuit, line.rate_hz)
@@ -103,11 +105,9 @@ class Call:
             assessments=(found,),
         )
 
-    async def _held(self, line: Line, circuit: Circuit, talk: Talk) -> Ended:
-        noise, longest_s = (
-            await self.phone.compute(self.condition.noise, line.rate_hz),
-            self.phone.settings.longest_call_s,
-        )
+    async def _converse(self, line: Line, circuit: Circuit, talk: Talk) -> Ended:
+        noise = await self.phone.compute(self.condition.noise, line.rate_hz)
+        longest_s = self.phone.settings.longest_call_s
         tasks: list[asyncio.Task[None]] = []
         try:
             await line.open()
@@ -116,8 +116,9 @@ class Call:
                 for work in (circuit.keep_time(line, noise), _receive(line), talk.play())
             ]
             done, _ = await asyncio.wait(tasks, timeout=longest_s, return_when=asyncio.FIRST_COMPLETED)
-            for task in reversed([task for task in tasks if task in done]):
-                task.result()
+            for task in reversed(tasks):  # the caller's own ending goes before a socket that closed with it
+                if task in done:
+                    task.result()
             return Ended("timeout", f"The call went on for over {longest_s:g} s.")
         except Ended as ended:
             return ended

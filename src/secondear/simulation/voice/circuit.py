@@ -46,7 +46,8 @@ class Circuit:
             start_s, end_s = self.sent_s, self.sent_s + FRAME_S
             await asyncio.sleep(end_s - self.now_s())
             frame = noises[len(self._sent) % len(noises)] + (self._to_say.popleft() if self._to_say else 0)
-            frame *= self._chance.random() >= self._condition.packet_loss
+            if self._chance.random() < self._condition.packet_loss:
+                frame[:] = 0
             self._sent.append(frame)
             await line.send(frame)
             self.lags_s.append(self.now_s() - end_s)

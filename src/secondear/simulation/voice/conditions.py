@@ -18,7 +18,7 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.uri import content_hash
 from secondear.simulation.domain import read_text
-from secondear.text.words import plain, words_of
+from secondear.text.words import plain, sentences_of, words_of
 
 _SPEECH_RMS = 0.08
 _NOISE_S = 10
@@ -38,7 +38,7 @@ class Condition:
     @cached_property
     def attributes(self) -> dict[str, Attribute]:
         return {
-            "voice": self.voice.name + "+clips" * bool(self.clips),
+            "voice": f"{self.voice.name}+clips" if self.clips else self.voice.name,
             "accent": self.voice.locale,
             "speaking_speed": f"{self.speed:g}x",
             "background_noise": "none" if self.snr_db is None else f"{self.snr_db:g} dB",
@@ -58,7 +58,7 @@ class Condition:
 
     def speech(self, text: str, rate_hz: int) -> Samples:
         """A recorded clip where there is one for the text or for a sentence of it, and else the voice."""
-        parts = [text] if _words(text) in self.clips else re.split(r"(?<=[.?!])\s+", text)
+        parts = [text] if _words(text) in self.clips else sentences_of(text)
         gap = np.zeros(round(_SENTENCE_GAP_S * rate_hz), np.float32)
         sounds = [sound for part in parts if _words(part) for sound in (_sentence(self, part, rate_hz), gap)]
         return np.concatenate(sounds[:-1] or [gap])
@@ -78,8 +78,9 @@ def conditions(
     """Every combination."""
     if not all(0.5 <= speed <= 2 for speed in speeds) or not all(0 <= loss < 1 for loss in losses):
         raise InputError("--speed must be from 0.5 to 2, and --packet-loss a share such as 0.05")
-    for codec in (codec for codec in codecs if codec not in ("none", *CODECS)):
-        raise InputError(f'--codec "{codec}" is not known; use none, {", ".join(CODECS)}')
+    for codec in codecs:
+        if codec not in ("none", *CODECS):
+            raise InputError(f'--codec "{codec}" is not known; use none, {", ".join(CODECS)}')
     recorded = dict(_clips(clips)) if clips else {}
     if clips and not recorded:
         raise InputError(

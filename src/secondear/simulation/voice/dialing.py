@@ -12,9 +12,10 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.simulation.agents import checked_url
 from secondear.simulation.voice import vapi
+from secondear.simulation.voice.gemini_live import GeminiLine
 from secondear.simulation.voice.line import Desk, Line
+from secondear.simulation.voice.openai_realtime import OpenAILine
 from secondear.simulation.voice.pipecat import PipecatLine
-from secondear.simulation.voice.realtime import GeminiLine, OpenAILine
 from secondear.simulation.voice.twilio import TwilioLine
 
 _BY_URL: dict[str, type[Line]] = {"twilio": TwilioLine, "pipecat": PipecatLine}
@@ -32,7 +33,8 @@ class VoiceAgent:
 
 def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
     """None if this names an agent that takes text."""
-    (kind, _, url), (prefix, _, name) = given.partition("+"), given.partition(":")
+    kind, _, url = given.partition("+")
+    prefix, _, name = given.partition(":")
     if kind in _BY_URL and url.startswith(("ws://", "wss://")):
         return VoiceAgent(
             name=f"{kind}+{checked_url(url)}",

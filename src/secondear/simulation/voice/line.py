@@ -41,7 +41,7 @@ class Line(ABC):
         self.address = address
         self.desk = desk
         self.cost_usd: float | None = None
-        self.socket: ClientConnection
+        self.socket: ClientConnection  # once it has dialled
 
     @abstractmethod
     async def open(self) -> None: ...

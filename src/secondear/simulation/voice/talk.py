@@ -10,7 +10,7 @@ import numpy as np
 from secondear.audio.spans import Span
 from secondear.audio.stream import Samples
 from secondear.audio.utterance import Utterance
-from secondear.records.conversation import Turn
+from secondear.records.conversation import Role, Turn
 from secondear.records.planned import THINKING
 from secondear.simulation.callers import Caller, spoken
 from secondear.simulation.endings import Ended
@@ -20,10 +20,12 @@ from secondear.simulation.voice.conditions import Condition
 from secondear.simulation.voice.events import OVER_THE_AGENT, Event, corrected
 from secondear.simulation.voice.line import Line
 from secondear.simulation.voice.phone import Phone
+from secondear.text.written import storable
 
 _INTO_THE_TURN_S = 0.8
 _SIDE_TALK_GAIN = 0.35
 _BEFORE_HANGING_UP_S = 0.5
+_NO_GREETING_S = 0.5  # before the first words to a model, which does not greet
 _MARGIN_S = 0.1
 _SPEECH_PEAK = 0.1
 
@@ -50,9 +52,7 @@ class Talk:
             planned = self.phone.events.at(number, self.chance)
             over = next((kind for kind in planned if kind in OVER_THE_AGENT), None)
             if number == 1:
-                await self._listen(
-                    _BEFORE_HANGING_UP_S if self.line.is_a_model else settings.greeting_s, over
-                )
+                await self._listen(_NO_GREETING_S if self.line.is_a_model else settings.greeting_s, over)
             else:
                 await self._hear_reply(over)
             if "silence" in planned:
@@ -65,11 +65,12 @@ class Talk:
         """Adds what the agent has said since this was last done."""
         circuit, words = self.circuit, self.line.desk.words
         speech = [span for span in circuit.agent_speech if span[1] > self._heard_until_s]
-        text, since_s = " ".join("".join(words).split()), self._heard_until_s
+        text, since_s = " ".join(storable("".join(words)).split()), self._heard_until_s
         words.clear()
         self._heard_until_s = circuit.sent_s
         if not speech:
-            self.turns += [Turn(role="agent", text=text)] * bool(text)
+            if text:
+                self.turns.append(Turn(role="agent", text=text))
             return
         start_s, end_s = max(since_s, speech[0][0]), speech[-1][1]
         lost_s = sum(cut.lost_s for cut in circuit.playback.cuts if cut.at_s > since_s)
@@ -82,9 +83,8 @@ class Talk:
                 circuit.playback.rate_hz,
             )
             text = await self.phone.compute(self.phone.ears.words_in, sound, self.condition.voice.language)
-        self.turns += [
-            Turn(role="agent", text=text, start_s=round(start_s, 2), end_s=round(end_s, 2))
-        ] * bool(text)
+        if text:
+            self.turns.append(_timed("agent", text, (start_s, end_s)))
 
     async def _hear_reply(self, over: str | None) -> None:
         patience_s = self.phone.settings.patience_s
@@ -94,7 +94,7 @@ class Talk:
                 raise Ended("agent_silent", f"The agent said nothing for {patience_s:g} s, twice.")
 
     async def _listen(self, patience_s: float, over: str | None) -> bool:
-        """Until the agent's turn is over. False if it never began."""
+        """Until the agent's turn is over; False if it never began. `over` is an event to speak over it."""
         circuit, settings, from_s = self.circuit, self.phone.settings, self.circuit.sent_s
         wording = {
             "barge_in": self.persona.interruption,
@@ -114,10 +114,8 @@ class Talk:
                 )
             if circuit.sent_s < circuit.agent_last_s + settings.end_of_turn_s:
                 return False
-            return (
-                not np.abs(circuit.playback.between(circuit.sent_s, circuit.sent_s + 1)).max(initial=0)
-                > _SPEECH_PEAK
-            )
+            queued = circuit.playback.between(circuit.sent_s, circuit.sent_s + 1)
+            return bool(np.abs(queued).max(initial=0) <= _SPEECH_PEAK)
 
         def is_mid_turn() -> bool:
             return circuit.agent_last_s >= max(began_s + _INTO_THE_TURN_S, circuit.sent_s - 0.01)
@@ -169,11 +167,11 @@ class Talk:
             resumed_s, last_s = circuit.say(sound, self.line.rate_hz)
             self.events.append(Event("pause", (end_s, resumed_s)))
             end_s = last_s
-        self.events += [Event("correction", (start_s, end_s))] * (text != said.text)
-        self.turns += [
-            Turn(role="caller", text=text, start_s=round(start_s, 2), end_s=round(end_s, 2))
-        ] * bool(text)
-        await self._until(lambda: circuit.sent_s >= end_s + _BEFORE_HANGING_UP_S * bool(said.hangs_up))
+        if text != said.text:
+            self.events.append(Event("correction", (start_s, end_s)))
+        if text:
+            self.turns.append(_timed("caller", text, (start_s, end_s)))
+        await self._until(lambda: circuit.sent_s >= end_s + (_BEFORE_HANGING_UP_S if said.hangs_up else 0))
         if said.hangs_up:
             raise Ended(said.hangs_up)
 
@@ -181,9 +179,7 @@ class Talk:
         await self._add_aside(text, self.circuit.say(await self._sound(text), self.line.rate_hz))
 
     async def _add_aside(self, text: str, span_s: Span) -> None:
-        self.turns.append(
-            Turn(role="caller", text=text, start_s=round(span_s[0], 2), end_s=round(span_s[1], 2))
-        )
+        self.turns.append(_timed("caller", text, span_s))
         self._asides.add(id(self.turns[-1]))
         await self._until(lambda: self.circuit.sent_s >= span_s[1])
 
@@ -193,3 +189,7 @@ class Talk:
     async def _until(self, is_so: Callable[[], bool]) -> None:
         while not is_so():
             await self.circuit.tick()
+
+
+def _timed(role: Role, text: str, span_s: Span) -> Turn:
+    return Turn(role=role, text=text, start_s=round(span_s[0], 2), end_s=round(span_s[1], 2))
