@@ -119,3 +119,19 @@ def test_rewards_that_cannot_be_used(reward, message):
     frame = conversations(3, 5)
     with pytest.raises(InputError, match=message):
         audited(frame.drop("reward") if reward is None else frame.with_columns(reward=pl.lit(reward)))
+
+
+def test_a_selection_with_no_reward_is_refused():
+    frame = conversations(3, 5).with_columns(reward=pl.when(pl.col("agent") != "agent-0").then("reward"))
+    with pytest.raises(InputError, match="verified"):
+        audited(frame, where="agent=agent-0")
+
+
+def test_self_preference_where_less_is_better():
+    reward, own = np.linspace(0.2, 0.8, 20), np.arange(20) >= 10
+    names = [f"{'claude' if is_own else 'llama'}-{number}" for number, is_own in enumerate(own)]
+    fair = 7 - 5 * reward
+    frame = pl.DataFrame(
+        {"agent": names, "reward": reward, "claude_errors": fair - 0.75 * own, "gpt_errors": fair}
+    )
+    assert audited(frame, scale="1-7")["claude_errors"].self_preference.value == pytest.approx(0.75)

@@ -197,3 +197,20 @@ def test_a_topic_is_derived_where_there_is_no_intent(with_model, monkeypatch):
 def test_bad_requests_say_what_to_change(options, message):
     with pytest.raises(InputError, match=message):
         searched(with_rate(base()[:500], 0.1), **options)
+
+
+def test_more_unresolved_calls_are_bad_news_and_thousands_are_written_out():
+    slow = np.arange(400) % 2 == 0
+    frame = pl.DataFrame(
+        {
+            "region": np.where(slow, "north", "south"),
+            "unresolved": np.where(slow, np.arange(400) % 4 == 0, False),
+            "latency_ms": np.where(slow, 2400, 1200),
+        }
+    )
+    found = {
+        metric: next(one for one in searched(frame, metric=metric).findings if one.worse)
+        for metric in ("unresolved", "latency_ms")
+    }
+    assert found["unresolved"].cohort == {"region": "north"}
+    assert "(2,400 against 1,200)" in found["latency_ms"].sentence

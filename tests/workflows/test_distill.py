@@ -1,5 +1,6 @@
 import json
 import subprocess
+from datetime import UTC
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import secondear
 from benchmarks.small_judges import fresh_loss, star_split, synthetic_chats, write_lines
 from secondear import InputError
+from secondear.analysis.incidents import find_incidents
+from secondear.report import call_view
 from secondear.stats.folds import folds_of
 from tests.calls import command
 
@@ -210,3 +213,24 @@ print(json.dumps([result.test.auc.value, pairs]))
     assert auc > 0.9 and pairs and all((chance > 0.5) == truth for chance, truth in pairs)
     with pytest.raises(InputError, match="finetune"):
         secondear.run("a.jsonl", judge="small:odd")
+
+
+def test_a_judge_of_a_fault_lists_the_likeliest_first_and_shows_its_chance():
+    file = chats("a.jsonl", 200)
+    secondear.distill(file, label="annoyed", name="builtin", features="ngrams")
+    result = secondear.run(file, judge="small:builtin")
+    ranked = [one for one in result.worst() if not find_incidents(one)]
+    chances = [one.judged["annoyed"] for one in ranked]
+    assert len(chances) > 100 and chances == sorted(chances, reverse=True)
+    (judge,) = call_view.detail(ranked[0], UTC, result.verdicts)["judges"]
+    assert judge["scores"][0]["answer"] == f"{chances[0]:.2f} of 1"
+    assert call_view.row(ranked[0], UTC)["lowest"] is None
+
+
+def test_the_error_has_an_interval_when_all_test_ratings_are_alike():
+    train = chats("train.jsonl", 200, stars=lambda n, c: 5 - min(4, crossness(c["messages"][0]["content"])))
+    test = chats("test.jsonl", 60, seed=1, stars=lambda n, c: 5)
+    result = secondear.distill(train, label="stars", test=test, features="ngrams", max_missed=1)
+    error = result.test.mean_absolute_error
+    assert 0 < error.low < error.value < error.high
+    assert ">-100%<" not in secondear.write_report(result, "page.html").read_text()

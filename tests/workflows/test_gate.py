@@ -198,3 +198,10 @@ def test_a_gate_is_signed_in_the_web_app(serve):
 def test_bad_requests_say_what_to_change(options, message):
     with pytest.raises(InputError, match=message):
         secondear.gate(runs(10), **ARMS | options)
+
+
+def test_more_unresolved_calls_hold_a_release():
+    file = runs(loss=0.2, unresolved=1 - pl.col("reward"))
+    agents = pl.read_csv(file).group_by("agent").mean().sort("unresolved")["agent"]
+    result = secondear.gate(file, baseline=agents[0], candidate=agents[1], metric="unresolved")
+    assert (result.decision, result.rules[0].better) == ("hold", "lower")

@@ -128,9 +128,9 @@ class HeldOutTest:
             return found
         values, items = np.array([label.value for label in self.labels]), np.arange(len(self.labels))
         spearman = self._estimate(Spearman(items, self.scores, values, len(items)), (-1, 1))
-        error = self._estimate(
-            Means(items, np.abs(self.scores - values), len(items)), (0, float(np.ptp(values)))
-        )
+        metric = self.distilled.target.metric
+        widest = float(np.ptp([metric.low or 0, metric.high or 0, *values]))
+        error = self._estimate(Means(items, np.abs(self.scores - values), len(items)), (0, widest))
         return replace(found, spearman=spearman, mean_absolute_error=error)
 
     def baselines(self) -> dict[str, Quality]:

@@ -63,7 +63,8 @@ def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
     doubtful = bool(unheard or scored.scores.get("suspect_duration"))
     severities = [incident.severity for incident in incidents] + [SEVERE] * doubtful
     shortfalls = [
-        (metric.high - score.value) / (metric.high - metric.low)
+        (score.value - metric.low if metric.better == "lower" else metric.high - score.value)
+        / (metric.high - metric.low)
         for judgement in scored.judgements
         for metric in judgement.source.metrics
         for score in judgement.scores

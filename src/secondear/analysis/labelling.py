@@ -7,11 +7,11 @@ from statistics import fmean
 
 import numpy as np
 
+from secondear.analysis.directions import better_by_name
 from secondear.analysis.validation.scales import point_between
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL, Label, LabelOrigin, Target
-from secondear.records.observations import LOWER_IS_BETTER
 from secondear.records.score import Metric, Source
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number, field_name
@@ -56,7 +56,7 @@ class Labelling:
         values, known = np.array([one.value for one in labels]), self.metric or Metric(name=self.name)
         low = min(float(values.min()), known.low if known.low is not None else np.inf)
         high = max(float(values.max()), known.high if known.high is not None else -np.inf)
-        better = known.better or ("lower" if LOWER_IS_BETTER.search(self.name) else "higher")
+        better = known.better or better_by_name(self.name) or "higher"
         metric = replace(known, low=low, high=high, better=better)
         if np.isin(values, (0, 1)).all() and (known.high or 1) == 1:
             metric = replace(metric, low=0, high=1)

@@ -1,12 +1,13 @@
 """One conversation as pages show it: a row of a list, or in detail."""
 
+from collections.abc import Collection
 from datetime import tzinfo
 from typing import Any
 
 from secondear.analysis.incidents import find_incidents
 from secondear.analysis.splits import label
 from secondear.records.conversation import Turn
-from secondear.records.score import REVIEW, Assessment, Score
+from secondear.records.score import REVIEW, Assessment, Metric, Score
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
 from secondear.report import wording
@@ -22,6 +23,13 @@ def faults(scored: ScoredConversation) -> list[list[Any]]:
         name = wording.fault_name(incident.cause.kind)
         found.setdefault(name, [name, wording.severity_word(incident.severity), 0])[2] += 1
     return list(found.values())
+
+
+def lowest_score(scored: ScoredConversation, dimensions: Collection[str]) -> float | None:
+    """A low chance of a fault is no low score, so such dimensions are left out."""
+    of_faults = {m.name for one in scored.judgements for m in one.source.metrics if m.better == "lower"}
+    scores = (value for name, value in scored.judged.items() if name in dimensions and name not in of_faults)
+    return min(scores, default=None)
 
 
 def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
@@ -43,7 +51,7 @@ def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
         "faults": faults(scored),
         "states": states,
         "length": wording.clock(scored.duration_s) if scored.duration_s else length,
-        "lowest": min(scored.judged.values(), default=None),
+        "lowest": lowest_score(scored, scored.judged),
     }
 
 
@@ -106,24 +114,28 @@ def _shortened(text: str, longest: int | None) -> str:
     return text if not longest or len(text) <= longest else f"{text[:longest]}… (shortened here)"
 
 
+def _answer(score: Score, metric: Metric) -> str:
+    if score.value is None:
+        return wording.label(score.status).lower()
+    if metric.high != 1:
+        return f"{score.value:g} of {metric.high:g}" if metric.high else f"{score.value:g}"
+    if score.value not in (0, 1):  # a chance, or a partial reward
+        return f"{score.value:.2f} of 1"
+    if metric.better == "lower":
+        return "yes" if score.value else "no"
+    return "pass" if score.value else "fail"
+
+
 def _score(
     scored: ScoredConversation, judgement: Assessment, score: Score, verdicts: Verdicts, longest: int | None
 ) -> dict[str, Any]:
     standing = verdicts.of(judgement, score.metric, scored.conversation)
-    high = next(metric.high for metric in judgement.source.metrics if metric.name == score.metric)
-    if score.value is None:
-        answer = wording.label(score.status).lower()
-    else:
-        answer = (
-            ("pass" if score.value else "fail")
-            if high == 1
-            else f"{score.value:g}" + (f" of {high:g}" if high else "")
-        )
+    metric = next(metric for metric in judgement.source.metrics if metric.name == score.metric)
     is_judged = score.value is not None and judgement.source.kind == "judge"
     overruled = is_judged and score.metric in _SOUND_DIMENSIONS and scored.needs_review and not scored.review
     return {
         "name": wording.label(score.metric),
-        "answer": answer,
+        "answer": _answer(score, metric),
         "reason": _shortened(score.reason, longest),
         "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
         "turns": [moment.turn for moment in score.moments if moment.start_s is None],

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from rich.console import RenderableType
 from rich.padding import Padding
 
+from secondear.analysis.digits import three_digits
 from secondear.records.gate import Approval, GateResult, RuleResult
 from secondear.report import wording
 from secondear.report.terminal import COLOURS, table, text
@@ -25,7 +26,9 @@ def headline(result: GateResult) -> str:
 
 def cells(rule: RuleResult) -> list[str]:
     def number(value: float | None, sign: str = "") -> str:
-        return "n/a" if value is None else f"{value:{sign}z.1%}" if rule.is_rate else f"{value:{sign}z.3g}"
+        if value is None:
+            return "n/a"
+        return f"{value:{sign}z.1%}" if rule.is_rate else three_digits(value, sign)
 
     gain = rule.difference
     interval = (

@@ -58,7 +58,6 @@ def run_page(result: RunResult, workers: int | None, on_progress: OnProgress) ->
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
     fields = scored.conversation.fields()
-    judged = [scored.judged[name] for name in dimensions if name in scored.judged]
     return {
         "id": scored.id[:200],
         "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],
@@ -69,7 +68,7 @@ def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequ
         "numbers": [
             scored.duration_s,
             *(scored.scores.get(name) for name in _COLUMNS),
-            min(judged, default=None),
+            call_view.lowest_score(scored, dimensions),
         ],
     }
 

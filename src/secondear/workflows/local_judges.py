@@ -33,6 +33,8 @@ def judges_folder(space: Workspace) -> Path:
 
 
 def is_local(space: Workspace, name: str) -> bool:
+    if name in ("builtin", "none"):  # even if a folder has that name
+        return False
     return name == PATTERNS or name.startswith((SMALL, CASCADE)) or bool(_folder(space, name))
 
 
@@ -96,7 +98,5 @@ def _judge(space: Workspace, name: str, text: Check) -> Check:
 
 def _folder(space: Workspace, name: str) -> Path | None:
     """The workspace's judge of this name, or any judge's folder."""
-    if name in ("builtin", "none"):
-        return None
     places = (judges_folder(space) / name, Path(name).absolute())
     return next((place for place in places if os.path.isfile(place / saved.DESCRIPTION)), None)  # noqa: PTH113 - it never raises

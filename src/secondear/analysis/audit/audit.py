@@ -12,6 +12,7 @@ from secondear.analysis.audit.construct import construct, without_conversations
 from secondear.analysis.audit.findings import Agent, AuditResult, Signal
 from secondear.analysis.audit.ranking import ranking
 from secondear.analysis.audit.tool_gain import tool_gain
+from secondear.analysis.directions import better_in
 from secondear.analysis.judge_health import uneven_coverage
 from secondear.analysis.rows import numbered
 from secondear.analysis.validation.scales import people_scale
@@ -39,6 +40,10 @@ _MAKERS = (
     "mistral|mixtral",
     "deepseek",
     "grok",
+)
+_NO_REWARD = (
+    'Nothing has a verified "reward". Give a column of that name, simulated runs, or events that stand for '
+    "success."
 )
 _NOTHING_TO_AUDIT = (
     'There is no signal to audit. Score with "secondear run --judge MODEL", or name one with --signal.'
@@ -71,6 +76,7 @@ class Auditor:
             if name in data.judged or (not _NO_SIGNAL.search(name) if from_sheet else _A_SIGNAL.search(name))
         ]
         metrics = [data.metric(name, "--signal") for name in dict.fromkeys(wanted or found)]
+        metrics = [replace(one, better=better_in(data, one.name) or "higher") for one in metrics]
         means = {metric.name: self._by_agent(self._column(metric.name)) for metric in metrics}
         agents = [self._agent(place, means) for place in range(len(self._names))]
         return AuditResult(
@@ -137,7 +143,7 @@ class Auditor:
         )
 
     def _signal(self, metric: Metric, every: Sequence[Metric]) -> Signal:
-        scores, sign = self._column(metric.name), -1 if metric.better == "lower" else 1
+        scores, sign = self._column(metric.name), _sign(metric)
         (means, errors), rewards = self._by_agent(scores), self._by_agent(self._column("reward"))[0]
         has = ~np.isnan(means)
         ranked = ranking(
@@ -221,7 +227,9 @@ class Auditor:
             and self._scale(m) == self._scale(metric)
         ]
         reference = (
-            np.mean([self._by_agent(self._column(m.name))[0] for m in others], axis=0) if others else rewards
+            np.mean([_sign(m) * self._by_agent(self._column(m.name))[0] for m in others], axis=0)
+            if others
+            else rewards
         )
         has = ~np.isnan(means + reference)
         if min((has & is_own).sum(), (has & ~is_own).sum()) < 2:
@@ -234,6 +242,10 @@ class Auditor:
         return unpaired_difference(own, rest, is_rate=False, least_step=0)
 
 
+def _sign(metric: Metric) -> int:
+    return -1 if metric.better == "lower" else 1
+
+
 def _maker(judge: str) -> str | None:
     model = judge.partition(":")[2] or judge  # a provider may serve anyone's model
     return next(
@@ -243,15 +255,14 @@ def _maker(judge: str) -> str | None:
 
 def rewarded(data: Observations) -> tuple[Observations, list[str]]:
     if "reward" not in data.frame:
-        raise InputError(
-            'Nothing has a verified "reward". Give a column of that name, simulated runs, or events that '
-            "stand for success."
-        )
+        raise InputError(_NO_REWARD)
     data.metric("reward", "The reward")
     frame = data.frame.with_columns(
         agent=pl.col("agent").fill_null("(unnamed)") if "agent" in data.frame else pl.lit("(unnamed)")
     )
     known = frame.filter(pl.col("reward").is_not_nan())
+    if known.is_empty():
+        raise InputError(_NO_REWARD)
     missing = frame.height - known.height
     warnings = [f"Left out {missing:,} conversations that have no reward."] if missing else []
     return replace(data, frame=known), warnings

@@ -8,17 +8,15 @@ from datetime import tzinfo
 import polars as pl
 
 from secondear.analysis.cohorts.attributes import LEAST_SIZE, Attribute, of_numbers, of_text, of_times
+from secondear.analysis.directions import better_by_name, better_in
 from secondear.analysis.rows import numbered
 from secondear.records.errors import InputError
-from secondear.records.observations import GAPS, LOWER_IS_BETTER, Observations
+from secondear.records.observations import GAPS, Observations
 from secondear.records.score import Metric
 from secondear.stats.arrays import Indexes
 
-_HIGHER_IS_BETTER = re.compile(
-    r"reward|success|resolved|complet|satisf|csat|nps|rating|score|convert|helpful"
-)
 _OTHER_OUTCOMES = re.compile(
-    r"clarif|question|retr[iy]|escalat|transfer|lost|churn|duration|sale|purchase|_time$"
+    r"clarif|question|retr[iy]|escalat|transfer|lost|churn|duration|sale|score|complet|_time$"
 )
 _DESCRIBES = re.compile(r"^(is|has)_|(^|_)(age|tenure|version|tier|hour|year|size|id)$")
 _INTENT = re.compile(r"(^|_)(intent|topic|category|reason_for_call|call_reason)$")
@@ -95,11 +93,11 @@ def _task_is_a_kind(data: Observations) -> bool:
 
 def _is_outcome(data: Observations, name: str) -> bool:
     """An outcome is no attribute: that failed calls fail is no finding."""
-    patterns = (LOWER_IS_BETTER, _HIGHER_IS_BETTER, _OTHER_OUTCOMES)
-    return name in data.numeric and (name in data.metrics or any(one.search(name) for one in patterns))
+    return name in data.numeric and bool(
+        name in data.metrics or better_by_name(name) or _OTHER_OUTCOMES.search(name)
+    )
 
 
 def _directed(data: Observations, metric: Metric) -> Metric:
-    stated = data.metrics.get(metric.name, Metric(name=metric.name)).better
-    is_known = stated or metric.better == "lower" or _HIGHER_IS_BETTER.search(metric.name)
-    return metric if is_known else replace(metric, better=None)
+    better = better_in(data, metric.name)
+    return replace(metric, better=better or ("higher" if "score" in metric.name else None))

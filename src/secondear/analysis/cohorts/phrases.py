@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from secondear.analysis.cohorts.findings import Effect
+from secondear.analysis.digits import three_digits
 
 
 def cohort_name(cohort: Mapping[str, str]) -> str:
@@ -10,7 +11,7 @@ def cohort_name(cohort: Mapping[str, str]) -> str:
 
 
 def level(effect: Effect, value: float, sign: str = "") -> str:
-    return f"{value:{sign}.1%}" if effect.is_rate else f"{value:{sign}.3g}"
+    return f"{value:{sign}.1%}" if effect.is_rate else three_digits(value, sign)
 
 
 def clause(effect: Effect, baseline: str | None) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
+from secondear.analysis.digits import three_digits
+from secondear.analysis.directions import better_in
 from secondear.analysis.gate.arms import Arms, Compared
 from secondear.analysis.trust import Trust
 from secondear.records.estimate import Estimate
@@ -29,11 +31,11 @@ class Ruling:
     def result(self, rule: GateRule) -> RuleResult:
         data, percent = self.arms.data, rule.percentile
         if (pooled := _POOLED_GAP.fullmatch(rule.metric)) and GAPS in data.frame:
-            metric, name, percent = Metric(name=GAPS, better="lower"), rule.metric, float(pooled[1])
+            metric, name, percent = Metric(name=GAPS), rule.metric, float(pooled[1])
         else:
             metric = data.metric(rule.metric, "The gate's rule")
             name = metric.name + (f" p{percent:g}" if percent else "")
-        better = rule.better or metric.better or "higher"
+        better = rule.better or better_in(data, metric.name) or "higher"
         is_rate = (metric.low, metric.high) == (0, 1) and not percent
         margin = _RATE_MARGIN * is_rate if rule.margin is None else rule.margin
         compared = self.arms.compare(metric, percent)
@@ -111,17 +113,17 @@ def _verdict(difference: Estimate, margin: float) -> tuple[RuleOutcome, str]:
     if difference.low > -margin:
         return "pass", "It is better." if difference.low > 0 else f"It is not worse by {margin:g} or more."
     if difference.high < 0:
-        return "fail", f"It is worse, by {-difference.high:.3g} to {-difference.low:.3g}."
+        return "fail", f"It is worse, by {three_digits(-difference.high)} to {three_digits(-difference.low)}."
     return (
         "inconclusive",
-        f"It could be worse by {-difference.low:.3g}, which is over the margin of {margin:g}; this little "
-        "data ships only a clear improvement.",
+        f"It could be worse by {three_digits(-difference.low)}, which is over the margin of {margin:g}; "
+        "this little data ships only a clear improvement.",
     )
 
 
 def _tripwire(difference: Estimate, margin: float) -> tuple[RuleOutcome, str]:
     if difference.high is not None and difference.high < -margin:
-        return "fail", f"Fewer conversations end normally, by at least {-difference.high:.3g}."
+        return "fail", f"Fewer conversations end normally, by at least {three_digits(-difference.high)}."
     return "pass", "It did not trip, which ships nothing by itself."
 
 

@@ -1,15 +1,12 @@
 """Which of a conversation's values are watched, and whether it deserves the large judge."""
 
-import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
-from secondear.records.observations import LOWER_IS_BETTER
+from secondear.analysis.directions import better_by_name
 from secondear.records.score import FAULT_SEVERITY, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number
 
-_HIGHER_IS_BETTER = re.compile(r"reward|success|resol|helpful|satisf|csat|rating|complet|convert|purchase")
 _NO_QUALITY = ("duration_s",)
 _LARGEST = 1e100  # its square must not overflow
 
@@ -58,8 +55,5 @@ def _is_a_models(one: Assessment) -> bool:
     return "served_model" in one.details
 
 
-@lru_cache(maxsize=4096)
 def _by_name(name: str) -> str | None:
-    if name in _NO_QUALITY:
-        return None
-    return "lower" if LOWER_IS_BETTER.search(name) else "higher" if _HIGHER_IS_BETTER.search(name) else None
+    return None if name in _NO_QUALITY else better_by_name(name)

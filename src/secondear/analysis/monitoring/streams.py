@@ -8,6 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
+from secondear.analysis.digits import three_digits
 from secondear.records.monitoring import Reading
 from secondear.stats.cusum import Cusum
 from secondear.stats.tally import Tally
@@ -76,7 +77,7 @@ class Stream:
 
     def _sentence(self) -> str:
         cut, (n, bad), (usual_n, usual_bad) = self.test.cut or 0, self.test.run, self.test.baseline
-        what = f"over {cut:.3g}" if self.lower_is_better else f"under {0 - cut:.3g}"
+        what = f"over {three_digits(cut)}" if self.lower_is_better else f"under {three_digits(-cut)}"
         what = str(int(self.lower_is_better)) if self.is_rate else what
         return (
             f"{self.name} was {what} in {bad:,} of the last {n:,} conversations, against "
