@@ -29,6 +29,7 @@ NAMES = {
 CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel", "left", "right")
 _WITH_OFFSET = re.compile(r"[12]\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 _DEEPEST = 3
+_LONGEST_PREFIX = 100  # it is copied into each name under it
 _SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
 
 
@@ -86,6 +87,7 @@ def read_details(
 def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """{"customer": {"tier": 1}} gives customer_tier, and a list of words one text."""
     flat: dict[str, Any] = {}
+    nested = []
     for key, value in values.items():
         name = normal_name(key)
         if (
@@ -95,14 +97,16 @@ def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
         ):
             continue
         if isinstance(value, dict) and name not in CHANNEL_NAMES and depth < _DEEPEST:
-            prefix = "" if name in ("metadata", "attributes") else f"{name}_"
-            flat = {prefix + inner: item for inner, item in _flat(value, depth + 1).items()} | flat
+            prefix = "" if name in ("metadata", "attributes") else f"{name[:_LONGEST_PREFIX]}_"
+            nested.append({prefix + inner: item for inner, item in _flat(value, depth + 1).items()})
         elif isinstance(value, list) and name not in CHANNEL_NAMES:
             if value and all(isinstance(item, str) for item in value):
                 flat[name] = ", ".join(value)
         else:
             flat[name] = value
-    return flat
+    return (
+        {name: item for part in (*reversed(nested), flat) for name, item in part.items()} if nested else flat
+    )
 
 
 def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, date_order: str | None) -> Any:

@@ -1,7 +1,6 @@
 """A sheet with a row for each call."""
 
 import logging
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -11,6 +10,7 @@ from secondear.formats.call_details import CHANNEL_NAMES, NAMES, CallDetails, re
 from secondear.formats.call_files import CallFiles
 from secondear.formats.files import File
 from secondear.formats.tables import Table, TableOptions, read_table
+from secondear.formats.tables.names import normalized
 from secondear.records.errors import InputError
 
 _CALL_COLUMNS = (
@@ -96,4 +96,4 @@ def _ids(cell: str | None, ids_by_name: dict[str, list[str]]) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return normalized("NFC", name).casefold()

@@ -4,10 +4,9 @@ import csv
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from secondear.records.errors import InputError
+from secondear.formats.drafts import drafted
 
 FORMATS = ("csv", "jsonl", "parquet")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -15,18 +14,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_rows(rows: Iterable[Mapping[str, Any]], path: Path, format: str) -> int:
     """Returns the number of rows. The file appears whole or not at all."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            lines, finished = Path(folder, "rows"), Path(folder, "finished")
-            count, types = _write_lines(rows, lines)
-            if format == "csv":
-                _write_csv(lines, list(types), finished)
-            elif format == "parquet":
-                _write_parquet(lines, types, finished)
-            (lines if format == "jsonl" else finished).replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from error
+    with drafted(path) as draft:
+        lines = draft if format == "jsonl" else draft.with_name("rows")
+        count, types = _write_lines(rows, lines)
+        if format == "csv":
+            _write_csv(lines, list(types), draft)
+        elif format == "parquet":
+            _write_parquet(lines, types, draft)
     return count
 
 

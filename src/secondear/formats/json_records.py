@@ -6,10 +6,10 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
 
-from secondear.formats.json_text import LARGEST_BYTES, parse_json, storable
+from secondear.formats.json_text import DECODER, LARGEST_BYTES, checked, parse_json, too_much
 from secondear.formats.tables import decode_text
 from secondear.records.errors import InputError
 from secondear.records.uri import open_uri
@@ -31,8 +31,7 @@ _OPENING_BYTES = 1 << 18
 _WHOLE_CHARACTERS = 8 << 20
 _BLOCK_CHARACTERS = 1 << 20
 _SPACE = re.compile(r"[\s,\ufeff]*")
-_DECODER = json.JSONDecoder(strict=False)
-_BROKEN_FILE = (OSError, EOFError, zlib.error)
+BROKEN_FILE = (OSError, EOFError, zlib.error)
 
 
 @contextmanager
@@ -43,14 +42,21 @@ def unzipped(uri: str) -> Iterator[IO[bytes]]:
         yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
 
 
-def opening_text(uri: str) -> str:
-    """Enough of a file to tell its format by."""
-    try:
-        with unzipped(uri) as file:
-            head = file.read(_OPENING_BYTES)
-    except _BROKEN_FILE:
-        return ""
-    return head.decode(_wide_encoding(head) or "utf-8-sig", errors="replace")
+def opening_bytes(uri: str) -> bytes:
+    """Enough of a file to tell its format by, or as much as there is of a gzip file that was cut short."""
+    opening = bytearray()
+    with suppress(*BROKEN_FILE), unzipped(uri) as file:
+        while len(opening) < _OPENING_BYTES and (block := file.read(4096)):
+            opening += block
+    return bytes(opening)
+
+
+def opening_text(opening: bytes) -> str:
+    return opening.decode(_wide_encoding(opening) or "utf-8-sig", errors="replace")
+
+
+def cut_short(uri: str, error: Exception) -> InputError:
+    return InputError(f"{uri} cannot be read to its end: {error}")
 
 
 def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[tuple[int, str, Any]]:
@@ -64,7 +70,7 @@ def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[t
             file.seek(0)
             # Latin-1 leaves the bytes as they are, so that each record can be decoded, or fail, by itself.
             text = io.TextIOWrapper(file, wide or "latin-1", errors="replace")
-            if _has_a_record_a_line(opening_text(uri)):
+            if _has_a_record_a_line(opening_text(opening_bytes(uri))):
                 yield from _lines(text, uri, bool(wide))
             else:
                 values = _Scanner(text, uri, bool(wide)).records({} if envelope is None else envelope)
@@ -73,8 +79,8 @@ def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[t
                 )
     except InputError as error:
         yield 0, uri, error
-    except _BROKEN_FILE as error:
-        yield 0, uri, InputError(f"{uri} cannot be read to its end: {error}")
+    except BROKEN_FILE as error:
+        yield 0, uri, cut_short(uri, error)
 
 
 def _has_a_record_a_line(opening: str) -> bool:
@@ -149,6 +155,7 @@ class _Scanner:
             if self._next() == "[" and key in LIST_KEYS:
                 has_list = True
                 envelope.update(members)
+                members.clear()
                 yield from self._items()
             else:
                 members[key] = self._value()
@@ -168,7 +175,7 @@ class _Scanner:
     def _value(self) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                value, end = DECODER.raw_decode(self._text, self._at)
                 if end < len(self._text) or not self._read_more():  # a number could go on
                     break
             except json.JSONDecodeError as error:
@@ -180,14 +187,15 @@ class _Scanner:
                         "mend it or export it again"
                     ) from None
             except (RecursionError, ValueError):
-                raise InputError(
-                    f"{self._uri}, line {self._line}: nested too deeply, or holds a huge number"
-                ) from None
+                raise too_much(f"{self._uri}, line {self._line}") from None
         raw, line = self._text[self._at : end], self._line
         self._pass(end)
-        if self._is_decoded or raw.isascii():
-            return storable(value, raw)
-        return parse_json(_decoded(raw, f"{self._uri}, line {line}"), self._uri, line)
+        if not (self._is_decoded or raw.isascii()):
+            return parse_json(_decoded(raw, f"{self._uri}, line {line}"), self._uri, line)
+        try:
+            return checked(value, raw)
+        except RecursionError:
+            raise too_much(f"{self._uri}, line {line}") from None
 
     def _pass(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)

@@ -9,9 +9,10 @@ from secondear.records.errors import InputError
 from secondear.records.uri import open_uri
 
 LARGEST_BYTES = 64 << 20
+DEEPEST = 200  # so that whatever walks, hashes or pickles a value has stack enough
 # Half a surrogate pair, as left by cutting an emoji in two, cannot be stored; nor can NUL.
 _UNSTORABLE = re.compile(r"\\u[dD][89a-fA-F]|\\u0000")
-_DECODER = json.JSONDecoder(strict=False)
+DECODER = json.JSONDecoder(strict=False)
 
 
 def read_json(uri: str) -> Any:
@@ -27,21 +28,42 @@ def read_json(uri: str) -> Any:
 
 def parse_json(text: str, source: str, first_line: int = 1) -> Any:
     try:
-        return storable(_DECODER.decode(text), text)
+        return checked(DECODER.decode(text), text)
     except json.JSONDecodeError as error:
         place = f"{source}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON ({error.msg}); mend it or export it again") from None
     except (RecursionError, ValueError):
-        raise InputError(f"{source}, line {first_line}: nested too deeply, or holds a huge number") from None
+        raise too_much(f"{source}, line {first_line}") from None
 
 
-def storable(value: Any, its_json: str) -> Any:
-    return _storable(value) if _UNSTORABLE.search(its_json) else value
+def too_much(place: str) -> InputError:
+    return InputError(f"{place}: nested more than {DEEPEST} deep, or holds a huge number")
 
 
-def _storable(value: Any) -> Any:
+def checked(value: Any, its_json: str) -> Any:
+    """Storable, and not too deep. The text mostly shows that there is no need to walk the value."""
+    if its_json.count("[") + its_json.count("{") > DEEPEST:
+        _check_depth(value)
+    return storable(value) if "\0" in its_json or _UNSTORABLE.search(its_json) else value
+
+
+def storable(value: Any) -> Any:
     if isinstance(value, str):
         return re.sub("[\ud800-\udfff\0]", "\ufffd", value)
     if isinstance(value, dict):
-        return {_storable(name): _storable(item) for name, item in value.items()}
-    return [_storable(item) for item in value] if isinstance(value, list) else value
+        return {storable(name): storable(item) for name, item in value.items()}
+    return [storable(item) for item in value] if isinstance(value, list) else value
+
+
+def _check_depth(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(DEEPEST):
+        level = [
+            item
+            for node in level
+            for item in (node.values() if type(node) is dict else node)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return
+    raise RecursionError

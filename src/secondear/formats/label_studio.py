@@ -1,5 +1,6 @@
 """Label Studio's labelling set-up, tasks and results."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -84,7 +85,7 @@ def annotations(record: Any, place: str) -> Iterator[Annotation]:
                     response=replace(_response(one), annotator=annotator),
                     place=place,
                 )
-    except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError, OverflowError) as error:
         raise InputError(
             f"{place}: an annotation is not in Label Studio's form ({error}); export it again"
         ) from None
@@ -102,6 +103,7 @@ def _response(annotation: Mapping[str, Any]) -> Response:
         given[result.get("from_name", "")] = "\n".join(
             map(str, found if isinstance(found, list) else [found])
         )
+    seconds = float(annotation.get("lead_time") or 0)
     return Response(
         answers={
             name[5:]: text.partition(":")[0]
@@ -110,5 +112,5 @@ def _response(annotation: Mapping[str, Any]) -> Response:
         },
         tags={name.removeprefix(_TAG): text for name, text in given.items() if name.startswith(_TAG)},
         note=given.get(_NOTE, ""),
-        seconds=float(annotation.get("lead_time") or 0),
+        seconds=seconds if 0 < seconds < math.inf else 0,
     )

@@ -87,4 +87,7 @@ class Nearby:
 
 
 def _path(name: str) -> PurePosixPath:
-    return PurePosixPath(unquote(urlsplit(name).path) if is_url(name) else name.replace("\\", "/"))
+    try:
+        return PurePosixPath(unquote(urlsplit(name).path) if is_url(name) else name.replace("\\", "/"))
+    except ValueError:  # no valid address, so it names no file
+        return PurePosixPath()

@@ -6,6 +6,8 @@ import polars as pl
 
 from secondear.formats.call_details import NAMES
 from secondear.formats.tables import Table, normal_name
+from secondear.formats.tables.names import literal_name
+from secondear.formats.tables.numbers import TRUTHS
 from secondear.records.errors import InputError
 from secondear.records.observations import Observations
 
@@ -19,16 +21,6 @@ _LABELS = {
     "key": ("key",),
 }
 EXPECTED = ("agent", "task", "reward", "id", "started_at")
-_TRUTHS = {
-    "true": 1.0,
-    "yes": 1.0,
-    "pass": 1.0,
-    "passed": 1.0,
-    "false": 0.0,
-    "no": 0.0,
-    "fail": 0.0,
-    "failed": 0.0,
-}
 _SAMPLE = 200
 
 
@@ -41,7 +33,7 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
         name = (
             labels.get(column)
             or {started: "started_at", reward: "reward"}.get(column)
-            or ".".join(map(normal_name, column.split(".")))
+            or literal_name(".".join(map(normal_name, column.split("."))))
         )
         cells = table.texts(column)
         distinct = cells[: _SAMPLE * 50].drop_nulls().unique()[:_SAMPLE]
@@ -50,10 +42,10 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
         elif column in labels or not cells.count():
             pass
         elif (
-            distinct.str.to_lowercase().is_in(list(_TRUTHS)).all()
-            and (lower := cells.str.to_lowercase()).is_in(list(_TRUTHS)).all()
+            distinct.str.to_lowercase().is_in(list(TRUTHS)).all()
+            and (lower := cells.str.to_lowercase()).is_in(list(TRUTHS)).all()
         ):
-            cells = lower.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
+            cells = lower.replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
             truths.add(name)
         elif column == reward or (
             not distinct.str.contains(r"^0\d|^\+").any()
@@ -84,7 +76,8 @@ def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:
     ):
         if cells.drop_nulls()[:1].str.to_datetime(form, strict=False).count():
             times = cells.str.to_datetime(form, strict=False, time_unit="us")
-            if times.count() == cells.count():
+            # At the ends of the calendar, polars has times that Python has not.
+            if times.dt.year().is_between(2, 9998).sum() == cells.count():
                 local = (
                     times
                     if stated_zone

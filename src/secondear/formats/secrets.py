@@ -10,7 +10,7 @@ _NAMES = (
 )
 _SECRET_NAME = re.compile(rf"(^|_)({_NAMES})($|_(?!count|usage|limit|reset|change|hint))")
 _IN_JSON = re.compile(
-    rf'("[\w-]{{0,30}}(?:{_NAMES.replace("_?", "[_-]?")})"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGNORECASE
+    rf'("[\w-]{{0,30}}(?:{_NAMES.replace("_?", "[_-]?")})"\s*:\s*)"(?:[^"\\]|\\.)*+"', re.IGNORECASE
 )
 _IN_TEXT = re.compile(
     r"\bBearer [\w.~+/=-]{16,}|\bsk-[\w-]{20,}|[?&](?:X-Amz-\w+|Signature|token|key|sig)=[^&\s\"]+|(?<=://)[^/\s:@\"]+:[^/\s@\"]+@"

@@ -6,11 +6,10 @@ from typing import Any
 
 from secondear.formats.call_details import CallDetails, read_details
 from secondear.formats.json_text import read_json
+from secondear.formats.record_times import turn_times
 from secondear.formats.tables import normal_name
 from secondear.records.conversation import ROLES, Turn
 from secondear.records.errors import InputError
-
-_LATEST_S = 24 * 3600  # anything later is a clock time, or milliseconds
 
 
 def read_sidecar(uri: str, zone: tzinfo, date_order: str | None) -> CallDetails:
@@ -49,21 +48,5 @@ def _turn(entry: Any, place: str, number: int, warnings: list[str]) -> Turn:
     name = first("role", "speaker")
     if (role := ROLES.get(str(name).strip().lower())) is None:
         warnings.append(f'Turn {number} has the role "{name}", which is neither "caller" nor "agent".')
-    start_s, end_s, problem = turn_times(first("start_s", "start"), first("end_s", "end"))
-    if problem:
-        warnings.append(f"Turn {number} {problem}, so its times were left out.")
+    start_s, end_s = turn_times(first("start_s", "start"), first("end_s", "end"), f"Turn {number}", warnings)
     return Turn(role=role, text=str(first("text", "content", "message") or ""), start_s=start_s, end_s=end_s)
-
-
-def turn_times(start: Any, end: Any) -> tuple[float | None, float | None, str | None]:
-    """A turn's times in seconds into the call; or none, and what is wrong with them."""
-    try:
-        start_s, end_s = (None if value is None else float(value) for value in (start, end))
-    except (TypeError, ValueError, OverflowError):
-        return None, None, "has a time that is not a number"
-    for time_s in (start_s, end_s):
-        if time_s is not None and not 0 <= time_s <= _LATEST_S:
-            return None, None, f"has the time {time_s:.12g}, which is not seconds into the call"
-    if start_s is not None and end_s is not None and end_s < start_s:
-        return None, None, "ends before it starts"
-    return start_s, end_s, None

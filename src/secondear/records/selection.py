@@ -51,7 +51,7 @@ class Condition:
     @classmethod
     def parse(cls, text: str) -> Self:
         match = re.fullmatch(r"([^=!<>]+)(!=|<=|>=|==?|<|>)(.*)", text, re.DOTALL)
-        if not match:
+        if not match or not match[1].strip():
             raise InputError(f'--where "{text}" is not a condition; write KEY=VALUE, or use !=, < or >')
         return cls(match[1].strip(), match[2].replace("==", "="), match[3].strip())
 
@@ -131,8 +131,11 @@ def instant(option: str, text: str, zone: tzinfo, days_later: int = 0) -> dateti
         if ago := re.fullmatch(r"(\d+)([hdw])", text):
             return datetime.now(UTC) - timedelta(hours=int(ago[1]) * _UNIT_HOURS[ago[2]])
         if len(text) <= len("2026-01-31"):
-            return datetime.combine(date.fromisoformat(text) + timedelta(days_later), time(), zone)
-        instant = datetime.fromisoformat(text)
+            moment = datetime.combine(date.fromisoformat(text) + timedelta(days_later), time())
+        else:
+            moment = datetime.fromisoformat(text)
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        moment.astimezone(UTC)  # overflows at the ends of the calendar
     except (ValueError, OverflowError):
         raise InputError(f'{option} "{text}" is not a time; write a date like 2026-03-31, or 7d') from None
-    return instant if instant.tzinfo else instant.replace(tzinfo=zone)
+    return moment

@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from secondear.formats.challenges.rows import challenge_of
+from secondear.formats.challenges.rows import LARGEST_SOUND_BYTES, challenge_of
 from secondear.formats.json_records import json_records
+from secondear.formats.json_text import storable
 from secondear.records.challenge import Challenge
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
@@ -80,8 +81,8 @@ class ChallengeSet:
                     for batch in table.iter_batches(_ROWS_AT_ONCE, [group], columns, use_threads=False):
                         for row in batch.to_pylist():
                             number += 1
-                            yield f"{uri}, row {number}", row
-        except (OSError, pyarrow.ArrowException) as error:
+                            yield f"{uri}, row {number}", storable(row)
+        except (OSError, ValueError, OverflowError, pyarrow.ArrowException) as error:
             raise InputError(
                 f"{uri} cannot be read ({getattr(error, 'strerror', None) or error}); fetch it again"
             ) from error
@@ -92,7 +93,8 @@ def _beside(set_file: str, name: str) -> bytes:
     folder = Path(set_file).resolve().parent
     if is_url(set_file) or not (path := (folder / name).resolve()).is_relative_to(folder):
         raise ValueError(f'"{name}" lies outside the folder of the set')
-    return path.read_bytes()
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, LARGEST_SOUND_BYTES + 1))
 
 
 def _on_the_hub(name: str) -> tuple[list[str], Callable[[str], BinaryIO]]:

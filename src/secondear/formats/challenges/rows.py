@@ -1,11 +1,13 @@
 """One row of a set to a challenge, and back."""
 
 import base64
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from secondear.formats.conversations.chat_log import chat_turns
+from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.conversations.messages import decoded
 from secondear.formats.tables import normal_name
 from secondear.records.challenge import Challenge, ChallengeTurn
@@ -13,14 +15,14 @@ from secondear.records.errors import InputError
 
 _TURN = re.compile(r"(user|assistant)_turn_(\d{1,4})_(transcript|audio)")
 _MOST_CRITERIA = 100
-_LARGEST_SOUND_BYTES = 200 << 20
+LARGEST_SOUND_BYTES = 200 << 20
 
 
 def challenge_of(given: Any, place: str, sound_at: Callable[[str], bytes] | None) -> Challenge:
     """`sound_at` reads a file that the row names. With none, the audio is left out."""
     if not isinstance(given, dict):
         raise InputError(f"{place}: this is not an object; give one conversation on each line")
-    row = {normal_name(name): value for name, value in given.items() if value is not None}
+    row = {normal_name(name): value for name, value in given.items() if not _is_null(value)}
     if "conversation" in row and "target_question" in row:
         turns, criteria = _text_turns(row["conversation"], place), [_question(row, place)]
     else:
@@ -62,19 +64,43 @@ def numbered(challenge: Challenge) -> Iterator[tuple[str, ChallengeTurn]]:
 def _numbered_turns(
     row: Mapping[str, Any], place: str, sound_at: Callable[[str], bytes] | None
 ) -> Iterator[ChallengeTurn]:
-    found = {(int(match[2]), match[1] == "assistant") for name in row if (match := _TURN.fullmatch(name))}
-    for number, is_agent in sorted(found):
-        column = f"{'assistant' if is_agent else 'user'}_turn_{number}"
-        text = str(row.get(f"{column}_transcript", "")).strip()
+    cells: dict[tuple[int, bool], dict[str, Any]] = {}
+    for name, cell in row.items():
+        if (match := _TURN.fullmatch(name)) and _is_filled(cell):
+            cells.setdefault((int(match[2]), match[1] == "assistant"), {})[match[3]] = cell
+    spoken = [
+        (number, is_agent) for (number, is_agent), own in cells.items() if not is_agent or "transcript" in own
+    ]
+    # A reply may be missing, but without one of the user's turns it would be another challenge.
+    needed = ((number, False) for number in range(1, max(spoken, default=(0, False))[0] + 1))
+    for number, is_agent in sorted({*spoken, *needed}):
+        column, own = (
+            f"{'assistant' if is_agent else 'user'}_turn_{number}",
+            cells.get((number, is_agent), {}),
+        )
+        if "transcript" not in own:
+            raise InputError(
+                f'{place}: "{column}_transcript" is empty, but its recording or a later turn is there; '
+                "the judge needs the words"
+            )
+        if isinstance(text := own["transcript"], dict | list | bytes):
+            raise InputError(f'{place}: "{column}_transcript" must be text')
         audio = (
-            _sound(row.get(f"{column}_audio"), f"{place}, {column}_audio", sound_at)
+            _sound(own.get("audio"), f"{place}, {column}_audio", sound_at)
             if sound_at and not is_agent
             else None
         )
-        if text:
-            yield ChallengeTurn(role="agent" if is_agent else "caller", text=text, audio=audio)
-        elif audio:
-            raise InputError(f'{place}: "{column}_transcript" is empty; the judge needs the words')
+        yield ChallengeTurn(role="agent" if is_agent else "caller", text=str(text).strip(), audio=audio)
+
+
+def _is_null(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))  # as pandas writes a blank
+
+
+def _is_filled(cell: Any) -> bool:
+    if isinstance(cell, dict):
+        return any(cell.values())
+    return bool(cell.strip()) if isinstance(cell, str) else cell not in (b"", [])
 
 
 def _sound(cell: Any, place: str, sound_at: Callable[[str], bytes]) -> bytes | None:
@@ -85,13 +111,13 @@ def _sound(cell: Any, place: str, sound_at: Callable[[str], bytes]) -> bytes | N
             data = data if isinstance(data, bytes) else base64.b64decode(data, altchars=b"-_")
         elif path:
             data = sound_at(str(path))
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f'{place}: {getattr(error, "strerror", None) or error}; give a "path" beside the set, or '
             '"bytes" in base64'
         ) from None
-    if data and len(data) > _LARGEST_SOUND_BYTES:
-        raise InputError(f"{place}: over the limit of {_LARGEST_SOUND_BYTES >> 20} MB")
+    if data and len(data) > LARGEST_SOUND_BYTES:
+        raise InputError(f"{place}: over the limit of {LARGEST_SOUND_BYTES >> 20} MB")
     return bytes(data) if data else None
 
 
@@ -107,9 +133,12 @@ def _listed(cell: Any, place: str, column: str) -> list[str]:
 def _text_turns(messages: Any, place: str) -> list[ChallengeTurn]:
     if not isinstance(messages := decoded(messages), list):
         raise InputError(f'{place}: "CONVERSATION" must be a list of messages, each with a role and content')
+    try:
+        turns = list(chat_turns(messages, place))
+    except MALFORMED as error:
+        raise malformed(place, "a conversation", error) from None
     return [
-        ChallengeTurn(role="agent" if turn.role == "agent" else "caller", text=turn.text)
-        for turn in chat_turns(messages, place)
+        ChallengeTurn(role="agent" if turn.role == "agent" else "caller", text=turn.text) for turn in turns
     ]
 
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from secondear.formats.challenges.rows import numbered
+from secondear.formats.drafts import drafted
 from secondear.records.challenge import Challenge
 from secondear.records.errors import InputError
 
@@ -23,18 +23,12 @@ def check_set_name(out: Path) -> None:
 def write_set(read: Callable[[], Iterable[Challenge]], out: Path) -> int:
     """Parquet holds the audio. Beside JSON Lines it goes into a folder, "audio"."""
     check_set_name(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent, prefix=".") as folder:
-            draft = Path(folder, out.name)
-            draft.touch()
-            if out.suffix == ".parquet":
-                count = _write_parquet(read, draft)
-            else:
-                count = sum(append(one, draft, out.parent) for one in read())
-            draft.replace(out)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}") from error
+    with drafted(out) as draft:
+        draft.touch()
+        if out.suffix == ".parquet":
+            count = _write_parquet(read, draft)
+        else:
+            count = sum(append(one, draft, out.parent) for one in read())
     return count
 
 
@@ -53,12 +47,15 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
     import pyarrow as pa
     from pyarrow import parquet
 
-    turns = max([_PUBLISHED_TURNS, *(len(one.caller_turns) for one in read())])
+    turns, greets = _PUBLISHED_TURNS, False
+    for one in read():
+        turns, greets = max(turns, len(one.caller_turns)), greets or one.turns[0].role == "agent"
     sound = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
     ends = ("user_turn_{}_audio", "user_turn_{}_transcript", "assistant_turn_{}_transcript")
     names = [
         "id",
         "axis",
+        *["assistant_turn_0_transcript"] * greets,
         *(end.format(k) for k in range(1, turns + 1) for end in ends),
         "rubric",
         "tags",
@@ -79,7 +76,8 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
 def _row(challenge: Challenge) -> dict[str, Any]:
     row: dict[str, Any] = {"id": challenge.id, "axis": challenge.axis}
     for column, turn in numbered(challenge):
-        row[f"{column}_transcript"] = turn.text
+        earlier = row.get(f"{column}_transcript")  # two replies in a row share a column
+        row[f"{column}_transcript"] = f"{earlier}\n{turn.text}" if earlier else turn.text
         if turn.audio:
             name = hashlib.sha256(turn.audio).hexdigest()[:16] + _SUFFIXES.get(turn.audio[:4], ".audio")
             row[f"{column}_audio"] = {"bytes": turn.audio, "path": name}

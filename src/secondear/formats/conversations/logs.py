@@ -12,8 +12,8 @@ from secondear.formats.conversations import chat_log, conture, simulator_arena, 
 from secondear.formats.conversations.messages import as_text
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.files import File
-from secondear.formats.json_records import LIST_KEYS, json_records, opening_text
-from secondear.formats.traces import langfuse, langsmith, otlp
+from secondear.formats.json_records import LIST_KEYS, json_records, opening_bytes, opening_text
+from secondear.formats.traces import langfuse, langsmith, otlp, otlp_file
 from secondear.formats.traces.steps import Step
 from secondear.formats.vendors import elevenlabs, livekit, retell, vapi
 from secondear.records.errors import InputError
@@ -60,12 +60,12 @@ def log_of(file: File) -> Log | None:
         file.named or file.kind == "json" or file.uri.endswith(_SUFFIXES) or _plugins()
     ):
         return None
-    opening = opening_text(file.uri)
+    opening = opening_text(head := opening_bytes(file.uri))
     for plugin in _plugins().values():
         if plugin.recognises(opening):
             return Log(file, partial(_plugin_records, plugin))
-    if file.kind == "other" and otlp.is_protobuf(opening):
-        return Log(file, lambda uri, _: otlp.protobuf_records(uri))
+    if file.kind == "other" and otlp_file.is_protobuf(head):
+        return Log(file, lambda uri, _: otlp_file.protobuf_records(uri))
     if file.kind == "table" or not _KEYS.search(opening):
         return None
     first_records = (record for _, _, record in islice(json_records(file.uri), _RECORDS_TRIED))
@@ -132,11 +132,14 @@ def read_record(
         except InputError as error:
             yield error
         except MALFORMED as error:
-            name = (format or chat_log.FORMAT).name
-            yield InputError(
-                f"{context.place}: it is not as expected of {name} ({type(error).__name__}: "
-                f"{str(error)[:80]}); export it again"
-            )
+            yield malformed(context.place, (format or chat_log.FORMAT).name, error)
+
+
+def malformed(place: str, form: str, error: Exception) -> InputError:
+    return InputError(
+        f"{place}: it is not as expected of {form} ({type(error).__name__}: {str(error)[:80]}); "
+        "export it again"
+    )
 
 
 def _format_of(record: Any) -> Format | None:
@@ -151,7 +154,8 @@ def _format_of(record: Any) -> Format | None:
 
 def _step_with_version(step: Step, field: str | None) -> Step:
     version = field and (step.payload.get(field) or at(step.payload, field))
-    return replace(step, details={**step.details, "agent": version}) if version else step
+    details = {**step.details, "agent": version} if version else step.details
+    return replace(step, details=details, payload={})
 
 
 def with_version(found: Read, record: Mapping[str, Any], field: str | None) -> Read:

@@ -29,6 +29,7 @@ class Context:
     zone: tzinfo
     date_order: str | None = None
     envelope: Callable[[], Mapping[str, Any]] = field(default=dict)  # what stood around the record's list
+    memo: dict[str, Any] = field(default_factory=dict)  # what a reader keeps from one record for the next
 
     @property
     def path(self) -> PurePosixPath:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from secondear.formats.conversations.chat_log import chat_turns
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
+from secondear.formats.record_times import is_within_a_call
 from secondear.records.conversation import Role, Turn
 
 _USUAL_TICK_S = 0.2
@@ -17,12 +18,9 @@ _GOAL_PARTS = ("reason_for_call", "known_info", "unknown_info", "task_instructio
 
 def read_simulation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     info, task_id = context.envelope().get("info"), str(record["task_id"])
-    task = next(
-        (task for task in context.envelope().get("tasks") or () if str(task.get("id")) == task_id), None
-    )
-    goal = at(task, "user_scenario.instructions")
+    goal = at(_tasks_by_id(context).get(task_id), "user_scenario.instructions")
     policy = at(info, "environment_info.policy")
-    turns = [Turn(role="system", text=policy)] if policy else []
+    turns = [Turn(role="system", text=as_text(policy))] if policy else []
     if record.get("ticks"):
         turns += _tick_turns(
             record["ticks"], at(info, "audio_native_config.tick_duration_seconds") or _USUAL_TICK_S
@@ -52,8 +50,17 @@ def read_simulation(record: Mapping[str, Any], context: Context) -> Iterator[Rea
     yield replace(read, channels={"caller": 0, "agent": 1})
 
 
+def _tasks_by_id(context: Context) -> Mapping[str, Any]:
+    tasks = context.envelope().get("tasks") or ()
+    if context.memo.get("tasks") is not tasks:
+        context.memo.update(by_id={str(at(task, "id")): task for task in reversed(tasks)}, tasks=tasks)
+    return cast(Mapping[str, Any], context.memo["by_id"])
+
+
 def _tick_turns(ticks: Sequence[Mapping[str, Any]], tick_s: float) -> list[Turn]:
     """A turn is a run of ticks in which one side speaks."""
+    if not is_within_a_call(tick_s):
+        raise ValueError("tick_duration_seconds is out of range")
     timed: list[tuple[int, Turn]] = []
     for side, role in _SIDES.items():
         speaking = [bool(at(tick, f"{side}_chunk.contains_speech")) for tick in ticks]

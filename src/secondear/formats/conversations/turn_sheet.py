@@ -6,7 +6,7 @@ from typing import Any
 
 from secondear.formats.call_sheet import typed_column
 from secondear.formats.conversations.reading import Context, Read
-from secondear.formats.sidecar import turn_times
+from secondear.formats.record_times import turn_times
 from secondear.formats.tables import Table
 from secondear.records.conversation import ROLES, ToolCall, Turn
 from secondear.records.errors import InputError
@@ -85,8 +85,7 @@ def _turn(cells: dict[str, Any], place: str, warnings: list[str]) -> Turn:
         raise InputError(
             f'{place}: the role "{cells["role"] or ""}" is not known; use caller, agent, tool or system'
         )
-    start_s, end_s, problem = turn_times(cells.get("start_s"), cells.get("end_s"))
-    if problem:
-        warnings.append(f"The turn on {place.rpartition(', ')[2]} {problem}, so its times were left out.")
+    name = f"The turn on {place.rpartition(', ')[2]}"
+    start_s, end_s = turn_times(cells.get("start_s"), cells.get("end_s"), name, warnings)
     calls = (ToolCall(name=cells["tool"]),) if cells.get("tool") and role != "tool" else ()
     return Turn(role=role, text=cells["text"] or "", start_s=start_s, end_s=end_s, tool_calls=calls)

@@ -38,7 +38,7 @@ KINDS = {
 _JUDGE_NAME = re.compile(
     r"((llm|ai|model|auto)_?)?judge(_score|_rating)?|(llm|(chat_?)?gpt|gemini)([_\d].*)?"
 )
-_ANSWER_PROBABILITY = re.compile(r"(?:answer|score)_?(\d+)_prob(?:ability)?|prob(?:ability)?_?(\d+)")
+_ANSWER_PROBABILITY = re.compile(r"(?:answer|score)_?(\d{1,9})_prob(?:ability)?|prob(?:ability)?_?(\d{1,9})")
 _NEVER_SCORES = {
     *("id", "no", "nr", "number", "index", "row", "system", "version", "agent", "condition", "group"),
     *("date", "time", "timestamp", "duration", "seconds", "s", "ms", "length", "age", "year", "batch"),

@@ -1,6 +1,5 @@
 """Any number of sheets as one set of ratings."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -9,6 +8,7 @@ import polars as pl
 
 from secondear.formats.call_details import NAMES
 from secondear.formats.tables import TableOptions, normal_name, read_table
+from secondear.formats.tables.names import normalized
 from secondear.records.errors import InputError
 from secondear.records.ratings import ROW_TYPES, Ratings, Scale
 from secondear.records.selection import Selection, field_name
@@ -111,7 +111,7 @@ def _with_one_spelling(rows: pl.DataFrame, column: str, preferred: Sequence[str]
 
 
 def _plain(name: str) -> str:
-    return "_".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".:?").split())
+    return "_".join(normalized("NFKC", name).casefold().rstrip(".:?").split())
 
 
 def _with_dimension_named(rows: pl.DataFrame) -> pl.DataFrame:

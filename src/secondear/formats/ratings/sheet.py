@@ -15,6 +15,7 @@ from .columns import KINDS, Columns, SheetHints
 
 ATTRIBUTE = "attribute:"  # starts the name of such a column
 UNNAMED_DIMENSION = "overall"
+_LARGEST_WEIGHT = 1e12  # answers' probabilities may be percentages or counts
 _ATTRIBUTE_NAMES = {
     **{spelling: name for name in ("agent", "language", "user") for spelling in NAMES[name]},
     **dict.fromkeys(("probability", "sampling_probability", "selection_probability"), PROBABILITY),
@@ -120,9 +121,11 @@ class Sheet:
             yield {"score": scores, "rater": pl.lit(column), "kind": kind, "reason": reason}
 
     def _expected_answers(self) -> pl.Series:
-        chances = {
-            answer: self.table.numbers(column) for column, answer in self.columns.probabilities.items()
-        }
+        chances = {}
+        for column, answer in self.columns.probabilities.items():
+            chances[answer] = chance = self.table.numbers(column)
+            for row in ((chance < 0) | (chance > _LARGEST_WEIGHT)).arg_true()[:1]:
+                raise InputError(f"{self.table.place(row, column)}: {chance[row]:g} is no probability.")
         total = pl.DataFrame(list(chances.values())).sum_horizontal()
         weighted = pl.DataFrame([chance * answer for answer, chance in chances.items()]).sum_horizontal()
         return (weighted / total).fill_nan(None)

@@ -11,7 +11,7 @@ from secondear.records.errors import InputError
 
 from .cells import quoted, tidy, unguarded
 from .margins import footer_length, starts_with_units
-from .names import count_expected, normal_name
+from .names import count_expected, literal_name, normal_name
 from .options import TableOptions
 from .table import Table
 
@@ -158,7 +158,7 @@ def _column_names(header: dict[str, str | None], body: pl.DataFrame, grid: Grid,
                 "name the extra column, or pass the right --delimiter."
             )
     return {
-        key: name or f"column {at}"
+        key: literal_name(name or f"column {at}")
         for at, (key, name) in enumerate(header.items(), 1)
         if name or (body[key].count() and not (at == 1 and _counts_rows(body[key])))
     }

@@ -4,18 +4,30 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import groupby
+from typing import Literal
 
 # No header is this long, and a cell that holds a transcript is slow to normalise.
 _LONGEST_NAME = 100
+_BLOCK = 1000
 
 
 @lru_cache(maxsize=4096)
 def normal_name(header: str) -> str:
     """Snake case: "Agent Version", "agentVersion" and "AGENT-VERSION" all give "agent_version"."""
-    text = unicodedata.normalize("NFKC", header).strip()
+    text = normalized("NFKC", header).strip()
     spaced = "".join(" " + char if _starts_word(text, at) else char for at, char in enumerate(text))
     words = ["".join(chars) for in_word, chars in groupby(spaced.lower(), _is_in_word) if in_word]
     return "_".join(words) or text
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """By blocks, as a long run of combining marks takes quadratic time."""
+    return "".join(unicodedata.normalize(form, text[at : at + _BLOCK]) for at in range(0, len(text), _BLOCK))
+
+
+def literal_name(name: str) -> str:
+    """Polars takes "*" or "^a$" for a pattern, unless a space follows."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def count_expected(cells: Iterable[str | None], expected: Collection[str]) -> int:

@@ -6,8 +6,8 @@ import polars as pl
 
 from .cells import CellError
 
-_TRUTHS = {"true": 1, "yes": 1, "y": 1, "pass": 1, "passed": 1}
-_TRUTHS |= {"false": 0, "no": 0, "n": 0, "fail": 0, "failed": 0}
+TRUTHS = {"true": 1, "yes": 1, "pass": 1, "passed": 1, "false": 0, "no": 0, "fail": 0, "failed": 0}
+_TRUTHS = TRUTHS | {"y": 1, "n": 0}  # where the column is known to hold numbers
 _TRUTH = pl.col("cell").str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 _LOOK_ALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u2009": " ", "\u202f": " "}

@@ -14,6 +14,7 @@ from secondear.records.errors import InputError
 from .cells import PADDING, float_text, tidy
 from .layout import check_distinct
 from .limits import check_shape
+from .names import literal_name
 from .options import TableOptions
 from .table import Table
 
@@ -134,9 +135,17 @@ def _table(
 ) -> Table:
     if not columns:
         raise InputError(f"{source}: the file is empty. A table needs at least one column.")
-    names = {cells.name: cells.name.strip(PADDING) or f"column {at}" for at, cells in enumerate(columns, 1)}
+    names = {
+        cells.name: literal_name(cells.name.strip(PADDING).replace("\0", "\ufffd") or f"column {at}")
+        for at, cells in enumerate(columns, 1)
+    }
     check_distinct(names.values(), source)
-    frame = pl.DataFrame([tidy(cells.alias("cell")).alias(names[cells.name]) for cells in columns])
+    frame = pl.DataFrame(
+        [
+            tidy(cells.alias("cell").str.replace_all("\0", "\ufffd", literal=True)).alias(names[cells.name])
+            for cells in columns
+        ]
+    )
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return Table(
         source=source,

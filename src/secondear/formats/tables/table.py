@@ -11,7 +11,7 @@ import polars as pl
 from secondear.records.errors import InputError
 
 from .cells import CellError, quoted, without_missing
-from .names import normal_name
+from .names import literal_name, normal_name
 from .numbers import any_reading, decimal_marks, parse_numbers
 from .options import TableOptions
 from .times import parse_times
@@ -39,7 +39,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column whose normal name is the earliest of `names` present."""
-        columns = {normal_name(column): column for column in self.frame.columns}
+        columns = self._by_normal_name
         return next((columns[name] for name in map(normal_name, names) if name in columns), None)
 
     def place(self, row: int, column: str | None = None) -> str:
@@ -79,9 +79,12 @@ class Table:
                     return (numbers.cast(pl.Int64) if whole else numbers).to_list()
         return self.texts(column).to_list()
 
+    @cached_property
+    def _by_normal_name(self) -> dict[str, str]:
+        return {normal_name(column): column for column in self.frame.columns}
+
     def _cells(self, column: str) -> pl.Series:
-        # Renamed, as polars takes a name such as "*" or "^a$" for a pattern.
-        return self.frame.get_column(column).alias("cell")
+        return self.frame.get_column(literal_name(column)).alias("cell")
 
     def _present(self, column: str) -> pl.Series:
         return without_missing(self._cells(column), numeric=True)

@@ -13,7 +13,7 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
     r"(?:,? at |,? |t)(?P<hour>\d\d?)(?=:| ?[ap]\.?m)(?::(?P<minute>\d\d))?"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
-    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\)| utc)?$"
+    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \(.{0,100}\)| utc)?$"
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.\u5e74] ?(\d\d?)[-/.\u6708] ?(\d\d?)[.\u65e5]?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -33,15 +33,21 @@ def parse_times(cells: Sequence[str], zone: tzinfo, date_order: str | None) -> d
     moments = {}
     for cell in cells:
         try:
-            moment = _parse(cell, order)
+            moments[cell] = aware(_parse(cell, order), zone)
         except (ValueError, OverflowError, KeyError):
             given = f" with --date-order {date_order}" if date_order and _YEAR_LAST.match(cell) else ""
             raise CellError(
                 cell,
                 f"is not a date{given}. Write it as 2024-03-31, 2024-03-31 14:05 or 2024-03-31T14:05+02:00.",
             ) from None
-        moments[cell] = moment if moment.tzinfo else moment.replace(tzinfo=zone)
     return moments
+
+
+def aware(moment: datetime, zone: tzinfo) -> datetime:
+    """In `zone`, unless it has its own. Raises OverflowError if UTC, in which it is stored, lacks it."""
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    moment.astimezone(UTC)
+    return moment
 
 
 def _plain(cell: str) -> str:

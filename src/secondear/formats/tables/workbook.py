@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Collection
 from itertools import chain
+from typing import IO
 
 import fastexcel
 import polars as pl
@@ -16,7 +17,8 @@ from .layout import HEADER_SEARCH_ROWS, Grid
 from .limits import check_shape, check_size
 from .names import count_expected
 
-_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_PLACE = re.compile(rb"""(?:\sr=["']|<dimension ref="\w+:)([A-Za-z]{0,7})(\d{1,12})["']""")
+_BLOCK_BYTES = 1 << 20
 
 
 def read_sheet(data: bytes, source: str, expected: Collection[str], sheet: str | None) -> Grid:
@@ -60,9 +62,22 @@ def _check_unpacked_size(data: bytes, source: str) -> None:
             if name.startswith("xl/worksheets/"):
                 # A sheet is loaded as a full rectangle, so one far-off cell can exhaust the memory.
                 with archive.open(name) as member:
-                    if corner := _DIMENSION.search(member.read(4096)):
-                        columns = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-                        check_shape(int(corner[2]), columns, source)
+                    check_shape(*_extent(member), source)
+
+
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """By the places of the cells too, since the stated size may be missing or wrong."""
+    rows, columns, text = 0, 0, b""
+    while block := sheet.read(_BLOCK_BYTES):
+        text = text[-64:] + block
+        if places := _PLACE.findall(text):
+            letters, digits = map(set, zip(*places, strict=True))
+            rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
+    return rows, columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**at for at, letter in enumerate(letters.upper()[::-1]))
 
 
 def _named_sheet(book: fastexcel.ExcelReader, source: str, sheet: str) -> str:
@@ -85,7 +100,8 @@ def _likely_sheet(book: fastexcel.ExcelReader, source: str, expected: Collection
         return True, max(count_expected(row, expected) for row in rows), min(width, 2)
 
     scores = {name: promise(name) for name in book.sheet_names}
-    best = [name for name, score in scores.items() if score == max(scores.values())]
+    top = max(scores.values())
+    best = [name for name, score in scores.items() if score == top]
     if len(best) > 1 and scores[best[0]][0]:
         raise InputError(f"{source}: the table could be on any of the sheets {_listed(best)}. Pass --sheet.")
     return best[0]

@@ -5,7 +5,8 @@ from typing import Any
 
 from secondear.formats.conversations.messages import decoded, tool_call, tool_result, turns_in
 from secondear.formats.conversations.reading import Context, Format
-from secondear.formats.traces.steps import Step, instant_of
+from secondear.formats.record_times import instant_of
+from secondear.formats.traces.steps import Step
 
 _DETAILS = {
     "userId": "user",
@@ -40,7 +41,7 @@ def _step(one: Mapping[str, Any], trace: str, context: Context) -> Step:
         id=f"{one.get('type')} {one['id']}",
         kind="tool" if is_tool else "model" if one.get("type") == "GENERATION" else "other",
         at=instant_of(one.get("startTime") or one.get("timestamp")),
-        conversation=one.get("sessionId") or None,
+        conversation=str(session) if (session := one.get("sessionId")) else None,
         shown=[] if is_tool else list(turns_in(one.get("input"), "caller")),
         said=[tool_result(result, None, one.get("level") == "ERROR")]
         if is_tool

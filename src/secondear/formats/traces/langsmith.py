@@ -5,7 +5,8 @@ from typing import Any
 
 from secondear.formats.conversations.messages import decoded, tool_call, tool_result, turns_in
 from secondear.formats.conversations.reading import Context, Format, at
-from secondear.formats.traces.steps import Step, instant_of
+from secondear.formats.record_times import instant_of
+from secondear.formats.traces.steps import Step
 
 _THREAD = (
     "session_id",
@@ -32,7 +33,7 @@ def read_run(run: Mapping[str, Any], context: Context, trace: str | None = None)
         id=str(run["id"]),
         kind="tool" if is_tool else "model" if run["run_type"] == "llm" else "other",
         at=instant_of(run.get("start_time")),
-        conversation=thread and str(thread),
+        conversation=str(thread) if thread else None,
         shown=list(turns_in(inputs, "caller")) if speaks else [],
         said=list(turns_in(outputs, "agent"))
         if speaks

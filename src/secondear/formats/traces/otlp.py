@@ -2,13 +2,12 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 from secondear.formats.conversations.messages import content_text, decoded, tool_call, tool_result, turns_in
 from secondear.formats.conversations.reading import Context, Format, at
-from secondear.formats.json_records import unzipped
 from secondear.formats.json_text import LARGEST_BYTES, storable
+from secondear.formats.record_times import from_epoch
 from secondear.formats.traces.steps import Step
 from secondear.records.conversation import Role, Turn
 from secondear.records.errors import InputError
@@ -33,11 +32,14 @@ _SAID = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "
 _MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
 _OLD_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _ERROR_STATUSES = (2, "STATUS_CODE_ERROR")
+_MOST_SHARED = 500  # each span gets a copy; the SDKs allow a span 128 of its own
 
 
 def read_resource(record: Mapping[str, Any], context: Context) -> Iterator[Step]:
     if "resource" not in record and not {"scopeSpans", "scopeLogs"} & record.keys():  # one span's attributes
         yield _step({"traceId": context.default_id}, dict(record), context)
+    if len(at(record, "resource.attributes") or ()) > _MOST_SHARED:
+        raise InputError(f"{context.place}: a resource has over {_MOST_SHARED} attributes; export fewer")
     shared = _attributes(record.get("resource") or {})
     for scope in record.get("scopeSpans") or ():
         yield from (_step(span, shared | _attributes(span), context) for span in scope.get("spans") or ())
@@ -52,7 +54,7 @@ def read_resource(record: Mapping[str, Any], context: Context) -> Iterator[Step]
         yield _step(
             own
             | {"startTimeUnixNano": events[0].get("timeUnixNano") or events[0].get("observedTimeUnixNano")},
-            shared,
+            dict(shared),
             context,
         )
 
@@ -103,7 +105,7 @@ def _step(span: Mapping[str, Any], values: dict[str, Any], context: Context) -> 
         trace=str(span["traceId"]).lower(),
         id=str(span.get("spanId", "")).lower(),
         kind=kind,
-        at=datetime.fromtimestamp(nanoseconds / 1e9, UTC) if nanoseconds else None,
+        at=from_epoch(nanoseconds / 1e9),
         conversation=None if conversation is None else str(conversation),
         shown=shown,
         said=said,
@@ -181,29 +183,6 @@ def _value(value: Mapping[str, Any]) -> Any:
     return int(value["intValue"]) if "intValue" in value else next(iter(value.values()), None)
 
 
-def is_protobuf(opening: str) -> bool:
-    return (
-        opening[:1] in ("\n", "\0")
-        and "\x12" in opening
-        and ("service.name" in opening or "gen_ai." in opening or "openinference" in opening)
-    )
-
-
-def protobuf_records(uri: str) -> Iterator[tuple[int, str, Any]]:
-    """One export request; or as the Collector writes them, several, each after its length."""
-    with unzipped(uri) as file:
-        number = 0
-        while head := file.read(4):
-            number += 1
-            size = LARGEST_BYTES + 1 if head[0] == ord("\n") else min(int.from_bytes(head), LARGEST_BYTES + 1)
-            place = f"{uri}, request {number}"
-            try:
-                yield number, place, from_protobuf(head * (head[0] == ord("\n")) + file.read(size), place)
-            except InputError as error:
-                yield number, place, error
-                return
-
-
 def from_protobuf(data: bytes, place: str, signal: str = "traces") -> Any:
     """As OTLP's JSON, whose ids are hex."""
     from google.protobuf.json_format import MessageToDict
@@ -224,7 +203,7 @@ def from_protobuf(data: bytes, place: str, signal: str = "traces") -> Any:
         item for one in resources for scope in one.get(f"scope{name}", ()) for item in scope.get(inner, ())
     ):
         item |= {key: base64.b64decode(item.get(key, "")).hex() for key in ("traceId", "spanId")}
-    return storable({f"resource{name}": resources}, "\\u0000")
+    return storable({f"resource{name}": resources})
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

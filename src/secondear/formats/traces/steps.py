@@ -4,12 +4,14 @@ import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from tempfile import TemporaryFile
 from typing import Any, Literal
 
 from secondear.records.conversation import ToolCall, Turn
 from secondear.text.history import is_same, unseen
+
+_LOOK_BACK = 500  # turns; comparing each span with the whole of a long history takes quadratic time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,7 @@ class Steps:
         if step.conversation:
             self._conversations.setdefault(step.trace, step.conversation)
         self._offsets[step.trace].append(self._file.tell())
-        pickle.dump(replace(step, payload={}), self._file)
+        pickle.dump(step, self._file)
 
     def grouped(self) -> Iterator[tuple[str, list[Step]]]:
         """By conversation, or where none is named, by trace."""
@@ -59,29 +61,36 @@ class Steps:
 def turns_of(steps: Sequence[Step]) -> list[Turn]:
     """A span that wraps model calls repeats them, so it is used only where they recorded nothing."""
     with_model = {step.trace for step in steps if step.kind == "model" and (step.shown or step.said)}
+    system: list[Turn] = []
     history: list[Turn] = []
     starts: dict[str, int] = {}
+
+    def add(turns: Sequence[Turn]) -> None:
+        history.extend(turns)
+        system.extend(turn for turn in turns if turn.role == "system")
+
+    def new_among(turns: Sequence[Turn], start: int) -> list[Turn]:
+        cut = max(0, len(history) - len(turns) - _LOOK_BACK)
+        kept = system[:1] if cut else []
+        return unseen(kept + history[cut:], turns, max(0, start - cut) + len(kept))
+
     for step in steps:
         if step.kind == "other" and (step.trace in with_model or not (step.shown or step.said)):
             continue
         start = starts.setdefault(step.trace, len(history))
         if step.kind == "tool":
-            _add_tool(history, step)
+            add(_tool_turns(history[-_LOOK_BACK:], step))
             continue
         with_model.add(step.trace)
-        new = unseen(history, step.shown, start)
-        history += new
+        add(new := new_among(step.shown, start))
         # Two instrumentations may record one call, and an agent's output may be the whole exchange.
         if any(turn.role == "caller" for turn in step.said):
-            history += unseen(history, step.said, start)
+            add(new_among(step.said, start))
         else:
-            recent = [] if any(turn.role != "system" for turn in new) else history[start:][-len(step.said) :]
-            known = any(turn.role == "system" for turn in history)
-            history += [
-                t
-                for t in step.said
-                if not (t.role == "system" and known) and not any(is_same(t, r) for r in recent)
-            ]
+            since = max(start, len(history) - min(len(step.said), _LOOK_BACK))
+            recent = [] if any(turn.role != "system" for turn in new) else history[since:]
+            said = (turn for turn in step.said if not (turn.role == "system" and system))
+            add([turn for turn in said if not any(is_same(turn, earlier) for earlier in recent)])
     return sorted(history, key=lambda turn: turn.role != "system")
 
 
@@ -89,12 +98,12 @@ def has_words(turns: Sequence[Turn]) -> bool:
     return any(turn.role in ("caller", "agent") and turn.text for turn in turns)
 
 
-def _add_tool(history: list[Turn], step: Step) -> None:
+def _tool_turns(history: Sequence[Turn], step: Step) -> list[Turn]:
     if not step.call:
-        return
+        return []
     answered = {turn.tool_call_id for turn in history if turn.tool_call_id}
     if step.call.id in answered:
-        return
+        return []
     waiting = (call for turn in history for call in turn.tool_calls if call.id not in answered)
     asked = next(
         (
@@ -104,12 +113,6 @@ def _add_tool(history: list[Turn], step: Step) -> None:
         ),
         None,
     )
-    if not asked:
-        history.append(Turn(role="agent", text="", tool_calls=(asked := step.call,)))
-    history += [replace(result, tool_call_id=asked.id) for result in step.said if result.text or result.error]
-
-
-def instant_of(text: str | None) -> datetime | None:
-    """Tracing tools write UTC, and some leave the offset out."""
-    moment = datetime.fromisoformat(text) if text else None
-    return moment and (moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    call = [] if asked else [Turn(role="agent", text="", tool_calls=(step.call,))]
+    id = (asked or step.call).id
+    return call + [replace(result, tool_call_id=id) for result in step.said if result.text or result.error]

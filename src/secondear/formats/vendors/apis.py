@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from secondear.formats.conversations.reading import Context, Read, at
+from secondear.formats.tables.times import aware
 from secondear.formats.vendors import retell, vapi
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.downloads import Platform
@@ -125,7 +126,7 @@ def _twilio_account(stated: str | None = None) -> str:
 def _read_twilio(recording: Mapping[str, Any], context: Context) -> Iterator[Read]:
     started = recording.get("start_time") or recording.get("date_created")
     details = {
-        "started_at": started and parsedate_to_datetime(started),
+        "started_at": started and aware(parsedate_to_datetime(started), UTC),
         "call_sid": recording.get("call_sid"),
         "recording_sid": recording["sid"],
         "duration_s": recording.get("duration"),

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 from secondear.formats.conversations.reading import Context, Read
-from secondear.formats.sidecar import turn_times
+from secondear.formats.record_times import is_within_a_call, turn_times
 from secondear.records.conversation import Turn
 from secondear.records.ending import end_reason
 
@@ -21,15 +20,13 @@ def platform_call(
     recordings: Iterable[object] = (),
 ) -> Read:
     """Only what a reader names is kept, so that the rest of a payload, with its secrets, is not."""
-    checked, warnings = [], []
+    checked, warnings = [], list[str]()
     for number, turn in enumerate(turns, 1):
-        start_s, end_s, problem = turn_times(turn.start_s, turn.end_s)
-        checked.append(replace(turn, start_s=start_s, end_s=end_s, words=() if problem else turn.words))
-        warnings += [f"Turn {number} {problem}, so its times were left out."] if problem else []
+        start_s, end_s = turn_times(turn.start_s, turn.end_s, f"Turn {number}", warnings)
+        are_timed = start_s is not None and all(
+            is_within_a_call(word.start_s) and is_within_a_call(word.end_s) for word in turn.words
+        )
+        checked.append(replace(turn, start_s=start_s, end_s=end_s, words=turn.words if are_timed else ()))
     ended = {"end_reason": end_reason(str(ending)), "platform_end_reason": str(ending)} if ending else {}
     read = context.read(id, checked, {**details, "platform": platform, **ended}, platform, recordings)
     return replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
-
-
-def from_epoch(seconds: float | None) -> datetime | None:
-    return datetime.fromtimestamp(seconds, UTC) if seconds else None

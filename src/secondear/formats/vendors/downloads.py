@@ -108,7 +108,7 @@ class Platform:
                 url, body = url.join(response.headers["location"]), None
             elif status in (429, 500, 502, 503, 504) and (tries := tries + 1) < _MOST_TRIES:
                 asked = response.headers.get("retry-after", "")
-                time.sleep(min(_LONGEST_WAIT_S, int(asked) if asked.isdecimal() else 2**tries / 2))
+                time.sleep(min(_LONGEST_WAIT_S, float(asked) if asked.isdecimal() else 2**tries / 2))
             else:
                 raise (Refused if status == 401 and self._is_own(url) else InputError)(
                     f"{url.host} answered {status}"
@@ -121,7 +121,7 @@ class Platform:
             time.monotonic() + self.limits.longest_s,
         )
         for block in response.iter_bytes():
-            if max(size := size + len(block), int(stated) if stated.isdecimal() else 0) > largest_bytes:
+            if max(size := size + len(block), float(stated) if stated.isdecimal() else 0) > largest_bytes:
                 raise InputError(
                     f'it is over {largest_bytes / 1e6:g} MB; "largest_mb" under [downloads] sets that for '
                     "recordings"

@@ -6,7 +6,8 @@ from typing import Any
 
 from secondear.formats.conversations.messages import content_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
-from secondear.formats.vendors.calls import from_epoch, platform_call
+from secondear.formats.record_times import from_epoch
+from secondear.formats.vendors.calls import platform_call
 from secondear.records.conversation import ROLES, Turn
 
 

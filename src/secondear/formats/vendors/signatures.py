@@ -36,12 +36,16 @@ def twilio_signature(secret: str, url: str, form: Iterable[tuple[str, str]] = ()
 
 
 def by_twilio(secret: str, request: Signed) -> bool:
-    parts = urlsplit(request.url)
+    try:
+        parts = urlsplit(request.url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return False
     stated_hash = dict(parse_qsl(parts.query)).get("bodySHA256", "")
     if request.body and not request.form and not _same(stated_hash, hashlib.sha256(request.body).hexdigest()):
         return False
     host = re.sub(r":\d+$", "", parts.netloc)
-    hosts = (host, f"{host}:{parts.port or (443 if parts.scheme == 'https' else 80)}")
+    hosts = (host, f"{host}:{port}")
     given = request.headers.get("x-twilio-signature", "")
     return any(
         _same(given, twilio_signature(secret, parts._replace(netloc=one).geturl(), request.form))

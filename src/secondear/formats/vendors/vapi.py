@@ -6,7 +6,7 @@ from typing import Any
 
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
-from secondear.formats.traces.steps import instant_of
+from secondear.formats.record_times import instant_of
 from secondear.formats.vendors.calls import platform_call
 from secondear.records.conversation import ROLES, Turn
 

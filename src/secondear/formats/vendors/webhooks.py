@@ -59,7 +59,7 @@ class Hooked:
 
 def read_webhook(vendor: str, request: Signed, settings: Settings) -> Hooked | None:
     """None for an event that is not the end of a call."""
-    payload = storable(dict(request.form), "\\u0000") or parse_json(decode_text(request.body, BODY), BODY)
+    payload = storable(dict(request.form)) or parse_json(decode_text(request.body, BODY), BODY)
     context = Context(source=f"{vendor}:", place=BODY, default_id="", zone=settings.zone)
     try:
         hooked = _read(vendor, payload, context)
@@ -96,7 +96,7 @@ def _read(vendor: str, payload: Mapping[str, Any], context: Context) -> Hooked |
                 vendor=vendor,
                 read=read,
                 links=[str(one) for one in api.links(call)],
-                account=call.get("account_sid"),
+                account=str(account) if (account := call.get("account_sid")) else None,
             )
             for read in api.read(payload, context)
         ),

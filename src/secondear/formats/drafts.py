@@ -1,0 +1,20 @@
+"""Writing a file so that it appears whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from secondear.records.errors import InputError
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """The draft lies alone in a hidden folder, and takes the place of `path` if all goes well."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            yield (draft := Path(folder, "draft"))
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error
