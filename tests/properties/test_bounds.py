@@ -20,7 +20,7 @@ from tests.properties.damage import as_json, peak_bytes, saved
 from tests.properties.documents import ASKED, CHAT, attributes
 from tests.properties.test_challenges import SPOKEN, read
 from tests.properties.test_logs import SETTINGS, imported
-from tests.properties.test_sheets import SHEET_XML, with_sheet
+from tests.properties.test_sheets import ROWS, SHEET_XML, as_parquet, with_sheet
 from tests.properties.test_small_parsers import length_of
 
 
@@ -183,3 +183,10 @@ def test_a_record_that_unpacks_hugely_is_refused_and_not_held(start, monkeypatch
 def test_a_far_cell_is_refused_whatever_size_the_sheet_states():
     with pytest.raises(InputError, match="1,048,576 rows by 16,384 columns is over the limit"):
         table(with_sheet(SHEET_XML.replace(b'r="C3"', b'r="XFD1048576"')))
+
+
+def test_a_parquet_page_that_states_two_billion_values_is_refused():
+    data = as_parquet(ROWS)
+    count = data.index(b"\x15\x04", 10) + 1  # of the first page's values, in Thrift's compact form
+    with pytest.raises(InputError, match="cannot read it as Parquet"):
+        table(data[:count] + b"\xfe\xff\xff\xff\x07" + data[count + 1 :])

@@ -46,6 +46,26 @@ def test_an_odd_value_in_a_log_gives_a_conversation_or_a_clear_error(form, old, 
     check_import(swapped(LOGS[form], old, new))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b": 4", b': "4"'),
+        (b": 0", b": 0.0"),
+        (b'"User:', b'" User:'),
+        (b"5}", b'5}, {"human (overall)": NaN}'),
+    ],
+)
+def test_conture_reads_the_same_however_its_values_were_saved(old, new):
+    [chat] = imported(as_json(LOGS["conture"]).replace(old, new))
+    assert (chat.id, chat.turns[0].text) == ("0", "Hi")
+    assert chat.attributes == {"overall_impression": 2, "human_overall": 4.5}
+
+
+def test_conture_names_the_turn_that_lacks_its_words():
+    [failure] = imported(swapped(LOGS["conture"], "User: Hi", None))
+    assert 'turn 1: "user" is missing' in failure.error
+
+
 def test_a_word_with_no_real_time_costs_only_the_words():
     words = [{"word": "a", "start": 1, "end": math.nan}, {"word": "b", "start": 2, "end": 3}]
     entry = {"role": "user", "content": "a b", "words": words}

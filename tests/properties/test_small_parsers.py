@@ -47,10 +47,12 @@ def typed(*valid):
     typed("gap_s>=1.5", "Agent Version!=v2"),
     st.text() | st.integers() | st.floats() | st.booleans() | st.just(10**400),
 )
+@example("id=\udcff", "a")
 def test_any_condition_can_be_tested_or_gives_a_clear_error(text, value):
     with or_a_clear_error():
         condition = Condition.parse(text)
         assert condition.key
+        assert_sound(condition)
         assert condition.holds({condition.key: value}) in (True, False)
         assert not condition.holds({})
 
@@ -67,6 +69,7 @@ def test_a_condition_compares_as_python_does(key, own, wanted):
 
 @seeded(100)
 @given(typed("2026-03-31", "2026-03-31T14:05+02:00", "7d"))
+@example("\udcff")
 @example("0001-01-01")
 @example("9999-12-31T23:59:59-23:00")
 def test_any_dates_give_a_range_or_a_clear_error(text):

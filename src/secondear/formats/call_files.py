@@ -13,7 +13,7 @@ _SPEAKERS = {name: role for name, role in ROLES.items() if role in ("caller", "a
 _SPEAKER_SUFFIX = re.compile(rf"(.+)[._-]({'|'.join(_SPEAKERS)})", re.IGNORECASE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class CallFiles:
     """`base` is the call's path without speaker or extension; a sidecar is that with ".json"."""
 
@@ -71,19 +71,17 @@ def _side(path: PurePosixPath) -> tuple[PurePosixPath, Role] | None:
 
 def _with_distinct_ids(calls: list[CallFiles]) -> list[CallFiles]:
     """Namesakes get as many of their folders as tell them apart, and in one folder their extension."""
-    bases: dict[str, set[PurePosixPath]] = defaultdict(set)
-    for call in calls:
-        bases[call.id].add(call.base)
-    depths = {name: _depth(paths) for name, paths in bases.items()}
-    copies = Counter(call.base for call in calls)
-    return [
-        replace(
-            call,
-            id="/".join(call.base.parts[-depths[call.id] :])
-            + (call.first.path.suffix if copies[call.base] > 1 and None in call.files else ""),
-        )
-        for call in calls
-    ]
+    counts = Counter(call.id for call in calls)
+    bases: dict[str, Counter[PurePosixPath]] = defaultdict(Counter)
+    for call in (call for call in calls if counts[call.id] > 1):
+        bases[call.id][call.base] += 1
+    depths = {name: _depth(set(paths)) for name, paths in bases.items()}
+
+    def renamed(call: CallFiles) -> CallFiles:
+        suffix = call.first.path.suffix if bases[call.id][call.base] > 1 and None in call.files else ""
+        return replace(call, id="/".join(call.base.parts[-depths[call.id] :]) + suffix)
+
+    return [renamed(call) if call.id in bases else call for call in calls]
 
 
 def _depth(paths: set[PurePosixPath]) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
 from secondear.records.errors import InputError
-from secondear.records.uri import is_url, open_uri
+from secondear.records.uri import as_os_errors, is_url, open_uri
 
 Kind: TypeAlias = Literal["audio", "json", "table", "other"]
 
@@ -36,7 +36,7 @@ _JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
 _JUNK_PREFIXES = (".", "~$", "__MACOSX", "__pycache__")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class File:
     uri: str
     kind: Kind
@@ -84,13 +84,18 @@ def _remote(url: str) -> Iterator[tuple[str, bool]]:
     import fsspec
 
     try:
-        filesystem, root = fsspec.core.url_to_fs(url)
-        is_folder = filesystem.isdir(root)
-        paths = sorted(filesystem.find(root)) if is_folder else [filesystem.info(root) and root]
+        with as_os_errors():
+            filesystem, root = fsspec.core.url_to_fs(url)
+            filesystem.invalidate_cache()  # files may have come since it was last listed
+            is_folder = filesystem.isdir(root)
+            paths = sorted(filesystem.find(root)) if is_folder else [filesystem.info(root) and root]
+            filesystem.invalidate_cache()  # it would keep a kilobyte for each
     except FileNotFoundError as error:
         raise InputError(f"{url}: there is no such file or folder; check the address") from error
-    except (ImportError, ValueError, OSError) as error:
-        raise InputError(f"{url} cannot be read: {error}") from error
+    except OSError as error:
+        lacks_s3 = isinstance(error.__cause__, ImportError) and url.startswith("s3")
+        fix = "pip install 'secondear[s3]'" if lacks_s3 else "check the address and the credentials"
+        raise InputError(f"{url} cannot be read ({error}); {fix}") from error
     for path in paths:
         if not any(part.startswith(_JUNK_PREFIXES) for part in path[len(root) :].split("/")):
             yield (url.rstrip("/") + path[len(root.rstrip("/")) :] if is_folder else url), not is_folder

@@ -6,15 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from secondear.audio.decode import open_audio
-from secondear.audio.identity import audio_hash
 from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles, group_calls
 from secondear.formats.call_sheet import NotACallSheet, read_call_sheet
 from secondear.formats.conversations.reading import Read
 from secondear.formats.files import File
-from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
-from secondear.records.conversation import Conversation, Failure, Role, Track
+from secondear.formats.unread_call import UnreadCall
+from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.settings import Settings
 from secondear.records.uri import is_url
@@ -31,13 +30,13 @@ class Recordings:
         self._settings = settings
         self.calls = group_calls([file for file in files if file.kind == "audio"], is_mono)
         self._json = {
-            file.path.with_suffix(""): file.uri for file in files if file.uri.lower().endswith(".json")
+            str(file.path.with_suffix("")): file.uri for file in files if file.uri.lower().endswith(".json")
         }
         self._sheet_details: dict[str, CallDetails] = {}
         sidecars = {self._sidecar(call) for call in self.calls}
         self.unused = [file for file in files if file.kind != "audio" and file.uri not in sidecars]
         self._options = options
-        self._bad_sheets: list[Failure] = []
+        self.bad_sheets: list[Failure] = []
 
     def add_sheet(self, file: File) -> None:
         try:
@@ -48,26 +47,21 @@ class Recordings:
             if isinstance(error, NotACallSheet):
                 log.warning("Not used as a sheet of calls: %s.", error)
             else:
-                self._bad_sheets.append(Failure(source=file.uri, error=str(error)))
+                self.bad_sheets.append(Failure(source=file.uri, error=str(error)))
             return
         for id, details in found.items():
             self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
 
     def __len__(self) -> int:
-        return len(self.calls) + len(self._bad_sheets)
+        return len(self.calls) + len(self.bad_sheets)
 
-    def without(self, claimed: Collection[str]) -> Iterator[Conversation | Failure]:
+    def without(self, claimed: Collection[str]) -> Iterator[UnreadCall]:
         """`claimed` are the files that belong to logged conversations."""
-        yield from self._bad_sheets
-        for call in (call for call in self.calls if call.first.uri not in claimed):
-            try:
-                yield self._read(call)
-            except InputError as error:
-                yield Failure(source=call.first.uri.encode(errors="replace").decode(), error=str(error))
+        return (self._unread(call) for call in self.calls if call.first.uri not in claimed)
 
     def attached(self, read: Read, call: CallFiles) -> Conversation:
         """A logged conversation with its recording. Unless a platform names it, the recording does."""
-        logged, heard = read.conversation, self._read(call, CallDetails(channels=read.channels))
+        logged, heard = read.conversation, self._unread(call, CallDetails(channels=read.channels)).read()
         known = {
             name: value
             for name in _FROM_A_SHEET
@@ -85,53 +79,19 @@ class Recordings:
             warnings=logged.warnings + heard.warnings,
         )
 
-    def _read(self, call: CallFiles, logged: CallDetails | None = None) -> Conversation:
-        if call.first.uri.encode(errors="replace").decode() != call.first.uri:
-            raise InputError("its name is not valid Unicode; rename it")
-        details = self._sheet_details.get(call.id, CallDetails()).over(logged or CallDetails())
-        if sidecar := self._sidecar(call, look_around=not logged):
-            details = read_sidecar(sidecar, self._settings.zone, self._options.date_order).over(details)
-        channels, lengths_s = [], []
-        for role, file in call.files.items():
-            try:
-                with open_audio(file.uri) as stream:
-                    channels.append(stream.channels)
-                    lengths_s += [stream.stated_s] if stream.stated_s else []
-            except InputError as error:
-                raise InputError(f"the {role}'s file, {file.uri}: {error}") if role else error from None
-        conversation = Conversation(id=call.id, source=call.first.uri, warnings=call.warnings)
-        if len(call.files) > 1:
-            tracks = tuple(Track(uri=file.uri, role=role) for role, file in call.files.items())
-            uneven = len(lengths_s) == 2 and min(lengths_s) < 0.7 * max(lengths_s)
-            warnings = (
-                "The two speakers' files differ much in length; both are taken to start together.",
-            ) * uneven
-            conversation = replace(conversation, tracks=tracks, channel_map_declared=True, warnings=warnings)
-        else:
-            conversation = self._with_channels(conversation, channels[0], details)
-        return replace(details.applied_to(conversation), audio_hash=audio_hash(conversation.tracks))
-
-    def _with_channels(self, call: Conversation, count: int, details: CallDetails) -> Conversation:
-        mixed = replace(call, tracks=(Track(uri=call.source),))
-        if count == 1 or details.channels == "mixed":
-            return mixed
-        if count > 2 and not details.channels:
-            warning = f"Its {count} channels were mixed. To measure the speakers apart, give a channel map."
-            return replace(mixed, warnings=(*call.warnings, warning))
-        agent = int(self._settings.agent_channel == "right")
-        channels: dict[Role, int] = details.channels or {"caller": 1 - agent, "agent": agent}
-        if max(channels.values()) >= count:
-            raise InputError(
-                f"the channel map names channel {max(channels.values())}; it has 0 to {count - 1}"
-            )
-        tracks = tuple(
-            Track(uri=call.source, channel=channels[role], role=role) for role in ("caller", "agent")
+    def _unread(self, call: CallFiles, logged: CallDetails | None = None) -> UnreadCall:
+        return UnreadCall(
+            call=call,
+            details=self._sheet_details.get(call.id, CallDetails()).over(logged or CallDetails()),
+            sidecar=self._sidecar(call, look_around=not logged),
+            agent_channel=self._settings.agent_channel,
+            zone=self._settings.zone,
+            options=self._options,
         )
-        return replace(call, tracks=tracks, channel_map_declared=bool(details.channels))
 
     def _sidecar(self, call: CallFiles, look_around: bool = True) -> str | None:
         for path in (call.base, call.first.path):
-            if uri := self._json.get(path):
+            if uri := self._json.get(str(path)):
                 return uri
             if (
                 look_around

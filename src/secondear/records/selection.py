@@ -50,6 +50,7 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        _check_characters("--where", text)
         match = re.fullmatch(r"([^=!<>]+)(!=|<=|>=|==?|<|>)(.*)", text, re.DOTALL)
         if not match or not match[1].strip():
             raise InputError(f'--where "{text}" is not a condition; write KEY=VALUE, or use !=, < or >')
@@ -127,6 +128,7 @@ class Selection:
 
 
 def instant(option: str, text: str, zone: tzinfo, days_later: int = 0) -> datetime:
+    _check_characters(option, text)
     try:
         if ago := re.fullmatch(r"(\d+)([hdw])", text):
             return datetime.now(UTC) - timedelta(hours=int(ago[1]) * _UNIT_HOURS[ago[2]])
@@ -139,3 +141,9 @@ def instant(option: str, text: str, zone: tzinfo, days_later: int = 0) -> dateti
     except (ValueError, OverflowError):
         raise InputError(f'{option} "{text}" is not a time; write a date like 2026-03-31, or 7d') from None
     return moment
+
+
+def _check_characters(option: str, text: str) -> None:
+    """A shell passes on bytes that are not UTF-8, and no database takes those or NUL."""
+    if re.search("[\0\ud800-\udfff]", text):
+        raise InputError(f"{option} {text!a} holds a character that is not valid; type it again")

@@ -26,8 +26,12 @@ _BETWEEN_RECORDS = re.compile(r"(?:[\s,\ufeff\x1a]|(?:#|//).*)*+")
 
 
 def read_parquet(data: bytes, source: str, options: TableOptions) -> Table:
+    from pyarrow import parquet
+
     scan = pl.scan_parquet(io.BytesIO(data))
     check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), source)
+    # On a damaged page that states a huge size, pyarrow raises an error, but polars ends the process.
+    parquet.ParquetFile(io.BytesIO(data)).scan_contents()
     frame = scan.collect()
     numeric = {cells.name for cells in frame if cells.dtype.is_numeric()}
     lines = pl.int_range(1, frame.height + 1, eager=True)

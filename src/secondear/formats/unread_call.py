@@ -1,0 +1,70 @@
+"""One call's files to a conversation. It carries all that this takes, so that any machine can do it."""
+
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+from secondear.audio.identity import hash_of_files, probe
+from secondear.formats.call_details import CallDetails
+from secondear.formats.call_files import CallFiles
+from secondear.formats.sidecar import read_sidecar
+from secondear.formats.tables import TableOptions
+from secondear.records.conversation import Conversation, Failure, Role, Track
+from secondear.records.errors import InputError
+
+_UNEVEN = "The two speakers' files differ much in length; both are taken to start together."
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnreadCall:
+    call: CallFiles
+    details: CallDetails  # from sheets and logs
+    sidecar: str | None
+    agent_channel: str
+    zone: tzinfo
+    options: TableOptions
+
+    def read_or_fail(self) -> Conversation | Failure:
+        try:
+            return self.read()
+        except InputError as error:
+            return Failure(source=self.call.first.uri.encode(errors="replace").decode(), error=str(error))
+
+    def read(self) -> Conversation:
+        call, details = self.call, self.details
+        if call.first.uri.encode(errors="replace").decode() != call.first.uri:
+            raise InputError("its name is not valid Unicode; rename it")
+        if self.sidecar:
+            details = read_sidecar(self.sidecar, self.zone, self.options.date_order).over(details)
+        probes = []
+        for role, file in call.files.items():
+            try:
+                probes.append(probe(file.uri))
+            except InputError as error:
+                raise InputError(f"the {role}'s file, {file.uri}: {error}") if role else error from None
+        conversation = Conversation(id=call.id, source=call.first.uri, warnings=call.warnings)
+        if len(call.files) > 1:
+            tracks = tuple(Track(uri=file.uri, role=role) for role, file in call.files.items())
+            lengths_s = [one.stated_s for one in probes if one.stated_s]
+            warnings = (_UNEVEN,) if len(lengths_s) == 2 and min(lengths_s) < 0.7 * max(lengths_s) else ()
+            conversation = replace(conversation, tracks=tracks, channel_map_declared=True, warnings=warnings)
+        else:
+            conversation = self._with_channels(conversation, probes[0].channels, details)
+        return replace(details.applied_to(conversation), audio_hash=hash_of_files(one.hash for one in probes))
+
+    def _with_channels(self, call: Conversation, count: int, details: CallDetails) -> Conversation:
+        mixed = replace(call, tracks=(Track(uri=call.source),))
+        if count == 1 or details.channels == "mixed":
+            return mixed
+        if count > 2 and not details.channels:
+            warning = f"Its {count} channels were mixed. To measure the speakers apart, give a channel map."
+            return replace(mixed, warnings=(*call.warnings, warning))
+        agent = int(self.agent_channel == "right")
+        channels: dict[Role, int] = details.channels or {"caller": 1 - agent, "agent": agent}
+        if max(channels.values()) >= count:
+            raise InputError(
+                f"the channel map names channel {max(channels.values())}; it has 0 to {count - 1}"
+            )
+        tracks = tuple(
+            Track(uri=call.source, channel=channels[role], role=role) for role in ("caller", "agent")
+        )
+        return replace(call, tracks=tracks, channel_map_declared=bool(details.channels))
