@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fetches llama-server and converts the small models that some tests run, once.
+# Fetches the programs and converts the small models that some tests run, once.
 set -euo pipefail
 models=${SECONDEAR_TEST_MODELS:-$HOME/.cache/secondear-test-models}
 mkdir -p "$models"
@@ -10,6 +10,10 @@ if ! command -v llama-server >/dev/null && [ ! -x "$models/llama.cpp/bin/llama-s
     command -v micromamba >/dev/null || { echo "Install llama-server or micromamba first." >&2; exit 1; }
     micromamba create --quiet --yes --prefix "$models/llama.cpp" --channel conda-forge 'llama.cpp=*=cpu*'
 fi
+
+# rclone is the S3 server of the tests. Debian's build is too old to serve S3.
+[ -x "$models/rclone/bin/rclone" ] ||
+    micromamba create --quiet --yes --prefix "$models/rclone" --channel conda-forge rclone
 
 [ -f "$models/minilm/onnx/model.onnx" ] ||
     .venv/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model.onnx --quiet --local-dir "$models/minilm"

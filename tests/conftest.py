@@ -8,12 +8,12 @@ from urllib.request import urlopen
 import pytest
 
 from benchmarks.corpus import DATA
+from tests.cluster import MODELS
 from tests.postgres import Postgres, programs
 from tests.provider import Provider
 from tests.server import Server, free_port
 
 NO_DATA = "the public data is not beside this checkout"
-MODELS = Path(os.environ.get("SECONDEAR_TEST_MODELS", Path.home() / ".cache/secondear-test-models"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,6 +34,7 @@ def own_folder(tmp_path, monkeypatch):
             (
                 "SECONDEAR_TOKEN",
                 "SECONDEAR_AGENT",
+                "AWS_",
                 "ELEVENLABS_",
                 "SECONDEAR_WORKSPACE",
                 "SECONDEAR_DATABASE",
@@ -53,9 +54,8 @@ def own_folder(tmp_path, monkeypatch):
 def postgres():
     if not programs():
         pytest.skip("PostgreSQL is not installed")
-    server = Postgres()
-    yield server
-    server.remove()
+    with Postgres(durable=False) as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -95,6 +95,7 @@ def prepared(path):
 
 
 whisper, minilm, smollm, piper = map(prepared, ("whisper-tiny", "minilm", "smollm2", "piper"))
+rclone = prepared("rclone/bin/rclone")
 pipecat_python, torch_python = prepared("pipecat/bin/python"), prepared("torch/bin/python")
 
 

@@ -19,8 +19,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self):
-        self.port, self._numbers = free_port(), count()
+    def __init__(self, durable=True):
+        self.port, self._numbers, self._durable = free_port(), count(), durable
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         self._folder = tempfile.mkdtemp()
         if self._user:
@@ -31,13 +31,16 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync=off"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync={self._durable}"
         self._run("pg_ctl", "start", "--options", options, "--log", f"{self._folder}/log")
 
     def crash(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def remove(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self.crash()
         shutil.rmtree(self._folder)
 

@@ -1,6 +1,6 @@
 import os
 
-from secondear.runtime.executor import ProcessExecutor
+from secondear.runtime.processes import ProcessExecutor
 
 
 def test_a_crash_or_an_error_fails_only_its_own_item():

@@ -9,7 +9,7 @@ import soundfile
 from secondear.audio.stream import BLOCK_SAMPLES, CUT_SHORT, Samples, Stream
 from secondear.audio.wav_header import stated_length
 from secondear.records.errors import InputError
-from secondear.records.uri import open_uri
+from secondear.records.uri import open_whole
 
 LONGEST_S = 6 * 3600
 RATES_HZ = (2000, 768_000)
@@ -21,11 +21,17 @@ _SOUNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b".snd
 @contextmanager
 def open_audio(uri: str) -> Iterator[Stream]:
     with ExitStack() as stack:
-        try:
-            stream = stream_of(stack.enter_context(open_uri(uri)), stack)
-        except OSError as error:
-            raise InputError(f"the file cannot be opened: {error.strerror or error}") from error
+        with opening():
+            stream = stream_of(stack.enter_context(open_whole(uri)), stack)
         yield stream
+
+
+@contextmanager
+def opening() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"the file cannot be opened: {error.strerror or error}") from error
 
 
 def stream_of(file: BinaryIO, stack: ExitStack) -> Stream:

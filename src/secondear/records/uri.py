@@ -1,9 +1,16 @@
 """A place where a file lies: a local path, or an fsspec URL."""
 
 import hashlib
+import io
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 from urllib.parse import urlsplit, urlunsplit
+
+_BLOCK_BYTES = 16 << 20
 
 
 def is_url(uri: str) -> bool:
@@ -15,15 +22,74 @@ def open_uri(uri: str) -> BinaryIO:
         return Path(uri).open("rb")
     import fsspec
 
-    filesystem, path = fsspec.core.url_to_fs(uri)
-    return cast(BinaryIO, filesystem.open(path, "rb"))
+    with as_os_errors():
+        filesystem, path = fsspec.core.url_to_fs(uri)
+        return io.BufferedReader(_Remote(filesystem.open(path, "rb", block_size=_BLOCK_BYTES)))
+
+
+@contextmanager
+def open_whole(uri: str) -> Iterator[BinaryIO]:
+    """A remote file is fetched first, since a decoder would take a lost connection for the end of it."""
+    with open_uri(uri) as file:
+        if not is_url(uri):
+            yield file
+            return
+        with TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy, 1 << 20)
+            copy.seek(0)
+            yield copy
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """Each file system's client has errors of its own, such as for a missing key or a lost connection."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise OSError(str(error) or type(error).__name__) from error
+
+
+class _Remote(io.RawIOBase):
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        with as_os_errors():
+            self._file.seek(offset, whence)
+        return self.tell()
+
+    def tell(self) -> int:
+        return int(self._file.tell())
+
+    def readinto(self, buffer: Any) -> int:
+        with as_os_errors():
+            data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
 
 
 def content_hash(uri: str) -> str:
-    digest = hashlib.sha256()
     with open_uri(uri) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
+        return hash_of_file(file)
+
+
+def hash_of_file(file: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    file.seek(0)
+    while block := file.read(1 << 20):
+        digest.update(block)
     return digest.hexdigest()
 
 

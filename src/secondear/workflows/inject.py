@@ -13,7 +13,7 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS, SEVERITIES, PlantedClip, Severity
 from secondear.records.progress import OnProgress, Progress, quietly
-from secondear.runtime.executor import ProcessExecutor
+from secondear.runtime.processes import ProcessExecutor
 from secondear.store import conversations, runs
 from secondear.workflows.arguments import as_paths, chosen_from
 from secondear.workflows.checking import Checking

@@ -16,6 +16,7 @@ from secondear.records.score import Source
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.records.spending import Spending
+from secondear.runtime.executor import Executor
 from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
@@ -43,6 +44,7 @@ class MainJob:
     spending: Spending
     panel: "Panel | None" = None
     transcriber: Transcriber | None = None
+    cluster: Executor | None = None
     also_shown: Sequence[Source] = ()  # whose scores were stored with the conversations
     on_progress: OnProgress = quietly
 
@@ -65,11 +67,13 @@ class MainJob:
             checking=checking,
             scorers=scorers,
             transcriber=self.transcriber,
+            cluster=self.cluster,
             selection=selection,
             run=number,
             on_progress=self.on_progress,
         )
         measuring.measure(incoming, workers)
+        space.warn_of_demo()
         for table in event_sheets:
             measuring.failed += store_events(space, table, None)[2]
         sources = [

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from secondear.audio.identity import require_unchanged
 from secondear.audio.transcribe import Transcriber
@@ -10,7 +11,8 @@ from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.selection import Selection, field_name
-from secondear.runtime.executor import ProcessExecutor
+from secondear.runtime.executor import Executor
+from secondear.runtime.processes import ProcessExecutor
 from secondear.scorers.scorer import Scorer
 from secondear.store import assessments, conversations, runs
 from secondear.store.bulk import NewRows
@@ -32,9 +34,11 @@ class _NewChats:
     selection: Selection
 
 
-def _work(item: Job | _NewChats) -> Job | tuple[NewRows, set[int]]:
+def _work(was_read_earlier: bool, item: Job | _NewChats) -> Job | tuple[NewRows, set[int]]:
     """Chats come back as rows, with the selected positions. That leaves the driver little but writing."""
     if isinstance(item, Job):
+        if was_read_earlier:
+            require_unchanged(item.scored.conversation)
         return carry_out(item)
     done = [carry_out(job) for job in item.jobs]
     return NewRows.of(job.scored for job in done), {
@@ -52,6 +56,7 @@ class Measuring:
     checking: Checking
     scorers: Sequence[Scorer] = ()
     transcriber: Transcriber | None = None
+    cluster: Executor | None = None
     selection: Selection = field(default_factory=Selection)
     run: int | None = None  # which is told the conversations that were selected
     keeps_known: bool = False  # a call that is read again keeps the channel map that it has
@@ -67,8 +72,9 @@ class Measuring:
     _unchanged: set[int] = field(default_factory=set)  # the positions of records that are stored as they are
 
     def measure(self, incoming: Incoming, workers: int | None = None) -> None:
-        with ProcessExecutor(workers, most_items=incoming.count) as executor:
-            for item, result in executor.map(_work, self._worth_a_worker(incoming)):
+        with ProcessExecutor(workers, most_items=incoming.count) as here:  # it starts none until asked
+            work = partial(_work, incoming.from_workspace)
+            for item, result in (self.cluster or here).map(work, self._worth_a_worker(incoming)):
                 jobs = [item] if isinstance(item, Job) else item.jobs
                 if isinstance(result, Exception):
                     for job in jobs:
@@ -129,9 +135,7 @@ class Measuring:
                     self._unchanged.add(position)
                 jobs.append(job)
                 position += 1
-            heavy = [
-                job for job in jobs if job.is_heavy and (not incoming.from_workspace or self._intact(job))
-            ]
+            heavy = [job for job in jobs if job.is_heavy]
             light = [job for job in jobs if not job.is_heavy]
             if position > _WORTH_WORKERS and not identities.has_awaited:
                 known = {new.key for new, old in pairs if old or new.grows}
@@ -154,14 +158,6 @@ class Measuring:
             runs.add(db, self.run, {position: one.key for position, one in members.items()})
         self.selected += len(members)
         self.planted += sum(one.origin == "planted" for one in members.values())
-
-    def _intact(self, job: Job) -> bool:
-        try:
-            require_unchanged(job.scored.conversation)
-        except InputError as error:
-            self._fail(job.scored.conversation.source, error)
-            return False
-        return True
 
     def _store(self, jobs: Sequence[Job]) -> None:
         if not jobs:

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from secondear.analysis.incidents import find_incidents
-from secondear.audio.excerpts import Preview, preview, to_mp3
+from secondear.audio.excerpts import Preview, preview
 from secondear.audio.identity import require_unchanged
+from secondear.audio.mp3 import to_mp3
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.scored import ScoredConversation
-from secondear.runtime.executor import ProcessExecutor
+from secondear.runtime.processes import ProcessExecutor
 
 __all__ = ["Preview", "excerpt", "make_previews"]
 

@@ -1,6 +1,7 @@
 """The main job: read, measure, judge."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +16,8 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
 from secondear.records.spending import Confirm, spending_for
+from secondear.runtime.cluster import ClusterExecutor
+from secondear.runtime.executor import in_threads
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.checking import Checking
 from secondear.workflows.export import selected
@@ -52,13 +55,15 @@ def run(
     until: str | None = None,
     by: Sequence[str] | str = (),
     workers: int | None = None,
+    cluster: str | None = None,
     workspace: PathLike | None = None,
     table_options: TableOptions | None = None,
     on_progress: OnProgress = quietly,
 ) -> RunResult:
     """Measures and judges the conversations in `sources`, or with none, those that the workspace holds.
 
-    Only what has changed is done again. `confirm` is shown what would go to a provider, and may refuse.
+    Only what has changed is done again. `cluster` is the address of a Dask scheduler.
+    `confirm` is shown what would go to a provider, and may refuse.
     An item that cannot be read or scored is listed under `failed`; anything else that the user must
     mend raises InputError.
     """
@@ -70,7 +75,12 @@ def run(
     if agent_channel and not paths:
         raise InputError("--agent-channel says how to read recordings; give their folder too")
     found = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
-    incoming = found.incoming(space, selection) if paths else stored_conversations(space, rated, selection)
+    remote = ClusterExecutor(cluster) if cluster is not None else None
+    incoming = (
+        found.incoming(space, selection, remote.in_order if remote else in_threads)
+        if paths
+        else stored_conversations(space, rated, selection)
+    )
     limits = {"concurrency": concurrency, "timeout_s": timeout}
     spending = spending_for(space.settings.judging, limits, max_cost, dry_run, confirm)
     judges, rubrics = as_list(judge), as_paths([rubric])
@@ -90,14 +100,11 @@ def run(
         spending=spending,
         panel=panel,
         transcriber=transcriber,
+        cluster=remote,
         on_progress=on_progress,
     )
-    return job.carry_out(incoming, selection, as_list(by), workers, found.event_sheets)
-
-
-def demo(**options: Any) -> RunResult:
-    """`run` on the bundled calls, which are synthetic."""
-    return run(SAMPLES, **options)
+    with remote or nullcontext():
+        return job.carry_out(incoming, selection, as_list(by), workers, found.event_sheets)
 
 
 def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:

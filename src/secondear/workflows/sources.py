@@ -14,10 +14,12 @@ from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import Table, TableOptions, read_table
 from secondear.formats.traces.steps import Step, Steps, has_words, turns_of
+from secondear.formats.unread_call import UnreadCall
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
+from secondear.runtime.executor import InOrder, in_threads
 from secondear.workflows.workspace import Workspace
 
 _PLATFORMS = ("vapi:", "retell:", "twilio:")
@@ -89,7 +91,8 @@ class Sources:
             'also "vapi:", "retell:" and "twilio:". "import" takes sheets of ratings and of events too.'
         )
 
-    def incoming(self, space: Workspace, selection: Selection) -> Incoming:
+    def incoming(self, space: Workspace, selection: Selection, in_order: InOrder = in_threads) -> Incoming:
+        """`in_order` says where the recordings are opened and hashed."""
         if not self.has_conversations:
             raise self.unrecognised()
         for file in self.others:
@@ -108,15 +111,16 @@ class Sources:
             pulls = [Pull(name, space, selection, self._recordings) for name in self._platforms]
         is_counted = not (self._logs or self._turn_sheets or pulls)
         return Incoming(
-            pages=self._pages(pulls),
+            pages=self._pages(pulls, in_order),
             count=len(self._recordings) if is_counted else None,
             has_audio=bool(len(self._recordings) or pulls),
         )
 
     def _pages(
-        self, pulls: Sequence[Iterable[list[Conversation | Failure]]]
+        self, pulls: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
     ) -> Iterator[list[Conversation | Failure]]:
-        nearby, page, size, total = Nearby(self._recordings.calls), [], 0, 0
+        nearby = Nearby(self._recordings.calls if self._logs or self._turn_sheets else [])
+        page, size, total = [], 0, 0
         for source, found in self._logged():
             page.append(item := self._conversation(source, found, nearby))
             size += sum(len(turn.text) for turn in item.turns) if isinstance(item, Conversation) else 0
@@ -130,7 +134,10 @@ class Sources:
                 "trace has them only if its instrumentation records content."
             )
         yield page
-        yield from ([item] for item in self._recordings.without(nearby.claimed))
+        yield [*self._recordings.bad_sheets]
+        yield from (
+            [one] for one in in_order(UnreadCall.read_or_fail, self._recordings.without(nearby.claimed))
+        )
         for pull in pulls:
             yield from pull
 

@@ -1,0 +1,78 @@
+"""A pool of worker processes that survives the death of one."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any, Self
+
+import loky
+
+from secondear.runtime.executor import Executor, Item, Result
+
+# Each worker has one core; a library's own threads would only compete with the other workers.
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+# Else glibc hands each call's arrays back to the kernel, which has to zero them again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+
+
+class ProcessExecutor(Executor):
+    """Uses loky, whose workers do not import the user's script, so scripts need no `__main__` guard."""
+
+    def __init__(self, workers: int | None = None, most_items: int | None = None) -> None:
+        self._workers = min(workers or loky.cpu_count(), most_items or 1024)
+        self._pool: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._stop(kill=error_type is not None)
+
+    @property
+    def _room(self) -> int:
+        return 2 * self._workers
+
+    def _first_of(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
+    def _was_killed(self, future: Future[Any]) -> bool:
+        return isinstance(future.exception(), BrokenExecutor)
+
+    def _recover(self) -> None:
+        self._stop(kill=True)
+
+    def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+        if self._pool is None:
+            self._pool = loky.ProcessPoolExecutor(
+                self._workers,
+                initializer=_start_worker,
+                initargs=(os.getpid(),),
+                env=_ONE_THREAD | _KEEP_MEMORY,
+            )
+        future: Future[Result] = Future()
+        try:
+            future = self._pool.submit(work, item)
+        except BrokenExecutor as error:
+            future.set_exception(error)
+        return future
+
+    def _stop(self, kill: bool) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=kill)
+            self._pool = None
+
+
+def _start_worker(driver_pid: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    gc.set_threshold(50_000)  # at the default, scanning for cycles takes a fifth of the time
+    threading.Thread(target=_exit_with, args=(driver_pid,), daemon=True).start()
+
+
+def _exit_with(driver_pid: int) -> None:
+    while os.name != "posix" or os.getppid() == driver_pid:
+        time.sleep(1)
+    os._exit(1)
