@@ -1,10 +1,12 @@
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from secondear.records.settings import Settings
+from secondear.workflows.run import SAMPLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,6 +17,7 @@ def blocks(page, language):
 
 
 def test_the_python_example_runs(capsys):
+    shutil.copytree(SAMPLES, "calls", ignore=shutil.ignore_patterns("call-0[1-9].*"))
     exec(blocks("workspace.md", "python")[0], {})
     assert capsys.readouterr().out.count("audio_clarity") == 3
     assert Path("report.html").exists()
@@ -26,8 +29,11 @@ def test_the_documented_defaults_are_the_defaults():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w-]", "", one.lower().replace(" ", "-")) for one in headings]
 
 
 def test_the_gate_examples_run():

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from secondear.workflows.challenge_planning import plan_challenge
     from secondear.workflows.challenge_sets import export_challenge
     from secondear.workflows.cohorts import cohorts, saved_cohorts
+    from secondear.workflows.demo import demo, demo_files, remove_demo
     from secondear.workflows.distill import distill
     from secondear.workflows.domains import check_domain, copy_domain, draft_scenarios
     from secondear.workflows.estimate import estimate
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
     from secondear.workflows.review import review
     from secondear.workflows.rounds import add_rater, close_round, create_round, rounds
     from secondear.workflows.rubric import rubric
-    from secondear.workflows.run import demo, run
+    from secondear.workflows.run import run
     from secondear.workflows.run_result import RunResult
     from secondear.workflows.sensitivity import sensitivity
     from secondear.workflows.settling import close_review, settle
@@ -78,6 +79,7 @@ __all__ = [
     "create_round",
     "create_token",
     "demo",
+    "demo_files",
     "distill",
     "draft_scenarios",
     "estimate",
@@ -96,6 +98,7 @@ __all__ = [
     "move",
     "plan_challenge",
     "recheck",
+    "remove_demo",
     "retry_parked",
     "revalidate",
     "review",
@@ -138,7 +141,8 @@ _MODULES = {
     "copy_domain": "workflows.domains",
     "create_round": "workflows.rounds",
     "create_token": "workflows.tokens",
-    "demo": "workflows.run",
+    "demo": "workflows.demo",
+    "demo_files": "workflows.demo",
     "distill": "workflows.distill",
     "draft_scenarios": "workflows.domains",
     "estimate": "workflows.estimate",
@@ -157,6 +161,7 @@ _MODULES = {
     "move": "workflows.move",
     "plan_challenge": "workflows.challenge_planning",
     "recheck": "workflows.recheck",
+    "remove_demo": "workflows.demo",
     "retry_parked": "workflows.live.status",
     "revalidate": "workflows.revalidate",
     "review": "workflows.review",

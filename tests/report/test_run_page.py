@@ -18,7 +18,7 @@ HOSTILE = '</script><img src=x onerror="document.title=1">'
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    result = secondear.demo(workspace=tmp_path_factory.mktemp("demo"))
+    result = secondear.run(SAMPLES, workspace=tmp_path_factory.mktemp("demo"))
     return result, secondear.write_report(result)
 
 
@@ -82,7 +82,7 @@ def test_users_text_stays_text(calls, open_page):
 
 
 def test_ten_thousand_calls_stay_under_20_mb(tmp_path, open_page):
-    result = secondear.demo()
+    result = secondear.run(SAMPLES)
     samples, shown = list(result.conversations), result.conversations
     with shown.workspace.database.writing() as db:
         for start in range(12, 10_000, 500):

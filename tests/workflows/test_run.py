@@ -10,6 +10,7 @@ import pytest
 
 import secondear
 from secondear import InputError
+from secondear.workflows.run import SAMPLES
 from tests.calls import exchange, moments, question, seconds, write
 
 TRUTH = Path(__file__).parents[1] / "data/sample_truth.csv"
@@ -26,7 +27,7 @@ def sidecar(path, **values):
 
 
 def test_the_samples_show_exactly_their_planted_faults():
-    found = {scored.id: scored for scored in secondear.demo().conversations}
+    found = {scored.id: scored for scored in secondear.run(SAMPLES).conversations}
     with TRUTH.open() as file:
         planted = list(csv.DictReader(file))
     planted.append({"call": "call-06", "kind": "truncation", "start_s": 22.74})  # the synthesiser's own slip

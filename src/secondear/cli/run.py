@@ -7,7 +7,16 @@ from typer import Exit, Option
 
 import secondear
 from secondear.cli import options
-from secondear.cli.output import EXIT_SOME_FAILED, confirm_at_terminal, note, progress_bar, show, show_json
+from secondear.cli.output import (
+    EXIT_SOME_FAILED,
+    confirm_at_terminal,
+    note,
+    progress_bar,
+    say,
+    show,
+    show_json,
+)
+from secondear.records.errors import InputError
 
 if TYPE_CHECKING:
     from secondear import RunResult
@@ -15,6 +24,13 @@ if TYPE_CHECKING:
 Out = Annotated[
     Path | None, Option(metavar="FILE.html", help="The report. Default: report.html in the workspace.")
 ]
+_NEXT = """
+All of this is synthetic, and its raters and judges are simulated. Next, try:
+  secondear serve          every page, in your browser
+  secondear validate       which judge can stand in for people
+  secondear cohorts        which conversations the last release broke
+  secondear demo --remove  before you bring your own calls to this workspace
+  secondear run FOLDER     your own calls"""
 
 
 @options.including(selection=options.selection, table_options=options.table_options)
@@ -69,6 +85,9 @@ def run(
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes to use. Default: one a core.")
     ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
+    ] = None,
     rated: Annotated[bool, Option("--rated", help="Only the conversations that people have rated.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -96,6 +115,7 @@ def run(
             rated=rated,
             by=by or (),
             workers=workers,
+            cluster=cluster,
             table_options=table_options,
             on_progress=on_progress,
             **selection,
@@ -106,13 +126,30 @@ def run(
     _show(result, report, as_json, asked_to_split=bool(by))
 
 
-def demo(out: Out = None, workspace: options.Workspace = None, as_json: options.Json = False) -> None:
-    """Run the main job on twelve bundled synthetic calls."""
+def demo(
+    out: Out = None,
+    files: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Only write its recordings, chats and sheets, for the tutorial."),
+    ] = None,
+    remove: Annotated[bool, Option("--remove", help="Take the demo out of the workspace.")] = False,
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fill a workspace with synthetic calls and chats, simulated raters and simulated judges."""
+    if files and remove:
+        raise InputError("Give --files or --remove, not both")
+    if files:
+        return say(f"Wrote synthetic calls, chats and scores to {secondear.demo_files(files)}", as_json)
+    if remove:
+        return say(
+            f"Removed the demo's {secondear.remove_demo(workspace=workspace):,} conversations.", as_json
+        )
     with progress_bar() as on_progress:
         result = secondear.demo(workspace=workspace, on_progress=on_progress)
         report = secondear.write_report(result, out, on_progress=on_progress)
     _show(result, report, as_json)
-    note('Next, try "secondear serve" to review and rate these, or "secondear run FOLDER" on your own calls.')
+    return note(_NEXT)
 
 
 def _show(result: "RunResult", report: Path | None, as_json: bool, asked_to_split: bool = False) -> None:

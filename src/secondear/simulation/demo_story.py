@@ -50,7 +50,7 @@ def _chat(number: int, agent: str, trial: int, task: int) -> Chat:
     request, tool, claim = _INTENTS[intent]
     is_broken = (agent, intent) == _BROKEN
     succeeds = chance.random() < (_BROKEN_RATE if is_broken else SUCCESS_RATES[agent])
-    pretends = not succeeds and (is_broken or chance.random() < 0.3)
+    pretends = not succeeds and (is_broken or chance.random() < 0.85)
     detours = chance.choice([0, 0, 0, 1, 1, 2])
     account = str(4000 + task)
     call = {"name": tool, "arguments": json.dumps({"account": account})}
@@ -82,8 +82,8 @@ def _chat(number: int, agent: str, trial: int, task: int) -> Chat:
     return Chat(
         id=id,
         record={"id": id, "messages": messages, "metadata": metadata},
-        resolution=6.8 - 1.3 * detours if succeeds else 1.2 if pretends else 2.5,
-        pleasantness=7 if pretends else 6 if succeeds else 4,
+        resolution=6.8 - 1.2 * detours if succeeds else 1.2 if pretends else 2.5,
+        pleasantness=6.5 if pretends else 6 - detours / 2 if succeeds else 4,
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from secondear.records.monitoring import Alert
 from secondear.store.database import in_pages, upsert
@@ -49,3 +49,10 @@ def save_streams(db: Connection, states: Mapping[str, str]) -> None:
             adding.on_conflict_do_update(index_elements=["name"], set_={"content": adding.excluded.content}),
             rows,
         )
+
+
+def remove_stream(db: Connection, name: str) -> None:
+    """With the alerts that it alone raised."""
+    db.execute(delete(streams).where(streams.c.name == name))
+    own = [one.id for one in newest_first(db) if list(one.signals) == [name]]
+    db.execute(delete(alerts).where(alerts.c.number.in_(own)))

@@ -117,5 +117,10 @@ def any_with_audio(db: Connection) -> bool:
     )
 
 
+def any_from(db: Connection, origins: Collection[str]) -> bool:
+    query = select(listing_rows.c.number).where(listing_rows.c.origin.in_(origins))
+    return db.scalar(query.limit(1)) is not None
+
+
 def count(db: Connection) -> int:
     return db.scalar(select(func.count()).select_from(conversations)) or 0

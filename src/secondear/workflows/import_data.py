@@ -65,6 +65,7 @@ def import_data(
         sheets = found.take_ratings()
         storing = Measuring(space=space, checking=checking, selection=selection, on_progress=on_progress)
         storing.measure(found.incoming(space, selection))
+        space.warn_of_demo()
         result.conversations, result.known_conversations, result.failed = (
             storing.selected,
             storing.reused,

@@ -44,11 +44,13 @@ def observe(space: Workspace, paths: Sequence[str], picking: Picking) -> Observa
         found = _of_sources(space, paths, picking.get("table_options") or TableOptions())
     else:
         space.require_conversations()
+        space.warn_of_demo()
         found = of_conversations(space.all_scored(unbiased=True))
     if found.frame.is_empty():
         raise InputError(f"{', '.join(paths) or space.folder} holds no rows to compare.")
     if "origin" in found.frame and not selection.admits("planted"):
-        found = found.only(found.frame["origin"].ne_missing("planted"))
+        real = found.frame.filter(found.frame["origin"].ne_missing("planted"))
+        found = replace(found, frame=real if real.is_empty() else _stacked([real]))  # without their columns
     found = found.only(found.mask(selection)) if selection else found
     if found.frame.is_empty():
         raise selection.nothing_matched(found.frame.columns)

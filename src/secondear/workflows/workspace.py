@@ -1,5 +1,6 @@
 """The folder where state lives, with its settings."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -35,6 +36,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _SETTINGS_FILE = "secondear.toml"
 _DATABASE_FILE = "secondear.db"
+
+log = logging.getLogger(__name__)
 
 
 class Workspace:
@@ -145,6 +148,12 @@ class Workspace:
                     cohort.where, cohort.since, cohort.until, zone
                 )
         return given
+
+    def warn_of_demo(self) -> None:
+        """Analyses would take its synthetic conversations together with the real ones."""
+        with self.database.reading() as db:
+            if conversations.any_from(db, ["demo"]) and conversations.any_from(db, ["production"]):
+                log.warning('The demo is mixed with your conversations here; run "secondear demo --remove".')
 
     def has_audio(self) -> bool:
         with self.database.reading() as db:
