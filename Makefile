@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint lock
+export SECONDEAR_PEERS ?= $(HOME)/.cache/secondear-peers
+
+.PHONY: run test lint bench lock
 
 # CALLS reaches the shell through the environment, so that any folder name is safe.
 export CALLS
@@ -17,6 +19,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Some peers' pins differ from ours, so they get an environment of their own.
+bench: $(INSTALLED)
+	$(PYTHON) -m venv $(SECONDEAR_PEERS)
+	$(SECONDEAR_PEERS)/bin/pip install --quiet -r benchmarks/peers/requirements.txt
+	scripts/prepare_test_models.sh
+	$(BIN)/python -m benchmarks $(ONLY)
 
 lock:
 	uv pip compile pyproject.toml $(foreach extra,cluster dev postgres s3 voice,--extra $(extra)) --universal --python-version 3.11 \

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 import secondear
+from tests.cluster import MODELS
 
 LATENCIES_S = (0.3, 0.6, 1.0, 1.5, 2.0)
 
@@ -50,7 +51,7 @@ def report(url: str, voices: list[str], tasks: int, concurrency: int) -> None:
 
 
 if __name__ == "__main__":
-    voices = sys.argv[1:]
+    voices = sys.argv[1:] or sorted(map(str, (MODELS / "piper").glob("**/*.onnx")))[:1]
     with example_agent(*(word for voice in voices for word in ("--voice", voice))) as url:
         report(url, voices, tasks=1, concurrency=2)
         report(url, voices, tasks=8, concurrency=20)

@@ -1,11 +1,5 @@
-"""The cohort search's error rates on seeded synthetic traffic, and its speed beside pysubgroup.
+"""The cohort search's error rates on seeded synthetic traffic."""
 
-Run with `python -m benchmarks.cohorts [errors] [speed] [--peer PYTHON]`.
-"""
-
-import argparse
-import subprocess
-import time
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
 
@@ -28,17 +22,6 @@ LEVELS = {
     "language": 4,
 }
 PLANTED = {"one attribute": {"shop": "shop7"}, "two attributes": {"product": "product3", "region": "region5"}}
-PEER = """
-import sys, time, pandas, polars, pysubgroup as ps
-frame = pandas.DataFrame(polars.read_parquet(sys.argv[1]).to_dict(as_series=False))
-frame = frame.astype({name: "category" for name in frame if name != "failed"})
-for algorithm in (ps.Apriori(), ps.DFS(ps.BitSetRepresentation)):
-    start = time.perf_counter()
-    space = ps.create_selectors(frame, ignore=["failed"])
-    target = ps.BinaryTarget("failed", 1.0)
-    algorithm.execute(ps.SubgroupDiscoveryTask(frame, target, space, ps.StandardQF(0.5), depth=2))
-    print(f"pysubgroup {type(algorithm).__name__}: {time.perf_counter() - start:.2f} s", flush=True)
-"""
 
 
 def traffic(rows: int, random: np.random.Generator) -> pl.DataFrame:
@@ -102,32 +85,5 @@ def errors(trials: int = 400) -> None:
         print(f"Nothing planted, {name}: a finding in {alarms} of {trials}", flush=True)
 
 
-def speed(peer: str | None) -> None:
-    for rows, few_values in ((1_000_000, True), (1_000_000, False), (10_000_000, False)):
-        frame, times_s = planted(PLANTED["two attributes"], np.random.default_rng(0), rows), []
-        if few_values:
-            frame = frame.with_columns(pl.col("shop", "queue").str.tail(1))
-        for _ in range(3):
-            start = time.perf_counter()
-            assert len(found_in(frame)) == 1
-            times_s.append(time.perf_counter() - start)
-        print(
-            f"{rows:,} rows, {sum(frame[name].n_unique() for name in LEVELS)} values: "
-            f"{np.median(times_s):.2f} s",
-            flush=True,
-        )
-        if peer and rows == 1_000_000:
-            with TemporaryDirectory() as folder:
-                frame.write_parquet(f"{folder}/rows.parquet")
-                subprocess.run([peer, "-c", PEER, f"{folder}/rows.parquet"], check=True)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=["errors", "speed"])
-    parser.add_argument("--peer", help="a Python that has pysubgroup and polars")
-    arguments = parser.parse_args()
-    if "errors" in arguments.parts:
-        errors()
-    if "speed" in arguments.parts:
-        speed(arguments.peer)
+    errors()

@@ -1,9 +1,8 @@
-"""Small judges on real labels, their speed, and the cascade's promise in simulation."""
+"""Small judges on real labels, and the cascade's promise in simulation."""
 
 import json
 import random
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 
 import secondear
 from benchmarks.corpus import DATA
-from benchmarks.processes import SECONDEAR, cost_of
 from secondear.analysis.distilling import DistillResult
 from secondear.records.conversation import Turn
 from secondear.scorers.small import saved
@@ -100,12 +98,8 @@ def plain_tf_idf(train: Path, test: Path) -> None:
 
     peer = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=4))
     peer.fit(*read(train))
-    (texts, labels), started = read(test), time.perf_counter()
-    chances = peer.predict_proba(texts)[:, 1]
-    speed = len(texts) / (time.perf_counter() - started)
-    print(
-        f"scikit-learn's TF-IDF: auc {roc_auc_score(labels, chances):.3f}; {speed:,.0f} a second, in memory"
-    )
+    texts, labels = read(test)
+    print(f"scikit-learn's TF-IDF: auc {roc_auc_score(labels, peer.predict_proba(texts)[:, 1]):.3f}")
 
 
 def main() -> None:
@@ -114,21 +108,11 @@ def main() -> None:
         train, test = star_split(folder)
         show("star", secondear.distill(train, label="user_annoyed", test=test, workspace=folder))
         plain_tf_idf(train, test)
-        for copies in (1, 10):
-            lines = (DATA / "star/dialogues.jsonl").read_text().splitlines()
-            chats = (
-                json.loads(line) | {"id": f"{copy}-{n}"}
-                for copy in range(copies)
-                for n, line in enumerate(lines)
-            )
-            file, judge = write_lines(folder / "all.jsonl", chats), folder / "judges/user_annoyed"
-            cost = cost_of(SECONDEAR, "run", file, "--judge", judge, "--workspace", folder / str(copies))
-            print(f"run on {copies * len(lines):,}: {cost}; {copies * len(lines) / cost.wall_s:.0f} a second")
         turns = write_lines(folder / "turns.jsonl", conture_turns())
         show("conture, turns", secondear.distill(turns, label="impression", workspace=folder))
         show("conture, chats", secondear.distill(DATA / "conture", label="human_overall", workspace=folder))
         for labels in (500, 2000):
-            lost, missed, asked = np.array([fresh_loss(folder, labels, seed, 5000) for seed in range(60)]).T
+            lost, missed, asked = np.array([fresh_loss(folder, labels, seed, 20_000) for seed in range(60)]).T
             print(
                 f"cascade from {labels} labels: broken in {((lost > 0.02) | (missed > 0.2)).sum()} of 60; "
                 f"mean loss {lost.mean():.1%}; escalated {asked.mean():.0%}"

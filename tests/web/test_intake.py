@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import pytest
 
 import secondear
-from benchmarks.intake import post_all
+from benchmarks.speed.intake import post_all
 from secondear.store import jobs
 from secondear.workflows.workspace import Workspace
 from tests import calls, payloads

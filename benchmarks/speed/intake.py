@@ -2,14 +2,14 @@
 
 import asyncio
 import json
-import os
-import tempfile
 import time
 from collections.abc import Iterator
 from itertools import cycle
+from pathlib import Path
 
-import secondear
 from benchmarks.corpus import DATA
+from benchmarks.processes import Meter, baseline
+from tests.postgres import Postgres
 from tests.server import Server
 
 CONNECTIONS = 64
@@ -31,39 +31,28 @@ async def post_all(port: int, token: str, bodies: Iterator[bytes], acknowledged:
     await asyncio.gather(*(connection() for _ in range(CONNECTIONS)), return_exceptions=True)
 
 
-def measure(count: int) -> None:
+def measure(times: int, folder: Path) -> None:
     chats = [json.loads(line) for line in (DATA / "star/dialogues.jsonl").read_text().splitlines()]
     for chat in chats:
         del chat["metadata"]["started_at"]
+    count = 5000 * times
     bodies = [json.dumps(chat | {"id": f"c{n}"}).encode() for n, chat in zip(range(count), cycle(chats))]
-    with tempfile.TemporaryDirectory() as folder:
-        token = secondear.create_token("intake", "load", workspace=folder).secret
-        server, acknowledged = Server("--workspace", folder), []
-        try:
-            started = time.perf_counter()
-            asyncio.run(post_all(server.port, token, iter(bodies), acknowledged))
-            taken_s = time.perf_counter() - started
-            while server.admin.get("/api/monitor").json()["queue"]:
-                time.sleep(0.5)
-            scored_s = time.perf_counter() - started
-        finally:
-            server.kill()
-        started = time.perf_counter()
-        with open(f"{folder}/floor", "wb", buffering=0) as file:  # noqa: PTH123
-            for body in bodies[:2000]:
-                file.write(body)
-                os.fsync(file.fileno())
-        floor = 2000 / (time.perf_counter() - started)
-    print(
-        f"{len(acknowledged):,} of {count:,} stored at {count / taken_s:.0f} a second; stored and scored at "
-        f"{count / scored_s:.0f}. A bare write and fsync for each: {floor:.0f} a second."
-    )
-
-
-def main() -> None:
-    measure(10_000)
-    measure(100_000)
-
-
-if __name__ == "__main__":
-    main()
+    job = f"{count:,} posted"
+    with Postgres() as postgres:
+        for name, url in (("SQLite", ""), ("PostgreSQL", postgres.new_database())):
+            server, acknowledged = Server("--workspace", folder, SECONDEAR_DATABASE_URL=url), []
+            try:
+                meter = Meter(server.process.pid)
+                asyncio.run(post_all(server.port, server.token, iter(bodies), acknowledged))
+                taken_s = time.perf_counter() - meter.started_s
+                while server.admin.get("/api/monitor").json()["queue"]:
+                    time.sleep(0.5)
+                cost = meter.stop()
+            finally:
+                server.kill()
+            assert len(acknowledged) == count
+            rates = f"{count / taken_s:,.0f} stored a second, {count / cost.wall_s:,.0f} scored"
+            cost.show(job, f"`serve` on {name}", rates)
+    (folder / "bodies").write_bytes(b"\n".join(bodies))
+    cost = baseline("bare_fsync.py", "bodies", cwd=folder)
+    cost.show(job, "A bare write and fsync for each", f"{count / cost.wall_s:,.0f} a second")

@@ -1,0 +1,36 @@
+"""Runs every benchmark, or those named: `python -m benchmarks [speed|accuracy|NAME]...`"""
+
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.corpus import DATA
+from benchmarks.processes import HEADER, PEERS
+
+SPEED = "recordings cluster chats judging small_judge intake validation cohort_search simulation".split()  # noqa: SIM905
+ACCURACY = ["timing", "screens", "verdicts", "gate", "cohorts", "small_judges", "alerts", "calls"]
+
+
+def main() -> None:
+    groups = {"speed": SPEED, "accuracy": ACCURACY}
+    names = [name for word in sys.argv[1:] or groups for name in groups.get(word, [word])]
+    if unknown := set(names) - {*SPEED, *ACCURACY}:
+        sys.exit(f"{', '.join(unknown)}: use speed, accuracy, {', '.join(SPEED + ACCURACY)}")
+    if not (DATA.is_dir() and PEERS.is_dir()):
+        sys.exit(
+            'Set SECONDEAR_DATA as docs/benchmarks.md says, and use "make bench", which installs the peers.'
+        )
+    for name in names:
+        print(f"\n## {name}\n", flush=True)
+        if name in ACCURACY:
+            subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+            continue
+        print(HEADER)
+        for times in (1, 10):
+            with TemporaryDirectory() as folder:
+                import_module(f"benchmarks.speed.{name}").measure(times, Path(folder))
+
+
+main()

@@ -1,0 +1,30 @@
+"""`validate` on synthetic panels, beside scipy's bootstrap."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.panels import World, sheet
+from benchmarks.processes import SECONDEAR, baseline, cost_of
+
+
+def measure(times: int, folder: Path) -> None:
+    random, items = np.random.default_rng(0), 209 * times
+    panels = [World().draw(items, random) for _ in range(8)]
+    pl.concat(sheet(*panel, f"d{number}") for number, panel in enumerate(panels)).write_csv(folder / "a.csv")
+    np.save(folder / "panels.npy", [[judge, *people] for people, judge in panels])
+    job = f"{items:,} items, 8 dimensions, 10,000 resamples"
+    cost_of(SECONDEAR, "validate", "a.csv", "--resamples=10000", "--json", cwd=folder).show(job, "`validate`")
+    baseline("scipy_bootstrap.py", "panels.npy", cwd=folder).show(job, "scipy's bootstrap")
+    crowd(25_000 * times, random).write_csv(folder / "b.csv")
+    job = f"{100_000 * times:,} ratings by 3,000 raters"
+    cost_of(SECONDEAR, "validate", "b.csv", "--json", cwd=folder).show(job, "`validate`")
+
+
+def crowd(items: int, random: np.random.Generator) -> pl.DataFrame:
+    """The slowest layout: many raters, and a judge whose scores are not rounded."""
+    people, judge = World().draw(items, random)
+    rows = sheet(people, (judge + random.normal(size=len(judge)) / 3).clip(1, 5))
+    names = pl.format("{}-{}", "rater", pl.Series(random.integers(1000, size=rows.height)))
+    return rows.with_columns(rater=pl.when(kind="human").then(names).otherwise("rater"))
