@@ -260,3 +260,13 @@ def test_events_join_by_user_and_window_and_an_open_window_is_missing():
     secondear.import_data("events.csv", complete_until="2026-03-06")
     assert metrics()["d"] == [None, 5, 0, 0, 1]
     assert secondear.forget(user="x").events == 3
+
+
+def test_each_of_a_batchs_figures_is_the_mean_of_the_scores_of_that_name():
+    said = ["Book it.", "Which day is it?", "No, that's not what I asked.", "Done."]
+    messages = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+    Path("chat.jsonl").write_text(json.dumps({"messages": messages, "metadata": {"language": "en"}}))
+    result = secondear.run("chat.jsonl")
+    scores = result.conversations[0].scores
+    assert (scores["perceived_errors"], scores["agent_loops"]) == (1, 0)
+    assert scores.items() <= {one.name: one.estimate.value for one in result.summary.figures}.items()

@@ -235,3 +235,11 @@ def test_raters_get_a_random_stream_and_a_swapped_model_is_an_alert(provider, mo
     work()
     (alert,) = secondear.monitor().alerts
     assert alert.kind == "judge" and "large-2 answered" in alert.title
+
+
+def test_a_stream_starts_again_when_the_settings_turn_its_metric_round():
+    for way, total in (("higher", 10), ("lower", 3)):
+        Path("secondear.toml").write_text(f'monitor.metrics.depth = "{way}"')
+        send(chats(total, 0, depth=2))
+    (trend,) = (one for one in secondear.monitor().trends if one.metric == "depth")
+    assert sum(day.n for day in trend.days.values()) == 3

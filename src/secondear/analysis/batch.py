@@ -74,10 +74,11 @@ class Batch:
                 self._columns[None, name].add(self.size, values)
         for one in scored.assessments:
             if one.source.kind in ("measure", "rule") and one.source.name not in ("signal", "reported"):
-                for metric, score in zip(one.source.metrics, one.scores, strict=True):
+                for score in one.scores:
                     if score.value is not None:
-                        self._plain.setdefault(metric.name, metric)
-                        self._columns[None, metric.name].add(self.size, [score.value])
+                        if score.metric not in self._plain:
+                            self._plain[score.metric] = one.source.metric(score.metric)
+                        self._columns[None, score.metric].add(self.size, [score.value])
         for judgement in scored.judgements:
             self.judges.setdefault(judgement.source.name, judgement.source)
         for judge, scores in scored.by_judge.items():

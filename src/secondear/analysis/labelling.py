@@ -7,9 +7,9 @@ from statistics import fmean
 
 import numpy as np
 
-from secondear.analysis.directions import better_by_name
 from secondear.analysis.validation.scales import point_between
 from secondear.records.calibration import CALIBRATED
+from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL, Label, LabelOrigin, Target
 from secondear.records.score import Metric, Source

@@ -5,16 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from secondear.records.errors import InputError
+from secondear.records.errors import StoreUnavailable
 
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """The draft lies alone in a hidden folder, and takes the place of `path` if all goes well."""
     try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+            yield path
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             yield (draft := Path(folder, "draft"))
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from error
+        raise StoreUnavailable(
+            f"{path} cannot be written: {error.strerror}; mend that, or choose another place"
+        ) from error

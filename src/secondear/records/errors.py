@@ -10,4 +10,4 @@ class NotFound(InputError):
 
 
 class StoreUnavailable(InputError):
-    """The database is full, locked or out of reach. The same request may work later."""
+    """The database or the disk is full, locked or out of reach. The same request may work later."""

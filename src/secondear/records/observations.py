@@ -1,20 +1,17 @@
 """A row for each conversation, with its attributes and metrics, from files or from a workspace."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
 
+from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
 from secondear.records.score import Metric, Source
 from secondear.records.selection import Selection, field_name
 
 GAPS = "response_gaps_s"  # a list in each row, since a percentile pools them
-LOWER_IS_BETTER = re.compile(
-    r"latenc|gap|delay|wait|error|fail|violation|loop|repeat|cost|dead_air|false_stop|talk_over|annoy|complain|abandon|called_back|handoff|^turns$|_ms$|_s$"
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +53,7 @@ class Observations:
         return found
 
     def metric(self, given: str, option: str) -> Metric:
+        """Its better side is as its source defines it, or else by its name without the judge's."""
         name = self.name(given, option)
         if name not in self.numeric:
             odd = self.frame[name].cast(pl.String, strict=False).drop_nulls()
@@ -70,7 +68,7 @@ class Observations:
             and values.is_between(0, 1).all()
             and (name == "reward" or (name not in self.metrics and values.is_in([0.0, 1.0]).all()))
         )
-        better = known.better or ("lower" if LOWER_IS_BETTER.search(name.rpartition(".")[2]) else "higher")
+        better = known.better or better_by_name(name.rpartition(".")[2])
         return replace(
             known,
             name=name,

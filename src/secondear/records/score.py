@@ -58,6 +58,9 @@ class Source:
     fingerprint: str
     metrics: tuple[Metric, ...] = ()
 
+    def metric(self, name: str) -> Metric:
+        return next((one for one in self.metrics if one.name == name), Metric(name=name))
+
     def takes_over_from(self, other: Self) -> bool:
         """Whether what this source says of a conversation outdates what the other said."""
         if (self.kind, self.name) != (other.kind, other.name):

@@ -38,7 +38,7 @@ class Chart:
 
 
 def headline(status: MonitorStatus) -> str:
-    if not status.last_received_at:
+    if not (status.last_received_at or status.trends):
         return "Nothing has come in live yet."
     count = sum(not alert.closed_at for alert in status.alerts)
     return wording.counted(count, "open alert") + "." if count else "No open alerts."
@@ -91,7 +91,7 @@ def chart(trend: Trend) -> Chart:
 
 def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
     yield text(headline(status), "bold")
-    if not status.last_received_at:
+    if not (status.last_received_at or status.trends):
         yield text('Start "secondear serve", and send conversations to it.', "dim")
         return
     for alert in (one for one in status.alerts if not one.closed_at):

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from secondear.analysis.cohorts import phrases
-from secondear.records.errors import InputError
+from secondear.formats.drafts import drafted
 from secondear.report import (
     audit_text,
     challenge_text,
@@ -73,11 +73,8 @@ class Page:
 
 
 def write_text(path: Path, text: str) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8", newline="\n")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}; choose another place") from error
+    with drafted(path) as draft:
+        draft.write_text(text, "utf-8", newline="\n")
     return path
 
 

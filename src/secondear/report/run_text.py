@@ -109,7 +109,9 @@ def _dry_run(result: RunResult) -> Iterator[RenderableType]:
 def _worst(result: RunResult) -> Iterator[RenderableType]:
     worst = table("Worst", "At", "")
     for scored in result.worst(_WORST_SHOWN):
-        judged = [s for a in scored.judgements for s in a.scores if s.value is not None and result.bills]
+        faults = {m.name for a in scored.judgements for m in a.source.metrics if m.better == "lower"}
+        scores = (s for a in scored.judgements for s in a.scores if s.metric not in faults)
+        judged = [score for score in scores if score.value is not None and result.bills]
         if incidents := find_incidents(scored):
             worst.add_row(text(scored.id), wording.place(incidents[0]), text(wording.describe(incidents[0])))
         elif judged:

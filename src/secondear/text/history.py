@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from secondear.records.conversation import Turn
 
+_FARTHEST = 200  # turns; matching any further would take quadratic time
+
 
 def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 0) -> list[Turn]:
     """What a model was shown that the history lacks. It may be shown all, the last few turns, or one.
@@ -17,7 +19,7 @@ def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 
     known, shown = ([turn for turn in turns if turn.role != "system"] for turns in (history, shown))
     if len(shown) >= len(known) and all(map(is_same, known, shown)):
         return [*system, *shown[len(known) :]]
-    for place in reversed(range(len(shown))):
+    for place in reversed(range(len(shown))[-_FARTHEST:]):
         if shown[place].role != "caller":
             for found in reversed(range(len(known))):
                 if is_same(known[found], shown[place]):
@@ -57,7 +59,8 @@ def _without(turns: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
     """Those that are not among the known ones, taken in order."""
     rest, start = [], 0
     for turn in turns:
-        found = next((place for place in range(start, len(known)) if is_same(known[place], turn)), None)
+        places = range(start, len(known) if len(rest) < _FARTHEST else 0)
+        found = next((place for place in places if is_same(known[place], turn)), None)
         if found is None:
             rest.append(turn)
         else:

@@ -1,7 +1,7 @@
 """The Python API takes one value or several wherever the command line repeats an option."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
@@ -40,3 +40,8 @@ def plain_name(name: str, option: str) -> str:
     if not (0 < len(name.strip()) <= _LONGEST_NAME and name.strip().isprintable()):
         raise InputError(f"{option} must be one line of 1 to {_LONGEST_NAME} characters")
     return name.strip()
+
+
+def check_names(options: Iterable[str], known: Iterable[str]) -> None:
+    for name in set(options) - set(known):
+        raise TypeError(f"unexpected keyword argument {name!r}")

@@ -12,9 +12,8 @@ from secondear.records.audit import Audit
 from secondear.records.observations import Observations
 from secondear.records.ratings import Scale
 from secondear.store import audits
-from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.arguments import as_list, as_paths, check_names
 from secondear.workflows.observations import Picking, observe
-from secondear.workflows.rated import check_names
 from secondear.workflows.workspace import PathLike, Workspace
 
 

@@ -22,9 +22,8 @@ from secondear.stats.arrays import Mask
 from secondear.store import cohorts as stored
 from secondear.store import conversations
 from secondear.text.topics import topics
-from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.arguments import as_list, as_paths, check_names
 from secondear.workflows.observations import Picking, observe
-from secondear.workflows.rated import check_names
 from secondear.workflows.workspace import PathLike, Workspace
 
 _LEAST_OPENINGS = 50

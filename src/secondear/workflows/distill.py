@@ -25,11 +25,10 @@ from secondear.stats.arrays import Indexes
 from secondear.stats.cascade import thresholds_for
 from secondear.stats.folds import folds_of
 from secondear.store import recipes
-from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.arguments import as_list, as_paths, check_names
 from secondear.workflows.label_gathering import Gathered, gather, target_of
 from secondear.workflows.local_judges import judges_folder
 from secondear.workflows.observations import Picking
-from secondear.workflows.rated import check_names
 from secondear.workflows.workspace import PathLike, Workspace
 
 _FOLDS = 5

@@ -19,8 +19,8 @@ from secondear.records.selection import Selection, field_name
 from secondear.records.verdict import base_language
 from secondear.stats.sampling import evenly
 from secondear.store import assessments, rounds
-from secondear.workflows.export import selected
 from secondear.workflows.sampling import in_drawn_order, lot
+from secondear.workflows.selecting import selected
 from secondear.workflows.settling import agreed_answers
 from secondear.workflows.workspace import Workspace
 

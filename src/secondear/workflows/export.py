@@ -1,6 +1,6 @@
 """Taking results out of the workspace."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 from secondear.formats.export import FORMATS, write_rows
 from secondear.records.errors import InputError
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection
 from secondear.records.verdict import Verdicts
 from secondear.store import replies
+from secondear.workflows.selecting import selected
 from secondear.workflows.workspace import PathLike, Workspace
 
 Rows: TypeAlias = Iterator[dict[str, Any]]
@@ -49,29 +49,6 @@ def export(
         for row in tables[table](scored)
     )
     return ExportResult(path=path, rows=write_rows(rows, path, format))
-
-
-def selected(
-    conversations: Iterable[ScoredConversation],
-    selection: Selection,
-    with_planted: bool = False,
-    may_be_empty: bool = False,
-) -> Iterator[ScoredConversation]:
-    seen: set[str] = set()
-    any_matched = False
-    for scored in conversations:
-        fields = scored.fields() if selection else {}
-        seen.update(fields)
-        is_admitted = with_planted or selection.admits(scored.conversation.origin)
-        if is_admitted and selection.matches(fields, scored.conversation.started_at):
-            any_matched = True
-            yield scored
-    if not any_matched and not may_be_empty:
-        raise (
-            selection.nothing_matched(seen)
-            if selection
-            else InputError("There are only planted clips; add --where origin=planted.")
-        )
 
 
 def _conversation(scored: ScoredConversation) -> Rows:

@@ -8,9 +8,9 @@ from secondear.records.errors import InputError
 from secondear.records.selection import instant
 from secondear.store import conversations, events, listings
 from secondear.workflows.arguments import as_list
-from secondear.workflows.export import selected
 from secondear.workflows.planting import hash_of
 from secondear.workflows.playback import discard_playable
+from secondear.workflows.selecting import selected
 from secondear.workflows.workspace import PathLike, Workspace
 
 

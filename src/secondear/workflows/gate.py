@@ -18,9 +18,8 @@ from secondear.records.gate import Approval, GateResult
 from secondear.records.observations import GAPS
 from secondear.records.settings import GateRule
 from secondear.store import audits, ledger
-from secondear.workflows.arguments import as_list, as_paths, plain_name
+from secondear.workflows.arguments import as_list, as_paths, check_names, plain_name
 from secondear.workflows.observations import Picking, observe
-from secondear.workflows.rated import check_names
 from secondear.workflows.workspace import PathLike, Workspace
 
 _GATE, _APPROVAL = TypeAdapter(GateResult), TypeAdapter(Approval)

@@ -10,12 +10,12 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.selection import instant
-from secondear.workflows.arguments import as_paths
+from secondear.workflows.arguments import as_paths, check_names
 from secondear.workflows.checking import Checking
 from secondear.workflows.events import event_measures, join_events, store_events
 from secondear.workflows.import_ratings import RatingsImport
 from secondear.workflows.measuring import Measuring
-from secondear.workflows.rated import SheetOptions, check_names, selection_of
+from secondear.workflows.rated import SheetOptions, selection_of
 from secondear.workflows.sources import Sources
 from secondear.workflows.workspace import PathLike, Workspace
 

@@ -9,9 +9,9 @@ from secondear.records.conversation import Failure
 from secondear.records.labels import Label, Target
 from secondear.records.selection import field_name
 from secondear.store import recipes, rounds
-from secondear.workflows.export import selected
 from secondear.workflows.import_data import import_data
 from secondear.workflows.observations import Picking
+from secondear.workflows.selecting import selected
 from secondear.workflows.workspace import Workspace
 
 _PERCEIVED = {"perceived_error": "no_perceived_error"}

@@ -15,13 +15,13 @@ from secondear.records.score import Metric
 from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.small.chat_form import answer_of, question_for
 from secondear.store import samples
-from secondear.workflows.arguments import as_list, as_paths
-from secondear.workflows.export import ExportResult, selected
+from secondear.workflows.arguments import as_list, as_paths, check_names
+from secondear.workflows.export import ExportResult
 from secondear.workflows.label_gathering import gather, target_of
 from secondear.workflows.observations import Picking
-from secondear.workflows.rated import check_names
 from secondear.workflows.rounds import NewRound, NothingToDraw, create_round
 from secondear.workflows.sampling import in_drawn_order
+from secondear.workflows.selecting import selected
 from secondear.workflows.workspace import PathLike, Workspace
 
 

@@ -141,8 +141,7 @@ class _Gathering:
             for score in one.scores:
                 name = prefix + score.metric
                 if name not in self.metrics:
-                    defined = (metric for metric in one.source.metrics if metric.name == score.metric)
-                    self.metrics[name] = next(defined, Metric(name=name))
+                    self.metrics[name] = one.source.metric(score.metric)
                 if score.status == "failed":
                     given[name].append(nan)
                 elif score.value is not None:

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 from secondear.audio.playback import outlines, write_playable
+from secondear.formats.drafts import drafted
 from secondear.records.errors import NotFound
 from secondear.records.scored import ScoredConversation
 from secondear.workflows.workspace import Workspace
@@ -23,12 +23,8 @@ def playable(space: Workspace, scored: ScoredConversation) -> Path:
         folder.mkdir(exist_ok=True)
         discard_playable(space, {conversation.key}, ".wav")  # an earlier one may have less silenced
         _make_room(folder)
-        unfinished = path.with_suffix(f".{uuid4().hex}")
-        try:
-            write_playable(conversation, scored.layout == "split", unfinished)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with drafted(path) as draft:
+            write_playable(conversation, scored.layout == "split", draft)
     return path
 
 

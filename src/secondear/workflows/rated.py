@@ -15,9 +15,9 @@ from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
-from secondear.workflows.arguments import as_list, as_pairs, as_paths
-from secondear.workflows.export import selected
+from secondear.workflows.arguments import as_list, as_pairs, as_paths, check_names
 from secondear.workflows.inclusion import with_designs
+from secondear.workflows.selecting import selected
 from secondear.workflows.stored_ratings import stored_ratings
 from secondear.workflows.workspace import PathLike, Workspace
 
@@ -99,11 +99,6 @@ def load(
         from_workspace=not paths,
         served_models=served,
     )
-
-
-def check_names(options: Iterable[str], known: Iterable[str]) -> None:
-    for name in set(options) - set(known):
-        raise TypeError(f"unexpected keyword argument {name!r}")
 
 
 def selection_of(space: Workspace, options: SheetOptions) -> Selection:

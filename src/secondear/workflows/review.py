@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from secondear.analysis.review_queue import ReviewResult, review_queue
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
-from secondear.workflows.export import selected
+from secondear.workflows.selecting import selected
 from secondear.workflows.workspace import PathLike, Workspace
 
 

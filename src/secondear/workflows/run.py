@@ -20,10 +20,10 @@ from secondear.runtime.cluster import ClusterExecutor
 from secondear.runtime.executor import in_threads
 from secondear.workflows.arguments import as_list, as_paths
 from secondear.workflows.checking import Checking
-from secondear.workflows.export import selected
 from secondear.workflows.main_job import MainJob, local_scorers, panel_of
 from secondear.workflows.measuring import Measuring
 from secondear.workflows.run_result import RunConversations, RunResult
+from secondear.workflows.selecting import selected
 from secondear.workflows.sources import Incoming, Sources
 from secondear.workflows.workspace import PathLike, Workspace
 

@@ -19,13 +19,13 @@ from secondear.records.routing import Ear
 from secondear.records.selection import Selection
 from secondear.records.spending import Confirm, spending_for
 from secondear.store import assessments, conversations, ears, recipes
-from secondear.workflows.arguments import as_list, as_paths
+from secondear.workflows.arguments import as_list, as_paths, check_names
 from secondear.workflows.checking import Checking
-from secondear.workflows.export import selected
 from secondear.workflows.import_ratings import RatingsImport
 from secondear.workflows.measuring import Measuring
-from secondear.workflows.rated import SheetOptions, check_names, parse_scales, selection_of
+from secondear.workflows.rated import SheetOptions, parse_scales, selection_of
 from secondear.workflows.run import measure_stored
+from secondear.workflows.selecting import selected
 from secondear.workflows.sources import Sources
 from secondear.workflows.workspace import PathLike, Workspace
 

@@ -12,7 +12,6 @@ from secondear.analysis.audit.construct import construct, without_conversations
 from secondear.analysis.audit.findings import Agent, AuditResult, Signal
 from secondear.analysis.audit.ranking import ranking
 from secondear.analysis.audit.tool_gain import tool_gain
-from secondear.analysis.directions import better_in
 from secondear.analysis.judge_health import uneven_coverage
 from secondear.analysis.rows import numbered
 from secondear.analysis.validation.scales import people_scale
@@ -74,9 +73,10 @@ class Auditor:
             name
             for name in data.numeric
             if name in data.judged or (not _NO_SIGNAL.search(name) if from_sheet else _A_SIGNAL.search(name))
+            if data.frame[name].count()  # it may have scored only those that have no reward
         ]
         metrics = [data.metric(name, "--signal") for name in dict.fromkeys(wanted or found)]
-        metrics = [replace(one, better=better_in(data, one.name) or "higher") for one in metrics]
+        metrics = [replace(one, better=one.better or "higher") for one in metrics]
         means = {metric.name: self._by_agent(self._column(metric.name)) for metric in metrics}
         agents = [self._agent(place, means) for place in range(len(self._names))]
         return AuditResult(

@@ -8,8 +8,8 @@ from datetime import tzinfo
 import polars as pl
 
 from secondear.analysis.cohorts.attributes import LEAST_SIZE, Attribute, of_numbers, of_text, of_times
-from secondear.analysis.directions import better_by_name, better_in
 from secondear.analysis.rows import numbered
+from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
 from secondear.records.observations import GAPS, Observations
 from secondear.records.score import Metric
@@ -49,7 +49,7 @@ def columns_of(
     ]
     if data.metrics:
         usual = [name for name in usual if _is_outcome(data, name) or name in data.truths]
-    chosen = [_directed(data, data.metric(name, "--metric")) for name in dict.fromkeys(metrics or usual)]
+    chosen = [_directed(data.metric(name, "--metric")) for name in dict.fromkeys(metrics or usual)]
     if not chosen:
         raise InputError("There is nothing to compare: no column holds numbers, or yes and no.")
     attributes, skipped = [], []
@@ -98,6 +98,5 @@ def _is_outcome(data: Observations, name: str) -> bool:
     )
 
 
-def _directed(data: Observations, metric: Metric) -> Metric:
-    better = better_in(data, metric.name)
-    return replace(metric, better=better or ("higher" if "score" in metric.name else None))
+def _directed(metric: Metric) -> Metric:
+    return replace(metric, better=metric.better or ("higher" if "score" in metric.name else None))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from secondear.analysis.digits import three_digits
-from secondear.analysis.directions import better_in
 from secondear.analysis.gate.arms import Arms, Compared
 from secondear.analysis.trust import Trust
 from secondear.records.estimate import Estimate
@@ -31,11 +30,11 @@ class Ruling:
     def result(self, rule: GateRule) -> RuleResult:
         data, percent = self.arms.data, rule.percentile
         if (pooled := _POOLED_GAP.fullmatch(rule.metric)) and GAPS in data.frame:
-            metric, name, percent = Metric(name=GAPS), rule.metric, float(pooled[1])
+            metric, name, percent = Metric(name=GAPS, better="lower"), rule.metric, float(pooled[1])
         else:
             metric = data.metric(rule.metric, "The gate's rule")
             name = metric.name + (f" p{percent:g}" if percent else "")
-        better = rule.better or better_in(data, metric.name) or "higher"
+        better = rule.better or metric.better or "higher"
         is_rate = (metric.low, metric.high) == (0, 1) and not percent
         margin = _RATE_MARGIN * is_rate if rule.margin is None else rule.margin
         compared = self.arms.compare(metric, percent)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from secondear.analysis.directions import better_by_name
+from secondear.records.direction import better_by_name
 from secondear.records.score import FAULT_SEVERITY, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number

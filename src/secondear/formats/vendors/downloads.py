@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import httpx2
 
+from secondear.formats.drafts import drafted
 from secondear.formats.json_text import LARGEST_BYTES, parse_json
 from secondear.records.errors import InputError
 from secondear.records.settings import Downloads
@@ -46,19 +46,16 @@ class Platform:
 
     def download(self, address: str, path: Path) -> None:
         """The file appears whole or not at all."""
-        unfinished = path.with_name(f".{uuid4().hex}")
         address = self.base_url + address if address.startswith("/") else address
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with self._response(httpx2.URL(address)) as response, unfinished.open("wb") as file:
+            with (
+                drafted(path) as draft,
+                self._response(httpx2.URL(address)) as response,
+                draft.open("wb") as file,
+            ):
                 file.writelines(self._limited(response, round(self.limits.largest_mb * 1e6)))
-            unfinished.replace(path)
         except httpx2.InvalidURL:
             raise InputError("the address of its recording is not valid") from None
-        except OSError as error:
-            raise InputError(f"{path.parent} cannot be written: {error.strerror}") from error
-        finally:
-            unfinished.unlink(missing_ok=True)
 
     def check(self, url: httpx2.URL) -> None:
         if self._is_own(url):

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from uuid import uuid4
 
 from secondear.formats.conversations.logs import read_record
 from secondear.formats.conversations.reading import Context, Read
+from secondear.formats.drafts import drafted
 from secondear.formats.json_text import parse_json
 from secondear.formats.tables import decode_text
 from secondear.formats.traces.otlp import from_protobuf
@@ -15,7 +15,7 @@ from secondear.formats.traces.steps import Step
 from secondear.formats.vendors.signatures import Signed
 from secondear.formats.vendors.webhooks import BODY, read_webhook
 from secondear.records.conversation import Conversation
-from secondear.records.errors import InputError, StoreUnavailable
+from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.monitoring import QueuedJob
 from secondear.records.settings import Settings
@@ -94,15 +94,7 @@ def webhook(vendor: str, request: Signed, space: Workspace) -> Arrival:
 
 
 def _write_durably(path: Path, data: bytes) -> None:
-    unfinished = path.with_name(f".{uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    except OSError as error:
-        raise StoreUnavailable(f"{path.parent} cannot be written: {error.strerror}") from error
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with drafted(path) as draft, draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

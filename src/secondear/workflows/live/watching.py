@@ -75,10 +75,10 @@ def take_in(
         for name, state in alerts.stream_states(db, [stream_name(*key) for key in grouped]).items()
     }
     for (metric, cohort), own in grouped.items():
-        if (name := stream_name(metric, cohort)) not in streams and len(known) < _MOST_STREAMS:
-            streams[name] = Stream(
-                metric=metric, cohort=cohort, lower_is_better=metric in own[0].lower_is_better
-            )
+        name, lower_is_better = stream_name(metric, cohort), metric in own[-1].lower_is_better
+        is_turned = name in streams and streams[name].lower_is_better != lower_is_better  # in the settings
+        if is_turned or (name not in streams and len(known) < _MOST_STREAMS):
+            streams[name] = Stream(metric=metric, cohort=cohort, lower_is_better=lower_is_better)
             known.add(name)
     allowed = (1 - scheduled.SEARCH_SHARE) * settings.monitor.false_alerts_a_month / len(known)
     signals = [
