@@ -11,8 +11,9 @@ export CALLS
 run: $(INSTALLED)
 	@if [ -n "$$CALLS" ]; then $(BIN)/secondear run "$$CALLS"; else $(BIN)/secondear demo; fi
 
+# Many tests start processes, which would each compile every module again, or spin idle threads.
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 # Fetches the programs and converts the small models that some tests run, once.
 set -euo pipefail
 models=${SECONDEAR_TEST_MODELS:-$HOME/.cache/secondear-test-models}
+unset PYTHONDONTWRITEBYTECODE # else the tests spend a minute compiling torch
 mkdir -p "$models"
 cd "$(dirname "$0")/.."
 make --silent .venv/.installed
@@ -42,6 +43,8 @@ echo "import site; site.addsitedir('$(.venv/bin/python -c "$site")')" >"$("$torc
 [ -f "$models/smollm2/model.safetensors" ] ||
     .venv/bin/hf download HuggingFaceTB/SmolLM2-135M-Instruct config.json model.safetensors tokenizer.json \
         tokenizer_config.json --quiet --local-dir "$models/smollm2"
+
+"$torch/python" -c 'import peft, torch.optim; from transformers import AutoTokenizer, LlamaForCausalLM'
 
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from tests.provider import Provider
 from tests.server import Server, free_port
 
 NO_DATA = "the public data is not beside this checkout"
+gc.set_threshold(50_000)  # as the command line does
 
 
 @pytest.hookimpl(wrapper=True)
@@ -23,6 +25,17 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SECONDEAR_TEST_STRICT") and NO_DATA not in str(report.longrepr):
         report.outcome = "failed"
     return report
+
+
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # for the calls in real time, which mostly wait
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    os.environ.pop("PYTEST_CURRENT_TEST", None)  # a changed environment would start new worker processes
+    if hasattr(pyfuncitem.config, "workerinput") and not pyfuncitem.get_closest_marker("xdist_group"):
+        os.nice(max(0, 10 - os.nice(0)))  # those calls are handed out first, and must keep up with the clock
 
 
 @pytest.fixture(autouse=True)

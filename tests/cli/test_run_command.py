@@ -1,13 +1,11 @@
 import contextlib
 import json
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -81,34 +79,3 @@ def test_stopping_midway_loses_no_finished_call(calls, stop):
     result = secondear.run(calls)
     assert stored <= result.reused < 40
     assert len(result.conversations) == 40
-
-
-def test_the_first_run_opens_no_connection():
-    strace = shutil.which("strace") or pytest.skip("strace is not installed")
-    words = [
-        strace,
-        "-f",
-        "-o",
-        "trace",
-        "-e",
-        "trace=socket,execve",
-        sys.executable,
-        "-m",
-        "secondear",
-        "demo",
-    ]
-    subprocess.run(words, check=True, capture_output=True)
-    trace = Path("trace").read_text()
-    assert trace.count("execve(") > 1  # the workers were watched too
-    assert "AF_INET" not in trace
-
-
-def test_a_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
-    )
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall("site")
-    done = command("demo", "--json", env=os.environ | {"PYTHONPATH": "site"})
-    sources = [conversation["source"] for conversation in json.loads(done.stdout)["conversations"]]
-    assert len(sources) == 12
-    assert all(source.startswith(str(tmp_path / "site")) for source in sources)

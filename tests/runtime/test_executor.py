@@ -12,3 +12,14 @@ def test_a_crash_or_an_error_fails_only_its_own_item():
     assert isinstance(results.pop(0), ZeroDivisionError)
     assert "crashed" in str(results.pop(3))
     assert results == {1: 12, 2: 6, 4: 3, 5: 2, 6: 2, 7: 1}
+
+
+def test_workers_serve_the_next_job_unless_the_environment_has_changed(monkeypatch):
+    def ask():
+        with ProcessExecutor(1) as executor:
+            return dict(executor.map(lambda name: (os.getpid(), os.getenv(name)), ["KEY"]))["KEY"]
+
+    first = ask()
+    assert ask() == first
+    monkeypatch.setenv("KEY", "new")
+    assert ask()[1] == "new"

@@ -34,6 +34,8 @@ from secondear.simulation.voice.playback import Playback
 from tests import calls as sounds
 from tests.provider import Raw
 
+pytestmark = pytest.mark.xdist_group("real time")
+
 TASK = """
 [[tasks]]
 id = "short-{}"

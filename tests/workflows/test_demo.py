@@ -1,6 +1,12 @@
+import json
 import logging
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -11,7 +17,7 @@ from secondear.workflows.workspace import Workspace
 from tests.calls import command
 from tests.provider import write_chats
 from tests.server import PAGES
-from tests.test_docs import blocks
+from tests.test_docs import ROOT, blocks
 
 SHOWN = {
     "/": "synthetic-2399",
@@ -30,9 +36,30 @@ SHOWN = {
 }
 
 
-def test_the_demo_fills_every_page_once_and_can_be_taken_out(serve, caplog):
-    for _ in range(2):
-        assert len(secondear.demo().conversations) == 12
+@pytest.fixture
+def traced_demo(tmp_path):
+    """The demo from a wheel. Gives its JSON, and the sockets and programs that it opened."""
+    strace = shutil.which("strace") or pytest.skip("strace is not installed")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall("site")
+    watch = [strace, "-f", "--seccomp-bpf", "-o", "trace", "-e", "trace=socket,execve"]
+    words, environment = (
+        [sys.executable, "-m", "secondear", "demo", "--json"],
+        {"PYTHONPATH": str(tmp_path / "site")},
+    )
+    done = subprocess.run([*watch, *words], env=os.environ | environment, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout), Path("trace").read_text()
+
+
+def test_a_wheels_demo_fills_every_page_offline_and_can_be_taken_out(traced_demo, serve, caplog, tmp_path):
+    document, trace = traced_demo
+    assert [one["source"].startswith(str(tmp_path / "site")) for one in document["conversations"]] == [
+        True
+    ] * 12
+    assert trace.count("execve(") > 1  # the workers were watched too
+    assert "AF_INET" not in trace
+    assert secondear.demo().reused == 12
     assert [(one.items, one.done) for one in secondear.rounds()] == [(200, 400)]
     assert [gate.decision for gate in secondear.approvals().gates] == ["hold", "ship"]
     stored = list(Workspace().all_scored())

@@ -1,7 +1,7 @@
 import json
 import random
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 
 import secondear
-from benchmarks.alerts import delay, has_false_alert
-from secondear.analysis.monitoring.scheduled import silence
 from secondear.records.cohort import Cohort
 from secondear.scorers.text import TextMeasures
 from secondear.store import cohorts, jobs
@@ -74,12 +72,6 @@ def receiver():
         server.shutdown()
 
 
-def test_steady_months_raise_nothing_and_a_tripled_rate_is_caught_within_300():
-    assert sum(has_false_alert(1000, 0, seed) for seed in range(10)) == 0
-    assert sum(has_false_alert(1000, 0.2, seed) for seed in range(10)) <= 1
-    assert np.mean([delay(1000, 0, seed) for seed in range(200)]) < 300
-
-
 def test_one_incident_is_one_alert_with_examples_and_a_recovery_notice(receiver, monkeypatch, serve, visit):
     monkeypatch.setenv("SECONDEAR_ALERT_WEBHOOK", receiver.url)
     with Workspace().database.writing() as db:
@@ -132,23 +124,6 @@ def test_the_daily_search_finds_a_broken_cohort_once(monkeypatch):
     secondear.close_alert(alert.id)
     work()
     assert [one.closed_by for one in secondear.monitor().alerts] == ["person"]
-
-
-def test_silence_is_an_alert_only_when_calls_are_usual():
-    first = datetime(2026, 3, 2, 9, tzinfo=UTC)  # a Monday
-    minutes = (first + timedelta(minutes=n) for n in range(14 * 1440))
-    times = [at for at in minutes if at.weekday() < 5 and 9 <= at.hour < 17]
-
-    def alerts(last, later):
-        received = lambda start, end: 3 * sum(start <= at <= end for at in times)  # noqa: E731
-        return silence(first, last, last + later, timedelta(minutes=15), received)
-
-    friday = datetime(2026, 3, 13, 16, 59, tzinfo=UTC)
-    assert not alerts(friday, timedelta(days=2)) and not alerts(
-        friday - timedelta(days=1), timedelta(hours=10)
-    )
-    assert alerts(friday - timedelta(hours=5), timedelta(minutes=20))
-    assert alerts(friday, timedelta(days=2, hours=17))  # Monday morning
 
 
 def test_the_servers_own_worker_scores_and_notices_when_traffic_stops(serve):

@@ -3,10 +3,14 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import loky
@@ -18,19 +22,38 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 # Else glibc hands each call's arrays back to the kernel, which has to zero them again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
+_IDLE_S = 20
+
+
+@dataclass(frozen=True)
+class _Spare:
+    """A pool that is kept for the next job, since its workers take a second or two to start."""
+
+    pool: Any
+    setting: object
+    workers: int
+
+
+_spares: list[_Spare] = []
+
 
 class ProcessExecutor(Executor):
     """Uses loky, whose workers do not import the user's script, so scripts need no `__main__` guard."""
 
     def __init__(self, workers: int | None = None, most_items: int | None = None) -> None:
-        self._workers = min(workers or loky.cpu_count(), most_items or 1024)
+        self._most_workers = workers or loky.cpu_count()
+        self._workers = min(self._most_workers, most_items or 1024)
         self._pool: Any = None
+        self._setting = (dict(os.environ), list(sys.path))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        self._stop(kill=error_type is not None)
+        if self._pool is not None and error_type is None:
+            _spares.append(_Spare(self._pool, self._setting, self._workers))
+            self._pool = None
+        self._recover()
 
     @property
     def _room(self) -> int:
@@ -43,27 +66,42 @@ class ProcessExecutor(Executor):
         return isinstance(future.exception(), BrokenExecutor)
 
     def _recover(self) -> None:
-        self._stop(kill=True)
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
 
     def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
-        if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(
+        self._pool = (
+            self._pool
+            or self._spare()
+            or loky.ProcessPoolExecutor(
                 self._workers,
+                timeout=_IDLE_S,
                 initializer=_start_worker,
                 initargs=(os.getpid(),),
                 env=_ONE_THREAD | _KEEP_MEMORY,
             )
+        )
         future: Future[Result] = Future()
         try:
-            future = self._pool.submit(work, item)
+            future = self._pool.submit(_in_folder, Path.cwd(), work, item)
         except BrokenExecutor as error:
             future.set_exception(error)
         return future
 
-    def _stop(self, kill: bool) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=kill)
-            self._pool = None
+    def _spare(self) -> Any:
+        with suppress(IndexError):  # another thread may take the last one
+            while spare := _spares.pop():
+                if spare.setting == self._setting and self._workers <= spare.workers <= self._most_workers:
+                    self._workers = spare.workers
+                    return spare.pool
+                spare.pool.shutdown(kill_workers=True)
+        return None
+
+
+def _in_folder(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
+    os.chdir(folder)
+    return work(item)
 
 
 def _start_worker(driver_pid: int) -> None:

@@ -57,7 +57,7 @@ def is_same(one: Turn, other: Turn) -> bool:
 
 def _without(turns: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
     """Those that are not among the known ones, taken in order."""
-    rest, start = [], 0
+    rest, start = list[Turn](), 0
     for turn in turns:
         places = range(start, len(known) if len(rest) < _FARTHEST else 0)
         found = next((place for place in places if is_same(known[place], turn)), None)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.audio.transcribe import Transcriber
 from secondear.records.conversation import Conversation
@@ -23,10 +24,16 @@ class Job:
     masker: Masker | None = None
     position: int
     made: tuple[Assessment, ...] = ()
+    was_read_earlier: bool = False  # so its files may have changed since
 
     @property
     def is_heavy(self) -> bool:
         return bool(self.scored.conversation.tracks and (self.scorers or self.transcriber))
+
+    def done(self) -> "Job":
+        if self.was_read_earlier:
+            require_unchanged(self.scored.conversation)
+        return carry_out(self)
 
 
 def plan(

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from operator import methodcaller
 
-from secondear.audio.identity import require_unchanged
 from secondear.audio.transcribe import Transcriber
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
@@ -33,17 +32,11 @@ class _NewChats:
     jobs: Sequence[Job]
     selection: Selection
 
-
-def _work(was_read_earlier: bool, item: Job | _NewChats) -> Job | tuple[NewRows, set[int]]:
-    """Chats come back as rows, with the selected positions. That leaves the driver little but writing."""
-    if isinstance(item, Job):
-        if was_read_earlier:
-            require_unchanged(item.scored.conversation)
-        return carry_out(item)
-    done = [carry_out(job) for job in item.jobs]
-    return NewRows.of(job.scored for job in done), {
-        job.position for job in done if _is_selected(job, item.selection)
-    }
+    def done(self) -> tuple[NewRows, set[int]]:
+        """As rows, with the selected positions. That leaves the driver little but writing."""
+        done = [carry_out(job) for job in self.jobs]
+        chosen = {job.position for job in done if _is_selected(job, self.selection)}
+        return NewRows.of(job.scored for job in done), chosen
 
 
 def _is_selected(job: Job, selection: Selection) -> bool:
@@ -73,7 +66,7 @@ class Measuring:
 
     def measure(self, incoming: Incoming, workers: int | None = None) -> None:
         with ProcessExecutor(workers, most_items=incoming.count) as here:  # it starts none until asked
-            work = partial(_work, incoming.from_workspace)
+            work = methodcaller("done")  # so that a worker for calls need not import the store
             for item, result in (self.cluster or here).map(work, self._worth_a_worker(incoming)):
                 jobs = [item] if isinstance(item, Job) else item.jobs
                 if isinstance(result, Exception):
@@ -145,7 +138,7 @@ class Measuring:
                 self._done -= len(fresh)
             self._store([carry_out(job) for job in light])
             self._advance(len(page) - len(heavy), incoming)
-            yield from heavy
+            yield from (replace(job, was_read_earlier=incoming.from_workspace) for job in heavy)
 
     def _store_new(self, jobs: Sequence[Job], rows: NewRows, chosen: Collection[int]) -> None:
         members = {job.position: job.scored.conversation for job in jobs if job.position in chosen}
