@@ -80,6 +80,8 @@ def test_a_broken_file_is_named(file, old, new, message):
         ("49.90", "$4,990", False),
         ("4101", "It is 4-1-0-1.", True),
         ("41", "It is 4101.", False),
+        ("41", "It is 4-1-0-1.", False),
+        ("4101", "It is 4 1 0 1.", True),
         ("47 days", "47 Days ago", True),
         ("20", "$20.00", True),
     ],

@@ -22,7 +22,7 @@ VERIFIED = Source(
         Metric(name=name, low=0, high=1, better="higher") for name in ("state_correct", "facts_told")
     ),
 )
-_TOKEN = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+")
+_TOKEN = re.compile(r"\d(?:-\d){2,}(?!\d)|\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+")
 _DIFFERENCES_SHOWN = 3
 
 
@@ -81,13 +81,13 @@ def untold(task: Task, turns: Sequence[Turn]) -> list[str] | None:
 
 
 def _tokens(text: str) -> list[str]:
-    """Words and numbers, with 1,049.90 as 1049.9."""
-    found = (token.replace(",", "") for token in _TOKEN.findall(plain(text)))
+    """Words and numbers, with 1,049.90 as 1049.9 and 4-1-0-1 as 4101."""
+    found = (token.replace(",", "").replace("-", "") for token in _TOKEN.findall(plain(text)))
     return [token.rstrip("0").rstrip(".") if "." in token else token for token in found]
 
 
 def _holds(said: Sequence[str], fact: Sequence[str]) -> bool:
-    """Whole tokens, however they are grouped: "4101" is in "4-1-0-1", but "41" is not in "4101"."""
+    """Whole tokens, however they are grouped: "4101" is in "4 1 0 1", but "41" is not in "4101"."""
     wanted = "".join(fact)
     for start in range(len(said)):
         joined = ""
