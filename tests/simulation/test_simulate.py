@@ -192,6 +192,9 @@ def test_a_hook_verifies_an_agent_with_its_own_back_end():
     assert outcomes(result) == [(1, "user_stop"), (0, "user_stop")]
     broken = secondear.simulate(verify=lambda task: None, workspace="other", **options)
     assert set(outcomes(broken)) == {(None, "infrastructure_error")}
+    stuck = secondear.simulate(verify=lambda task: time.sleep(5), workspace="third", timeout=1, **options)
+    assert all("--verify failed" in one.error and "within 1 s" in one.error for one in stuck.failed)
+    assert len(stuck.failed) == 2
 
 
 def test_a_killed_run_resumes_without_repeating_a_finished_conversation(provider):
@@ -255,7 +258,7 @@ def test_a_judge_with_tools_sees_the_end_state_and_the_audit_shows_the_gain(prov
 
 
 def test_a_real_llama_server_plays_both_sides(llama_server):
-    Path("secondear.toml").write_text("[judging]\ntemperature = 0\nmax_output_tokens = 60")
+    Path("secondear.toml").write_text("[judging]\ntemperature = 0\nmax_output_tokens = 20")
     model = "openai-chat:smollm2"
     Path("ours").mkdir()
     Path("ours/policy.md").write_text("You work in a shop. Answer in one sentence.")

@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+import anyio
+
 from secondear.formats.conversations.chat_log import chat_messages
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
@@ -197,11 +199,17 @@ class Trial:
         dialogue = Dialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
         return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
 
+    async def _call(self, hook: Function, **offered: Any) -> Any:
+        timeout_s = self.setting.pool.spending.settings.timeout_s
+        with anyio.move_on_after(timeout_s):
+            return await hook(self.task.model_dump(), **offered)
+        raise InputError(f"it gave no answer within {timeout_s:g} s; see --timeout")
+
     async def _prepare(self, session: str) -> Ended | None:
         """The outage, if the hook fails."""
         try:
             if self.setting.prepare:
-                await self.setting.prepare(self.task.model_dump(), session=session)
+                await self._call(self.setting.prepare, session=session)
         except Exception as error:
             return Ended(OUTAGE, f"--prepare failed. {described(error)}")
         return None
@@ -222,7 +230,7 @@ class Trial:
             if self._has_own_back_end:
                 return None
             return verified(self.setting.domain, self.task, world.state, turns)
-        answer = await hook(self.task.model_dump(), session=session, messages=chat_messages(turns))
+        answer = await self._call(hook, session=session, messages=chat_messages(turns))
         if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
             raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
         return Verification(
