@@ -1,7 +1,7 @@
 """The caller's side of a call: listen, think, speak, and what was planned in between."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -30,6 +30,13 @@ _MARGIN_S = 0.1
 _SPEECH_PEAK = 0.1
 
 
+@dataclass(frozen=True)
+class _Interjection:
+    kind: str
+    text: str
+    sound: Samples
+
+
 @dataclass(kw_only=True)
 class Talk:
     phone: Phone
@@ -47,10 +54,9 @@ class Talk:
 
     async def play(self) -> None:
         """It ends only by raising Ended."""
-        settings = self.phone.settings
+        settings, planned = self.phone.settings, self.phone.events.at(1, self.chance)
+        over = await self._interjection(planned)
         for number in count(1):
-            planned = self.phone.events.at(number, self.chance)
-            over = next((kind for kind in planned if kind in OVER_THE_AGENT), None)
             if number == 1:
                 await self._listen(_NO_GREETING_S if self.line.is_a_model else settings.greeting_s, over)
             else:
@@ -59,7 +65,22 @@ class Talk:
                 await self._fall_silent()
             if number > self.most_turns:
                 raise Ended("max_steps")
+            upcoming = self.phone.events.at(number + 1, self.chance)
+            over = await self._interjection(upcoming)  # now, or a busy machine would miss its moment
             await self._take_turn(planned)
+            planned = upcoming
+
+    async def _interjection(self, planned: Sequence[str]) -> _Interjection | None:
+        persona = self.persona
+        texts = {
+            "barge_in": persona.interruption,
+            "backchannel": persona.backchannel,
+            "side_talk": persona.side_talk,
+        }
+        if not (kind := next((kind for kind in planned if kind in OVER_THE_AGENT), None)):
+            return None
+        sound = await self._sound(texts[kind])
+        return _Interjection(kind, texts[kind], sound * _SIDE_TALK_GAIN if kind == "side_talk" else sound)
 
     async def note_words(self) -> None:
         """Adds what the agent has said since this was last done."""
@@ -86,22 +107,16 @@ class Talk:
         if text:
             self.turns.append(_timed("agent", text, (start_s, end_s)))
 
-    async def _hear_reply(self, over: str | None) -> None:
+    async def _hear_reply(self, over: _Interjection | None) -> None:
         patience_s = self.phone.settings.patience_s
         if not await self._listen(patience_s, over):
             await self._say_aside(self.persona.prompt)
             if not await self._listen(patience_s, None):
                 raise Ended("agent_silent", f"The agent said nothing for {patience_s:g} s, twice.")
 
-    async def _listen(self, patience_s: float, over: str | None) -> bool:
+    async def _listen(self, patience_s: float, over: _Interjection | None) -> bool:
         """Until the agent's turn is over; False if it never began. `over` is an event to speak over it."""
         circuit, settings, from_s = self.circuit, self.phone.settings, self.circuit.sent_s
-        wording = {
-            "barge_in": self.persona.interruption,
-            "backchannel": self.persona.backchannel,
-            "side_talk": self.persona.side_talk,
-        }
-        sound = await self._sound(wording[over]) if over else None
         await self._until(lambda: circuit.agent_last_s > from_s or circuit.sent_s > from_s + patience_s)
         if circuit.agent_last_s <= from_s:
             return False
@@ -120,16 +135,14 @@ class Talk:
         def is_mid_turn() -> bool:
             return circuit.agent_last_s >= max(began_s + _INTO_THE_TURN_S, circuit.sent_s - 0.01)
 
-        if over and sound is not None:
+        if over:
             await self._until(lambda: is_mid_turn() or is_over())
             if is_mid_turn():
                 queued_until_s = circuit.playback.end_s
-                span_s = circuit.say(
-                    sound * (_SIDE_TALK_GAIN if over == "side_talk" else 1), self.line.rate_hz
-                )
-                self.events.append(Event(over, span_s, queued_until_s))
-                await self._add_aside(wording[over], span_s)
-                if over == "barge_in":
+                span_s = circuit.say(over.sound, self.line.rate_hz)
+                self.events.append(Event(over.kind, span_s, queued_until_s))
+                await self._add_aside(over.text, span_s)
+                if over.kind == "barge_in":
                     await self._hear_reply(None)
                     return True
         await self._until(is_over)
