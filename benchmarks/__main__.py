@@ -4,12 +4,14 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
 
+from benchmarks import speed
 from benchmarks.corpus import DATA
 from benchmarks.processes import HEADER, PEERS
 
-SPEED = "recordings cluster chats judging small_judge intake validation cohort_search simulation".split()  # noqa: SIM905
+SPEED = [module.name for module in iter_modules(speed.__path__)]
 ACCURACY = ["timing", "screens", "verdicts", "gate", "cohorts", "small_judges", "alerts", "calls"]
 
 
@@ -33,4 +35,5 @@ def main() -> None:
                 import_module(f"benchmarks.speed.{name}").measure(times, Path(folder))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -79,12 +79,21 @@ def search_has_false_alert(daily: int, seed: int, space: Workspace) -> bool:
 
 
 def main(months: int = 200) -> None:
-    worlds = [(1000, 0, 10), (10_000, 0, 1), (1000, 0.1, 10), (1000, 0.2, 10), (10_000, 0.2, 1), (10_000, 0.2, 14)]
+    worlds = [
+        (1000, 0, 10),
+        (10_000, 0, 1),
+        (1000, 0.1, 10),
+        (1000, 0.2, 10),
+        (10_000, 0.2, 1),
+        (10_000, 0.2, 14),
+    ]
     for daily, spread, days in worlds:
         false = sum(has_false_alert(daily, spread, seed, days) for seed in range(months))
         delays = np.array([delay(daily, spread, seed, days) for seed in range(1000)])
         allowance, cusum._DAY_SPREADS = cusum._DAY_SPREADS, 0
-        unallowed = sum(has_false_alert(daily, spread, seed, days) for seed in range(months)) if spread else "-"
+        unallowed = (
+            sum(has_false_alert(daily, spread, seed, days) for seed in range(months)) if spread else "-"
+        )
         cusum._DAY_SPREADS = allowance
         print(
             f"| {daily:,} | {spread} | {days} | {false} of {months} | {unallowed} | {np.nanmean(delays):.0f} "

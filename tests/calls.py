@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
@@ -17,6 +19,7 @@ from secondear.records.settings import Timing
 from secondear.scorers.signal import SignalMeasures
 from secondear.workflows.jobs import carry_out, plan
 from secondear.workflows.run import SAMPLES
+from tests.forks import fork
 
 RATE = 16000
 
@@ -95,6 +98,14 @@ def moments(scored, kind):
     return [moment for moment in scored.moments if moment.kind == kind]
 
 
-def command(*arguments, **options):
+def command(*arguments):
+    with TemporaryDirectory() as folder:
+        outputs = Path(folder, "out"), Path(folder, "errors")
+        (process := fork(arguments, *outputs)).join(300)
+        process.kill()
+        return subprocess.CompletedProcess(arguments, process.exitcode, *map(Path.read_text, outputs))
+
+
+def fresh_command(*arguments, **options):
     words = [sys.executable, "-m", "secondear", *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, timeout=300, **options)

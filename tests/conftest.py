@@ -35,7 +35,7 @@ def pytest_xdist_auto_num_workers():
 def pytest_pyfunc_call(pyfuncitem):
     os.environ.pop("PYTEST_CURRENT_TEST", None)  # a changed environment would start new worker processes
     if hasattr(pyfuncitem.config, "workerinput") and not pyfuncitem.get_closest_marker("xdist_group"):
-        os.nice(max(0, 10 - os.nice(0)))  # those calls are handed out first, and must keep up with the clock
+        os.nice(19)  # those calls are handed out first, and must keep up with the clock
 
 
 @pytest.fixture(autouse=True)

@@ -1,28 +1,25 @@
 """The real server, in a process of its own."""
 
-import os
 import re
 import socket
-import subprocess
-import sys
 import time
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx2
 
 from secondear.web.replies import _SECTIONS
+from tests.forks import fork
 
 PAGES = list(_SECTIONS)
 
 
 class Server:
     def __init__(self, *arguments, port=0, **environment):
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "secondear", "serve", "--port", str(port), *map(str, arguments)],
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | environment,
-        )
-        self.link = self.process.stdout.readline().split()[1]
+        with NamedTemporaryFile("r") as said:
+            self.process = fork(["serve", "--port", port, *arguments], said.name, **environment)
+            eventually(lambda: Path(said.name).read_text() or not self.process.is_alive())
+            self.link = said.readline().split()[1]
         self.url, self.token = re.fullmatch(r"(.*)/\?token=(.*)", self.link).groups()
         self.port = port or int(self.url.rpartition(":")[2])
         self.admin = self.client(environment.get("SECONDEAR_TOKEN", self.token))
@@ -30,13 +27,16 @@ class Server:
     def client(self, token=None):
         headers = {"authorization": f"Bearer {token}"} if token else {}
         return httpx2.Client(
-            base_url=f"http://127.0.0.1:{self.port}", headers=headers, timeout=120, trust_env=False
+            base_url=f"http://127.0.0.1:{self.port}",
+            headers=headers,
+            timeout=120,
+            trust_env=False,
+            verify=False,
         )
 
     def kill(self):
         self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
+        self.process.join()
 
 
 def free_port():
@@ -48,5 +48,5 @@ def eventually(is_so, within_s=120):
     deadline = time.monotonic() + within_s
     while not (found := is_so()):
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.05)
     return found

@@ -66,7 +66,7 @@ def measure(times: int, folder: Path) -> None:
 
 
 def page_times(folder: Path, count: int, env: dict[str, str]) -> str:
-    server = Server("--workspace", folder / ".secondear", **env)
+    server = Server("--workspace", folder / ".secondear", fresh=True, **env)
 
     def median_ms(path: str) -> float:
         answers = (server.admin.get(path.format(last=count - 50)).raise_for_status() for _ in range(7))

@@ -40,7 +40,7 @@ def measure(times: int, folder: Path) -> None:
     job = f"{count:,} posted"
     with Postgres() as postgres:
         for name, url in (("SQLite", ""), ("PostgreSQL", postgres.new_database())):
-            server, acknowledged = Server("--workspace", folder, SECONDEAR_DATABASE_URL=url), []
+            server, acknowledged = Server("--workspace", folder, fresh=True, SECONDEAR_DATABASE_URL=url), []
             try:
                 meter = Meter(server.process.pid)
                 asyncio.run(post_all(server.port, server.token, iter(bodies), acknowledged))

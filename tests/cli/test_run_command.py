@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import secondear
-from tests.calls import command, exchange, write
+from tests.calls import exchange, write
+from tests.calls import fresh_command as command
 
 ROOT = Path(__file__).parents[2]
 

@@ -14,7 +14,7 @@ from secondear.records.errors import InputError, StoreUnavailable
 from secondear.store import conversations, ledger
 from secondear.store.database import Database
 from secondear.workflows.workspace import Workspace
-from tests.calls import command, exchange, write
+from tests.calls import command, exchange, fresh_command, write
 from tests.postgres import execute
 from tests.provider import write_chats
 from tests.server import eventually, free_port
@@ -60,7 +60,7 @@ def test_a_write_that_the_disk_refuses_is_explained_and_the_rest_is_kept():
     secondear.import_data(write_chats(Path("chats.jsonl"), 10))
     chats = write_chats(Path("chats.jsonl"), 1900)
     limit = (2_000_000,) * 2
-    done = command("import", chats, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    done = fresh_command("import", chats, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert done.returncode == 2 and "disk" in done.stderr and "Traceback" not in done.stderr
     assert Workspace().require_conversations() in (10, 1000)
     secondear.import_data(chats)

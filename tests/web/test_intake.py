@@ -3,8 +3,7 @@ import base64
 import gzip
 import hmac
 import json
-import subprocess
-import sys
+import os
 import threading
 import time
 from collections import Counter
@@ -21,6 +20,7 @@ from benchmarks.speed.intake import post_all
 from secondear.store import jobs
 from secondear.workflows.workspace import Workspace
 from tests import calls, payloads
+from tests.forks import fork
 from tests.postgres import is_stored
 from tests.server import eventually
 
@@ -271,12 +271,12 @@ def test_killing_the_server_and_a_worker_under_load_loses_nothing_and_scores_not
             return db.execute(text(query)).all()
 
     def start_worker():
-        return subprocess.Popen([sys.executable, "-m", "secondear", "worker"])
+        return fork(["worker"], os.devnull)
 
     server, acknowledged = serve("--workers", 0), []
     workers = [start_worker(), start_worker()]
     try:
-        bodies = (json.dumps(chat(number // 2)).encode() for number in count())
+        bodies = (json.dumps(chat(number // 2 % 1000)).encode() for number in count())
         load = threading.Thread(
             target=asyncio.run, args=[post_all(server.port, server.token, bodies, acknowledged)]
         )
@@ -291,7 +291,7 @@ def test_killing_the_server_and_a_worker_under_load_loses_nothing_and_scores_not
     finally:
         for worker in workers:
             worker.kill()
-            worker.wait()
+            worker.join()
     keys = {key for (key,) in rows("SELECT key FROM conversations")}
     assert {json.loads(answer)["key"] for answer in acknowledged} <= keys
     assert Counter(key for (key,) in rows("SELECT conversation FROM assessments")) == dict.fromkeys(keys, 1)

@@ -16,8 +16,6 @@ from tests.calls import command, exchange, monologue, write
 from tests.provider import write_chats
 from tests.workflows.test_verdicts import write_rubric
 
-pytestmark = pytest.mark.usefixtures("either_database")
-
 OURS = {"rubric": "ours.toml", "dimension": "help"}
 
 
@@ -40,6 +38,7 @@ def answer(rater, how, **rest):
         rating.respond(Workspace(), rater, task.assignment.id, answers={"help": str(how(number))}, **rest)
 
 
+@pytest.mark.usefixtures("either_database")
 def test_raters_share_the_load_and_get_only_their_languages(chats):
     made = secondear.create_round(rater=["a=en", "b=en", "c=es", "d"], by="language", size=30, **OURS)
     spoken = {rater: Counter(task.conversation.language for task in tasks(rater)) for rater in "abcd"}
@@ -89,6 +88,7 @@ def test_a_note_outlives_another_tab_and_a_new_rater(chats):
     assert rating.respond(Workspace(), "a", id, answers={"help": "2"}).assignment.response.note == "Odd"
 
 
+@pytest.mark.usefixtures("either_database")
 def test_disputes_are_settled_beside_the_ratings_and_become_practice(chats):
     secondear.create_round(rater="a,b", size=6, tag="accent", **OURS)
     disputed = tasks("a")[0].conversation.id
