@@ -21,7 +21,7 @@ from secondear.records.conversation import Turn
 from secondear.records.ending import end_reason
 from secondear.text.history import unseen
 from secondear.workflows.workspace import Workspace
-from tests.calls import command, exchange, write
+from tests.calls import exchange, fresh_command, write
 from tests.payloads import ELEVENLABS, LIVEKIT, retell_call, vapi_call
 
 
@@ -365,5 +365,5 @@ def test_another_package_can_add_a_format_and_a_scorer(monkeypatch):
     )
     Path("log.acme").write_text("ACME hi")
     monkeypatch.setenv("PYTHONPATH", ":".join(["site", *sys.path]))
-    [found] = json.loads(command("run", "log.acme", "--json").stdout)["conversations"]
+    [found] = json.loads(fresh_command("run", "log.acme", "--json").stdout)["conversations"]
     assert (found["id"], found["scores"]["letters"], "mood" in found["unavailable"]) == ("p", 7, True)

@@ -202,10 +202,7 @@ def test_a_tuned_language_model_serves_as_a_judge(torch_python, smollm):
     )
     script = f"""
 import json, secondear
-from transformers import AutoModelForCausalLM, AutoTokenizer
-AutoModelForCausalLM.from_pretrained("{smollm}", num_hidden_layers=2).save_pretrained("base")  # of 30
-AutoTokenizer.from_pretrained("{smollm}").save_pretrained("base")
-result = secondear.distill("a.jsonl", label="odd", features="lora", base_model="base", epochs=4)
+result = secondear.distill("a.jsonl", label="odd", features="lora", base_model="{smollm}", epochs=1)
 scored = secondear.run("a.jsonl", judge=result.judge, where="id<a-13").conversations
 pairs = [(one.judged["odd"], one.conversation.attributes["odd"]) for one in scored]
 print(json.dumps([result.test.auc.value, pairs]))
