@@ -4,18 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    Text,
-    delete,
-    false,
-    func,
-    insert,
-    literal_column,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, Select, column, delete, false, func, insert, select
 
 from secondear.records.conversation import Conversation
 from secondear.store.database import is_sqlite
@@ -63,10 +52,9 @@ def numbers_with(db: Connection, wanted: str) -> Select[int] | None:
 def _in_postgres(phrase: str, is_prefix: bool) -> list[ColumnElement[bool]]:
     if not (parts := phrase.split()):
         return []
-    simple = literal_column("'simple'", Text)  # written out, or the index is not used
-    query = func.to_tsquery(simple, " & ".join(parts) + ":*" * is_prefix)
+    query = func.to_tsquery("simple", " & ".join(parts) + ":*" * is_prefix)
     in_order = [words.c.text.contains(phrase.rstrip() if is_prefix else phrase)] * (len(parts) > 1)
-    return [func.to_tsvector(simple, words.c.text).bool_op("@@")(query), *in_order]
+    return [column("terms").bool_op("@@")(query), *in_order]
 
 
 def _spaced(text: str) -> str:

@@ -25,7 +25,11 @@ def upgrade() -> None:
         op.alter_column(table, "number", type_=sa.BigInteger)
         op.execute(f"ALTER SEQUENCE {table}_number_seq AS bigint")
     op.alter_column("words", "rowid", type_=sa.BigInteger)
-    op.execute("CREATE INDEX words_found ON words USING gin (to_tsvector('simple', text))")
+    # Stored, because a search for a common word reads every row, and would parse each text again.
+    op.execute(
+        "ALTER TABLE words ADD terms tsvector GENERATED ALWAYS AS (strip(to_tsvector('simple', text))) STORED"
+    )
+    op.execute("CREATE INDEX words_found ON words USING gin (terms)")
     op.execute(
         "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql "
         "AS 'BEGIN RAISE EXCEPTION ''append only''; END'"
