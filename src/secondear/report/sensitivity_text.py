@@ -61,7 +61,8 @@ def sensitivity_summary(result: SensitivityResult) -> Iterator[RenderableType]:
     yield text(headline(result), "bold")
     yield text(
         f"{wording.counted(result.damaged, 'damaged clip')} of "
-        f"{wording.counted(result.originals, 'call')}. Each listener's keenest dimension:",
+        f"{wording.counted(result.originals, 'call')}. A score notices when it falls by a point or more "
+        "(on a long scale, a quarter of its range). Each listener's keenest dimension:",
         "dim",
     )
     routes = {(route.judge, route.defect): route for route in result.routing}
