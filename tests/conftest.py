@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -115,6 +116,14 @@ pipecat_python, torch_python = prepared("pipecat/bin/python"), prepared("torch/b
 @pytest.fixture(scope="session")
 def voices(piper):
     return sorted(map(str, piper.glob("**/*.onnx")))
+
+
+@pytest.fixture
+def closed_address():
+    """Held by the test but not listening, so that a guard which fails reaches nobody else."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ from secondear.workflows.workspace import Workspace
 from tests.calls import command, exchange, write
 from tests.cluster import Cluster, s3_server
 from tests.provider import write_chats
-from tests.server import free_port
 
 
 def results(*words):
@@ -84,9 +83,9 @@ def test_an_item_that_kills_workers_fails_alone(monkeypatch):
     assert "crashed" in str(found["__import__('os')._exit(1)"])
 
 
-def test_no_scheduler_is_a_clear_error(calls, monkeypatch):
+def test_no_scheduler_is_a_clear_error(calls, closed_address, monkeypatch):
     monkeypatch.setattr(cluster_module, "_CONNECT_S", 0.2)
     write(calls / "one.wav", exchange())
-    for address in (f"tcp://127.0.0.1:{free_port()}", "nonsense://127.0.0.1:1", ""):
+    for address in (f"tcp://{closed_address}", f"nonsense://{closed_address}", ""):
         with pytest.raises(InputError, match="--cluster"):
             secondear.run(calls, cluster=address)

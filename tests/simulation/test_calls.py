@@ -7,6 +7,7 @@ import subprocess
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +147,7 @@ def test_planned_events_tell_a_jumpy_agent_from_a_steady_one(place, voices, whis
     assert steady.conversation.attributes["codec"] == "g711"
 
 
-def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(place, sockets):
+def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(place, sockets, closed_address):
     def agent(connection):
         payload = base64.b64encode(to_mulaw(speech(8000, 3))).decode()
         kind = connection.request.path.strip("/")
@@ -159,13 +160,9 @@ def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(plac
                 connection.send("[")
 
     address = sockets(agent)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        agents = [
-            f"{kind}=twilio+ws://{address}/{kind}" for kind in ("dropped", "silent", "endless", "garbled")
-        ]
-        agents.append(f"refused=twilio+ws://127.0.0.1:{closed.getsockname()[1]}")
-        result, by_agent = place(agents, "patience_s = 1\nlongest_turn_s = 4")
+    agents = [f"{kind}=twilio+ws://{address}/{kind}" for kind in ("dropped", "silent", "endless", "garbled")]
+    agents.append(f"refused=twilio+ws://{closed_address}")
+    result, by_agent = place(agents, "patience_s = 1\nlongest_turn_s = 4")
     assert {name: one.conversation.outcome.end_reason for name, (one,) in by_agent.items()} == {
         "dropped": "connection_dropped",
         "silent": "agent_silent",
@@ -178,6 +175,19 @@ def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(plac
         recording, rate_hz = soundfile.read(by_agent[name][0].conversation.tracks[0].uri)
         assert len(recording) > 1.9 * rate_hz
         assert recording[:, 1].any() == (name != "silent")
+
+
+def test_lost_packets_reach_the_agent_as_silence_and_the_rate_is_an_attribute(place, sockets):
+    lost_shares = []
+
+    def agent(connection):
+        media = (event["media"] for event in map(json.loads, connection) if event["event"] == "media")
+        frames = [base64.b64decode(one["payload"]) for one in islice(media, 100)]
+        lost_shares.append(np.mean([len(set(frame)) == 1 for frame in frames]))
+
+    _, by_agent = place(f"a=twilio+ws://{sockets(agent)}", calls={"packet_loss": [0, 0.3], "noise": [20]})
+    assert sorted(lost_shares) == [0, pytest.approx(0.3, abs=0.15)]
+    assert {one.conversation.attributes["packet_loss"] for one in by_agent["a"]} == {"0%", "30%"}
 
 
 def test_a_run_says_when_this_machine_fell_behind_the_clock(place, sockets):
@@ -301,15 +311,16 @@ def test_conditions_are_crossed_and_a_clip_stands_in_for_its_words(voices):
 @pytest.mark.parametrize(
     ("agent", "calls", "fix"),
     [
-        ("ws://127.0.0.1:1", {}, "say which protocol"),
+        ("ws://{}", {}, "say which protocol"),
         ("reference", {"speed": [1.2]}, "need voice agents"),
-        ("twilio+ws://127.0.0.1:1", {"event": ["sneeze=1"]}, "The kinds are"),
-        ("twilio+ws://127.0.0.1:1", {"codec": ["mp9"]}, "g711"),
+        ("twilio+ws://{}", {"event": ["sneeze=1"]}, "The kinds are"),
+        ("twilio+ws://{}", {"codec": ["mp9"]}, "g711"),
+        ("twilio+ws://{}", {"packet_loss": [5]}, "a share such as 0.05"),
     ],
 )
-def test_bad_options_are_refused_before_any_call(agent, calls, fix):
+def test_bad_options_are_refused_before_any_call(agent, calls, fix, closed_address):
     with pytest.raises(InputError, match=fix):
-        secondear.simulate(agent=agent, calls=CallOptions(**calls))
+        secondear.simulate(agent=agent.format(closed_address), calls=CallOptions(**calls))
 
 
 def test_a_reply_that_cost_nothing_does_not_wipe_out_the_cost_of_its_call():

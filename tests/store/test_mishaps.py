@@ -17,7 +17,7 @@ from secondear.workflows.workspace import Workspace
 from tests.calls import command, exchange, fresh_command, write
 from tests.postgres import execute
 from tests.provider import write_chats
-from tests.server import eventually, free_port
+from tests.server import eventually
 
 CHAT = {"id": "new", "messages": [{"role": "user", "content": "Hello"}]}
 
@@ -105,11 +105,11 @@ def test_a_server_that_crashes_loses_only_the_unfinished_write(postgres, on_post
     eventually(lambda: secondear.monitor().queue.get("score", 0) == 0)
 
 
-def test_a_server_that_cannot_be_used_says_why(postgres):
+def test_a_server_that_cannot_be_used_says_why(postgres, closed_address):
     execute(url := postgres.new_database(), "CREATE ROLE guest LOGIN")
     execute(taken := postgres.new_database(), "CREATE TABLE events (x int)")
     for address, words in {
-        f"postgres://qa:hunter2@127.0.0.1:{free_port()}/x": "refused",
+        f"postgres://qa:hunter2@{closed_address}/x": "refused",
         postgres.url("absent"): "does not exist",
         url.replace("qa:", "guest:"): "owner of the database",
         taken: "a database of its own",

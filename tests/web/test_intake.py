@@ -239,7 +239,7 @@ def test_two_vendors_copies_of_a_call_become_one_with_its_recording(serve, files
 
 
 def test_a_call_with_no_words_is_transcribed_and_a_forbidden_link_is_parked(
-    serve, files, whisper, monkeypatch
+    serve, files, whisper, closed_address, monkeypatch
 ):
     Path("secondear.toml").write_text(f'transcribe_model = "{whisper}"\nmonitor.transcribe = true')
     calls.write(Path("served/call.wav"), calls.exchange())
@@ -248,7 +248,7 @@ def test_a_call_with_no_words_is_transcribed_and_a_forbidden_link_is_parked(
     admin = serve("--workers", 0).admin
     for call in (
         payloads.retell_call("silent", f"{files}/call.wav") | {"transcript_with_tool_calls": []},
-        payloads.retell_call("elsewhere", "http://127.0.0.1:9/call.wav?token=hunter2"),
+        payloads.retell_call("elsewhere", f"http://{closed_address}/call.wav?token=hunter2"),
     ):
         admin.post("/hooks/retell", json={"event": "call_ended", "call": call})
     secondear.worker(until_idle=True)
