@@ -1,6 +1,6 @@
 """Signal screens. Each takes one speaker's voice and finds one kind of defect in it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from secondear.audio.screens import clipping, dropout, echo, noise, overdub, resampling, truncation
@@ -24,10 +24,14 @@ _EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise", "echo"
 _EXPLAINED_WITHIN_S = 1.0
 
 
-def find_defects(voices: Mapping[Role | None, Voice], offset_s: float) -> Iterator[Moment]:
+def find_defects(
+    voices: Mapping[Role | None, Voice], offset_s: float, screens_off: Collection[str] = ()
+) -> Iterator[Moment]:
+    """Runs every screen on each voice, except those whose moment kind is in `screens_off`."""
+    screens = {kind: screen for kind, screen in SCREENS.items() if kind not in screens_off}
     for role, voice in voices.items():
         voice.other = next((other for other in voices.values() if other is not voice), None)
-        for kind, screen in SCREENS.items() if voice.speech else ():
+        for kind, screen in screens.items() if voice.speech else ():
             for defect in screen(voice):
                 yield Moment(
                     kind=kind,
