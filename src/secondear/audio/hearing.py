@@ -1,22 +1,24 @@
 """One pass over a recording: its layout, each speaker's speech, and its signal defects."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 
 from secondear.audio.echo import find_echo
 from secondear.audio.layout import balance_counts, is_mixed
+from secondear.audio.line_sounds import find_line_sounds
 from secondear.audio.loudness import LUFS_OFFSET_DB, weighted_power
 from secondear.audio.recording import Recording
 from secondear.audio.screens import find_defects, merge_defects
 from secondear.audio.screens.voice import Voice
 from secondear.audio.spans import Run, joined
 from secondear.audio.spectrum import FRAME_S, Spectrum, decibels, spectrum_of
-from secondear.audio.speech import find_speech
-from secondear.records.conversation import Role
+from secondear.audio.speech import find_sounds, find_speech
+from secondear.records.conversation import Role, Speakers, Turn, other_side
 from secondear.records.score import Moment
 
 _PHRASE_PAUSE_FRAMES = 25
@@ -26,12 +28,43 @@ _CUT_OFF_WITHIN_DB = 16
 
 
 @dataclass(frozen=True, kw_only=True)
+class HearingOptions:
+    screens_off: tuple[str, ...] = ()
+    overlap_model: Path | None = None  # finds where two voices of a mixed recording speak at once
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hearing:
     duration_s: float
     layout: Literal["split", "mixed"]
     speech: list[Moment]
     defects: list[Moment]
     loudness_lufs: dict[Role | None, float]
+    line_sounds: list[Moment]  # tones and hold music
+    speakers: Speakers | None  # how the roles of the speech are known; None if it has no roles
+    why_not_separated: str | None = None  # in a full sentence, for a mixed recording without roles
+    has_overlaps: bool  # whether two voices at once would have been noticed
+    voiceprints: Mapping[Role, tuple[float, ...]] = field(default_factory=dict)
+
+    def swapped(self) -> Self:
+        """The same recording, with the caller and the agent exchanged."""
+        return replace(
+            self,
+            speech=_swapped(self.speech),
+            defects=_swapped(self.defects),
+            line_sounds=_swapped(self.line_sounds),
+            loudness_lufs={role and other_side(role): level for role, level in self.loudness_lufs.items()},
+            voiceprints={other_side(role): voiceprint for role, voiceprint in self.voiceprints.items()},
+        )
+
+
+def _swapped(moments: Sequence[Moment]) -> list[Moment]:
+    return [
+        replace(moment, role=other_side(moment.role))
+        if moment.role and not moment.measurements.get("third_voice")
+        else moment
+        for moment in moments
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,17 +76,18 @@ class _Phrase:
     cut_off: bool  # it ends at full voice, as speech that dies away never does
 
 
-def hear(recording: Recording) -> Hearing:
-    hearing, whole_call_mixed = _hear(recording, mixed=None)
+def hear(recording: Recording, options: HearingOptions, turns: Sequence[Turn] = ()) -> Hearing:
+    hearing, whole_call_mixed = _hear(recording, options, mixed=None)
     # The layout was guessed from the first window; the rare wrong guess costs a second pass.
     if whole_call_mixed != (hearing.layout == "mixed"):
-        hearing, _ = _hear(recording, mixed=whole_call_mixed)
+        hearing, _ = _hear(recording, options, mixed=whole_call_mixed)
     return hearing
 
 
-def _hear(recording: Recording, mixed: bool | None) -> tuple[Hearing, bool]:
+def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> tuple[Hearing, bool]:
     phrases: dict[Role | None, list[_Phrase]] = defaultdict(list)
     defects: list[Moment] = []
+    line_sounds: list[Moment] = []
     balance = None
     for window in recording.windows():
         spectra = {role: spectrum_of(lane, window.rate_hz) for role, lane in window.lanes.items()}
@@ -66,7 +100,8 @@ def _hear(recording: Recording, mixed: bool | None) -> tuple[Hearing, bool]:
         speakers = dict(_voices(spectra))
         for role, voice in speakers.items():
             phrases[role] += _phrases(voice.spectrum, voice.speech, window.start_s)
-        defects += find_defects(speakers, window.start_s)
+        defects += find_defects(speakers, window.start_s, options.screens_off)
+        line_sounds += find_line_sounds(speakers, window.start_s)
     voices = {role: _foreground(found) for role, found in phrases.items() if found}
     moments = [moment for role, found in voices.items() for moment in _speech_moments(role, found)]
     hearing = Hearing(
@@ -74,20 +109,25 @@ def _hear(recording: Recording, mixed: bool | None) -> tuple[Hearing, bool]:
         layout="mixed" if None in spectra else "split",
         speech=sorted(moments, key=lambda moment: moment.span_s),
         defects=merge_defects(defects),
+        line_sounds=line_sounds,
+        speakers=None if None in spectra else "channels",
+        has_overlaps=None not in spectra,
         loudness_lufs={role: _loudness_lufs(found) for role, found in voices.items()},
     )
     return hearing, None in window.lanes if balance is None else is_mixed(balance)
 
 
 def _voices(spectra: dict[Role | None, Spectrum]) -> Iterator[tuple[Role | None, Voice]]:
-    agent_talking = None
-    for role in sorted(spectra, key=lambda role: role != "agent"):
-        spectrum = spectra[role]
+    """Both channels are treated alike, so that their roles can be exchanged afterwards."""
+    sounds = {}
+    for role, spectrum in spectra.items():
         other = next((other for other in spectra.values() if other is not spectrum), None)
-        speech = find_speech(spectrum, find_echo(spectrum, other) if other else None, listening=agent_talking)
-        voice = Voice(spectrum=spectrum, speech=joined(speech, _PHRASE_PAUSE_FRAMES))
-        agent_talking = voice.speaking
-        yield role, voice
+        sounds[role] = find_sounds(spectrum, find_echo(spectrum, other) if other else None)
+    for role, spectrum in spectra.items():
+        own_sounds = sounds[role]
+        other_sounds = sounds[other_side(role)] if role else None
+        speech = find_speech(own_sounds, other_sounds.talking if other_sounds else None) if own_sounds else []
+        yield role, Voice(spectrum=spectrum, speech=joined(speech, _PHRASE_PAUSE_FRAMES))
 
 
 def _phrases(spectrum: Spectrum, speech: list[Run], offset_s: float) -> Iterator[_Phrase]:

@@ -1,5 +1,7 @@
 """Where one channel holds speech: gated by energy, confirmed by a network, edges placed by energy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from secondear.audio.echo import Echo
@@ -31,8 +33,26 @@ _LONG_SOUND_FRAMES = 150
 _LOWEST_TONE_HZ = 330
 
 
-def find_speech(spectrum: Spectrum, echo: Echo | None, listening: Mask | None = None) -> list[Run]:
-    """`listening` marks the frames in which a short acknowledgement is to be expected."""
+@dataclass(frozen=True, kw_only=True)
+class Sounds:
+    """The sounds on one channel that may be speech, and what the network makes of each frame."""
+
+    spectrum: Spectrum
+    runs: list[Run]
+    probability: Samples
+    power: Samples  # above the background
+    background: Samples
+    faintest: Samples  # the least power that counts as the edge of a word
+    loudest: float
+
+    @property
+    def talking(self) -> Mask:
+        """Roughly where this channel's speaker talks."""
+        return mask_of(joined(runs(self.probability >= _SURE), _SYLLABLE_GAP_FRAMES), len(self.power))
+
+
+def find_sounds(spectrum: Spectrum, echo: Echo | None) -> Sounds | None:
+    """Returns None for a channel that holds nothing but its steady background."""
     echo_power = _OVER_ECHO * echo.bands if echo else 0
     background = _OVER_FLOOR * spectrum.floor + echo_power
     power = np.maximum(spectrum.bands - background, 0).sum(axis=1)
@@ -41,7 +61,7 @@ def find_speech(spectrum: Spectrum, echo: Echo | None, listening: Mask | None = 
     )
     sounds = _sounds(power, faintest, background.sum(axis=1))
     if not sounds:
-        return []
+        return None
     loudest = float(np.percentile(power[mask_of(sounds, len(power))], 95))
     # Leaving quiet sounds out of the network's input is most of the time saved.
     gate = loudest * power_ratio(_GATE_BELOW_LOUDEST_DB)
@@ -53,18 +73,33 @@ def find_speech(spectrum: Spectrum, echo: Echo | None, listening: Mask | None = 
     sounds = [(a, b) for a, b in sounds if not _is_tone(spectrum.bins[a:b])]
     padded = [(max(0, start - _LEAD_FRAMES), min(len(power), end + _TRAIL_FRAMES)) for start, end in sounds]
     gain = np.sqrt(power_ratio(_NETWORK_DBFS) / loudest)
-    probability = speech_probability(spectrum, joined(padded, 0), gain)
-    for start, end in joined(sounds, _SYLLABLE_GAP_FRAMES):
+    return Sounds(
+        spectrum=spectrum,
+        runs=sounds,
+        probability=speech_probability(spectrum, joined(padded, 0), gain),
+        power=power,
+        background=spectrum.floor + echo_power,
+        faintest=faintest,
+        loudest=loudest,
+    )
+
+
+def find_speech(sounds: Sounds, listening: Mask | None = None) -> list[Run]:
+    """`listening` marks the frames in which a short acknowledgement is to be expected."""
+    spectrum = sounds.spectrum
+    power = sounds.power
+    probability = sounds.probability.copy()
+    for start, end in joined(sounds.runs, _SYLLABLE_GAP_FRAMES):
         # The network doubts a lone "yeah" or "mm-hm", so a loud, pitched sound needs less of its word.
-        lone_word = end - start in _WORD_FRAMES and power[start:end].max() > loudest * power_ratio(-12)
+        lone_word = end - start in _WORD_FRAMES and power[start:end].max() > sounds.loudest * power_ratio(-12)
         needed = (
             _AS_LISTENER if listening is not None and listening[start:end].mean() > 0.5 else _AS_LONE_WORD
         )
         doubted = needed <= probability[start + 3 : end + 4].max() < _SURE
         if lone_word and doubted and _is_voiced(spectrum, start + int(power[start:end].argmax())):
             probability[start:end] = _SURE
-    speech = _confirmed(sounds, probability, power)
-    return joined(_with_faint_edges(speech, spectrum, spectrum.floor + echo_power, faintest), 0)
+    speech = _confirmed(sounds.runs, probability, power)
+    return joined(_with_faint_edges(speech, spectrum, sounds.background, sounds.faintest), 0)
 
 
 def _is_tone(bins: Samples) -> bool:

@@ -97,7 +97,7 @@ def _transcribe(
     model: Any, window: Window, role: Role | None, spans: list[Span], language: str | None
 ) -> tuple[list[Turn], str]:
     """Only speech is passed on, since Whisper invents words for silence. Times are mapped back."""
-    lane = window.lane(role)
+    lane = window.lane(role if role in window.lanes else None)
     parts = [window.cut(lane, *span) for span in spans]
     segments, info = model.transcribe(
         soxr.resample(np.concatenate(parts), window.rate_hz, _RATE_HZ),

@@ -11,6 +11,7 @@ from secondear.records.fingerprint import fingerprint
 Role: TypeAlias = Literal["caller", "agent", "tool", "system"]
 Origin: TypeAlias = Literal["production", "planted", "simulated", "demo"]
 Layout: TypeAlias = Literal["split", "mixed", "text"]
+Speakers: TypeAlias = Literal["channels", "transcript", "voices"]  # how the roles in a recording are known
 Attribute: TypeAlias = str | int | float | bool
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
@@ -20,6 +21,10 @@ _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "system": ("system", "developer"),
 }
 ROLES: dict[str, Role] = {name: role for role, names in _ROLE_NAMES.items() for name in names}
+
+
+def other_side(role: Role) -> Role:
+    return "agent" if role == "caller" else "caller"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +158,12 @@ class Conversation:
         if not self.tracks:
             return None
         return fingerprint(self.audio_hash, [(t.channel, t.role, t.offset_s) for t in self.tracks])
+
+    @property
+    def recording_and_words_hash(self) -> str | None:
+        if not self.tracks:
+            return None
+        return fingerprint(self.recording_hash, self.turns_hash, self.transcript_hash)
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection or a split can name."""

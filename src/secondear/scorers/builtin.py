@@ -38,7 +38,7 @@ class BuiltinJudge:
         )
 
     def input_hash(self, conversation: Conversation) -> str | None:
-        return conversation.recording_hash
+        return conversation.recording_and_words_hash
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scores = [_clarity(subject)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from secondear.audio.hearing import Hearing
 from secondear.audio.recording import Recording
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.score import Assessment, Moment, Source
@@ -16,6 +17,13 @@ class Subject:
 
     scored: ScoredConversation
     recording: Recording
+    heard: Hearing | None = None
+
+    @property
+    def hearing(self) -> Hearing:
+        if self.heard is None:
+            raise ValueError("this recording was not heard before it was scored")
+        return self.heard
 
 
 class Scorer(Protocol):

@@ -1,12 +1,12 @@
 """Timing, loudness and defects, measured from the sound alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from secondear.audio.hearing import Hearing, hear
+from secondear.audio.hearing import Hearing, HearingOptions
 from secondear.audio.spans import Span, joined, overlap_s
 from secondear.audio.turn_taking import dead_air, turn_taking, unanswered
 from secondear.records.conversation import Conversation, Role
@@ -17,7 +17,7 @@ from secondear.records.settings import Timing
 from secondear.scorers.scorer import Subject
 
 # Raise this with any change that alters what is measured, so that stored calls are measured again.
-_VERSION = 2
+_VERSION = 3
 
 _PER_SPEAKER = (
     Metric(name="response_gap_p50_s", low=0, better="lower"),
@@ -41,20 +41,26 @@ _OF_ALL_SPEECH = (
 )
 _MIXED = "Both voices are on one channel, so who spoke when is unknown. Record one speaker per channel."
 _NO_SPEECH = "No speech was found."
-_LONG_GREETING_S = 1.5
 _QUIETEST_LUFS = -55
 
 
 @dataclass(frozen=True)
 class SignalMeasures:
     timing: Timing
+    options: HearingOptions = field(default_factory=HearingOptions)
 
     @cached_property
     def source(self) -> Source:
         return Source(
             kind="measure",
             name="signal",
-            fingerprint=fingerprint("signal", _VERSION, self.timing.model_dump()),
+            fingerprint=fingerprint(
+                "signal",
+                _VERSION,
+                self.timing.model_dump(),
+                self.options.screens_off,
+                bool(self.options.overlap_model),
+            ),
             metrics=(
                 Metric(name="duration_s", low=0),
                 Metric(name="speech_s", low=0),
@@ -64,11 +70,10 @@ class SignalMeasures:
         )
 
     def input_hash(self, conversation: Conversation) -> str | None:
-        return conversation.recording_hash
+        return conversation.recording_and_words_hash
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
-        hearing = hear(subject.recording)
-        caller, agent = _spans(hearing, "caller"), _spans(hearing, "agent")
+        hearing = subject.hearing
         # A simulated caller's own delay is never the agent's fault.
         own = joined((m.span_s for m in subject.scored.moments if m.kind in CALLERS_OWN_SILENCES), 0.0)
         silences = [
@@ -76,7 +81,7 @@ class SignalMeasures:
             for m in dead_air(hearing.speech, self.timing)
             if m.duration_s - overlap_s(own, *m.span_s) > self.timing.dead_air_s
         ]
-        moments = [*hearing.speech, *hearing.defects, *silences]
+        moments = [*hearing.speech, *hearing.defects, *hearing.line_sounds, *silences]
         moments += turn_taking(hearing.speech, self.timing)
         scores = [
             Score(metric="duration_s", value=hearing.duration_s),
@@ -98,7 +103,6 @@ class SignalMeasures:
             details={
                 "layout": hearing.layout,
                 "warnings": [*subject.recording.warnings, *filter(None, [obstacle]), *_too_quiet(hearing)],
-                "caller_greets": _caller_greets(caller, agent),
             },
         )
 
@@ -166,11 +170,6 @@ def percentile_score(metric: str, values: Sequence[float], percent: int, if_none
     return Score(
         metric=metric, value=round(float(np.percentile(values, percent)), 3), reason=f"n = {len(values)}"
     )
-
-
-def _caller_greets(caller: Sequence[Span], agent: Sequence[Span]) -> bool:
-    """Agents open calls. A person who picks up says little more than "hello"."""
-    return bool(caller and agent) and _total_s([s for s in caller if s[1] <= agent[0][0]]) > _LONG_GREETING_S
 
 
 def _spans(hearing: Hearing, role: Role | None) -> list[Span]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from secondear.audio.hearing import hear
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.audio.transcribe import Transcriber
@@ -10,6 +11,7 @@ from secondear.records.conversation import Conversation
 from secondear.records.score import Assessment, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Check, Scorer, Subject
+from secondear.scorers.signal import SignalMeasures
 from secondear.text.masking import Masker
 
 
@@ -45,13 +47,10 @@ def plan(
     checks: Sequence[Check] = (),
     masker: Masker | None = None,
 ) -> Job:
-    due = tuple(
-        one
-        for one in scorers
-        if (hash := one.input_hash(conversation)) and not _holds(stored, one.source, hash)
-    )
     transcribed_by = conversation.transcription and conversation.transcription.model
     transcribe = transcriber and conversation.tracks and transcribed_by != transcriber.fingerprint
+    # New words can change what any scorer says.
+    due = tuple(scorer for scorer in scorers if transcribe or _is_due(scorer, conversation, stored))
     return Job(
         scored=ScoredConversation(conversation=conversation, assessments=tuple(stored)),
         scorers=due,
@@ -66,19 +65,18 @@ def carry_out(job: Job) -> Job:
     scored, made = job.scored, []
     conversation = scored.conversation
     recording = Recording(conversation.tracks, as_recorded=True)
+    signal = next((scorer for scorer in job.scorers if isinstance(scorer, SignalMeasures)), None)
+    hearing = hear(recording, signal.options, conversation.turns) if signal else None
+    if job.transcriber and hearing:
+        transcription = job.transcriber.transcribe(conversation, recording, hearing.speech)
+        conversation = replace(conversation, transcription=transcription)
+        conversation = job.masker.conversation(conversation) if job.masker else conversation
+        scored = replace(scored, conversation=conversation)
     for scorer in job.scorers:
-        made.append(
-            scorer.assess(Subject(scored=scored, recording=recording), scorer.input_hash(conversation) or "")
-        )
-        scored = _with(scored, made[-1])
-    if job.transcriber:
-        speech = [moment for moment in scored.moments if moment.kind == "speech"]
-        conversation = replace(
-            conversation, transcription=job.transcriber.transcribe(conversation, recording, speech)
-        )
-        scored = replace(
-            scored, conversation=job.masker.conversation(conversation) if job.masker else conversation
-        )
+        if _is_due(scorer, conversation, job.scored.assessments):
+            subject = Subject(scored=scored, recording=recording, heard=hearing)
+            made.append(scorer.assess(subject, scorer.input_hash(conversation) or ""))
+            scored = _with(scored, made[-1])
     for check in job.checks:
         if (input_hash := check.input_hash(scored)) and not _holds(
             scored.assessments, check.source, input_hash
@@ -86,6 +84,11 @@ def carry_out(job: Job) -> Job:
             made.append(check.assess(scored, input_hash))
             scored = _with(scored, made[-1])
     return Job(scored=scored, scorers=(), transcriber=None, position=job.position, made=tuple(made))
+
+
+def _is_due(scorer: Scorer, conversation: Conversation, stored: Sequence[Assessment]) -> bool:
+    input_hash = scorer.input_hash(conversation)
+    return input_hash is not None and not _holds(stored, scorer.source, input_hash)
 
 
 def _holds(stored: Sequence[Assessment], source: Source, input_hash: str) -> bool:
