@@ -18,6 +18,7 @@ from secondear.audio.screens.voice import Voice
 from secondear.audio.spans import Run, joined
 from secondear.audio.spectrum import FRAME_S, Spectrum, decibels, spectrum_of
 from secondear.audio.speech import find_sounds, find_speech
+from secondear.audio.voiceprint import VoiceSample
 from secondear.records.conversation import Role, Speakers, Turn, other_side
 from secondear.records.score import Moment
 
@@ -88,6 +89,7 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
     phrases: dict[Role | None, list[_Phrase]] = defaultdict(list)
     defects: list[Moment] = []
     line_sounds: list[Moment] = []
+    voice_samples: dict[Role, VoiceSample] = defaultdict(VoiceSample)
     balance = None
     for window in recording.windows():
         spectra = {role: spectrum_of(lane, window.rate_hz) for role, lane in window.lanes.items()}
@@ -100,6 +102,8 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
         speakers = dict(_voices(spectra))
         for role, voice in speakers.items():
             phrases[role] += _phrases(voice.spectrum, voice.speech, window.start_s)
+            if role and voice.speech:
+                voice_samples[role].add(voice)
         defects += find_defects(speakers, window.start_s, options.screens_off)
         line_sounds += find_line_sounds(speakers, window.start_s)
     voices = {role: _foreground(found) for role, found in phrases.items() if found}
@@ -112,6 +116,9 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
         line_sounds=line_sounds,
         speakers=None if None in spectra else "channels",
         has_overlaps=None not in spectra,
+        voiceprints={
+            role: voiceprint for role, sample in voice_samples.items() if (voiceprint := sample.voiceprint())
+        },
         loudness_lufs={role: _loudness_lufs(found) for role, found in voices.items()},
     )
     return hearing, None in window.lanes if balance is None else is_mixed(balance)
