@@ -7,6 +7,13 @@ mkdir -p "$models"
 cd "$(dirname "$0")/.."
 make --silent .venv/.installed
 
+# download REPOSITORY FOLDER FILE... One at a time, since a mirror may not list a repository's files.
+download() {
+    for file in "${@:3}"; do
+        [ -f "$models/$2/$file" ] || .venv/bin/hf download "$1" "$file" --quiet --local-dir "$models/$2"
+    done
+}
+
 if ! command -v llama-server >/dev/null && [ ! -x "$models/llama.cpp/bin/llama-server" ]; then
     command -v micromamba >/dev/null || { echo "Install llama-server or micromamba first." >&2; exit 1; }
     micromamba create --quiet --yes --prefix "$models/llama.cpp" --channel conda-forge 'llama.cpp=*=cpu*'
@@ -16,13 +23,11 @@ fi
 [ -x "$models/rclone/bin/rclone" ] ||
     micromamba create --quiet --yes --prefix "$models/rclone" --channel conda-forge rclone
 
-[ -f "$models/minilm/onnx/model.onnx" ] ||
-    .venv/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model.onnx --quiet --local-dir "$models/minilm"
-
+download Xenova/all-MiniLM-L6-v2 minilm tokenizer.json onnx/model.onnx
+download onnx-community/pyannote-segmentation-3.0 segmentation onnx/model.onnx
+download HuggingFaceTB/SmolLM2-135M-Instruct smollm2 config.json model.safetensors tokenizer{,_config}.json
 for voice in ljspeech john; do
-    file=en/en_US/$voice/medium/en_US-$voice-medium.onnx
-    [ -f "$models/piper/$file.json" ] ||
-        .venv/bin/hf download rhasspy/piper-voices "$file" "$file.json" --quiet --local-dir "$models/piper"
+    download rhasspy/piper-voices piper en/en_US/$voice/medium/en_US-$voice-medium.onnx{,.json}
 done
 
 # Pipecat's pins differ from ours, so it gets an environment of its own.
@@ -40,10 +45,6 @@ fi
 site='import site; print(site.getsitepackages()[0])'
 echo "import site; site.addsitedir('$(.venv/bin/python -c "$site")')" >"$("$torch/python" -c "$site")/secondear.pth"
 
-[ -f "$models/smollm2/model.safetensors" ] ||
-    .venv/bin/hf download HuggingFaceTB/SmolLM2-135M-Instruct config.json model.safetensors tokenizer.json \
-        tokenizer_config.json --quiet --local-dir "$models/smollm2"
-
 "$torch/python" -c 'import peft, torch.optim; from transformers import AutoTokenizer, LlamaForCausalLM'
 
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0
@@ -52,6 +53,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$torch/ct2-transformers-converter" --model openai/whisper-tiny --quantization int8 \
     --copy_files tokenizer.json --output_dir "$work/whisper-tiny"
-"$torch/python" scripts/smollm_to_gguf.py "$work/smollm2.gguf"
+"$torch/python" scripts/smollm_to_gguf.py "$models/smollm2" "$work/smollm2.gguf"
 rm -rf "$models/whisper-tiny"
 mv "$work/whisper-tiny" "$work/smollm2.gguf" "$models/"

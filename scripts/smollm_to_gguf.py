@@ -1,6 +1,6 @@
 """Writes SmolLM2-135M-Instruct as GGUF, for the test that runs a real llama-server.
 
-Needs gguf, safetensors, torch and huggingface_hub; prepare_test_models.sh sets those up.
+Needs gguf, safetensors and torch; prepare_test_models.sh sets those up.
 """
 
 import json
@@ -8,14 +8,10 @@ import sys
 from pathlib import Path
 
 import gguf
-from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 
-def main(out: str) -> None:
-    folder = Path(
-        snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"])
-    )
+def main(folder: Path, out: str) -> None:
     config, tokenizer, chat = (
         json.loads((folder / f"{name}.json").read_text())
         for name in ("config", "tokenizer", "tokenizer_config")
@@ -61,4 +57,4 @@ def main(out: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]), sys.argv[2])
