@@ -19,10 +19,16 @@ Unit: TypeAlias = Literal["s", "share", "lufs", "points", "number", "change"]
 
 _BINS = 24
 _SHARES_OF_CALLS = ("with_faults", "needs_review", "task_success")
-_PERCENTILES = {"response_gap": (50, 95), "reported_response_gap": (50,), "time_to_yield": (50,)}
+_PERCENTILES = {
+    "response_gap": (50, 95),
+    "reported_response_gap": (50,),
+    "time_to_yield": (50,),
+    "first_word": (50,),
+}
 _TIMING_SHARES = ("ignored_barge_in_rate", "false_stop_rate", "with_talk_over", "with_dead_air")
 _MEANS: tuple[tuple[Metric, Unit], ...] = (
     (Metric(name="agent_talk_ratio", low=0, high=1), "number"),
+    (Metric(name="agent_words_per_minute", low=0), "number"),
     (Metric(name="agent_loudness_lufs"), "lufs"),
     (Metric(name="caller_loudness_lufs"), "lufs"),
     (Metric(name="loudness_lufs"), "lufs"),
@@ -145,7 +151,7 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         return [scores[metric]] if metric in scores else []
 
     verdict = scored.conversation.outcome and scored.conversation.outcome.verdict
-    heard = bool(scores.get("speech_s"))
+    heard = "speech_s" in scores
     # A chat that its judge failed on is not thereby free of faults.
     is_read = "turns" in scores and not any(one.failed for one in scored.assessments)
     return {
@@ -161,6 +167,8 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         "false_stop_rate": [moment.measurements["false_stop"] for moment in by_kind["backchannel"]],
         "with_talk_over": [count > 0 for count in if_measured("talk_overs")],
         "with_dead_air": [total_s > 0 for total_s in if_measured("dead_air_s")],
+        "first_word": if_measured("first_word_s"),
+        "agent_words_per_minute": if_measured("agent_words_per_minute"),
         "agent_talk_ratio": if_measured("agent_talk_ratio"),
         "agent_loudness_lufs": if_measured("agent_loudness_lufs"),
         "caller_loudness_lufs": if_measured("caller_loudness_lufs"),

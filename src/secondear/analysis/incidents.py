@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from secondear.records.score import SIGNAL_DEFECTS, Moment, Score
+from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, Moment, Score
 from secondear.records.scored import ScoredConversation
 
 SEVERE = 0.6
+_MUTE_AGENT_BADNESS = 2.0  # above all that other faults can add up to
 # Of the moments in one incident, the earliest here names it: a cause comes before its effects.
 _CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "no_reply", "dead_air", "response_gap")
 
@@ -56,12 +57,13 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
 
 def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
     """Orders calls for listening: by the worst incident, then the others, then the judges' scores."""
-    # A call in which a side is never heard has no incident to show, yet may be the worst of all.
-    unheard = scored.scores.get("speech_s") == 0 or (
-        scored.layout == "split" and "barge_ins" not in scored.scores
-    )
-    doubtful = bool(unheard or scored.scores.get("suspect_duration"))
-    severities = [incident.severity for incident in incidents] + [SEVERE] * doubtful
+    severities = [incident.severity for incident in incidents]
+    # These have no incident to show, yet may be the worst of all.
+    caller_is_unheard = scored.layout == "split" and "barge_ins" not in scored.scores
+    if caller_is_unheard or any(scored.scores.get(name) for name in SUSPECT_RECORDING):
+        severities.append(SEVERE)
+    if any(incident.cause.measurements.get("never_spoke") for incident in incidents):
+        return _MUTE_AGENT_BADNESS
     shortfalls = [
         (score.value - metric.low if metric.better == "lower" else metric.high - score.value)
         / (metric.high - metric.low)

@@ -1,9 +1,10 @@
 """The flagged calls that are most worth a person's time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from secondear.analysis.incidents import SEVERE
+from secondear.analysis.screen_records import ScreenRecord
 from secondear.records.score import Moment
 from secondear.records.scored import ScoredConversation
 
@@ -32,6 +33,8 @@ class ReviewResult:
     waiting: int
     hours: float
     minutes_per_call: float
+    screens: list[ScreenRecord] = field(default_factory=list)
+    skipped_screens: list[str] = field(default_factory=list)  # whose calls are no longer queued
 
     @property
     def items(self) -> list[QueueItem]:

@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from secondear.analysis.batch import Batch, Figure
 from secondear.analysis.incidents import badness, find_incidents
 from secondear.analysis.judge_health import HealthTally, JudgeHealth
 from secondear.analysis.splits import Splitter
-from secondear.analysis.swaps import MirrorFinder, greeting_warning
+from secondear.analysis.swaps import MirrorFinder
 from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
 
@@ -37,6 +37,15 @@ class Caution:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SideCount:
+    """How many calls have the agent in one place (left, right or mixed), known in one way."""
+
+    place: str
+    basis: str
+    calls: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     conversations: int
     audio_s: float
@@ -53,6 +62,7 @@ class Summary:
     cautions: list[Caution]
     worst_keys: list[str]
     swap_warnings: dict[str, str]  # by key
+    sides: list[SideCount] = field(default_factory=list)
 
 
 def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = ()) -> Summary:
@@ -63,7 +73,7 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
     languages: set[str] = set()
     cautions = _Cautions()
     health: dict[str, HealthTally] = {}
-    swaps: dict[str, str] = {}
+    sides: Counter[tuple[str, str]] = Counter()
     worst: list[tuple[float, int, str]] = []
     audio_s = with_faults = needs_review = 0.0
     for scored in conversations:
@@ -83,12 +93,11 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         mirrors.add(scored)
         for name in scored.by_judge:
             health.setdefault(name, HealthTally(name)).add(scored)
-        if swap := greeting_warning(scored):
-            swaps[scored.conversation.key] = swap
-        for text in [*scored.warnings, *([swap] if swap else [])]:
+        if (side := scored.conversation.agent_side) and scored.speakers in ("channels", "voices"):
+            sides[_agent_place(scored), side.basis] += 1
+        for text in scored.warnings:
             cautions.add(text, scored.id)
-    for key, (id, text) in mirrors.warnings.items():
-        swaps[key] = f"{swaps[key]} {text}" if key in swaps else text
+    for id, text in mirrors.warnings.values():
         cautions.add(text, id)
     return Summary(
         conversations=batch.size,
@@ -111,8 +120,17 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         },
         cautions=cautions.commonest_first(),
         worst_keys=[key for _, _, key in sorted(worst, reverse=True)],
-        swap_warnings=swaps,
+        swap_warnings={key: text for key, (_, text) in mirrors.warnings.items()},
+        sides=[
+            SideCount(place=place, basis=basis, calls=calls) for (place, basis), calls in sides.most_common()
+        ],
     )
+
+
+def _agent_place(scored: ScoredConversation) -> str:
+    if scored.layout == "mixed":
+        return "mixed"
+    return "left" if scored.conversation.tracks[1].channel == 0 else "right"
 
 
 class _Cautions:

@@ -5,15 +5,6 @@ from secondear.records.scored import ScoredConversation
 _FIX = "Check its channel map: use --agent-channel, or agent_channel in a sheet or sidecar."
 
 
-def greeting_warning(scored: ScoredConversation) -> str | None:
-    greets = any(a.details.get("caller_greets") for a in scored.assessments)
-    if greets and not scored.conversation.channel_map_declared:
-        return (
-            f"The channels may be swapped: the side taken for the caller opens with a long greeting. {_FIX}"
-        )
-    return None
-
-
 class MirrorFinder:
     """Finds pairs of calls that are one recording with the speakers exchanged."""
 

@@ -10,12 +10,14 @@ import numpy as np
 
 from secondear.audio.echo import find_echo
 from secondear.audio.layout import balance_counts, is_mixed
-from secondear.audio.line_sounds import find_line_sounds
+from secondear.audio.line_sounds import find_line_sounds, merge_line_sounds
 from secondear.audio.loudness import LUFS_OFFSET_DB, weighted_power
 from secondear.audio.recording import Recording
 from secondear.audio.screens import find_defects, merge_defects
 from secondear.audio.screens.voice import Voice
-from secondear.audio.spans import Run, joined
+from secondear.audio.separation.overlaps import find_overlaps
+from secondear.audio.separation.speakers import InseparableVoicesError, separate, with_overlaps
+from secondear.audio.spans import Run, joined, overlap_s
 from secondear.audio.spectrum import FRAME_S, Spectrum, decibels, spectrum_of
 from secondear.audio.speech import find_sounds, find_speech
 from secondear.audio.voiceprint import VoiceSample
@@ -82,7 +84,29 @@ def hear(recording: Recording, options: HearingOptions, turns: Sequence[Turn] = 
     # The layout was guessed from the first window; the rare wrong guess costs a second pass.
     if whole_call_mixed != (hearing.layout == "mixed"):
         hearing, _ = _hear(recording, options, mixed=whole_call_mixed)
+    if hearing.layout == "mixed" and hearing.speech:
+        return _separated(hearing, recording, options, turns)
     return hearing
+
+
+def _separated(
+    hearing: Hearing, recording: Recording, options: HearingOptions, turns: Sequence[Turn]
+) -> Hearing:
+    try:
+        separation = separate(recording, hearing.speech, turns)
+    except InseparableVoicesError as error:
+        return replace(hearing, why_not_separated=str(error))
+    speech = separation.speech
+    if options.overlap_model:
+        spans = [moment.span_s for moment in speech]
+        speech = with_overlaps(speech, find_overlaps(recording, spans, options.overlap_model))
+    return replace(
+        hearing,
+        speech=speech,
+        speakers=separation.speakers,
+        has_overlaps=options.overlap_model is not None,
+        voiceprints=separation.voiceprints,
+    )
 
 
 def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> tuple[Hearing, bool]:
@@ -106,6 +130,7 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
                 voice_samples[role].add(voice)
         defects += find_defects(speakers, window.start_s, options.screens_off)
         line_sounds += find_line_sounds(speakers, window.start_s)
+    phrases = {role: _outside(line_sounds, role, found) for role, found in phrases.items()}
     voices = {role: _foreground(found) for role, found in phrases.items() if found}
     moments = [moment for role, found in voices.items() for moment in _speech_moments(role, found)]
     hearing = Hearing(
@@ -113,7 +138,7 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
         layout="mixed" if None in spectra else "split",
         speech=sorted(moments, key=lambda moment: moment.span_s),
         defects=merge_defects(defects),
-        line_sounds=line_sounds,
+        line_sounds=merge_line_sounds(line_sounds),
         speakers=None if None in spectra else "channels",
         has_overlaps=None not in spectra,
         voiceprints={
@@ -148,6 +173,12 @@ def _phrases(spectrum: Spectrum, speech: list[Run], offset_s: float) -> Iterator
             cut_off=bool(decibels(power[max(start, end - 3) : end].max()) > peak_db - _CUT_OFF_WITHIN_DB),
             energy=float(power[start:end].sum()) * FRAME_S,
         )
+
+
+def _outside(line_sounds: Sequence[Moment], role: Role | None, phrases: list[_Phrase]) -> list[_Phrase]:
+    """Without the notes and tones that passed for words."""
+    spans = [sound.span_s for sound in line_sounds if sound.role == role]
+    return [p for p in phrases if overlap_s(spans, p.start_s, p.end_s) < 0.7 * (p.end_s - p.start_s)]
 
 
 def _foreground(phrases: list[_Phrase]) -> list[_Phrase]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import soxr
@@ -59,6 +61,18 @@ class Recording:
         self._silenced_s = () if as_recorded else {span for track in tracks for span in track.silenced_s}
         self.warnings: list[str] = []
         self._only_window: Window | None = None
+
+    def with_tracks(self, tracks: Sequence[Track]) -> Self:
+        """The same sound with other roles on its channels. What has been decoded is kept."""
+        if tracks == self.tracks:
+            return self
+        relabelled = copy(self)
+        relabelled.tracks = tracks
+        if window := self._only_window:
+            by_channel = {(track.uri, track.channel): window.lanes[track.role] for track in self.tracks}
+            lanes = {track.role: by_channel[track.uri, track.channel] for track in tracks}
+            relabelled._only_window = replace(window, lanes=lanes)
+        return relabelled
 
     def windows(self) -> Iterator[Window]:
         if self._only_window:

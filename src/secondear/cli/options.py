@@ -44,8 +44,8 @@ Runs = Annotated[
     ),
 ]
 AgentChannel = Annotated[
-    Literal["left", "right"] | None,
-    Option(help="The agent's side, unless a call says otherwise. Default: right."),
+    Literal["auto", "left", "right"] | None,
+    Option(help="The agent's side, unless a call says otherwise. Default: auto, which works it out."),
 ]
 Presentation = Annotated[
     Literal["timeline", "mix", "agent"],

@@ -74,6 +74,9 @@ def run(
     agent_channel: options.AgentChannel = None,
     rules: options.Rules = None,
     mask: options.Mask = None,
+    separate: Annotated[
+        bool, Option("--separate", help="Also find overlaps in mono calls. Downloads a 6 MB model once.")
+    ] = False,
     transcribe: Annotated[
         bool, Option("--transcribe", help="Transcribe each speaker. Downloads Whisper once.")
     ] = False,
@@ -110,6 +113,7 @@ def run(
             agent_channel=agent_channel,
             rules=rules,
             mask=mask or (),
+            separate=separate,
             transcribe=transcribe,
             transcribe_model=transcribe_model,
             rated=rated,

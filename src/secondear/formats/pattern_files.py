@@ -18,9 +18,9 @@ def read_languages(own_folder: Path) -> tuple[Language, ...]:
     languages = []
     for path in paths.values():
         languages.append(language := read_toml(path, Language))
-        for key in ("asks", "courtesies", "repeats", "hands_off", "only_offers", "corrects", "admits"):
+        for key, pattern in language.model_dump(exclude={"names", "common_words", "digits"}).items():
             try:
-                compiled(getattr(language, key) or "")
+                compiled(pattern or "")
             except InputError as error:
                 raise InputError(f"{path}, {key}: {error}") from None
     return tuple(languages)

@@ -75,6 +75,7 @@ class Recordings:
             attributes={**heard.attributes, **logged.attributes},
             tracks=heard.tracks,
             channel_map_declared=heard.channel_map_declared,
+            agent_side=heard.agent_side,
             audio_hash=heard.audio_hash,
             warnings=logged.warnings + heard.warnings,
         )

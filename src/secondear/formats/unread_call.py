@@ -8,7 +8,7 @@ from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles
 from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
-from secondear.records.conversation import Conversation, Failure, Role, Track
+from secondear.records.conversation import AgentSide, Conversation, Failure, Role, Track
 from secondear.records.errors import InputError
 
 _UNEVEN = "The two speakers' files differ much in length; both are taken to start together."
@@ -58,7 +58,7 @@ class UnreadCall:
         if count > 2 and not details.channels:
             warning = f"Its {count} channels were mixed. To measure the speakers apart, give a channel map."
             return replace(mixed, warnings=(*call.warnings, warning))
-        agent = int(self.agent_channel == "right")
+        agent = int(self.agent_channel != "left")
         channels: dict[Role, int] = details.channels or {"caller": 1 - agent, "agent": agent}
         if max(channels.values()) >= count:
             raise InputError(
@@ -67,4 +67,7 @@ class UnreadCall:
         tracks = tuple(
             Track(uri=call.source, channel=channels[role], role=role) for role in ("caller", "agent")
         )
-        return replace(call, tracks=tracks, channel_map_declared=bool(details.channels))
+        if details.channels:
+            return replace(call, tracks=tracks, channel_map_declared=True)
+        side = None if self.agent_channel == "auto" else AgentSide(basis="stated")
+        return replace(call, tracks=tracks, agent_side=side)

@@ -85,6 +85,14 @@ class Transcription:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AgentSide:
+    """How it is known which channel or voice is the agent, where the call's own details do not say."""
+
+    basis: Literal["stated", "call", "batch", "assumed"]
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     reward: float | None = None
     end_reason: str | None = None
@@ -116,6 +124,8 @@ class Conversation:
     transcription: Transcription | None = None
     tracks: tuple[Track, ...] = ()
     channel_map_declared: bool = False  # for this very call, rather than assumed for the batch
+    agent_side: AgentSide | None = None
+    agent_is_second_voice: bool = False  # of a mixed recording, in the order in which they first speak
     audio_hash: str | None = None
     reported_duration_s: float | None = None
     warnings: tuple[str, ...] = ()
@@ -129,6 +139,10 @@ class Conversation:
     @property
     def is_awaited(self) -> bool:
         return not self.source
+
+    @property
+    def is_side_in_doubt(self) -> bool:
+        return self.agent_side is not None and self.agent_side.basis in ("assumed", "batch")
 
     @property
     def transcript(self) -> tuple[Turn, ...]:
@@ -158,12 +172,6 @@ class Conversation:
         if not self.tracks:
             return None
         return fingerprint(self.audio_hash, [(t.channel, t.role, t.offset_s) for t in self.tracks])
-
-    @property
-    def recording_and_words_hash(self) -> str | None:
-        if not self.tracks:
-            return None
-        return fingerprint(self.recording_hash, self.turns_hash, self.transcript_hash)
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection or a split can name."""

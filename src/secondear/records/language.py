@@ -15,4 +15,11 @@ class Language(Section):
     only_offers: str
     corrects: str | None = None
     admits: str | None = None
+    agent_says: str | None = None
+    acknowledges: str | None = None
+    interrupts: str | None = None
+    asks_to_wait: str | None = None
+    invites_answer: str | None = None
+    checks_presence: str | None = None
+    unfinished: str | None = None
     digits: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it

@@ -21,6 +21,7 @@ class Ear:
 class Routing:
     always: Collection[str] = Review().always
     ears: Mapping[str, Ear] = field(default_factory=dict)  # by fingerprint
+    mostly_wrong: Collection[str] = ()  # screens, by the reviewers' answers
 
     def to_people(self, flagged: Collection[str], judgements: Iterable[Assessment]) -> list[str]:
         """The flagged defects that none of the judges which scored this call is shown to hear."""

@@ -14,6 +14,11 @@ Status: TypeAlias = Literal["scored", "not_applicable", "cannot_tell", "failed"]
 FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call count as faulty
 WITH_TOOLS = "+tools"  # ends the name of a judge that may look things up
 SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout", "echo", "truncation", "overdub")
+LINE_SOUNDS = ("ringback", "busy_tone", "hold_music", "keypad_tone")
+SUSPECT_RECORDING = (
+    "suspect_duration",
+    "suspect_offset",
+)  # metrics that say a recording and its log disagree
 
 
 @dataclass(frozen=True, kw_only=True)

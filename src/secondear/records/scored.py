@@ -1,12 +1,13 @@
 """A conversation together with all that is currently said about it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
-from secondear.records.conversation import Attribute, Conversation, Layout
+from secondear.records.conversation import Attribute, Conversation, Layout, Role, Speakers
 from secondear.records.routing import Routing
-from secondear.records.score import FAULT_SEVERITY, REVIEW, Assessment, Moment, Score
+from secondear.records.score import FAULT_SEVERITY, REVIEW, SUSPECT_RECORDING, Assessment, Moment, Score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,16 @@ class ScoredConversation:
         heard = (a.details["layout"] for a in self.assessments if "layout" in a.details)
         layout: Layout = next(heard, "split" if self.conversation.tracks[0].role else "mixed")
         return layout
+
+    @property
+    def speakers(self) -> Speakers | None:
+        """How the roles in the recording are known."""
+        by_layout: Speakers | None = "channels" if self.layout == "split" else None
+        return next((a.details["speakers"] for a in self.assessments if "speakers" in a.details), by_layout)
+
+    @property
+    def voiceprints(self) -> Mapping[Role, Sequence[float]]:
+        return next((a.details["voiceprints"] for a in self.assessments if "voiceprints" in a.details), {})
 
     @cached_property
     def measures(self) -> list[Score]:
@@ -81,7 +92,12 @@ class ScoredConversation:
     @cached_property
     def review_reasons(self) -> list[str]:
         """Why a person should listen."""
-        suspect = ["suspect_duration"] if self.scores.get("suspect_duration") else []
+        return [reason for reason in self.alarms if reason not in self.routing.mostly_wrong]
+
+    @cached_property
+    def alarms(self) -> list[str]:
+        """The reasons to listen, with those of the screens that have proved mostly wrong."""
+        suspect = [name for name in SUSPECT_RECORDING if self.scores.get(name)]
         flagged = {moment.kind for moment in self.moments if moment.severity >= FAULT_SEVERITY}
         return self.routing.to_people(flagged, self.judgements) + suspect
 

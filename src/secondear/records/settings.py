@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from secondear.records.errors import InputError
 from secondear.records.planted import Defect
+from secondear.records.score import SIGNAL_DEFECTS
+
+AgentChannel: TypeAlias = Literal["auto", "left", "right"]
 
 
 class Section(BaseModel):
@@ -32,6 +35,18 @@ class Timing(Section):
     dead_air_s: float = Field(default=3.0, gt=0)
     slow_response_s: float = Field(default=2.0, gt=0)
     slow_yield_s: float = Field(default=1.0, gt=0)
+
+
+class Screens(Section):
+    off: tuple[str, ...] = ()
+
+    @field_validator("off")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in SIGNAL_DEFECTS:
+                raise ValueError(f'"{name}" is not a screen; use {", ".join(SIGNAL_DEFECTS)}')
+        return names
 
 
 class Judging(Section):
@@ -94,6 +109,7 @@ class Review(Section):
     always: tuple[Defect, ...] = ("clipping", "resampling")
     hours: float = Field(default=2, gt=0)
     minutes_per_call: float = Field(default=3, gt=0)
+    skip_wrong_screens: bool = True
 
 
 class Server(Section):
@@ -192,7 +208,9 @@ class Monitor(Section):
 
 class Settings(Section):
     time_zone: str = "UTC"
-    agent_channel: Literal["left", "right"] = "right"
+    agent_channel: AgentChannel = "auto"
+    separate: bool = False
+    separation_model: str | None = None  # a file, in place of the download
     transcribe_model: str = "small"
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
     rules: str | None = None
@@ -203,6 +221,7 @@ class Settings(Section):
     gate: Gate = Gate()
     server: Server = Server()
     timing: Timing = Timing()
+    screens: Screens = Screens()
     judging: Judging = Judging()
     simulation: Limits = Limits()
     calls: Calls = Calls()
@@ -227,6 +246,6 @@ class Settings(Section):
         return ZoneInfo(self.time_zone)
 
     def with_agent_channel(self, side: str | None) -> Self:
-        if side not in (None, "left", "right"):
-            raise InputError(f'--agent-channel "{side}" is not known; use left or right')
+        if side not in (None, "auto", "left", "right"):
+            raise InputError(f'--agent-channel "{side}" is not known; use auto, left or right')
         return self.model_copy(update={"agent_channel": side}) if side else self

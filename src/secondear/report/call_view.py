@@ -7,7 +7,7 @@ from typing import Any
 from secondear.analysis.incidents import find_incidents
 from secondear.analysis.splits import label
 from secondear.records.conversation import Turn
-from secondear.records.score import REVIEW, Assessment, Metric, Score
+from secondear.records.score import LINE_SOUNDS, REVIEW, Assessment, Metric, Score
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
 from secondear.report import wording
@@ -67,7 +67,7 @@ def detail(
     }
     if conversation.started_at:
         facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
-    facts |= {"channels": wording.channel_map(conversation, scored.layout), "file": conversation.source}
+    facts |= {"channels": wording.channel_map(scored), "file": conversation.source}
     opinions: dict[str, list[dict[str, Any]]] = {}
     for one in sorted(scored.assessments, key=lambda one: one.source.kind):
         if one.source.kind in ("judge", "outcome", "person", "reviewer") and one.source != REVIEW:
@@ -77,6 +77,8 @@ def detail(
     return {
         "duration_s": scored.duration_s,
         "layout": scored.layout,
+        "speakers": scored.speakers,
+        "sounds": [[wording.label(m.kind), *m.span_s] for m in scored.moments if m.kind in LINE_SOUNDS],
         "facts": facts,
         "warnings": scored.warnings,
         "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],

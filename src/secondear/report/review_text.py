@@ -20,6 +20,19 @@ def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
             rows.add_row(text(item.id), wording.severity_word(item.severity), at, text(complaint(item)))
         yield ""
         yield rows
+    if result.screens:
+        yield ""
+        yield text("What reviewers made of each screen", "bold")
+        yield from map(text, screen_lines(result))
+
+
+def screen_lines(result: ReviewResult) -> Iterator[str]:
+    for record in result.screens:
+        interval = wording.interval(record.confirmed_share, "share")
+        line = f"{wording.fault_name(record.screen)}: confirmed {record.confirmed:,} of {record.reviewed:,} ({interval})."
+        if record.screen in result.skipped_screens:
+            line += " It is mostly wrong on your calls, so it no longer sends any to review."
+        yield line
 
 
 def review_headline(result: ReviewResult) -> str:
@@ -32,4 +45,8 @@ def review_headline(result: ReviewResult) -> str:
 
 
 def complaint(item: QueueItem) -> str:
-    return wording.sentence(item.moment) if item.moment else "The recording's length is not the stated one."
+    if item.moment:
+        return wording.sentence(item.moment)
+    if item.cause == "suspect_offset":
+        return "One speaker's channel is shifted against the times in the call's log."
+    return "The recording's length is not the stated one."

@@ -22,6 +22,7 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
             "with_faults": summary.with_faults,
             "needs_review": summary.needs_review,
             "faults": summary.faults,
+            "sides": summary.sides,
             **_figures(summary.figures),
             "splits": {
                 name: [
@@ -65,6 +66,8 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "source": conversation.source,
         "duration_s": scored.duration_s,
         "layout": scored.layout,
+        "speakers": scored.speakers,
+        "agent_side": conversation.agent_side,
         "tracks": [{"uri": t.uri, "channel": t.channel, "role": t.role} for t in conversation.tracks],
         "agent": conversation.agent,
         "started_at": conversation.started_at,

@@ -31,6 +31,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         facts += [f"{summary.origins.get('demo')} synthetic samples"] * ("demo" in summary.origins)
         if facts:
             yield text("; ".join(facts), "dim")
+        yield from (text(line) for line in wording.agent_sides(summary))
         yield from _figures(result, asked_to_split)
         yield from bills(result)
         yield from _worst(result)

@@ -4,10 +4,10 @@ from secondear.analysis.batch import Unit
 from secondear.analysis.incidents import SEVERE, Incident
 from secondear.analysis.judge_health import JudgeHealth
 from secondear.analysis.summary import Summary
-from secondear.records.conversation import Conversation
 from secondear.records.estimate import Estimate
 from secondear.records.reply import Usage
 from secondear.records.score import FAULT_SEVERITY, Moment
+from secondear.records.scored import ScoredConversation
 from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
 from secondear.workflows.run_result import JudgeBill
@@ -30,6 +30,7 @@ _IN_TEXT = {
     "agent_loop": "The agent repeated itself.",
     "tool_error": "A tool answered with an error.",
 }
+_SIDE_BASES = {"call": "how each call opens and runs", "batch": "a voice that recurs in other calls"}
 _TONES = {"trusted": "good", "not_trusted": "severe", "rubric_unclear": "severe"}
 _TONES |= dict.fromkeys(("recalibrate", "inconclusive", "stale"), "moderate")
 _LABELS = {
@@ -42,6 +43,8 @@ _LABELS = {
     "response_gap_p50_s": "Response gap, median",
     "response_gap_p95_s": "Response gap, p95",
     "reported_response_gap_p50_s": "Gap as the platform reports it",
+    "first_word_p50_s": "Time to the agent's first word, median",
+    "agent_words_per_minute": "Agent's words a minute",
     "time_to_yield_p50_s": "Time to yield, median",
     "ignored_barge_in_rate": "Barge-ins ignored",
     "false_stop_rate": "False stops on backchannels",
@@ -142,15 +145,52 @@ def spent(model: str, usage: Usage) -> str:
     )
 
 
-def channel_map(conversation: Conversation, layout: str) -> str:
-    tracks = conversation.tracks
-    if layout != "split":
-        return "no audio" if layout == "text" else "voices mixed"
-    if tracks[0].channel is None:
+def channel_map(scored: ScoredConversation) -> str:
+    conversation = scored.conversation
+    if scored.layout == "text":
+        return "no audio"
+    if scored.speakers is None:
+        return "voices mixed"
+    if scored.speakers == "transcript":
+        return "voices mixed, and told apart by the transcript's times"
+    if scored.speakers == "voices":
+        order = "second" if conversation.agent_is_second_voice else "first"
+        text = f"voices mixed, and told apart by their sound; the agent speaks {order}"
+    elif conversation.tracks[0].channel is None:
         return "a file per speaker"
-    sides = {0: "left", 1: "right"}
-    text = ", ".join(f"{t.role} {sides.get(t.channel or 0, f'on channel {t.channel}')}" for t in tracks)
-    return text if conversation.channel_map_declared else f"{text} (assumed)"
+    else:
+        sides = {0: "left", 1: "right"}
+        text = ", ".join(
+            f"{t.role} {sides.get(t.channel or 0, f'on channel {t.channel}')}" for t in conversation.tracks
+        )
+    side = conversation.agent_side
+    if side and side.reasons:
+        return f"{text} (the agent was found because {' and '.join(side.reasons[:2])})"
+    is_stated = conversation.channel_map_declared or (side is not None and side.basis == "stated")
+    return text if is_stated else f"{text} (assumed)"
+
+
+def agent_sides(summary: Summary) -> list[str]:
+    """What was decided about the agent's side, where nobody stated it."""
+    lines = []
+    for count in summary.sides:
+        calls = counted(count.calls, "call")
+        why = _SIDE_BASES.get(count.basis)
+        if count.place == "mixed" and why:
+            lines.append(f"The voices of {calls} in mono were separated, and the agent was told by {why}.")
+        elif count.place == "mixed":
+            lines.append(
+                f"The voices of {calls} in mono were separated, but which is the agent is assumed. "
+                "A timed transcript or --transcribe can settle it."
+            )
+        elif why:
+            lines.append(f"The agent is on the {count.place} in {calls}, going by {why}.")
+        elif count.basis == "assumed":
+            lines.append(
+                f"The agent is assumed to be on the right in {calls} with too little evidence. "
+                "State the side with --agent-channel."
+            )
+    return lines
 
 
 def place(incident: Incident) -> str:
@@ -175,12 +215,18 @@ def sentence(moment: Moment) -> str:
     match moment.kind:
         case "response_gap":
             return f"The agent took {seconds} to reply."
+        case "no_reply" if found.get("silent"):
+            return "Nobody speaks in this recording, so the agent never did."
+        case "no_reply" if found.get("never_spoke"):
+            return "The agent never spoke."
         case "no_reply":
             return f"The caller was left without an answer for {seconds}."
+        case "dead_air" if moment.role is None:
+            return f"Nobody spoke for {seconds}."
+        case "dead_air" if found.get("unsure"):
+            return f"Nobody spoke for {seconds}, perhaps waiting for the {moment.role} (unsure without the words)."
         case "dead_air":
-            return f"Nobody spoke for {seconds}" + (
-                f", waiting for the {moment.role}." if moment.role else "."
-            )
+            return f"Nobody spoke for {seconds}, waiting for the {moment.role}."
         case "barge_in" if found["yielded"]:
             return f"The caller cut in, and the agent took {found['time_to_yield_s']:.1f} s to stop."
         case "barge_in":
@@ -192,10 +238,16 @@ def sentence(moment: Moment) -> str:
             return f"The agent talked over the caller for {found['overlap_s']:.1f} s."
         case "clipping":
             return f"{voice} is distorted: up to {found['share']:.0%} of its samples are clipped."
+        case "noise" if found.get("second_voice"):
+            return f"{voice} has a second voice behind it, {found['snr_db']:.0f} dB quieter, for {seconds}."
         case "noise":
             return f"{voice} is only {found['snr_db']:.0f} dB above the noise, for {seconds}."
         case "resampling":
             return f"{voice} lost everything above {found['bandwidth_hz']:,.0f} Hz, for {seconds}."
+        case "dropout" if found.get("repeated"):
+            return f"{voice} is choppy: {found['holes']:.0f} short pieces are repeated."
+        case "dropout" if found.get("deleted"):
+            return f"{voice} is choppy: it jumps {found['holes']:.0f} times, as if pieces were left out."
         case "dropout":
             return f"{voice} drops out {found['holes']:.0f} times, losing {found['lost_s']:.2f} s."
         case "echo":
@@ -206,6 +258,9 @@ def sentence(moment: Moment) -> str:
             )
         case "truncation":
             return f"{voice} is cut off in the middle of a sound."
+        case "overdub" if "repeats" in found:
+            times = counted(round(found["repeats"]) + 1, "time")
+            return f"{voice} stutters: the same {1000 * found['piece_s']:.0f} ms is played {times} in a row."
         case "overdub":
             twin = clock(max(0, moment.span_s[0] + found["twin_after_s"]))
             return (

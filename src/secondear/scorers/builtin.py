@@ -7,14 +7,15 @@ from statistics import fmean, median
 
 import numpy as np
 
-from secondear.audio.dnsmos import rate_speech
-from secondear.records.conversation import Conversation, Role
+from secondear.records.conversation import Conversation
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
+from secondear.scorers.clarity import clarity_score
 from secondear.scorers.scorer import Subject
+from secondear.scorers.signal import SignalMeasures
 
-_VERSION = 1
+_VERSION = 2
 _POINTS = (5, 4, 3, 2, 1)
 # The seconds that earn each of those points.
 _GAP_S = (0.8, 1.4, 2.2, 3.2, 5.0)
@@ -25,7 +26,7 @@ _FALSE_STOP_POINTS = 2.0
 
 @dataclass(frozen=True)
 class BuiltinJudge:
-    measures: Source
+    measures: SignalMeasures
 
     @cached_property
     def source(self) -> Source:
@@ -33,53 +34,32 @@ class BuiltinJudge:
         return Source(
             kind="judge",
             name="builtin",
-            fingerprint=fingerprint("builtin", _VERSION, self.measures.fingerprint),
+            fingerprint=fingerprint("builtin", _VERSION, self.measures.source.fingerprint),
             metrics=tuple(Metric(name=name, low=1, high=5, better="higher") for name in dimensions),
         )
 
     def input_hash(self, conversation: Conversation) -> str | None:
-        return conversation.recording_and_words_hash
+        return self.measures.input_hash(conversation)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
-        scores = [_clarity(subject)]
-        turn_taking = next(score for score in subject.scored.measures if score.metric == "barge_ins")
-        if turn_taking.status == "scored":
-            scores += [_responsiveness(subject.scored), _interruptions(subject.scored.moments)]
-        else:
-            scores += [
-                Score(metric=name, status="cannot_tell", reason=turn_taking.reason)
-                for name in ("responsiveness", "interruption_handling")
-            ]
-        return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
+        scores = (clarity_score(subject), _responsiveness(subject.scored), _interruptions(subject.scored))
+        return Assessment(source=self.source, input_hash=input_hash, scores=scores)
 
 
-def _clarity(subject: Subject) -> Score:
-    role: Role | None = "agent" if subject.scored.layout == "split" else None
-    speech = [m.span_s for m in subject.scored.moments if (m.kind, m.role) == ("speech", role)]
-    whose = "the agent's speech" if role else "all the speech"
-    if not speech:
-        return Score(metric="audio_clarity", status="cannot_tell", reason="The agent was not heard to speak.")
-    rated = rate_speech(subject.recording, role, speech)
-    return Score(
-        metric="audio_clarity",
-        value=round(fmean(rating for _, rating in rated), 2),
-        reason=f"DNSMOS rates {whose} {', '.join(f'{rating:.2f}' for _, rating in rated)}, by excerpt.",
-        moments=tuple(
-            Moment(
-                kind="speech",
-                role=role,
-                start_s=start_s,
-                end_s=end_s,
-                measurements={"dnsmos": round(rating, 2)},
-            )
-            for (start_s, end_s), rating in rated
-        ),
-    )
+def _measure(scored: ScoredConversation, metric: str) -> Score:
+    return next(score for score in scored.measures if score.metric == metric)
 
 
 def _responsiveness(scored: ScoredConversation) -> Score:
+    waits = _measure(scored, "unanswered_s").moments
+    agent_spoke = any((moment.kind, moment.role) == ("speech", "agent") for moment in scored.moments)
+    if waits and not agent_spoke:
+        return Score(metric="responsiveness", value=1, reason="The agent never spoke.", moments=waits)
+    timing = _measure(scored, "response_gap_p50_s")
+    if timing.status == "cannot_tell":
+        return Score(metric="responsiveness", status="cannot_tell", reason=timing.reason)
     gaps = [moment for moment in scored.moments if moment.kind == "response_gap"]
-    gaps += [wait for score in scored.measures if score.metric == "unanswered_s" for wait in score.moments]
+    gaps += waits
     if not gaps:
         return Score(metric="responsiveness", status="not_applicable", reason="There was no reply to time.")
     median_s = median(gap.duration_s for gap in gaps)
@@ -93,8 +73,11 @@ def _responsiveness(scored: ScoredConversation) -> Score:
     )
 
 
-def _interruptions(moments: Sequence[Moment]) -> Score:
-    events = [moment for moment in moments if moment.kind in ("barge_in", "backchannel", "talk_over")]
+def _interruptions(scored: ScoredConversation) -> Score:
+    barge_ins = _measure(scored, "barge_ins")
+    if barge_ins.status != "scored":
+        return Score(metric="interruption_handling", status="cannot_tell", reason=barge_ins.reason)
+    events = [moment for moment in scored.moments if moment.kind in ("barge_in", "backchannel", "talk_over")]
     if not events:
         return Score(metric="interruption_handling", status="not_applicable", reason="Nobody interrupted.")
     rated = sorted(((*_rate_event(event), event) for event in events), key=lambda rating: rating[0])
@@ -108,16 +91,18 @@ def _interruptions(moments: Sequence[Moment]) -> Score:
 
 
 def _rate_event(event: Moment) -> tuple[float, str]:
-    found = event.measurements
+    measurements = event.measurements
     if event.kind == "talk_over":
-        overlap_s = found["overlap_s"]
+        overlap_s = measurements["overlap_s"]
         return _points(overlap_s, _OVERLAP_S), f"talked over the caller for {overlap_s:.1f} s"
-    if event.kind == "backchannel" and found["false_stop"]:
+    if event.kind == "backchannel" and measurements["false_stop"]:
         return _FALSE_STOP_POINTS, "stopped for a mere acknowledgement"
     if event.kind == "backchannel":
         return 5, "rightly talked on through an acknowledgement"
-    if found["yielded"]:
-        return _points(found["time_to_yield_s"], _YIELD_S), f"took {found['time_to_yield_s']:.1f} s to stop"
+    if measurements["yielded"]:
+        return _points(
+            measurements["time_to_yield_s"], _YIELD_S
+        ), f"took {measurements['time_to_yield_s']:.1f} s to stop"
     return 1, "did not stop when interrupted"
 
 

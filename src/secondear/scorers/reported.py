@@ -1,25 +1,37 @@
 """What the platform's own log says about a call. It is shown apart, and never mixed with measurements."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
-from secondear.records.conversation import Conversation
+import numpy as np
+from numpy.typing import NDArray
+
+from secondear.audio.separation.transcript import distances_s
+from secondear.records.conversation import Conversation, Role, Turn
 from secondear.records.fingerprint import fingerprint
-from secondear.records.score import Assessment, Metric, Score, Source
+from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.scorers.scorer import Subject
 from secondear.scorers.signal import percentile_score
 
 _TOLERATED_SHARE = 0.05
 _TOLERATED_S = 1.0  # logs often hold whole seconds
+_TOLERATED_OFFSET_S = 0.5
+_SHIFTS_S = np.arange(-5, 5, 0.02)
+_EDGE_ERROR_S = 0.25
+_LEAST_FITTING_SHARE = 0.8
+_FEWEST_TURNS = 2
+_FEWEST_EDGES = 4
 
 
 class ReportedFigures:
     source = Source(
         kind="measure",
         name="reported",
-        fingerprint=fingerprint("reported", 1),
+        fingerprint=fingerprint("reported", 2),
         metrics=(
             Metric(name="reported_response_gap_p50_s", low=0, better="lower"),
             Metric(name="suspect_duration", low=0, high=1, better="lower"),
+            Metric(name="suspect_offset", low=0, high=1, better="lower"),
         ),
     )
 
@@ -62,6 +74,43 @@ class ReportedFigures:
                 warnings.append(
                     f"Suspect recording. {reason} Its sample rate may be wrong, and its timing too."
                 )
+        if subject.scored.layout == "split" and (offset := _offset_score(turns, subject.scored.moments)):
+            scores.append(offset)
+            if offset.value:
+                warnings.append(
+                    f"Suspect recording. {offset.reason} Its gaps and overlaps may be the recorder's."
+                )
         return Assessment(
             source=self.source, input_hash=input_hash, scores=tuple(scores), details={"warnings": warnings}
         )
+
+
+def _offset_score(turns: Sequence[Turn], moments: Sequence[Moment]) -> Score | None:
+    """A log whose clock is off shifts both speakers alike. A faulty recorder shifts only one."""
+    agent_s = _shift_s(turns, moments, "agent")
+    caller_s = _shift_s(turns, moments, "caller")
+    if agent_s is None or caller_s is None:
+        return None
+    reason = f"The agent is heard {agent_s:+.1f} s from its logged times, and the caller {caller_s:+.1f} s."
+    is_suspect = abs(agent_s - caller_s) >= _TOLERATED_OFFSET_S
+    return Score(metric="suspect_offset", value=float(is_suspect), reason=reason)
+
+
+def _shift_s(turns: Sequence[Turn], moments: Sequence[Moment], role: Role) -> float | None:
+    """By how much all of a speaker's turns are heard after their logged times, if one shift fits them all."""
+    logged = [turn for turn in turns if turn.role == role]
+    heard = np.array([m.span_s for m in moments if (m.kind, m.role) == ("speech", role)])
+    if len(logged) < _FEWEST_TURNS or not len(heard):
+        return None
+    edges = [(turn.start_s, heard[:, 0]) for turn in logged if turn.start_s is not None]
+    edges += [(turn.end_s, heard[:, 1]) for turn in logged if turn.end_s is not None]
+    if len(edges) < _FEWEST_EDGES:
+        return None
+    errors_s = np.array([_nearest_s(time_s + _SHIFTS_S, heard_s) for time_s, heard_s in edges])
+    best = np.minimum(errors_s, _EDGE_ERROR_S).mean(axis=0).argmin()
+    fits = (errors_s[:, best] < _EDGE_ERROR_S).mean() >= _LEAST_FITTING_SHARE
+    return float(_SHIFTS_S[best]) if fits else None
+
+
+def _nearest_s(times_s: NDArray[np.float64], edges_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    return distances_s(times_s, list(zip(edges_s, edges_s, strict=True)))

@@ -1,28 +1,38 @@
-"""Timing, loudness and defects, measured from the sound alone."""
+"""Timing, loudness and defects, measured from the sound and, where there are any, the words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from secondear.audio.hearing import Hearing, HearingOptions
+from secondear.audio.delivery import CallerVoice
+from secondear.audio.dialogue import Dialogue
+from secondear.audio.hearing import Hearing, HearingOptions, hear
+from secondear.audio.recording import Recording
+from secondear.audio.silences import dead_air, mute_agent, unanswered
 from secondear.audio.spans import Span, joined, overlap_s
-from secondear.audio.turn_taking import dead_air, turn_taking, unanswered
-from secondear.records.conversation import Conversation, Role
+from secondear.audio.turn_taking import turn_taking
+from secondear.records.conversation import AgentSide, Conversation, Role
 from secondear.records.fingerprint import fingerprint
+from secondear.records.language import Language
 from secondear.records.planned import CALLERS_OWN_SILENCES
 from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, Score, Source
 from secondear.records.settings import Timing
+from secondear.scorers.agent_side import with_agent_found
 from secondear.scorers.scorer import Subject
+from secondear.text.meaning import MeaningReader
 
 # Raise this with any change that alters what is measured, so that stored calls are measured again.
 _VERSION = 3
 
-_PER_SPEAKER = (
+_OF_TURNS = (
     Metric(name="response_gap_p50_s", low=0, better="lower"),
     Metric(name="response_gap_p95_s", low=0, better="lower"),
-    Metric(name="unanswered_s", low=0, better="lower"),
+    Metric(name="agent_talk_ratio", low=0, high=1),
+    Metric(name="caller_loudness_lufs"),
+)
+_OF_OVERLAPS = (
     Metric(name="barge_ins", low=0),
     Metric(name="ignored_barge_ins", low=0, better="lower"),
     Metric(name="time_to_yield_p50_s", low=0, better="lower"),
@@ -30,24 +40,31 @@ _PER_SPEAKER = (
     Metric(name="false_stops", low=0, better="lower"),
     Metric(name="talk_overs", low=0, better="lower"),
     Metric(name="talk_over_s", low=0, better="lower"),
-    Metric(name="agent_talk_ratio", low=0, high=1),
+)
+_OF_THE_AGENT = (
+    Metric(name="first_word_s", low=0, better="lower"),
+    Metric(name="agent_words_per_minute", low=0),
     Metric(name="agent_loudness_lufs"),
-    Metric(name="caller_loudness_lufs"),
 )
 _OF_ALL_SPEECH = (
     Metric(name="dead_air_s", low=0, better="lower"),
     Metric(name="loudness_lufs"),
     *(Metric(name=f"{kind}_s", low=0, better="lower") for kind in SIGNAL_DEFECTS),
 )
-_MIXED = "Both voices are on one channel, so who spoke when is unknown. Record one speaker per channel."
+_UNANSWERED = Metric(name="unanswered_s", low=0, better="lower")
 _NO_SPEECH = "No speech was found."
+_NO_OVERLAPS = "Both voices are on one channel, where two at once are found only with --separate."
+_NO_WORDS = "None of the agent's words are known. Give a transcript, or add --transcribe."
+_SEPARATED = "From voices that were separated in a mixed recording."
 _QUIETEST_LUFS = -55
 
 
 @dataclass(frozen=True)
 class SignalMeasures:
     timing: Timing
+    languages: Sequence[Language] = ()
     options: HearingOptions = field(default_factory=HearingOptions)
+    finds_channel: bool = True  # False where the settings state the agent's channel
 
     @cached_property
     def source(self) -> Source:
@@ -58,65 +75,133 @@ class SignalMeasures:
                 "signal",
                 _VERSION,
                 self.timing.model_dump(),
-                self.options.screens_off,
-                bool(self.options.overlap_model),
+                [language.model_dump() for language in self.languages],
+                sorted(self.options.screens_off),
             ),
             metrics=(
                 Metric(name="duration_s", low=0),
                 Metric(name="speech_s", low=0),
-                *_PER_SPEAKER,
+                _UNANSWERED,
+                *_OF_TURNS,
+                *_OF_OVERLAPS,
+                *_OF_THE_AGENT,
                 *_OF_ALL_SPEECH,
             ),
         )
 
     def input_hash(self, conversation: Conversation) -> str | None:
-        return conversation.recording_and_words_hash
+        if not conversation.tracks:
+            return None
+        side = conversation.agent_side
+        return fingerprint(
+            conversation.recording_hash,
+            conversation.turns_hash,
+            conversation.transcript_hash,
+            conversation.channel_map_declared,
+            None if side is None else side.basis == "stated",
+            conversation.agent_is_second_voice,
+            self.options.overlap_model is not None,
+        )
+
+    def hear(self, conversation: Conversation, recording: Recording) -> Hearing:
+        hearing = hear(recording, self.options, conversation.turns)
+        if hearing.speakers == "voices" and conversation.agent_is_second_voice:
+            return hearing.swapped()
+        return hearing
+
+    def find_agent(self, conversation: Conversation, hearing: Hearing) -> tuple[Conversation, Hearing]:
+        if (
+            hearing.layout == "split"
+            and conversation.agent_side is None
+            and not conversation.channel_map_declared
+        ):
+            # Release 0.1.0 did not note that a side was stated, but it put the agent left only when told to.
+            if not self.finds_channel or conversation.tracks[1].channel == 0:
+                conversation = replace(conversation, agent_side=AgentSide(basis="stated"))
+        return with_agent_found(conversation, hearing, self.languages)
+
+    def dialogue(self, conversation: Conversation, hearing: Hearing) -> Dialogue:
+        reader = MeaningReader.of(conversation, self.languages)
+        return Dialogue(hearing.speech, hearing.line_sounds, conversation.transcript, reader.read)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         hearing = subject.hearing
-        # A simulated caller's own delay is never the agent's fault.
-        own = joined((m.span_s for m in subject.scored.moments if m.kind in CALLERS_OWN_SILENCES), 0.0)
-        silences = [
-            m
-            for m in dead_air(hearing.speech, self.timing)
-            if m.duration_s - overlap_s(own, *m.span_s) > self.timing.dead_air_s
+        dialogue = self.dialogue(subject.scored.conversation, hearing)
+        moments = [
+            *hearing.speech,
+            *hearing.defects,
+            *hearing.line_sounds,
+            *self._silences(subject, dialogue),
+            *self._turn_taking(subject, dialogue),
         ]
-        moments = [*hearing.speech, *hearing.defects, *hearing.line_sounds, *silences]
-        moments += turn_taking(hearing.speech, self.timing)
-        scores = [
-            Score(metric="duration_s", value=hearing.duration_s),
-            Score(metric="speech_s", value=_total_s(joined((m.span_s for m in hearing.speech), 0.0))),
+        by_speaker = [
+            _unanswered(hearing, dialogue),
+            *_of_turns(hearing, moments),
+            *_of_overlaps(hearing, moments),
+            *_of_the_agent(hearing, dialogue),
         ]
-        if obstacle := _obstacle(hearing):
-            scores += [Score(metric=m.name, status="cannot_tell", reason=obstacle) for m in _PER_SPEAKER]
-        else:
-            scores += _per_speaker(hearing, moments)
-        if hearing.speech:
-            scores += _of_all_speech(hearing, moments)
-        else:
-            scores += [Score(metric=m.name, status="cannot_tell", reason=_NO_SPEECH) for m in _OF_ALL_SPEECH]
+        if hearing.layout == "mixed":
+            by_speaker = [_marked_as_separated(score) for score in by_speaker]
+        warnings = [*subject.recording.warnings, *_too_quiet(hearing)]
+        if obstacle := _obstacle(hearing, "caller", "agent"):
+            warnings.append(obstacle)
         return Assessment(
             source=self.source,
             input_hash=input_hash,
-            scores=tuple(scores),
+            scores=(
+                Score(metric="duration_s", value=hearing.duration_s),
+                Score(metric="speech_s", value=_total_s(joined((m.span_s for m in hearing.speech), 0.0))),
+                *by_speaker,
+                *_of_all_speech(hearing, moments, self.options.screens_off),
+            ),
             moments=tuple(sorted(moments, key=lambda moment: moment.span_s)),
             details={
                 "layout": hearing.layout,
-                "warnings": [*subject.recording.warnings, *filter(None, [obstacle]), *_too_quiet(hearing)],
+                "speakers": hearing.speakers,
+                "voiceprints": dict(hearing.voiceprints),
+                "warnings": warnings,
             },
         )
 
+    def _silences(self, subject: Subject, dialogue: Dialogue) -> list[Moment]:
+        """A simulated caller's own delay is never the agent's fault, so it is not counted."""
+        planned = joined((m.span_s for m in subject.scored.moments if m.kind in CALLERS_OWN_SILENCES), 0.0)
+        return [
+            silence
+            for silence in dead_air(dialogue, subject.hearing.defects, self.timing)
+            if silence.duration_s - overlap_s(planned, *silence.span_s) > self.timing.dead_air_s
+        ]
 
-def _obstacle(hearing: Hearing) -> str | None:
-    """Why the speakers cannot be measured apart, if so."""
+    def _turn_taking(self, subject: Subject, dialogue: Dialogue) -> list[Moment]:
+        voice = None
+        if subject.hearing.layout == "split":
+            voice = CallerVoice(subject.recording, dialogue.caller, dialogue.agent_turns)
+        moments = turn_taking(dialogue, voice, self.timing)
+        if subject.hearing.has_overlaps:
+            return moments
+        return [moment for moment in moments if moment.kind == "response_gap"]
+
+
+def _obstacle(hearing: Hearing, *roles: Role) -> str | None:
+    """Why these speakers cannot be measured, if so."""
     if not hearing.speech:
         return _NO_SPEECH
-    if hearing.layout == "mixed":
-        return _MIXED
-    for role in ("caller", "agent"):
+    if hearing.why_not_separated:
+        return hearing.why_not_separated
+    for role in roles:
         if not _spans(hearing, role):
             return f"No speech was found on the {role}'s channel, so turn-taking was not measured."
     return None
+
+
+def _unavailable(metrics: Sequence[Metric], reason: str) -> list[Score]:
+    return [Score(metric=metric.name, status="cannot_tell", reason=reason) for metric in metrics]
+
+
+def _marked_as_separated(score: Score) -> Score:
+    if score.value is None:
+        return score
+    return replace(score, reason=f"{_SEPARATED} {score.reason}".strip())
 
 
 def _too_quiet(hearing: Hearing) -> list[str]:
@@ -125,43 +210,102 @@ def _too_quiet(hearing: Hearing) -> list[str]:
     return []
 
 
-def _per_speaker(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:
-    gaps, barge_ins, backchannels, talk_overs = (
-        [m for m in moments if m.kind == kind]
-        for kind in ("response_gap", "barge_in", "backchannel", "talk_over")
-    )
-    gaps_s = [gap.duration_s for gap in gaps]
-    yields_s = [m.measurements["time_to_yield_s"] for m in barge_ins if m.measurements["yielded"]]
-    agent_s, caller_s = _total_s(_spans(hearing, "agent")), _total_s(_spans(hearing, "caller"))
-    yield percentile_score("response_gap_p50_s", gaps_s, 50, "The agent never answered the caller.")
-    yield percentile_score("response_gap_p95_s", gaps_s, 95, "The agent never answered the caller.")
-    yield percentile_score("time_to_yield_p50_s", yields_s, 50, "The agent never stopped for a barge-in.")
-    waits = tuple(unanswered(hearing.speech, hearing.duration_s))
-    yield Score(metric="unanswered_s", value=_total_s([wait.span_s for wait in waits]), moments=waits)
+def _unanswered(hearing: Hearing, dialogue: Dialogue) -> Score:
+    if hearing.speech and hearing.why_not_separated:
+        return Score(metric=_UNANSWERED.name, status="cannot_tell", reason=hearing.why_not_separated)
+    if dialogue.agent.spans:
+        waits = tuple(unanswered(dialogue, hearing.duration_s))
+    else:
+        waits = (mute_agent(dialogue, hearing.duration_s),)
+    return Score(metric=_UNANSWERED.name, value=_total_s([wait.span_s for wait in waits]), moments=waits)
+
+
+def _of_turns(hearing: Hearing, moments: Sequence[Moment]) -> list[Score]:
+    if obstacle := _obstacle(hearing, "caller", "agent"):
+        return _unavailable(_OF_TURNS, obstacle)
+    gaps_s = [moment.duration_s for moment in moments if moment.kind == "response_gap"]
+    agent_s = _total_s(_spans(hearing, "agent"))
+    caller_s = _total_s(_spans(hearing, "caller"))
+    return [
+        percentile_score("response_gap_p50_s", gaps_s, 50, "The agent never answered the caller."),
+        percentile_score("response_gap_p95_s", gaps_s, 95, "The agent never answered the caller."),
+        Score(metric="agent_talk_ratio", value=round(agent_s / (agent_s + caller_s), 3)),
+        _loudness(hearing, "caller"),
+    ]
+
+
+def _of_overlaps(hearing: Hearing, moments: Sequence[Moment]) -> list[Score]:
+    if obstacle := _obstacle(hearing, "caller", "agent"):
+        return _unavailable(_OF_OVERLAPS, obstacle)
+    if not hearing.has_overlaps:
+        return _unavailable(_OF_OVERLAPS, _NO_OVERLAPS)
+    barge_ins = [moment.measurements for moment in moments if moment.kind == "barge_in"]
+    backchannels = [moment.measurements for moment in moments if moment.kind == "backchannel"]
+    talk_overs = [moment.measurements for moment in moments if moment.kind == "talk_over"]
+    yields_s = [barge_in["time_to_yield_s"] for barge_in in barge_ins if barge_in["yielded"]]
     values = {
         "barge_ins": len(barge_ins),
         "ignored_barge_ins": len(barge_ins) - len(yields_s),
         "backchannels": len(backchannels),
-        "false_stops": sum(m.measurements["false_stop"] for m in backchannels),
+        "false_stops": sum(backchannel["false_stop"] for backchannel in backchannels),
         "talk_overs": len(talk_overs),
-        "talk_over_s": sum(m.measurements["overlap_s"] for m in talk_overs),
-        "agent_talk_ratio": agent_s / (agent_s + caller_s),
-        "agent_loudness_lufs": hearing.loudness_lufs["agent"],
-        "caller_loudness_lufs": hearing.loudness_lufs["caller"],
+        "talk_over_s": sum(talk_over["overlap_s"] for talk_over in talk_overs),
     }
-    yield from (Score(metric=name, value=round(float(value), 3)) for name, value in values.items())
+    return [
+        percentile_score("time_to_yield_p50_s", yields_s, 50, "The agent never stopped for a barge-in."),
+        *(Score(metric=name, value=round(float(value), 3)) for name, value in values.items()),
+    ]
 
 
-def _of_all_speech(hearing: Hearing, moments: Sequence[Moment]) -> Iterator[Score]:
-    powers = [10 ** (level / 10) for level in hearing.loudness_lufs.values()]
-    weights = [_total_s(_spans(hearing, role)) for role in hearing.loudness_lufs]
-    yield Score(
-        metric="loudness_lufs", value=round(float(10 * np.log10(np.average(powers, weights=weights))), 1)
+def _of_the_agent(hearing: Hearing, dialogue: Dialogue) -> list[Score]:
+    if obstacle := _obstacle(hearing, "agent"):
+        return _unavailable(_OF_THE_AGENT, obstacle)
+    first_word_s = dialogue.agent.spans[0][0]
+    rings_s = [
+        m.span_s[1] for m in hearing.line_sounds if m.kind == "ringback" and m.span_s[1] <= first_word_s
+    ]
+    return [
+        Score(metric="first_word_s", value=round(first_word_s - max(rings_s, default=0.0), 3)),
+        _speaking_rate(dialogue),
+        _loudness(hearing, "agent"),
+    ]
+
+
+def _loudness(hearing: Hearing, role: Role) -> Score:
+    metric = f"{role}_loudness_lufs"
+    if role not in hearing.loudness_lufs:
+        return Score(metric=metric, status="cannot_tell", reason="Both voices are on one channel.")
+    return Score(metric=metric, value=hearing.loudness_lufs[role])
+
+
+def _speaking_rate(dialogue: Dialogue) -> Score:
+    """Over the agent's turns whose words are known, short pauses included."""
+    word_counts = {turn: len(dialogue.text("agent", turn).split()) for turn in dialogue.agent_turns.spans}
+    spoken_s = _total_s([turn for turn, count in word_counts.items() if count])
+    if not spoken_s:
+        return Score(metric="agent_words_per_minute", status="cannot_tell", reason=_NO_WORDS)
+    words = sum(word_counts.values())
+    return Score(
+        metric="agent_words_per_minute", value=round(60 * words / spoken_s, 1), reason=f"n = {words} words"
     )
+
+
+def _of_all_speech(
+    hearing: Hearing, moments: Sequence[Moment], screens_off: Sequence[str]
+) -> Iterator[Score]:
+    if not hearing.speech:
+        yield from _unavailable(_OF_ALL_SPEECH, _NO_SPEECH)
+        return
+    powers = [10 ** (level / 10) for level in hearing.loudness_lufs.values()]
+    weights = [_total_s(_spans(hearing, role)) if role else 1.0 for role in hearing.loudness_lufs]
+    loudness_lufs = float(10 * np.log10(np.average(powers, weights=weights)))
+    yield Score(metric="loudness_lufs", value=round(loudness_lufs, 1))
     for kind in ("dead_air", *SIGNAL_DEFECTS):
-        yield Score(
-            metric=f"{kind}_s", value=_total_s(joined((m.span_s for m in moments if m.kind == kind), 0.0))
-        )
+        if kind in screens_off:
+            yield Score(metric=f"{kind}_s", status="cannot_tell", reason="This screen is switched off.")
+        else:
+            spans = joined((moment.span_s for moment in moments if moment.kind == kind), 0.0)
+            yield Score(metric=f"{kind}_s", value=_total_s(spans))
 
 
 def percentile_score(metric: str, values: Sequence[float], percent: int, if_none: str) -> Score:
@@ -173,7 +317,8 @@ def percentile_score(metric: str, values: Sequence[float], percent: int, if_none
 
 
 def _spans(hearing: Hearing, role: Role | None) -> list[Span]:
-    return [moment.span_s for moment in hearing.speech if moment.role == role]
+    """The speaker's own speech, without a recorded notice."""
+    return [m.span_s for m in hearing.speech if m.role == role and not m.measurements.get("third_voice")]
 
 
 def _total_s(spans: Sequence[Span]) -> float:

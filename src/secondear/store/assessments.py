@@ -1,7 +1,7 @@
 """Storing and reading scores. Rows are only ever added; an outdated assessment stops being current."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -92,6 +92,17 @@ def current(
             )
         )
     return found
+
+
+def from_source(db: Connection, source: Source) -> Iterator[Assessment]:
+    """All that it currently says, of any conversation."""
+    columns = assessments.c
+    query = select(columns.input_hash, columns.findings).where(columns.source == source.fingerprint)
+    for input_hash, findings in db.execute(query.where(columns.current)):
+        scores, moments, details = _FINDINGS.validate_json(findings)
+        yield Assessment(
+            source=source, input_hash=input_hash, scores=scores, moments=moments, details=details
+        )
 
 
 def sources_with(db: Connection, fingerprints: Collection[str]) -> dict[str, Source]:

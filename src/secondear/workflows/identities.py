@@ -115,13 +115,37 @@ def merged(new: Conversation, stored: Conversation) -> Conversation:
             tracks=stored.tracks,
             audio_hash=stored.audio_hash,
             channel_map_declared=stored.channel_map_declared,
+            agent_side=stored.agent_side,
+            agent_is_second_voice=stored.agent_is_second_voice,
         )
     elif stored.tracks and stored.audio_hash == new.audio_hash:  # what was silenced stays so
         silenced_s = tuple(sorted({*new.tracks[0].silenced_s, *stored.tracks[0].silenced_s}))
         new = replace(new, tracks=tuple(replace(track, silenced_s=silenced_s) for track in new.tracks))
+        new = _with_side_found_before(new, stored)
     if stored.transcription and stored.transcription.recording_hash == new.recording_hash:
         return replace(new, transcription=stored.transcription)
     return new
+
+
+def _with_side_found_before(new: Conversation, stored: Conversation) -> Conversation:
+    """What was worked out about the agent holds until somebody states otherwise."""
+    if (
+        stored.agent_side is None
+        or stored.agent_side.basis == "stated"
+        or len(new.tracks) != len(stored.tracks)
+    ):
+        return new
+    if stored.agent_is_second_voice:
+        return replace(new, agent_side=stored.agent_side, agent_is_second_voice=True)
+    if new.agent_side or new.channel_map_declared:
+        return new
+    return with_channels_of(new, stored)
+
+
+def with_channels_of(new: Conversation, stored: Conversation) -> Conversation:
+    pairs = zip(new.tracks, stored.tracks, strict=True)
+    tracks = tuple(replace(track, channel=earlier.channel) for track, earlier in pairs)
+    return replace(new, tracks=tracks, agent_side=stored.agent_side)
 
 
 def _grown(new: Conversation, stored: Conversation) -> Conversation:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Unpack
+from typing import Unpack
 
 from secondear.formats.tables import TableOptions
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.selection import instant
+from secondear.records.settings import AgentChannel
 from secondear.workflows.arguments import as_paths, check_names
 from secondear.workflows.checking import Checking
 from secondear.workflows.events import event_measures, join_events, store_events
@@ -43,7 +44,7 @@ def import_data(
     rules: PathLike | None = None,
     mask: Sequence[str] | str = (),
     complete_until: str | None = None,
-    agent_channel: Literal["left", "right"] | None = None,
+    agent_channel: AgentChannel | None = None,
     on_progress: OnProgress = quietly,
     **options: Unpack[SheetOptions],
 ) -> ImportResult:

@@ -13,6 +13,7 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS, SEVERITIES, PlantedClip, Severity
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.settings import AgentChannel
 from secondear.runtime.processes import ProcessExecutor
 from secondear.store import conversations, runs
 from secondear.workflows.arguments import as_paths, chosen_from
@@ -46,7 +47,7 @@ def inject(
     role: Literal["agent", "caller"] = "agent",
     seed: int = 0,
     replay: PathLike | None = None,
-    agent_channel: Literal["left", "right"] | None = None,
+    agent_channel: AgentChannel | None = None,
     where: Sequence[str] | str = (),
     since: str | None = None,
     until: str | None = None,
@@ -70,7 +71,7 @@ def inject(
     selection = space.selection(where, since, until)
     found = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
     incoming = found.incoming(space, selection) if paths else stored_conversations(space, False, selection)
-    scorers = local_scorers(space.settings, builtin=False)
+    scorers = local_scorers(space, builtin=False)
     with space.database.writing() as db:
         number = runs.start(db)
     measuring = Measuring(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from secondear.audio.hearing import hear
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
 from secondear.audio.transcribe import Transcriber
@@ -49,8 +48,10 @@ def plan(
 ) -> Job:
     transcribed_by = conversation.transcription and conversation.transcription.model
     transcribe = transcriber and conversation.tracks and transcribed_by != transcriber.fingerprint
-    # New words can change what any scorer says.
-    due = tuple(scorer for scorer in scorers if transcribe or _is_due(scorer, conversation, stored))
+    due = tuple(scorer for scorer in scorers if _is_due(scorer, conversation, stored))
+    # New words, or the other side for the agent, can change what any scorer says.
+    if transcribe or any(isinstance(scorer, SignalMeasures) for scorer in due):
+        due = tuple(scorers)
     return Job(
         scored=ScoredConversation(conversation=conversation, assessments=tuple(stored)),
         scorers=due,
@@ -66,11 +67,15 @@ def carry_out(job: Job) -> Job:
     conversation = scored.conversation
     recording = Recording(conversation.tracks, as_recorded=True)
     signal = next((scorer for scorer in job.scorers if isinstance(scorer, SignalMeasures)), None)
-    hearing = hear(recording, signal.options, conversation.turns) if signal else None
-    if job.transcriber and hearing:
-        transcription = job.transcriber.transcribe(conversation, recording, hearing.speech)
-        conversation = replace(conversation, transcription=transcription)
-        conversation = job.masker.conversation(conversation) if job.masker else conversation
+    hearing = None
+    if signal:
+        hearing = signal.hear(conversation, recording)
+        if job.transcriber:
+            transcription = job.transcriber.transcribe(conversation, recording, hearing.speech)
+            conversation = replace(conversation, transcription=transcription)
+            conversation = job.masker.conversation(conversation) if job.masker else conversation
+        conversation, hearing = signal.find_agent(conversation, hearing)
+        recording = recording.with_tracks(conversation.tracks)
         scored = replace(scored, conversation=conversation)
     for scorer in job.scorers:
         if _is_due(scorer, conversation, job.scored.assessments):

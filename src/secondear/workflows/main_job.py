@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from secondear.analysis.summary import summarise
+from secondear.audio.hearing import HearingOptions
+from secondear.audio.separation.overlaps import overlap_model
 from secondear.audio.transcribe import Transcriber
+from secondear.formats.pattern_files import read_languages
 from secondear.formats.tables import Table
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.score import Source
 from secondear.records.selection import Selection
-from secondear.records.settings import Settings
 from secondear.records.spending import Spending
 from secondear.runtime.executor import Executor
 from secondear.scorers.builtin import BuiltinJudge
@@ -22,6 +24,7 @@ from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.scorer import Scorer
 from secondear.scorers.signal import SignalMeasures
 from secondear.store import runs
+from secondear.workflows.batch_sides import settle_sides
 from secondear.workflows.checking import Checking
 from secondear.workflows.events import event_measures, join_events, store_events
 from secondear.workflows.local_judges import Escalation, is_local, with_local_judges
@@ -44,6 +47,7 @@ class MainJob:
     spending: Spending
     panel: "Panel | None" = None
     transcriber: Transcriber | None = None
+    separate: bool = False
     cluster: Executor | None = None
     also_shown: Sequence[Source] = ()  # whose scores were stored with the conversations
     on_progress: OnProgress = quietly
@@ -59,7 +63,7 @@ class MainJob:
         space, panel = self.space, self.panel
         checking = with_local_judges(self.checking, space, self.judges)
         escalations = Escalation.all_of(space, checking, self.spending)
-        scorers = local_scorers(space.settings, builtin="builtin" in self.judges)
+        scorers = local_scorers(space, builtin="builtin" in self.judges, separate=self.separate)
         with space.database.writing() as db:
             number = runs.start(db)
         measuring = Measuring(
@@ -73,6 +77,11 @@ class MainJob:
             on_progress=self.on_progress,
         )
         measuring.measure(incoming, workers)
+        if measuring.has_assumed_sides:
+            batch = RunConversations(workspace=space, run=number, sources=[scorers[0].source.fingerprint])
+            again = Measuring(space=space, checking=checking, scorers=scorers, cluster=self.cluster)
+            again.measure_stored(settle_sides(space, batch))
+            measuring.failed += again.failed
         space.warn_of_demo()
         for table in event_sheets:
             measuring.failed += store_events(space, table, None)[2]
@@ -125,9 +134,17 @@ class MainJob:
         )
 
 
-def local_scorers(settings: Settings, builtin: bool) -> list[Scorer]:
-    signal = SignalMeasures(settings.timing)
-    return [signal, ReportedFigures(), *([BuiltinJudge(signal.source)] if builtin else [])]
+def local_scorers(space: Workspace, builtin: bool, separate: bool = False) -> list[Scorer]:
+    settings = space.settings
+    model = overlap_model(settings.separation_model) if separate or settings.separate else None
+    signal = SignalMeasures(
+        timing=settings.timing,
+        languages=read_languages(space.folder / "languages"),
+        options=HearingOptions(screens_off=settings.screens.off, overlap_model=model),
+        finds_channel=settings.agent_channel == "auto",
+    )
+    scorers: list[Scorer] = [signal, ReportedFigures()]
+    return [*scorers, BuiltinJudge(signal)] if builtin else scorers
 
 
 def panel_of(

@@ -17,7 +17,7 @@ from secondear.store import assessments, conversations, runs
 from secondear.store.bulk import NewRows
 from secondear.store.database import PAGE_ROWS, Connection
 from secondear.workflows.checking import Checking
-from secondear.workflows.identities import Identities
+from secondear.workflows.identities import Identities, with_channels_of
 from secondear.workflows.jobs import Job, carry_out, plan
 from secondear.workflows.sources import Incoming
 from secondear.workflows.workspace import Workspace
@@ -58,6 +58,7 @@ class Measuring:
     selected: int = 0
     reused: int = 0
     planted: int = 0  # of those selected
+    has_assumed_sides: bool = False
     _done: int = 0
     _fields_seen: set[str] = field(default_factory=set)
     _counted: set[str] = field(default_factory=set)  # of the conversations that can come twice
@@ -101,14 +102,9 @@ class Measuring:
                 stored = assessments.current(db, [new.key for new, old in pairs if old])
             jobs = []
             for new, old in pairs:
-                if self.keeps_known and old and old.tracks and not new.channel_map_declared:
-                    new = replace(
-                        new,
-                        tracks=tuple(
-                            replace(one, channel=was.channel)
-                            for one, was in zip(new.tracks, old.tracks, strict=False)
-                        ),
-                    )
+                is_same_layout = old is not None and len(old.tracks) == len(new.tracks)
+                if self.keeps_known and old and is_same_layout and not new.channel_map_declared:
+                    new = with_channels_of(new, old)
                 job = plan(
                     new,
                     stored[new.key],
@@ -124,7 +120,7 @@ class Measuring:
                         continue
                 if old:
                     self._known.add(position)
-                if new == old and not job.transcriber:
+                if new == old and not job.is_heavy:
                     self._unchanged.add(position)
                 jobs.append(job)
                 position += 1
@@ -150,6 +146,7 @@ class Measuring:
         if self.run:
             runs.add(db, self.run, {position: one.key for position, one in members.items()})
         self.selected += len(members)
+        self.has_assumed_sides |= any(member.is_side_in_doubt for member in members.values())
         self.planted += sum(one.origin == "planted" for one in members.values())
 
     def _store(self, jobs: Sequence[Job]) -> None:

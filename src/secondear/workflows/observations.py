@@ -80,7 +80,7 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
         return Observations(frame=_stacked(frames), truths=truths, notes=notes)
     with Workspace.scratch(space.settings) as scratch:
         measuring = Measuring(
-            space=scratch, checking=Checking.of(space), scorers=local_scorers(space.settings, builtin=False)
+            space=scratch, checking=Checking.of(space), scorers=local_scorers(space, builtin=False)
         )
         measuring.measure(sources.incoming(scratch, Selection()))
         failed = measuring.failed + [

@@ -1,6 +1,7 @@
 """The calls that a person should hear today."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from secondear.analysis.review_queue import ReviewResult, review_queue
 from secondear.records.errors import InputError
@@ -28,4 +29,5 @@ def queue_of(space: Workspace, hours: float | None, selection: Selection) -> Rev
         raise InputError("--hours must be above 0, such as 2")
     limits = space.settings.review
     found = selected(space.flagged(), selection, may_be_empty=True)
-    return review_queue(found, hours or limits.hours, limits.minutes_per_call)
+    queue = review_queue(found, hours or limits.hours, limits.minutes_per_call)
+    return replace(queue, screens=space.screen_records(), skipped_screens=list(space.routing.mostly_wrong))

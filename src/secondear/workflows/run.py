@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from secondear.analysis.summary import summarise
 from secondear.audio.transcribe import Transcriber
@@ -15,6 +15,7 @@ from secondear.records.labels import CASCADE
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.selection import Selection
+from secondear.records.settings import AgentChannel
 from secondear.records.spending import Confirm, spending_for
 from secondear.runtime.cluster import ClusterExecutor
 from secondear.runtime.executor import in_threads
@@ -44,9 +45,10 @@ def run(
     max_cost: float | None = None,
     dry_run: bool = False,
     confirm: Confirm | None = None,
-    agent_channel: Literal["left", "right"] | None = None,
+    agent_channel: AgentChannel | None = None,
     rules: PathLike | None = None,
     mask: Sequence[str] | str = (),
+    separate: bool = False,
     transcribe: bool = False,
     transcribe_model: str | None = None,
     rated: bool = False,
@@ -100,6 +102,7 @@ def run(
         spending=spending,
         panel=panel,
         transcriber=transcriber,
+        separate=separate,
         cluster=remote,
         on_progress=on_progress,
     )
@@ -125,7 +128,7 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
 
 def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgress) -> list[Failure]:
     """Brings the local scores of these conversations up to date."""
-    scorers = local_scorers(space.settings, builtin=True)
+    scorers = local_scorers(space, builtin=True)
     measuring = Measuring(space=space, checking=Checking.of(space), scorers=scorers, on_progress=on_progress)
     measuring.measure_stored(keys)
     return measuring.failed

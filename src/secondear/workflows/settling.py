@@ -94,7 +94,7 @@ def close_review(
         raise InputError(f'"{outcome}" is no outcome; use confirmed or false_alarm')
     space = Workspace(workspace)
     scored = space.one(conversation)
-    flagged = scored.review_reasons
+    flagged = scored.alarms
     heard = chosen_from(DEFECTS, defect, "--defect") if defect else flagged if outcome == "confirmed" else []
     if not flagged and not heard:
         raise InputError(
@@ -104,7 +104,7 @@ def close_review(
         Score(metric=f"heard_{kind}", value=float(kind in heard), reason=note[:_LONGEST_NOTE])
         for kind in dict.fromkeys([*flagged, *heard])
     )
-    details = {"outcome": outcome, "reviewer": reviewer}
+    details = {"outcome": outcome, "reviewer": reviewer, "flagged": flagged}
     closed = Assessment(
         source=REVIEW, input_hash=scored.conversation.recording_hash or "", scores=scores, details=details
     )

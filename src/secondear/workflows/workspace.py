@@ -10,12 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeAlias
 
+from secondear.analysis.screen_records import ScreenRecord, screen_records
 from secondear.formats.toml_file import read_toml
 from secondear.records.calibration import Calibration
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, NotFound
 from secondear.records.routing import Routing
-from secondear.records.score import SIGNAL_DEFECTS, Assessment
+from secondear.records.score import REVIEW, SIGNAL_DEFECTS, SUSPECT_RECORDING, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
@@ -124,8 +125,15 @@ class Workspace:
 
     @cached_property
     def routing(self) -> Routing:
+        review = self.settings.review
+        records = self.screen_records() if review.skip_wrong_screens else []
+        mostly_wrong = [record.screen for record in records if record.is_mostly_wrong]
         with self.database.reading() as db:
-            return Routing(self.settings.review.always, ears.by_fingerprint(db))
+            return Routing(review.always, ears.by_fingerprint(db), mostly_wrong)
+
+    def screen_records(self) -> list[ScreenRecord]:
+        with self.database.reading() as db:
+            return screen_records(assessments.from_source(db, REVIEW))
 
     def verdicts(self) -> Verdicts:
         with self.database.reading() as db:
@@ -203,7 +211,7 @@ class Workspace:
         silence = ["dead_air"] * bool(routing.ears or "dead_air" in routing.always)
         with self.database.reading() as db:
             keys = listings.with_any(
-                db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), "suspect_duration"]
+                db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), *SUSPECT_RECORDING]
             )
         return self.scored(keys)
 

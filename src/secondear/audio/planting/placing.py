@@ -40,7 +40,8 @@ def place(
 ) -> DefectRecipe:
     """In one of the speaker's longer utterances, and where it can, one that the other leaves alone."""
     random, amount = np.random.default_rng(seed), AMOUNTS[defect][SEVERITIES.index(severity)]
-    own, others = ([m.span_s for m in speech if (m.role == role) == is_own] for is_own in (True, False))
+    own = [moment.span_s for moment in speech if role in (None, moment.role)]
+    others = [moment.span_s for moment in speech if role not in (None, moment.role)]
     utterances = [(a, b) for a, b in joined(own, _UTTERANCE_PAUSE_S) if b - a >= _SHORTEST_S]
     if not utterances:
         raise InputError(

@@ -19,7 +19,8 @@ SCREENS: dict[str, Callable[[Voice], Iterable[Defect]]] = {
     "overdub": overdub.screen,
 }
 _SAME_INCIDENT_S = 2.0
-# An echo is a copy too; a lost packet cuts a word off, and noise or echo can end as abruptly.
+# An echo is a copy too, though never as exact as a stutter; a lost packet cuts a word off, and
+# noise or echo can end as abruptly.
 _EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise", "echo")}
 _EXPLAINED_WITHIN_S = 1.0
 
@@ -40,7 +41,7 @@ def find_defects(
                     end_s=round(offset_s + defect.end * FRAME_S, 2),
                     severity=round(defect.severity, 2),
                     measurements={
-                        name: round(float(value), 3) for name, value in defect.measurements.items()
+                        name: value if value is True else round(float(value), 3) for name, value in defect.measurements.items()
                     },
                 )
         voice.other = None  # two that held each other would keep their spectra in memory
@@ -66,7 +67,7 @@ def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
 
 
 def _explains(cause: Moment, effect: Moment) -> bool:
-    if cause.kind not in _EXPLAINED_BY[effect.kind]:
+    if cause.kind not in _EXPLAINED_BY[effect.kind] or "repeats" in effect.measurements:
         return False
     start_s = effect.span_s[0]
     twin_s = start_s + effect.measurements.get("twin_after_s", 0)

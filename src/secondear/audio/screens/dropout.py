@@ -1,8 +1,9 @@
-"""Dropouts: holes in speech, with edges steeper than a voice or a noise gate makes."""
+"""Dropouts: holes in speech, with edges steeper than a voice or a noise gate makes, and chop."""
 
 from collections.abc import Iterator
 from statistics import fmean, median
 
+from secondear.audio.screens.chop import find_chop
 from secondear.audio.screens.voice import TICKS_PER_FRAME, Defect, Voice, severity_between
 from secondear.audio.spans import Run, joined, mask_of, runs
 from secondear.audio.spectrum import FRAME_S, power_ratio
@@ -19,6 +20,11 @@ _SAME_BURST_FRAMES = 250
 
 
 def screen(voice: Voice) -> Iterator[Defect]:
+    yield from _bursts_of_holes(voice)
+    yield from find_chop(voice)
+
+
+def _bursts_of_holes(voice: Voice) -> Iterator[Defect]:
     holes = dict(_holes(voice))
     for start, end in joined(holes, _SAME_BURST_FRAMES):
         burst = [hole for hole in holes if start <= hole[0] < end]
@@ -42,7 +48,8 @@ def _holes(voice: Voice) -> Iterator[tuple[Run, float]]:
             continue
         hole = first // TICKS_PER_FRAME, -(-last // TICKS_PER_FRAME)
         is_gate = last - first > _GATE_TICKS and before < fmean(ticks[:5]) * power_ratio(_GATE_FADE_DB)
+        speech_goes_on = power[last : last + _GATE_TICKS].max() > power_ratio(2 * _LOUD_DB)
         if before > power_ratio(_LOUD_DB) and power[last : last + 4].mean() > power_ratio(2 * _LOUD_DB):
             yield hole, 1
-        elif before > inside * power_ratio(_SHEER_FALL_DB) and not is_gate:
+        elif before > inside * power_ratio(_SHEER_FALL_DB) and speech_goes_on and not is_gate:
             yield hole, _QUIET_HOLE_WEIGHT

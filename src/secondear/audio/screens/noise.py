@@ -1,9 +1,10 @@
-"""Noise: a lasting background too close to the level of the voice."""
+"""Noise: a lasting background too close to the level of the voice, or a second voice."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from secondear.audio.screens.second_voice import find_second_voice
 from secondear.audio.screens.voice import Defect, Voice, severity_between
 from secondear.audio.spans import runs
 from secondear.audio.spectrum import decibels, power_ratio, spread
@@ -15,6 +16,11 @@ _LEAST_PAUSE_FRAMES = 80
 
 
 def screen(voice: Voice) -> Iterator[Defect]:
+    yield from _steady_noise(voice)
+    yield from find_second_voice(voice)
+
+
+def _steady_noise(voice: Voice) -> Iterator[Defect]:
     bands = voice.spectrum.bands
     # Fluent speech can keep any one band busy for a second, but not all of them: it has dips.
     smooth = (bands + np.roll(bands, 1, axis=0) + np.roll(bands, -1, axis=0)) / 3

@@ -8,12 +8,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from secondear.audio.screens.repeats import Repeat, find_repeats
 from secondear.audio.spans import Mask, Run, joined, mask_of
-from secondear.audio.spectrum import Spectrum
+from secondear.audio.spectrum import Spectrum, power_ratio
 from secondear.audio.stream import Samples
 
 TICKS_PER_FRAME = 4  # a tick is 2.5 ms
 SKETCH_FRAMES = 10
+_LOUD_DB = -16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,6 +37,14 @@ class Voice:
     @cached_property
     def speech_power(self) -> float:
         return float(self.power[self.speaking].mean())
+
+    @cached_property
+    def loud(self) -> Mask:
+        return self.speaking & (self.power > self.speech_power * power_ratio(_LOUD_DB))
+
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        return find_repeats(self.spectrum, self.speaking, self.loud)
 
     @cached_property
     def tick_power(self) -> Samples:

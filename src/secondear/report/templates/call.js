@@ -63,6 +63,19 @@ function waveform(peaks) {
   return svg;
 }
 
+// A mix has one waveform, of which each speaker's lane shows the parts that are theirs.
+function laneWaveform(call, role) {
+  if (call.outlines[role]) return waveform(call.outlines[role]);
+  if (!call.outlines.mixed) return null;
+  const corners = call.speech.filter(([who]) => who === role).flatMap(([, ...span]) => {
+    const [left, right] = span.map((seconds) => `${(100 * seconds) / call.duration_s}%`);
+    return [`${left} 0`, `${left} 100%`, `${right} 100%`, `${right} 0`];
+  });
+  const picture = waveform(call.outlines.mixed);
+  picture.style.clipPath = `polygon(0 0, ${[...corners, "0 0"].join(", ")})`;
+  return picture;
+}
+
 function timeline(call, view) {
   const place = (node, start, end) => {
     node.style.left = `${(100 * start) / call.duration_s}%`;
@@ -70,7 +83,7 @@ function timeline(call, view) {
     return node;
   };
   const wide = ([start, end], share) => (end - start) / call.duration_s > share;
-  const roles = call.layout === "split" ? ["caller", "agent"] : ["mixed"];
+  const roles = call.speakers ? ["caller", "agent"] : ["mixed"];
   const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].find((s) => call.duration_s / s <= 12);
   const ticks = Array.from({ length: Math.ceil((0.96 * call.duration_s) / step) }, (_, i) => i * step);
   const playhead = make("i", "playhead");
@@ -80,8 +93,13 @@ function timeline(call, view) {
     roles.map((role) => make(
       "div", `lane ${role}`,
       call.speech.filter(([who]) => (who ?? "mixed") === role).map(([, ...span]) => place(make("i"), ...span)),
-      call.outlines[role] && waveform(call.outlines[role]),
+      laneWaveform(call, role),
     )),
+    call.sounds.map(([name, ...span]) => {
+      const sound = make("span", "sound", wide(span, 0.06) && name);
+      sound.title = name;
+      return place(sound, ...span);
+    }),
     call.gaps.filter((gap) => wide(gap, 0.022))
       .map(([start, end]) => place(make("span", "gap", `${(end - start).toFixed(1)} s`), start, end)),
     call.incidents.filter(({ span }) => span).map((incident) => {

@@ -40,7 +40,7 @@ class Scoring:
                 )
         return cls(
             checking=with_local_judges(Checking.of(space), space, settings.monitor.small_judges),
-            scorers=local_scorers(settings, builtin=True),
+            scorers=local_scorers(space, builtin=True),
             transcriber=Transcriber.load(settings.transcribe_model) if settings.monitor.transcribe else None,
             large=LargeJudge.of(space),
         )
@@ -70,7 +70,7 @@ class Scoring:
         saved = Cohorts.of(space)
         with lease.finishing() as (db, ours):
             done = [job for job in done if job.scored.conversation.key in ours]
-            heard = [job.scored.conversation for job in done if job.scored.conversation.transcription]
+            heard = [job.scored.conversation for job in done if job.scored.conversation.tracks]
             conversations.save(db, [one for one in heard if one != records[one.key]])
             assessments.add(db, [(job.scored.conversation.key, one) for job in done for one in job.made])
             self._count(db, space, saved, done)

@@ -1,0 +1,1 @@
+"""Telling the voices of a mixed recording apart."""
