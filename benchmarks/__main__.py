@@ -12,7 +12,18 @@ from benchmarks.corpus import DATA
 from benchmarks.processes import HEADER, PEERS
 
 SPEED = [module.name for module in iter_modules(speed.__path__)]
-ACCURACY = ["timing", "screens", "verdicts", "gate", "cohorts", "small_judges", "alerts", "calls"]
+ACCURACY = [
+    "timing",
+    "screens",
+    "whole_calls",
+    "clarity",
+    "verdicts",
+    "gate",
+    "cohorts",
+    "small_judges",
+    "alerts",
+    "calls",
+]
 
 
 def main() -> None:

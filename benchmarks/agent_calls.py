@@ -27,6 +27,7 @@ CACHE = Path.home() / ".cache/secondear-benchmarks"
 PROMPTS = Path("/usr/share/asterisk/sounds")
 RATE_HZ = 16000
 _CALLS = {"tuning": 30, "held-out": 60}
+_SEEDS = {"tuning": 0, "held-out": 2}
 _AGENTS = {
     "tuning": ("en_US-ljspeech-medium", "en_US-ljspeech-medium", "fr_CA_f_June"),
     "held-out": ("en_US-kristin-medium", "en_US-john-medium", "en_US-kristin-medium", "it_IT_m_Carlo"),
@@ -109,7 +110,7 @@ def agent_calls(part: Part) -> list[AgentCall]:
 
 
 def _make_call(part: Part, number: int, folder: Path) -> AgentCall:
-    random = np.random.default_rng([list(_CALLS).index(part), number])
+    random = np.random.default_rng([_SEEDS[part], number])
     voices = {
         "agent": str(random.choice(_AGENTS[part])),
         "caller": str(random.choice(_CALLERS[part])),

@@ -76,7 +76,9 @@ def correlations(name: str, clips: Sequence[MeasuredClip]) -> str:
     [alone] = bootstrap(Spearman(items, dnsmos, ratings, len(items)))
     [combined] = bootstrap(Spearman(items, scores, ratings, len(items)))
     count = f"{len(scored)}" if len(scored) == len(clips) else f"{len(scored)} of {len(clips)} had speech"
-    return f"| {name} | {count} | {_interval(alone)} | {_interval(combined)} | {_interval(combined - alone)} |"
+    return (
+        f"| {name} | {count} | {_interval(alone)} | {_interval(combined)} | {_interval(combined - alone)} |"
+    )
 
 
 def _interval(draws: Draws) -> str:
@@ -104,7 +106,8 @@ def main() -> None:
     for name, group in groups.items():
         print(correlations(name, group))
     print(correlations("`codec-mushra`, against its listeners", codec_clips()))
-    print(f"\n| Damage | Flagged, rated under {_BAD_UNDER} | Flagged, rated {_GOOD_FROM} or more |\n|---|---|---|")
+    print(f"\n| Damage | Flagged, rated under {_BAD_UNDER} | Flagged, rated {_GOOD_FROM} or more |")
+    print("|---|---|---|")
     for name, group in groups.items():
         bad = [clip for clip in group if clip.rating < _BAD_UNDER]
         good = [clip for clip in group if clip.rating >= _GOOD_FROM]

@@ -1,6 +1,6 @@
 """Whole calls to a voice agent, with nothing stated: the agent's side, false alarms, stutter, and mono.
 
-Run with `python -m benchmarks.whole_calls [tuning]`. It reports on the calls that were held out, unless asked.
+Run with `python -m benchmarks.whole_calls [tuning]`. By default it reports on the held-out calls.
 """
 
 import sys
@@ -113,7 +113,9 @@ def mono_gaps(calls: Sequence[Call], verbose: bool) -> tuple[str, str, str]:
         counts.update(true=len(true), heard=len(heard), found=found, invented=invented)
         counts.update(refused=mixed.speakers is None)
         if verbose and (found < len(true) or invented):
-            print(call.path.name, f"{found} of {len(true)}, {invented} invented", mixed.conversation.agent_side)
+            print(
+                call.path.name, f"{found} of {len(true)}, {invented} invented", mixed.conversation.agent_side
+            )
     return (
         share(counts["found"], counts["true"]),
         share(counts["invented"], counts["heard"]),
@@ -123,7 +125,9 @@ def mono_gaps(calls: Sequence[Call], verbose: bool) -> tuple[str, str, str]:
 
 def main() -> None:
     part = "tuning" if "tuning" in sys.argv else "held-out"
-    print("| Calls | Side right | False alarms | Stutter found | Mono: gaps found | Invented | Not separated |")
+    print(
+        "| Calls | Side right | False alarms | Stutter found | Mono: gaps found | Invented | Not separated |"
+    )
     print("|---|---|---|---|---|---|---|")
     for name, calls in call_sets(part).items():
         cells = [name, sides(calls), alarms([call.path for call in calls]), stutters(calls)]

@@ -90,7 +90,9 @@ def measure(path) -> ScoredConversation:
     """The signal measures of one file, without a workspace or workers."""
     with open_audio(str(path)) as stream:
         tracks = stereo(path) if stream.channels == 2 else (Track(uri=str(path)),)
-    conversation = Conversation(id="call", source=str(path), tracks=tracks, channel_map_declared=len(tracks) == 2)
+    conversation = Conversation(
+        id="call", source=str(path), tracks=tracks, channel_map_declared=len(tracks) == 2
+    )
     return carry_out(plan(conversation, [], [SignalMeasures(Timing())], None, 0)).scored
 
 

@@ -44,7 +44,7 @@ class RecurringVoices:
                 voice.known_as[role] += 1
 
     def agent_of(self, scored: ScoredConversation) -> tuple[Role, str] | None:
-        """Which of the call's present roles is the agent, and why. Returns None if the batch does not show."""
+        """Which of the call's roles is really the agent, and why. Returns None if the batch does not show."""
         voices = {role: self._find(voiceprint) for role, voiceprint in scored.voiceprints.items()}
         known = [role for role, voice in voices.items() if voice and voice.is_known_agent]
         if len(known) == 1:

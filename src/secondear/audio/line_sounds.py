@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from secondear.audio.screens.voice import Voice
 from secondear.audio.spans import Run, joined, mask_of, runs
 from secondear.audio.spectrum import BIN_HZ, FRAME_S, Spectrum, power_ratio, spread
+from secondear.audio.stream import Samples
 from secondear.records.conversation import Role
 from secondear.records.score import Moment
 
@@ -21,6 +22,7 @@ _SINGLE_TONES_HZ = [(400,), (425,), (440,), (450,)]  # a long one rings, and a r
 _TONE_TOLERANCE = 0.018
 _TONE_BAND_HZ = (300, 1750)
 _TONE_PURITY = 0.9
+_TONE_SWELL_DB = 4
 _SHORTEST_KEY_FRAMES = 4
 _SHORTEST_TONE_FRAMES = 20
 _LONGEST_BUSY_FRAMES = 70
@@ -84,16 +86,30 @@ def _narrow_runs(voice: Voice) -> list[Run]:
     power = band.sum(axis=1)
     is_narrow = (power > _TONE_PURITY * voice.power) & (power > power_ratio(_QUIETEST_DBFS))
     is_narrow[is_narrow] = np.sort(band[is_narrow])[:, -7:].sum(axis=1) > _TONE_PURITY * power[is_narrow]
-    return [(start, end) for start, end in joined(runs(is_narrow), 1) if end - start >= _SHORTEST_KEY_FRAMES]
+    return [
+        (start, end)
+        for start, end in joined(runs(is_narrow), 1)
+        if end - start >= _SHORTEST_KEY_FRAMES and _is_steady(band[start:end])
+    ]
+
+
+def _is_steady(band: Samples) -> bool:
+    """A vowel can be narrow too, but it swells and fades."""
+    quiet, loud = np.percentile(band[1:-1].sum(axis=1), (20, 80))
+    return bool(loud < quiet * power_ratio(_TONE_SWELL_DB))
 
 
 def _frequencies_hz(spectrum: Spectrum, run: Run) -> tuple[int, ...] | None:
     """The known tone that holds nearly all the power of this stretch, if any does."""
     samples = spectrum.cut(*run)[: spectrum.rate_hz]
-    power = np.square(np.abs(rfft(samples * np.hanning(len(samples)), spectrum.rate_hz)))  # a bin for each Hz
+    tapered = samples * np.hanning(len(samples)).astype(np.float32)
+    power = np.square(np.abs(rfft(tapered, spectrum.rate_hz)))  # a bin for each Hz
     lobe_hz = 1.5 * spectrum.rate_hz / len(samples)
     total = power[100:].sum()
+    strongest_hz = int(power.argmax())
     for tone_hz in (*_KEY_TONES_HZ, *_RING_TONES_HZ, *_BUSY_TONES_HZ, *_SINGLE_TONES_HZ):
+        if min(abs(strongest_hz - frequency_hz) for frequency_hz in tone_hz) > _TONE_TOLERANCE * strongest_hz:
+            continue
         shares = []
         for frequency_hz in tone_hz:
             reach_hz = round(max(lobe_hz, _TONE_TOLERANCE * frequency_hz))

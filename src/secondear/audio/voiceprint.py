@@ -12,7 +12,7 @@ from secondear.audio.voice_features import CEPSTRA, LEVEL, PERIODICITY, PITCH, V
 _SPREAD = np.interp(np.arange(CEPSTRA), (0, 1, 2, 5, 8, 14, 23), (4.9, 5.7, 3.4, 2.0, 1.45, 1.15, 0.55))
 _LOUD_WITHIN_DB = 20
 _FEWEST_FRAMES = 25
-_FRAMES_PER_WINDOW = 500
+_FRAMES_PER_WINDOW = 400
 _MOST_WINDOWS = 5
 _SAME_SPECTRUM = 0.22
 _SAME_PITCH_OCTAVES = 0.25

@@ -29,7 +29,8 @@ def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
 def screen_lines(result: ReviewResult) -> Iterator[str]:
     for record in result.screens:
         interval = wording.interval(record.confirmed_share, "share")
-        line = f"{wording.fault_name(record.screen)}: confirmed {record.confirmed:,} of {record.reviewed:,} ({interval})."
+        name = wording.fault_name(record.screen)
+        line = f"{name}: confirmed {record.confirmed:,} of {record.reviewed:,} ({interval})."
         if record.screen in result.skipped_screens:
             line += " It is mostly wrong on your calls, so it no longer sends any to review."
         yield line

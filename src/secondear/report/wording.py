@@ -224,7 +224,7 @@ def sentence(moment: Moment) -> str:
         case "dead_air" if moment.role is None:
             return f"Nobody spoke for {seconds}."
         case "dead_air" if found.get("unsure"):
-            return f"Nobody spoke for {seconds}, perhaps waiting for the {moment.role} (unsure without the words)."
+            return f"Nobody spoke for {seconds}, perhaps waiting for the {moment.role} (unsure)."
         case "dead_air":
             return f"Nobody spoke for {seconds}, waiting for the {moment.role}."
         case "barge_in" if found["yielded"]:

@@ -8,7 +8,8 @@ from secondear.records.conversation import AgentSide, Conversation, Track, other
 from secondear.records.language import Language
 from secondear.scorers.side_evidence import find_clues
 
-_CONVINCING_LOG_ODDS = 2.0
+# Separated voices can be wrong about how a call opens, so a mix needs more.
+_CONVINCING_LOG_ODDS = {"split": 2.0, "mixed": 3.5}
 _WORTH_NAMING_LOG_ODDS = 0.5
 
 
@@ -21,7 +22,7 @@ def with_agent_found(
     clues = find_clues(conversation, hearing, languages)
     log_odds = sum(clue.log_odds for clue in clues)
     side = conversation.agent_side or AgentSide(basis="assumed")
-    if abs(log_odds) >= _CONVINCING_LOG_ODDS:
+    if abs(log_odds) >= _CONVINCING_LOG_ODDS[hearing.layout]:
         in_favour = [
             clue for clue in clues if clue.log_odds * log_odds / abs(log_odds) >= _WORTH_NAMING_LOG_ODDS
         ]

@@ -91,7 +91,7 @@ def _offset_score(turns: Sequence[Turn], moments: Sequence[Moment]) -> Score | N
     caller_s = _shift_s(turns, moments, "caller")
     if agent_s is None or caller_s is None:
         return None
-    reason = f"The agent is heard {agent_s:+.1f} s from its logged times, and the caller {caller_s:+.1f} s."
+    reason = f"The agent is heard {agent_s:+z.1f} s from its logged times, and the caller {caller_s:+z.1f} s."
     is_suspect = abs(agent_s - caller_s) >= _TOLERATED_OFFSET_S
     return Score(metric="suspect_offset", value=float(is_suspect), reason=reason)
 

@@ -26,6 +26,7 @@ _FEWEST_TURNS = 3
 _PICKING_UP_S = 1.3  # "Hello?"
 _GREETING_S = 2.0
 _FEWEST_REPLIES = 3
+_CONTRADICTING_PHRASES = 1
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ def find_clues(conversation: Conversation, hearing: Hearing, languages: Sequence
     if conversation.transcription:
         clues.append(_agents_phrases(conversation.transcription.turns, languages))
     if all(speech.values()):
+        opening = _opening(turns, hearing)
+        if hearing.layout == "mixed":
+            opening = _transcript_opening(conversation.turns, turns, languages) or opening
         clues += [
-            _opening(turns, hearing),
+            opening,
             _notice(hearing),
             _reply_times(turns),
             _talk_time(speech, hearing),
@@ -126,6 +130,18 @@ def _opening(turns: Sequence[_Turn], hearing: Hearing) -> Clue | None:
     if is_brief:
         return Clue(1.0 * _sign(first.role), "it speaks first")
     return Clue(3.0 * _sign(first.role), "it opens the call with a greeting")
+
+
+def _transcript_opening(
+    written: Sequence[Turn], heard: Sequence[_Turn], languages: Sequence[Language]
+) -> Clue | None:
+    """Whoever opens the transcript is the first voice, even if its labels are the wrong way round."""
+    roles = [turn.role for turn in written if turn.role in SPEAKERS and turn.text]
+    if len(set(roles)) < 2:
+        return None
+    labels_sign = -1 if agent_phrase_lead(written, languages) <= -_CONTRADICTING_PHRASES else 1
+    sign = labels_sign * _sign(roles[0]) * _sign(heard[0].role)
+    return Clue(5.5 * sign, "the speakers take their turns in the transcript's order")
 
 
 def _notice(hearing: Hearing) -> Clue | None:

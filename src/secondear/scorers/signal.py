@@ -110,14 +110,11 @@ class SignalMeasures:
         return hearing
 
     def find_agent(self, conversation: Conversation, hearing: Hearing) -> tuple[Conversation, Hearing]:
-        if (
-            hearing.layout == "split"
-            and conversation.agent_side is None
-            and not conversation.channel_map_declared
-        ):
-            # Release 0.1.0 did not note that a side was stated, but it put the agent left only when told to.
-            if not self.finds_channel or conversation.tracks[1].channel == 0:
-                conversation = replace(conversation, agent_side=AgentSide(basis="stated"))
+        is_unmarked = conversation.agent_side is None and not conversation.channel_map_declared
+        # Release 0.1.0 did not note that a side was stated, but it put the agent left only when told to.
+        is_left = conversation.tracks[-1].channel == 0
+        if is_unmarked and hearing.layout == "split" and (is_left or not self.finds_channel):
+            conversation = replace(conversation, agent_side=AgentSide(basis="stated"))
         return with_agent_found(conversation, hearing, self.languages)
 
     def dialogue(self, conversation: Conversation, hearing: Hearing) -> Dialogue:

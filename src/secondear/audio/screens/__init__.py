@@ -41,7 +41,8 @@ def find_defects(
                     end_s=round(offset_s + defect.end * FRAME_S, 2),
                     severity=round(defect.severity, 2),
                     measurements={
-                        name: value if value is True else round(float(value), 3) for name, value in defect.measurements.items()
+                        name: value if value is True else round(float(value), 3)
+                        for name, value in defect.measurements.items()
                     },
                 )
         voice.other = None  # two that held each other would keep their spectra in memory

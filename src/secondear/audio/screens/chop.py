@@ -26,7 +26,9 @@ def find_chop(voice: Voice) -> Iterator[Defect]:
     for repeat in voice.repeats:
         if repeat.length_s < SHORTEST_STUTTER_S:
             by_length[round(repeat.piece_s / _PACKET_STEP_S)].append((repeat.start, repeat.end))
-    repeated = [defect for places in by_length.values() for defect in _bursts(places, _FEWEST_REPEATS, "repeated")]
+    repeated = [
+        defect for places in by_length.values() for defect in _bursts(places, _FEWEST_REPEATS, "repeated")
+    ]
     yield from repeated or _bursts(_jumps(voice), _FEWEST_JUMPS, "deleted")
 
 
@@ -35,7 +37,9 @@ def _bursts(places: Sequence[Run], fewest: int, kind: str) -> Iterator[Defect]:
     dense = [(first[0], last[1]) for first, last in groups if last[1] - first[0] <= _BURST_FRAMES]
     for start, end in joined(dense, 0):
         count = sum(start <= place_start < end for place_start, _ in places)
-        yield Defect(start, end, severity_between(count, fewest, _RUINOUS_COUNT), {"holes": count, kind: True})
+        yield Defect(
+            start, end, severity_between(count, fewest, _RUINOUS_COUNT), {"holes": count, kind: True}
+        )
 
 
 def _jumps(voice: Voice) -> list[Run]:

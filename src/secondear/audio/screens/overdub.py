@@ -10,6 +10,8 @@ from secondear.audio.spectrum import FRAME_S, power_ratio
 
 SHORTEST_STUTTER_S = 0.055  # a shorter repeat is one lost packet, which the dropout screen counts
 _LEAST_LIKENESS = 0.8
+_TWO_PITCH_PERIODS_S = 0.03  # of a deep voice, which may repeat itself in pairs of cycles
+_BEYOND_A_VOWEL_LIKENESS = 0.87
 _SHORTEST_WORD_S = 0.25
 _LOUD_JOIN_DB = -15
 
@@ -24,6 +26,8 @@ def screen(voice: Voice) -> Iterator[Defect]:
 def _is_stutter(voice: Voice, repeat: Repeat) -> bool:
     if repeat.length_s < SHORTEST_STUTTER_S or repeat.likeness < _LEAST_LIKENESS:
         return False
+    if repeat.piece_s < _TWO_PITCH_PERIODS_S:
+        return repeat.likeness >= _BEYOND_A_VOWEL_LIKENESS
     if repeat.piece_s < _SHORTEST_WORD_S:
         return True
     # A recorded voice that says "five five" repeats a whole word, which fades in and out. A stutter is cut.

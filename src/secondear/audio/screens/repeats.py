@@ -21,7 +21,7 @@ _SHORTEST_PITCH = 2 * _MS
 _LONGEST_PITCH = 18 * _MS
 _PEAK_WIDTH = _MS
 _SHORTEST_COPY = 15 * _MS
-_CANDIDATE_LIKENESS = 0.5
+_CANDIDATE_LIKENESS = 0.55
 _LEAST_LIKENESS = 0.76
 _LEAST_LEAD = 0.15  # over the fit at any other delay nearby
 _FAINT_ECHO_DB = -9
@@ -40,8 +40,8 @@ class _Search:
 
 
 _SEARCHES = (
-    _Search(block=100 * _MS, every_frames=10, shortest_delay=140 * _MS, longest_delay=540 * _MS),
-    _Search(block=40 * _MS, every_frames=4, shortest_delay=40 * _MS, longest_delay=152 * _MS),
+    _Search(block=100 * _MS, every_frames=15, shortest_delay=140 * _MS, longest_delay=540 * _MS),
+    _Search(block=40 * _MS, every_frames=5, shortest_delay=40 * _MS, longest_delay=152 * _MS),
     _Search(block=20 * _MS, every_frames=2, shortest_delay=_SHORTEST_PITCH, longest_delay=44 * _MS),
 )
 

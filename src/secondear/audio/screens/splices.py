@@ -1,7 +1,7 @@
 """Splices: a short sound from elsewhere in the call, put over or in place of a part of a word.
 
 Spectra suggest which sounds may be copies. The phases of their upper frequencies confirm it, since there two
-sayings of a vowel soon drift apart. A synthetic voice does repeat itself exactly, so a splice needs seams too.
+sayings of a vowel soon drift apart. A synthetic voice repeats itself exactly, so a splice needs seams too.
 """
 
 from collections.abc import Iterator
@@ -30,14 +30,16 @@ _ADJOINING_FRAMES = 15
 _ROWS_AT_ONCE = 256
 _MOST_CHECKED = 30
 _CLEARLY_SMOOTHER = 0.4
+_ONSET_DB = -10
+_EXACT_COPY = 0.72
 _FAINT_ECHO_DB = 22  # a twin that is this much quieter or louder is an echo, or its source
 # The evidence adds up the joins' roughness, the neighbours' contrast, and the copy's length and exactness.
-_LEAST_CONTRAST = 1.1
+_LEAST_CONTRAST = 1.4
 _FULL_CONTRAST = 2.5
 _FULL_LENGTH_FRAMES = 11
 _LENGTH_WEIGHT = 0.2
-_AGREEMENT_WEIGHT = 2.0
-_LEAST_SEAM_EVIDENCE = 8.1
+_AGREEMENT_WEIGHT = 4.0
+_LEAST_SEAM_EVIDENCE = 9.55
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ class _Match:
 
 
 def find_splices(voice: Voice) -> Iterator[Defect]:
-    matches = [
-        m for source in (voice, voice.other) if source and source.speech for m in _matches(voice, source)
-    ]
+    matches = list(_matches(voice, voice))
+    if voice.other and voice.other.speech:
+        matches += _matches(voice, voice.other)
     seen = np.zeros(len(voice.power), bool)
     for match in sorted(matches, key=lambda match: -match.agreement)[:_MOST_CHECKED]:
         if seen[match.frame] or not (extent := _extent_within_speech(voice, match)):
@@ -73,6 +75,10 @@ def _has_seams(voice: Voice, match: _Match, extent: Run) -> bool:
     level = voice.power[start:end].mean() / voice.speech_power
     twin_level = source.power[max(0, start + away) : max(1, end + away)].mean() / source.speech_power
     if abs(decibels(level) - decibels(twin_level)) > _FAINT_ECHO_DB:
+        return False
+    # The start of a word is abrupt too, and two sayings of it agree roughly.
+    is_onset = voice.power[max(0, start - 3) : start + 3].max() < voice.speech_power * power_ratio(_ONSET_DB)
+    if is_onset and match.agreement < _EXACT_COPY:
         return False
     roughness = _roughness(voice, start, end)
     # Of the two places, the original joins its neighbours more smoothly. In doubt, both are shown.

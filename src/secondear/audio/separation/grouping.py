@@ -149,7 +149,7 @@ def opening_notice(space: VoiceSpace, piece_voices: Labels) -> Mask:
 
 
 def _is_third_voice(space: VoiceSpace, is_tested: Mask, piece_voices: Labels) -> bool:
-    """A greeting differs from what follows too, so its sounds must also fit neither voice, or fit each other."""
+    """A greeting is unusual too, so the sounds must also fit neither voice, or best fit each other."""
     if _strangeness(space, is_tested, piece_voices) < _NOTICE_STRANGENESS:
         return False
     costs = space.neighbour_costs(space.points, piece_voices)

@@ -91,7 +91,7 @@ class VoiceSpace:
         return capped
 
     def neighbour_costs(self, points: Points, piece_voices: Labels) -> Samples:
-        """The log distance to each voice's most similar sounds, which compares a vowel with the same vowel."""
+        """The log distance to each voice's most similar sounds, so a vowel is compared with its like."""
         columns = []
         for voice in range(piece_voices.max() + 1):
             distances = np.sort(points.distances[:, piece_voices == voice], axis=1)

@@ -20,7 +20,7 @@ _CERTAIN_BEYOND_S = 0.6
 
 
 def spoken_spans(turns: Sequence[Turn], speech: Sequence[Span]) -> dict[Role, list[Span]] | None:
-    """When each speaker talks. Returns None unless both have times, and those fit the speech that is heard."""
+    """When each speaker talks. Returns None unless both have times, and those fit the speech."""
     timed = [turn for turn in turns if turn.role in SPEAKERS and turn.text and turn.start_s is not None]
     if not speech or {turn.role for turn in timed} != set(SPEAKERS):
         return None
