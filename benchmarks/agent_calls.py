@@ -171,14 +171,14 @@ def _script(part: Part, direction: str, random: np.random.Generator) -> list[tup
 def _speech(voice: str, text: str, random: np.random.Generator) -> tuple[str, np.ndarray]:
     """A recorded voice cannot say the text, so it says something of its own of a like length."""
     if voice.count("-") == 2:
-        return text, _synthesised(voice, text)
+        return text, synthesised(voice, text)
     recordings = _recorded(voice)
     wanted_s = len(text) / 16 if text else 3.5
     nearest = sorted(recordings, key=lambda recording: abs(len(recording[1]) / RATE_HZ - wanted_s))
     return nearest[random.integers(max(3, len(nearest) // 10))]
 
 
-def _synthesised(voice: str, text: str) -> np.ndarray:
+def synthesised(voice: str, text: str) -> np.ndarray:
     file = CACHE / "sentences" / f"{voice}-{fingerprint(text)}.wav"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,7 @@ def measured(path: Path, damage: str, rating: float) -> MeasuredClip:
 
 def rated_clips(split: str) -> list[MeasuredClip]:
     if not RATINGS.exists():
-        sys.exit("Make the clips first, with python -m benchmarks.rated_clips; see docs/clarity.md.")
+        sys.exit("Make the clips first, with python -m benchmarks.rated_clips; see docs/benchmarks.md.")
     return [
         measured(FOLDER / row["clip"], row["damage"], float(row["distill_mos"]))
         for row in rows(RATINGS)

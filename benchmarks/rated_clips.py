@@ -1,6 +1,6 @@
 """Clips of clean and damaged speech, each rated by Distill-MOS. The ratings are a model's, not people's.
 
-Run `python -m benchmarks.rated_clips` once, in an environment that has the model (see docs/clarity.md).
+Run `python -m benchmarks.rated_clips` once, in an environment that has the model (see docs/benchmarks.md).
 The clips are seeded and cached, and a run that was stopped carries on where it was.
 """
 
@@ -81,7 +81,7 @@ def _read(path: Path, channel: int) -> np.ndarray:
 def _utterances(speaker: Speaker) -> list[np.ndarray]:
     """Stretches of 1 to 6.5 s between pauses, all at one level, with faded margins."""
     if not speaker.paths:
-        sys.exit(f"{speaker.source} is in neither {DATA} nor {PROMPTS}; see docs/clarity.md.")
+        sys.exit(f"{speaker.source} is in neither {DATA} nor {PROMPTS}; see docs/benchmarks.md.")
     hop = _RATE_HZ // 100
     margin = 8 * hop
     utterances = []

@@ -20,9 +20,8 @@ MATCH_WITHIN_S = 0.5
 
 def measure(folder: Path) -> dict[str, list[Moment]]:
     with TemporaryDirectory() as workspace:
-        return {
-            c.id: c.moments for c in secondear.run(folder, judge="none", workspace=workspace).conversations
-        }
+        result = secondear.run(folder, judge="none", agent_channel="right", workspace=workspace)
+        return {scored.id: scored.moments for scored in result.conversations}
 
 
 def gap_errors_s(moments: dict[str, list[Moment]], gaps: Iterable[tuple[str, float, float]]) -> np.ndarray:

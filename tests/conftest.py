@@ -109,6 +109,7 @@ def prepared(path):
 
 
 whisper, minilm, smollm, piper = map(prepared, ("whisper-tiny", "minilm", "smollm2", "piper"))
+segmentation_model = prepared("segmentation/onnx/model.onnx")
 rclone = prepared("rclone/bin/rclone")
 pipecat_python, torch_python = prepared("pipecat/bin/python"), prepared("torch/bin/python")
 

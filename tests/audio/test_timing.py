@@ -117,7 +117,10 @@ def test_tones_noise_and_music_are_not_speech(measured):
     for name, sound in sounds.items():
         samples = exchange(5.0)
         samples[round((5.5 + seconds(question())) * RATE) :][: len(t), 1] += sound * 0.05 / sound.std()
-        assert measured(samples).scores["response_gap_p50_s"] == pytest.approx(5.0, abs=0.05), name
+        speech = [m.span_s for m in moments(measured(samples), "speech") if m.role == "agent"]
+        assert min(start_s for start_s, _ in speech if start_s > 5) == pytest.approx(
+            10 + seconds(question()), abs=0.05
+        ), name
 
 
 @pytest.mark.parametrize(
@@ -135,13 +138,13 @@ def test_tones_noise_and_music_are_not_speech(measured):
 def test_both_voices_on_both_channels_is_mixed_and_the_rest_still_runs(measured, name, mixing):
     scored = measured(exchange(4.0) @ np.array(mixing), name)
     assert scored.layout == "mixed"
-    assert kinds(scored) == ["dead_air"]
-    assert not {"talk_overs", "response_gap_p50_s", "agent_talk_ratio"} & set(scored.scores)
-    assert "one channel" in scored.warnings[0]
+    assert kinds(scored) == ["dead_air", "response_gap"]
+    assert scored.scores["response_gap_p50_s"] == pytest.approx(4, abs=0.05)
+    assert "talk_overs" not in scored.scores
 
 
 def test_silence_has_no_figures_rather_than_zeros(measured):
-    assert measured(np.zeros((3 * RATE, 2))).scores == {"duration_s": 3, "speech_s": 0}
+    assert measured(np.zeros((3 * RATE, 2))).scores == {"duration_s": 3, "speech_s": 0, "unanswered_s": 3}
 
 
 def test_loudness_and_talk_ratio_follow_the_signal(measured):

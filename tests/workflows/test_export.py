@@ -16,7 +16,7 @@ def filled(calls):
     write(calls / "=cmd.wav", exchange(0.8)).with_suffix(".json").write_text(
         json.dumps(FORMULAS | {"tier": 1})
     )
-    write(calls / "mono.wav", exchange().sum(axis=1)).with_suffix(".json").write_text('{"tier": "gold"}')
+    write(calls / "mono.wav", exchange()[:, 1]).with_suffix(".json").write_text('{"tier": "gold"}')
     secondear.run(calls)
 
 

@@ -113,7 +113,6 @@ def test_a_swapped_copy_draws_a_warning_and_the_option_mends_it(calls):
     write(calls / "a.wav", exchange(0.8))
     write(calls / "b.wav", exchange(0.8)[:, ::-1])
     found = by_id(calls)
-    assert "may be swapped" in found["b"].warnings[0]
     assert '"b" with the channels swapped' in found["a"].warnings[0]
     mended = by_id(calls / "b.wav", agent_channel="left")["b"]
     assert (mended.scores, mended.warnings) == (found["a"].scores, [])

@@ -11,6 +11,7 @@ from secondear.records.scored import ScoredConversation
 _MOST_VOICES = 200
 _FEWEST_KNOWN_CALLS = 2
 _FEWEST_RECURRENCES = 4
+_SHORTEST_CALL_S = 15  # clips may all be cut from one conversation, whose speakers both recur
 _COMMON_SHARE = 0.7
 _RARE_SHARE = 0.35
 
@@ -49,7 +50,7 @@ class RecurringVoices:
         known = [role for role, voice in voices.items() if voice and voice.is_known_agent]
         if len(known) == 1:
             return known[0], "its voice is the agent's in other calls"
-        if len(voices) < 2:
+        if len(voices) < 2 or (scored.duration_s or 0) < _SHORTEST_CALL_S:
             return None
         calls = {role: voice.calls if voice else 1 for role, voice in voices.items()}
         rarer, commoner = sorted(calls, key=calls.__getitem__)

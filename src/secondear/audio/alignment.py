@@ -119,7 +119,9 @@ def _by_order(
     elapsed_s = np.cumsum([0, *(ends_s - starts_s)])
     letters = np.array([_letters(turn.text) for turn in turns])
     expected_s = letters / np.clip(letters.sum() / elapsed_s[-1], *_LETTERS_PER_S)
-    pause_costs = np.cumsum([0, *(_pause_cost(a[1], b[0], other_speech) for a, b in pairwise(speech.spans))])
+    pause_costs = np.cumsum(
+        [0.0, *(_pause_cost(a[1], b[0], other_speech) for a, b in pairwise(speech.spans))]
+    )
     skip_costs = _UNWRITTEN_SPEECH_COST_PER_S * elapsed_s
 
     rows = np.arange(len(elapsed_s))

@@ -95,7 +95,8 @@ def _narrow_runs(voice: Voice) -> list[Run]:
 
 def _is_steady(band: Samples) -> bool:
     """A vowel can be narrow too, but it swells and fades."""
-    quiet, loud = np.percentile(band[1:-1].sum(axis=1), (20, 80))
+    without_beats = uniform_filter1d(band[1:-1].sum(axis=1), 5)
+    quiet, loud = np.percentile(without_beats, (20, 80))
     return bool(loud < quiet * power_ratio(_TONE_SWELL_DB))
 
 

@@ -6,7 +6,7 @@ Each clue is a log odds: positive if the speaker who is now called the agent is 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from secondear.text.words import plain
 
 _TURN_PAUSE_S = 1.2
 _NEAR_ONSET_S = 0.5
+_LEAST_FIT = 0.7
 _LEAST_AGREEMENT = 0.7
 _SHORTEST_CALL_S = 15.0  # a shorter recording shows too little of how a call opens
 _FEWEST_TURNS = 3
@@ -81,7 +82,12 @@ def _transcript_times(turns: Sequence[Turn], speech: dict[Role, list[Span]]) -> 
         if turn.role in speech and turn.start_s is not None and turn.text:
             as_is.append(_fit(turn.start_s, turn.end_s, speech[turn.role]))
             swapped.append(_fit(turn.start_s, turn.end_s, speech[other_side(turn.role)]))
-    if len(as_is) < 2 or max(sum(as_is), sum(swapped)) < len(as_is) / 2:
+    if len(as_is) < 2 or max(fmean(as_is), fmean(swapped)) < _LEAST_FIT:
+        return None
+    # A few short turns can fall on either speaker by chance.
+    logged_s = sum(turn.end_s - turn.start_s for turn in turns if turn.start_s is not None and turn.end_s)
+    speech_s = sum(overlap_s(spans, 0, np.inf) for spans in speech.values())
+    if len(as_is) <= _FEWEST_TURNS and logged_s < _LEAST_FIT * speech_s:
         return None
     agreement = sum(as_is) / (sum(as_is) + sum(swapped))
     if max(agreement, 1 - agreement) < _LEAST_AGREEMENT:

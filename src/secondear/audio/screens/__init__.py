@@ -19,10 +19,10 @@ SCREENS: dict[str, Callable[[Voice], Iterable[Defect]]] = {
     "overdub": overdub.screen,
 }
 _SAME_INCIDENT_S = 2.0
-# An echo is a copy too, though never as exact as a stutter; a lost packet cuts a word off, and
-# noise or echo can end as abruptly.
+# An echo is a copy too; a lost packet cuts a word off, and noise or echo can end as abruptly.
 _EXPLAINED_BY = {"overdub": ("echo",), "truncation": ("dropout", "noise", "echo")}
 _EXPLAINED_WITHIN_S = 1.0
+_ECHO_OUTLASTS_STUTTER = 8  # an echo that is found only around a stutter is the stutter
 
 
 def find_defects(
@@ -68,7 +68,9 @@ def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
 
 
 def _explains(cause: Moment, effect: Moment) -> bool:
-    if cause.kind not in _EXPLAINED_BY[effect.kind] or "repeats" in effect.measurements:
+    if cause.kind not in _EXPLAINED_BY[effect.kind]:
+        return False
+    if "repeats" in effect.measurements and cause.duration_s < _ECHO_OUTLASTS_STUTTER * effect.duration_s:
         return False
     start_s = effect.span_s[0]
     twin_s = start_s + effect.measurements.get("twin_after_s", 0)

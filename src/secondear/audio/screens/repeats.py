@@ -13,7 +13,7 @@ from scipy.fft import ifft, irfft, next_fast_len, rfft
 
 from secondear.audio.screens.whitening import WHITENED_HOP, WHITENED_HZ, whiten
 from secondear.audio.spans import Mask
-from secondear.audio.spectrum import Spectrum, power_ratio
+from secondear.audio.spectrum import FRAME_S, Spectrum, power_ratio
 from secondear.audio.stream import Samples
 
 _MS = WHITENED_HZ // 1000  # samples in a millisecond
@@ -24,7 +24,7 @@ _SHORTEST_COPY = 15 * _MS
 _CANDIDATE_LIKENESS = 0.55
 _LEAST_LIKENESS = 0.76
 _LEAST_LEAD = 0.15  # over the fit at any other delay nearby
-_FAINT_ECHO_DB = -9
+_ECHO_DB = -4
 _STEP = 5 * _MS
 _REACH = 2000 * _MS
 
@@ -63,9 +63,8 @@ def find_repeats(spectrum: Spectrum, is_speech: Mask, is_loud: Mask) -> list[Rep
     is_taken = np.zeros(len(is_loud), bool)
     for search in _SEARCHES:
         for frame, delay in _candidates(whitened, is_loud, search):
-            if is_taken[frame] or _is_faint_echo(spectrum, frame, delay):
-                continue
-            if repeat := _confirmed(whitened, frame, delay):
+            repeat = None if is_taken[frame] else _confirmed(whitened, frame, delay)
+            if repeat and not _is_echo(spectrum, repeat):
                 repeats.append(repeat)
                 is_taken[max(0, repeat.start - 1) : repeat.end + 1] = True
     return sorted(repeats, key=lambda repeat: repeat.start)
@@ -94,10 +93,12 @@ def _candidates(whitened: Samples, is_loud: Mask, search: _Search) -> Iterator[t
             yield int(frames[first + row]), int(delays[row] + peak.argmax())
 
 
-def _is_faint_echo(spectrum: Spectrum, frame: int, delay: int) -> bool:
-    original = frame - round(delay / WHITENED_HOP)
-    copy_power = spectrum.bands[frame - 1 : frame + 2].sum()
-    return bool(copy_power < spectrum.bands[original - 1 : original + 2].sum() * power_ratio(_FAINT_ECHO_DB))
+def _is_echo(spectrum: Spectrum, repeat: Repeat) -> bool:
+    """Where a voice has stopped, its echo is an exact copy too, but a quieter one."""
+    delay = round(repeat.piece_s / FRAME_S)
+    copy_power = spectrum.bands[repeat.start : repeat.end].sum()
+    original_power = spectrum.bands[max(0, repeat.start - delay) : repeat.end - delay].sum()
+    return bool(copy_power < original_power * power_ratio(_ECHO_DB))
 
 
 def _confirmed(whitened: Samples, frame: int, delay: int) -> Repeat | None:

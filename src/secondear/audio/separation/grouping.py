@@ -19,12 +19,15 @@ _PHRASE_PAUSE_S = 0.35
 _MOST_ROUNDS = 5
 _FEWEST_PIECES = 3
 # Two halves of one voice stay under these, and two voices over them.
-_LEAST_SEPARATION = 1.5
+_LEAST_SEPARATION = 1.4
 _LEAST_BALANCED_SEPARATION = 0.62
-_LEAST_MARGIN = 0.2
+_LEAST_MARGIN = 0.18
+# A few pieces fall into two groups by chance, so these are added, divided by the number of pieces.
+_CHANCE_MARGIN = 3.0
+_CHANCE_SEPARATION = 32.0
 _NOTICE_LENGTH_S = (1.5, 12.0)
 _NOTICE_STRANGENESS = 3.4
-_NOTICE_MISFIT = 0.105
+_NOTICE_MISFIT = 0.06
 _NOTICE_SELF_FIT = 0.22
 
 
@@ -42,9 +45,10 @@ class Grouping:
 
     @property
     def is_two_voices(self) -> bool:
+        pieces = len(self.piece_voices)
         return (
-            self.margin >= _LEAST_MARGIN
-            and self.separation >= _LEAST_SEPARATION
+            self.margin >= _LEAST_MARGIN + _CHANCE_MARGIN / pieces
+            and self.separation >= _LEAST_SEPARATION + _CHANCE_SEPARATION / pieces
             and self.balanced_separation >= _LEAST_BALANCED_SEPARATION
         )
 
@@ -159,7 +163,8 @@ def _is_third_voice(space: VoiceSpace, is_tested: Mask, piece_voices: Labels) ->
     misfit = (np.median(tested_costs, axis=0) - usual_costs).min()
     own_distances = space.points.distances[np.ix_(is_tested[space.piece_of_frame], is_tested)].min(axis=1)
     self_fit = np.median(tested_costs.min(axis=1) - np.log(own_distances))
-    return bool(misfit > _NOTICE_MISFIT or self_fit > _NOTICE_SELF_FIT)
+    least_misfit = _NOTICE_MISFIT + 2 * _CHANCE_MARGIN / len(piece_voices)
+    return bool(misfit > least_misfit or self_fit > _NOTICE_SELF_FIT)
 
 
 def _strangeness(space: VoiceSpace, is_tested: Mask, piece_voices: Labels) -> float:

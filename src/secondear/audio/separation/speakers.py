@@ -23,6 +23,7 @@ from secondear.records.score import Moment
 _LEAST_SPEECH_S = 4.0
 _CLEAN_CHANGE_PAUSE_S = 0.1
 _PHRASE_PAUSE_S = 0.25
+_SHORTEST_CHANGE_S = 0.3
 
 
 class InseparableVoicesError(Exception):
@@ -156,6 +157,8 @@ def _with_roles(speech: Sequence[Moment], voice_of_stretch: dict[Span, int]) -> 
         start_s, end_s = moment.span_s
         marks: dict[str, float] = {}
         inside = stretches.within(start_s, end_s)
+        # A lone syllable inside a phrase is far more often a creak or a breath than the other speaker.
+        inside = [span for span in inside if span[1] - span[0] >= _SHORTEST_CHANGE_S] or inside
         if inside:  # a sound too faint to have frames stays with the voice before it
             voice = voice_of_stretch[inside[0]]
         for before, after in pairwise(inside):
