@@ -33,7 +33,7 @@ def stuttering(piece_s=0.08, copies=3):
     return np.concatenate([reply[:end], np.tile(reply[end - length : end], copies), reply[end:]])
 
 
-@pytest.mark.parametrize(("piece_s", "copies"), [(0.02, 8), (0.06, 3), (0.15, 1), (0.3, 2)])
+@pytest.mark.parametrize(("piece_s", "copies"), [(0.02, 8), (0.06, 3), (0.15, 1), (0.3, 2), (0.1, 12)])
 def test_a_stutter_is_an_overdub(piece_s, copies):
     [stutter] = moments(measure(write(Path("a.wav"), exchange(reply=stuttering(piece_s, copies)))), "overdub")
     assert stutter.duration_s == pytest.approx(piece_s * (copies + 1), abs=0.03)

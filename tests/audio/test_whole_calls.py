@@ -93,6 +93,7 @@ def test_a_side_that_was_found_is_kept_and_a_stated_one_wins():
     [stated] = secondear.run("calls", judge="none", agent_channel="right").conversations
     assert (agent_channel(stated), stated.conversation.agent_side.basis) == (1, "stated")
     assert stated.scores["response_gap_p50_s"] == pytest.approx(0.6, abs=0.08)
+    assert agent_channel(secondear.run("calls", judge="none").conversations[0]) == 1
     [found] = secondear.run("calls", judge="none", agent_channel="auto").conversations
     assert agent_channel(found) == 0
 

@@ -85,7 +85,7 @@ class Recordings:
             call=call,
             details=self._sheet_details.get(call.id, CallDetails()).over(logged or CallDetails()),
             sidecar=self._sidecar(call, look_around=not logged),
-            agent_channel=self._settings.agent_channel,
+            agent_channel=self._settings.stated_agent_channel,
             zone=self._settings.zone,
             options=self._options,
         )

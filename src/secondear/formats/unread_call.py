@@ -19,7 +19,7 @@ class UnreadCall:
     call: CallFiles
     details: CallDetails  # from sheets and logs
     sidecar: str | None
-    agent_channel: str
+    agent_channel: str | None
     zone: tzinfo
     options: TableOptions
 
@@ -69,5 +69,7 @@ class UnreadCall:
         )
         if details.channels:
             return replace(call, tracks=tracks, channel_map_declared=True)
-        side = None if self.agent_channel == "auto" else AgentSide(basis="stated")
+        if self.agent_channel is None:
+            return replace(call, tracks=tracks)
+        side = AgentSide(basis="unknown" if self.agent_channel == "auto" else "stated")
         return replace(call, tracks=tracks, agent_side=side)

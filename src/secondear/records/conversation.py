@@ -88,7 +88,7 @@ class Transcription:
 class AgentSide:
     """How it is known which channel or voice is the agent, where the call's own details do not say."""
 
-    basis: Literal["stated", "call", "batch", "assumed"]
+    basis: Literal["stated", "call", "batch", "assumed", "unknown"]  # unknown until the call has been heard
     reasons: tuple[str, ...] = ()
 
 

@@ -245,6 +245,11 @@ class Settings(Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
+    @property
+    def stated_agent_channel(self) -> AgentChannel | None:
+        """None unless an option or the settings file gives it."""
+        return self.agent_channel if "agent_channel" in self.model_fields_set else None
+
     def with_agent_channel(self, side: str | None) -> Self:
         if side not in (None, "auto", "left", "right"):
             raise InputError(f'--agent-channel "{side}" is not known; use auto, left or right')

@@ -55,6 +55,10 @@ _UNANSWERED = Metric(name="unanswered_s", low=0, better="lower")
 _NO_SPEECH = "No speech was found."
 _NO_OVERLAPS = "Both voices are on one channel, where two at once are found only with --separate."
 _NO_WORDS = "None of the agent's words are known. Give a transcript, or add --transcribe."
+_ONE_SIDE_IN_DOUBT = (
+    "Only one side speaks, and it is not certain which. If that is the caller, the agent never spoke. "
+    "State the side with --agent-channel."
+)
 _SEPARATED = "From voices that were separated in a mixed recording."
 _QUIETEST_LUFS = -55
 
@@ -92,13 +96,13 @@ class SignalMeasures:
     def input_hash(self, conversation: Conversation) -> str | None:
         if not conversation.tracks:
             return None
-        side = conversation.agent_side
+        basis = conversation.agent_side.basis if conversation.agent_side else None
         return fingerprint(
             conversation.recording_hash,
             conversation.turns_hash,
             conversation.transcript_hash,
             conversation.channel_map_declared,
-            None if side is None else side.basis == "stated",
+            "found" if basis in ("call", "batch", "assumed") else basis,
             conversation.agent_is_second_voice,
             self.options.overlap_model is not None,
         )
@@ -142,6 +146,8 @@ class SignalMeasures:
         warnings = [*subject.recording.warnings, *_too_quiet(hearing)]
         if obstacle := _obstacle(hearing, "caller", "agent"):
             warnings.append(obstacle)
+            if hearing.speech and hearing.layout == "split" and subject.scored.conversation.is_side_in_doubt:
+                warnings.append(_ONE_SIDE_IN_DOUBT)
         return Assessment(
             source=self.source,
             input_hash=input_hash,

@@ -128,16 +128,14 @@ def merged(new: Conversation, stored: Conversation) -> Conversation:
 
 
 def _with_side_found_before(new: Conversation, stored: Conversation) -> Conversation:
-    """What was worked out about the agent holds until somebody states otherwise."""
-    if (
-        stored.agent_side is None
-        or stored.agent_side.basis == "stated"
-        or len(new.tracks) != len(stored.tracks)
-    ):
+    """What is known about the agent's side holds until somebody states otherwise."""
+    if stored.agent_side is None or len(new.tracks) != len(stored.tracks):
         return new
     if stored.agent_is_second_voice:
         return replace(new, agent_side=stored.agent_side, agent_is_second_voice=True)
-    if new.agent_side or new.channel_map_declared:
+    if new.channel_map_declared:
+        return new
+    if new.agent_side and "stated" in (new.agent_side.basis, stored.agent_side.basis):
         return new
     return with_channels_of(new, stored)
 

@@ -24,7 +24,9 @@ _FFT_S = 0.128
 _BAND_BINS = slice(170, 426)  # 1,330 to 3,330 Hz
 _LAGS, _LAGS_PER_FRAME = 512, 40
 # How well the phases agree at the best lag, and by how much less at any other: a vowel fits at several.
-_COPY, _LEAD, _UNRELATED = 0.6, 0.44, 0.27
+_COPY = 0.6
+_LEAD = 0.44
+_UNRELATED = 0.27
 _CONTEXT_FRAMES = 120
 _ADJOINING_FRAMES = 15
 _ROWS_AT_ONCE = 256

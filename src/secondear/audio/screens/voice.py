@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from secondear.audio.screens.repeats import Repeat, find_repeats
-from secondear.audio.spans import Mask, Run, joined, mask_of
+from secondear.audio.spans import Mask, Run, joined, mask_of, runs
 from secondear.audio.spectrum import Spectrum, power_ratio
 from secondear.audio.stream import Samples
 
 TICKS_PER_FRAME = 4  # a tick is 2.5 ms
 SKETCH_FRAMES = 10
 _LOUD_DB = -16
+_BREAK_FRAMES = 12
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,7 +45,11 @@ class Voice:
 
     @cached_property
     def repeats(self) -> list[Repeat]:
-        return find_repeats(self.spectrum, self.speaking, self.loud)
+        # A long stutter no longer sounds like speech, but it runs on from speech without a pause.
+        is_loud = self.power > self.speech_power * power_ratio(_LOUD_DB)
+        sounds = [run for run in joined(runs(is_loud), _BREAK_FRAMES) if self.speaking[slice(*run)].any()]
+        is_searched = self.speaking | mask_of(sounds, len(is_loud))
+        return find_repeats(self.spectrum, is_searched, is_searched & is_loud)
 
     @cached_property
     def tick_power(self) -> Samples:

@@ -21,6 +21,7 @@ from secondear.records.conversation import Role, Speakers, Turn
 from secondear.records.score import Moment
 
 _LEAST_SPEECH_S = 4.0
+_LONGEST_EXCHANGE_S = 15.0  # of speech, in one question and its answer
 _CLEAN_CHANGE_PAUSE_S = 0.1
 _PHRASE_PAUSE_S = 0.25
 _SHORTEST_CHANGE_S = 0.3
@@ -126,6 +127,12 @@ def _from_sound(space: VoiceSpace) -> _Voices:
             "one side speaks. Record two channels, or give a transcript with speakers and times."
         )
     piece_voices = grouping.piece_voices
+    changes = np.count_nonzero(np.diff(piece_voices[piece_voices != NOTICE]))
+    if changes < 2 and len(space.sample) * STEP_S > _LONGEST_EXCHANGE_S:
+        raise InseparableVoicesError(
+            "The recording is mixed, and after its opening only one voice is heard, so the other side may never "
+            "have answered. Listen to it, or give a transcript with speakers and times."
+        )
     if piece_voices[piece_voices != NOTICE][0] == 1:
         piece_voices = np.where(piece_voices == NOTICE, NOTICE, 1 - piece_voices)
     return _Voices(space=space, piece_voices=piece_voices)
