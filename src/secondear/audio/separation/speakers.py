@@ -130,8 +130,8 @@ def _from_sound(space: VoiceSpace) -> _Voices:
     changes = np.count_nonzero(np.diff(piece_voices[piece_voices != NOTICE]))
     if changes < 2 and len(space.sample) * STEP_S > _LONGEST_EXCHANGE_S:
         raise InseparableVoicesError(
-            "The recording is mixed, and after its opening only one voice is heard, so the other side may never "
-            "have answered. Listen to it, or give a transcript with speakers and times."
+            "The recording is mixed, and after its opening only one voice is heard, so the other side may "
+            "never have answered. Listen to it, or give a transcript with speakers and times."
         )
     if piece_voices[piece_voices != NOTICE][0] == 1:
         piece_voices = np.where(piece_voices == NOTICE, NOTICE, 1 - piece_voices)
