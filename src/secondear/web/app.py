@@ -26,14 +26,19 @@ from secondear.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+ROUTERS = [
+    routes.router
+    for routes in (conversations, monitor, review, rounds, rating, analyses, gates, challenges, access)
+]
+
 
 def create_app(space: Workspace, rules: Access, doorway: Doorway) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.workspace, app.state.doorway = space, doorway
     app.router.routes += intake.routes
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])
-    for routes in (conversations, monitor, review, rounds, rating, analyses, gates, challenges, access):
-        app.include_router(routes.router)
+    for router in ROUTERS:
+        app.include_router(router)
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guard, access=rules, holders=Holders(space))
