@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from secondear.analysis.monitoring import scheduled
+from secondear.features.cohorts.cohorts import search
+from secondear.features.monitor.analysis import scheduled
 from secondear.records.observations import Observations
 from secondear.records.settings import Monitor
 from secondear.stats import cusum
 from secondear.stats.cusum import Cusum
-from secondear.workflows.cohorts import search
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 
 RATES = (0.05, 0.05, 0.002, 0.01, 0.02, 0.1, 0.2, 0.5)  # and two metrics that are not rates
 COHORT_SHARES = (1, 0.3, 0.1)

@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from secondear.analysis.cohorts.findings import Finding
+from secondear.features.cohorts.analysis.findings import Finding
+from secondear.features.cohorts.cohorts import search
 from secondear.records.observations import Observations
-from secondear.workflows.cohorts import search
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 
 LEVELS = {
     "product": 10,

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from secondear.analysis.gate.arms import Arms
-from secondear.analysis.gate.rules import Ruling
-from secondear.analysis.trust import Trust
+from secondear.features.gate.analysis.arms import Arms
+from secondear.features.gate.analysis.rules import Ruling
+from secondear.pipeline.trust import Trust
 from secondear.records.observations import Observations
 from secondear.records.settings import GateRule
 from secondear.records.verdict import Verdicts

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import secondear
 from benchmarks.corpus import DATA
-from secondear.analysis.distilling import DistillResult
+from secondear.features.distill.analysis.comparison import DistillResult
 from secondear.records.conversation import Turn
 from secondear.scorers.small import saved
 from secondear.stats.cascade import Cases

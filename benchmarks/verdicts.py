@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.panels import World, as_ratings, sheet, tuned
-from secondear.analysis.calibration import fit
-from secondear.analysis.corrected import corrected_means
-from secondear.analysis.validation.questions import Pairing, Questions, with_calibrated
-from secondear.analysis.validation.resampling import Resampling
-from secondear.analysis.validation.ruling import rule
+from secondear.features.validation.analysis.calibration import fit
+from secondear.features.validation.analysis.corrected import corrected_means
+from secondear.features.validation.analysis.questions import Pairing, Questions, with_calibrated
+from secondear.features.validation.analysis.resampling import Resampling
+from secondear.features.validation.analysis.ruling import rule
 from secondear.records.ratings import Scale
 from secondear.records.settings import Validation
 from secondear.stats.intervals import wilson

@@ -13,12 +13,12 @@ import soxr
 
 from benchmarks.corpus import CHANNELS, trimmed
 from secondear.audio.decode import open_audio
+from secondear.features.run.run import SAMPLES
+from secondear.pipeline.jobs import Scoring
 from secondear.records.conversation import Conversation, Track
 from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Timing
 from secondear.scorers.signal import SignalMeasures
-from secondear.workflows.jobs import carry_out, plan
-from secondear.workflows.run import SAMPLES
 from tests.forks import fork
 
 RATE = 16000
@@ -93,7 +93,7 @@ def measure(path) -> ScoredConversation:
     conversation = Conversation(
         id="call", source=str(path), tracks=tracks, channel_map_declared=len(tracks) == 2
     )
-    return carry_out(plan(conversation, [], [SignalMeasures(Timing())], None, 0)).scored
+    return Scoring(scorers=[SignalMeasures(Timing())]).job(conversation, []).done().scored
 
 
 def moments(scored, kind):

@@ -11,10 +11,10 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _PARTS = (
     "cli",
     "web.server",
-    "workflows.demo",
-    "workflows.panel",
-    "workflows.live.worker",
-    "report.run_text",
+    "features.demo.demo",
+    "pipeline.panel",
+    "features.monitor.worker",
+    "features.run.views.terminal",
 )
 _CONTEXT.set_forkserver_preload(["alembic.command", *(f"secondear.{part}" for part in _PARTS)])
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from secondear.features.run.run import SAMPLES
 from secondear.records.settings import Settings
-from secondear.workflows.run import SAMPLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

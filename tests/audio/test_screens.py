@@ -105,7 +105,7 @@ def test_untouched_real_calls_seldom_raise_an_alarm(data):
 )
 def test_dnsmos_agrees_with_microsofts_own_wrapper(name, expected):
     """The expected values are from speechmos.dnsmos.run, which needs librosa."""
-    from secondear.workflows.run import SAMPLES
+    from secondear.features.run.run import SAMPLES
 
     samples, rate = soundfile.read(SAMPLES / f"{name}.opus", dtype="float32")
     assert dnsmos.rate(samples[8 * rate : 17 * rate, 1].copy(), rate) == pytest.approx(expected, abs=0.01)

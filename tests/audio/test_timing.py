@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks import corpus, timing
-from secondear.analysis.incidents import find_incidents
+from secondear.records.incidents import find_incidents
 from tests.calls import (
     RATE,
     answer,

@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 import secondear
-from secondear.report.run_json import conversation_document
-from secondear.report.wording import headline
-from secondear.workflows.workspace import Workspace
+from secondear.features.run.views.document import conversation_document
+from secondear.features.run.views.wording import headline
+from secondear.workspace import Workspace
 from tests.calls import (
     RATE,
     _turn,

@@ -6,7 +6,7 @@ import pytest
 import secondear
 from benchmarks.panels import World, sheet
 from secondear import InputError
-from secondear.report.json_output import plain
+from secondear.render.json_output import plain
 from tests.ratings import random
 
 LONG = pl.concat(

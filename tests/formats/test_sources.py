@@ -20,7 +20,7 @@ from secondear.formats import json_records
 from secondear.records.conversation import Turn
 from secondear.records.ending import end_reason
 from secondear.text.history import unseen
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 from tests.calls import exchange, fresh_command, write
 from tests.payloads import ELEVENLABS, LIVEKIT, retell_call, vapi_call
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from secondear.domains.domain import read_domain
+from secondear.features.monitor import arrivals
 from secondear.formats import json_records, json_text, toml_file
 from secondear.formats.json_text import DEEPEST
 from secondear.formats.pattern_files import read_rules
@@ -14,8 +16,6 @@ from secondear.formats.tables import limits, read_table
 from secondear.formats.traces import steps
 from secondear.records.conversation import Conversation, ToolCall, Turn
 from secondear.records.errors import InputError
-from secondear.simulation.domain import read_domain
-from secondear.workflows.live import arrivals
 from tests.properties.damage import as_json, peak_bytes, saved
 from tests.properties.documents import ASKED, CHAT, attributes
 from tests.properties.test_challenges import SPOKEN, read

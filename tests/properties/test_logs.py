@@ -15,10 +15,10 @@ from secondear.formats.conversations.chat_log import chat_messages, chat_turns
 from secondear.formats.json_text import read_json
 from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
+from secondear.pipeline.sources import Sources
 from secondear.records.conversation import Conversation, Failure, ToolCall, Turn
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
-from secondear.workflows.sources import Sources
 from tests.properties.damage import (
     as_json,
     assert_sound,

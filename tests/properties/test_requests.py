@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from secondear.features.monitor import arrivals
 from secondear.formats.traces.steps import turns_of
 from secondear.formats.vendors.signatures import Signed, twilio_signature
 from secondear.formats.vendors.webhooks import VENDORS
-from secondear.workflows.live import arrivals
 from tests.properties.damage import as_json, assert_sound, damaged_json, or_a_clear_error, seeded, spliced
 from tests.properties.documents import CHAT, OTLP, WEBHOOKS
 from tests.properties.test_logs import PROTOBUF, SETTINGS

@@ -11,11 +11,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from secondear.audio.wav_header import stated_length
+from secondear.features.simulation.voice.events import KINDS, EventPlan
 from secondear.records.reply import Reply, Usage
 from secondear.records.rubric import Rubric
 from secondear.records.selection import Condition, Selection
 from secondear.scorers.model_judge.answers import Unusable, read_answer
-from secondear.simulation.voice.events import KINDS, EventPlan
 from tests.properties.damage import (
     ODD_TEXTS,
     assert_sound,

@@ -9,12 +9,12 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
+from secondear.domains.domain import read_domain
+from secondear.domains.tasks import read_tasks
 from secondear.formats.pattern_files import read_languages, read_rules
 from secondear.formats.rubric_file import read_rubric
 from secondear.formats.toml_file import read_toml
 from secondear.records.settings import Settings
-from secondear.simulation.domain import read_domain
-from secondear.simulation.tasks import read_tasks
 from tests.properties.damage import (
     assert_sound,
     changed,

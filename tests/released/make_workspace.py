@@ -12,11 +12,10 @@ from itertools import islice
 from pathlib import Path
 
 import secondear
+from secondear.features.monitor import arrivals
+from secondear.features.monitor.intake import Intake
 from secondear.store import copying
-from secondear.workflows.checking import Checking
-from secondear.workflows.live import arrivals
-from secondear.workflows.live.intake import Intake
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 from tests import payloads
 from tests.provider import Provider
 
@@ -75,7 +74,7 @@ def send_live():
     span = {"traceId": "1" * 32, "spanId": "1" * 16, "startTimeUnixNano": f"{payloads.START_S}{0:09}"}
     trace = {"resourceSpans": [{"scopeSpans": [{"spans": [span | {"attributes": attributes}]}]}]}
     chats = ({"id": f"live-{n}", "messages": [{"role": "user", "content": f"Order {n}"}]} for n in range(32))
-    intake = Intake(space, Checking.of(space))
+    intake = Intake.of(space)
     intake.store([arrivals.chat_logs(json.dumps([*islice(chats, 30)]).encode(), space.settings)], False)
     secondear.worker(until_idle=True)
     intake.store([arrivals.chat_logs(json.dumps([*chats]).encode(), space.settings)], False)

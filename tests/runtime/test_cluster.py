@@ -6,10 +6,10 @@ import pytest
 
 import secondear
 from secondear import InputError
+from secondear.features.run.run import SAMPLES
 from secondear.runtime import cluster as cluster_module
 from secondear.runtime.cluster import ClusterExecutor
-from secondear.workflows.run import SAMPLES
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 from tests.calls import command, exchange, write
 from tests.cluster import Cluster, s3_server
 from tests.provider import write_chats

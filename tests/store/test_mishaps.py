@@ -13,7 +13,7 @@ from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.store import conversations, ledger
 from secondear.store.database import Database
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 from tests.calls import command, exchange, fresh_command, write
 from tests.postgres import execute
 from tests.provider import write_chats

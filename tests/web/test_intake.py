@@ -18,7 +18,7 @@ import pytest
 import secondear
 from benchmarks.speed.intake import post_all
 from secondear.store import jobs
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 from tests import calls, payloads
 from tests.forks import fork
 from tests.postgres import is_stored

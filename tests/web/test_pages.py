@@ -9,9 +9,9 @@ import pytest
 import secondear
 from benchmarks.panels import World
 from tests.calls import exchange, monologue, write
+from tests.features.validation.test_verdicts import MODEL, answering, write_rubric
 from tests.provider import write_chats
 from tests.ratings import random
-from tests.workflows.test_verdicts import MODEL, answering, write_rubric
 
 pytestmark = pytest.mark.usefixtures("either_database")
 

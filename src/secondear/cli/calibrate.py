@@ -20,7 +20,7 @@ def calibrate(
     as_json: options.Json = False,
 ) -> None:
     """Map a judge's scores onto the people's scale."""
-    from secondear.report.rating_text import calibration_text
+    from secondear.features.validation.views.terminal import calibration_text
 
     result = secondear.calibrate(
         sources or [], cluster=cluster, remove=remove, resamples=resamples, seed=seed, **ratings

@@ -53,7 +53,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Ask for each conversation's last reply, and judge it item by item."""
-    from secondear.report.challenge_text import challenge_summary
+    from secondear.features.challenges.views import challenge_summary
 
     with progress_bar() as on_progress:
         result = secondear.run_challenge(
@@ -95,7 +95,7 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Have a model draft scenarios, and keep those that the target fails."""
-    from secondear.report.terminal import text
+    from secondear.render.terminal import text
 
     with progress_bar() as on_progress:
         result = secondear.plan_challenge(

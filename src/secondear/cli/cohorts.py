@@ -36,7 +36,7 @@ def cohorts(
     as_json: options.Json = False,
 ) -> None:
     """Which group of conversations is broken?"""
-    from secondear.report.cohorts_text import cohorts_summary, saved_summary
+    from secondear.features.cohorts.views import cohorts_summary, saved_summary
 
     if saved:
         kept = secondear.saved_cohorts(workspace=selection.get("workspace"))

@@ -46,7 +46,7 @@ def distill(
     as_json: options.Json = False,
 ) -> None:
     """Train a small judge that runs here, and find the cheapest way to judge that is good enough."""
-    from secondear.report.distill_text import distill_summary
+    from secondear.features.distill.views import distill_summary
 
     with progress_bar() as on_progress:
         result = secondear.distill(
@@ -83,7 +83,7 @@ def panel(
     as_json: options.Json = False,
 ) -> None:
     """Have model judges label a sample, and send their disputes to a rating round."""
-    from secondear.report.distill_text import panel_summary
+    from secondear.features.distill.views import panel_summary
 
     with progress_bar() as on_progress:
         result = secondear.label_by_panel(
@@ -111,7 +111,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write the labels as chat-format training data."""
-    from secondear.report.terminal import text
+    from secondear.render.terminal import text
 
     result = secondear.export_labels(sources or [], label=label, out=out, teacher=teacher or (), **selection)
     finish(result, [text(f"Wrote {result.rows:,} labels to {result.path}")], as_json)

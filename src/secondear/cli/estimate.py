@@ -21,7 +21,7 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Correct a judge's averages with a sample of people's ratings."""
-    from secondear.report.rating_text import estimate_summary
+    from secondear.features.validation.views.terminal import estimate_summary
 
     result = secondear.estimate(sources or [], by=by or (), precision=precision, **ratings)
     finish(result, estimate_summary(result), as_json, out)

@@ -24,8 +24,8 @@ def forget(
     as_json: options.Json = False,
 ) -> None:
     """Delete conversations for good, with their scores, ratings, events, replies and owned audio."""
-    from secondear.report.terminal import text
-    from secondear.report.wording import counted
+    from secondear.render.numbers import counted
+    from secondear.render.terminal import text
 
     result = secondear.forget(
         ids or (),

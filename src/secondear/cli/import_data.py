@@ -12,7 +12,7 @@ from secondear.cli.output import finish, progress_bar
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from secondear.workflows.import_data import ImportResult
+    from secondear.features.importing.import_data import ImportResult
 
 
 @options.including(reading=sheets.sheet_options)
@@ -52,8 +52,8 @@ def import_data(
 
 
 def _summary(result: "ImportResult") -> Iterator["Text"]:
-    from secondear.report.terminal import text
-    from secondear.report.wording import counted
+    from secondear.render.numbers import counted
+    from secondear.render.terminal import text
 
     if result.conversations or not (result.rated_items or result.events):
         same = f" {result.known_conversations:,} were there already." * bool(result.known_conversations)

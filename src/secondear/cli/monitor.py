@@ -22,7 +22,7 @@ def monitor(
     as_json: options.Json = False,
 ) -> None:
     """Show live traffic's alerts, trends, queue and spend."""
-    from secondear.report.monitor_text import monitor_summary
+    from secondear.features.monitor.views import monitor_summary
 
     if retry:
         note(f"{secondear.retry_parked(workspace=workspace):,} jobs are back in the queue.")
@@ -54,7 +54,7 @@ def rate(
     as_json: options.Json = False,
 ) -> None:
     """Have people rate its examples."""
-    from secondear.report.round_text import new_round_summary
+    from secondear.features.rounds.views import new_round_summary
 
     made = secondear.alert_round(id, rater=rater or (), workspace=workspace)
     finish(made, new_round_summary(made), as_json)

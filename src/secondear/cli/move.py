@@ -17,8 +17,8 @@ def move(
     as_json: options.Json = False,
 ) -> None:
     """Move the workspace's database from SQLite to PostgreSQL, or back. Stop other commands first."""
-    from secondear.report.terminal import text
-    from secondear.report.wording import counted
+    from secondear.render.numbers import counted
+    from secondear.render.terminal import text
 
     with progress_bar() as on_progress:
         result = secondear.move(to, workspace=workspace, on_progress=on_progress)

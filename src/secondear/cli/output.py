@@ -41,7 +41,7 @@ def show(parts: Iterable["RenderableType"], stderr: bool = False) -> None:
 
 
 def show_json(document: Mapping[str, Any]) -> None:
-    from secondear.report.json_output import write_json
+    from secondear.render.json_output import write_json
 
     write_json(document, sys.stdout)
 
@@ -70,7 +70,7 @@ def finish(result: Any, summary: Iterable["RenderableType"], as_json: bool, page
 
 
 def note(message: str, heading: str = "", style: str = "") -> None:
-    from secondear.report.terminal import text
+    from secondear.render.terminal import text
 
     show([text(heading, style) + text(message)], stderr=True)
 

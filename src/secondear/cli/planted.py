@@ -34,8 +34,8 @@ def inject(
     as_json: options.Json = False,
 ) -> None:
     """Make damaged copies of real calls, to test who hears the damage."""
-    from secondear.report.terminal import text
-    from secondear.report.wording import counted
+    from secondear.render.numbers import counted
+    from secondear.render.terminal import text
 
     with progress_bar() as on_progress:
         result = secondear.inject(
@@ -79,7 +79,7 @@ def sensitivity(
 
     With --judge MODEL, that model first scores the workspace's planted clips.
     """
-    from secondear.report.sensitivity_text import sensitivity_summary
+    from secondear.features.defects.views.sensitivity_text import sensitivity_summary
 
     with progress_bar() as on_progress:
         result = secondear.sensitivity(

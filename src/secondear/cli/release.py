@@ -34,7 +34,7 @@ def audit(
     as_json: options.Json = False,
 ) -> None:
     """Does the judge's choice of agent match real task success?"""
-    from secondear.report.audit_text import audit_summary
+    from secondear.features.audit.views import audit_summary
 
     result = secondear.audit(
         sources or [],
@@ -77,8 +77,8 @@ def gate(
     as_json: options.Json = False,
 ) -> None:
     """Compare a candidate with a baseline. Exit 0 is ship, 1 hold, 3 inconclusive."""
-    from secondear.report import gate_text
-    from secondear.report.pages import write_text
+    from secondear.features.gate import views as gate_text
+    from secondear.render.pages import write_text
 
     result = secondear.gate(
         sources or [],
@@ -109,7 +109,7 @@ def approve(
     as_json: options.Json = False,
 ) -> None:
     """Sign a gate's evidence."""
-    from secondear.report.gate_text import gate_summary
+    from secondear.features.gate.views import gate_summary
 
     result = secondear.approve(id, by=by, reason=reason, workspace=workspace)
     finish(result, gate_summary(result), as_json)
@@ -123,7 +123,7 @@ def approvals(
     as_json: options.Json = False,
 ) -> None:
     """Verify and list the record of gates and approvals."""
-    from secondear.report.gate_text import record_summary
+    from secondear.features.gate.views import record_summary
 
     record = secondear.approvals(head=head, workspace=workspace)
     finish(record, record_summary(record), as_json)

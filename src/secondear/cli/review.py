@@ -24,7 +24,7 @@ def review(
     as_json: options.Json = False,
 ) -> None:
     """List the flagged calls that a person should hear, worst first and by cause."""
-    from secondear.report.review_text import review_summary
+    from secondear.features.defects.views.review_text import review_summary
 
     for id, outcome in ((confirm, "confirmed"), (false_alarm, "false_alarm")):
         if id:

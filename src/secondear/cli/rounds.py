@@ -47,7 +47,7 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Draw a sample, share it among raters, and print their links."""
-    from secondear.report.round_text import new_round_summary
+    from secondear.features.rounds.views import new_round_summary
 
     made = secondear.create_round(
         rater=rater or (),
@@ -77,7 +77,7 @@ def list_rounds(
     as_json: options.Json = False,
 ) -> None:
     """Show progress; for one round also agreement, time and disputes."""
-    from secondear.report.round_text import round_summary, rounds_summary
+    from secondear.features.rounds.views import round_summary, rounds_summary
 
     found = secondear.rounds(round, workspace=workspace)
     show_json({"rounds": found}) if as_json else show(
@@ -93,7 +93,7 @@ def add_rater(
     as_json: options.Json = False,
 ) -> None:
     """Add raters, and share anew the items that nobody has begun."""
-    from secondear.report.round_text import new_round_summary
+    from secondear.features.rounds.views import new_round_summary
 
     made = secondear.add_rater(round, rater, workspace=workspace)
     finish(made, new_round_summary(made), as_json)

@@ -157,8 +157,8 @@ def demo(
 
 
 def _show(result: "RunResult", report: Path | None, as_json: bool, asked_to_split: bool = False) -> None:
-    from secondear.report.run_json import run_document
-    from secondear.report.run_text import run_notes, run_summary
+    from secondear.features.run.views.document import run_document
+    from secondear.features.run.views.terminal import run_notes, run_summary
 
     show(run_notes(result), stderr=True)
     if as_json:

@@ -54,7 +54,7 @@ def create(
 @token.command("list")
 def list_tokens(workspace: options.Workspace = None, as_json: options.Json = False) -> None:
     """List the tokens, without their secrets."""
-    from secondear.report.terminal import table, text
+    from secondear.render.terminal import table, text
 
     rows, found = table("Id", "Role", "Name", "Made", ""), secondear.tokens(workspace=workspace)
     for one in found:

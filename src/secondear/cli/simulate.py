@@ -140,9 +140,9 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """Have simulated callers talk to an agent, and verify whether each task got done."""
-    from secondear.report.run_json import run_document
-    from secondear.report.run_text import run_notes
-    from secondear.report.simulate_text import simulate_summary
+    from secondear.features.run.views.document import run_document
+    from secondear.features.run.views.terminal import run_notes
+    from secondear.features.simulation.views import simulate_summary
 
     with progress_bar() as on_progress:
         result = secondear.simulate(
@@ -204,7 +204,7 @@ def example_agent(
 @domain_app.command()
 def check(domain: DomainName = "retail", suite: Suite = None, as_json: options.Json = False) -> None:
     """Check that each task's solution earns 1, and that talk alone earns 0."""
-    from secondear.report.simulate_text import check_summary
+    from secondear.features.simulation.views import check_summary
 
     result = secondear.check_domain(domain, suite=suite or ())
     finish(result, check_summary(result), as_json)

@@ -10,7 +10,7 @@ from secondear.cli import options, sheets
 from secondear.cli.output import confirm_at_terminal, finish, progress_bar
 
 if TYPE_CHECKING:
-    from secondear.analysis.validation.findings import ValidationResult
+    from secondear.features.validation.analysis.findings import ValidationResult
 
 By = Annotated[list[str] | None, Option(metavar="ATTRIBUTE", help="Break down by this. Repeatable.")]
 Details = Annotated[bool, Option("--details", help="Print every figure, and the raters.")]
@@ -97,7 +97,7 @@ def recheck(
     as_json: options.Json = False,
 ) -> None:
     """Ask a validated judge again, in case its provider has swapped the model."""
-    from secondear.report.rating_text import recheck_text
+    from secondear.features.validation.views.terminal import recheck_text
 
     with progress_bar() as on_progress:
         result = secondear.recheck(
@@ -115,6 +115,6 @@ def recheck(
 def _finish(
     result: "ValidationResult", details: bool, by_asked: bool, out: Path | None, as_json: bool
 ) -> None:
-    from secondear.report.rating_text import validation_text
+    from secondear.features.validation.views.terminal import validation_text
 
     finish(result, validation_text(result, details, by_asked), as_json, out)

@@ -61,21 +61,25 @@ class Pool:
     async def ask(self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None) -> Reply:
         """Raises a Fault once tries have run out, or InputError for a bad key or name."""
         settings = self.spending.settings
-        if model not in self._open:
-            from secondear.llm.client import Client  # takes seconds, and many runs need no model
-            from secondear.llm.dispatcher import Dispatcher
-
-            client = Client(self.prices(model), settings)
-            self._open[model] = client, Dispatcher(client, self.budget, settings.concurrency)
         most_tokens = min(settings.max_output_tokens, most_output_tokens or settings.max_output_tokens)
         try:
-            reply = await self._open[model][1].send(prompt, most_tokens)
+            reply = await self.dispatcher(model).send(prompt, most_tokens)
         except Fault as fault:
             if fault.kind == "misconfigured":
                 raise InputError(f"{model}: {fault}") from None
             raise Fault(fault.kind, f"{model}: {fault}") from None
         self.tally(model, reply.usage)
         return reply
+
+    def dispatcher(self, model: ModelName) -> "Dispatcher":
+        """Connects on first use. All requests to one model share its limits and its retries."""
+        if model not in self._open:
+            from secondear.llm.client import Client  # takes seconds, and many runs need no model
+            from secondear.llm.dispatcher import Dispatcher
+
+            client = Client(self.prices(model), self.spending.settings)
+            self._open[model] = client, Dispatcher(client, self.budget, self.spending.settings.concurrency)
+        return self._open[model][1]
 
     def tally(self, model: ModelName, used: Usage) -> None:
         self.usage[str(model)] = Usage.total([self.usage[str(model)], used])

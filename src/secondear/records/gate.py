@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from secondear.records.estimate import Estimate
+from secondear.records.view import View
 
 Decision: TypeAlias = Literal["ship", "hold", "inconclusive"]
 RuleOutcome: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -37,6 +38,8 @@ class Approval:
 
 @dataclass(frozen=True, kw_only=True)
 class GateResult:
+    VIEW: ClassVar[View] = View("gate", "gate.html")
+
     id: str = ""
     decision: Decision
     reason: str

@@ -2,6 +2,17 @@
 
 from secondear.records.settings import Section
 
+# Only the audio's measures use these, so changing one leaves the text measures as they are.
+TURN_TAKING_PATTERNS = {
+    "agent_says",
+    "acknowledges",
+    "interrupts",
+    "asks_to_wait",
+    "invites_answer",
+    "checks_presence",
+    "unfinished",
+}
+
 
 class Language(Section):
     """The built-in en.toml explains each key."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from secondear.records.conversation import Attribute, Role
+from secondear.records.conversation import Attribute, Conversation, Role
 
 Severity: TypeAlias = Literal["mild", "moderate", "severe"]
 SEVERITIES: tuple[Severity, ...] = ("mild", "moderate", "severe")
@@ -42,3 +42,7 @@ class PlantedClip:
         recipe = vars(self.recipe) if self.recipe else {"defect": UNDAMAGED}
         stated = {"original": self.original, **recipe, "original_hash": self.original_hash}
         return {name: value for name, value in stated.items() if value is not None}
+
+
+def original_hash(original: Conversation) -> str:
+    return f"h{original.recording_hash}"  # the letter keeps a spreadsheet from taking it for a number

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from secondear.records.estimate import Estimate
 from secondear.records.score import SIGNAL_DEFECTS, Assessment
 from secondear.records.settings import Review
 
@@ -15,6 +16,15 @@ class Ear:
     tested: tuple[str, ...]
     heard: tuple[str, ...]
     served_models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenRecord:
+    screen: str
+    reviewed: int
+    confirmed: int
+    confirmed_share: Estimate
+    is_mostly_wrong: bool  # the whole 95% interval of that share lies under one half
 
 
 @dataclass(frozen=True)

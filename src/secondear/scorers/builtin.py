@@ -7,12 +7,11 @@ from statistics import fmean, median
 
 import numpy as np
 
-from secondear.records.conversation import Conversation
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.clarity import clarity_score
-from secondear.scorers.scorer import Subject
+from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.signal import SignalMeasures
 
 _VERSION = 2
@@ -28,6 +27,11 @@ _FALSE_STOP_POINTS = 2.0
 class BuiltinJudge:
     measures: SignalMeasures
 
+    needs = (
+        Need.AUDIO,
+        Need.MEASURES,
+    )
+
     @cached_property
     def source(self) -> Source:
         dimensions = ("audio_clarity", "responsiveness", "interruption_handling")
@@ -38,8 +42,8 @@ class BuiltinJudge:
             metrics=tuple(Metric(name=name, low=1, high=5, better="higher") for name in dimensions),
         )
 
-    def input_hash(self, conversation: Conversation) -> str | None:
-        return self.measures.input_hash(conversation)
+    def input_hash(self, scored: ScoredConversation) -> str | None:
+        return self.measures.input_hash(scored)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scores = (clarity_score(subject), _responsiveness(subject.scored), _interruptions(subject.scored))

@@ -9,13 +9,17 @@ from secondear.records.conversation import Conversation
 from secondear.records.event import Event
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
+from secondear.records.scored import ScoredConversation
 from secondear.records.settings import EventMetric
+from secondear.scorers.scorer import Need, Subject
 
 
 @dataclass(frozen=True)
 class EventMeasures:
     metrics: Mapping[str, EventMetric]
     complete_until: Mapping[str, datetime | None]  # by the name of each kind of event that is known
+
+    needs = (Need.EVENTS,)
 
     @cached_property
     def source(self) -> Source:
@@ -30,12 +34,14 @@ class EventMeasures:
             metrics=metrics,
         )
 
-    def assess(
-        self, conversation: Conversation, duration_s: float | None, events: Sequence[Event]
-    ) -> Assessment:
-        """`events` are those that name this conversation or its user."""
+    def input_hash(self, scored: ScoredConversation) -> str | None:
+        """An event can come at any time, so only the scores themselves show whether anything changed."""
+        return None if scored.conversation.origin == "planted" or scored.conversation.is_awaited else "events"
+
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        conversation = subject.scored.conversation
         scores = tuple(
-            self._score(name, metric, conversation, duration_s, events)
+            self._score(name, metric, conversation, conversation.reported_duration_s, subject.events)
             for name, metric in self.metrics.items()
         )
         return Assessment(source=self.source, input_hash=fingerprint(scores), scores=scores)

@@ -7,29 +7,38 @@ from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import Any, Protocol
 
+from secondear.audio.recording import Recording
 from secondear.formats.conversations.chat_log import chat_messages
 from secondear.records.conversation import Conversation
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.records.scored import ScoredConversation
+from secondear.scorers.scorer import Need, Subject
 
 
 class ScorerPlugin(Protocol):
-    """What an entry point in the group `secondear.scorers` names."""
+    """What an entry point in the group `secondear.scorers` names.
+
+    A plug-in that sets `needs_audio` gets the recording too, as the argument `audio`.
+    """
 
     version: str  # change it, and stored conversations are scored again
     metrics: Sequence[str]
 
-    def score(self, chat_log: Mapping[str, Any]) -> Mapping[str, float | None]: ...
+    def score(self, chat_log: Mapping[str, Any], **more: Any) -> Mapping[str, float | None]: ...
 
 
 @dataclass(frozen=True)
-class PluginCheck:
+class PluginScorer:
     name: str
 
     @property
     def _plugin(self) -> ScorerPlugin:
         return _loaded()[self.name]
+
+    @cached_property
+    def needs(self) -> tuple[Need, ...]:
+        return (Need.AUDIO, Need.WORDS) if getattr(self._plugin, "needs_audio", False) else (Need.WORDS,)
 
     @cached_property
     def source(self) -> Source:
@@ -43,13 +52,20 @@ class PluginCheck:
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         conversation = scored.conversation
+        if Need.AUDIO in self.needs:
+            inputs = (conversation.heard_hash, conversation.transcript_hash, conversation.fields())
+            return fingerprint(*inputs) if conversation.tracks else None
         return conversation.transcript_hash and fingerprint(
             conversation.transcript_hash, conversation.fields()
         )
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
         try:
-            given = self._plugin.score(_chat_log(scored.conversation))
+            more = (
+                {"audio": Recording(scored.conversation.tracks).windows()} if Need.AUDIO in self.needs else {}
+            )
+            given = self._plugin.score(_chat_log(scored.conversation), **more)
             scores = tuple(_score(name, given.get(name)) for name in self._plugin.metrics)
         except Exception as error:  # another package's fault must not end the batch
             reason = f"{self.source.name} failed: {type(error).__name__}: {error}"
@@ -62,8 +78,8 @@ class PluginCheck:
         return Assessment(source=self.source, input_hash=input_hash, scores=scores)
 
 
-def plugin_checks() -> list[PluginCheck]:
-    return [PluginCheck(name) for name in _loaded()]
+def plugin_scorers() -> list[PluginScorer]:
+    return [PluginScorer(name) for name in _loaded()]
 
 
 @cache

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from secondear.audio.separation.transcript import distances_s
-from secondear.records.conversation import Conversation, Role, Turn
+from secondear.records.conversation import Role, Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
-from secondear.scorers.scorer import Subject
+from secondear.records.scored import ScoredConversation
+from secondear.scorers.scorer import Need, Subject
+from secondear.scorers.setup import ScorerSetup
 from secondear.scorers.signal import percentile_score
 
 _TOLERATED_SHARE = 0.05
@@ -24,6 +27,7 @@ _FEWEST_EDGES = 4
 
 
 class ReportedFigures:
+    needs = (Need.WORDS, Need.MEASURES)
     source = Source(
         kind="measure",
         name="reported",
@@ -35,13 +39,18 @@ class ReportedFigures:
         ),
     )
 
-    def input_hash(self, conversation: Conversation) -> str | None:
-        times = [(turn.role, turn.start_s, turn.end_s) for turn in conversation.turns]
-        if conversation.reported_duration_s is None and all(
-            turn.start_s is None for turn in conversation.turns
-        ):
+    @classmethod
+    def of(cls, setup: ScorerSetup) -> Self:
+        return cls()
+
+    def input_hash(self, scored: ScoredConversation) -> str | None:
+        conversation = scored.conversation
+        is_timed = any(turn.start_s is not None for turn in conversation.turns)
+        if conversation.reported_duration_s is None and not is_timed:
             return None
-        return fingerprint(times, conversation.reported_duration_s, conversation.recording_hash)
+        times = [(turn.role, turn.start_s, turn.end_s) for turn in conversation.turns]
+        heard = [stored.input_hash for stored in scored.assessments if stored.source.name == "signal"]
+        return fingerprint(times, conversation.reported_duration_s, heard)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         conversation, heard_s = subject.scored.conversation, subject.scored.scores.get("duration_s")

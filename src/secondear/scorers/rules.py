@@ -10,7 +10,7 @@ from secondear.records.rules import Rule
 from secondear.records.score import Assessment, Metric, Moment, Score, Source, Status
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number, field_name
-from secondear.scorers.scorer import at_turn
+from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.text.masking import places, spelled_out, words_at
 from secondear.text.patterns import READY_MADE, matching
 
@@ -23,6 +23,11 @@ _MOST_MOMENTS = 20
 class RuleChecks:
     rules: Sequence[Rule]
     digits: Mapping[str, str]
+
+    @cached_property
+    def needs(self) -> tuple[Need, ...]:
+        limits_metrics = any(rule.metric for rule in self.rules)
+        return (Need.WORDS, Need.JUDGEMENTS) if limits_metrics else (Need.WORDS, Need.MEASURES)
 
     @cached_property
     def source(self) -> Source:
@@ -46,7 +51,8 @@ class RuleChecks:
             self._limited(scored),
         )
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
         values, conversation, scores = self._limited(scored), scored.conversation, []
         for rule in self.rules:
             if rule.metric:

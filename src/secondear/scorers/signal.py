@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.language import Language
 from secondear.records.planned import CALLERS_OWN_SILENCES
 from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, Score, Source
+from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Timing
 from secondear.scorers.agent_side import with_agent_found
-from secondear.scorers.scorer import Subject
+from secondear.scorers.scorer import Need, Subject
+from secondear.scorers.setup import ScorerSetup
 from secondear.text.meaning import MeaningReader
 
 # Raise this with any change that alters what is measured, so that stored calls are measured again.
@@ -70,6 +73,17 @@ class SignalMeasures:
     options: HearingOptions = field(default_factory=HearingOptions)
     finds_channel: bool = True  # False where the settings state the agent's channel
 
+    needs = (Need.AUDIO,)
+
+    @classmethod
+    def of(cls, setup: ScorerSetup) -> Self:
+        return cls(
+            timing=setup.settings.timing,
+            languages=setup.languages,
+            options=HearingOptions(screens_off=setup.settings.screens.off, overlap_model=setup.overlap_model),
+            finds_channel=setup.settings.agent_channel == "auto",
+        )
+
     @cached_property
     def source(self) -> Source:
         return Source(
@@ -93,7 +107,8 @@ class SignalMeasures:
             ),
         )
 
-    def input_hash(self, conversation: Conversation) -> str | None:
+    def input_hash(self, scored: ScoredConversation) -> str | None:
+        conversation = scored.conversation
         if not conversation.tracks:
             return None
         basis = conversation.agent_side.basis if conversation.agent_side else None

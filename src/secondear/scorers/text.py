@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import end_reason, is_completed
 from secondear.records.fingerprint import fingerprint
-from secondear.records.language import Language
+from secondear.records.language import TURN_TAKING_PATTERNS, Language
 from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.scorer import at_turn
+from secondear.scorers.scorer import Need, Subject, at_turn
+from secondear.scorers.setup import ScorerSetup
 from secondear.text.patterns import matching
 from secondear.text.words import language_of, plain, words_of
 
@@ -39,12 +40,19 @@ _Said: TypeAlias = list[tuple[int, str]]  # one side's turns: each one's number,
 class TextMeasures:
     languages: Sequence[Language]
 
+    needs = (Need.WORDS,)
+
+    @classmethod
+    def of(cls, setup: ScorerSetup) -> Self:
+        return cls(setup.languages)
+
     @cached_property
     def source(self) -> Source:
+        patterns = [language.model_dump(exclude=TURN_TAKING_PATTERNS) for language in self.languages]
         return Source(
             kind="measure",
             name="text",
-            fingerprint=fingerprint("text", _VERSION, [language.model_dump() for language in self.languages]),
+            fingerprint=fingerprint("text", _VERSION, patterns),
             metrics=(
                 Metric(name="turns", low=0),
                 Metric(name="completed", low=0, high=1, better="higher"),
@@ -65,7 +73,8 @@ class TextMeasures:
             conversation.attributes.get("completed"),
         )
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
         conversation, turns = scored.conversation, scored.conversation.transcript
         asked, replies = (
             [(n, plain(t.text)) for n, t in enumerate(turns) if t.role == role and t.text] for role in _SIDES

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from secondear.records.conversation import Conversation, Turn, Word
+from secondear.records.errors import InputError
 from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
 from secondear.text.words import plain, spoken_numbers, words_of
 
@@ -125,3 +126,17 @@ def words_at(words: Sequence[Word], place: Place) -> tuple[int, int]:
     """The first and last word that a place in their `spelled_out` text touches."""
     ends = list(accumulate(len(word.text.strip()) + 1 for word in words))
     return sum(end <= place[0] for end in ends), min(len(words) - 1, sum(end < place[1] for end in ends))
+
+
+def masker_for(names: Sequence[str], digits: Mapping[str, str]) -> Masker | None:
+    """Each name is "all", a ready-made pattern, or a pattern of the user's."""
+    patterns = [pattern for name in names for pattern in (READY_MADE if name == "all" else [name])]
+    for pattern in patterns:
+        # A misspelt name would be taken for a pattern, and mask nothing.
+        if pattern not in READY_MADE and pattern.replace("_", "").replace(",", "").isalpha():
+            raise InputError(
+                f'--mask "{pattern}" is not known; use all, {", ".join(READY_MADE)}, or a pattern '
+                f'such as "(?:{pattern})"'
+            )
+        finder(pattern)
+    return Masker(list(dict.fromkeys(patterns)), digits) if patterns else None

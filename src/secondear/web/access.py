@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
+from secondear.features.rounds.views import SHOWN_ONCE
 from secondear.records.token import TokenRole
-from secondear.report.round_text import SHOWN_ONCE
 from secondear.web.replies import Body, Space, app_page, as_json
-from secondear.workflows.tokens import create_token, revoke_token, tokens
+from secondear.workspace.tokens import create_token, revoke_token, tokens
 
 router = APIRouter()
 

@@ -7,10 +7,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 import secondear
+from secondear.features.run.run import stored_results
 from secondear.records.errors import InputError
-from secondear.report.write import page_of
+from secondear.render.reports import page_of
 from secondear.web.replies import Selected, Space, app_page, as_page
-from secondear.workflows.run import stored_results
 
 router = APIRouter()
 

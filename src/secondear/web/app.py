@@ -22,7 +22,7 @@ from secondear.web import (
 from secondear.web.doorway import Doorway
 from secondear.web.guard import Access, Guard, Holders
 from secondear.web.replies import as_json, problem, unavailable
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import Base64Bytes, Field
 
+from secondear.features.challenges.recording import answer_turn, destination, save_challenge
+from secondear.features.challenges.sets import export_challenge, kept_sets, set_file
 from secondear.records.challenge import AXES, ChallengeTurn
 from secondear.records.errors import NotFound
-from secondear.report.pages import embedded_json
+from secondear.render.pages import embedded_json
 from secondear.web.replies import Body, Space, app_page, as_json
-from secondear.workflows.challenge_sets import export_challenge, kept_sets, set_file
-from secondear.workflows.improvising import answer_turn, destination, save_challenge
 
 router = APIRouter()
 _SCENARIOS_OFFERED = 200

@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 
+from secondear.features.rounds.adjudication import agreed_answers, rubric_for, settle
+from secondear.features.run.views import conversation as call_view
+from secondear.features.run.views.document import conversation_document
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS
 from secondear.records.round import choices
-from secondear.report import call_view
-from secondear.report.pages import embedded_json
-from secondear.report.run_json import conversation_document
+from secondear.render.pages import embedded_json
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
-from secondear.workflows.browse import Listing, browse
-from secondear.workflows.forget import forget
-from secondear.workflows.playback import outlines, playable
-from secondear.workflows.settling import agreed_answers, rubric_for, settle
+from secondear.workspace.browse import Listing, browse
+from secondear.workspace.forget import forget
+from secondear.workspace.playback import outlines, playable
 
 router = APIRouter()
 _ROWS = 50

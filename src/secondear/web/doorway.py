@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
+from secondear.features.monitor.arrivals import Arrival
+from secondear.features.monitor.intake import Intake
 from secondear.records.errors import StoreUnavailable
-from secondear.workflows.live.arrivals import Arrival
-from secondear.workflows.live.intake import Intake
 
 _AT_ONCE = 200
 _MOST_REQUESTS, _MOST_BYTES = 2000, 512 << 20  # being read or stored

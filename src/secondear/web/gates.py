@@ -2,16 +2,17 @@
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.report.write import page_of
+from secondear.features.gate import views
+from secondear.features.gate.gate import approvals, approve, frozen_gate
+from secondear.render.reports import page_of
 from secondear.web.replies import Body, Space, app_page, as_json, as_page
-from secondear.workflows.gate import approvals, approve, frozen_gate
 
 router = APIRouter()
 
 
 @router.get("/gates")
 def gates_page(request: Request, space: Space) -> Response:
-    return app_page(request, "gates.html", record=approvals(workspace=space))
+    return app_page(request, "gates.html", record=approvals(workspace=space), gate_text=views)
 
 
 @router.get("/gates/{id}")

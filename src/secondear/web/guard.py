@@ -19,8 +19,8 @@ from secondear.formats.vendors.webhooks import VENDORS
 from secondear.records.errors import StoreUnavailable
 from secondear.records.token import Token, TokenRole, secret_hash
 from secondear.web.replies import problem, unavailable
-from secondear.workflows.tokens import holder_of
-from secondear.workflows.workspace import Workspace
+from secondear.workspace import Workspace
+from secondear.workspace.tokens import holder_of
 
 _LARGEST_BODY = 1 << 20
 _HOOKS = {f"/hooks/{name}": vendor for name, vendor in VENDORS.items()}

@@ -10,12 +10,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from starlette.routing import Route
 
+from secondear.features.monitor import arrivals
+from secondear.features.monitor.intake import take_events
 from secondear.formats.vendors.signatures import Signed
 from secondear.formats.vendors.webhooks import VENDORS
 from secondear.web.doorway import Doorway
 from secondear.web.guard import largest_body, too_large
-from secondear.workflows.live import arrivals
-from secondear.workflows.live.intake import take_events
 
 Result = TypeVar("Result")
 

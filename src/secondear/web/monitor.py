@@ -4,10 +4,11 @@ from itertools import groupby
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.report import monitor_text, wording
+from secondear.features.monitor import status
+from secondear.features.monitor import views as monitor_text
+from secondear.render import numbers
 from secondear.web.replies import Space, app_page, as_json
 from secondear.web.rounds import announced
-from secondear.workflows.live import status
 
 router = APIRouter()
 
@@ -49,7 +50,7 @@ def rate_examples(id: int, space: Space) -> Response:
 @router.post("/api/alerts/{id}/scenarios")
 def draft_from_examples(id: int, space: Space) -> Response:
     files = status.alert_scenarios(id, workspace=space)
-    return as_json({"lines": [f"{wording.counted(len(files), 'draft')} in {files[0].parent}"], "links": []})
+    return as_json({"lines": [f"{numbers.counted(len(files), 'draft')} in {files[0].parent}"], "links": []})
 
 
 @router.post("/api/alerts/{id}/close")

@@ -5,10 +5,10 @@ import logging
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
+from secondear.features.rounds.rater_tasks import blind_view, respond, task_for, worklist
 from secondear.records.errors import InputError, NotFound
 from secondear.web.replies import Body, Space, app_page, as_json
-from secondear.workflows.playback import playable
-from secondear.workflows.rating import blind_view, respond, task_for, worklist
+from secondear.workspace.playback import playable
 
 router = APIRouter(prefix="/rate")
 _UNDATED = {"last-modified": "Sat, 01 Jan 2000 00:00:00 GMT", "etag": '"item"'}  # else: who opened it before

@@ -10,9 +10,9 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict
 
-from secondear.report.json_output import plain
-from secondear.report.pages import Page
-from secondear.workflows.workspace import Workspace
+from secondear.render.json_output import plain
+from secondear.render.pages import Page
+from secondear.workspace import Workspace
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SECTIONS = {
@@ -66,7 +66,9 @@ def as_page(request: Request, page: Page, status: int = 200) -> Response:
     section = "/" + path.split("/")[1].replace("conversations", "")
     frame = {"sections": _SECTIONS if is_lead else {}, "section": section, "query": request.query_params}
     context = {"made_at": datetime.now().astimezone(), **frame, **page.context}
-    html, policy = replace(page, context=context, folder=_TEMPLATES).served()
+    html, policy = replace(
+        page, context=context, folders=(*page.folders, _TEMPLATES), styles=["app.css"]
+    ).served()
     return HTMLResponse(html, status, {"content-security-policy": policy})
 
 

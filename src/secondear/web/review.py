@@ -4,10 +4,9 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.report import review_text
+from secondear.features.defects.review import close_review, queue_of
+from secondear.features.defects.views import review_text
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
-from secondear.workflows.review import queue_of
-from secondear.workflows.settling import close_review
 
 router = APIRouter()
 

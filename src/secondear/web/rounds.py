@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
+from secondear.features.rounds.rounds import NewRound, add_rater, close_round, create_round, rounds
+from secondear.features.rounds.views import new_round_lines
 from secondear.records.errors import InputError
 from secondear.records.round import SampleKind, choices
-from secondear.report.round_text import new_round_lines
 from secondear.web.replies import Body, Space, app_page, as_json
-from secondear.workflows.rounds import NewRound, add_rater, close_round, create_round, rounds
-from secondear.workflows.rubric import offered_rubrics
+from secondear.workspace.rubric import offered_rubrics
 
 router = APIRouter()
 

@@ -11,6 +11,8 @@ from collections.abc import Callable
 import uvicorn
 from pydantic import ValidationError
 
+from secondear.features.monitor.intake import Intake
+from secondear.features.monitor.scoring import LiveScoring
 from secondear.records.errors import InputError
 from secondear.records.settings import Server
 from secondear.records.spending import dollars
@@ -18,11 +20,8 @@ from secondear.web.app import create_app
 from secondear.web.doorway import Doorway
 from secondear.web.guard import Access
 from secondear.web.workers import supervise
-from secondear.workflows.checking import Checking
-from secondear.workflows.forget import forget_expired
-from secondear.workflows.live.intake import Intake
-from secondear.workflows.live.scoring import Scoring
-from secondear.workflows.workspace import PathLike, Workspace
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.forget import forget_expired
 
 _RETENTION_EVERY_S = 3600
 _SHORTEST_SAFE_TOKEN = 16
@@ -53,14 +52,14 @@ def serve(
         ) from None
     space.settings = space.settings.model_copy(update={"server": server})
     space.database.serve()
-    scoring = Scoring.of(space)
+    scoring = LiveScoring.of(space)
     if scoring.large:
         log.warning(
             "Live conversations will be sent to %s, for up to %s a day.",
             scoring.large.judge.model.host,
             dollars(space.settings.monitor.daily_budget_usd),
         )
-    doorway = Doorway(Intake(space, Checking.of(space)))
+    doorway = Doorway(Intake.of(space))
     if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
         log.warning(
             "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",

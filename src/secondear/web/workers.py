@@ -6,9 +6,9 @@ import subprocess
 import sys
 import time
 
+from secondear.features.monitor.status import queue_depth
 from secondear.records.errors import StoreUnavailable
 from secondear.web.doorway import Doorway
-from secondear.workflows.live.status import queue_depth
 
 _EVERY_S, _RESTART_S = 0.3, 5
 

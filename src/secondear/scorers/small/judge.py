@@ -13,7 +13,7 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.labels import CASCADE, PATTERNS, SMALL, Distilled
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.scorer import at_turn
+from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.scorers.small.features import Transcript
 from secondear.stats.arrays import Floats
 from secondear.stats.cascade import stages
@@ -43,6 +43,8 @@ class PatternJudge:
     metric: Metric
     measures: Source
 
+    needs = (Need.MEASURES,)
+
     @cached_property
     def source(self) -> Source:
         own = fingerprint(PATTERNS, _VERSION, self.measures.fingerprint, self.metric)
@@ -52,7 +54,8 @@ class PatternJudge:
         signs = pattern_signs(scored)
         return fingerprint(scored.conversation.transcript_hash, signs) if signs else None
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
         signs = pattern_signs(scored)
         assert signs
         value = None if signs.value is None else float(not signs.value)
@@ -69,6 +72,8 @@ class SmallJudge:
     predictor: Predictor
     content_hash: str
 
+    needs = (Need.WORDS, Need.MEASURES)  # the measures only so that judges keep the order of their names
+
     @cached_property
     def source(self) -> Source:
         own, metric = fingerprint(SMALL, _VERSION, self.name, self.content_hash), self.distilled.target.metric
@@ -77,7 +82,8 @@ class SmallJudge:
     def input_hash(self, scored: ScoredConversation) -> str | None:
         return scored.conversation.transcript_hash
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
         turns, distilled = scored.conversation.transcript, self.distilled
         chance, value = (float(own[0]) for own in self.predict([turns]))
         moments: tuple[Moment, ...] = ()
@@ -108,6 +114,8 @@ class Cascade:
 
     small: SmallJudge
 
+    needs = (Need.WORDS, Need.MEASURES)
+
     @cached_property
     def source(self) -> Source:
         own = self.small.source
@@ -117,8 +125,9 @@ class Cascade:
         text = scored.conversation.transcript_hash
         return text and fingerprint(text, self._by_large(scored), pattern_signs(scored))
 
-    def assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
-        small = self.small.assess(scored, input_hash)
+    def assess(self, subject: Subject, input_hash: str) -> Assessment:
+        scored = subject.scored
+        small = self.small.assess(subject, input_hash)
         signs, distilled = pattern_signs(scored), self.small.distilled
         target, chance, score = distilled.target, small.details["chance"], small.scores[0]
         hit = bool(signs and signs.value)

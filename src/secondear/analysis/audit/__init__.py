@@ -1,1 +1,0 @@
-"""Signals against verified task success."""

@@ -1,1 +1,0 @@
-"""Which group of conversations is broken?"""

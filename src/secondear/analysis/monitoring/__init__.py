@@ -1,1 +1,0 @@
-"""From live scores to trends and alerts."""

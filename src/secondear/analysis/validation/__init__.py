@@ -1,1 +1,0 @@
-"""May a judge stand in for people?"""

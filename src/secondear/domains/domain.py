@@ -1,0 +1,88 @@
+"""A domain's folder: its policy, database, tools and tasks."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from secondear.domains.tasks import Task, read_tasks
+from secondear.domains.tools import DomainTool, read_tools
+from secondear.domains.user_code import hash_of_file
+from secondear.domains.world import World
+from secondear.formats.json_text import read_json
+from secondear.formats.tables import decode_text
+from secondear.llm.prompt import Tool
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+
+BUILT_IN = Path(__file__).parent
+_LARGEST_TEXT_BYTES = 4 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain:
+    name: str
+    folder: Path
+    policy: str
+    state_json: str
+    tools: Mapping[str, DomainTool]
+    fingerprint: str  # of all but the tasks
+
+    @property
+    def source(self) -> str:
+        return self.name if self.folder.parent == BUILT_IN else str(self.folder)
+
+    @property
+    def offered(self) -> list[Tool]:
+        return [tool.offered for tool in self.tools.values()]
+
+    def world(self) -> World:
+        return World(self.state_json, self.tools)
+
+    def tasks(self, suite: Sequence[str] = ()) -> list[Task]:
+        """Its own, or those of a suite in their place."""
+        for place in suite:
+            if not Path(place).exists():
+                raise InputError(
+                    f"--suite {place} is not there; give a TOML file of tasks, or a folder of them"
+                )
+        return read_tasks(*map(Path, suite or (self.folder / "tasks.toml", self.folder / "tasks")))
+
+
+def domain_folder(name: str) -> Path:
+    """A folder of the user's goes before a built-in domain of the same name."""
+    built_in = {path.parent.name: path.parent for path in BUILT_IN.glob("*/policy.md")}
+    if (Path(name) / "policy.md").is_file():
+        return Path(name).resolve()
+    if name not in built_in:
+        raise InputError(
+            f'The domain "{name}" is not known; use {", ".join(built_in)}, or a folder with a policy.md. '
+            'Start one with "secondear domain copy retail DIR".'
+        )
+    return built_in[name]
+
+
+def read_domain(name: str) -> Domain:
+    folder = domain_folder(name)
+    database, code = folder / "database.json", folder / "tools.py"
+    state = read_json(str(database)) if database.exists() else {}
+    if not isinstance(state, dict):
+        raise InputError(f'{database} must hold one object, such as {{"orders": {{...}}}}')
+    policy = read_text(folder / "policy.md")
+    return Domain(
+        name=folder.name,
+        folder=folder,
+        policy=policy,
+        state_json=json.dumps(state),
+        tools=read_tools(code) if code.exists() else {},
+        fingerprint=fingerprint(policy, state, code.exists() and hash_of_file(code)),
+    )
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_TEXT_BYTES:
+            raise InputError(f"{path} is over the limit of {_LARGEST_TEXT_BYTES >> 20} MB; shorten it")
+        return "\n".join(decode_text(path.read_bytes(), str(path)).splitlines()).strip()
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}") from error

@@ -1,0 +1,73 @@
+"""One conversation's own copy of a domain's database."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from secondear.domains.tools import DomainTool
+from secondear.records.conversation import ToolCall, Turn
+from secondear.text.written import storable
+
+# The keys that lead to a place in the database, and [its value], or [] if it is gone.
+Change: TypeAlias = tuple[Sequence[str], Sequence[Any]]
+
+
+class World:
+    def __init__(self, state_json: str, tools: Mapping[str, DomainTool]) -> None:
+        self._state_json = state_json
+        self._tools = tools
+
+    @property
+    def state(self) -> Any:
+        return json.loads(self._state_json)
+
+    def answer(self, call: ToolCall) -> Turn:
+        """A call that fails changes nothing, and its error goes to whoever made it."""
+        try:
+            if call.name not in self._tools:
+                raise ValueError(f'there is no tool "{call.name}"')
+            state = self.state
+            result = self._tools[call.name](state, call.arguments)
+            self._state_json = json.dumps(state, default=str)
+        except (Exception, SystemExit) as error:
+            why = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+            return Turn(role="tool", text=storable(f"Error: {why}"), tool_call_id=call.id, error=True)
+        return Turn(role="tool", text=storable(result), tool_call_id=call.id)
+
+
+def changes(before: Any, after: Any, place: tuple[str, ...] = ()) -> Iterator[Change]:
+    """Objects are compared key by key, and anything else as a whole."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        if before != after:
+            yield place, [after]
+        return
+    for key in before | after:
+        if key in before and key in after:
+            yield from changes(before[key], after[key], (*place, key))
+        else:
+            yield (*place, key), [after[key]] if key in after else []
+
+
+def changed(state: Any, made: Sequence[Change]) -> Any:
+    for place, value in made:
+        owner = state
+        for key in place[:-1]:
+            owner = owner.setdefault(key, {})
+        if value:
+            owner[place[-1]] = value[0]
+        else:
+            owner.pop(place[-1], None)
+    return state
+
+
+def merged(state: Any, expected: Any) -> Any:
+    """The database with a task's `expect` laid over it."""
+    if not isinstance(expected, dict):
+        return expected
+    result = dict(state) if isinstance(state, dict) else {}
+    for key, value in expected.items():
+        if value == "<removed>":
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key), value)
+    return result

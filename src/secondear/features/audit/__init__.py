@@ -1,0 +1,1 @@
+"""Testing scores against real task success."""

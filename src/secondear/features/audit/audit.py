@@ -1,0 +1,77 @@
+"""Does a signal's choice of agent match real task success?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Unpack
+
+from secondear.features.audit.analysis.audit import Auditor, rewarded
+from secondear.features.audit.analysis.findings import AuditResult
+from secondear.pipeline.observations import Picking, observe
+from secondear.pipeline.trust import audit_context
+from secondear.records.audit import Audit
+from secondear.records.observations import Observations
+from secondear.records.ratings import Scale
+from secondear.store import audits
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths, check_names
+
+
+def audit(
+    *sources: PathLike | Sequence[PathLike],
+    signal: Sequence[str] | str = (),
+    satisfied_at: float | None = None,
+    scale: str | None = None,
+    judge_family: Sequence[str] | str = (),
+    seed: int = 0,
+    **picking: Unpack[Picking],
+) -> AuditResult:
+    """Each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
+    check_names(picking, Picking.__annotations__)
+    space, paths = Workspace(picking.get("workspace")), as_paths(sources)
+    data, warnings = rewarded(observe(space, paths, picking))
+    parts = (text.rpartition("=") for text in as_list(judge_family))
+    families = {name and data.name(name, "--judge-family"): family for name, _, family in parts}
+    auditor = Auditor(
+        data=data,
+        satisfied_at=satisfied_at,
+        scale=Scale.parse(scale, "--scale") if scale else None,
+        judge_families=families,
+        seed=seed,
+    )
+    result = auditor.audit(as_list(signal))
+    stored, notes = (False, []) if paths else _store(space, data, result)
+    return replace(result, stored=stored, warnings=[*data.notes, *warnings, *notes, *result.warnings])
+
+
+def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[bool, list[str]]:
+    """Whether any judge's audit was stored, and the warnings."""
+    with space.database.reading() as db:
+        latest = {(one.judge, one.dimension): one for one in reversed(audits.newest_first(db))}
+    made, warnings = [], []
+    for found in (found for found in result.signals if found.signal in data.judged):
+        judged, context = data.judged[found.signal], audit_context(data, found.signal)
+        judge = judged.sources[0]
+        if (old := latest.get((judge.name, judged.dimension))) and (why := old.outdated_by(*context)):
+            warnings.append(f"The audit of {old.made_at:%Y-%m-%d} had lapsed: {why}.")
+        if len(judged.sources) > 1:
+            warnings.append(
+                f"{found.signal} mixes scores from before and after a change of the judge, so its "
+                "audit is not stored."
+            )
+            continue
+        made.append(
+            Audit(
+                judge=judge.name,
+                fingerprint=judge.fingerprint,
+                dimension=judged.dimension,
+                served_models=context.served_models,
+                simulators=context.simulators,
+                pool=tuple(sorted({name for names in context.agents for name in names})),
+                resolution=found.resolution,
+                made_at=datetime.now(UTC),
+            )
+        )
+    with space.database.writing() as db:
+        audits.add(db, made)
+    return bool(made), warnings

@@ -1,0 +1,90 @@
+"""An audit in words."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from secondear.features.audit.analysis.construct import CEILING
+from secondear.features.audit.analysis.findings import Abstention, AuditResult, Signal
+from secondear.render.terminal import COLOURS, estimate_text, table, text
+
+TONES = {"holds": "good", "fails": "severe", "unknown": "minor"}
+_AGENTS_SHOWN, _FAILURES_SHOWN = 30, 5
+
+
+def trade_offs(signal: Signal) -> list[str]:
+    def trade(when: str, one: Abstention) -> str:
+        return (
+            f"Declining {when} gives up {one.right_picks_lost:,} right picks and avoids "
+            f"{one.wrong_picks_avoided:,} wrong ones; "
+            f"{one.remaining.wrong:,} of the other {one.remaining.total:,} are wrong."
+        )
+
+    both = (("below that gap", signal.abstention), ("within its own noise", signal.noise_abstention))
+    return [trade(when, one) for when, one in both if one and one.declined]
+
+
+def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
+    for signal in result.signals:
+        yield text(signal.signal, "bold")
+        rows = table("", "", "")
+        rows.add_row(
+            "Ranking",
+            text(signal.ranking_validity, COLOURS[TONES[signal.ranking_validity]]),
+            text(" ".join([signal.ranking_reason, *trade_offs(signal)])),
+        )
+        rows.add_row(
+            "Meaning",
+            text(signal.construct_validity, COLOURS[TONES[signal.construct_validity]]),
+            text(signal.construct_reason),
+        )
+        if signal.ceiling_p is not None:
+            rows.add_row(
+                "Failed, of the liked",
+                "",
+                estimate_text(signal.failed_given_satisfied, "share")
+                + f"; p = {signal.ceiling_p:.2g} against a ceiling of {CEILING:.0%}",
+            )
+        for name, estimate in (
+            ("Rank correlation", signal.rank_correlation),
+            ("AUC", signal.auc),
+            ("Self-preference", signal.self_preference),
+        ):
+            if estimate.value is not None:
+                rows.add_row(name, "", estimate_text(estimate, "number"))
+        if gain := signal.tool_gain:
+            rows.add_row(
+                "AUC gained by tools", "", estimate_text(gain.auc_gain, "change") + f" {gain.reason}"
+            )
+        if signal.pleasant_failures:
+            rows.add_row(
+                "Pleasant, but failed",
+                "",
+                text(", ".join(str(one["id"]) for one in signal.pleasant_failures[:_FAILURES_SHOWN])),
+            )
+        yield rows
+        yield from (text(warning, "yellow") for warning in signal.warnings)
+        yield ""
+    agents = table("Agent", "Reward (95% interval)", "pass^1, pass^2, ...")
+    for agent in result.agents[:_AGENTS_SHOWN]:
+        agents.add_row(
+            text(agent.agent),
+            estimate_text(agent.reward, "share"),
+            " ".join(f"{value:.3f}" for value in agent.pass_k.values()),
+        )
+    yield agents
+    yield text(f"{'It is stored. ' * result.stored}{result.redo_when}")
+
+
+def points(result: AuditResult, signal: str) -> list[tuple[str, float, float]]:
+    """Each agent's reward and signal, spread from 0 to 1."""
+    agents = [agent for agent in result.agents if signal in agent.signals]
+
+    def spread(values: list[float]) -> list[float]:
+        return [(value - min(values)) / (max(values) - min(values) or 1) for value in values]
+
+    rewards, signals = (
+        spread([agent.reward.value or 0 for agent in agents]),
+        spread([agent.signals[signal] for agent in agents]),
+    )
+    return list(zip((agent.agent for agent in agents), rewards, signals, strict=True))

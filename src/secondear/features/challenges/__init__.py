@@ -1,0 +1,1 @@
+"""Multi-turn challenges for a model."""

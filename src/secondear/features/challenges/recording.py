@@ -1,0 +1,102 @@
+"""A tester speaks with a model, turn by turn, and saves the conversation as a challenge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from secondear.audio.transcribe import Transcriber
+from secondear.audio.utterance import Utterance
+from secondear.features.challenges.challenger import NO_WORDS, Challenger, Unanswered
+from secondear.features.challenges.sets import add_to, challenges_in, set_file
+from secondear.llm.pool import Pool
+from secondear.records.challenge import AXES, Challenge, ChallengeTurn
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.reply import Usage
+from secondear.records.spending import Spending
+from secondear.runtime.tasks import run_to_end
+from secondear.workspace import Workspace
+
+_RATE_HZ = 24_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answered:
+    reply: str
+    transcript: str  # of the last turn
+    cost_usd: float | None
+
+
+def destination(space: Workspace, agent: str) -> str:
+    """The host that a tester's recordings would go to."""
+    return _pool(space).model(agent, "The model").host
+
+
+def answer_turn(
+    space: Workspace, agent: str, instructions: str, turns: Sequence[ChallengeTurn], transcribe: bool
+) -> Answered:
+    """A model that cannot hear is given the words."""
+    pool, ears = _pool(space), partial(Transcriber.load, space.settings.transcribe_model)
+    model = pool.model(agent, "The model")
+    if not turns or not turns[-1].audio:
+        raise InputError("Record a turn first.")
+    words = ears().words_in(Utterance.decoded(turns[-1].audio)) if transcribe else ""
+    if model.is_text_only and not transcribe:
+        raise InputError(f'{model} cannot hear audio; tick "Write down my words".')
+    challenger = Challenger(
+        model=model,
+        input="text" if model.is_text_only else "audio",
+        pool=pool,
+        instructions=instructions,
+        ears=ears,
+    )
+
+    async def ask() -> str:
+        async with pool:
+            return await challenger.answer([*turns[:-1], replace(turns[-1], text=words or NO_WORDS)])
+
+    try:
+        return Answered(
+            reply=run_to_end(ask()), transcript=words, cost_usd=Usage.total(pool.usage.values()).cost_usd
+        )
+    except Unanswered as problem:
+        raise InputError(str(problem)) from None
+
+
+def save_challenge(
+    space: Workspace,
+    name: str,
+    axis: str,
+    turns: Sequence[ChallengeTurn],
+    rubric: Sequence[str],
+    tags: Sequence[str],
+    scenario: str,
+) -> str:
+    """The last reply is left out, as it is what a run asks for. Saving the same twice keeps it once."""
+    file, criteria = set_file(space, name), tuple(filter(None, map(str.strip, rubric)))
+    history = turns[:-1] if turns and turns[-1].role == "agent" else turns
+    if axis not in AXES or not criteria:
+        raise InputError("Choose an axis, and write at least one rubric item.")
+    if not history or not all(turn.text.strip() for turn in history):
+        raise InputError(
+            "Each turn needs its words, as the judge reads them. Write in those that are missing."
+        )
+    challenge = Challenge(
+        id=fingerprint([turn.text for turn in history], criteria)[:16],
+        axis=axis,
+        turns=tuple(
+            replace(turn, audio=turn.audio and Utterance.decoded(turn.audio).at(_RATE_HZ).wav())
+            for turn in history
+        ),
+        criteria=criteria,
+        tags=tuple(tags),
+        scenario=scenario,
+        written_by="a tester, by microphone",
+    )
+    if challenge.id not in {one.id for one in challenges_in(file)}:
+        add_to(file, challenge)
+    return challenge.id
+
+
+def _pool(space: Workspace) -> Pool:
+    return Pool(Spending(settings=space.settings.judging), space.settings.prices)

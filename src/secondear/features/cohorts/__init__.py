@@ -1,0 +1,1 @@
+"""Finding the group of conversations that is broken."""

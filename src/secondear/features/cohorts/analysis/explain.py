@@ -1,0 +1,156 @@
+"""Each metric's cohorts as findings: grouped, measured, and checked for the mix of calls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import exp, log
+
+import numpy as np
+import polars as pl
+
+from secondear.features.cohorts.analysis.cells import Terms
+from secondear.features.cohorts.analysis.findings import Effect, Example, Finding
+from secondear.features.cohorts.analysis.phrases import clause, cohort_name
+from secondear.features.cohorts.analysis.search import Search
+from secondear.records.cohort import Cohort
+from secondear.stats import contrasts
+from secondear.stats.arrays import Mask
+
+_LEVEL = 0.01
+_VANISHED = 1 / 3
+_EXAMPLES = 3
+
+
+@dataclass
+class _Group:
+    terms: Terms
+    searches: list[Search] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explainer:
+    searches: Sequence[Search]
+    frame: pl.DataFrame
+    verdicts: Mapping[str, str]
+    baseline: str | None
+    tested: int
+
+    def findings(self) -> list[tuple[Finding, Mask]]:
+        """Each with its rows. The largest excess, in spreads of its metric, is first; good news is last."""
+        ranked = []
+        for group in self._groups():
+            effects = {search: self._effect(search, group.terms) for search in group.searches}
+            effects = {
+                search: one
+                for search, one in effects.items()
+                if search.is_large(one.mean, one.reference_mean)
+                and (one.difference.low or 0) * (one.difference.high or 0) > 0
+            }
+            if not effects:
+                continue
+            ranks = {
+                s: (e.worse is False, -abs(e.excess) / s.values[s.known].std()) for s, e in effects.items()
+            }
+            lead, *others = sorted(effects, key=lambda search: ranks[search])
+            finding = self._finding(lead, group.terms, effects[lead], [effects[one] for one in others])
+            ranked.append((ranks[lead], finding, lead.mask(group.terms)))
+        return [(finding, rows) for _, finding, rows in sorted(ranked, key=lambda one: one[0])]
+
+    def _groups(self) -> list[_Group]:
+        found = [(search, terms) for search in self.searches for terms in search.cohorts(self.tested)]
+        groups: list[_Group] = []
+        for search, terms in sorted(found, key=lambda one: -one[0].evidence(one[1], one[0].known)):
+            if not (group := next((one for one in groups if self._explains(one, search, terms)), None)):
+                groups.append(group := _Group(terms))
+            if search not in group.searches:
+                group.searches.append(search)
+        return groups
+
+    def _explains(self, group: _Group, search: Search, terms: Terms) -> bool:
+        if group.terms == terms:
+            return True
+        names = [search.columns.attributes[place].name for place, _ in group.terms]
+        return (
+            search not in group.searches
+            and search.metric.name not in names
+            and search.evidence(group.terms, search.known) >= log(self.tested / _LEVEL)
+            and search.evidence(terms, search.known & ~search.mask(group.terms)) < log(self.tested / _LEVEL)
+        )
+
+    def _effect(self, search: Search, terms: Terms) -> Effect:
+        own, other = search.sides(terms, search.known)
+        rows, better = own | other, search.metric.better
+        ratio, difference = contrasts.contrast(
+            search.values[rows], own[rows], search.clusterings(terms, rows), search.is_rate
+        )
+        mean, reference = (float(search.values[side].mean()) for side in (own, other))
+        return Effect(
+            metric=search.metric.name,
+            n=int(own.sum()),
+            ratio=ratio,
+            difference=difference,
+            mean=mean,
+            reference_mean=reference,
+            reference_n=int(other.sum()),
+            is_rate=search.is_rate,
+            excess=(mean - reference) * int(own.sum()),
+            q=min(1.0, exp(log(self.tested) - search.evidence(terms, search.known))),
+            worse=better and (mean > reference) == (better == "lower"),
+            verdict=self.verdicts.get(search.metric.name),
+        )
+
+    def _finding(self, search: Search, terms: Terms, effect: Effect, related: list[Effect]) -> Finding:
+        parts = [(search.columns.attributes[place], span) for place, span in terms]
+        cohort = {attribute.name: attribute.label(span) for attribute, span in parts}
+        selections = [attribute.selection(span) for attribute, span in parts]
+        selection = Cohort(
+            where=tuple(condition for one in selections for condition in one.where),
+            since=next((one.since for one in selections if one.since), None),
+            until=next((one.until for one in selections if one.until), None),
+        )
+        own, other = search.sides(terms, search.known)
+        sign = np.sign(effect.excess)
+        return Finding(
+            **vars(effect),
+            cohort=cohort,
+            sentence=f"{cohort_name(cohort)}: {clause(effect, self.baseline)}",
+            selection=None if any(attribute.is_derived for attribute, _ in parts) else selection,
+            related=related,
+            warnings=_mix_warnings(search, terms, effect),
+            examples=self._examples(search, own, sign, 0.9),
+            reference_examples=self._examples(search, other, sign, 0.5),
+        )
+
+    def _examples(self, search: Search, side: Mask, sign: float, quantile: float) -> list[Example]:
+        """Around a quantile: telling ones from the cohort, and typical ones from the other side."""
+        rows = np.flatnonzero(side)
+        rows = rows[:: len(rows) // 10_000 + 1]
+        rows = rows[np.argsort(sign * search.values[rows], kind="stable")]
+        end = (
+            len(rows) if search.is_rate and quantile > 0.5 else max(_EXAMPLES, int(quantile * len(rows)) + 1)
+        )
+        listed = self.frame.select(name for name in ("id", "key", "opening") if name in self.frame)
+        return [
+            (listed.row(row, named=True) if listed.width else {}) | {"value": float(search.values[row])}
+            for row in rows[end - _EXAMPLES : end][::-1].tolist()
+        ]
+
+
+def _mix_warnings(search: Search, terms: Terms, effect: Effect) -> list[str]:
+    own, other = search.sides(terms, search.known)
+    rows, crude, found = own | other, effect.mean - effect.reference_mean, []
+    inseparable: list[str] = []
+    taken = slice(None) if rows.all() else np.flatnonzero(rows)
+    values, inside = search.values[taken], np.flatnonzero(own[taken])
+    for place, attribute in enumerate(search.columns.attributes):
+        if place in dict(terms) or attribute.name == effect.metric:
+            continue
+        if not (held := contrasts.held_fixed(values, inside, attribute.codes[taken].astype(np.intp))):
+            inseparable.append(attribute.name)
+        elif held[0] / crude < _VANISHED and abs(crude - held[0]) > 3 * held[1]:
+            change = "reverses" if held[0] / crude < 0 and abs(held[0]) > 2 * held[1] else "vanishes"
+            found.append(f"The difference {change} once the mix of {attribute.name} is held fixed.")
+    if inseparable and search.baseline is None:
+        found.append(
+            f"It cannot be told apart from {' or '.join(inseparable)}, which picks the same conversations."
+        )
+    return found

@@ -1,0 +1,152 @@
+"""Which group of conversations is broken?"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import polars as pl
+
+from secondear.features.cohorts.analysis.cells import MOST_CELLS, Cells
+from secondear.features.cohorts.analysis.columns import columns_of, lacks_intent
+from secondear.features.cohorts.analysis.explain import Explainer
+from secondear.features.cohorts.analysis.findings import CohortsResult, Finding
+from secondear.features.cohorts.analysis.search import Search
+from secondear.pipeline.observations import Picking, observe
+from secondear.pipeline.rows import rows_named
+from secondear.pipeline.trust import standing_of
+from secondear.records.cohort import Cohort
+from secondear.records.errors import InputError
+from secondear.records.observations import Observations
+from secondear.scorers.embedding import MODEL, embedder
+from secondear.stats.arrays import Mask
+from secondear.store import cohorts as stored
+from secondear.store import conversations
+from secondear.text.topics import topics
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths, check_names
+
+_LEAST_OPENINGS = 50
+_TAGGED_AT_ONCE = 500
+
+
+def cohorts(
+    *sources: PathLike | Sequence[PathLike],
+    metric: Sequence[str] | str = (),
+    by: Sequence[str] | str = (),
+    depth: int = 2,
+    baseline: str | None = None,
+    topic_model: str | None = None,
+    save: str | None = None,
+    finding: int = 1,
+    seed: int = 0,
+    **picking: Unpack[Picking],
+) -> CohortsResult:
+    """Searches cohorts of up to `depth` attributes. `save` keeps that `finding` under a name."""
+    check_names(picking, Picking.__annotations__)
+    if depth not in (1, 2, 3):
+        raise InputError("--depth must be 1, 2 or 3")
+    space, paths, by = Workspace(picking.get("workspace")), as_paths(sources), as_list(by)
+    data = observe(space, paths, picking)
+    wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
+    derived = ["topic"] if wants_topic and "topic" not in data.frame else []
+    data = _with_topics(data, topic_model, seed) if derived else data
+    result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
+    if save is None:
+        return result
+    if not 1 <= finding <= len(result.findings):
+        raise InputError(f"There is no finding {finding} to save; the search gives {len(result.findings)}.")
+    found = result.findings[finding - 1]
+    if paths and not found.selection:
+        raise InputError(
+            "This finding rests on a derived attribute. Import the conversations, and save it then."
+        )
+    keys = [] if found.selection else data.frame["key"].filter(members[finding - 1]).to_list()
+    return replace(result, saved=_save(space, save, found, as_list(picking.get("where", ())), keys))
+
+
+def saved_cohorts(*, workspace: PathLike | None = None) -> list[Cohort]:
+    with Workspace(workspace).database.reading() as db:
+        return list(stored.by_name(db).values())
+
+
+def search(
+    data: Observations,
+    space: Workspace,
+    metrics: Sequence[str] = (),
+    by: Sequence[str] = (),
+    depth: int = 2,
+    baseline: str | None = None,
+    derived: Sequence[str] = (),
+) -> tuple[CohortsResult, list[Mask]]:
+    """With each finding's rows."""
+    earlier = rows_named(data, baseline, "--baseline", space.selection).to_numpy() if baseline else None
+    if earlier is not None and earlier.all():
+        raise InputError(f'--baseline "{baseline}" takes in every conversation, which leaves none to compare')
+    columns = columns_of(data, metrics, by, space.settings.zone, derived)
+    cells = Cells(columns.attributes, columns.searched, depth)
+    searches = [
+        Search(
+            columns=columns, cells=cells, metric=one, values=data.frame[one.name].to_numpy(), baseline=earlier
+        )
+        for one in columns.metrics
+    ]
+    tested = sum(one.tested for one in searches)
+    verdicts: dict[str, str] = {name: standing_of(space.verdicts(), data, name).name for name in data.judged}
+    found = Explainer(
+        searches=searches, frame=data.frame, verdicts=verdicts, baseline=baseline, tested=tested
+    ).findings()
+    notes = [*data.notes, *columns.notes]
+    if cells.left_out:
+        notes.append(
+            f"Left out {cells.left_out:,} combinations of attributes that have over {MOST_CELLS:,} cohorts."
+        )
+    result = CohortsResult(
+        findings=[one for one, _ in found],
+        conversations=data.frame.height,
+        tested=tested,
+        metrics=[one.metric.name for one in searches if one.tested],
+        attributes=[columns.attributes[place].name for place in columns.searched],
+        baseline=baseline,
+        warnings=notes,
+    )
+    return result, [rows for _, rows in found]
+
+
+def _with_topics(data: Observations, model: str | None, seed: int) -> Observations:
+    if (
+        "opening" not in data.frame
+        or len(texts := data.frame["opening"].cast(pl.String).drop_nulls()) < _LEAST_OPENINGS
+    ):
+        return data
+    embed = embedder(model)
+    names = dict(zip(texts, topics(texts.to_list(), embed, seed), strict=True))
+    note = "The topic is derived from the callers' opening turns" + (
+        "."
+        if embed
+        else f", by their words alone. --topic-model {MODEL} fetches a model that groups them by meaning."
+    )
+    topic = pl.col("opening").cast(pl.String).replace_strict(names, default=None)
+    return replace(data, frame=data.frame.with_columns(topic=topic), notes=(*data.notes, note))
+
+
+def _save(space: Workspace, name: str, found: Finding, within: Sequence[str], keys: Sequence[str]) -> Cohort:
+    """What no condition can describe is kept as a tag on today's members."""
+    if not re.fullmatch(r"[\w-]{1,60}", name):
+        raise InputError("--save needs a name of up to 60 letters, digits, - and _")
+    tag = _tag(name)
+    cohort = found.selection or Cohort(where=(f"{tag}=yes",))
+    within = [f"{one.key}{one.comparison}{one.value}" for one in space.selection(within).conditions]
+    cohort = replace(cohort, name=name, where=(*within, *cohort.where))
+    with space.database.writing() as db:
+        if tag in map(_tag, stored.by_name(db)):
+            raise InputError(f'A cohort named "{name}" is saved already; choose another name.')
+        stored.add(db, cohort)
+        for start in range(0, len(keys), _TAGGED_AT_ONCE):
+            members = conversations.with_keys(db, keys[start : start + _TAGGED_AT_ONCE]).values()
+            conversations.save(db, [replace(one, tags={**one.tags, tag: "yes"}) for one in members])
+    return cohort
+
+
+def _tag(name: str) -> str:
+    return f"in_{name.lower().replace('-', '_')}"

@@ -1,0 +1,58 @@
+"""Cohorts in words."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.padding import Padding
+
+from secondear.features.cohorts.analysis import phrases
+from secondear.features.cohorts.analysis.findings import CohortsResult
+from secondear.records.cohort import Cohort
+from secondear.render.numbers import counted
+from secondear.render.terminal import table, text
+
+_SHOWN = 10
+
+
+def headline(result: CohortsResult) -> str:
+    if not result.tested:
+        return "No cohort is large enough to test"
+    count = len(result.findings)
+    return (
+        f"{counted(count, 'cohort')} {'stands' if count == 1 else 'stand'} out"
+        if count
+        else "No cohort stands out"
+    )
+
+
+def scope(result: CohortsResult) -> str:
+    return (
+        f"{counted(result.tested, 'comparison')} with "
+        f"{f'the baseline {result.baseline}' if result.baseline else 'the rest'}, "
+        f"on {counted(result.conversations, 'conversation')} and {counted(len(result.metrics), 'metric')}. "
+        f"Attributes: {', '.join(result.attributes) or 'none'}."
+    )
+
+
+def cohorts_summary(result: CohortsResult) -> Iterator[RenderableType]:
+    yield text(f"{headline(result)}.", "bold")
+    yield text(scope(result), "dim")
+    for number, found in enumerate(result.findings[:_SHOWN], 1):
+        lines = [
+            *(text(f"Also {phrases.clause(one, result.baseline)}") for one in found.related),
+            *(text(warning, "yellow") for warning in found.warnings),
+            text(f"For example: {', '.join(str(one.get('id')) for one in found.examples)}", "dim"),
+        ]
+        yield text(f"\n{number}. {found.sentence}", "bold")
+        yield from (Padding(line, (0, 0, 0, 3), expand=False) for line in lines)
+    if len(result.findings) > _SHOWN:
+        yield text(f"\n--out and --json have the other {len(result.findings) - _SHOWN}.")
+    if result.saved:
+        yield text(f"\nSaved. Use it as --where cohort={result.saved.name}")
+
+
+def saved_summary(saved: Sequence[Cohort]) -> Iterator[RenderableType]:
+    rows = table("Cohort", "Where", "Since", "Until")
+    for one in saved:
+        rows.add_row(*(text(cell or "") for cell in (one.name, "; ".join(one.where), one.since, one.until)))
+    yield rows if saved else text('No cohort is saved. "secondear cohorts --save NAME" saves a finding.')

@@ -1,0 +1,1 @@
+"""Planted defects, who hears them, and the review queue."""

@@ -1,0 +1,77 @@
+"""The flagged calls that are most worth a person's time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from secondear.records.incidents import SEVERE
+from secondear.records.routing import ScreenRecord
+from secondear.records.score import Moment
+from secondear.records.scored import ScoredConversation
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueItem:
+    id: str
+    key: str
+    source: str
+    cause: str
+    severity: float
+    moment: Moment | None  # the worst of that cause
+    other_causes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CauseGroup:
+    cause: str
+    waiting: int  # all such calls, whether they fit or not
+    items: list[QueueItem]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewResult:
+    groups: list[CauseGroup]
+    waiting: int
+    hours: float
+    minutes_per_call: float
+    screens: list[ScreenRecord] = field(default_factory=list)
+    skipped_screens: list[str] = field(default_factory=list)  # whose calls are no longer queued
+
+    @property
+    def items(self) -> list[QueueItem]:
+        return [item for group in self.groups for item in group.items]
+
+
+def review_queue(
+    conversations: Iterable[ScoredConversation], hours: float, minutes_per_call: float
+) -> ReviewResult:
+    """The worst calls that fit the time. Each cause's worst comes first, so that no cause goes unheard."""
+    by_cause: dict[str, list[QueueItem]] = {}
+    items = (_item(scored) for scored in conversations if scored.needs_review and not scored.review)
+    for item in sorted(items, key=lambda item: (-item.severity, item.id, item.key)):
+        by_cause.setdefault(item.cause, []).append(item)
+    ranked = sorted(
+        (place > 0, -item.severity, item.id, item.key)
+        for own in by_cause.values()
+        for place, item in enumerate(own)
+    )
+    fitting = {key for *_, key in ranked[: max(1, int(hours * 60 / minutes_per_call + 1e-9))]}
+    groups = [
+        CauseGroup(cause=cause, waiting=len(own), items=[item for item in own if item.key in fitting])
+        for cause, own in by_cause.items()
+    ]
+    return ReviewResult(groups=groups, waiting=len(ranked), hours=hours, minutes_per_call=minutes_per_call)
+
+
+def _item(scored: ScoredConversation) -> QueueItem:
+    reasons = scored.review_reasons
+    worst = max((m for m in scored.moments if m.kind in reasons), key=lambda m: m.severity, default=None)
+    cause = worst.kind if worst else reasons[0]
+    return QueueItem(
+        id=scored.id,
+        key=scored.conversation.key,
+        source=scored.conversation.source,
+        cause=cause,
+        severity=worst.severity if worst else SEVERE,
+        moment=worst,
+        other_causes=[reason for reason in reasons if reason != cause],
+    )

@@ -1,0 +1,100 @@
+"""`sensitivity` in words."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from secondear.features.defects.analysis.sensitivity import Cell, Route, SensitivityResult
+from secondear.records.estimate import Estimate
+from secondear.render import numbers, wording
+from secondear.render.terminal import estimate_text, table, text
+
+_VERDICTS = {
+    "non_inferior": "as good as people",
+    "worse": "worse than people",
+    "inconclusive": "inconclusive",
+}
+
+
+def headline(result: SensitivityResult) -> str:
+    judges = list(dict.fromkeys(route.judge for route in result.routing))
+    heard = {judge: [route.heard for route in result.routing if route.judge == judge] for judge in judges}
+    parts = [
+        f"{judge} is shown to hear {sum(own)} of {numbers.counted(len(own), 'defect')}"
+        for judge, own in heard.items()
+    ]
+    return f"{'; '.join(parts)}." if parts else "No judge has scored these clips."
+
+
+def listener(cell: Cell) -> str:
+    return "the signal screen" if cell.kind == "screen" else f"{cell.source} on {cell.dimension}"
+
+
+def verdict(cell: Cell) -> str:
+    more = f", about {numbers.counted(cell.more_clips, 'more clip')}" if cell.more_clips else ""
+    return _VERDICTS.get(cell.verdict or "", "") + more
+
+
+def sentences(cell: Cell) -> list[str]:
+    by_severity = "; ".join(f"{name} {_share(estimate)}" for name, estimate in cell.by_severity.items())
+    lines = [f"Noticed: {_share(cell.recall)}."]
+    if by_severity:
+        lines.append(f"By severity: {by_severity}.")
+    if (fall := cell.mean_fall).value is not None:
+        lines.append(
+            f"Mean fall of the score: {fall.value:z.2f} ({numbers.interval(fall, 'change')}, n = "
+            f"{fall.n:,} calls)."
+        )
+    meaning = ""
+    if cell.recall.value and cell.hears is not None:
+        meaning = " So it does hear this defect." if cell.hears else " So its recall may be chance."
+    lines.append(f"False alarms on the originals: {_share(cell.false_alarms)}.{meaning}")
+    if cell.kind != "people":
+        lines.append(
+            "Recall minus people's: "
+            f"{_share(cell.against_people)}{f': {verdict(cell)}' * bool(cell.verdict)}."
+        )
+    return lines
+
+
+def sensitivity_summary(result: SensitivityResult) -> Iterator[RenderableType]:
+    yield text(headline(result), "bold")
+    yield text(
+        f"{numbers.counted(result.damaged, 'damaged clip')} of "
+        f"{numbers.counted(result.originals, 'call')}. A score notices when it falls by a point or more "
+        "(on a long scale, a quarter of its range). Each listener's keenest dimension:",
+        "dim",
+    )
+    routes = {(route.judge, route.defect): route for route in result.routing}
+    for source in dict.fromkeys(cell.source for cell in result.results):
+        rows = table(source, "Dimension", "Noticed (95% interval)", "False alarms", "", "")
+        own = [cell for cell in result.results if cell.source == source]
+        for defect in dict.fromkeys(cell.defect for cell in own):
+            cell = max(
+                (cell for cell in own if cell.defect == defect), key=lambda cell: cell.recall.value or 0
+            )
+            rows.add_row(
+                text(wording.fault_name(defect)),
+                text(cell.dimension if cell.recall.value else "none"),
+                estimate_text(cell.recall, "share"),
+                text(numbers.number(cell.false_alarms.value, "share")),
+                text(verdict(cell), "red" * (cell.verdict == "worse")),
+                _destination(routes.get((source, defect))),
+            )
+        yield ""
+        yield rows
+
+
+def _destination(route: Route | None) -> RenderableType:
+    if not route:
+        return ""
+    return text("goes to people", "yellow") if route.to_people else text("left to the judge", "green")
+
+
+def _share(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return f"unknown, as {estimate.reason}"
+    return (
+        f"{numbers.number(estimate.value, 'share')} ({numbers.interval(estimate, 'share')}, n = "
+        f"{estimate.n:,})"
+    )

@@ -1,0 +1,1 @@
+"""Labels, and the small judges that are trained on them."""

@@ -1,0 +1,1 @@
+"""The feature's statistics. Nothing here touches the store."""

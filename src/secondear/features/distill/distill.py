@@ -1,0 +1,239 @@
+"""Training a small judge on labels, testing it, and keeping it in the workspace."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, Unpack, get_args
+
+import numpy as np
+from scipy.special import expit
+
+from secondear.features.distill.analysis.comparison import (
+    DistillResult,
+    HeldOutTest,
+    cases_of,
+    cheapest_of,
+    groups_of,
+)
+from secondear.features.distill.label_gathering import Gathered, gather, target_of
+from secondear.pipeline.observations import Picking
+from secondear.records.errors import InputError
+from secondear.records.labels import Distilled, Features, Label, Target
+from secondear.records.progress import OnProgress, quietly
+from secondear.scorers import embedding
+from secondear.scorers.small import saved, tuned
+from secondear.scorers.small.linear import embedder_named
+from secondear.scorers.small.training import Trained, calibrated, quality, train_linear
+from secondear.stats.arrays import Indexes
+from secondear.stats.cascade import thresholds_for
+from secondear.stats.folds import folds_of
+from secondear.store import recipes
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths, check_names
+
+_FOLDS = 5
+_LEAST_LABELS, _LEAST_A_SIDE = 50, 15
+_FEW_TO_TEST = 20
+
+
+def distill(
+    *sources: PathLike | Sequence[PathLike],
+    label: str,
+    test: Sequence[PathLike] | PathLike = (),
+    name: str | None = None,
+    teacher: Sequence[str] | str = (),
+    threshold: float | None = None,
+    features: Features | Literal["auto"] = "auto",
+    base_model: str | None = None,
+    epochs: int = 2,
+    max_loss: float = 0.02,
+    max_missed: float = 0.2,
+    seed: int = 0,
+    on_progress: OnProgress = quietly,
+    **picking: Unpack[Picking],
+) -> DistillResult:
+    """The judge is then `small:NAME`, and its cascade `cascade:NAME`. Without `test`, a fifth is held out."""
+    check_names(picking, Picking.__annotations__)
+    name = name or re.sub(r"[^\w-]+", "_", label)[:64]
+    _check(name, features, epochs, max_loss, max_missed)
+    space, teachers = Workspace(picking.get("workspace")), as_list(teacher)
+    found = gather(space, as_paths(sources), label, teachers, picking)
+    target = target_of(space, found, threshold)
+    _require_enough(found.labels, target)
+    apart = gather(space, as_paths([test]), label, teachers, picking) if test else None
+    warnings = found.warnings + (apart.warnings if apart else [])
+    taught, held = _split(found, apart, target, seed, warnings)
+    if apart:
+        _require_enough(taught, target)
+    values, texts = np.array([one.value for one in taught]), [one.conversation.transcript for one in taught]
+    folds = folds_of(groups_of(taught), target.flagged(values), _FOLDS, seed)
+    folder = space.judges_folder / name
+    base_model = str(Path(base_model).absolute()) if base_model and Path(base_model).is_dir() else base_model
+    with TemporaryDirectory() as adapter:
+        if features == "lora":
+            model = tuned.Tuned(
+                base_model=base_model or tuned.BASE_MODEL, adapter=Path(adapter), target=target
+            )
+            trained = _fine_tuned(model, taught, folds, epochs, seed, on_progress)
+        else:
+            base_model = base_model or embedding.MODEL
+            kinds = _kinds(features, base_model, warnings)
+            trained = train_linear(texts, values, folds, target, kinds, base_model, on_progress)
+        large = found.labelling.teacher(found.labels)
+        distilled = _described(trained, taught, target, large, max_loss, max_missed)
+        saved.save(folder, _with_teacher(space, distilled, found, large), trained.predictor)
+    judge, started_s = saved.load(folder), time.process_time()
+    chance, scores = judge.predict([one.conversation.transcript for one in held])
+    cpu_s_each = (time.process_time() - started_s) / len(held)
+    testing = HeldOutTest(
+        labels=held,
+        chance=chance,
+        scores=scores,
+        distilled=distilled,
+        base_rate=float(target.flagged(values).mean()),
+        teacher=large,
+        seed=seed,
+    )
+    options, tested = testing.options(cpu_s_each, max_loss, max_missed), testing.of_small_judge()
+    if tested.recall.n < _FEW_TO_TEST:
+        warnings.append(f"Only {tested.recall.n} held-out labels are flagged, so the intervals are wide.")
+    return DistillResult(
+        judge=judge.source.name,
+        fingerprint=judge.source.fingerprint,
+        path=folder,
+        flags=str(target),
+        features=trained.features,
+        cross_validation=trained.tried,
+        labels=dict(Counter(one.origin for one in (*taught, *held))),
+        trained_on=len(taught),
+        flag_above=distilled.flag_above,
+        test=tested,
+        baselines=testing.baselines(),
+        agreement_with_teacher=testing.agreement(with_people=False),
+        agreement_with_people=testing.agreement(with_people=True),
+        teacher=large,
+        max_loss=max_loss,
+        max_missed=max_missed,
+        thresholds=distilled.thresholds,
+        options=options,
+        cheapest=cheapest_of(options),
+        warnings=warnings,
+        failed=found.failed + (apart.failed if apart else []),
+    )
+
+
+def _check(name: str, features: str, epochs: int, max_loss: float, max_missed: float) -> None:
+    if not re.fullmatch(r"[\w-]{1,64}", name):
+        raise InputError("--name takes up to 64 letters, digits, hyphens and underscores")
+    if features not in ("auto", *get_args(Features)):
+        raise InputError(f'--features "{features}" is not known; use auto, {", ".join(get_args(Features))}')
+    if not (0 < max_loss < 1 and 0 < max_missed <= 1 and epochs >= 1):
+        raise InputError("--max-loss and --max-missed are shares such as 0.02, and --epochs is 1 or more")
+    if features == "lora":
+        tuned.require_libraries()
+
+
+def _require_enough(labels: Sequence[Label], target: Target) -> None:
+    flagged, rest = (
+        len({one.group for one in labels if target.flagged(one.value) == side}) for side in (True, False)
+    )
+    if len(labels) < _LEAST_LABELS or min(flagged, rest) < _LEAST_A_SIDE:
+        raise InputError(
+            f"Too few labels to train on: {len(labels):,}, from {flagged:,} different users or conversations "
+            f"where {target}, and {rest:,} where not. It takes at least {_LEAST_LABELS}, with "
+            f"{_LEAST_A_SIDE} on each side, and several hundred to do well. "
+            '"secondear label panel" gets more.'
+        )
+
+
+def _split(
+    found: Gathered, apart: Gathered | None, target: Target, seed: int, warnings: list[str]
+) -> tuple[list[Label], list[Label]]:
+    held = apart.labels if apart else []
+    if not apart:
+        flagged = target.flagged(np.array([one.value for one in found.labels]))
+        folds = folds_of(groups_of(found.labels), flagged, _FOLDS, seed + 1)
+        held = [one for one, fold in zip(found.labels, folds, strict=True) if fold == _FOLDS - 1]
+    groups = {one.group for one in held}
+    taught = [one for one in found.labels if one.group not in groups]
+    if apart and (shared := len(found.labels) - len(taught)):
+        warnings.append(
+            f"{shared:,} labels share a user or a transcript with --test, and were not trained on."
+        )
+    return taught, held
+
+
+def _kinds(features: Features | Literal["auto"], base_model: str, warnings: list[str]) -> list[Features]:
+    if features != "auto":
+        return [features]
+    try:
+        embedder_named(base_model)
+    except InputError as error:
+        if base_model != embedding.MODEL:
+            raise
+        warnings.append(f"Only n-grams were tried. {error}")
+        return ["ngrams"]
+    return ["ngrams", "embeddings", "both"]
+
+
+def _fine_tuned(
+    model: tuned.Tuned,
+    labels: Sequence[Label],
+    folds: Indexes,
+    epochs: int,
+    seed: int,
+    on_progress: OnProgress,
+) -> Trained:
+    """One fold calibrates it, as tuning five times would take too long."""
+    values, held_out = np.array([one.value for one in labels]), folds == 0
+    texts = [
+        [one.conversation.transcript for one in compress(labels, side)] for side in (~held_out, held_out)
+    ]
+    model.train(texts[0], values[~held_out], epochs, seed, on_progress)
+    raw = model.raw(texts[1])
+    return Trained(
+        predictor=model,
+        features="lora",
+        base_model=model.base_model,
+        held_out=held_out,
+        raw=raw,
+        tried={"lora": quality(raw, values[held_out], model.target)},
+    )
+
+
+def _described(
+    trained: Trained,
+    taught: Sequence[Label],
+    target: Target,
+    teacher: str | None,
+    max_loss: float,
+    max_missed: float,
+) -> Distilled:
+    labels = list(compress(taught, trained.held_out))
+    values = np.array([one.value for one in labels])
+    log_odds, rating = calibrated(trained.raw, values, target)
+    chance = expit(log_odds(trained.raw))
+    count, ranked = int(target.flagged(values).sum()), np.sort(chance)[::-1]
+    return Distilled(
+        target=target,
+        features=trained.features,
+        base_model=trained.base_model,
+        log_odds=log_odds,
+        rating=rating,
+        flag_above=float(ranked[count - 1 : count + 1].mean()),
+        thresholds=thresholds_for(cases_of(labels, chance, target, teacher), max_loss, max_missed),
+        labels=dict(Counter(one.origin for one in taught)),
+    )
+
+
+def _with_teacher(space: Workspace, distilled: Distilled, found: Gathered, teacher: str | None) -> Distilled:
+    if not (teacher and distilled.target.question):
+        return distilled
+    own = found.labelling.sources[teacher].fingerprint
+    with space.database.reading() as db:
+        return replace(distilled, teacher=recipes.by_fingerprint(db).get(own), teacher_fingerprint=own)

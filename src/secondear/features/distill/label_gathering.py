@@ -1,0 +1,73 @@
+"""The labels on one metric, from files or from the workspace, for training and for export."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from secondear.features.distill.analysis.labelling import Labelling
+from secondear.features.importing.import_data import import_data
+from secondear.pipeline.observations import Picking
+from secondear.records.conversation import Failure
+from secondear.records.labels import Label, Target
+from secondear.records.selection import field_name
+from secondear.store import recipes, rounds
+from secondear.workspace import Workspace
+from secondear.workspace.selecting import selected
+
+_PERCEIVED = {"perceived_error": "no_perceived_error"}
+
+
+@dataclass(frozen=True)
+class Gathered:
+    labelling: Labelling
+    labels: list[Label]
+    failed: list[Failure]
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if disputed := self.labelling.disputed:
+            found.append(f"{disputed:,} are disputed, and were left out until a person settles them.")
+        if wordless := self.labelling.wordless:
+            found.append(f"{wordless:,} have a label but no transcript, and were left out.")
+        return found
+
+
+def gather(
+    space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: Picking
+) -> Gathered:
+    selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
+    with _holding(space, paths, picking) as (own, failed):
+        own.require_conversations()
+        for spelling in dict.fromkeys((_PERCEIVED.get(field_name(name, ()), name), name)):
+            labelling = Labelling(name=spelling, teachers=teachers)
+            if labels := labelling.labels(selected(own.all_scored(unbiased=True), selection)):
+                return Gathered(labelling, labels, failed)
+    raise labelling.why_none()
+
+
+def target_of(space: Workspace, found: Gathered, threshold: float | None) -> Target:
+    """With the question's wording, where a judge or a round had it."""
+    target = found.labelling.target(found.labels, threshold)
+    if not target.metric.definition:
+        return target
+    with space.database.reading() as db:
+        asked = [one.rubric for one in recipes.by_fingerprint(db).values()]
+        asked += [one.rubric for one in rounds.every(db).values()]
+    texts = {d.metric.definition: d.text for rubric in asked for d in rubric.dimensions}
+    return replace(target, question=texts.get(target.metric.definition))
+
+
+@contextmanager
+def _holding(
+    space: Workspace, paths: Sequence[str], picking: Picking
+) -> Iterator[tuple[Workspace, list[Failure]]]:
+    """A workspace that holds the conversations, and those that could not be read."""
+    if not paths:
+        yield space, []
+        return
+    with Workspace.scratch(space.settings) as scratch:
+        yield (
+            scratch,
+            import_data(paths, workspace=scratch, table_options=picking.get("table_options")).failed,
+        )

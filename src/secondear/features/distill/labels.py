@@ -1,0 +1,140 @@
+"""`label panel` and `label export`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+from secondear.features.distill.analysis.labelling import is_disputed
+from secondear.features.distill.label_gathering import gather, target_of
+from secondear.features.rounds.rounds import NewRound, NothingToDraw, create_round
+from secondear.formats.export import write_rows
+from secondear.pipeline.observations import Picking
+from secondear.pipeline.sampling import in_drawn_order
+from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.score import Metric
+from secondear.records.spending import Confirm, spending_for
+from secondear.scorers.small.chat_form import answer_of, question_for
+from secondear.store import samples
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.export import ExportResult
+from secondear.workspace.selecting import selected
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelResult:
+    judges: list[str]
+    sampled: int
+    agreed: int
+    disputed: int
+    cost_usd: float | None
+    round: NewRound | None
+    warnings: list[str] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
+
+
+def label_by_panel(
+    *,
+    judge: Sequence[str] | str,
+    rubric: PathLike = "perceived_error",
+    size: int = 900,
+    rater: Sequence[str] | str = (),
+    check: float = 0.1,
+    seed: int = 0,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    confirm: Confirm | None = None,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    workspace: PathLike | None = None,
+    on_progress: OnProgress = quietly,
+) -> PanelResult:
+    """Model judges score a random sample. Disputes, and the share `check` of the rest, go to a round."""
+    from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+
+    space, judges, source = Workspace(workspace), as_list(judge), os.fspath(rubric)
+    if not judges or size < 1 or not 0 <= check <= 1:
+        raise InputError(
+            "Give one --judge MODEL or more, a --size of 1 or more, and --check as a share such as 0.1"
+        )
+    space.require_conversations()
+    spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
+    panel = Panel.of(space, judges, [source], "timeline", spending)
+    chosen = selected(space.all_scored(), space.selection(where, since, until))
+    every = in_drawn_order((one.conversation for one in chosen if not panel.judges[0].obstacle(one)), seed)
+    if not (keys := every[:size]):
+        raise InputError(f'No conversation has what the rubric "{panel.judges[0].rubric.name}" needs to see.')
+    judging = panel.judge_keys(keys, (), on_progress)
+    fingerprints = [one.source.fingerprint for one in panel.judges]
+    with space.database.writing() as db:
+        for one in fingerprints:
+            samples.save(db, samples.of_judge(one), dict.fromkeys(keys, len(keys) / len(every)))
+            samples.remove(db, samples.picked_for(one), keys)
+    agreed, disputed = list[str](), list[str]()
+    for scored in space.scored(keys, fingerprints):
+        if len(scored.by_judge) == len(fingerprints) and not any(one.failed for one in scored.assessments):
+            differ = any(
+                _differ([own[metric.name] for own in scored.by_judge.values()], metric)
+                for metric in panel.judges[0].source.metrics
+            )
+            (disputed if differ else agreed).append(scored.conversation.key)
+    warnings = ["One judge has nobody to disagree with; add another --judge."] if len(judges) == 1 else []
+    made = None
+    if for_people := disputed + agreed[: round(check * len(agreed))]:
+        try:
+            made = create_round(
+                conversation=for_people,
+                rater=rater,
+                rubric=source,
+                name="Disputed by the panel",
+                seed=seed,
+                workspace=space,
+            )
+        except NothingToDraw:
+            warnings.append("Earlier rounds hold these disputes already.")
+    return PanelResult(
+        judges=[one.source.name for one in panel.judges],
+        sampled=len(keys),
+        agreed=len(agreed),
+        disputed=len(disputed),
+        cost_usd=judging.usage.cost_usd,
+        round=made,
+        warnings=warnings + (made.warnings if made else []),
+        failed=judging.failed,
+    )
+
+
+def export_labels(
+    *sources: PathLike | Sequence[PathLike],
+    label: str,
+    out: PathLike,
+    teacher: Sequence[str] | str = (),
+    **picking: Unpack[Picking],
+) -> ExportResult:
+    """Writes training data in OpenAI's chat form, with each label's origin."""
+    check_names(picking, Picking.__annotations__)
+    space = Workspace(picking.get("workspace"))
+    found = gather(space, as_paths(sources), label, as_list(teacher), picking)
+    target = target_of(space, found, None)
+    rows = (
+        {
+            "id": one.conversation.id,
+            "messages": [
+                *question_for(target, one.conversation.transcript),
+                {"role": "assistant", "content": answer_of(target, one.value)},
+            ],
+            "metadata": {"value": one.value, "label_origin": one.origin, "labelled_by": one.by},
+        }
+        for one in found.labels
+    )
+    return ExportResult(path=Path(out), rows=write_rows(rows, Path(out), "jsonl"))
+
+
+def _differ(values: Sequence[float | None], metric: Metric) -> bool:
+    given = [value for value in values if value is not None]
+    return bool(given) and (len(given) < len(values) or is_disputed(given, metric))

@@ -1,0 +1,1 @@
+"""Bringing conversations, ratings and events into the workspace."""

@@ -1,0 +1,94 @@
+"""Bringing conversations, ratings and events into the workspace. Only the cheap checks are run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Unpack
+
+from secondear.features.importing.import_ratings import RatingsImport
+from secondear.features.validation.rating_sources import SheetOptions, selection_of
+from secondear.formats.tables import TableOptions
+from secondear.pipeline.events import event_measures, store_events
+from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.pipeline.sources import Sources
+from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.selection import instant
+from secondear.records.settings import AgentChannel
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths, check_names
+
+
+@dataclass(kw_only=True)
+class ImportResult:
+    conversations: int = 0
+    known_conversations: int = 0  # of those, which were there already as they are
+    ratings: int = 0  # by people
+    judge_scores: int = 0
+    unchanged: int = 0  # of those ratings and scores
+    rated_items: int = 0
+    raters: int = 0
+    dimensions: list[str] = field(default_factory=list)
+    events: int = 0
+    events_complete_until: datetime | None = None
+    event_metrics: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
+
+
+def import_data(
+    *sources: PathLike | Sequence[PathLike],
+    rubric: PathLike | None = None,
+    rules: PathLike | None = None,
+    mask: Sequence[str] | str = (),
+    complete_until: str | None = None,
+    agent_channel: AgentChannel | None = None,
+    on_progress: OnProgress = quietly,
+    **options: Unpack[SheetOptions],
+) -> ImportResult:
+    """Reads recordings, logs, traces, ratings and events. `rubric` names the wording that people answered."""
+    check_names(options, SheetOptions.__annotations__)
+    space, result = Workspace(options.get("workspace")), ImportResult()
+    selection = selection_of(space, options)
+    pipeline = Pipeline.of(
+        space, ScoringOptions(rules=rules, mask=as_list(mask), hears_audio=False), on_progress
+    )
+    until = (
+        instant("--complete-until", complete_until, space.settings.zone, days_later=1)
+        if complete_until
+        else None
+    )
+    found = Sources(
+        as_paths(sources),
+        space.settings.with_agent_channel(agent_channel),
+        options.get("table_options") or TableOptions(),
+    )
+    if found.has_conversations:
+        sheets = found.take_ratings()
+        tally = pipeline.take(found.incoming(space, selection), selection)
+        space.warn_of_demo()
+        result.conversations = tally.selected
+        result.known_conversations = tally.reused
+        result.failed = tally.failed
+    else:
+        sheets = [file.uri for file in found.others if file.named or file.kind != "other"]
+        if not (sheets or found.event_sheets):
+            raise found.unrecognised()
+    if sheets:
+        try:
+            ratings = RatingsImport(space, sheets, rubric, options)
+        except InputError as error:
+            if found.take_ratings() or found.has_conversations:
+                raise
+            raise InputError(f"{found.unrecognised(sheets)} As ratings: {error}") from None
+        vars(result).update(ratings.store())
+    for table in found.event_sheets:
+        events = store_events(space, table, until)
+        result.events += events.count
+        result.events_complete_until = events.complete_until
+        result.failed += events.failed
+    if measures := event_measures(space):
+        pipeline.join_events()
+        result.event_metrics = list(measures.metrics)
+    return result

@@ -1,0 +1,171 @@
+"""Attaching a sheet's ratings to the workspace's conversations."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from secondear.features.validation.rating_sources import SheetOptions, parse_scales, read_sheets, selection_of
+from secondear.formats.rubric_file import read_rubric
+from secondear.records.conversation import Conversation
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.score import Assessment, Metric, Score, Source, rater_source
+from secondear.records.selection import field_name
+from secondear.store import assessments, conversations, recipes
+from secondear.store.database import PAGE_ROWS
+from secondear.workspace import PathLike, Workspace
+
+
+def _as_file(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").rpartition("/")[2]
+    return re.sub(r"\.(wav|flac|mp3|opus|ogg|m4a|mp4|aac|webm)$", "", name)
+
+
+# From the strictest. A spreadsheet drops the zeros of an id like 007.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, _as_file, lambda name: _as_file(name).lstrip("0"))
+
+
+class RatingsImport:
+    def __init__(
+        self,
+        space: Workspace,
+        files: Sequence[str],
+        rubric: PathLike | None,
+        options: SheetOptions,
+        attributes: Sequence[str] = (),
+    ) -> None:
+        self._space, self._files = space, files
+        self._ratings = read_sheets(files, space, selection_of(space, options), attributes, options)
+        self._scales = {
+            False: parse_scales(options.get("scale", ()), "--scale"),
+            True: parse_scales(options.get("judge_scale", ()), "--judge-scale"),
+        }
+        self._rubric = read_rubric(os.fspath(rubric)) if rubric else None
+        with space.database.reading() as db:
+            judges = assessments.sources_in_use(db, ["judge"])
+            self._own_judges = {
+                "builtin",
+                *(s.name for s in judges if s.fingerprint in recipes.by_fingerprint(db)),
+            }
+        self._asked = {
+            metric.name: metric for source in judges for metric in source.metrics if metric.definition
+        }
+        self._source = cache(self._source_of)
+        self._warnings = list(self._ratings.notes)
+
+    def store(self) -> dict[str, Any]:
+        """All of it or none. A rating replaces what that rater said of that item and dimension before."""
+        rows = self._ratings.rows
+        if own := sorted(self._own_judges & set(rows["rater"].unique())):
+            self._warnings.append(
+                f"Left out the scores of {', '.join(own)}: the workspace keeps that judge's own."
+            )
+            rows = rows.filter(~pl.col("rater").is_in(own))
+        keys, unchanged, replaced = self._keys(), 0, 0
+        pages = rows.sort("item", "rater", "dimension", "score").with_columns(
+            page=pl.col("item") // PAGE_ROWS
+        )
+        with self._space.database.writing() as db:
+            for page in pages.partition_by("page"):
+                items = page["item"].unique().to_list()
+                page_keys = [keys[item] for item in items]
+                known, said = conversations.with_keys(db, page_keys), assessments.current(db, page_keys)
+                conversations.save(
+                    db, list({keys[i]: self._tagged(i, known.get(keys[i])) for i in items}.values())
+                )
+                made = []
+                for (item, rater, is_judge, dimension), same in groupby(
+                    page.iter_rows(), lambda row: row[:4]
+                ):
+                    given = [row[5:7] for row in same]
+                    new = _assessment(self._source(rater, is_judge, dimension), given)
+                    old = [a for a in said[keys[item]] if new.source.takes_over_from(a.source)]
+                    if any((a.source, a.input_hash) == (new.source, new.input_hash) for a in old):
+                        unchanged += len(given)
+                    else:
+                        made.append((keys[item], new))
+                        replaced += any(a.input_hash != new.input_hash for a in old)
+                assessments.add(db, made)
+        if replaced:
+            self._warnings.append(f"{replaced:,} ratings replace what the same rater gave before.")
+        return {
+            "ratings": rows.filter(is_judge=False).height,
+            "judge_scores": rows.filter(is_judge=True).height,
+            "unchanged": unchanged,
+            "rated_items": rows["item"].n_unique(),
+            "raters": rows["rater"].n_unique(),
+            "dimensions": rows["dimension"].unique().sort().to_list(),
+            "warnings": self._warnings,
+        }
+
+    def _keys(self) -> list[str]:
+        with self._space.database.reading() as db:
+            known = conversations.ids_and_keys(db)
+        lookups: list[dict[str, list[str]]] = [defaultdict(list) for _ in _SPELLINGS]
+        for id, key in known:
+            lookups[0][key].append(key)
+            for lookup, spelling in zip(lookups, _SPELLINGS, strict=True):
+                lookup[spelling(id)].append(key)
+        ids, keys, unknown = self._ratings.ids.to_list(), [], []
+        taken = {
+            key for id in ids for key in lookups[0].get(id, ())
+        }  # so that "7" does not get the call "007"
+        for id in ids:
+            loose = (
+                lookup.get(spell(id), ()) for lookup, spell in zip(lookups[1:], _SPELLINGS[1:], strict=True)
+            )
+            found = lookups[0].get(id) or next(
+                filter(None, ([k for k in ks if k not in taken] for ks in loose)), []
+            )
+            if len(found) > 1:
+                raise InputError(
+                    f'{", ".join(self._files)}: "{id}" could be any of {len(found)} conversations. '
+                    "In its place "
+                    f'write one of their keys, which "secondear export" lists: {", ".join(found[:5])}.'
+                )
+            unknown += [id] * (not found)
+            keys.append(found[0] if found else Conversation.awaited(id).key)
+        if unknown and known:
+            self._warnings.append(
+                f"{len(unknown):,} of {len(ids):,} rated items are not in the workspace, "
+                f'such as "{unknown[0]}". '
+                "Their ratings are kept, and will join a conversation of that id when one is read."
+            )
+        return keys
+
+    def _tagged(self, item: int, known: Conversation | None) -> Conversation:
+        conversation = known or Conversation.awaited(self._ratings.ids[item])
+        tags = {name: value for name, values in self._ratings.attributes.items() if (value := values[item])}
+        return replace(conversation, tags={**conversation.tags, **tags})
+
+    def _source_of(self, rater: str, is_judge: bool, dimension: str) -> Source:
+        asked = {d.name: d.metric for d in self._rubric.dimensions} if self._rubric else self._asked
+        name = field_name(dimension, asked)
+        if self._rubric and name not in asked:
+            raise InputError(
+                f'The rubric "{self._rubric.name}" has no "{dimension}", but {", ".join(asked)}.'
+            )
+        metric = (
+            Metric(name=name, definition=asked[name].definition) if name in asked else Metric(name=dimension)
+        )
+        stated = self._scales[is_judge]
+        scale = stated.get(dimension) or stated.get(None) or self._ratings.scales.get((rater, dimension))
+        if scale or self._rubric:
+            low, high = scale.ends if scale else (asked[name].low, asked[name].high)
+            metric = replace(metric, low=low, high=high)
+        return rater_source("judge" if is_judge else "person", rater, metric)
+
+
+def _assessment(source: Source, given: Sequence[tuple[float, str | None]]) -> Assessment:
+    scores = tuple(
+        Score(metric=source.metrics[0].name, value=value, reason=reason or "") for value, reason in given
+    )
+    return Assessment(source=source, input_hash=fingerprint(given), scores=scores)

@@ -1,0 +1,62 @@
+"""Signals from looks at a schedule: traffic that has stopped, and cohorts that stand out."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from statistics import median
+
+from secondear.features.cohorts.analysis.findings import Finding
+from secondear.features.monitor.analysis.streams import Signal
+
+TRAFFIC, COHORT = "traffic since ", "cohort "
+SEARCHES_A_MONTH = 30
+SEARCH_SHARE = 0.3  # of the false alerts that are allowed
+_LEAST_EXPECTED = 20
+
+
+def silence(
+    first: datetime,
+    last: datetime,
+    now: datetime,
+    least: timedelta,
+    received: Callable[[datetime, datetime], int],
+) -> list[Signal]:
+    """Nights and weekends are quiet, so it is held against the same hours on earlier days."""
+    earlier = [
+        received(last - days, min(now - days, last))
+        for days in (timedelta(days=count) for count in range(1, 8))
+        if last - days >= first
+    ]
+    if len(earlier) == 7:
+        expected = min(earlier[-1], median(earlier))
+    else:
+        expected = min(earlier) if earlier else received(last - min(now - last, least), last)
+    if now - last < least or expected < _LEAST_EXPECTED:
+        return []
+    minutes = (now - last) / timedelta(minutes=1)
+    sentence = (
+        f"No conversation has come for {minutes:,.0f} minutes, in which {expected:,.0f} or more are usual."
+    )
+    return [Signal(name=traffic_signal(last), sentence=sentence)]
+
+
+def traffic_signal(last: datetime) -> str:
+    return TRAFFIC + last.isoformat()
+
+
+def cohort_signal(found: Finding) -> str:
+    terms = ", ".join(f"{name}={value}" for name, value in sorted(found.cohort.items()))
+    return f"{COHORT}{found.metric}: {terms}"
+
+
+def broken_cohorts(findings: Sequence[Finding], false_alerts_a_month: float) -> list[Signal]:
+    level = SEARCH_SHARE * false_alerts_a_month / SEARCHES_A_MONTH
+    return [
+        Signal(
+            name=cohort_signal(one),
+            sentence=one.sentence,
+            metric=one.metric,
+            examples=[str(example["key"]) for example in one.examples if example.get("key")],
+        )
+        for one in findings
+        if one.worse and one.q <= level
+    ]

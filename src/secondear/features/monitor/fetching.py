@@ -1,0 +1,62 @@
+"""Fetching a call's recording, before its link expires."""
+
+from contextlib import closing
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from secondear.features.monitor.intake import scoring_job
+from secondear.features.monitor.lease import Lease
+from secondear.formats.conversations.reading import Read
+from secondear.formats.recordings import Recordings
+from secondear.formats.tables import TableOptions
+from secondear.formats.vendors.apis import APIS
+from secondear.pipeline.platform_import import recording_path, with_own_file, with_recording
+from secondear.records.conversation import Conversation
+from secondear.records.errors import InputError
+from secondear.store import conversations, jobs
+from secondear.text.masking import Masker
+from secondear.workspace import Workspace
+
+
+def fetch(masker: Masker | None, lease: Lease) -> None:
+    """Of two platforms' recordings, the first is kept, unless only the second has two channels."""
+    space, (job,) = lease.space, lease.jobs
+    found, errors = [], []
+    for scored, (vendor, source) in product(space.scored([job.subject], ()), job.payload.items()):
+        try:
+            found += (
+                [_heard(space, scored.conversation, vendor, **source)]
+                if len(scored.conversation.tracks) < 2
+                else []
+            )
+        except InputError as error:
+            errors.append(error)
+    if errors and not found:
+        raise errors[0]
+    unused = {str(recording_path(space, vendor, source["file"])) for vendor, source in job.payload.items()}
+    with lease.finishing() as (db, _):
+        if call := conversations.with_keys(db, [job.subject]).get(job.subject):
+            unused |= {track.uri for track in call.tracks if track.owned}
+            best = max([call, *found], key=lambda one: len(one.tracks))
+            if best is not call:
+                call = replace(call, tracks=best.tracks, audio_hash=best.audio_hash, transcription=None)
+                conversations.save(db, [masker.conversation(call) if masker else call])
+            unused -= {track.uri for track in call.tracks}
+            jobs.remove(db, [call.key], "score")
+            jobs.add(db, [scoring_job(call)])
+            if errors and len(call.tracks) < 2:
+                jobs.fail(db, lease.holder, job, str(errors[0]))
+    for uri in unused:
+        Path(uri).unlink(missing_ok=True)
+
+
+def _heard(
+    space: Workspace, call: Conversation, vendor: str, file: str, links: list[str], account: str | None
+) -> Conversation:
+    path, recordings = recording_path(space, vendor, file), Recordings([], space.settings, TableOptions())
+    if not links:  # it came with the webhook, in a layout that is not documented
+        return with_own_file(Read(conversation=call, channels="mixed"), path, recordings)
+    with closing(APIS[vendor].connect(vendor, space.settings.downloads, account, needs_key=False)) as api:
+        usable = [link for link in links if api.authorization or not link.startswith("/")]
+        return with_recording(Read(conversation=call), path, usable or links, api, recordings)

@@ -1,0 +1,124 @@
+"""Storing what has arrived, with the work that it needs, in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from secondear.features.monitor import traces
+from secondear.features.monitor.arrivals import Arrival
+from secondear.formats import events as event_sheets
+from secondear.formats.tables import TableOptions, read_table
+from secondear.formats.vendors.webhooks import BODY
+from secondear.pipeline.events import store_events
+from secondear.pipeline.identities import merged, with_what_is_stored
+from secondear.pipeline.jobs import Scoring
+from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.records.conversation import Conversation
+from secondear.records.errors import InputError
+from secondear.records.monitoring import QueuedJob
+from secondear.store import aliases, assessments, conversations, jobs, traffic
+from secondear.store.database import Connection
+from secondear.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Intake:
+    space: Workspace
+    scoring: Scoring
+
+    @classmethod
+    def of(cls, space: Workspace) -> Self:
+        return cls(space, Pipeline.of(space, ScoringOptions(hears_audio=False)).scoring)
+
+    def store(self, arrivals: Sequence[Arrival], check_now: bool) -> None:
+        """Handing anything in twice changes nothing. The text checks can be left to the workers."""
+        settings, masker = self.space.settings, self.scoring.masker
+        new = [masker.conversation(c) if masker else c for one in arrivals for c in one.conversations]
+        spans = list(traces.to_store([step for one in arrivals for step in one.steps], settings, masker))
+        with self.space.database.writing() as db:
+            traced = {one.key: one for one in traces.grown_by(db, spans)}
+            changed = []
+            for call in filter(_may_have_copies, new):
+                changed += (saved := self._save(db, [_with_other_copy(db, call)], {}))
+                aliases.add(db, {_call_name(call): one.key for one in saved})
+            rest = [one for one in new if not _may_have_copies(one)]
+            changed += self._save(db, [*rest, *traced.values()], traced)
+            fetches = [one.fetch for one in arrivals if one.fetch]
+            other_keys = aliases.keys_of(db, [job.subject for job in fetches])
+            for job in fetches:
+                jobs.extend(db, replace(job, subject=other_keys.get(job.subject, job.subject)))
+            if check_now:
+                self._check(db, changed)
+
+    def _save(
+        self, db: Connection, new: Sequence[Conversation], traced: dict[str, Conversation]
+    ) -> list[Conversation]:
+        changed, settings = [], self.space.settings
+        for one, old in with_what_is_stored(db, new, settings):
+            if (whole := traced.get(one.key)) and whole.started_at == one.started_at:  # no span has expired
+                one = replace(one, turns=whole.turns)
+            changed += [one] * (one != old)
+        conversations.save(db, changed)
+        conversations.replace_awaited(db, changed)
+        traffic.add(db, [one.key for one in changed])
+        jobs.add(db, [scoring_job(one) for one in changed if one.key not in traced])
+        jobs.add(db, [scoring_job(one) for one in changed if one.key in traced], settings.monitor.settle_s)
+        return changed
+
+    def _check(self, db: Connection, changed: Sequence[Conversation]) -> None:
+        latest = conversations.with_keys(db, [one.key for one in changed])
+        stored = assessments.current(db, list(latest))
+        for key, one in latest.items():
+            try:
+                made = self.scoring.job(one, stored[key]).done().new_assessments
+            except Exception:  # the workers will try it, and park it
+                continue
+            assessments.add(db, [(key, assessment) for assessment in made])
+
+
+def scoring_job(conversation: Conversation) -> QueuedJob:
+    return QueuedJob(kind="hear" if conversation.tracks else "score", subject=conversation.key)
+
+
+def take_events(space: Workspace, body: bytes) -> tuple[int, list[str]]:
+    """As `import` reads a sheet of them: how many were stored, and what is wrong with the rest."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "events.json")
+        file.write_bytes(body)
+        try:
+            table = read_table(str(file), options=TableOptions())
+            if not event_sheets.is_event_sheet(table):
+                raise InputError(f'{BODY}: an event needs "event", and "conversation_id" or "user" and "at"')
+            events = store_events(space, table, None)
+        except InputError as error:
+            raise type(error)(str(error).replace(str(file), BODY)) from None
+    if events.failed and not events.count:
+        raise InputError(f"{BODY}, {events.failed[0].error}")
+    return events.count, [failure.error for failure in events.failed]
+
+
+def _may_have_copies(call: Conversation) -> bool:
+    return call.grows and {"call_sid", "platform"} <= call.attributes.keys()
+
+
+def _call_name(call: Conversation) -> str:
+    return f"call {call.attributes.get('call_sid')}"
+
+
+def _with_other_copy(db: Connection, call: Conversation) -> Conversation:
+    """Platforms that share a telephone call know it by Twilio's id."""
+    known = aliases.keys_of(db, [_call_name(call), call.key])
+    if call.key in known or (key := known.get(_call_name(call), call.key)) == call.key:
+        return call
+    stored = conversations.with_keys(db, [key, call.key])
+    own, theirs = call.attributes, stored[key].attributes
+    if own["platform"] == theirs.get("platform") or ("recording_sid" in own and "recording_sid" in theirs):
+        return call  # another leg, or a second recording
+    if earlier := stored.get(call.key):  # a part of it came before anything named the telephone call
+        call = merged(call, earlier)
+        jobs.extend(db, QueuedJob(kind="fetch", subject=key), taking_over=call.key)
+        conversations.remove(db, [call.key])
+    aliases.add(db, {call.key: key})
+    return call

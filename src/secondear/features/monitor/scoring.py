@@ -1,0 +1,85 @@
+"""The measures, rules and small judges that every live conversation gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from secondear.features.monitor.analysis.readings import is_flagged, watched_values
+from secondear.features.monitor.large_judge import LargeJudge
+from secondear.features.monitor.lease import Lease
+from secondear.features.monitor.readings import Cohorts, export_jobs
+from secondear.pipeline.jobs import FinishedJob, Scoring
+from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.records.errors import InputError
+from secondear.scorers.registry import judge_kind
+from secondear.store import assessments, conversations, jobs, traffic
+from secondear.store.database import Connection
+from secondear.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveScoring:
+    scoring: Scoring
+    large: LargeJudge | None
+
+    @classmethod
+    def of(cls, space: Workspace) -> Self:
+        """What cannot work is refused here, before anything is taken from the queue."""
+        settings = space.settings
+        for name in settings.monitor.small_judges:
+            if judge_kind(name, space.judges_folder) not in ("patterns", "small"):
+                raise InputError(
+                    f'[monitor] small_judges: "{name}" is not one; use patterns or small:NAME, and give a '
+                    'model as "judge"'
+                )
+        options = ScoringOptions(
+            judges=["builtin", *settings.monitor.small_judges],
+            transcribe_model=settings.transcribe_model if settings.monitor.transcribe else None,
+        )
+        return cls(scoring=Pipeline.of(space, options).scoring, large=LargeJudge.of(space))
+
+    def score(self, lease: Lease) -> None:
+        space = lease.space
+        with space.database.reading() as db:
+            records, stored = (
+                conversations.with_keys(db, lease.subjects),
+                assessments.current(db, lease.subjects),
+            )
+        done = []
+        for key in (key for key in lease.subjects if key in records):
+            # A call that came with its words needs no transcription.
+            scoring = replace(self.scoring, transcriber=None) if records[key].turns else self.scoring
+            done.append(scoring.job(records[key], stored[key]).done())
+        saved = Cohorts.of(space)
+        with lease.finishing() as (db, ours):
+            done = [job for job in done if job.scored.conversation.key in ours]
+            heard = [job.scored.conversation for job in done if job.scored.conversation.tracks]
+            conversations.save(db, [one for one in heard if one != records[one.key]])
+            assessments.add(
+                db, [(job.scored.conversation.key, one) for job in done for one in job.new_assessments]
+            )
+            self._count(db, space, saved, done)
+
+    def _count(self, db: Connection, space: Workspace, saved: Cohorts, done: Sequence[FinishedJob]) -> None:
+        keys, monitor = [job.scored.conversation.key for job in done], space.settings.monitor
+        known, changes, made, flags = traffic.counted(db, keys), {}, [], {}
+        incomplete = jobs.waiting(db, "fetch", keys) if self.large else set()
+        for key, scored in zip(keys, (job.scored for job in done), strict=True):
+            metrics, wish = known.get(key, ([], None))
+            if values := {
+                n: own for n, own in watched_values(scored, monitor.metrics).items() if n not in metrics
+            }:
+                made.append(saved.reading(scored, values))
+            if (
+                self.large
+                and wish is None
+                and key not in incomplete
+                and not self.large.judge.obstacle(scored)
+            ):
+                flags[key] = is_flagged(scored)
+                wish = 1.0 if flags[key] else monitor.sample
+            changes[key] = [*metrics, *values], wish
+        traffic.count(db, changes, made)
+        jobs.add(db, export_jobs(space, keys, "export"))
+        if self.large and flags:
+            self.large.draw(db, flags)

@@ -1,0 +1,139 @@
+"""Live traffic in the terminal, as chart shapes, and for Prometheus."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from rich.console import RenderableType
+
+from secondear.features.monitor.analysis.streams import stream_name
+from secondear.features.monitor.status import MonitorStatus, Trend
+from secondear.records.estimate import Estimate
+from secondear.records.spending import dollars
+from secondear.render import numbers, wording
+from secondear.render.numbers import Unit
+from secondear.render.terminal import estimate_text, table, text
+from secondear.stats.cusum import WARM_UP
+
+_LEAST_DAYS = 3  # with fewer, a chart shows hours
+
+
+class Mark(NamedTuple):
+    period: str
+    estimate: Estimate
+    x: float
+    y: float
+    y_low: float
+    y_high: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    """On a canvas of 100 by 30."""
+
+    marks: list[Mark]
+    low: float
+    high: float
+
+
+def headline(status: MonitorStatus) -> str:
+    if not (status.last_received_at or status.trends):
+        return "Nothing has come in live yet."
+    count = sum(not alert.closed_at for alert in status.alerts)
+    return numbers.counted(count, "open alert") + "." if count else "No open alerts."
+
+
+def waiting(status: MonitorStatus) -> int:
+    return sum(count for kind, count in status.queue.items() if kind != "parked")
+
+
+def spend(status: MonitorStatus) -> str:
+    budget = f" of {dollars(status.daily_budget_usd)}" * bool(status.daily_budget_usd)
+    return dollars(status.spent_today_usd) + budget
+
+
+def title(trend: Trend) -> str:
+    judge, _, metric = trend.metric.rpartition(".")
+    return stream_name(wording.label(metric) + f" ({judge})" * bool(judge), trend.cohort)
+
+
+def unit(trend: Trend) -> Unit:
+    return "share" if trend.is_rate else "s" if trend.metric.endswith("_s") else "number"
+
+
+def state(trend: Trend) -> str:
+    return (
+        "alert" if trend.alarmed else "steady" if trend.baseline_n else f"learning from its first {WARM_UP}"
+    )
+
+
+def chart(trend: Trend) -> Chart:
+    by_day = len(trend.days) >= _LEAST_DAYS
+    periods = (
+        trend.days if by_day else {f"{hour.replace('T', ' ')}:00": one for hour, one in trend.hours.items()}
+    )
+    ends = [end for one in periods.values() for end in (one.low, one.value, one.high) if end is not None]
+    low, high = min(ends), max(ends)
+    times = [datetime.fromisoformat(period) for period in periods]
+
+    def y(estimate: Estimate, end: float | None) -> float:
+        value = (estimate.value or 0) if end is None else end
+        return round(28 - 26 * (value - low) / ((high - low) or 1), 1)
+
+    xs = [2 + 96 * ((at - times[0]) / (times[-1] - times[0]) if len(times) > 1 else 0.5) for at in times]
+    marks = [
+        Mark(period, one, round(x, 1), y(one, None), y(one, one.low), y(one, one.high))
+        for (period, one), x in zip(periods.items(), xs, strict=True)
+    ]
+    return Chart(marks, low, high)
+
+
+def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
+    yield text(headline(status), "bold")
+    if not (status.last_received_at or status.trends):
+        yield text('Start "secondear serve", and send conversations to it.', "dim")
+        return
+    for alert in (one for one in status.alerts if not one.closed_at):
+        yield text(f"Alert {alert.id}: ", "red") + text(alert.title)
+    yield text(
+        f"{status.received_last_hour:,} came in the last hour. {waiting(status):,} jobs wait, and "
+        f"{status.queue.get('parked', 0):,} are parked. Spent today: {spend(status)}."
+    )
+    for job in status.parked:
+        yield text(f"{job.kind} {status.ids.get(job.subject, job.subject)}: ", "yellow") + text(job.error)
+    rows = table("", "Day", "", "")
+    for trend in status.trends:
+        day = max(trend.days)
+        rows.add_row(text(title(trend)), day, estimate_text(trend.days[day], unit(trend)), state(trend))
+    yield from ("", rows)
+
+
+def prometheus(status: MonitorStatus) -> str:
+    lines: list[str] = []
+
+    def gauge(name: str, meaning: str, *samples: tuple[Mapping[str, str], float | None]) -> None:
+        lines.extend([f"# HELP secondear_{name} {meaning}", f"# TYPE secondear_{name} gauge"])
+        for labels, value in (sample for sample in samples if sample[1] is not None):
+            pairs = ",".join(f'{key}="{_escaped(own)}"' for key, own in labels.items())
+            series = f"secondear_{name}{{{pairs}}}" if pairs else f"secondear_{name}"
+            lines.append(f"{series} {value}")
+
+    queue, last = {"score": 0, "parked": 0} | status.queue, status.last_received_at
+    gauge("conversations_last_hour", "Received in the last hour.", ({}, status.received_last_hour))
+    gauge(
+        "last_received_timestamp_seconds", "When the last one came.", ({}, last.timestamp() if last else None)
+    )
+    gauge("queue_depth", "Jobs by kind, and the parked.", *(({"kind": kind}, n) for kind, n in queue.items()))
+    gauge("open_alerts", "Alerts that have not ended.", ({}, sum(not one.closed_at for one in status.alerts)))
+    gauge("spent_today_usd", "On model judges.", ({}, status.spent_today_usd))
+    gauge("daily_budget_usd", "For the large judge.", ({}, status.daily_budget_usd))
+    latest = [({"metric": t.metric, "cohort": t.cohort or ""}, t.days[max(t.days)]) for t in status.trends]
+    for name, part in (("mean", "value"), ("low", "low"), ("high", "high"), ("n", "n")):
+        samples = ((labels, getattr(estimate, part)) for labels, estimate in latest)
+        gauge(f"metric_{name}", "On the metric's latest day; low and high are a 95% interval.", *samples)
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(label: str) -> str:
+    return label.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

@@ -1,0 +1,157 @@
+"""Working through the queue. Any number of these may run, on any machine that has the workspace."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from uuid import uuid4
+
+from secondear.features.monitor import duties, sending, watching
+from secondear.features.monitor.fetching import fetch
+from secondear.features.monitor.intake import scoring_job
+from secondear.features.monitor.lease import Lease
+from secondear.features.monitor.scoring import LiveScoring
+from secondear.records.errors import InputError, StoreUnavailable
+from secondear.records.monitoring import JobKind, QueuedJob
+from secondear.records.settings import Server
+from secondear.store import conversations, jobs
+from secondear.workspace import PathLike, Workspace
+
+_IDLE_S = 0.25
+_CHATS_AT_ONCE, _JUDGED_AT_ONCE, _FETCHES_AT_ONCE = 200, 50, 4
+_FIRST_LOOK_S = {"cohorts": 600, "raters": 600}  # by then there is something to look at
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Work:
+    kind: JobKind
+    do: Callable[[Lease], None]
+    most: int = 1
+    duty: str | None = None
+
+
+@dataclass
+class Worker:
+    space: Workspace
+    holders: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        scoring = LiveScoring.of(self.space)
+        self._large = large = scoring.large
+        scheduled: dict[str, Callable[[Lease], None]] = {
+            "watch": watching.watch,
+            "traffic": watching.watch_traffic,
+            "notify": sending.notify,
+            "judge": self._spend,
+            "cohorts": duties.search_cohorts,
+            "raters": partial(duties.feed_raters, large),
+            "events": duties.keep_house,
+        }
+        self.duties = {name: _Work("duty", do, duty=name) for name, do in scheduled.items()}
+        self.queues = [
+            *[_Work("fetch", partial(fetch, scoring.scoring.masker))] * _FETCHES_AT_ONCE,
+            _Work("score", scoring.score, _CHATS_AT_ONCE),
+            _Work("hear", scoring.score),
+            _Work("export", sending.export_evaluations, _CHATS_AT_ONCE),
+            _Work("export_judged", sending.export_evaluations, _CHATS_AT_ONCE),
+        ]
+        with self.space.database.writing() as db:
+            for name in scheduled:
+                jobs.add(db, [QueuedJob(kind="duty", subject=name)], _FIRST_LOOK_S.get(name, 0), again=False)
+
+    def keep_working(self, goes_on: Callable[[], bool]) -> None:
+        """Each kind has its own thread, so that none waits behind a slow one."""
+        for one in (*self.queues, *self.duties.values()):
+            threading.Thread(target=self._repeat, args=(one,), daemon=True).start()
+        self.renew_leases(goes_on)
+
+    def renew_leases(self, goes_on: Callable[[], bool]) -> None:
+        while goes_on():
+            time.sleep(jobs.LEASE_S / 10)
+            try:
+                if holders := list(self.holders):
+                    with self.space.database.writing() as db:
+                        jobs.renew(db, holders)
+            except StoreUnavailable as error:
+                log.warning("%s", error)
+
+    def drain(self) -> None:
+        """Does all that is due, until nothing more is."""
+        thread = ThreadPoolExecutor(1)
+        done = thread.submit(self._drain)
+        thread.shutdown(wait=False)
+        self.renew_leases(lambda: not done.done())
+        done.result()
+
+    def _drain(self) -> None:
+        while [one for one in self.queues if self.step(one)]:
+            pass
+        for name in ("raters", "judge", "events", "watch", "traffic", "cohorts", "notify"):
+            while self.step(self.duties[name]):
+                pass
+
+    def step(self, work: _Work) -> bool:
+        """Whether there was anything to do."""
+        database, holder = self.space.database, uuid4().hex
+        with database.reading() as db:
+            if not jobs.any_due(db, work.kind, work.duty):
+                return False
+        self.holders.add(holder)
+        try:
+            with database.writing() as db:
+                lease = Lease(
+                    Workspace(self.space), holder, jobs.claim(db, work.kind, holder, work.most, work.duty)
+                )
+            self._carry_out(work, lease)
+        finally:
+            self.holders.remove(holder)
+        return True
+
+    def _carry_out(self, work: _Work, lease: Lease) -> None:
+        try:
+            if lease.jobs:
+                work.do(lease)
+        except StoreUnavailable:
+            raise
+        except Exception as error:
+            why = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            log.warning("The %s job failed, on %d: %s", work.duty or work.kind, len(lease.jobs), why)
+            with self.space.database.writing() as db:
+                parked = [job.subject for job in lease.jobs if jobs.fail(db, lease.holder, job, why)]
+                if work.kind == "fetch":  # it can still be judged on its words
+                    jobs.add(db, [*map(scoring_job, conversations.with_keys(db, parked).values())])
+
+    def _repeat(self, work: _Work) -> None:
+        while True:
+            try:
+                if not self.step(work):
+                    time.sleep(_IDLE_S)
+            except StoreUnavailable:
+                time.sleep(jobs.LEASE_S / 2)
+
+    def _spend(self, lease: Lease) -> None:
+        """As a duty it is in one worker's hands at a time, which is what keeps the budget."""
+        memory = lease.jobs[0].payload
+        if time.time() > memory.get("checked_s", 0) + duties.JUDGES_EVERY_S:
+            memory = duties.check_judges(self._large, lease.space, memory) | {"checked_s": time.time()}
+        was_busy = self._large and self.step(_Work("judge", self._large.ask, _JUDGED_AT_ONCE))
+        lease.again_in(0 if was_busy else 1, **memory)
+
+
+def worker(
+    *,
+    until_idle: bool = False,
+    public_url: str | None = None,
+    goes_on: Callable[[], bool] = lambda: True,
+    workspace: PathLike | None = None,
+) -> None:
+    """Scores what `serve` has taken in, and watches it: for as long as it `goes_on`, or `until_idle`."""
+    space = Workspace(workspace)
+    if public_url:
+        space.settings = space.settings.model_copy(update={"server": Server(public_url=public_url)})
+    Worker(space).drain() if until_idle else Worker(space).keep_working(goes_on)

@@ -1,0 +1,1 @@
+"""Blind rating rounds."""

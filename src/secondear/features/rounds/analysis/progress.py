@@ -1,0 +1,165 @@
+"""How far a round has come, and how well its raters agree."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+import numpy as np
+
+from secondear.features.validation.analysis.evidence import CORRELATION
+from secondear.features.validation.analysis.scales import point_between
+from secondear.records.estimate import Estimate
+from secondear.records.round import Agreed, Assignment, Round, RoundItem
+from secondear.records.rubric import Dimension
+from secondear.stats import intervals
+from secondear.stats.arrays import codes
+from secondear.stats.bootstrap import Bootstrap
+from secondear.stats.ranks import OrdinalAlpha
+
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaterProgress:
+    rater: str
+    languages: tuple[str, ...]
+    assigned: int
+    done: int
+    hours_left: float
+    median_seconds: float | None  # for an item
+    within_one: Estimate  # of the others' mean
+    severity: Estimate  # their answer minus the others' mean, in points: below 0 is harsh
+    practice_right: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dispute:
+    id: str
+    key: str
+    dimension: str
+    answers: dict[str, str]  # by rater
+    notes: dict[str, str]
+    settled: Agreed | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundProgress:
+    round: Round
+    items: int  # without those for practice
+    assigned: int
+    done: int
+    short_of_raters: int
+    raters: list[RaterProgress]
+    alpha: dict[str, Estimate]  # by dimension
+    disputes: list[Dispute]
+
+
+def round_progress(
+    round: Round,
+    items: Sequence[RoundItem],
+    assignments: Sequence[Assignment],
+    ids: Mapping[str, str],
+    agreed: Mapping[str, Mapping[str, Agreed]],
+) -> RoundProgress:
+    """`ids` and `agreed` are by conversation key."""
+    by_id = {item.id: item for item in items}
+    panels: dict[str, list[Assignment]] = {item.id: [] for item in items if item.purpose != "practice"}
+    for assignment in assignments:
+        panels.get(assignment.item, []).append(assignment)
+    real = [assignment for panel in panels.values() for assignment in panel]
+    disputes = [
+        Dispute(
+            id=ids[by_id[item].conversation],
+            key=by_id[item].conversation,
+            dimension=dimension.name,
+            answers={
+                one.rater: answer for one in panel if (answer := one.response.answers.get(dimension.name))
+            },
+            notes={one.rater: one.response.note for one in panel if one.response.note},
+            settled=agreed[by_id[item].conversation].get(dimension.name),
+        )
+        for item, panel in panels.items()
+        for dimension in round.rubric.dimensions
+        if _is_disputed(dimension, panel)
+    ]
+    raters = dict.fromkeys([*round.raters, *(assignment.rater for assignment in assignments)])
+    return RoundProgress(
+        round=round,
+        items=len(panels),
+        assigned=len(real),
+        done=sum(assignment.done for assignment in real),
+        short_of_raters=sum(len(panel) < round.raters_per_item for panel in panels.values()),
+        raters=[
+            _rater(round, name, [a for a in assignments if a.rater == name], by_id, panels) for name in raters
+        ],
+        alpha={
+            dimension.name: _alpha(dimension, list(panels.values())) for dimension in round.rubric.dimensions
+        },
+        disputes=sorted(disputes, key=lambda dispute: (bool(dispute.settled), dispute.id)),
+    )
+
+
+def _values(dimension: Dimension, panel: Sequence[Assignment]) -> dict[str, int]:
+    answers = {one.rater: one.response.answers.get(dimension.name, "") for one in panel}
+    return {
+        rater: dimension.points[answer] for rater, answer in answers.items() if answer in dimension.points
+    }
+
+
+def _is_disputed(dimension: Dimension, panel: Sequence[Assignment]) -> bool:
+    values = _values(dimension, panel).values()
+    return bool(values) and max(values) - min(values) > _point(dimension)
+
+
+def _point(dimension: Dimension) -> float:
+    return point_between(min(dimension.points.values()), max(dimension.points.values()))
+
+
+def _rater(
+    round: Round,
+    name: str,
+    own: Sequence[Assignment],
+    items: Mapping[str, RoundItem],
+    panels: Mapping[str, Sequence[Assignment]],
+) -> RaterProgress:
+    real = [one for one in own if one.item in panels]
+    gaps = [found for one in real if (found := list(_gaps(round, name, panels[one.item])))]
+    practice: dict[str, list[bool]] = defaultdict(list)
+    for one in own:
+        for dimension, agreed in items[one.item].agreed.items() if one.done else ():
+            practice[one.item].append(one.response.answers[dimension] == agreed.answer)
+    seconds = [one.response.seconds for one in real if one.done and one.response.seconds]
+    return RaterProgress(
+        rater=name,
+        languages=round.raters.get(name, ()),
+        assigned=len(real),
+        done=sum(one.done for one in real),
+        hours_left=sum(items[one.item].minutes for one in own if not one.done) / 60,
+        median_seconds=median(seconds) if seconds else None,
+        within_one=_share([[is_near for _, is_near in found] for found in gaps]),
+        severity=intervals.mean(np.array([fmean(gap for gap, _ in found) for found in gaps])),
+        practice_right=_share(list(practice.values())),
+    )
+
+
+def _gaps(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[tuple[float, bool]]:
+    for dimension in round.rubric.dimensions:
+        others = _values(dimension, panel)
+        if (own := others.pop(rater, None)) is not None and others:
+            gap = own - fmean(others.values())
+            yield gap, abs(gap) <= _point(dimension)
+
+
+def _share(by_item: Sequence[Sequence[bool]]) -> Estimate:
+    return intervals.share(*(np.array([count(item) for item in by_item], float) for count in (sum, len)))
+
+
+def _alpha(dimension: Dimension, panels: Sequence[Sequence[Assignment]]) -> Estimate:
+    shared = [values for panel in panels if len(values := list(_values(dimension, panel).values())) > 1]
+    if not shared:
+        return Estimate(reason="no item has two ratings yet")
+    item = codes(np.repeat(np.arange(len(shared)), [len(values) for values in shared]))
+    alpha = OrdinalAlpha(item, np.concatenate(shared).astype(float), len(shared))
+    draws = Bootstrap(np.arange(len(shared)), _RESAMPLES, 0)(alpha)[0]
+    return draws.estimate(alpha.n, CORRELATION, "all ratings are the same")

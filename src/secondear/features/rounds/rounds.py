@@ -1,0 +1,221 @@
+"""Making rating rounds, and following them."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import get_args
+
+from secondear.features.rounds.adjudication import agreed_answers
+from secondear.features.rounds.analysis.assigning import missing_assignments
+from secondear.features.rounds.analysis.progress import RoundProgress, round_progress
+from secondear.features.rounds.item_sampling import Drawing
+from secondear.formats.rubric_file import read_rubric
+from secondear.formats.tables import normal_name
+from secondear.records.errors import InputError
+from secondear.records.round import Assignment, Response, Round, RoundItem, SampleKind
+from secondear.records.verdict import base_language
+from secondear.store import rounds as stored
+from secondear.store import samples
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, chosen_from, plain_name
+from secondear.workspace.tokens import NewToken, create_token, tokens
+
+_MOST_ITEMS = 100_000
+
+
+class NothingToDraw(InputError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRound:
+    number: int | None  # None on a dry run
+    items: dict[str, int]  # by purpose
+    hours: float  # of all raters together, roughly
+    hours_by_rater: dict[str, float]
+    links: list[NewToken] = field(default_factory=list)  # for those who had none
+    warnings: list[str] = field(default_factory=list)
+
+
+def create_round(
+    *,
+    rater: Sequence[str] | str = (),
+    rubric: PathLike | None = None,
+    dimension: Sequence[str] | str = (),
+    raters_per_item: int = 2,
+    size: int = 50,
+    sample: SampleKind | None = None,
+    by: Sequence[str] | str = (),
+    conversation: Sequence[str] | str = (),
+    planted: int = 0,
+    practice: int = 0,
+    hours: float | None = None,
+    tag: Sequence[str] | str = (),
+    name: str | None = None,
+    seed: int = 0,
+    dry_run: bool = False,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    workspace: PathLike | None = None,
+) -> NewRound:
+    """Draws conversations that no earlier round had on these dimensions, and shares them among the raters.
+
+    A rater is NAME, or NAME=LANGUAGE,...; a tag is NAME, or NAME=CHOICE,... `conversation` gives ids or keys
+    to rate, or with a random `sample`, to draw from.
+    """
+    space, by = Workspace(workspace), as_list(by)
+    space.require_conversations()
+    sample = sample or ("stratified" if by else "flagged" if conversation else "random")
+    if sample not in get_args(SampleKind) or bool(by) != (sample == "stratified"):
+        raise InputError(
+            "--sample is random, flagged, or stratified; only the last takes --by ATTRIBUTE, and needs it"
+        )
+    if not (
+        1 <= raters_per_item <= 100 and all(0 <= count <= _MOST_ITEMS for count in (size, planted, practice))
+    ):
+        raise InputError(
+            f"--raters-per-item must be from 1 to 100, and the numbers of items from 0 to {_MOST_ITEMS:,}"
+        )
+    if hours is not None and not (hours > 0 and sample == "flagged"):
+        raise InputError(
+            "--hours caps a flagged sample, and must be above 0; for another, try --dry-run with a --size"
+        )
+    whole = read_rubric(os.fspath(rubric or ("voice" if space.has_audio() else "task")))
+    wanted = chosen_from([one.name for one in whole.dimensions], dimension, "--dimension")
+    round = Round(
+        name=plain_name(name or f"{whole.name}, {sample}", "--name"),
+        rubric=whole.model_copy(
+            update={"dimensions": tuple(one for one in whole.dimensions if one.name in wanted)}
+        ),
+        sample=sample,
+        raters_per_item=raters_per_item,
+        raters=_raters(rater),
+        tags={normal_name(own): values for own, values in _named_lists(tag, "--tag").items()},
+        seed=seed,
+        created_at=datetime.now(UTC),
+    )
+    drawing = Drawing(space=space, round=round, selection=space.selection(where, since, until))
+    if practice:
+        drawing.add_practice(practice)
+    named = drawing.named(as_list(conversation)) if conversation else None
+    if named and sample == "flagged":
+        drawing.add_named(named)
+    elif size:
+        drawing.add_flagged(size, hours) if sample == "flagged" else drawing.add_random(size, by, named)
+    if planted:
+        drawing.add_planted(planted)
+    if all(item.purpose == "practice" for item in drawing.items):
+        needs = "a recording" if "audio" in whole.sees else "a transcript"
+        raise NothingToDraw(
+            f'No conversation is left to draw: "{whole.name}" needs {needs}, and earlier rounds keep theirs.'
+        )
+    if dry_run:
+        return _described(
+            round, drawing.items, missing_assignments(round, drawing.items, []), drawing.warnings
+        )
+    with space.database.writing() as db:
+        round = stored.add(db, round, drawing.items)
+        stored.assign(db, made := missing_assignments(round, drawing.items, []))
+        samples.save(db, samples.of_round(round.number), drawing.chances)
+    return replace(_described(round, drawing.items, made, drawing.warnings), links=_links(space, round))
+
+
+def add_rater(round: int, rater: Sequence[str] | str, *, workspace: PathLike | None = None) -> NewRound:
+    """They get the items that are short of raters, and those that nobody has begun are shared anew."""
+    space = Workspace(workspace)
+    with space.database.writing() as db:
+        found = round_numbered(stored.every(db), round)
+        stored.change(db, found := replace(found, raters={**found.raters, **_raters(rater)}))
+        items, assigned = stored.items(db, round), stored.assigned(db, round=round)
+        families = {item.id: item.family or item.id for item in items}
+        in_hand = {
+            one.rater: one.item for one in reversed(assigned) if not one.done
+        }  # it may be on their screen
+        begun = {
+            families[item]
+            for item in (*in_hand.values(), *(a.item for a in assigned if a.response != Response()))
+        }
+        free = {(one.item, one.rater): one.id for one in assigned if families[one.item] not in begun}
+        stored.unassign(db, list(free.values()))
+        made = missing_assignments(found, items, stored.assigned(db, round=round))
+        stored.assign(db, [replace(one, id=free.get((one.item, one.rater), one.id)) for one in made])
+        described = _described(found, items, stored.assigned(db, round=round), [])
+    return replace(described, links=_links(space, found))
+
+
+def close_round(round: int, *, reopen: bool = False, workspace: PathLike | None = None) -> None:
+    """Its raters can no longer see or change it. Their ratings stay."""
+    with Workspace(workspace).database.writing() as db:
+        stored.change(db, replace(round_numbered(stored.every(db), round), closed=not reopen))
+
+
+def rounds(round: int | None = None, *, workspace: PathLike | None = None) -> list[RoundProgress]:
+    """Progress, agreement, time and disputes: of one round, or of all."""
+    space, results = Workspace(workspace), []
+    with space.database.reading() as db:
+        every = stored.every(db)
+        chosen = every.values() if round is None else [round_numbered(every, round)]
+        parts = [(one, stored.items(db, one.number), stored.assigned(db, round=one.number)) for one in chosen]
+    for one, items, assigned in parts:
+        ids, agreed = {}, {}
+        for scored in space.scored([item.conversation for item in items]):
+            ids[scored.conversation.key], agreed[scored.conversation.key] = (
+                scored.id,
+                agreed_answers(scored, one.rubric),
+            )
+        results.append(round_progress(one, items, assigned, ids, agreed))
+    return results
+
+
+def round_numbered(every: dict[int, Round], number: int) -> Round:
+    if number not in every:
+        raise InputError(f'There is no round {number}; "secondear round list" shows them.')
+    return every[number]
+
+
+def _described(
+    round: Round, items: Sequence[RoundItem], made: Sequence[Assignment], warnings: list[str]
+) -> NewRound:
+    minutes = {item.id: item.minutes for item in items}
+    by_rater = {
+        rater: sum(minutes[one.item] for one in made if one.rater == rater) / 60 for rater in round.raters
+    }
+    counts = Counter(one.item for one in made)
+    real = [item for item in items if item.purpose != "practice"]
+    if short := sum(counts[item.id] < round.raters_per_item for item in real):
+        warnings = [
+            *warnings,
+            f'{short:,} items have fewer than {round.raters_per_item} raters; add some with "secondear '
+            'round add-rater".',
+        ]
+    if round.raters_per_item == 1:
+        warnings = [*warnings, "One rater an item serves for corrected averages, but a verdict needs two."]
+    return NewRound(
+        number=round.number or None,
+        items=dict(Counter(item.purpose for item in items)),
+        hours=sum(by_rater.values()) or sum(minutes.values()) * round.raters_per_item / 60,
+        hours_by_rater=by_rater,
+        warnings=warnings,
+    )
+
+
+def _links(space: Workspace, round: Round) -> list[NewToken]:
+    have = {token.name for token in tokens(workspace=space) if token.role == "rater" and not token.revoked_at}
+    return [create_token("rater", rater, workspace=space) for rater in round.raters if rater not in have]
+
+
+def _raters(given: Sequence[str] | str) -> dict[str, tuple[str, ...]]:
+    return {
+        name: tuple(map(base_language, spoken)) for name, spoken in _named_lists(given, "--rater").items()
+    }
+
+
+def _named_lists(given: Sequence[str] | str, option: str) -> dict[str, tuple[str, ...]]:
+    lists: dict[str, tuple[str, ...]] = {}
+    for names, has_values, values in (text.partition("=") for text in as_list(given)):
+        for name in [names] if has_values else names.split(","):
+            lists[plain_name(name, option)] = tuple(filter(None, map(str.strip, values.split(","))))
+    return lists

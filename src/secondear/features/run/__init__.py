@@ -1,0 +1,1 @@
+"""Measuring and judging a batch, and its report."""

@@ -1,0 +1,136 @@
+"""The main job: read, measure, judge."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from secondear.formats.tables import TableOptions
+from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
+from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.pipeline.run_result import RunConversations, RunResult
+from secondear.pipeline.sources import Incoming, Sources
+from secondear.pipeline.summary.summary import summarise
+from secondear.records.conversation import Conversation, Failure
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.recipe import Presentation
+from secondear.records.selection import Selection
+from secondear.records.settings import AgentChannel
+from secondear.records.spending import Confirm, spending_for
+from secondear.runtime.cluster import ClusterExecutor
+from secondear.runtime.executor import in_threads
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths
+from secondear.workspace.selecting import selected
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+
+
+def run(
+    *sources: PathLike | Sequence[PathLike],
+    judge: Sequence[str] | str = "builtin",
+    rubric: Sequence[PathLike] | PathLike = (),
+    presentation: Presentation = "timeline",
+    judge_tools: PathLike | None = None,
+    repeats: int = 1,
+    sample: float | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
+    agent_channel: AgentChannel | None = None,
+    rules: PathLike | None = None,
+    mask: Sequence[str] | str = (),
+    separate: bool = False,
+    transcribe: bool = False,
+    transcribe_model: str | None = None,
+    rated: bool = False,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    by: Sequence[str] | str = (),
+    workers: int | None = None,
+    cluster: str | None = None,
+    workspace: PathLike | None = None,
+    table_options: TableOptions | None = None,
+    on_progress: OnProgress = quietly,
+) -> RunResult:
+    """Measures and judges the conversations in `sources`, or with none, those that the workspace holds.
+
+    Only what has changed is done again. `cluster` is the address of a Dask scheduler.
+    `confirm` is shown what would go to a provider, and may refuse.
+    An item that cannot be read or scored is listed under `failed`; anything else that the user must
+    mend raises InputError.
+    """
+    space = Workspace(workspace)
+    selection = space.selection(where, since, until)
+    paths = as_paths(sources)
+    judges = as_list(judge)
+    if paths and rated:
+        raise InputError("--rated picks from the workspace; give no SOURCE with it")
+    if agent_channel and not paths:
+        raise InputError("--agent-channel says how to read recordings; give their folder too")
+    found = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
+    remote = ClusterExecutor(cluster) if cluster is not None else None
+    incoming = (
+        found.incoming(space, selection, remote.in_order if remote else in_threads)
+        if paths
+        else stored_conversations(space, rated, selection)
+    )
+    limits = {"concurrency": concurrency, "timeout_s": timeout}
+    spending = spending_for(space.settings.judging, limits, max_cost, dry_run, confirm)
+    model_options = ModelOptions(
+        rubrics=as_paths([rubric]),
+        presentation=presentation,
+        tools_of=judge_tools,
+        repeats=repeats,
+        sample=sample,
+        seed=seed,
+    )
+    panel = panel_of(space, judges, model_options, incoming.has_audio, spending)
+    scoring_options = ScoringOptions(
+        judges=judges,
+        rules=rules,
+        mask=as_list(mask),
+        separate=separate,
+        transcribe_model=transcribe_model or (space.settings.transcribe_model if transcribe else None),
+    )
+    pipeline = replace(Pipeline.of(space, scoring_options, on_progress), cluster=remote, workers=workers)
+    batch_run = BatchRun(pipeline=pipeline, judges=judges, spending=spending, panel=panel)
+    with remote or nullcontext():
+        return batch_run.carry_out(incoming, selection, as_list(by), found.event_sheets)
+
+
+def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:
+    """What is stored, summed up as a run would be, with every judge's scores and no new scoring.
+
+    It is for a report: no run stands behind it, so only its `worst` conversations can be read.
+    """
+    space.require_conversations()
+    found = selected(space.all_scored(unbiased=True), space.selection(**picked))
+    return RunResult(
+        conversations=RunConversations(workspace=space, run=0, sources=None),
+        failed=[],
+        summary=summarise((scored for scored in found if not scored.conversation.is_awaited), by),
+        verdicts=space.verdicts(),
+        reused=0,
+    )
+
+
+def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgress) -> list[Failure]:
+    """Brings the local scores of these conversations up to date."""
+    return Pipeline.of(space, ScoringOptions(judges=["builtin"]), on_progress).rescore(keys)
+
+
+def stored_conversations(space: Workspace, rated: bool, selection: Selection) -> Incoming:
+    count, keys = space.require_conversations(), set(space.require_rated() if rated else ())
+
+    def is_wanted(conversation: Conversation) -> bool:
+        return conversation.key in keys if rated else selection.admits(conversation.origin)
+
+    pages = ([c for c in page if not c.is_awaited and is_wanted(c)] for page in space.pages())
+    return Incoming(count=len(keys) or count, pages=pages, has_audio=space.has_audio(), from_workspace=True)

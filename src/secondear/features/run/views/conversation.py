@@ -1,0 +1,148 @@
+"""One conversation as pages show it: a row of a list, or in detail."""
+
+from collections.abc import Collection
+from datetime import tzinfo
+from typing import Any
+
+from secondear.pipeline.summary.splits import label
+from secondear.records.conversation import Turn
+from secondear.records.incidents import find_incidents
+from secondear.records.score import LINE_SOUNDS, REVIEW, Assessment, Metric, Score
+from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
+from secondear.render import numbers, wording
+
+_LONGEST_TEXT = 1500
+_SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
+
+
+def faults(scored: ScoredConversation) -> list[list[Any]]:
+    """Each kind's name, its worst severity and its count."""
+    found: dict[str, list[Any]] = {}
+    for incident in find_incidents(scored):
+        name = wording.fault_name(incident.cause.kind)
+        found.setdefault(name, [name, wording.severity_word(incident.severity), 0])[2] += 1
+    return list(found.values())
+
+
+def lowest_score(scored: ScoredConversation, dimensions: Collection[str]) -> float | None:
+    """A low chance of a fault is no low score, so such dimensions are left out."""
+    of_faults = {m.name for one in scored.judgements for m in one.source.metrics if m.better == "lower"}
+    scores = (value for name, value in scored.judged.items() if name in dimensions and name not in of_faults)
+    return min(scores, default=None)
+
+
+def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
+    conversation, turns = scored.conversation, scored.conversation.transcript
+    states = []
+    if scored.needs_review:
+        states.append(("Reviewed", "good") if scored.review else ("Needs review", "review"))
+    if conversation.origin != "production":
+        states.append(("synthetic" if conversation.origin == "demo" else conversation.origin, "minor"))
+    length = numbers.counted(len(turns), "turn") if turns else ""
+    return {
+        "key": conversation.key,
+        "id": scored.id[:200],
+        "opening": next((turn.text[:200] for turn in turns if turn.role == "caller"), ""),
+        "started": f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M}"
+        if conversation.started_at
+        else "",
+        "agent": (conversation.agent or "")[:40],
+        "faults": faults(scored),
+        "states": states,
+        "length": numbers.clock(scored.duration_s) if scored.duration_s else length,
+        "lowest": lowest_score(scored, scored.judged),
+    }
+
+
+def detail(
+    scored: ScoredConversation, zone: tzinfo, verdicts: Verdicts, whole: bool = False
+) -> dict[str, Any]:
+    """Unless it is wanted whole, long texts are cut short, to keep a report small."""
+    conversation, longest = scored.conversation, None if whole else _LONGEST_TEXT
+    facts = {
+        name: label(value)[:200]
+        for name, value in conversation.fields().items()
+        if name not in ("id", "agent")
+    }
+    if conversation.started_at:
+        facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    facts |= {"channels": wording.channel_map(scored), "file": conversation.source}
+    opinions: dict[str, list[dict[str, Any]]] = {}
+    for one in sorted(scored.assessments, key=lambda one: one.source.kind):
+        if one.source.kind in ("judge", "outcome", "person", "reviewer") and one.source != REVIEW:
+            opinions.setdefault(_heading(one), []).extend(
+                _score(scored, one, score, verdicts, longest) for score in one.scores
+            )
+    return {
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "speakers": scored.speakers,
+        "sounds": [[wording.label(m.kind), *m.span_s] for m in scored.moments if m.kind in LINE_SOUNDS],
+        "facts": facts,
+        "warnings": scored.warnings,
+        "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],
+        "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
+        "incidents": [
+            {
+                "name": wording.fault_name(incident.cause.kind),
+                "severity": wording.severity_word(incident.severity),
+                "text": wording.describe(incident),
+                "span": incident.span_s,
+                "turn": incident.cause.turn,
+            }
+            for incident in find_incidents(scored)
+        ],
+        "turns": [
+            [turn.role, _shortened(_turn_text(turn), longest), turn.start_s, turn.end_s]
+            for turn in conversation.transcript
+        ],
+        "judges": [{"name": name, "scores": scores} for name, scores in opinions.items()],
+    }
+
+
+def _heading(one: Assessment) -> str:
+    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}[one.source.kind]
+    return f"{title}: {one.source.name}" + f", asked again ({one.repeat + 1})" * bool(one.repeat)
+
+
+def _turn_text(turn: Turn) -> str:
+    return "\n".join(
+        filter(None, [turn.text, *(f"→ {call.name}({call.arguments})" for call in turn.tool_calls)])
+    )
+
+
+def _shortened(text: str, longest: int | None) -> str:
+    return text if not longest or len(text) <= longest else f"{text[:longest]}… (shortened here)"
+
+
+def _answer(score: Score, metric: Metric) -> str:
+    if score.value is None:
+        return wording.label(score.status).lower()
+    if metric.high != 1:
+        return f"{score.value:g} of {metric.high:g}" if metric.high else f"{score.value:g}"
+    if score.value not in (0, 1):  # a chance, or a partial reward
+        return f"{score.value:.2f} of 1"
+    if metric.better == "lower":
+        return "yes" if score.value else "no"
+    return "pass" if score.value else "fail"
+
+
+def _score(
+    scored: ScoredConversation, judgement: Assessment, score: Score, verdicts: Verdicts, longest: int | None
+) -> dict[str, Any]:
+    standing = verdicts.of(judgement, score.metric, scored.conversation)
+    metric = next(metric for metric in judgement.source.metrics if metric.name == score.metric)
+    is_judged = score.value is not None and judgement.source.kind == "judge"
+    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and scored.needs_review and not scored.review
+    return {
+        "name": wording.label(score.metric),
+        "answer": _answer(score, metric),
+        "reason": _shortened(score.reason, longest),
+        "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
+        "turns": [moment.turn for moment in score.moments if moment.start_s is None],
+        "verdict": [wording.standing(standing), wording.tone(standing.name), standing.reason]
+        if is_judged
+        else None,
+        "caution": "does not clear this call: a person must listen" if overruled else None,
+    }

@@ -1,0 +1,107 @@
+"""`run --json`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from secondear.pipeline.run_result import RunResult
+from secondear.pipeline.summary.figures import Figure
+from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
+
+
+def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
+    summary = result.summary
+    return {
+        "conversations": (conversation_document(scored, result.verdicts) for scored in result.conversations),
+        "failed": result.failed,
+        "summary": {
+            "conversations": summary.conversations,
+            "reused": result.reused,
+            "audio_s": summary.audio_s,
+            "with_faults": summary.with_faults,
+            "needs_review": summary.needs_review,
+            "faults": summary.faults,
+            "sides": summary.sides,
+            **_figures(summary.figures),
+            "splits": {
+                name: [
+                    {"value": g.value, "conversations": g.conversations, **_figures(g.figures)}
+                    for g in groups
+                ]
+                for name, groups in summary.splits.items()
+            },
+        },
+        "judges": [
+            {
+                "name": judge.name,
+                "fingerprint": judge.fingerprint,
+                "verdicts": {m.name: result.standing(judge.name, m.name).name for m in judge.metrics},
+                **vars(summary.judge_health[judge.name]),
+                "cost": result.bills.get(judge.name),
+            }
+            for judge in summary.judges
+        ],
+        "plans": result.plans,
+        "report": report,
+    }
+
+
+def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
+    judged: dict[str, dict[str, Any]] = {}
+    for figure in figures:
+        if figure.judge:
+            judged.setdefault(figure.judge, {})[figure.name] = figure.estimate
+    return {
+        "figures": {figure.name: figure.estimate for figure in figures if not figure.judge},
+        "judged": judged,
+    }
+
+
+def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
+    conversation, outcome = scored.conversation, scored.conversation.outcome
+    return {
+        "id": conversation.id,
+        "key": conversation.key,
+        "source": conversation.source,
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "speakers": scored.speakers,
+        "agent_side": conversation.agent_side,
+        "tracks": [{"uri": t.uri, "channel": t.channel, "role": t.role} for t in conversation.tracks],
+        "agent": conversation.agent,
+        "started_at": conversation.started_at,
+        "user": conversation.user,
+        "language": conversation.fields().get("language"),
+        "origin": conversation.origin,
+        "attributes": {**conversation.tags, **conversation.attributes},
+        "needs_review": scored.needs_review,
+        "review_reasons": scored.review_reasons,
+        "warnings": scored.warnings,
+        "scores": scored.scores,
+        "unavailable": {score.metric: score.reason for score in scored.measures if score.value is None},
+        "judged": scored.judged,
+        "judgements": [
+            {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
+            | {"value": score.value, "reason": score.reason, "moments": score.moments}
+            | {"fingerprint": judgement.source.fingerprint, "repeat": judgement.repeat}
+            | {"verdict": verdicts.of(judgement, score.metric, conversation).name}
+            for judgement in scored.judgements
+            for score in judgement.scores
+        ],
+        "replies": [
+            {"judge": judgement.source.name, "repeat": judgement.repeat, **judgement.details}
+            for judgement in scored.judgements
+            if judgement.details
+        ],
+        "moments": [vars(moment) for moment in scored.moments],
+        "findings": [
+            {"metric": s.metric, "reason": s.reason, **vars(m)} for s in scored.measures for m in s.moments
+        ],
+        "turns": [
+            {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
+            | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
+            for t in conversation.transcript
+        ],
+        "outcome": outcome and {"reward": outcome.reward, "end_reason": outcome.end_reason},
+    }

@@ -1,0 +1,1 @@
+"""Simulated callers, and the agents under test."""

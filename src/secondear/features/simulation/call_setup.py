@@ -1,0 +1,74 @@
+"""Setting up voice calls, and the example agent that takes them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from secondear.audio.synthesis import USUAL_VOICE, Voice
+from secondear.audio.transcribe import Transcriber
+from secondear.features.simulation.voice.conditions import conditions
+from secondear.features.simulation.voice.events import EventPlan
+from secondear.features.simulation.voice.example import Manner, answer_calls
+from secondear.features.simulation.voice.phone import Phone
+from secondear.runtime.tasks import run_to_end
+from secondear.workspace import PathLike, Workspace
+
+_EXAMPLE_VOICE = "en_US-john-medium"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallOptions:
+    """For an agent that takes voice calls. Each combination of the first five is a stratum."""
+
+    voice: Sequence[str] = ()
+    speed: Sequence[float] = ()
+    noise: Sequence[str | float] = ()  # dB under the speech, or "none"
+    codec: Sequence[str] = ()
+    packet_loss: Sequence[float] = ()
+    clips: PathLike | None = None
+    event: Sequence[str] = ()  # KIND=CHANCE
+    cue: Sequence[str] = ()  # TURN:KIND
+    transcribe: bool = False
+    transcribe_model: str | None = None
+
+
+def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone:
+    events = EventPlan.parse(options.event, options.cue)
+    clips = Path(options.clips) if options.clips else None
+    strata = conditions(
+        options.voice or [USUAL_VOICE],
+        options.speed,
+        options.noise,
+        options.codec,
+        options.packet_loss,
+        clips,
+    )
+    ears = None
+    if needs_ears or options.transcribe or options.transcribe_model:
+        ears = Transcriber.load(options.transcribe_model or space.settings.transcribe_model)
+    # Loading a network holds up every thread, so it is done before any call's clock runs.
+    for voice in {one.voice for one in strata}:
+        sound = voice.speak("Hello.")
+    if ears:
+        ears.words_in(sound, "en")
+    return Phone(
+        conditions=strata,
+        events=events,
+        ears=ears,
+        settings=space.settings.calls,
+        folder=space.folder / "recordings",
+    )
+
+
+def example_agent(
+    *,
+    port: int = 8770,
+    latency: float = 0.8,
+    yield_after: float = 0.7,
+    voice: str | None = None,
+    on_listening: Callable[[str], None] = print,
+) -> None:
+    """Answers calls on loopback until it is stopped. `on_listening` is given the name to call it by."""
+    run_to_end(
+        answer_calls(port, Manner(latency, yield_after), Voice.load(voice or _EXAMPLE_VOICE), on_listening)
+    )

@@ -1,0 +1,103 @@
+"""An agent as the user names it, with its prompt and limits; and its capped variants."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from secondear.domains.domain import Domain, read_text
+from secondear.domains.user_code import Function
+from secondear.features.simulation.agents import (
+    Agent,
+    HttpAgent,
+    ModelAgent,
+    PythonAgent,
+    SolutionAgent,
+    checked_url,
+)
+from secondear.features.simulation.voice.dialing import VoiceAgent, voice_agent
+from secondear.llm.pool import Pool
+from secondear.records.fingerprint import fingerprint
+from secondear.records.settings import Limits
+
+GivenAgent: TypeAlias = str | Callable[..., Any]
+
+_CAPS = (("steps", 3), ("steps", 6), ("tokens", 100), ("errors", 1))
+_NAMED = re.compile(r"([\w.-]{1,64})=(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    name: str
+    family: str
+    agent: Agent | VoiceAgent
+    limits: Limits
+    prompt: str = ""
+
+    @property
+    def source(self) -> str:
+        return f"simulate:{self.name}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.agent.fingerprint, self.prompt, self.limits.model_dump())
+
+    def instructions(self, domain: Domain) -> str:
+        """A prompt goes before the policy, unless it says where that goes."""
+        if "{policy}" in self.prompt:
+            return self.prompt.replace("{policy}", domain.policy)
+        return f"{self.prompt}\n\n{domain.policy}".strip()
+
+    def degraded(self) -> Iterator["Candidate"]:
+        for kind, cap in _CAPS:
+            applies = kind == "steps" or not isinstance(self.agent, VoiceAgent)
+            if applies and cap < getattr(self.limits, f"max_{kind}"):
+                limits = self.limits.model_copy(update={f"max_{kind}": cap})
+                yield replace(self, name=f"{self.name}-{kind}{cap}", limits=limits)
+
+
+def candidate_of(
+    given: GivenAgent, domain: Domain, pool: Pool, limits: Limits, prompt: Path | None
+) -> Candidate:
+    """`NAME=AGENT` gives it a name of the user's."""
+    named = _NAMED.fullmatch(given) if isinstance(given, str) else None
+    family, agent = _agent(named[2] if named else given, domain, pool)
+    return Candidate(
+        name=named[1] if named else f"{family}+{prompt.stem}" if prompt else family,
+        family=family,
+        agent=agent,
+        limits=limits,
+        prompt=read_text(prompt) if prompt else "",
+    )
+
+
+def reference_of(domain: Domain, timeout_s: float) -> Agent:
+    if not (file := domain.folder / "reference.py").exists():
+        return SolutionAgent()
+    return _python(Function(Function.of(f"python:{file}:agent", str(file)).call, "reference"), timeout_s)
+
+
+def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | VoiceAgent]:
+    timeout_s = pool.spending.settings.timeout_s
+    if given == "reference":
+        return "reference", reference_of(domain, timeout_s)
+    if not isinstance(given, str) or given.startswith("python:"):
+        function = Function.of(given, "--agent")
+        return function.name, _python(function, timeout_s)
+    if by_voice := voice_agent(given, pool):
+        return by_voice.name, by_voice
+    if given.startswith(("http://", "https://")):
+        return checked_url(given), HttpAgent(given, timeout_s)
+    model = pool.model(
+        given,
+        "--agent",
+        "reference, python:MODULE:NAME, a URL, twilio+ws://..., pipecat+ws://..., vapi:ID, realtime:MODEL, ",
+    )
+    return str(model), ModelAgent(model, pool)
+
+
+def _python(function: Function, timeout_s: float) -> Agent:
+    function.require_parameters("--agent", "the messages", "tools", "session")
+    return PythonAgent(function, timeout_s)

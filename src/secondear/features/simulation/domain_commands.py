@@ -1,0 +1,100 @@
+"""Starting a domain, checking it, and growing its regression suite."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from secondear.domains.domain import Domain, domain_folder, read_domain
+from secondear.domains.tasks import Task
+from secondear.features.simulation.candidates import candidate_of
+from secondear.features.simulation.drafts import draft_of
+from secondear.features.simulation.personas import read_personas
+from secondear.features.simulation.soundness import TaskCheck, check_task
+from secondear.features.simulation.trials import Setting, Trial
+from secondear.llm.pool import Pool
+from secondear.records.errors import InputError
+from secondear.records.settings import Settings
+from secondear.records.spending import Spending
+from secondear.runtime.tasks import run_to_end
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths
+
+
+@dataclass(frozen=True, kw_only=True)
+class DomainCheck:
+    domain: str
+    ok: bool
+    tasks: list[TaskCheck]
+    warnings: list[str] = field(default_factory=list)
+
+
+def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ()) -> DomainCheck:
+    """On every task the solution must earn 1, and an agent that only talks must earn 0."""
+    read = read_domain(os.fspath(domain))
+    tasks, warnings = without_drafts(read.tasks(as_paths([suite])))
+    checks = [check_task(read, task) for task in tasks]
+    if (read.folder / "reference.py").exists():
+        checks = [
+            replace(one, reference_reward=_reference_reward(read, task))
+            for one, task in zip(checks, tasks, strict=True)
+        ]
+        if lost := [one.task for one in checks if one.reference_reward != 1]:
+            warnings.append(f"With the scripted caller, the rule-based agent fails {', '.join(lost[:10])}.")
+    return DomainCheck(
+        domain=read.name, ok=not any(one.problems for one in checks), tasks=checks, warnings=warnings
+    )
+
+
+def without_drafts(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
+    """Those that are not drafts, and a note of any that are."""
+    drafts = [task.id for task in tasks if task.draft]
+    note = f'Left out as drafts: {", ".join(drafts[:10])}. Edit each, and delete its line "draft = true".'
+    if len(drafts) == len(tasks):
+        raise InputError(note)
+    return [task for task in tasks if not task.draft], [note] if drafts else []
+
+
+def copy_domain(domain: PathLike, out: PathLike) -> Path:
+    """As a start for one's own."""
+    try:
+        if Path(out).exists() and any(Path(out).iterdir()):
+            raise InputError(f"{out} is not empty; name a new folder")
+        ignore = shutil.ignore_patterns("__pycache__")
+        return Path(shutil.copytree(domain_folder(os.fspath(domain)), out, ignore=ignore, dirs_exist_ok=True))
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror or error}") from error
+
+
+def draft_scenarios(
+    *ids: Sequence[str] | str, out: PathLike = "scenarios", workspace: PathLike | None = None
+) -> list[Path]:
+    """A file for each of these conversations. One that is there may have been edited, and is left alone."""
+    space = Workspace(workspace)
+    space.require_conversations()
+    drafts = dict(draft_of(space.one(name).conversation) for given in ids for name in as_list(given))
+    files = {Path(out, f"{name}.toml"): text for name, text in drafts.items()}
+    try:
+        Path(out).mkdir(parents=True, exist_ok=True)
+        for file, text in files.items():
+            if not file.exists():
+                file.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}") from error
+    return list(files)
+
+
+def _reference_reward(domain: Domain, task: Task) -> float | None:
+    usual = Settings()
+    pool = Pool(Spending(settings=usual.judging), {})
+    trial = Trial(
+        setting=Setting(domain=domain, pool=pool),
+        candidate=candidate_of("reference", domain, pool, usual.simulation, None),
+        task=task,
+        persona=read_personas([])[0],
+        number=0,
+    )
+    outcome = run_to_end(trial.play("check", datetime.now(UTC))).conversation.outcome
+    return outcome.reward if outcome else None

@@ -1,0 +1,48 @@
+"""What a run's conversations are likely to cost, for the user to confirm."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from secondear.features.simulation.agents import ModelAgent
+from secondear.features.simulation.grid import Grid
+from secondear.features.simulation.voice.dialing import VoiceAgent
+from secondear.llm.models import ModelName
+from secondear.llm.prompt import BYTES_PER_TOKEN
+from secondear.records.reply import Usage
+from secondear.records.spending import JudgePlan
+
+# Of a usual conversation.
+_AGENT_STEPS, _CALLER_TURNS = 10, 6
+_HISTORY_TOKENS, _REPLY_TOKENS, _BRIEF_TOKENS = 600, 150, 300
+
+
+def plans_for(grid: Grid, due: Counter[str]) -> Iterator[JudgePlan]:
+    """`due` counts the conversations that are still to be played, by agent."""
+    domain, pool, caller = grid.setting.domain, grid.setting.pool, grid.setting.caller
+    domain_tokens = len(f"{domain.policy}{domain.offered}") // BYTES_PER_TOKEN
+    steps: Counter[ModelName] = Counter()
+    for one in grid.candidates:
+        if isinstance(one.agent, ModelAgent):
+            steps[one.agent.model] += due[one.name] * min(_AGENT_STEPS, one.limits.max_steps)
+    for model, count in steps.items():
+        yield pool.plan("the agent", model, count, _usage(count, domain_tokens))
+    if caller:
+        count = due.total() * _CALLER_TURNS
+        yield pool.plan("the caller", caller, count, _usage(count, _BRIEF_TOKENS))
+    for one in grid.candidates:
+        if not isinstance(agent := one.agent, VoiceAgent):
+            continue
+        count = due[one.name] * _AGENT_STEPS
+        usage = replace(_usage(count, domain_tokens), audio_tokens=count * _HISTORY_TOKENS)
+        if agent.model:
+            yield pool.plan("the agent", agent.model, count, usage, spoken_tokens=usage.output_tokens)
+        elif agent.billed_by:
+            unpriced = replace(usage, cost_usd=None)
+            yield JudgePlan(judge=agent.name, host=agent.billed_by, requests=due[one.name], usage=unpriced)
+
+
+def _usage(requests: int, instruction_tokens: int) -> Usage:
+    return Usage(
+        input_tokens=requests * (instruction_tokens + _HISTORY_TOKENS), output_tokens=requests * _REPLY_TOKENS
+    )

@@ -1,0 +1,137 @@
+"""Playing the conversations of a run that are not finished yet, and storing each as it ends."""
+
+import asyncio
+import gc
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import islice
+from uuid import uuid4
+
+from secondear.features.simulation.endings import TO_BE_RETRIED
+from secondear.features.simulation.estimates import plans_for
+from secondear.features.simulation.grid import Grid
+from secondear.features.simulation.trials import FELL_BEHIND, Played, Trial
+from secondear.records.conversation import Conversation, Failure
+from secondear.records.progress import OnProgress, Progress
+from secondear.records.spending import JudgePlan
+from secondear.runtime.tasks import each_of, run_to_end
+from secondear.store import assessments, conversations, trials
+from secondear.store.database import PAGE_ROWS, Connection, in_pages
+from secondear.text.masking import Masker
+from secondear.workspace import Workspace
+
+_OUTAGES_IN_A_ROW = 10
+
+
+@dataclass(kw_only=True)
+class Playing:
+    space: Workspace
+    grid: Grid
+    masker: Masker | None
+    on_progress: OnProgress
+    failed: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    played: int = 0
+    resumed: int = 0
+    _due_count: int = 0
+    _lagged: int = 0
+    _outages: Counter[str] = field(default_factory=Counter)  # in a row, by agent
+    _skipped: Counter[str] = field(default_factory=Counter)
+
+    def plans(self) -> list[JudgePlan]:
+        due = Counter(trial.candidate.name for trial in self._due())
+        self._due_count = due.total()
+        self.resumed = len(self.grid) - self._due_count
+        return list(plans_for(self.grid, due))
+
+    def play(self) -> None:
+        self._set_aside_earlier_versions()
+        gc.freeze()  # a full collection would stop the calls' clocks for a tenth of a second
+        try:
+            run_to_end(self._play_all())
+        finally:
+            gc.unfreeze()
+        if self._lagged:
+            self.warnings.append(
+                f"This machine fell behind the clock in {self._lagged:,} of {self.played:,} calls, which "
+                "have a clock_lag_s. Their timing may be too slow; lower --concurrency."
+            )
+        for source, count in self._skipped.items():
+            error = (
+                f"{count:,} conversations were not started, after {_OUTAGES_IN_A_ROW} outages in a row. "
+                "Run again to go on."
+            )
+            self.failed.append(Failure(source=source, error=error))
+
+    def pages_of_keys(self) -> Iterator[list[str]]:
+        return ([trial.key for trial in page] for page in self._pages())
+
+    async def _play_all(self) -> None:
+        async with self.grid.setting.pool as pool:
+            await each_of(self._due(), self._play, pool.spending.settings.concurrency)
+
+    async def _play(self, trial: Trial) -> None:
+        source = trial.candidate.source
+        if self._outages[source] >= _OUTAGES_IN_A_ROW:
+            self._skipped[source] += 1
+            return
+        # A second try gets a session of its own, as the agent may remember the first.
+        played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC))
+        is_outage = played.ended.reason in TO_BE_RETRIED
+        self._outages[source] = self._outages[source] + 1 if is_outage else 0
+        if is_outage:
+            self.failed.append(
+                Failure(source=source, error=f"{trial.id} has no reward. {played.ended.detail}")
+            )
+        self._lagged += FELL_BEHIND in played.conversation.warnings
+        await asyncio.to_thread(self._store, trial, played)
+        self.played += 1
+        self.on_progress(Progress("Simulating", self.played, self._due_count))
+
+    def _store(self, trial: Trial, played: Played) -> None:
+        conversation = self.masker.conversation(played.conversation) if self.masker else played.conversation
+        is_finished = played.ended.reason not in TO_BE_RETRIED
+        with self.space.database.writing() as db:
+            conversations.remove(db, [trial.key])  # what an outage left, and all that was said of that
+            conversations.save(db, [conversation])
+            assessments.add(db, [(trial.key, one) for one in played.assessments])
+            trials.add(
+                db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, is_finished
+            )
+
+    def _pages(self) -> Iterator[Sequence[Trial]]:
+        remaining = iter(self.grid)
+        while page := list(islice(remaining, PAGE_ROWS)):
+            yield page
+
+    def _due(self) -> Iterator[Trial]:
+        for page in self._pages():
+            with self.space.database.reading() as db:
+                done = trials.finished(db, [trial.key for trial in page])
+            yield from (trial for trial in page if trial.key not in done)
+
+    def _set_aside_earlier_versions(self) -> None:
+        """An agent's name means its latest version. Earlier conversations stay, under NAME@VERSION."""
+        for one in self.grid.candidates:
+            wanted = {trial.place: trial.key for trial in replace(self.grid, candidates=[one])}
+            with self.space.database.writing() as db:
+                names = {
+                    key: one.name
+                    if version == one.fingerprint and wanted.get(place, key) == key
+                    else f"{one.name}@{version[:6]}"
+                    for key, version, place in trials.of_agent(db, one.name)
+                }
+                renamed = _renamed(db, names)
+                conversations.save(db, renamed)
+            if aside := sorted({str(conversation.agent) for conversation in renamed} - {one.name}):
+                self.warnings.append(
+                    f"{one.name} or its tasks have changed. The conversations from before are kept as "
+                    f"{', '.join(aside)}."
+                )
+
+
+def _renamed(db: Connection, names: dict[str, str]) -> list[Conversation]:
+    stored = (one for page in in_pages(names) for one in conversations.with_keys(db, page).values())
+    return [replace(one, agent=names[one.key]) for one in stored if one.agent != names[one.key]]

@@ -1,0 +1,245 @@
+"""One simulated conversation: its identity, its playing by text or by voice, and its reward."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import anyio
+
+from secondear.domains.domain import Domain
+from secondear.domains.reward import Verification, untold, verified
+from secondear.domains.tasks import Task
+from secondear.domains.user_code import Function, described
+from secondear.domains.world import World
+from secondear.features.simulation import model_caller
+from secondear.features.simulation.callers import Caller
+from secondear.features.simulation.candidates import Candidate
+from secondear.features.simulation.dialogue import Dialogue
+from secondear.features.simulation.endings import (
+    LEFT_EARLY,
+    NORMAL,
+    NOT_THE_AGENTS,
+    OUTAGE,
+    TO_BE_RETRIED,
+    Ended,
+)
+from secondear.features.simulation.personas import Persona
+from secondear.features.simulation.scripted_caller import DeafCaller, ScriptedCaller
+from secondear.features.simulation.voice.call import Call, Recorded
+from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.dialing import VoiceAgent
+from secondear.features.simulation.voice.phone import Phone
+from secondear.formats.conversations.chat_log import chat_messages
+from secondear.llm.models import ModelName
+from secondear.llm.pool import Pool
+from secondear.records.conversation import Attribute, Conversation, Outcome, Turn
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.reply import Usage
+from secondear.records.score import Assessment
+
+_TOLERATED_LAG_S = 0.04
+FELL_BEHIND = (
+    f"This machine fell over {1000 * _TOLERATED_LAG_S:.0f} ms behind the call's clock, so the agent may "
+    "seem slower than it is. Lower --concurrency."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What all of a run's conversations share."""
+
+    domain: Domain
+    pool: Pool
+    caller: ModelName | None = None  # else it is scripted
+    prepare: Function | None = None
+    verify: Function | None = None
+    phone: Phone | None = None  # for agents that take calls
+    seed: int = 0
+
+    @property
+    def simulator(self) -> str:
+        return str(self.caller or "scripted")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        hooks = [hook and hook.fingerprint for hook in (self.prepare, self.verify)]
+        return fingerprint(
+            self.domain.fingerprint,
+            self.caller and model_caller.INSTRUCTIONS,
+            hooks,
+            self.phone and self.phone.fingerprint,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Played:
+    conversation: Conversation
+    assessments: Sequence[Assessment]
+    ended: Ended
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    setting: Setting
+    candidate: Candidate
+    task: Task
+    persona: Persona
+    number: int
+    condition: Condition | None = None
+
+    @cached_property
+    def place(self) -> str:
+        """The same in every run that asks for this conversation, whatever has been edited since."""
+        setting, sound = self.setting, self.condition and self.condition.fingerprint
+        return fingerprint(
+            setting.domain.name,
+            self.task.id,
+            self.persona.name,
+            self.number,
+            setting.simulator,
+            setting.seed,
+            sound,
+        )
+
+    @cached_property
+    def key(self) -> str:
+        written = (
+            self.task.model_dump_json(exclude_defaults=True),
+            self.persona.model_dump_json(exclude_defaults=True),
+        )
+        return fingerprint(
+            self.place, self.setting.fingerprint, self.candidate.name, self.candidate.fingerprint, written
+        )
+
+    @property
+    def id(self) -> str:
+        return f"{self.task.id}-{self.persona.name}-{self.number}-{self.key[:6]}"
+
+    def chance(self, use: str) -> random.Random:
+        """Every agent meets the same caller, which makes their comparison closer."""
+        return random.Random(f"{self.place} {use}")
+
+    async def play(self, session: str, started_at: datetime) -> Played:
+        setting, task = self.setting, self.task
+        world = setting.domain.world()
+        turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
+        unprepared = await self._prepare(session)
+        held = Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns)
+        ended, found = await self._conclude(session, turns, world, held.ended)
+        reward = None
+        if found:
+            reward = found.reward if ended.reason in NORMAL else 0.0
+        stated: dict[str, Attribute | None] = {
+            "domain": setting.domain.name,
+            "task": task.id,
+            "kind": task.kind,
+            "goal": task.goal,
+            "persona": self.persona.name,
+            "trial": self.number,
+            "simulator": setting.simulator,
+            "family": self.candidate.family,
+            "cost_usd": held.cost_usd or None,
+            **(self.condition.attributes if self.condition else {}),
+        }
+        warnings = [ended.detail] if ended.detail else []
+        if held.lag_s > _TOLERATED_LAG_S:
+            stated["clock_lag_s"] = round(held.lag_s, 3)
+            warnings.append(FELL_BEHIND)
+        conversation = Conversation(
+            key=self.key,
+            id=self.id,
+            source=self.candidate.source,
+            agent=self.candidate.name,
+            started_at=started_at,
+            language=self.condition.voice.language if self.condition else None,
+            origin="simulated",
+            attributes={name: value for name, value in stated.items() if value is not None},
+            outcome=Outcome(reward=reward, end_reason=ended.reason),
+            turns=tuple(turns),
+            warnings=tuple(warnings),
+            **held.fields,
+        )
+        verification = [found.assessment(self.key, setting.domain)] if found else []
+        return Played(conversation=conversation, assessments=[*verification, *held.assessments], ended=ended)
+
+    @property
+    def _has_own_back_end(self) -> bool:
+        return isinstance(self.candidate.agent, VoiceAgent) and not self.candidate.agent.model
+
+    @property
+    def _is_heard(self) -> bool:
+        return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
+
+    def _caller(self) -> Caller:
+        given = (self.task.brief, self.persona, self.chance("caller"))
+        if self.setting.caller:
+            locale = self.condition.voice.locale if self.condition else None
+            return model_caller.ModelCaller(*given, self.setting.caller, self.setting.pool, locale)
+        return ScriptedCaller(*given) if self._is_heard else DeafCaller(*given)
+
+    async def _converse(self, session: str, world: World, turns: list[Turn]) -> Recorded:
+        setting, agent = self.setting, self.candidate.agent
+        shared: dict[str, Any] = {
+            "session": session,
+            "caller": self._caller(),
+            "world": world,
+            "turns": turns,
+            "tools": [] if setting.verify else setting.domain.offered,
+            "limits": self.candidate.limits,
+        }
+        if isinstance(agent, VoiceAgent):
+            assert setting.phone and self.condition
+            call = Call(
+                key=self.key,
+                phone=setting.phone,
+                condition=self.condition,
+                agent=agent,
+                persona=self.persona,
+                chance=self.chance("events"),
+                **shared,
+            )
+            return await call.place()
+        dialogue = Dialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
+        return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
+
+    async def _call(self, hook: Function, **offered: Any) -> Any:
+        timeout_s = self.setting.pool.spending.settings.timeout_s
+        with anyio.move_on_after(timeout_s):
+            return await hook(self.task.model_dump(), **offered)
+        raise InputError(f"it gave no answer within {timeout_s:g} s; see --timeout")
+
+    async def _prepare(self, session: str) -> Ended | None:
+        """The outage, if the hook fails."""
+        try:
+            if self.setting.prepare:
+                await self._call(self.setting.prepare, session=session)
+        except Exception as error:
+            return Ended(OUTAGE, f"--prepare failed. {described(error)}")
+        return None
+
+    async def _conclude(
+        self, session: str, turns: Sequence[Turn], world: World, ended: Ended
+    ) -> tuple[Ended, Verification | None]:
+        try:
+            found = None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, world)
+        except Exception as error:
+            return Ended(OUTAGE, f"--verify failed. {described(error)}"), None
+        if found and found.reward == 1 and ended.reason == LEFT_EARLY:  # nothing was left undone
+            return Ended("user_stop"), found
+        return ended, None if ended.reason in NOT_THE_AGENTS else found
+
+    async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification | None:
+        if not (hook := self.setting.verify):
+            if self._has_own_back_end:
+                return None
+            return verified(self.setting.domain, self.task, world.state, turns)
+        answer = await self._call(hook, session=session, messages=chat_messages(turns))
+        if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
+            raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
+        return Verification(
+            state=float(answer), state_reason=f"By {hook.name}.", untold=untold(self.task, turns)
+        )

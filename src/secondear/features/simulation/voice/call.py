@@ -1,0 +1,182 @@
+"""One call, from dialling to its recording."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import soundfile
+from websockets.exceptions import ConnectionClosed, ConnectionClosedOK
+
+from secondear.audio.identity import audio_hash
+from secondear.domains.world import World
+from secondear.features.simulation.callers import Caller
+from secondear.features.simulation.endings import OUTAGE, Ended
+from secondear.features.simulation.personas import Persona
+from secondear.features.simulation.voice import reactions
+from secondear.features.simulation.voice.circuit import Circuit
+from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.dialing import VoiceAgent
+from secondear.features.simulation.voice.line import Desk, Line
+from secondear.features.simulation.voice.phone import Phone
+from secondear.features.simulation.voice.talk import Talk
+from secondear.llm.connect import without_keys
+from secondear.llm.prompt import Tool
+from secondear.records.conversation import ToolCall, Track, Turn
+from secondear.records.errors import InputError
+from secondear.records.score import Assessment
+from secondear.records.settings import Limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recorded:
+    """What a conversation leaves beside its turns. By text, that is only its ending and its cost."""
+
+    ended: Ended
+    cost_usd: float | None = None
+    lag_s: float = 0.0  # the furthest that this machine fell behind the clock
+    fields: dict[str, Any] = field(default_factory=dict)  # of its Conversation
+    assessments: tuple[Assessment, ...] = ()
+
+
+@dataclass(kw_only=True)
+class Call:
+    key: str
+    session: str
+    phone: Phone
+    condition: Condition
+    agent: VoiceAgent
+    caller: Caller
+    persona: Persona
+    world: World
+    tools: Sequence[Tool]
+    limits: Limits
+    chance: random.Random
+    turns: list[Turn]  # at first, only the agent's instructions
+
+    async def place(self) -> Recorded:
+        circuit = Circuit(self.condition, random.Random(self.chance.random()))
+        desk = Desk(
+            session=self.session,
+            instructions=self.turns[0].text,
+            tools=self.tools,
+            use_tool=self._use_tool,
+            now_s=circuit.now_s,
+            playback=circuit.playback,
+        )
+        line = self.agent.line(desk)
+        if not line.is_a_model:  # its instructions are its own
+            self.turns.clear()
+        talk = Talk(
+            phone=self.phone,
+            condition=self.condition,
+            circuit=circuit,
+            line=line,
+            caller=self.caller,
+            persona=self.persona,
+            chance=self.chance,
+            most_turns=self.limits.max_steps,
+            turns=self.turns,
+        )
+        try:
+            ended = await self._converse(line, circuit, talk)
+        finally:
+            line.settle()
+            if hasattr(line, "socket"):
+                with suppress(ConnectionClosed, TimeoutError):
+                    await asyncio.wait_for(line.hang_up(), 1)
+                await line.socket.close()
+        if not circuit.sent_s:
+            return Recorded(ended=ended)
+        await talk.note_words()
+        self._order_turns()
+        found = reactions.assessment(
+            talk.events, circuit.agent_speech, circuit.playback, circuit.sent_s, self.key
+        )
+        fields = await self.phone.compute(self._saved, circuit, line.rate_hz)
+        return Recorded(
+            ended=ended,
+            cost_usd=line.cost_usd,
+            lag_s=max(circuit.lags_s, default=0),
+            fields=fields,
+            assessments=(found,),
+        )
+
+    async def _converse(self, line: Line, circuit: Circuit, talk: Talk) -> Ended:
+        noise = await self.phone.compute(self.condition.noise, line.rate_hz)
+        longest_s = self.phone.settings.longest_call_s
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            await line.open()
+            tasks = [
+                asyncio.create_task(work)
+                for work in (circuit.keep_time(line, noise), _receive(line), talk.play())
+            ]
+            done, _ = await asyncio.wait(tasks, timeout=longest_s, return_when=asyncio.FIRST_COMPLETED)
+            for task in reversed(tasks):  # the caller's own ending goes before a socket that closed with it
+                if task in done:
+                    task.result()
+            return Ended("timeout", f"The call went on for over {longest_s:g} s.")
+        except Ended as ended:
+            return ended
+        except ConnectionClosed as closed:
+            if line.is_a_model:
+                return Ended(OUTAGE, without_keys(f"The provider closed the connection: {closed}"))
+            if isinstance(closed, ConnectionClosedOK):
+                return Ended("agent_stop")
+            return Ended(
+                "connection_dropped", f"The connection was lost after {circuit.sent_s:.1f} s: {closed}"
+            )
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _use_tool(self, call: ToolCall) -> Turn:
+        self.turns += [Turn(role="agent", text="", tool_calls=(call,)), result := self.world.answer(call)]
+        if sum(turn.error for turn in self.turns) >= self.limits.max_errors:
+            raise Ended("too_many_errors")
+        if sum(turn.role == "tool" for turn in self.turns) > self.limits.max_steps:
+            raise Ended("max_steps")
+        return result
+
+    def _order_turns(self) -> None:
+        """An agent's words are noted when its turn is over. A tool call stays behind the turn before it."""
+        times_s = [0.0]
+        for turn in self.turns:
+            times_s.append(times_s[-1] if turn.start_s is None else turn.start_s)
+        self.turns[:] = [
+            turn for _, turn in sorted(zip(times_s[1:], self.turns, strict=True), key=lambda pair: pair[0])
+        ]
+
+    def _saved(self, circuit: Circuit, rate_hz: int) -> dict[str, Any]:
+        path = Path(self.phone.folder, f"{self.key}.wav")
+        samples, rate_hz = circuit.recording(rate_hz)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(path, samples.clip(-1, 1), rate_hz, "PCM_16")
+        except (OSError, soundfile.LibsndfileError) as error:
+            raise InputError(
+                f"{path} cannot be written: {error}. Check the disk, and run again to go on."
+            ) from error
+        tracks = (
+            Track(uri=str(path), channel=0, role="caller", owned=True),
+            Track(uri=str(path), channel=1, role="agent", owned=True),
+        )
+        return {"tracks": tracks, "audio_hash": audio_hash(tracks), "channel_map_declared": True}
+
+
+async def _receive(line: Line) -> None:
+    while True:
+        message = await line.socket.recv()
+        try:
+            await line.take(message)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            problem = (
+                f"A message from the agent could not be read ({type(error).__name__}: {error}): "
+                f"{message[:80]!r}"
+            )
+            raise Ended(OUTAGE if line.is_a_model else "agent_error", problem) from None

@@ -1,0 +1,139 @@
+"""How the caller sounds: the strata of a test."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from secondear.audio.stream import Samples
+from secondear.audio.synthesis import Voice
+from secondear.audio.telephony import CODECS, through_codec, tightened
+from secondear.audio.utterance import Utterance
+from secondear.domains.domain import read_text
+from secondear.records.conversation import Attribute
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+from secondear.records.uri import content_hash
+from secondear.text.words import plain, sentences_of, words_of
+
+_SPEECH_RMS = 0.08
+_NOISE_S = 10
+_HISS_SNR_DB = 55  # a live line is never digitally silent
+_SENTENCE_GAP_S = 0.08
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Condition:
+    voice: Voice
+    speed: float = 1.0
+    snr_db: float | None = None
+    codec: str = "none"
+    packet_loss: float = 0.0
+    clips: Mapping[str, Path] = field(default_factory=dict)  # by their words
+
+    @cached_property
+    def attributes(self) -> dict[str, Attribute]:
+        return {
+            "voice": f"{self.voice.name}+clips" if self.clips else self.voice.name,
+            "accent": self.voice.locale,
+            "speaking_speed": f"{self.speed:g}x",
+            "background_noise": "none" if self.snr_db is None else f"{self.snr_db:g} dB",
+            "codec": self.codec,
+            "packet_loss": f"{100 * self.packet_loss:g}%",
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(
+            self.attributes, {words: content_hash(str(file)) for words, file in self.clips.items()}
+        )
+
+    def noise(self, rate_hz: int) -> Samples:
+        """Pink noise, to be looped."""
+        return _noise(self, rate_hz)
+
+    def speech(self, text: str, rate_hz: int) -> Samples:
+        """A recorded clip where there is one for the text or for a sentence of it, and else the voice."""
+        parts = [text] if _words(text) in self.clips else sentences_of(text)
+        gap = np.zeros(round(_SENTENCE_GAP_S * rate_hz), np.float32)
+        sounds = [sound for part in parts if _words(part) for sound in (_sentence(self, part, rate_hz), gap)]
+        return np.concatenate(sounds[:-1] or [gap])
+
+    def coded(self, sound: Utterance, rate_hz: int) -> Samples:
+        return (sound if self.codec == "none" else through_codec(sound, self.codec)).at(rate_hz).samples
+
+
+def conditions(
+    voices: Sequence[str],
+    speeds: Sequence[float],
+    noises: Sequence[str | float],
+    codecs: Sequence[str],
+    losses: Sequence[float],
+    clips: Path | None,
+) -> list[Condition]:
+    """Every combination."""
+    if not all(0.5 <= speed <= 2 for speed in speeds) or not all(0 <= loss < 1 for loss in losses):
+        raise InputError("--speed must be from 0.5 to 2, and --packet-loss a share such as 0.05")
+    for codec in codecs:
+        if codec not in ("none", *CODECS):
+            raise InputError(f'--codec "{codec}" is not known; use none, {", ".join(CODECS)}')
+    recorded = dict(_clips(clips)) if clips else {}
+    if clips and not recorded:
+        raise InputError(
+            f"--clips {clips} holds no clips; put each beside a .txt file of the same name, with its words"
+        )
+    strata = (
+        map(Voice.load, voices),
+        speeds or [1.0],
+        map(_snr_db, noises or ["none"]),
+        codecs or ["none"],
+        losses or [0.0],
+    )
+    made = (
+        Condition(voice=voice, speed=speed, snr_db=snr_db, codec=codec, packet_loss=loss, clips=recorded)
+        for voice, speed, snr_db, codec, loss in product(*strata)
+    )
+    return list({one.fingerprint: one for one in made}.values())
+
+
+def _snr_db(given: str | float) -> float | None:
+    if given != "none" and not re.fullmatch(r"-?\d{1,2}(\.\d+)?", str(given)):
+        raise InputError(f'--noise "{given}": give how many dB it lies under the speech, such as 15, or none')
+    return None if given == "none" else float(given)
+
+
+def _clips(folder: Path) -> Iterator[tuple[str, Path]]:
+    for file in sorted(folder.glob("[!.]*")):
+        if file.suffix != ".txt" and file.with_suffix(".txt").is_file():
+            try:
+                Utterance.decoded(file.read_bytes())
+            except (InputError, OSError) as error:
+                raise InputError(f"{file}: {error}") from None
+            yield _words(read_text(file.with_suffix(".txt"))), file
+
+
+def _words(text: str) -> str:
+    return " ".join(words_of(plain(text)))
+
+
+@lru_cache(maxsize=512)
+def _sentence(condition: Condition, text: str, rate_hz: int) -> Samples:
+    clip = condition.clips.get(_words(text))
+    # Numbers of four digits or more are read digit by digit, as callers give them.
+    spelled = re.sub(r"(?<![$.,\d])\d{4,}\b(?![.,]\d)", lambda number: " ".join(number[0]), text)
+    sound = Utterance.decoded(clip.read_bytes()) if clip else condition.voice.speak(spelled, condition.speed)
+    samples = tightened(Utterance(condition.coded(sound, rate_hz), rate_hz)).samples
+    return samples * np.float32(_SPEECH_RMS / max(float(samples.std()), 1e-4))
+
+
+@lru_cache(maxsize=64)
+def _noise(condition: Condition, rate_hz: int) -> Samples:
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=_NOISE_S * rate_hz))
+    pink = np.fft.irfft(spectrum / np.sqrt(np.maximum(np.arange(len(spectrum)) / _NOISE_S, 100)))
+    snr_db = _HISS_SNR_DB if condition.snr_db is None else condition.snr_db
+    sound = Utterance((pink / pink.std() * _SPEECH_RMS * 10 ** (-snr_db / 20)).astype(np.float32), rate_hz)
+    return np.resize(condition.coded(sound, rate_hz), len(pink))

@@ -1,0 +1,72 @@
+"""From an agent's name to the line that reaches it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import urlsplit
+
+from secondear.features.simulation.agents import checked_url
+from secondear.features.simulation.voice import vapi
+from secondear.features.simulation.voice.gemini_live import GeminiLine
+from secondear.features.simulation.voice.line import Desk, Line
+from secondear.features.simulation.voice.openai_realtime import OpenAILine
+from secondear.features.simulation.voice.pipecat import PipecatLine
+from secondear.features.simulation.voice.twilio import TwilioLine
+from secondear.llm.models import ModelName
+from secondear.llm.pool import Pool
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+
+_BY_URL: dict[str, type[Line]] = {"twilio": TwilioLine, "pipecat": PipecatLine}
+_MODELS = {"openai-chat": OpenAILine, "google": GeminiLine}
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoiceAgent:
+    name: str
+    fingerprint: str
+    line: Callable[[Desk], Line]
+    model: ModelName | None = None
+    billed_by: str | None = None  # the host of a platform, whose prices we do not know
+
+
+def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
+    """None if this names an agent that takes text."""
+    kind, _, url = given.partition("+")
+    prefix, _, name = given.partition(":")
+    if kind in _BY_URL and url.startswith(("ws://", "wss://")):
+        return VoiceAgent(
+            name=f"{kind}+{checked_url(url)}",
+            fingerprint=fingerprint(given),
+            line=partial(_BY_URL[kind], url),
+        )
+    if prefix in ("ws", "wss") or kind in _BY_URL:
+        raise InputError(
+            "--agent: say which protocol it speaks, as in twilio+ws://HOST/PATH or pipecat+wss://HOST/PATH"
+        )
+    if prefix == "vapi" and name:
+        if not os.environ.get("VAPI_API_KEY", "").strip():
+            raise InputError(f"Set VAPI_API_KEY in the environment to call {given}")
+        if pool.spending.max_cost_usd is not None:
+            raise InputError(
+                "--max-cost cannot be held, as Vapi's price is not known here. Limit the calls with --tasks."
+            )
+        host = urlsplit(vapi.base_url()).hostname
+        return VoiceAgent(
+            name=given, fingerprint=fingerprint(given), line=partial(vapi.VapiLine, name), billed_by=host
+        )
+    if prefix == "realtime" and name:
+        model = pool.model(
+            name if ":" in name else f"{'google' if 'gemini' in name else 'openai-chat'}:{name}",
+            "--agent realtime:",
+        )
+        if model.provider not in _MODELS:
+            raise InputError(f"--agent {given}: only OpenAI's and Gemini's realtime models can be called")
+        return VoiceAgent(
+            name=given,
+            fingerprint=fingerprint(given),
+            line=partial(_MODELS[model.provider], model, pool),
+            model=model,
+        )
+    return None

@@ -1,0 +1,92 @@
+"""The protocol of Gemini Live."""
+
+import asyncio
+import base64
+import json
+from typing import Any
+
+from secondear.audio.stream import Samples
+from secondear.audio.telephony import to_pcm
+from secondear.features.simulation.endings import OUTAGE, Ended
+from secondear.features.simulation.voice.line import CONNECT_S
+from secondear.features.simulation.voice.realtime import OUTPUT_HZ, ModelLine
+from secondear.llm.connect import key_for
+from secondear.llm.speech import pcm_rate_hz
+from secondear.records.conversation import ToolCall
+from secondear.records.reply import Usage
+
+_PATH = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent"
+
+
+class GeminiLine(ModelLine):
+    rate_hz = 16_000
+
+    async def open(self) -> None:
+        await self.reserve(len(self.desk.instructions))
+        await self.dial(
+            self.url("https://generativelanguage.googleapis.com", _PATH),
+            {"x-goog-api-key": key_for(self.model)},
+        )
+        functions = [
+            {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
+            for tool in self.desk.tools
+        ]
+        setup = {
+            "model": f"models/{self.model.name}",
+            "generationConfig": {"responseModalities": ["AUDIO"], "maxOutputTokens": self.most_tokens},
+            "systemInstruction": {"parts": [{"text": self.desk.instructions}]},
+            "tools": [{"functionDeclarations": functions}] if functions else [],
+            "outputAudioTranscription": {},
+        }
+        await self.say(setup=setup)
+        try:
+            await asyncio.wait_for(self.socket.recv(), CONNECT_S)
+        except TimeoutError:
+            raise Ended(OUTAGE, f"{self.model} did not finish its set-up") from None
+
+    async def send(self, frame: Samples) -> None:
+        audio = {
+            "data": base64.b64encode(to_pcm(frame)).decode(),
+            "mimeType": f"audio/pcm;rate={self.rate_hz}",
+        }
+        await self.say(realtimeInput={"audio": audio})
+
+    async def take(self, message: str | bytes) -> None:
+        event = json.loads(message)
+        content = event.get("serverContent", {})
+        for part in content.get("modelTurn", {}).get("parts", ()):
+            if blob := part.get("inlineData"):
+                self.play(blob["data"], pcm_rate_hz(blob.get("mimeType", "")) or OUTPUT_HZ)
+        self.desk.words.append(content.get("outputTranscription", {}).get("text", ""))
+        if "turnComplete" in content:
+            self.desk.words.append(" ")
+        if content.get("interrupted"):
+            self.desk.playback.clear(self.desk.now_s())
+        if calls := event.get("toolCall", {}).get("functionCalls"):
+            await self.say(toolResponse={"functionResponses": list(map(self._answer, calls))})
+        if used := event.get("usageMetadata"):
+            heard, spoken = (
+                sum(
+                    part.get("tokenCount", 0)
+                    for part in used.get(f"{side}TokensDetails", ())
+                    if part.get("modality") == "AUDIO"
+                )
+                for side in ("prompt", "response")
+            )
+            tokens_out = used.get("responseTokenCount", 0) + used.get("thoughtsTokenCount", 0)
+            await self.charge(
+                Usage(
+                    input_tokens=used.get("promptTokenCount", 0), audio_tokens=heard, output_tokens=tokens_out
+                ),
+                spoken,
+            )
+
+    def _answer(self, call: dict[str, Any]) -> dict[str, Any]:
+        result = self.desk.use_tool(
+            ToolCall(name=call["name"], arguments=json.dumps(call.get("args", {})), id=call.get("id"))
+        )
+        return {
+            "id": call.get("id"),
+            "name": call["name"],
+            "response": {"error" if result.error else "output": result.text},
+        }

@@ -1,0 +1,96 @@
+"""The protocol of OpenAI Realtime."""
+
+import base64
+import json
+from typing import Any
+from urllib.parse import quote
+
+from secondear.audio.stream import Samples
+from secondear.audio.telephony import to_pcm
+from secondear.features.simulation.endings import OUTAGE, Ended
+from secondear.features.simulation.voice.realtime import ModelLine
+from secondear.llm.connect import key_for, without_keys
+from secondear.records.conversation import ToolCall
+from secondear.records.reply import Usage
+
+
+class OpenAILine(ModelLine):
+    rate_hz = 24_000
+
+    async def open(self) -> None:
+        self._item, self._item_start_s, self._owes_reply = "", 0.0, False
+        await self.reserve(len(self.desk.instructions))
+        url = self.url("https://api.openai.com/v1", f"/realtime?model={quote(self.model.name)}")
+        await self.dial(url, {"authorization": f"Bearer {key_for(self.model)}"})
+        pcm = {"type": "audio/pcm", "rate": self.rate_hz}
+        session = {
+            "type": "realtime",
+            "instructions": self.desk.instructions,
+            "output_modalities": ["audio"],
+            "max_output_tokens": min(self.most_tokens, 4096),
+            "tools": [{"type": "function", **vars(tool)} for tool in self.desk.tools],
+            "audio": {
+                "input": {"format": pcm, "turn_detection": {"type": "server_vad"}},
+                "output": {"format": pcm},
+            },
+        }
+        await self.say(type="session.update", session=session)
+
+    async def send(self, frame: Samples) -> None:
+        await self.say(type="input_audio_buffer.append", audio=base64.b64encode(to_pcm(frame)).decode())
+
+    async def take(self, message: str | bytes) -> None:
+        event = json.loads(message)
+        match event.get("type"):
+            case "response.output_audio.delta":
+                start_s = self.play(event["delta"])
+                if event.get("item_id") != self._item:
+                    self._item, self._item_start_s = event.get("item_id"), start_s
+            case "response.output_audio_transcript.delta" | "response.output_text.delta":
+                self.desk.words.append(event["delta"])
+            case "input_audio_buffer.speech_started":
+                await self._interrupted()
+            case "response.function_call_arguments.done":
+                result = self.desk.use_tool(
+                    ToolCall(name=event["name"], arguments=event["arguments"], id=event["call_id"])
+                )
+                item = {"type": "function_call_output", "call_id": event["call_id"], "output": result.text}
+                await self.say(type="conversation.item.create", item=item)
+                self._owes_reply = True
+            case "response.done":
+                await self._finished(event["response"])
+            case "error" if "truncate" not in str(event["error"].get("event_id")):
+                raise Ended(OUTAGE, without_keys(f"{self.model}: {event['error'].get('message')}"))
+
+    async def _interrupted(self) -> None:
+        """Stopping the sound, and telling the model how far it got, are the client's work."""
+        now_s = self.desk.now_s()
+        if self._item and self.desk.playback.end_s > now_s:
+            self.desk.playback.clear(now_s)
+            played_ms = max(0, int(1000 * (now_s - self._item_start_s)))
+            await self.say(
+                type="conversation.item.truncate",
+                event_id="truncate",
+                item_id=self._item,
+                content_index=0,
+                audio_end_ms=played_ms,
+            )
+
+    async def _finished(self, response: dict[str, Any]) -> None:
+        self.desk.words.append(" ")
+        if used := response.get("usage"):
+            heard, spoken = (
+                (used.get(f"{side}_token_details") or {}).get("audio_tokens", 0)
+                for side in ("input", "output")
+            )
+            await self.charge(
+                Usage(
+                    input_tokens=used["input_tokens"], audio_tokens=heard, output_tokens=used["output_tokens"]
+                ),
+                spoken,
+            )
+        if response.get("status") == "failed":
+            raise Ended(OUTAGE, f"{self.model}: {str(response.get('status_details'))[:300]}")
+        if self._owes_reply:
+            self._owes_reply = False
+            await self.say(type="response.create")

@@ -1,0 +1,44 @@
+"""What all the calls of a run share."""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from secondear.audio.transcribe import Transcriber
+from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.events import EventPlan
+from secondear.records.fingerprint import fingerprint
+from secondear.records.settings import Calls
+
+Result = TypeVar("Result")
+
+
+def _give_way() -> None:
+    if sys.platform == "linux":  # elsewhere this would lower the whole process
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phone:
+    conditions: Sequence[Condition]
+    events: EventPlan
+    ears: Transcriber | None
+    settings: Calls
+    folder: Path  # for the recordings
+    _workers: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2), initializer=_give_way)
+    )
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.events, self.ears and self.ears.fingerprint, self.settings.model_dump())
+
+    async def compute(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Speech is made and heard off the clock's thread, and after it in the queue for a core."""
+        return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)

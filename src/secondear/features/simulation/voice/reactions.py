@@ -1,0 +1,81 @@
+"""How the agent took what the caller did on purpose."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from secondear.audio.spans import Span, joined
+from secondear.features.simulation.voice.events import OVER_THE_AGENT, Event
+from secondear.features.simulation.voice.playback import Playback
+from secondear.records.fingerprint import fingerprint
+from secondear.records.planned import PLANNED, REACTIONS, THINKING
+from secondear.records.score import Assessment, Moment, Score
+
+_STOPPED_S = 0.6  # of silence; a shorter one is a breath
+_YIELD_WITHIN_S = 2.0
+_REACTION_S = 1.0
+_BUFFERED_S = 0.5
+_LAST_SOUND_S, _ABRUPT_SHARE = 0.01, 0.5
+
+
+def assessment(
+    events: Sequence[Event], agent_speech: Sequence[Span], playback: Playback, end_s: float, key: str
+) -> Assessment:
+    turns = joined(agent_speech, _STOPPED_S)
+    moments = [
+        Moment(
+            kind=THINKING if one.kind == THINKING else f"planned_{one.kind}",
+            role="caller",
+            start_s=round(one.span_s[0], 3),
+            end_s=round(one.span_s[1], 3),
+            measurements=dict(_reaction(one, turns, playback)) if one.span_s[1] < end_s else {},
+        )
+        for one in events
+    ]
+    scores = []
+    for metric in PLANNED.metrics:
+        values = [
+            moment.measurements[metric.name] for moment in moments if metric.name in moment.measurements
+        ]
+        scores.append(
+            Score(metric=metric.name, value=fmean(values), reason=f"n = {len(values)}")
+            if values
+            else Score(
+                metric=metric.name,
+                status="not_applicable",
+                reason="Nothing in this call put that to the test.",
+            )
+        )
+    return Assessment(
+        source=PLANNED, input_hash=fingerprint(key), scores=tuple(scores), moments=tuple(moments)
+    )
+
+
+def _reaction(event: Event, turns: Sequence[Span], playback: Playback) -> Iterator[tuple[str, float]]:
+    """Nothing, where the agent's turn was ending anyway."""
+    start_s, end_s = event.span_s
+    turn = next((one for one in turns if one[0] <= start_s < one[1]), None)
+    if event.kind in ("pause", "silence") and not turn:
+        yield REACTIONS[event.kind], float(any(start_s < began_s < end_s for began_s, _ in turns))
+    if event.kind not in OVER_THE_AGENT or not turn:
+        return
+    cut_s = next((cut.at_s for cut in playback.cuts if start_s < cut.at_s < turn[1] + _STOPPED_S), None)
+    stop_s = min(turn[1], cut_s or turn[1])
+    played_out = cut_s is None and event.queued_until_s > start_s + _BUFFERED_S
+    if event.kind == "barge_in":
+        if stop_s - start_s > _YIELD_WITHIN_S:
+            yield REACTIONS[event.kind], 0.0
+        elif not played_out:
+            yield REACTIONS[event.kind], 1.0
+            yield "yield_time_s", round(stop_s - start_s, 3)
+    elif stop_s > end_s + _REACTION_S:
+        yield REACTIONS[event.kind], 0.0
+    elif cut_s or (not played_out and _ends_abruptly(playback, turn)):
+        yield REACTIONS[event.kind], 1.0
+
+
+def _ends_abruptly(playback: Playback, turn: Span) -> bool:
+    """An agent that streams in real time stops without a `clear`, but in the middle of a sound."""
+    sound = np.trim_zeros(playback.between(turn[0], turn[1] + _LAST_SOUND_S), "b")
+    return bool(sound[-round(_LAST_SOUND_S * playback.rate_hz) :].std() > _ABRUPT_SHARE * sound.std())

@@ -1,0 +1,208 @@
+"""The caller's side of a call: listen, think, speak, and what was planned in between."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from secondear.audio.spans import Span
+from secondear.audio.stream import Samples
+from secondear.audio.utterance import Utterance
+from secondear.features.simulation.callers import Caller, spoken
+from secondear.features.simulation.endings import Ended
+from secondear.features.simulation.personas import Persona
+from secondear.features.simulation.voice.circuit import Circuit
+from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.events import OVER_THE_AGENT, Event, corrected
+from secondear.features.simulation.voice.line import Line
+from secondear.features.simulation.voice.phone import Phone
+from secondear.records.conversation import Role, Turn
+from secondear.records.planned import THINKING
+from secondear.text.written import storable
+
+_INTO_THE_TURN_S = 0.8
+_SIDE_TALK_GAIN = 0.35
+_BEFORE_HANGING_UP_S = 0.5
+_NO_GREETING_S = 0.5  # before the first words to a model, which does not greet
+_MARGIN_S = 0.1
+_SPEECH_PEAK = 0.1
+
+
+@dataclass(frozen=True)
+class _Interjection:
+    kind: str
+    text: str
+    sound: Samples
+
+
+@dataclass(kw_only=True)
+class Talk:
+    phone: Phone
+    condition: Condition
+    circuit: Circuit
+    line: Line
+    caller: Caller
+    persona: Persona
+    chance: random.Random
+    most_turns: int
+    turns: list[Turn]
+    events: list[Event] = field(default_factory=list)
+    _heard_until_s: float = 0.0
+    _asides: set[int] = field(default_factory=set)  # the turns that were no part of the exchange
+
+    async def play(self) -> None:
+        """It ends only by raising Ended."""
+        settings, planned = self.phone.settings, self.phone.events.at(1, self.chance)
+        over = await self._interjection(planned)
+        for number in count(1):
+            if number == 1:
+                await self._listen(_NO_GREETING_S if self.line.is_a_model else settings.greeting_s, over)
+            else:
+                await self._hear_reply(over)
+            if "silence" in planned:
+                await self._fall_silent()
+            if number > self.most_turns:
+                raise Ended("max_steps")
+            upcoming = self.phone.events.at(number + 1, self.chance)
+            over = await self._interjection(upcoming)  # now, or a busy machine would miss its moment
+            await self._take_turn(planned)
+            planned = upcoming
+
+    async def _interjection(self, planned: Sequence[str]) -> _Interjection | None:
+        persona = self.persona
+        texts = {
+            "barge_in": persona.interruption,
+            "backchannel": persona.backchannel,
+            "side_talk": persona.side_talk,
+        }
+        if not (kind := next((kind for kind in planned if kind in OVER_THE_AGENT), None)):
+            return None
+        sound = await self._sound(texts[kind])
+        return _Interjection(kind, texts[kind], sound * _SIDE_TALK_GAIN if kind == "side_talk" else sound)
+
+    async def note_words(self) -> None:
+        """Adds what the agent has said since this was last done."""
+        circuit, words = self.circuit, self.line.desk.words
+        speech = [span for span in circuit.agent_speech if span[1] > self._heard_until_s]
+        text, since_s = " ".join(storable("".join(words)).split()), self._heard_until_s
+        words.clear()
+        self._heard_until_s = circuit.sent_s
+        if not speech:
+            if text:
+                self.turns.append(Turn(role="agent", text=text))
+            return
+        start_s, end_s = max(since_s, speech[0][0]), speech[-1][1]
+        lost_s = sum(cut.lost_s for cut in circuit.playback.cuts if cut.at_s > since_s)
+        if text and lost_s:  # words that were never played were never heard
+            said = text.split()
+            text = " ".join(said[: round(len(said) * (end_s - start_s) / (end_s - start_s + lost_s))])
+        elif not text and self.phone.ears:
+            sound = Utterance(
+                circuit.playback.between(start_s - _MARGIN_S, end_s + _MARGIN_S).copy(),
+                circuit.playback.rate_hz,
+            )
+            text = await self.phone.compute(self.phone.ears.words_in, sound, self.condition.voice.language)
+        if text:
+            self.turns.append(_timed("agent", text, (start_s, end_s)))
+
+    async def _hear_reply(self, over: _Interjection | None) -> None:
+        patience_s = self.phone.settings.patience_s
+        if not await self._listen(patience_s, over):
+            await self._say_aside(self.persona.prompt)
+            if not await self._listen(patience_s, None):
+                raise Ended("agent_silent", f"The agent said nothing for {patience_s:g} s, twice.")
+
+    async def _listen(self, patience_s: float, over: _Interjection | None) -> bool:
+        """Until the agent's turn is over; False if it never began. `over` is an event to speak over it."""
+        circuit, settings, from_s = self.circuit, self.phone.settings, self.circuit.sent_s
+        await self._until(lambda: circuit.agent_last_s > from_s or circuit.sent_s > from_s + patience_s)
+        if circuit.agent_last_s <= from_s:
+            return False
+        began_s = circuit.sent_s
+
+        def is_over() -> bool:
+            if circuit.agent_last_s > began_s + settings.longest_turn_s:
+                raise Ended(
+                    "agent_never_stopped", f"The agent talked for over {settings.longest_turn_s:g} s."
+                )
+            if circuit.sent_s < circuit.agent_last_s + settings.end_of_turn_s:
+                return False
+            queued = circuit.playback.between(circuit.sent_s, circuit.sent_s + 1)
+            return bool(np.abs(queued).max(initial=0) <= _SPEECH_PEAK)
+
+        def is_mid_turn() -> bool:
+            return circuit.agent_last_s >= max(began_s + _INTO_THE_TURN_S, circuit.sent_s - 0.01)
+
+        if over:
+            await self._until(lambda: is_mid_turn() or is_over())
+            if is_mid_turn():
+                queued_until_s = circuit.playback.end_s
+                span_s = circuit.say(over.sound, self.line.rate_hz)
+                self.events.append(Event(over.kind, span_s, queued_until_s))
+                await self._add_aside(over.text, span_s)
+                if over.kind == "barge_in":
+                    await self._hear_reply(None)
+                    return True
+        await self._until(is_over)
+        return True
+
+    async def _fall_silent(self) -> None:
+        circuit, from_s = self.circuit, self.circuit.sent_s
+        self.events.append(Event("silence", (from_s, from_s + self.phone.settings.silence_s)))
+        await self._listen(self.phone.settings.silence_s, None)
+        self.events[-1] = Event(
+            "silence", (from_s, min(circuit.sent_s, from_s + self.phone.settings.silence_s))
+        )
+
+    async def _take_turn(self, planned: list[str]) -> None:
+        circuit, from_s = self.circuit, self.circuit.agent_last_s
+        await self.note_words()
+        said = await self.caller.speak(spoken([turn for turn in self.turns if id(turn) not in self._asides]))
+        text = corrected(said.text) if "correction" in planned and not said.hangs_up else said.text
+        words = text.split()
+        halves = (
+            [words[: len(words) // 2], words[len(words) // 2 :]]
+            if "pause" in planned and len(words) > 3
+            else [words]
+        )
+        sounds = [await self._sound(" ".join(half)) for half in halves]
+        self.events.append(Event(THINKING, (from_s, circuit.sent_s)))
+        if circuit.agent_last_s > self._heard_until_s:  # it began again, so speaking now would be a barge-in
+            await self._listen(0, None)
+        start_s, end_s = circuit.say(sounds[0], self.line.rate_hz)
+        for sound in sounds[1:]:
+            circuit.say(
+                np.zeros(round(self.phone.settings.pause_s * self.line.rate_hz), np.float32),
+                self.line.rate_hz,
+            )
+            resumed_s, last_s = circuit.say(sound, self.line.rate_hz)
+            self.events.append(Event("pause", (end_s, resumed_s)))
+            end_s = last_s
+        if text != said.text:
+            self.events.append(Event("correction", (start_s, end_s)))
+        if text:
+            self.turns.append(_timed("caller", text, (start_s, end_s)))
+        await self._until(lambda: circuit.sent_s >= end_s + (_BEFORE_HANGING_UP_S if said.hangs_up else 0))
+        if said.hangs_up:
+            raise Ended(said.hangs_up)
+
+    async def _say_aside(self, text: str) -> None:
+        await self._add_aside(text, self.circuit.say(await self._sound(text), self.line.rate_hz))
+
+    async def _add_aside(self, text: str, span_s: Span) -> None:
+        self.turns.append(_timed("caller", text, span_s))
+        self._asides.add(id(self.turns[-1]))
+        await self._until(lambda: self.circuit.sent_s >= span_s[1])
+
+    async def _sound(self, text: str) -> Samples:
+        return await self.phone.compute(self.condition.speech, text, self.line.rate_hz)
+
+    async def _until(self, is_so: Callable[[], bool]) -> None:
+        while not is_so():
+            await self.circuit.tick()
+
+
+def _timed(role: Role, text: str, span_s: Span) -> Turn:
+    return Turn(role=role, text=text, start_s=round(span_s[0], 2), end_s=round(span_s[1], 2))

@@ -1,0 +1,64 @@
+"""Twilio Media Streams, with us as Twilio. Its counters and times are strings."""
+
+import base64
+import json
+import os
+from itertools import count
+from typing import Any
+from uuid import uuid4
+
+from secondear.audio.stream import Samples
+from secondear.audio.telephony import FRAME_S, MULAW_HZ, from_mulaw, to_mulaw
+from secondear.features.simulation.voice.line import Line
+from secondear.formats.vendors.signatures import twilio_signature
+
+
+class TwilioLine(Line):
+    rate_hz = MULAW_HZ
+
+    async def open(self) -> None:
+        self._numbers, self._chunks, self._stream = count(1), count(), f"MZ{uuid4().hex}"
+        # Made up, so that an agent that calls Twilio's API with them cannot touch a real call.
+        self._ids = {"accountSid": f"AC{'0' * 32}", "callSid": f"CA{uuid4().hex}"}
+        secret = os.environ.get("TWILIO_AUTH_TOKEN", "").strip()
+        await self.dial(
+            self.address, {"x-twilio-signature": twilio_signature(secret, self.address)} if secret else {}
+        )
+        await self.say(event="connected", protocol="Call", version="1.0.0")
+        await self._event(
+            "start",
+            **self._ids,
+            streamSid=self._stream,
+            tracks=["inbound"],
+            customParameters={"session": self.desk.session},
+            mediaFormat={"encoding": "audio/x-mulaw", "sampleRate": MULAW_HZ, "channels": 1},
+        )
+
+    async def send(self, frame: Samples) -> None:
+        number, payload = next(self._chunks), base64.b64encode(to_mulaw(frame)).decode()
+        await self._event(
+            "media",
+            track="inbound",
+            chunk=str(number + 1),
+            timestamp=str(round(number * FRAME_S * 1000)),
+            payload=payload,
+        )
+        for name in self.desk.playback.played_marks(self.desk.now_s()):
+            await self._event("mark", name=name)
+
+    async def take(self, message: str | bytes) -> None:
+        now_s, playback, sent = self.desk.now_s(), self.desk.playback, json.loads(message)
+        if sent.get("event") == "media":
+            playback.add(from_mulaw(base64.b64decode(sent["media"]["payload"])), now_s)
+        elif sent.get("event") == "mark":
+            playback.mark(sent["mark"]["name"])
+        elif sent.get("event") == "clear":
+            playback.clear(now_s)
+
+    async def hang_up(self) -> None:
+        await self._event("stop", **self._ids)
+
+    async def _event(self, event: str, /, **content: Any) -> None:
+        await self.say(
+            event=event, sequenceNumber=str(next(self._numbers)), streamSid=self._stream, **{event: content}
+        )

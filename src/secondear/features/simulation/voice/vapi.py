@@ -1,0 +1,55 @@
+"""A hosted Vapi assistant, over its WebSocket transport."""
+
+import json
+import os
+
+import httpx2
+
+from secondear.audio.stream import Samples
+from secondear.audio.telephony import to_pcm
+from secondear.audio.utterance import Utterance
+from secondear.features.simulation.endings import REFUSED, Ended
+from secondear.features.simulation.voice.line import CONNECT_S, Line
+from secondear.formats.vendors.apis import APIS
+
+
+def base_url() -> str:
+    return (os.environ.get("VAPI_BASE_URL") or APIS["vapi"].base_url).rstrip("/")
+
+
+class VapiLine(Line):
+    rate_hz = 16_000
+
+    async def open(self) -> None:
+        audio = {"format": "pcm_s16le", "container": "raw", "sampleRate": self.rate_hz}
+        body = {
+            "assistantId": self.address,
+            "transport": {"provider": "vapi.websocket", "audioFormat": audio},
+            "assistantOverrides": {"variableValues": {"session": self.desk.session}},
+        }
+        headers = {"authorization": f"Bearer {os.environ['VAPI_API_KEY'].strip()}"}
+        try:
+            async with httpx2.AsyncClient(timeout=CONNECT_S) as client:
+                answer = await client.post(f"{base_url()}/call", json=body, headers=headers)
+            if answer.is_error:
+                raise ValueError(f"HTTP {answer.status_code}: {answer.text[:200]}")
+            url = answer.json()["transport"]["websocketCallUrl"]
+        except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
+            raise Ended(
+                REFUSED, f"Vapi did not start the call: {str(error) or type(error).__name__}"
+            ) from None
+        await self.dial(url)
+
+    async def send(self, frame: Samples) -> None:
+        await self.socket.send(to_pcm(frame))
+
+    async def take(self, message: str | bytes) -> None:
+        if isinstance(message, bytes):
+            self.desk.playback.add(Utterance.of_pcm(message, self.rate_hz), self.desk.now_s())
+        elif (kind := json.loads(message).get("type")) == "user-interrupted":
+            self.desk.playback.clear(self.desk.now_s())
+        elif kind == "hangup":
+            raise Ended("agent_stop")
+
+    async def hang_up(self) -> None:
+        await self.say(type="hangup")

@@ -1,0 +1,1 @@
+"""Testing judges against people's ratings."""

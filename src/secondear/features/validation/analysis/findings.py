@@ -1,0 +1,114 @@
+"""What a validation finds. These fields are the keys of `validate --json`."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from secondear.records.estimate import Estimate
+from secondear.records.ratings import Scale
+from secondear.records.verdict import VerdictName
+from secondear.records.view import View
+from secondear.stats.alt_test import AltTest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    verdict: VerdictName
+    reason: str
+    next_step: str
+    more_items: int | None
+    n_items: int  # with the judge's score and a person's
+    n_panel_items: int  # with the judge's score and two people's
+    spearman_judge_mean: Estimate
+    spearman_judge_others: Estimate
+    spearman_person_others: Estimate
+    spearman_gap: Estimate
+    within_one: Estimate
+    bias: Estimate
+    sensitivity: Estimate
+    specificity: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stratum(Agreement):
+    attribute: str
+    value: str
+    failure: str | None  # how the judge is shown to fail here
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disagreement:
+    id: str
+    judge_score: float
+    human_mean: float
+    human_scores: dict[str, float]
+    judge_reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """Counts of scores in bins, lowest first."""
+
+    judge_bins: list[str]
+    human_bins: list[str]
+    items: list[list[int]]  # by the judge's bin, then by the bin of the people's mean
+    human_ratings: list[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Agreement):
+    judge: str | None  # None where only people rated
+    dimension: str
+    human_dimension: str
+    fingerprint: str | None
+    scale: Scale
+    languages: tuple[str, ...] | None
+    spearman_human_pairwise: Estimate
+    alpha_humans: Estimate
+    alpha_judge: Estimate
+    kappa: Estimate
+    weighted_kappa: Estimate
+    gwet_ac2: Estimate
+    exact_agreement: Estimate
+    within_one_constant: Estimate
+    within_one_person: Estimate
+    alt_test: AltTest | None
+    strata: list[Stratum]
+    warnings: list[str]
+    disagreements: list[Disagreement]
+    grid: Grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rater:
+    rater: str
+    dimension: str
+    n_items: int
+    severity: Estimate  # their rating minus the others' mean: below 0 is harsh
+    agreement: Estimate  # their rank correlation with the others' mean
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """The first judge's figure minus the second's, on the items that both scored."""
+
+    dimension: str
+    judges: tuple[str, str]
+    n_items: int
+    spearman_judge_mean: Estimate
+    spearman_gap: Estimate
+    within_one: Estimate
+    better: str | None  # the one that is shown to rank better
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationResult:
+    VIEW: ClassVar[View] = View("validation", "validation.html", "views.wording")
+
+    results: list[Result]
+    raters: list[Rater]
+    comparisons: list[Comparison]
+    warnings: list[str]
+    resamples: int
+    gap_margin: float
+    most_bias_share: float
+    stored: bool = False  # the verdicts now stand beside these judges' scores in the workspace

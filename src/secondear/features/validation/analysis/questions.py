@@ -1,0 +1,232 @@
+"""Ratings, sorted into the questions that both people and judges answered."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from secondear.features.validation.analysis.scales import judge_scale, on_scale, people_scale
+from secondear.pipeline.rows import numbered
+from secondear.records.calibration import Calibration, DimensionMap
+from secondear.records.errors import InputError
+from secondear.records.ratings import Ratings, Scale
+from secondear.records.selection import field_name
+from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, codes
+from secondear.stats.panel import Panel
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Judged:
+    """One judge's answers, with a place for every item. NaN stands for none."""
+
+    judge: str | None
+    dimension: str
+    fingerprint: str | None = None
+    scale: Scale
+    raw: Floats  # on the judge's own scale
+    scores: Floats  # the same, but pass or fail where the people said that
+    held_out: Floats  # the same, but for a calibrated judge, by maps that never saw the item
+    same_scale: bool = True
+    reasons: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Question:
+    dimension: str
+    scale: Scale
+    panel: Panel
+    places: Indexes  # of the panel's items among all items
+    people: Sequence[str]
+    judges: Sequence[Judged]
+    reworded: int = 0  # ratings that were left out, since they answered another wording
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    """What the user has said of judges, dimensions and scales. A scale under None is for every dimension."""
+
+    judges: Sequence[str] = ()
+    dimensions: Sequence[str] = ()
+    matches: Mapping[str, str] = field(default_factory=dict)
+    scales: Mapping[str | None, Scale] = field(default_factory=dict)
+    judge_scales: Mapping[str | None, Scale] = field(default_factory=dict)
+    threshold: float | None = None
+
+
+class Questions:
+    def __init__(self, ratings: Ratings, pairing: Pairing) -> None:
+        self._ratings, self._pairing = ratings, pairing
+        self.notes: list[str] = []
+        self._guessed: dict[str, list[str]] = {}
+        people, judges = (ratings.rows.filter(is_judge=kind) for kind in (False, True))
+        if people.is_empty():
+            raise InputError(
+                "No rating is by a person. Give people's ratings too, "
+                'or bring them in with "secondear import".'
+            )
+        self._people = {key[0]: rows for key, rows in people.partition_by("dimension", as_dict=True).items()}
+        self._judges = judges.partition_by("rater", "dimension", as_dict=True)
+        self.all = [self._question(*key, found) for key, found in sorted(self._paired().items(), key=str)]
+        for scale, names in self._guessed.items():
+            self.notes.append(
+                f"Took the people's scale to be {scale} for {', '.join(names)}; --scale sets it."
+            )
+
+    def _paired(self) -> dict[tuple[str, str | None], list[tuple[str, str]]]:
+        """Judges and their dimensions, by the people's dimension and the wording that it must have."""
+        dimensions = {dimension for _, dimension in self._judges}
+        matches = {
+            _one_of(own, dimensions, "--match", "judge"): _one_of(theirs, self._people, "--match", "person")
+            for own, theirs in self._pairing.matches.items()
+        }
+        wanted = {
+            _one_of(name, {*dimensions, *self._people}, "--dimension", "one")
+            for name in self._pairing.dimensions
+        }
+        if not self._judges:
+            return {(name, None): [] for name in self._people if name in (wanted or self._people)}
+        paired: dict[tuple[str, str | None], list[tuple[str, str]]] = {}
+        unrated = set()
+        for (judge, dimension), rows in sorted(self._judges.items()):
+            theirs = matches.get(dimension) or field_name(dimension, self._people)
+            if judge not in (self._pairing.judges or [judge]) or (
+                wanted and not wanted & {dimension, theirs}
+            ):
+                continue
+            if theirs not in self._people:
+                unrated.add(dimension)
+                continue
+            wording = rows["wording"][0]
+            applies = (
+                wording and dimension not in matches and (self._people[theirs]["wording"] != wording).any()
+            )
+            paired.setdefault((theirs, wording if applies else None), []).append((judge, dimension))
+        if unrated:
+            note = (
+                f"Nobody rated {', '.join(sorted(unrated))}. People rated {', '.join(sorted(self._people))}"
+            )
+            note += "; to pair two names, pass --match JUDGE_DIMENSION=HUMAN_DIMENSION."
+            if not paired:
+                raise InputError(note)
+            self.notes.append(note)
+        return paired
+
+    def _question(self, dimension: str, wording: str | None, judges: Sequence[tuple[str, str]]) -> Question:
+        rows = everyone = self._people[dimension]
+        if wording:
+            rows = rows.filter(pl.col("wording").is_null() | (pl.col("wording") == wording))
+        stated = _stated(self._pairing.scales, dimension) or self._ratings.scales.get((None, dimension))
+        hints = (self._ratings.scales.get(key) for key in judges if key[1] == dimension)
+        scale = people_scale(rows["score"].to_numpy(), stated, next(filter(None, hints), None))
+        if not stated:
+            self._guessed.setdefault(str(scale), []).append(dimension)
+        reworded = everyone.height - rows.height
+        rows = self._merged(rows, scale, "people", dimension)
+        people = rows["rater"].unique().sort()
+        item, person = rows["item"].to_numpy(), numbered(rows["rater"])
+        nobody = np.full(len(self._ratings.ids), np.nan)
+        return Question(
+            dimension=dimension,
+            scale=scale,
+            panel=Panel(item=codes(item), person=person, value=rows["score"].to_numpy(), people=len(people)),
+            places=np.unique(item),
+            people=people.to_list(),
+            judges=[self._judged(judge, own, scale) for judge, own in judges]
+            or [
+                Judged(
+                    judge=None, dimension=dimension, scale=scale, raw=nobody, scores=nobody, held_out=nobody
+                )
+            ],
+            reworded=reworded,
+        )
+
+    def _judged(self, judge: str, dimension: str, people: Scale) -> Judged:
+        rows = self._judges[judge, dimension]
+        stated = _stated(self._pairing.judge_scales, dimension) or self._ratings.scales.get(
+            (judge, dimension)
+        )
+        scale = judge_scale(rows["score"].to_numpy(), stated, people)
+        rows = self._merged(rows, scale, judge, dimension)
+        raw = scores = np.full(len(self._ratings.ids), np.nan)
+        raw[rows["item"].to_numpy()] = rows["score"].to_numpy()
+        if people.pass_fail and not np.isin(rows["score"].to_numpy(), people.ends).all():
+            given = self._pairing.threshold
+            threshold = (scale.low + scale.high) / 2 if given is None else given
+            scores = np.where(np.isnan(raw), np.nan, np.where(raw >= threshold, people.high, people.low))
+            self.notes.append(
+                f"{judge} passes an item on {dimension} from {threshold:g}; --threshold sets that."
+            )
+        elif scale.ends != people.ends and not people.pass_fail:
+            self.notes.append(
+                f"{judge} scores {dimension} from {scale} and people from {people}, so only ranks can be "
+                "compared until it is calibrated." + " --judge-scale sets its scale." * (not stated)
+            )
+        return Judged(
+            judge=judge,
+            dimension=dimension,
+            fingerprint=self._ratings.fingerprints.get((judge, dimension)),
+            scale=scale,
+            raw=raw,
+            scores=scores,
+            held_out=scores,
+            same_scale=people.pass_fail or scale.ends == people.ends,
+            reasons=dict(rows.select("item", "reason").drop_nulls().iter_rows()),
+        )
+
+    def _merged(self, rows: pl.DataFrame, scale: Scale, whose: str, dimension: str) -> pl.DataFrame:
+        """One score on the scale for each item and rater, in that order."""
+        fits = pl.Series(on_scale(rows["score"].to_numpy(), scale))
+        if off := rows.filter(~fits).sort("item", "rater").rows(named=True):
+            self.notes.append(
+                f"Left out {len(off):,} of {rows.height:,} scores by {whose} on {dimension} as off the "
+                f"scale of {scale}, such as {off[0]['score']:g} for {self._ratings.ids[off[0]['item']]}."
+            )
+        merged = rows.filter(fits).group_by("item", "rater").agg(pl.mean("score"), pl.first("reason"))
+        return merged.with_columns(pl.col("score").round(TIE_DECIMALS).clip(*scale.ends)).sort(
+            "item", "rater"
+        )
+
+
+def with_calibrated(question: Question, calibrations: Sequence[Calibration], keys: pl.Series) -> Question:
+    """Each judge, followed by its calibrated form if it has one for this question."""
+
+    def forms(judged: Judged) -> Iterator[Judged]:
+        yield judged
+        for calibration in calibrations:
+            mapped = calibration.maps.get(judged.dimension)
+            is_own = calibration.base_fingerprint == (judged.fingerprint or judged.judge)
+            if is_own and mapped and mapped.human_dimension == question.dimension:
+                source = calibration.source
+                named = replace(
+                    judged, judge=source.name, fingerprint=judged.fingerprint and source.fingerprint
+                )
+                yield calibrated(named, mapped, question, keys)
+
+    return replace(question, judges=[form for judged in question.judges for form in forms(judged)])
+
+
+def calibrated(judged: Judged, mapped: DimensionMap, question: Question, keys: pl.Series) -> Judged:
+    scores = mapped.curve(judged.raw)
+    held_out = scores.copy()
+    folds = np.array([mapped.fold_of_item.get(key, -1) for key in keys])
+    for fold, curve in enumerate(mapped.fold_curves):
+        held_out[folds == fold] = curve(judged.raw[folds == fold])
+    if question.scale.pass_fail:  # the map is then a threshold, and the ranks hang on it too
+        scores = held_out
+    return replace(
+        judged, scale=question.scale, raw=scores, scores=scores, held_out=held_out, same_scale=True
+    )
+
+
+def _stated(scales: Mapping[str | None, Scale], dimension: str) -> Scale | None:
+    named = (scale for name, scale in scales.items() if name and field_name(name, [dimension]) == dimension)
+    return next(named, scales.get(None))
+
+
+def _one_of(name: str, known: Mapping[str, object] | set[str], option: str, who: str) -> str:
+    if (found := field_name(name, known)) not in known:
+        raise InputError(
+            f'{option}: no {who} scored "{name}"; use one of {", ".join(sorted(known)) or "none"}'
+        )
+    return found

@@ -1,0 +1,173 @@
+"""From the evidence to a verdict, in words that say what to do next."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondear.features.validation.analysis.evidence import Evidence
+from secondear.records.settings import Validation
+from secondear.records.verdict import VerdictName
+
+_TAIL = 0.05
+_BOLDNESS = 3  # over n: on few items the percentile bootstrap's bounds are too narrow by about this
+_LEAST_TO_WARN = 10
+_MOST_GROWTH = 50
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: VerdictName
+    reason: str
+    next_step: str
+    more_items: int | None = None
+
+
+def rule(evidence: Evidence, limits: Validation) -> Ruling:
+    """The first verdict that applies."""
+    return (
+        _too_few(evidence, limits)
+        or _ceiling(evidence, limits)
+        or _people_disagree(evidence, limits)
+        or _ranks_worse(evidence, limits)
+        or _off_level(evidence, limits)
+        or Ruling(
+            "trusted",
+            f"{_ranking(evidence)} {_level(evidence)}",
+            "Use it on this dimension. Validate again if the model, the prompt or the rubric changes.",
+        )
+    )
+
+
+def shown_failure(evidence: Evidence, limits: Validation) -> str | None:
+    """How the judge is shown to fail on these items, if it is. A group too small to pass may still fail."""
+    n = evidence.n_panel_clusters
+    gap = evidence.gap.bounds(_TAIL) if n >= _LEAST_TO_WARN else None
+    if gap and gap[1] + _BOLDNESS / n * (n < limits.least_items) < -limits.gap_margin:
+        return _ranking(evidence)
+    if not evidence.same_scale or evidence.n_items < _LEAST_TO_WARN:
+        return None
+    most, bias = limits.most_bias_share * evidence.scale.range, evidence.bias.bounds(_TAIL)
+    near = evidence.within_one.bounds(_TAIL)
+    is_off = (bias and (bias[0] > most or bias[1] < -most)) or (near and near[1] < limits.least_within_one)
+    return _level(evidence) if is_off else None
+
+
+def _too_few(evidence: Evidence, limits: Validation) -> Ruling | None:
+    n, least = evidence.n_panel_items, limits.least_items
+    if n < least:
+        single = evidence.n_items - n
+        reason = (
+            f"{n:,} of {evidence.n_items:,} judged items were rated by two or more people; "
+            f"a verdict needs {least}."
+        )
+        second = f" A second rating of the {single:,} that have one would count." * bool(single)
+        return Ruling("insufficient", reason, f"Have two people rate {least - n} more.{second}", least - n)
+    if evidence.scale.pass_fail:
+        rarer, side = min((int((evidence.majority[evidence.with_panel] == s).sum()), s) for s in (-1, 1))
+        if rarer < least:
+            word, more = (
+                "passed" if side > 0 else "failed",
+                _rounded_up(n * least / rarer - n) if rarer else None,
+            )
+            step = (
+                f"At this rate, rate about {more:,} more."
+                if more
+                else f"Rate items that are likely to be {word}."
+            )
+            return Ruling(
+                "insufficient", f"People {word} only {rarer} items; a verdict needs {least}.", step, more
+            )
+    return None
+
+
+def _ceiling(evidence: Evidence, limits: Validation) -> Ruling | None:
+    values, counts = np.unique(evidence.panel.value[evidence.judged[evidence.panel.item]], return_counts=True)
+    share = counts.max() / counts.sum()
+    if evidence.scale.pass_fail or share < limits.ceiling_share:
+        return None
+    return Ruling(
+        "ceiling",
+        f"{share:.0%} of the people's ratings are {values[counts.argmax()]:g}, so these items cannot show "
+        "whether the judge would notice a difference.",
+        "Read the plain agreement only. Add calls with faults, real or planted, and rate those.",
+    )
+
+
+def _people_disagree(evidence: Evidence, limits: Validation) -> Ruling | None:
+    agreement = evidence.against_others[1].value
+    if math.isnan(agreement):
+        reason = "No person rated enough differing items alongside others to be compared with the judge."
+        return Ruling("insufficient", reason, "Have the same people rate more of the same items.")
+    if agreement >= limits.least_human_agreement:
+        return None
+    return Ruling(
+        "rubric_unclear",
+        f"The people hardly agree with each other (rank correlation {agreement:.2f}, where "
+        f"{limits.least_human_agreement:g} is needed), so there is nothing firm to hold a judge to.",
+        "Rewrite this dimension's anchors, or train the raters, and rate again. "
+        "Use no judge here until then.",
+    )
+
+
+def _ranks_worse(evidence: Evidence, limits: Validation) -> Ruling | None:
+    bounds, line = evidence.gap.bounds(_TAIL), -limits.gap_margin
+    if not bounds:
+        reason = f"Too few independent {evidence.bootstrap.unit} groups differ to bound the gap."
+        return Ruling("inconclusive", reason, "Rate more items, from more groups.")
+    if bounds[1] < line:
+        step = "Keep people on this dimension. Another model or prompt may do better; calibration will not."
+        return Ruling("not_trusted", f"{_ranking(evidence)} It is shown to be worse.", step)
+    if bounds[0] - _BOLDNESS / evidence.n_panel_clusters >= line:
+        return None
+    more = _items_to_settle(evidence, bounds, line)
+    return Ruling(
+        "inconclusive",
+        f"{_ranking(evidence)} It could still be worse by more than the {limits.gap_margin:g} allowed.",
+        f"Rate about {more:,} more items, which should settle it."
+        if more
+        else "It lies so near the limit that more ratings are unlikely to settle it. Improve the judge.",
+        more,
+    )
+
+
+def _items_to_settle(evidence: Evidence, bounds: tuple[float, float], line: float) -> int | None:
+    """Where the bound would cross the line, if the gap stayed as it is."""
+    gap, growth = evidence.gap.value, np.geomspace(1.01, _MOST_GROWTH, 400)
+    low, high = (gap + (bound - gap) / np.sqrt(growth) for bound in bounds)
+    settled = growth[(low - _BOLDNESS / evidence.n_panel_clusters / growth >= line) | (high < line)]
+    return _rounded_up(evidence.n_panel_items * (settled[0] - 1)) if len(settled) else None
+
+
+def _off_level(evidence: Evidence, limits: Validation) -> Ruling | None:
+    step = "Calibrate it, then validate the calibrated judge."
+    if not evidence.same_scale:
+        return Ruling("recalibrate", f"{_ranking(evidence)} But it uses another scale.", step)
+    most, bounds = limits.most_bias_share * evidence.scale.range, evidence.bias.bounds(_TAIL)
+    if not bounds or bounds[0] < -most or bounds[1] > most:
+        problem = f"The difference is not shown to be within {most:g}."
+    elif evidence.within_one.value < limits.least_within_one:
+        problem = f"That is under the {limits.least_within_one:.0%} needed."
+    else:
+        return None
+    return Ruling("recalibrate", f"{_ranking(evidence)} {_level(evidence)} {problem}", step)
+
+
+def _ranking(evidence: Evidence) -> str:
+    judge, person = (draws.value for draws in evidence.against_others)
+    return f"Its rank correlation with the other raters is {judge:z.2f}, where a person's is {person:z.2f}."
+
+
+def _level(evidence: Evidence) -> str:
+    bias, scale, near = evidence.bias.value, evidence.scale, evidence.within_one.value
+    if scale.pass_fail:
+        rate = f"Its pass rate is {100 * abs(bias):.0f} points {'higher' if bias > 0 else 'lower'}"
+        return f"{rate}, and it sides with the majority on {near:.0%} of items."
+    point = "one point" if scale.point == 1 else f"{scale.point:g} points"
+    level = f"It scores {abs(bias):.2f} {'higher' if bias > 0 else 'lower'} than people on average"
+    return f"{level}, and within {point} of them on {near:.0%} of items."
+
+
+def _rounded_up(count: float) -> int:
+    step = 10 ** max(1, len(str(math.ceil(count))) - 2)
+    return int(math.ceil(count / step) * step)

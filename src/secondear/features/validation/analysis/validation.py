@@ -1,0 +1,184 @@
+"""Every judge against the people, on every question."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from secondear.features.validation.analysis import context, strata
+from secondear.features.validation.analysis.evidence import NO_ITEMS, NO_SPREAD, SHARE, Evidence
+from secondear.features.validation.analysis.findings import (
+    Agreement,
+    Comparison,
+    Result,
+    Stratum,
+    ValidationResult,
+)
+from secondear.features.validation.analysis.people import PeopleFigures, people_figures, raters
+from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.resampling import Resampling
+from secondear.features.validation.analysis.ruling import Ruling, rule, shown_failure
+from secondear.records.estimate import Estimate
+from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.ratings import Ratings
+from secondear.records.settings import Validation
+from secondear.stats.alt_test import alt_test
+
+_LEAST_FOR_A_LANGUAGE = 10
+_DIFFERENCE = (-2.0, 2.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validator:
+    ratings: Ratings
+    limits: Validation
+    resampling: Resampling
+    by: Sequence[str] = ()
+
+    def validate(self, questions: Sequence[Question], on_progress: OnProgress = quietly) -> ValidationResult:
+        found = ValidationResult(
+            results=[],
+            raters=[],
+            comparisons=[],
+            warnings=[],
+            resamples=self.resampling.resamples,
+            gap_margin=self.limits.gap_margin,
+            most_bias_share=self.limits.most_bias_share,
+        )
+        for done, question in enumerate(questions):
+            on_progress(Progress("Validating", done, len(questions)))
+            people = people_figures(question, self.resampling.over(question.places))
+            found.results.extend(self._result(question, judged, people) for judged in question.judges)
+            found.raters.extend(raters(question, self.resampling.lighter().over(question.places)))
+            found.comparisons.extend(
+                self._compared(question, *pair) for pair in combinations(question.judges, 2)
+            )
+        found.results.sort(key=lambda result: (result.judge or "", result.dimension))
+        return found
+
+    def _result(self, question: Question, judged: Judged, people: PeopleFigures) -> Result:
+        evidence = self.resampling.evidence(question, judged)
+        ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits)
+        trusted = ruling.verdict == "trusted"
+        groups = list(self._strata(question, judged, evidence, unasked=trusted))
+        figures: dict[str, Any] = vars(_agreement(evidence, ruling)) | context.pair_agreement(evidence)
+        return Result(
+            **figures,
+            judge=judged.judge,
+            dimension=judged.dimension,
+            human_dimension=question.dimension,
+            fingerprint=judged.fingerprint,
+            scale=question.scale,
+            languages=self._languages(question, evidence, groups),
+            spearman_human_pairwise=people.pairwise,
+            alpha_humans=people.alpha,
+            alpha_judge=context.alpha_with_judge(evidence),
+            within_one_constant=context.within_one_constant(evidence),
+            within_one_person=context.within_one_person(evidence),
+            alt_test=alt_test(question.panel, evidence.held_out, self.limits.alt_epsilon)
+            if judged.same_scale
+            else None,
+            strata=groups,
+            warnings=[
+                f"Trusted overall, but it fails where {group.attribute} is {group.value} "
+                f"(n = {group.n_items}). {group.failure} Keep people on those."
+                for group in groups
+                if trusted and group.failure
+            ],
+            disagreements=context.disagreements(evidence, question, judged, self.ratings.ids),
+            grid=context.grid(evidence, judged),
+        )
+
+    def _without_scores(self, question: Question, judged: Judged, evidence: Evidence) -> Ruling | None:
+        """Causes of too little evidence that rating more would not mend."""
+        if judged.judge is None:
+            step = 'Name the judge with --judge NAME, or add a "kind" column that says "judge".'
+            return Ruling("insufficient", "No score is a judge's, so only the people were compared.", step)
+        if question.reworded and evidence.n_panel_items < self.limits.least_items:
+            reason = f"This dimension's wording has changed since people gave {question.reworded:,} ratings."
+            step = (
+                "Rate it again; or if it means the same, "
+                f"pass --match {judged.dimension}={question.dimension}."
+            )
+            return Ruling("insufficient", reason, step)
+        scored = np.flatnonzero(~np.isnan(judged.scores))
+        if not evidence.n_items and len(scored) and len(question.places):
+            own, theirs = (self.ratings.ids[int(places[0])] for places in (scored, question.places))
+            reason = f'No item has both: the judge scored items such as "{own}", and people "{theirs}".'
+            return Ruling("insufficient", reason, "Have the judge score the rated items, under the same ids.")
+        return None
+
+    def _strata(
+        self, question: Question, judged: Judged, whole: Evidence, unasked: bool
+    ) -> Iterator[Stratum]:
+        places = question.places
+        columns = {
+            (values := self.ratings.attribute(name, "--by")).name: values.gather(places) for name in self.by
+        }
+        if unasked:
+            known = {name: values.gather(places) for name, values in self.ratings.attributes.items()}
+            columns |= {name: known[name] for name in strata.worth_checking(known)}
+        for name, values in columns.items():
+            for value, members in strata.groups(values):
+                if (members & whole.judged).any():
+                    evidence = self.resampling.lighter().evidence(question, judged, members & whole.judged)
+                    agreement = _agreement(evidence, rule(evidence, self.limits))
+                    failure = shown_failure(evidence, self.limits)
+                    yield Stratum(**vars(agreement), attribute=name, value=value, failure=failure)
+
+    def _languages(
+        self, question: Question, evidence: Evidence, groups: Sequence[Stratum]
+    ) -> tuple[str, ...] | None:
+        if "language" not in self.ratings.attributes:
+            return None
+        stated = self.ratings.attributes["language"].gather(question.places[evidence.with_panel]).drop_nulls()
+        failing = pl.Series(
+            [g.value for g in groups if g.attribute == "language" and g.failure], dtype=pl.String
+        )
+        counts = strata.languages_of(stated).alias("language").value_counts().rows()
+        enough = {language for language, count in counts if count >= _LEAST_FOR_A_LANGUAGE}
+        return tuple(sorted(enough - set(strata.languages_of(failing)))) if len(stated) else None
+
+    def _compared(self, question: Question, first: Judged, second: Judged) -> Comparison:
+        both = ~np.isnan((first.scores + second.scores)[question.places])
+        one, other = (
+            self.resampling.lighter().evidence(question, judged, both) for judged in (first, second)
+        )
+        n, names = one.n_items, (first.judge or "", second.judge or "")
+        rank = (one.rank - other.rank).estimate(n, _DIFFERENCE, NO_SPREAD if n else NO_ITEMS)
+        near = replace(one, same_scale=one.same_scale and other.same_scale)
+        return Comparison(
+            dimension=question.dimension,
+            judges=names,
+            n_items=n,
+            spearman_judge_mean=rank,
+            spearman_gap=one.panel_estimate(one.gap - other.gap, _DIFFERENCE),
+            within_one=near.level_estimate(one.within_one - other.within_one, (-1, 1)),
+            better=_better(rank, names),
+        )
+
+
+def _agreement(evidence: Evidence, ruling: Ruling) -> Agreement:
+    judge, person = map(evidence.panel_estimate, evidence.against_others)
+    return Agreement(
+        **vars(ruling),
+        n_items=evidence.n_items,
+        n_panel_items=evidence.n_panel_items,
+        spearman_judge_mean=evidence.rank_estimate(),
+        spearman_judge_others=judge,
+        spearman_person_others=person,
+        spearman_gap=evidence.panel_estimate(evidence.gap, _DIFFERENCE),
+        within_one=evidence.level_estimate(evidence.within_one, SHARE),
+        bias=evidence.level_estimate(evidence.bias, (-evidence.scale.range, evidence.scale.range)),
+        sensitivity=evidence.recall(1),
+        specificity=evidence.recall(-1),
+    )
+
+
+def _better(difference: Estimate, names: tuple[str, str]) -> str | None:
+    if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
+        return None
+    return names[difference.high < 0]

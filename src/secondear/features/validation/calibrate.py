@@ -1,0 +1,60 @@
+"""Putting a judge on the people's scale."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from secondear.features.validation.analysis.calibration import CalibrationResult, fit, gains
+from secondear.features.validation.analysis.resampling import Resampling
+from secondear.features.validation.rating_sources import RatingOptions, load
+from secondear.records.calibration import CALIBRATED
+from secondear.records.errors import InputError
+from secondear.store import calibrations
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list
+
+
+def calibrate(
+    *sources: PathLike | Sequence[PathLike],
+    cluster: str | None = None,
+    remove: bool = False,
+    resamples: int | None = None,
+    seed: int = 0,
+    **options: Unpack[RatingOptions],
+) -> CalibrationResult:
+    """Fits a rising map for each judge and dimension, and reports its gain on items that it never saw.
+
+    In the workspace, that makes a new judge, NAME+calibrated, whose scores follow the old one's from then
+    on; `remove` ends that. From `sources`, nothing is stored.
+    """
+    if remove:
+        return _removed(Workspace(options.get("workspace")), as_list(options.get("judge", ())))
+    rated = load(sources, [cluster] if cluster else [], **options)
+    space, resampling = rated.workspace, Resampling.of(rated.ratings, resamples, seed, cluster)
+    fitted, refusals = fit(rated.questions, rated.ratings, resampling, space.settings.validation.least_items)
+    if not fitted:
+        raise InputError(" ".join(refusals[:3]) or "No score is a judge's; name one with --judge NAME.")
+    results = gains(rated.questions, fitted, rated.ratings, resampling.lighter())
+    if rated.from_workspace:
+        earlier = {calibration.base_fingerprint: calibration.maps for calibration in space.calibrations}
+        fitted = [replace(c, maps={**earlier.get(c.base_fingerprint, {}), **c.maps}) for c in fitted]
+        with space.database.writing() as db:
+            for calibration in fitted:
+                calibrations.save(db, calibration)
+    return CalibrationResult(
+        results=results,
+        judges=[{"name": c.source.name, "fingerprint": c.source.fingerprint} for c in fitted],
+        warnings=[*rated.notes, *refusals],
+        stored=rated.from_workspace,
+    )
+
+
+def _removed(space: Workspace, judges: Sequence[str]) -> CalibrationResult:
+    space.require_conversations()
+    names = {name.removesuffix(CALIBRATED) for name in judges}
+    found = [c for c in space.calibrations if not names or names & {c.judge, c.judge.rpartition("/")[0]}]
+    if not found:
+        raise InputError("There is no such calibration to remove.")
+    with space.database.writing() as db:
+        calibrations.remove(db, [calibration.base_fingerprint for calibration in found])
+    return CalibrationResult(results=[], judges=[], warnings=[f"Removed {c.source.name}." for c in found])

@@ -1,0 +1,61 @@
+"""The chance that each conversation had of being rated, over all rounds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from secondear.records.ratings import Design, Ratings
+from secondear.records.round import Assignment
+from secondear.stats.sampling import at_least_once
+from secondear.store import rounds, samples
+from secondear.workspace import Workspace
+
+
+def with_designs(space: Workspace, ratings: Ratings) -> Ratings:
+    chances: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    drawable: dict[str, set[str]] = defaultdict(set)
+    in_rounds: dict[str, set[str]] = defaultdict(set)
+    unbegun: Counter[str] = Counter()
+    with space.database.reading() as db:
+        for round in rounds.every(db).values():
+            keys = {
+                i.id: i.conversation
+                for i in rounds.items(db, round.number)
+                if i.purpose in ("drawn", "flagged")
+            }
+            assigned = [one for one in rounds.assigned(db, round=round.number) if one.item in keys]
+            frame = samples.named(db, samples.of_round(round.number))
+            for name in (dimension.name for dimension in round.rubric.dimensions):
+                if not (answered := {one.item for one in assigned if name in one.response.answers}):
+                    continue
+                reached = {
+                    keys[item]: chance for item, chance in _reached(assigned, name).items() if round.raters
+                }
+                in_rounds[name].update(keys.values())
+                drawable[name].update(frame)
+                unbegun[name] += sum(not chance for chance in reached.values())
+                for key, chance in (frame or dict.fromkeys(keys.values(), 1.0)).items():
+                    chances[name][key].append(chance * reached.get(key, len(answered) / len(keys)))
+    designs = {
+        name: Design(
+            in_rounds=np.array([key in members for key in ratings.keys]),
+            chances=np.array(
+                [at_least_once(chances[name][key]) if key in drawable[name] else 0 for key in ratings.keys]
+            ),
+            unbegun=unbegun[name],
+        )
+        for name, members in in_rounds.items()
+    }
+    return replace(ratings, designs=designs)
+
+
+def _reached(assigned: Sequence[Assignment], dimension: str) -> dict[str, float]:
+    """Each item's chance of having been rated yet. A rater who is half done has taken a random half."""
+    totals = Counter(one.rater for one in assigned)
+    done = Counter(one.rater for one in assigned if dimension in one.response.answers)
+    shares = defaultdict(list)
+    for one in assigned:
+        shares[one.item].append(done[one.rater] / totals[one.rater])
+    return {item: at_least_once(own) for item, own in shares.items()}

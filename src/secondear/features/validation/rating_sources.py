@@ -1,0 +1,170 @@
+"""What `validate`, `calibrate` and `estimate` work on: ratings from files or from the workspace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypedDict, Unpack
+
+import polars as pl
+
+from secondear.features.validation.analysis.questions import Pairing, Question, Questions
+from secondear.features.validation.inclusion import with_designs
+from secondear.features.validation.stored_ratings import stored_ratings
+from secondear.formats.files import find_files
+from secondear.formats.ratings import SheetHints, read_ratings
+from secondear.formats.tables import TableOptions, normal_name
+from secondear.records.calibration import CALIBRATED
+from secondear.records.errors import InputError
+from secondear.records.ratings import Ratings, Scale
+from secondear.records.scored import ScoredConversation
+from secondear.records.selection import Selection
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
+from secondear.workspace.selecting import selected
+
+
+class SheetOptions(TypedDict, total=False):
+    judge: Sequence[str] | str
+    scale: Sequence[str] | str
+    judge_scale: Sequence[str] | str
+    column: Sequence[str] | str
+    wide: Literal["raters", "dimensions"] | None
+    table_options: TableOptions | None
+    where: Sequence[str] | str
+    since: str | None
+    until: str | None
+    workspace: PathLike | None
+
+
+class RatingOptions(SheetOptions, total=False):
+    match: Mapping[str, str] | Sequence[str] | str
+    dimension: Sequence[str] | str
+    without_rater: Sequence[str] | str
+    threshold: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rated:
+    workspace: Workspace
+    ratings: Ratings
+    questions: list[Question]
+    notes: list[str]
+    selection: Selection
+    from_workspace: bool
+    served_models: Mapping[str, set[str]] = field(default_factory=dict)
+
+
+def load(
+    sources: Sequence[PathLike | Sequence[PathLike]],
+    attributes: Sequence[str] = (),
+    with_unrated: bool = False,
+    **options: Unpack[RatingOptions],
+) -> Rated:
+    """`attributes` are columns that must not be taken for scores."""
+    check_names(options, RatingOptions.__annotations__)
+    space, paths = Workspace(options.get("workspace")), as_paths(sources)
+    selection = selection_of(space, options)
+    judges = [name.removesuffix(CALIBRATED) for name in as_list(options.get("judge", ()))]
+    matches, served = as_pairs(options.get("match", ()), "--match", "JUDGE_DIMENSION=HUMAN_DIMENSION"), {}
+    if paths:
+        ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
+    else:
+        stored = stored_ratings(
+            space, selected(_conversations(space, with_unrated), selection, with_planted=True)
+        )
+        ratings, served = (
+            with_designs(space, stored.ratings) if with_unrated else stored.ratings,
+            stored.served_models,
+        )
+        matches = _remembered_matches(space, ratings) | matches
+    ratings = _without(ratings, as_list(options.get("without_rater", ())))
+    judges = [name for given in judges for name in _raters_named(given, ratings, "--judge")]
+    ratings = replace(
+        ratings, rows=ratings.rows.with_columns(pl.col("is_judge") | pl.col("rater").is_in(judges))
+    )
+    pairing = Pairing(
+        judges=judges,
+        dimensions=as_list(options.get("dimension", ())),
+        matches=matches,
+        scales=parse_scales(options.get("scale", ()), "--scale"),
+        judge_scales=parse_scales(options.get("judge_scale", ()), "--judge-scale"),
+        threshold=options.get("threshold"),
+    )
+    questions = Questions(ratings, pairing)
+    return Rated(
+        workspace=space,
+        ratings=ratings,
+        questions=questions.all,
+        notes=[*ratings.notes, *questions.notes],
+        selection=selection,
+        from_workspace=not paths,
+        served_models=served,
+    )
+
+
+def selection_of(space: Workspace, options: SheetOptions) -> Selection:
+    return space.selection(options.get("where", ()), options.get("since"), options.get("until"))
+
+
+def sheet_files(paths: Sequence[str]) -> list[str]:
+    files = [file for file in find_files(paths) if file.kind != "audio"]
+    if sheets := [file.uri for file in files if file.named or file.kind != "other"]:
+        return sheets
+    raise InputError(
+        f"No sheet of ratings in {', '.join(paths)}. Give CSV, TSV, xlsx, Parquet or JSON Lines."
+    )
+
+
+def read_sheets(
+    files: Sequence[str],
+    space: Workspace,
+    selection: Selection,
+    attributes: Sequence[str],
+    options: SheetOptions,
+) -> Ratings:
+    hints = SheetHints.parse(
+        judges=as_list(options.get("judge", ())),
+        attributes=[*attributes, *(condition.key for condition in selection.conditions)],
+        columns=as_list(options.get("column", ())),
+        wide=options.get("wide"),
+    )
+    return read_ratings(
+        files, hints, options.get("table_options") or TableOptions(), selection, space.settings.zone
+    )
+
+
+def parse_scales(given: Sequence[str] | str, option: str) -> dict[str | None, Scale]:
+    """Each is LOW-HIGH for every dimension, or DIMENSION=LOW-HIGH."""
+    parts = (text.rpartition("=") for text in as_list(given))
+    return {name.strip() or None: Scale.parse(scale, option) for name, _, scale in parts}
+
+
+def _conversations(space: Workspace, with_unrated: bool) -> Iterable[ScoredConversation]:
+    keys = space.require_rated()
+    if with_unrated:
+        return (
+            scored for scored in space.all_scored(unbiased=True) if scored.conversation.origin != "planted"
+        )
+    return space.scored(keys)
+
+
+def _remembered_matches(space: Workspace, ratings: Ratings) -> dict[str, str]:
+    theirs, own = (set(ratings.rows.filter(is_judge=kind)["dimension"]) for kind in (False, True))
+    pairs = [(name, m.human_dimension) for c in space.calibrations for name, m in c.maps.items()]
+    pairs += [
+        (verdict.dimension, verdict.human_dimension) for verdict in reversed(space.verdicts().newest_first)
+    ]
+    return {name: other for name, other in pairs if name in own - theirs and other in theirs}
+
+
+def _without(ratings: Ratings, raters: Sequence[str]) -> Ratings:
+    names = [name for given in raters for name in _raters_named(given, ratings, "--without-rater")]
+    return replace(ratings, rows=ratings.rows.filter(~pl.col("rater").is_in(names)))
+
+
+def _raters_named(given: str, ratings: Ratings, option: str) -> list[str]:
+    """A model's name stands for that model on any rubric."""
+    known = ratings.rows["rater"].unique().sort().to_list()
+    for spelling in (str, normal_name, lambda name: name.rpartition("/")[0] or name):
+        if found := [name for name in known if spelling(name) in (given, normal_name(given))]:
+            return found
+    raise InputError(f'{option}: "{given}" gave no scores; use one of {", ".join(known[:40])}')

@@ -1,0 +1,145 @@
+"""Providers swap models behind a name. Ask a validated judge again, and see if its scores moved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from secondear.features.validation.analysis.drift import Drift, drift
+from secondear.features.validation.analysis.resampling import Resampling
+from secondear.features.validation.rating_sources import load
+from secondear.pipeline.judging import Judging
+from secondear.pipeline.panel import Chosen, check_judge, judge_of
+from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.score import Assessment
+from secondear.records.spending import Confirm, spending_for
+from secondear.scorers.model_judge.judge import ModelJudge
+from secondear.store import assessments, ears, recipes, verdicts
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list
+
+# A check's pass takes a repeat number that was never used, so that no stored reply answers it.
+_FIRST_CHECK = 1000
+_MOVED = 'Asked again, the judge gave other scores. Run "secondear validate", which now uses those.'
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecheckResult:
+    results: list[Drift] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)  # the judges whose verdicts no longer hold
+    failed: list[Failure] = field(default_factory=list)
+
+
+def recheck(
+    *,
+    judge: Sequence[str] | str = (),
+    seed: int = 0,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    confirm: Confirm | None = None,
+    workspace: PathLike | None = None,
+    on_progress: OnProgress = quietly,
+) -> RecheckResult:
+    """Scores the rated calls again, past the cache. If the scores moved, the judge's verdicts go stale."""
+    space = Workspace(workspace)
+    keys = space.require_rated()
+    judges = _validated_judges(space, as_list(judge))
+    spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
+    for model_judge in judges:
+        check_judge(model_judge, space, spending)
+    with space.database.reading() as db:
+        repeat = max(_FIRST_CHECK, assessments.last_repeat(db) + 1)
+    judging = Judging(
+        workspace=space,
+        judges=judges,
+        conversations=Chosen(space, keys),
+        repeats=[repeat],
+        spending=spending,
+        on_progress=on_progress,
+    )
+    try:
+        judging.judge()
+    finally:
+        fresh = [_taken_out(space, keys, model_judge, repeat) for model_judge in judges]
+    result = RecheckResult(failed=judging.failed)
+    for model_judge, passes in zip(judges, fresh, strict=True):
+        found = _compared(space, model_judge, passes, seed)
+        result.results.extend(found)
+        result.stale.extend([model_judge.source.name] * any(one.moved for one in found))
+        _update_verdicts(space, model_judge, passes, found)
+    return result
+
+
+def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge]:
+    with space.database.reading() as db:
+        known = recipes.by_fingerprint(db)
+    latest: dict[str, ModelJudge] = {}
+    for verdict in space.verdicts().newest_first:
+        if (recipe := known.get(verdict.fingerprint)) and (
+            not names or {verdict.judge, recipe.model} & {*names}
+        ):
+            made = judge_of(recipe)
+            # Of the judges that followed each other on one rubric, only the last is checked unasked.
+            if made.source.fingerprint == verdict.fingerprint:
+                latest.setdefault(verdict.judge if names else recipe.rubric.name, made)
+    if not latest:
+        raise InputError(
+            'No such model judge has a verdict to check. Run "secondear revalidate --judge MODEL".'
+        )
+    return list(latest.values())
+
+
+def _taken_out(
+    space: Workspace, keys: Sequence[str], judge: ModelJudge, repeat: int
+) -> dict[str, Assessment]:
+    """The check's scores by key. They stay in the history, but count towards no average."""
+    found = {
+        scored.conversation.key: assessment
+        for scored in space.scored(keys, [judge.source.fingerprint])
+        for assessment in scored.assessments
+        if assessment.repeat == repeat
+    }
+    with space.database.writing() as db:
+        for key in found:
+            assessments.retire(db, [key], judge.source, [repeat])
+    return {key: assessment for key, assessment in found.items() if not assessment.failed}
+
+
+def _compared(space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], seed: int) -> list[Drift]:
+    rated = load([], judge=judge.source.name, workspace=space.folder)
+    pairs = [(q, j) for q in rated.questions for j in q.judges if j.fingerprint == judge.source.fingerprint]
+    if not pairs:
+        raise InputError(f'{judge.source.name} has changed since its verdict. Run "secondear revalidate".')
+    values = {(key, score.metric): score.value for key, one in fresh.items() for score in one.scores}
+    resampling = Resampling.of(rated.ratings, None, seed, None)
+    return [
+        drift(
+            question,
+            judged,
+            np.array([values.get((key, judged.dimension)) for key in rated.ratings.keys], float),
+            resampling,
+            len(pairs),
+        )
+        for question, judged in pairs
+    ]
+
+
+def _update_verdicts(
+    space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], found: Sequence[Drift]
+) -> None:
+    base = judge.source.fingerprint
+    forms = {base, *(c.source.fingerprint for c in space.calibrations if c.base_fingerprint == base)}
+    own = [verdict for verdict in reversed(space.verdicts().newest_first) if verdict.fingerprint in forms]
+    served = {model for one in fresh.values() if (model := one.details.get("served_model"))}
+    with space.database.writing() as db:
+        if any(one.moved for one in found):
+            verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in own])
+            ears.remove(db, base)
+            assessments.add(db, [(key, replace(one, repeat=0)) for key, one in fresh.items()])
+        elif any(one.moved is False for one in found):  # whatever answers now is shown to score alike
+            unseen = [verdict for verdict in own if served - set(verdict.served_models)]
+            verdicts.add(
+                db, [replace(v, served_models=tuple(sorted({*v.served_models, *served}))) for v in unseen]
+            )

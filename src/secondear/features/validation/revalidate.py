@@ -1,0 +1,108 @@
+"""After a judge has changed: score the rated calls anew, and validate again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from secondear.features.run.run import run
+from secondear.features.validation.analysis.findings import ValidationResult
+from secondear.features.validation.validate import validate
+from secondear.records.conversation import Failure
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress, quietly
+from secondear.records.recipe import Presentation
+from secondear.records.spending import Confirm
+from secondear.scorers.registry import judge_kind
+from secondear.store import recipes
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths
+
+
+@dataclass(frozen=True, kw_only=True)
+class RevalidationResult(ValidationResult):
+    failed: list[Failure]
+
+
+def revalidate(
+    *,
+    judge: Sequence[str] | str = (),
+    rubric: Sequence[PathLike] | PathLike = (),
+    presentation: Presentation | None = None,
+    by: Sequence[str] | str = (),
+    cluster: str | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    confirm: Confirm | None = None,
+    workspace: PathLike | None = None,
+    on_progress: OnProgress = quietly,
+) -> RevalidationResult:
+    """What is not given is as it was last used with each validated rubric, whose file is read again."""
+    space = Workspace(workspace)
+    space.require_rated()
+    failed: list[Failure] = []
+    judges: list[str] = []
+    for choice in _choices(space, as_list(judge), as_paths([rubric]), presentation):
+        result = run(
+            **choice,
+            rated=True,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            confirm=confirm,
+            workspace=space.folder,
+            on_progress=on_progress,
+        )
+        failed += result.failed
+        judges += [source.name for source in result.summary.judges]
+        if max_cost is not None:
+            max_cost = max(0.0, max_cost - sum(bill.this_run.cost_usd or 0 for bill in result.bills.values()))
+    found = validate(
+        judge=judges, by=by, cluster=cluster, seed=seed, workspace=space.folder, on_progress=on_progress
+    )
+    return RevalidationResult(**vars(found), failed=failed)
+
+
+def _choices(
+    space: Workspace, judges: Sequence[str], rubrics: Sequence[str], presentation: Presentation | None
+) -> list[dict[str, Any]]:
+    verdicts = space.verdicts().newest_first
+    with space.database.reading() as db:
+        known = recipes.by_fingerprint(db)
+    validated = {
+        known[verdict.fingerprint].rubric.name for verdict in verdicts if verdict.fingerprint in known
+    }
+    last_used = {recipe.rubric.name: recipe for recipe in known.values() if recipe.rubric.name in validated}
+    local = [name for name in judges if judge_kind(name, space.judges_folder) != "model"]
+    models = [name for name in judges if name not in local]
+    choices: list[dict[str, Any]] = []
+    if rubrics or (models and not last_used):
+        last = next(reversed(known.values()), None)
+        if not (models or last):
+            raise InputError("--rubric is for a model; add --judge google:MODEL")
+        usual = last.presentation if last else "timeline"
+        choices = [
+            {
+                "judge": models or (last and last.model),
+                "rubric": rubrics,
+                "presentation": presentation or usual,
+            }
+        ]
+    elif models or not judges:
+        choices = [
+            {
+                "judge": models or r.model,
+                "rubric": r.rubric_source,
+                "presentation": presentation or r.presentation,
+                "judge_tools": r.tools_of,
+            }
+            for r in last_used.values()
+        ]
+    if not judges and not rubrics:
+        local = [*{v.judge: None for v in verdicts if judge_kind(v.judge, space.judges_folder) != "model"}]
+    if local:
+        choices.append({"judge": local})
+    if not choices:
+        raise InputError(
+            'No judge that secondear runs has a verdict yet. Use "secondear validate", or add --judge.'
+        )
+    return choices

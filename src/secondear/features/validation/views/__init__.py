@@ -1,0 +1,1 @@
+"""The feature's results as terminal text and as pages."""

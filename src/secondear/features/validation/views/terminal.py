@@ -1,0 +1,156 @@
+"""`validate`, `calibrate`, `estimate` and `recheck` in the terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+
+from secondear.features.validation.analysis.calibration import CalibrationResult
+from secondear.features.validation.analysis.corrected import EstimateResult
+from secondear.features.validation.analysis.findings import Agreement, Result, ValidationResult
+from secondear.features.validation.views import wording as rating_wording
+from secondear.records.verdict import Standing
+from secondear.render import numbers
+from secondear.render.terminal import estimate_text, interval_text, standing_text, table, text
+
+if TYPE_CHECKING:
+    from secondear.features.validation.recheck import RecheckResult
+
+_HEADERS = ("Verdict", "Items", "Ranking: judge minus person", "Bias", "Within one point")
+_MOST_STRATA = 30
+
+
+def validation_text(validation: ValidationResult, details: bool, by_asked: bool) -> Iterator[RenderableType]:
+    yield text(rating_wording.headline(validation), "bold")
+    for judge, group in groupby(validation.results, lambda result: result.judge):
+        results = list(group)
+        verdicts = table(judge or "People", *_HEADERS)
+        for result in results:
+            verdicts.add_row(text(result.dimension), *_cells(result))
+            for stratum in result.strata[:_MOST_STRATA] if by_asked else ():
+                verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *_cells(stratum))
+        yield from ("", verdicts) if judge else ()
+        yield ""
+        for result in results:
+            yield from _explained(result, details or len(validation.results) == 1 or not judge)
+        yield from _next_steps(results)
+    if validation.comparisons:
+        pairs = table("Side by side", "", "Difference in rank correlation", "")
+        for found in validation.comparisons:
+            pairs.add_row(
+                text(found.dimension),
+                text(" minus ".join(found.judges)),
+                estimate_text(found.spearman_judge_mean, "change"),
+                text(rating_wording.comparison(found)),
+            )
+        yield from ("", pairs)
+    if details:
+        raters = table("Rater", "Dimension", "Severity (below 0 is harsh)", "Agreement with the others")
+        for rater in validation.raters:
+            figures = estimate_text(rater.severity, "change"), estimate_text(rater.agreement, "number")
+            raters.add_row(text(rater.rater), text(rater.dimension), *figures)
+        yield from ("", raters)
+    yield ""
+    stored = "The verdicts are stored. " * validation.stored
+    yield text(f"Intervals are 95%. {stored}--details, --json and --out FILE.html give every figure.", "dim")
+
+
+def _cells(found: Agreement) -> Sequence[RenderableType]:
+    return (
+        standing_text(Standing(found.verdict, found.reason)),
+        f"{found.n_items:,}",
+        interval_text(found.spearman_gap, "change"),
+        interval_text(found.bias, "change"),
+        interval_text(found.within_one, "share"),
+    )
+
+
+def _explained(result: Result, details: bool) -> Iterator[RenderableType]:
+    yield text(f"{result.dimension}: ", "bold") + text(result.reason)
+    yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
+    if result.verdict == "trusted" and result.languages is not None:
+        yield text(f"  Languages covered: {', '.join(result.languages) or 'none has 10 rated items'}.")
+    if not details:
+        return
+    figures = table("", "")
+    for key, name, unit in rating_wording.FIGURES:
+        if (estimate := getattr(result, key)).value is not None:
+            figures.add_row(text(f"  {name}"), estimate_text(estimate, unit))
+    if test := result.alt_test:
+        rates = (
+            f"winning rate {test.winning_rate:.2f}, advantage probability {test.advantage_probability:.2f}"
+        )
+        figures.add_row("  Alternative annotator test", f"{rates} ({test.people} people)")
+    for found in result.disagreements[:3]:
+        scores = (
+            f"judge {found.judge_score:.3g}, people {found.human_mean:.3g}. "
+            f"{(found.judge_reason or '')[:200]}"
+        )
+        figures.add_row(text(f"  Far apart on {found.id}"), text(scores))
+    yield figures
+
+
+def _next_steps(results: Sequence[Result]) -> Iterator[RenderableType]:
+    for step in dict.fromkeys(result.next_step for result in results):
+        dimensions = ", ".join(result.dimension for result in results if result.next_step == step)
+        yield text(f"Next, for {dimensions}: " if len(results) > 1 else "Next: ", "cyan") + text(step)
+
+
+def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]:
+    for found in calibration.results:
+        yield text(f"{found.judge}, {found.dimension}: ", "bold") + text(
+            ", ".join(f"{own:.3g} becomes {theirs:.2f}" for own, theirs in found.points)
+        )
+        gains = table(f"  On {found.n_items:,} items, each held out", "Before", "After", "Change")
+        for name, gain, unit in (
+            ("Bias", found.bias, "change"),
+            ("Mean absolute error", found.mean_absolute_error, "points"),
+            ("Within one point", found.within_one, "share"),
+        ):
+            gains.add_row(f"  {name}", *(interval_text(estimate, unit) for estimate in vars(gain).values()))  # type: ignore[arg-type]
+        yield from (gains, "")
+    if calibration.stored:
+        names = ", ".join(dict.fromkeys(judge["name"] for judge in calibration.judges))
+        yield text(f'Made {names}, which is not validated. Next, run "secondear validate".')
+    elif calibration.results:
+        yield text(
+            "Nothing is stored from files. "
+            '"secondear validate FILE --calibrate" gives the verdict after this.'
+        )
+
+
+def estimate_summary(estimates: EstimateResult) -> Iterator[RenderableType]:
+    for found in estimates.results:
+        scope = f" ({rating_wording.group(found)})" * bool(found.group)
+        yield text(f"{found.judge}, {found.dimension}{scope}", "bold")
+        figures, unit = table("", ""), rating_wording.unit(found)
+        figures.add_row("  Corrected", estimate_text(found.corrected, unit))
+        figures.add_row("  People alone", estimate_text(found.humans_only, unit))
+        figures.add_row("  Judge alone, uncorrected", estimate_text(found.judge_only, unit))
+        yield figures
+        yield text(f"  {rating_wording.plan(found)}")
+        yield from (text("  Warning: ", "yellow") + text(warning) for warning in found.warnings)
+        yield ""
+    yield text("Intervals are 95%. They hold if the rated items were drawn at random.", "dim")
+
+
+def recheck_text(check: "RecheckResult") -> Iterator[RenderableType]:
+    if check.stale:
+        yield text(f"The scores of {', '.join(check.stale)} moved, so the verdicts are stale.", "bold")
+        yield text('Next, run "secondear validate", which now uses the new scores.')
+    elif any(found.moved is None for found in check.results):
+        yield text("Too few items were scored again to tell. The verdicts are as they were.", "bold")
+    else:
+        yield text("No move in the scores is shown. The verdicts stand.", "bold")
+    moves = table("", "", "Items", "New minus old", "Change in agreement with people", "")
+    for found in check.results:
+        moves.add_row(
+            text(found.judge),
+            text(found.dimension),
+            numbers.counted(found.n_items, "item"),
+            interval_text(found.shift, "change"),
+            interval_text(found.rank_change, "change"),
+            text("moved" if found.moved else "", "red"),
+        )
+    yield from ("", moves)

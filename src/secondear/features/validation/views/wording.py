@@ -1,0 +1,70 @@
+"""Words for validations and corrected averages, shared by the terminal and the pages."""
+
+from collections import Counter
+
+from secondear.features.validation.analysis.corrected import Corrected
+from secondear.features.validation.analysis.findings import Comparison, ValidationResult
+from secondear.render.numbers import Unit, counted, number
+
+# Each figure's key, name and unit, in the order in which a reader wants them.
+FIGURES: tuple[tuple[str, str, Unit], ...] = (
+    ("spearman_gap", "Ranking: judge minus person", "change"),
+    ("spearman_judge_others", "Judge against the other raters", "number"),
+    ("spearman_person_others", "A person against the other raters", "number"),
+    ("spearman_judge_mean", "Judge against the people's mean", "number"),
+    ("spearman_human_pairwise", "Person against person", "number"),
+    ("bias", "Bias: judge minus people", "change"),
+    ("within_one", "Within one point: judge", "share"),
+    ("within_one_person", "Within one point: a person", "share"),
+    ("within_one_constant", "Within one point: best constant answer", "share"),
+    ("sensitivity", "Sensitivity: passes that it passed", "share"),
+    ("specificity", "Specificity: fails that it failed", "share"),
+    ("exact_agreement", "Same answer as a person", "share"),
+    ("kappa", "Cohen's kappa", "number"),
+    ("weighted_kappa", "Weighted kappa", "number"),
+    ("gwet_ac2", "Gwet's AC2", "number"),
+    ("alpha_humans", "Krippendorff's alpha: people", "number"),
+    ("alpha_judge", "Krippendorff's alpha: with the judge", "number"),
+)
+
+
+def headline(validation: ValidationResult) -> str:
+    judges = Counter(result.judge for result in validation.results if result.judge)
+    if not judges:
+        return "No judge's scores were found, so only the people are compared."
+    trusted = Counter(result.judge for result in validation.results if result.verdict == "trusted")
+    if len(judges) > 1 and not trusted:
+        return f"None of {len(judges)} judges can stand in for people yet."
+    best = max(judges, key=lambda judge: trusted[judge])
+    if judges[best] == 1:
+        dimension = next(result.dimension for result in validation.results if result.judge == best)
+        return f"{best} {'can' if trusted else 'is not cleared to'} stand in for people on {dimension}."
+    return f"{best} can stand in for people on {trusted[best] or 'none'} of {judges[best]} dimensions."
+
+
+def comparison(found: Comparison) -> str:
+    return f"{found.better} ranks better" if found.better else "Neither is shown to rank better"
+
+
+def unit(found: Corrected) -> Unit:
+    return "share" if found.scale.pass_fail and not found.scale.low else "points"
+
+
+def group(found: Corrected) -> str:
+    return ", ".join(f"{name} {value}" for name, value in found.group.items()) or "all"
+
+
+def plan(found: Corrected) -> str:
+    """What the judge was worth, and what a narrower interval would take."""
+    if found.worth_ratings is None:
+        return f"No corrected figure: {found.corrected.reason}."
+    worth = f"The judge was worth {counted(found.worth_ratings, 'more rated item')}."
+    reach = f"±{number(found.precision, unit(found))}"
+    if found.more_ratings is None:
+        return (
+            f"{worth} Even rating all {found.n_judged:,} would not give {reach}: "
+            "judge more conversations too."
+        )
+    if not found.more_ratings:
+        return f"{worth} The interval is already within {reach}."
+    return f"{worth} For {reach}, rate about {found.more_ratings:,} more, drawn at random."

@@ -1,0 +1,133 @@
+"""A whole run: the pipeline, then the model judges, then the summary."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from secondear.formats.tables import Table
+from secondear.pipeline.cascades import Escalation
+from secondear.pipeline.events import event_measures
+from secondear.pipeline.pipeline import Pipeline
+from secondear.pipeline.run_result import RunConversations, RunResult
+from secondear.pipeline.sources import Incoming
+from secondear.pipeline.summary.summary import summarise
+from secondear.records.errors import InputError
+from secondear.records.recipe import Presentation
+from secondear.records.score import Source
+from secondear.records.selection import Selection
+from secondear.records.spending import Spending
+from secondear.scorers.registry import judge_kind
+from secondear.workspace import PathLike, Workspace
+
+if TYPE_CHECKING:
+    from secondear.pipeline.panel import Panel
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """How model judges are asked."""
+
+    rubrics: Sequence[str] = ()
+    presentation: Presentation = "timeline"
+    tools_of: PathLike | None = None
+    repeats: int = 1
+    sample: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchRun:
+    pipeline: Pipeline
+    judges: Sequence[str]  # as the user named them
+    spending: Spending
+    panel: "Panel | None" = None
+    also_shown: Sequence[Source] = ()  # whose scores were stored with the conversations
+
+    def carry_out(
+        self,
+        incoming: Incoming,
+        selection: Selection,
+        by: Sequence[str] = (),
+        event_sheets: Sequence[Table] = (),
+    ) -> RunResult:
+        pipeline = self.pipeline
+        space = pipeline.space
+        panel = self.panel
+        escalations = Escalation.all_of(pipeline, self.spending)
+        run = pipeline.start_run()
+        tally = pipeline.take(incoming, selection, run)
+        space.warn_of_demo()
+        failed = tally.failed + pipeline.take_events(event_sheets)
+
+        conversations = RunConversations(workspace=space, run=run, sources=self._local_fingerprints())
+        judging = panel.judge(conversations, pipeline.on_progress) if panel else None
+        judgings = [judging] if judging else []
+        for escalation in escalations:
+            spent_usd = sum(earlier.usage.cost_usd or 0 for earlier in judgings)
+            if escalated := escalation.ask(pipeline, conversations, spent_usd):
+                judgings.append(escalated)
+        if panel and pipeline.has_limits:
+            pipeline.recheck_limits([scored.conversation.key for scored in conversations])
+        failed += [failure for asked in judgings for failure in asked.failed]
+
+        conversations = replace(
+            conversations, sources=self._fingerprints(), repeats=panel.repeats if panel else 1
+        )
+        leaves_out_planted = 0 < tally.planted < tally.selected
+        if leaves_out_planted:
+            message = '%s planted clips are left out of the figures; see "secondear sensitivity".'
+            log.warning(message, f"{tally.planted:,}")
+        counted = (
+            c for c in conversations if not (leaves_out_planted and c.conversation.origin == "planted")
+        )
+        summary = summarise(counted, by)
+        return RunResult(
+            conversations=replace(conversations, extra_warnings=summary.swap_warnings),
+            failed=sorted(failed, key=lambda failure: failure.source),
+            summary=summary,
+            verdicts=space.verdicts(),
+            reused=tally.reused,
+            plans=[plan for asked in judgings for plan in asked.plans],
+            bills=panel.bills(judging, run, summary) if panel and judging else {},
+            dry_run=self.spending.dry_run,
+        )
+
+    def _local_fingerprints(self) -> list[str]:
+        sources = [*self.also_shown, *(scorer.source for scorer in self.pipeline.scoring.scorers)]
+        if events := event_measures(self.pipeline.space):
+            sources.append(events.source)
+        return [source.fingerprint for source in sources]
+
+    def _fingerprints(self) -> list[str]:
+        """Of all the sources whose scores the result shows. The first judge named fills `judged`."""
+        shown = self._local_fingerprints()
+        if self.panel:
+            models = [judge.source.fingerprint for judge in self.panel.judges]
+            shown = shown + models if self.judges[0] == "builtin" else models + shown
+        calibrations = self.pipeline.space.calibrations
+        return shown + [c.source.fingerprint for c in calibrations if c.base_fingerprint in shown]
+
+
+def panel_of(
+    space: Workspace, judges: Sequence[str], options: ModelOptions, has_audio: bool, spending: Spending
+) -> "Panel | None":
+    """Those of the judges that are models at a provider, if any are."""
+    kinds = {name: judge_kind(name, space.judges_folder) for name in judges}
+    models = [name for name, kind in kinds.items() if kind == "model"]
+    if not models:
+        if options.rubrics or options.tools_of:
+            raise InputError("--rubric and --judge-tools are for a model; add --judge google:MODEL")
+        is_needless_dry_run = spending.dry_run and "cascade" not in kinds.values()
+        if options.repeats != 1 or options.sample is not None or is_needless_dry_run:
+            raise InputError("--repeats, --sample and --dry-run are for a model; add --judge google:MODEL")
+        return None
+    from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+
+    rubrics = options.rubrics or ["voice" if has_audio and not options.tools_of else "task"]
+    tools_of = os.fspath(options.tools_of) if options.tools_of else None
+    panel = Panel.of(space, models, rubrics, options.presentation, spending, tools_of)
+    return replace(panel, repeats=options.repeats, sample=options.sample, seed=options.seed)

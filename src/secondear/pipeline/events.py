@@ -1,0 +1,110 @@
+"""Storing events, and joining them to conversations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from secondear.audio.recording import Recording
+from secondear.formats.events import read_events
+from secondear.formats.tables import Table
+from secondear.records.conversation import Conversation, Failure, Outcome
+from secondear.records.event import Event
+from secondear.records.score import Assessment
+from secondear.records.scored import ScoredConversation
+from secondear.records.settings import EventMetric
+from secondear.scorers.events import EventMeasures
+from secondear.scorers.scorer import Subject
+from secondear.store import assessments, conversations, events
+from secondear.workspace import Workspace
+
+CONVERSATION = "conversation"  # as an event: another one by the same user
+
+
+@dataclass(frozen=True)
+class StoredEvents:
+    count: int
+    complete_until: datetime | None
+    failed: list[Failure]
+
+
+def store_events(space: Workspace, table: Table, complete_until: datetime | None) -> StoredEvents:
+    read = list(read_events(table, space.settings.zone))
+    good, now = [one for one in read if isinstance(one, Event)], datetime.now(UTC)
+    until = complete_until or max((event.at for event in good if event.at and event.at <= now), default=None)
+    with space.database.writing() as db:
+        events.add(db, good, until and min(until, now))
+    failed = [
+        Failure(source=table.source, error=str(one).removeprefix(f"{table.source}, "))
+        for one in read
+        if not isinstance(one, Event)
+    ]
+    return StoredEvents(len(good), until and min(until, now), failed)
+
+
+def event_measures(space: Workspace) -> EventMeasures | None:
+    """As the settings define them. A kind of event that they leave out gets one metric of its own."""
+    metrics = dict(space.settings.events)
+    with space.database.reading() as db:
+        until = events.kinds(db)
+        by_user = events.joined_by_user(db) if until else set()
+        for name in sorted(until.keys() - {metric.event for metric in metrics.values()}):
+            metrics |= (
+                {f"{name}_within_1d": EventMetric(event=name, within="1d")}
+                if name in by_user
+                else {f"had_{name}": EventMetric(event=name)}
+            )
+        if any(metric.event == CONVERSATION for metric in metrics.values()):
+            until[CONVERSATION] = events.last_conversation_at(db)
+    return EventMeasures(metrics, until) if metrics else None
+
+
+def join_events(space: Workspace, measures: EventMeasures) -> list[str]:
+    """Any conversation's window may have closed since. Gives the keys of those whose metrics changed."""
+    changed: list[str] = []
+    for page in space.pages():
+        page = [one for one in page if measures.input_hash(ScoredConversation(conversation=one))]
+        keys, users = [one.key for one in page], {one.user for one in page if one.user}
+        with space.database.writing() as db:
+            found = events.about(db, [one.id for one in page], users)
+            if CONVERSATION in measures.complete_until:
+                found += events.conversations_as_events(db, CONVERSATION, users)
+            by_owner: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
+            for event in found:
+                by_owner[("id", event.conversation) if event.conversation else ("user", event.user)].append(
+                    event
+                )
+            stored, made, rewarded = assessments.current(db, keys, [measures.source.fingerprint]), [], []
+            for one in page:
+                own = [e for e in (*by_owner["id", one.id], *by_owner["user", one.user]) if e.key != one.key]
+                subject = Subject(
+                    scored=ScoredConversation(conversation=one), recording=Recording(()), events=own
+                )
+                assessment = measures.assess(subject, "")
+                if all(old.input_hash != assessment.input_hash for old in stored[one.key]):
+                    made.append((one.key, assessment))
+                if (with_reward := _rewarded(one, measures, assessment)) != one:
+                    rewarded.append(with_reward)
+            assessments.add(db, made)
+            conversations.save(db, rewarded)
+        changed += {*(key for key, _ in made), *(one.key for one in rewarded)}
+    return changed
+
+
+def _rewarded(conversation: Conversation, measures: EventMeasures, assessment: Assessment) -> Conversation:
+    """Success needs every metric that has a say. A reward that came with the conversation is kept."""
+    outcome, values = (
+        conversation.outcome or Outcome(),
+        {score.metric: score.value for score in assessment.scores},
+    )
+    if outcome.reward is not None and not outcome.from_events:
+        return conversation
+    says: Sequence[bool | None] = [
+        None if values[name] is None else bool(values[name]) == (metric.means == "success")
+        for name, metric in measures.metrics.items()
+        if metric.means
+    ]
+    reward = None if not says or None in says else float(all(says))
+    if reward is None and not outcome.from_events:
+        return conversation
+    return replace(conversation, outcome=replace(outcome, reward=reward, from_events=reward is not None))

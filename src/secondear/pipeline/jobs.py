@@ -1,0 +1,118 @@
+"""One conversation's share of the work: the scorers that have not yet seen it as it is now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from secondear.audio.hearing import Hearing
+from secondear.audio.identity import require_unchanged
+from secondear.audio.recording import Recording
+from secondear.audio.transcribe import Transcriber
+from secondear.records.conversation import Conversation
+from secondear.records.score import Assessment
+from secondear.records.scored import ScoredConversation
+from secondear.scorers.scorer import Need, Scorer, Subject
+from secondear.scorers.signal import SignalMeasures
+from secondear.text.masking import Masker
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """What is done to each conversation. It travels to the workers."""
+
+    scorers: Sequence[Scorer]  # in working order
+    masker: Masker | None = None
+    transcriber: Transcriber | None = None
+
+    @cached_property
+    def audio_scorers(self) -> list[Scorer]:
+        return [scorer for scorer in self.scorers if Need.AUDIO in scorer.needs]
+
+    @property
+    def hears_audio(self) -> bool:
+        return bool(self.audio_scorers)
+
+    def without_audio(self) -> Self:
+        scorers = [scorer for scorer in self.scorers if Need.AUDIO not in scorer.needs]
+        return replace(self, scorers=scorers, transcriber=None)
+
+    def masked(self, conversation: Conversation) -> Conversation:
+        return self.masker.conversation(conversation) if self.masker else conversation
+
+    def job(self, conversation: Conversation, stored: Sequence[Assessment], position: int = 0) -> "Job":
+        scored = ScoredConversation(conversation=conversation, assessments=tuple(stored))
+        if not conversation.tracks:
+            return Job(scored=scored, scoring=self, position=position)
+        transcribed_by = conversation.transcription.model if conversation.transcription else None
+        transcribes = self.transcriber is not None and transcribed_by != self.transcriber.fingerprint
+        needs_audio = transcribes or any(_due_hash(scorer, scored) for scorer in self.audio_scorers)
+        return Job(
+            scored=scored, scoring=self, position=position, needs_audio=needs_audio, transcribes=transcribes
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinishedJob:
+    scored: ScoredConversation
+    position: int
+    new_assessments: tuple[Assessment, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    scored: ScoredConversation  # with the assessments that may still hold
+    scoring: Scoring
+    position: int
+    needs_audio: bool = False
+    transcribes: bool = False
+    was_read_earlier: bool = False  # so its files may have changed since
+
+    def done(self) -> FinishedJob:
+        scored = self.scored
+        if self.was_read_earlier:
+            require_unchanged(scored.conversation)
+        recording = Recording(scored.conversation.tracks, as_recorded=True)
+        hearing = None
+        if self.needs_audio:
+            conversation, hearing = self._hear(recording)
+            recording = recording.with_tracks(conversation.tracks)
+            scored = replace(scored, conversation=conversation)
+        new_assessments = []
+        for scorer in self.scoring.scorers:
+            if Need.AUDIO in scorer.needs and not self.needs_audio:
+                continue
+            if input_hash := _due_hash(scorer, scored):
+                assessment = scorer.assess(
+                    Subject(scored=scored, recording=recording, heard=hearing), input_hash
+                )
+                new_assessments.append(assessment)
+                scored = _with(scored, assessment)
+        return FinishedJob(scored=scored, position=self.position, new_assessments=tuple(new_assessments))
+
+    def _hear(self, recording: Recording) -> tuple[Conversation, Hearing]:
+        """Finds the speech, then the words, and then from both which side is the agent."""
+        conversation = self.scored.conversation
+        signal = next(scorer for scorer in self.scoring.scorers if isinstance(scorer, SignalMeasures))
+        hearing = signal.hear(conversation, recording)
+        if self.transcribes and self.scoring.transcriber:
+            transcription = self.scoring.transcriber.transcribe(conversation, recording, hearing.speech)
+            conversation = self.scoring.masked(replace(conversation, transcription=transcription))
+        return signal.find_agent(conversation, hearing)
+
+
+def _due_hash(scorer: Scorer, scored: ScoredConversation) -> str | None:
+    """The hash of the scorer's input, unless it has nothing to score or has scored just that before."""
+    input_hash = scorer.input_hash(scored)
+    if input_hash is None:
+        return None
+    for stored in scored.assessments:
+        is_same = (stored.source.fingerprint, stored.input_hash) == (scorer.source.fingerprint, input_hash)
+        if is_same and not stored.failed:
+            return None
+    return input_hash
+
+
+def _with(scored: ScoredConversation, assessment: Assessment) -> ScoredConversation:
+    kept = (stored for stored in scored.assessments if not assessment.source.takes_over_from(stored.source))
+    return ScoredConversation(conversation=scored.conversation, assessments=(*kept, assessment))

@@ -1,0 +1,178 @@
+"""The model judges of a run. What cannot work is refused here, before anything is measured or spent."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self, get_args
+
+from secondear.domains.domain import read_domain
+from secondear.domains.read_only import ReadOnlyTools
+from secondear.formats.rubric_file import read_rubric, rubric_path
+from secondear.llm.models import ModelName
+from secondear.llm.pool import check_model
+from secondear.pipeline.judging import Judging
+from secondear.pipeline.run_result import JudgeBill, RunConversations
+from secondear.pipeline.sampling import check_share, draw
+from secondear.pipeline.summary.summary import Summary
+from secondear.records.errors import InputError
+from secondear.records.progress import OnProgress
+from secondear.records.recipe import Presentation, Recipe
+from secondear.records.reply import Usage
+from secondear.records.scored import ScoredConversation
+from secondear.records.spending import Spending
+from secondear.scorers.model_judge.checks import Toolbox
+from secondear.scorers.model_judge.judge import ModelJudge
+from secondear.store import recipes, replies, samples
+from secondear.workspace import Workspace
+
+_MOST_REPEATS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    workspace: Workspace
+    judges: Sequence[ModelJudge]
+    rubric_sources: Mapping[str, str]  # by name
+    spending: Spending
+    repeats: int = 1
+    sample: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_share(self.sample)
+        if not 1 <= self.repeats <= _MOST_REPEATS:
+            raise InputError(f"--repeats must be from 1 to {_MOST_REPEATS}")
+        if len({judge.source.name for judge in self.judges}) < len(self.judges):
+            raise InputError('Two rubrics have the same "name"; rename one')
+        for judge in self.judges:
+            check_judge(judge, self.workspace, self.spending)
+
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        models: Sequence[str],
+        rubrics: Sequence[str],
+        presentation: Presentation,
+        spending: Spending,
+        tools_of: str | None = None,
+    ) -> Self:
+        if presentation not in get_args(Presentation):
+            raise InputError(f'--presentation "{presentation}" is not known; use timeline, mix or agent')
+        toolbox = toolbox_of(tools_of)
+        read = {source: read_rubric(source) for source in rubrics}
+        judges = [
+            ModelJudge(
+                model=model,
+                rubric=rubric,
+                presentation=presentation,
+                temperature=spending.settings.temperature,
+                toolbox=toolbox,
+            )
+            for model in dict.fromkeys(map(ModelName.parse, models))
+            for rubric in read.values()
+        ]
+        files = {rubric.name: s if s == rubric.name else str(rubric_path(s)) for s, rubric in read.items()}
+        return cls(workspace=workspace, judges=judges, rubric_sources=files, spending=spending)
+
+    @classmethod
+    def again(cls, workspace: Workspace, recipe: Recipe, spending: Spending) -> Self:
+        sources = {recipe.rubric.name: recipe.rubric_source}
+        return cls(workspace=workspace, judges=[judge_of(recipe)], rubric_sources=sources, spending=spending)
+
+    def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
+        chosen: Iterable[ScoredConversation] = conversations
+        drawn = {}
+        if self.sample is not None:
+            drawn = draw(conversations, self.sample, self.seed)
+            chosen = Chosen(self.workspace, list(drawn), conversations.sources)
+        with self.workspace.database.writing() as db:
+            for own in () if self.spending.dry_run else (judge.source.fingerprint for judge in self.judges):
+                samples.save(db, samples.of_judge(own), drawn)
+                if picked := samples.named(db, samples.picked_for(own)):
+                    keys = (scored.conversation.key for scored in chosen)
+                    samples.remove(db, samples.picked_for(own), [key for key in keys if key in picked])
+        return self._ask(chosen, on_progress)
+
+    def judge_keys(self, keys: Sequence[str], twice: Collection[str], on_progress: OnProgress) -> Judging:
+        """Some are asked about a second time, which shows the judge's own noise."""
+        return self._ask(Chosen(self.workspace, keys), on_progress, twice)
+
+    def _ask(
+        self, chosen: Iterable[ScoredConversation], on_progress: OnProgress, twice: Collection[str] = ()
+    ) -> Judging:
+        with self.workspace.database.writing() as db:
+            for judge in () if self.spending.dry_run else self.judges:
+                recipes.save(db, judge.source.fingerprint, self._recipe(judge))
+        judging = Judging(
+            workspace=self.workspace,
+            judges=self.judges,
+            conversations=chosen,
+            repeats=range(self.repeats),
+            twice=twice,
+            spending=self.spending,
+            on_progress=on_progress,
+        )
+        judging.judge()
+        return judging
+
+    def bills(self, judging: Judging, run: int, summary: Summary) -> dict[str, JudgeBill]:
+        people, bills = self.workspace.settings.people, {}
+        for source in (judge.source for judge in self.judges if judge.source.name in summary.judge_health):
+            requests, usage = judging.spent.get(source.fingerprint, (0, Usage()))
+            hours = summary.judge_health[source.name].scored * people.minutes_per_call / 60
+            with self.workspace.database.reading() as db:
+                all_runs = replies.usage_in_run(db, run, source.fingerprint)
+            bills[source.name] = JudgeBill(
+                requests=requests,
+                this_run=usage,
+                all_runs=all_runs,
+                people_hours=hours,
+                people_usd=hours * people.usd_per_hour,
+            )
+        return bills
+
+    def _recipe(self, judge: ModelJudge) -> Recipe:
+        return Recipe(
+            model=str(judge.model),
+            rubric=judge.rubric,
+            rubric_source=self.rubric_sources[judge.rubric.name],
+            presentation=judge.presentation,
+            temperature=judge.temperature,
+            tools_of=judge.toolbox.source if judge.toolbox else None,
+        )
+
+
+def judge_of(recipe: Recipe) -> ModelJudge:
+    return ModelJudge(
+        model=ModelName.parse(recipe.model),
+        rubric=recipe.rubric,
+        presentation=recipe.presentation,
+        temperature=recipe.temperature,
+        toolbox=toolbox_of(recipe.tools_of),
+    )
+
+
+def toolbox_of(domain: str | None) -> Toolbox | None:
+    return ReadOnlyTools(read_domain(domain)) if domain else None
+
+
+def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> None:
+    model = judge.model
+    if judge.listens and model.is_text_only:
+        raise InputError(
+            f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
+            "Use an audio model, or --rubric task with a transcript."
+        )
+    check_model(model, workspace.settings.prices, spending)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """Some of a workspace's conversations, read anew on each iteration."""
+
+    workspace: Workspace
+    keys: Sequence[str]
+    sources: Sequence[str] | None = None
+
+    def __iter__(self) -> Iterator[ScoredConversation]:
+        return self.workspace.scored(self.keys, self.sources)

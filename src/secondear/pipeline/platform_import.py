@@ -1,0 +1,114 @@
+"""Calls straight from a platform, with their recordings."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from secondear.formats.call_files import CallFiles
+from secondear.formats.conversations.logs import MALFORMED, with_version
+from secondear.formats.conversations.reading import Context, Read
+from secondear.formats.files import File
+from secondear.formats.recordings import Recordings
+from secondear.formats.vendors.apis import APIS
+from secondear.formats.vendors.downloads import Platform, Refused
+from secondear.records.conversation import Conversation, Failure
+from secondear.records.errors import InputError
+from secondear.records.selection import Selection
+from secondear.workspace import Workspace
+
+_AT_ONCE = 4
+
+log = logging.getLogger(__name__)
+
+
+class Pull:
+    """A recording that the workspace has is not fetched again, so a second try goes on from there."""
+
+    def __init__(self, name: str, space: Workspace, selection: Selection, recordings: Recordings) -> None:
+        self._name, self._api, self._space = name, APIS[name], space
+        self._selection, self._recordings = selection, recordings
+        self._platform: Platform = self._api.connect(name, space.settings.downloads)
+
+    def __iter__(self) -> Iterator[list[Conversation | Failure]]:
+        log.warning("Fetching calls from %s.", self._platform.base_url)
+        calls, any_read = self._api.calls(self._platform, self._selection), False
+        with closing(self._platform), ThreadPoolExecutor(_AT_ONCE) as threads:
+            try:
+                while True:
+                    page: list[Mapping[str, Any]] = []
+                    try:
+                        page.extend(islice(calls, _AT_ONCE))
+                    finally:  # those before a failing request are kept
+                        yield [item for items in threads.map(self._fetched, page) for item in items]
+                    if not page:
+                        return
+                    any_read = True
+            except Refused as error:
+                raise InputError(f"{error}; check {' and '.join(self._api.keys)}") from None
+            except (InputError, *MALFORMED) as error:
+                reason = (
+                    str(error)
+                    if isinstance(error, InputError)
+                    else f"its list of calls is not as expected ({error!r})"
+                )
+                if not any_read:
+                    raise InputError(f"{self._name}: {reason}") from None
+                yield [Failure(source=f"{self._name}:", error=f"{reason}. The calls so far are kept.")]
+
+    def _fetched(self, record: Mapping[str, Any]) -> list[Conversation | Failure]:
+        settings, source = self._space.settings, f"{self._name}:"
+        context = Context(source=source, place="A call", default_id="", zone=settings.zone)
+        try:
+            [read] = self._api.read(record, context)
+        except (InputError, *MALFORMED) as error:
+            return [Failure(source=source, error=f"a call could not be read: {error}")]
+        read = with_version(read, record, settings.versions.field)
+        conversation = read.conversation
+        if not replace(self._selection, conditions=()).matches({}, conversation.started_at):
+            return []
+        try:
+            return [self._with_recording(read, self._api.links(record))]
+        except Refused:
+            raise
+        except InputError as error:
+            failure = Failure(
+                source=f"{source}{conversation.id}", error=f"its recording was not fetched: {error}"
+            )
+            return [failure, *[conversation] * bool(conversation.turns)]
+
+    def _with_recording(self, read: Read, links: list[str]) -> Conversation:
+        if not links:
+            return read.conversation
+        path = recording_path(self._space, self._name, read.conversation.key)
+        return with_recording(read, path, links, self._platform, self._recordings)
+
+
+def recording_path(space: Workspace, platform: str, key: str) -> Path:
+    return space.folder / "recordings" / platform / f"{key}.audio"
+
+
+def with_recording(
+    read: Read, path: Path, links: Sequence[str], platform: Platform, recordings: Recordings
+) -> Conversation:
+    """From the first link that gives sound, unless the file is there already."""
+    errors = []
+    for link in links:
+        try:
+            if not path.exists():
+                platform.download(link, path)
+            return with_own_file(read, path, recordings)
+        except InputError as error:
+            path.unlink(missing_ok=True)
+            errors.append(error)
+    raise errors[0]
+
+
+def with_own_file(read: Read, path: Path, recordings: Recordings) -> Conversation:
+    file = File(uri=str(path), kind="audio", named=False)
+    found = recordings.attached(read, CallFiles(id=read.conversation.id, base=file.path, files={None: file}))
+    return replace(found, tracks=tuple(replace(track, owned=True) for track in found.tracks))

@@ -1,0 +1,105 @@
+"""What `run` returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, overload
+
+from secondear.pipeline.summary.summary import Summary
+from secondear.records.conversation import Failure
+from secondear.records.reply import Usage
+from secondear.records.scored import ScoredConversation
+from secondear.records.spending import JudgePlan
+from secondear.records.verdict import Standing, Verdicts
+from secondear.records.view import View
+from secondear.store import runs
+from secondear.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConversations(Sequence[ScoredConversation]):
+    """A run's conversations, read from the workspace a page at a time."""
+
+    workspace: Workspace
+    run: int
+    sources: Sequence[str] | None
+    repeats: int = 1
+    extra_warnings: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        with self.workspace.database.reading() as db:
+            return runs.count(db, self.run)
+
+    def __iter__(self) -> Iterator[ScoredConversation]:
+        after = -1
+        while True:
+            with self.workspace.database.reading() as db:
+                keys = runs.page(db, self.run, after=after)
+            if not keys:
+                return
+            yield from self.with_keys(list(keys.values()))
+            after = max(keys)
+
+    @overload
+    def __getitem__(self, index: int) -> ScoredConversation: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[ScoredConversation]: ...
+    def __getitem__(self, index: int | slice) -> ScoredConversation | list[ScoredConversation]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        offset = range(len(self))[index]
+        with self.workspace.database.reading() as db:
+            keys = runs.page(db, self.run, offset=offset)
+        return next(self.with_keys([keys[min(keys)]]))
+
+    def with_keys(self, keys: Sequence[str]) -> Iterator[ScoredConversation]:
+        for scored in self.workspace.scored(keys, self.sources):
+            if any(assessment.repeat >= self.repeats for assessment in scored.assessments):
+                scored = replace(
+                    scored, assessments=tuple(a for a in scored.assessments if a.repeat < self.repeats)
+                )
+            if warning := self.extra_warnings.get(scored.conversation.key):
+                warnings = (*scored.conversation.warnings, warning)
+                scored = replace(scored, conversation=replace(scored.conversation, warnings=warnings))
+            yield scored
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeBill:
+    requests: int  # in this run
+    this_run: Usage
+    all_runs: Usage  # on the same conversations
+    people_hours: float  # what people would have needed for those that it scored
+    people_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    VIEW: ClassVar[View] = View("run", module="views.page")
+
+    conversations: RunConversations
+    failed: list[Failure]
+    summary: Summary
+    verdicts: Verdicts
+    reused: int  # conversations that needed no new measuring
+    plans: list[JudgePlan] = field(default_factory=list)
+    bills: dict[str, JudgeBill] = field(default_factory=dict)  # by judge
+    dry_run: bool = False
+
+    @property
+    def workspace(self) -> Path:
+        return self.conversations.workspace.folder
+
+    @property
+    def usual_report(self) -> Path:
+        return self.workspace / "report.html"
+
+    def standing(self, judge: str, dimension: str) -> Standing:
+        """Whether this judge's scores on this batch may stand in for people's."""
+        source = next(source for source in self.summary.judges if source.name == judge)
+        served = self.summary.judge_health[judge].served_models
+        return self.verdicts.standing(source, dimension, self.summary.languages, served)
+
+    def worst(self, count: int | None = None) -> Iterator[ScoredConversation]:
+        """Worst first, up to 10,000 of them."""
+        return self.conversations.with_keys(self.summary.worst_keys[:count])

@@ -1,0 +1,197 @@
+"""SOURCEs, sorted by what they hold, and read as pages of conversations."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from secondear.formats import events, runs
+from secondear.formats.conversations import turn_sheet
+from secondear.formats.conversations.logs import log_of, read_log, supported
+from secondear.formats.conversations.reading import Context, Read
+from secondear.formats.files import File, find_files
+from secondear.formats.nearby import Nearby
+from secondear.formats.ratings import is_ratings_sheet
+from secondear.formats.recordings import Recordings
+from secondear.formats.tables import Table, TableOptions, read_table
+from secondear.formats.traces.steps import Step, Steps, has_words, turns_of
+from secondear.formats.unread_call import UnreadCall
+from secondear.records.conversation import Conversation, Failure
+from secondear.records.errors import InputError
+from secondear.records.selection import Selection
+from secondear.records.settings import Settings
+from secondear.runtime.executor import InOrder, in_threads
+from secondear.workspace import Workspace
+
+_PLATFORMS = ("vapi:", "retell:", "twilio:")
+_SHEET_COLUMNS = [*runs.EXPECTED] + [
+    name for columns in (turn_sheet.COLUMNS, events.COLUMNS) for names in columns.values() for name in names
+]
+_PAGE_ROWS = 1000
+_LARGEST_PAGE_CHARACTERS = 4 << 20
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    """Conversations in pages, so that small ones can share a transaction."""
+
+    pages: Iterable[Sequence[Conversation | Failure]]
+    count: int | None
+    has_audio: bool
+    from_workspace: bool = False
+
+
+class Sources:
+    def __init__(self, sources: Sequence[str], settings: Settings, options: TableOptions) -> None:
+        self._names, self._settings, self._options = sources, settings, options
+        self._platforms = [source[:-1] for source in sources if source in _PLATFORMS]
+        files = find_files([source for source in sources if source not in _PLATFORMS])
+        self._logs = {file.uri: found for file in files if (found := log_of(file))}
+        self._recordings = Recordings(
+            [file for file in files if file.uri not in self._logs], settings, options
+        )
+        self._turn_sheets: list[Table] = []
+        self.tables: dict[str, Table] = {}  # of the others, so that none is read twice
+        self.event_sheets: list[Table] = []
+        self.others: list[File] = []  # such as sheets of ratings, or of the calls' attributes
+        for file in self._recordings.unused:
+            table = self._table(file)
+            if table and turn_sheet.is_turn_sheet(table):
+                self._turn_sheets.append(table)
+            elif (
+                table
+                and events.is_event_sheet(table)
+                and (file.named or table.find(*events.COLUMNS["at"]) or not len(self._recordings))
+            ):
+                self.event_sheets.append(table)
+            else:
+                self.others.append(file)
+                self.tables |= {file.uri: table} if table else {}
+
+    @property
+    def has_conversations(self) -> bool:
+        return bool(len(self._recordings) or self._logs or self._turn_sheets or self._platforms)
+
+    def take_ratings(self) -> list[str]:
+        sheets = [
+            f
+            for f in self.others
+            if (f.kind == "table" or f.named) and is_ratings_sheet(f.uri, self._options)
+        ]
+        self.others = [file for file in self.others if file not in sheets]
+        return [file.uri for file in sheets]
+
+    def unrecognised(self, names: Sequence[str] = ()) -> InputError:
+        return InputError(
+            f"No recordings or conversations in {', '.join(names or self._names)}. These are read: audio "
+            "files (WAV, MP3, Opus, M4A, WebM), "
+            f'{supported()}, a sheet with "conversation", "role" and "text" columns, and a folder of any '
+            "of them; "
+            'also "vapi:", "retell:" and "twilio:". "import" takes sheets of ratings and of events too.'
+        )
+
+    def incoming(self, space: Workspace, selection: Selection, in_order: InOrder = in_threads) -> Incoming:
+        """`in_order` says where the recordings are opened and hashed."""
+        if not self.has_conversations:
+            raise self.unrecognised()
+        for file in self.others:
+            if len(self._recordings) and (file.named or file.kind == "table"):
+                self._recordings.add_sheet(file)
+            elif file.named:
+                raise self.unrecognised([file.uri])
+        if skipped := [file.uri for file in self.others if file.kind == "json" and not file.named]:
+            log.warning(
+                "Left out %s JSON files in no known form, such as %s.", f"{len(skipped):,}", skipped[0]
+            )
+        pulls = []
+        if self._platforms:
+            from secondear.pipeline.platform_import import Pull  # only this needs an HTTP client
+
+            pulls = [Pull(name, space, selection, self._recordings) for name in self._platforms]
+        is_counted = not (self._logs or self._turn_sheets or pulls)
+        return Incoming(
+            pages=self._pages(pulls, in_order),
+            count=len(self._recordings) if is_counted else None,
+            has_audio=bool(len(self._recordings) or pulls),
+        )
+
+    def _pages(
+        self, pulls: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
+    ) -> Iterator[list[Conversation | Failure]]:
+        nearby = Nearby(self._recordings.calls if self._logs or self._turn_sheets else [])
+        page, size, total = [], 0, 0
+        for source, found in self._logged():
+            page.append(item := self._conversation(source, found, nearby))
+            size += sum(len(turn.text) for turn in item.turns) if isinstance(item, Conversation) else 0
+            total += 1
+            if len(page) >= _PAGE_ROWS or size > _LARGEST_PAGE_CHARACTERS:
+                yield page
+                page, size = [], 0
+        if not (total or len(self._recordings) or pulls):
+            raise InputError(
+                f"{', '.join(self._names)} holds no conversation: none of its records has a message. A "
+                "trace has them only if its instrumentation records content."
+            )
+        yield page
+        yield [*self._recordings.bad_sheets]
+        yield from (
+            [one] for one in in_order(UnreadCall.read_or_fail, self._recordings.without(nearby.claimed))
+        )
+        for pull in pulls:
+            yield from pull
+
+    def _logged(self) -> Iterator[tuple[str, Read | InputError]]:
+        steps = Steps()
+        for uri, one in self._logs.items():
+            for found in read_log(one, self._context(uri), self._settings.versions.field):
+                if isinstance(found, Step):
+                    steps.add(found)
+                else:
+                    yield uri, found
+        for table in self._turn_sheets:
+            for note in table.notes:
+                log.warning(note)
+            yield from (
+                (table.source, found)
+                for found in turn_sheet.read_turn_sheet(table, self._context(table.source))
+            )
+        for id, own in steps.grouped():
+            turns = turns_of(own)
+            if has_words(turns):
+                details = {name: value for step in reversed(own) for name, value in step.details.items()}
+                details.setdefault("started_at", next(filter(None, (step.at for step in own)), None))
+                try:
+                    yield own[0].source, self._context(own[0].source).read(id, turns, details, "trace")
+                except InputError as error:
+                    yield own[0].source, error
+
+    def _conversation(self, source: str, found: Read | InputError, nearby: Nearby) -> Conversation | Failure:
+        if isinstance(found, InputError):
+            return Failure(source=source, error=str(found).removeprefix(f"{source}, "))
+        if not (recording := nearby.recording_of(found)):
+            return found.conversation
+        try:
+            return self._recordings.attached(found, recording)
+        except InputError as error:
+            warning = f"Its recording, {recording.first.uri}, was left out: {error}."
+            return replace(found.conversation, warnings=(*found.conversation.warnings, warning))
+
+    def _context(self, uri: str) -> Context:
+        return Context(
+            source=uri,
+            place=uri,
+            default_id="",
+            zone=self._settings.zone,
+            date_order=self._options.date_order,
+        )
+
+    def _table(self, file: File) -> Table | None:
+        if file.kind == "other" and not file.named:
+            return None
+        try:
+            return read_table(file.uri, expected=_SHEET_COLUMNS, options=self._options)
+        except InputError:
+            if file.named and file.kind == "table":
+                raise
+            return None

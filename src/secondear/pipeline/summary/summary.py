@@ -1,0 +1,152 @@
+"""What a batch of conversations comes to."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from secondear.pipeline.summary.figures import Batch, Figure
+from secondear.pipeline.summary.judge_health import HealthTally, JudgeHealth
+from secondear.pipeline.summary.splits import Splitter
+from secondear.pipeline.summary.swaps import MirrorFinder
+from secondear.records.incidents import badness, find_incidents
+from secondear.records.score import FAULT_SEVERITY, Source
+from secondear.records.scored import ScoredConversation
+
+MOST_RANKED = 10_000
+_EXAMPLES = 3
+_MOST_WARNINGS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    value: str
+    conversations: int
+    figures: list[Figure]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caution:
+    """One warning, and the conversations that drew it."""
+
+    text: str
+    conversations: int
+    examples: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SideCount:
+    """How many calls have the agent in one place (left, right or mixed), known in one way."""
+
+    place: str
+    basis: str
+    calls: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    conversations: int
+    audio_s: float
+    layouts: dict[str, int]
+    origins: dict[str, int]
+    languages: list[str]
+    with_faults: int
+    needs_review: int
+    faults: dict[str, int]  # conversations, by the kind of moment that caused an incident
+    judges: list[Source]
+    judge_health: dict[str, JudgeHealth]
+    figures: list[Figure]
+    splits: dict[str, list[Group]]
+    cautions: list[Caution]
+    worst_keys: list[str]
+    swap_warnings: dict[str, str]  # by key
+    sides: list[SideCount] = field(default_factory=list)
+
+
+def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = ()) -> Summary:
+    batch, splitter, mirrors = Batch(), Splitter(by), MirrorFinder()
+    layouts: Counter[str] = Counter()
+    origins: Counter[str] = Counter()
+    faults: Counter[str] = Counter()
+    languages: set[str] = set()
+    cautions = _Cautions()
+    health: dict[str, HealthTally] = {}
+    sides: Counter[tuple[str, str]] = Counter()
+    worst: list[tuple[float, int, str]] = []
+    audio_s = with_faults = needs_review = 0.0
+    for scored in conversations:
+        incidents = find_incidents(scored)
+        kinds = {incident.cause.kind for incident in incidents if incident.severity >= FAULT_SEVERITY}
+        faults.update(kinds)
+        with_faults += bool(kinds)
+        needs_review += scored.needs_review
+        audio_s += scored.scores.get("duration_s", 0)
+        layouts[scored.layout] += 1
+        origins[scored.conversation.origin] += 1
+        keep = heapq.heappush if len(worst) < MOST_RANKED else heapq.heappushpop
+        keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
+        batch.add(scored, incidents)
+        splitter.add(fields := scored.conversation.fields())
+        languages.update([str(fields["language"])] if "language" in fields else [])
+        mirrors.add(scored)
+        for name in scored.by_judge:
+            health.setdefault(name, HealthTally(name)).add(scored)
+        if (side := scored.conversation.agent_side) and scored.speakers in ("channels", "voices"):
+            sides[_agent_place(scored), side.basis] += 1
+        for text in scored.warnings:
+            cautions.add(text, scored.id)
+    for id, text in mirrors.warnings.values():
+        cautions.add(text, id)
+    return Summary(
+        conversations=batch.size,
+        audio_s=round(audio_s, 3),
+        layouts=dict(layouts),
+        origins=dict(origins),
+        languages=sorted(languages),
+        with_faults=int(with_faults),
+        needs_review=int(needs_review),
+        faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),
+        judges=list(batch.judges.values()),
+        judge_health={name: tally.result() for name, tally in health.items()},
+        figures=batch.figures(np.ones(batch.size, bool), with_histograms=True),
+        splits={
+            name: [
+                Group(value=value, conversations=int(members.sum()), figures=batch.figures(members))
+                for value, members in groups
+            ]
+            for name, groups in (splitter.splits() if batch.size else ())
+        },
+        cautions=cautions.commonest_first(),
+        worst_keys=[key for _, _, key in sorted(worst, reverse=True)],
+        swap_warnings={key: text for key, (_, text) in mirrors.warnings.items()},
+        sides=[
+            SideCount(place=place, basis=basis, calls=calls) for (place, basis), calls in sides.most_common()
+        ],
+    )
+
+
+def _agent_place(scored: ScoredConversation) -> str:
+    if scored.layout == "mixed":
+        return "mixed"
+    return "left" if scored.conversation.tracks[1].channel == 0 else "right"
+
+
+class _Cautions:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def add(self, text: str, id: str) -> None:
+        if text not in self._counts and len(self._counts) >= _MOST_WARNINGS:
+            text = "Other warnings; --json gives each conversation's own."
+        self._counts[text] += 1
+        if len(examples := self._examples.setdefault(text, [])) < _EXAMPLES:
+            examples.append(id)
+
+    def commonest_first(self) -> list[Caution]:
+        return [
+            Caution(text=text, conversations=count, examples=self._examples[text])
+            for text, count in self._counts.most_common()
+        ]

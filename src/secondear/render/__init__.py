@@ -1,0 +1,1 @@
+"""Terminal text, pages and numbers, for any feature."""

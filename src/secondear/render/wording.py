@@ -1,0 +1,191 @@
+"""Plain words and numbers, shared by the terminal and the pages."""
+
+from secondear.records.incidents import SEVERE, Incident
+from secondear.records.reply import Usage
+from secondear.records.score import FAULT_SEVERITY, Moment
+from secondear.records.scored import ScoredConversation
+from secondear.records.spending import dollars
+from secondear.records.verdict import Standing
+from secondear.render.numbers import clock, counted
+
+_FAULTS = {
+    "response_gap": "Slow reply",
+    "barge_in": "Kept talking",
+    "backchannel": "False stop",
+    "talk_over": "Talk-over",
+    "resampling": "Sample-rate fault",
+    "dropout": "Dropouts",
+    "truncation": "Cut off",
+    "rule_violation": "Rule broken",
+}
+_IN_TEXT = {
+    "task_failed": "The verified outcome is a failure.",
+    "unfinished": "The conversation did not end normally.",
+    "repeated_request": "The caller had to say it again.",
+    "perceived_error": "The caller seems to think that the agent was wrong.",
+    "agent_loop": "The agent repeated itself.",
+    "tool_error": "A tool answered with an error.",
+}
+_TONES = {"trusted": "good", "not_trusted": "severe", "rubric_unclear": "severe"}
+_TONES |= dict.fromkeys(("recalibrate", "inconclusive", "stale"), "moderate")
+_LABELS = {
+    "agent": "Agent version",
+    "completed": "Ended normally",
+    "clarifying_questions": "Clarifying questions before acting",
+    "handoff": "Handed to a person",
+    "with_faults": "Calls with a fault",
+    "needs_review": "Calls that need review",
+    "response_gap_p50_s": "Response gap, median",
+    "response_gap_p95_s": "Response gap, p95",
+    "reported_response_gap_p50_s": "Gap as the platform reports it",
+    "first_word_p50_s": "Time to the agent's first word, median",
+    "agent_words_per_minute": "Agent's words a minute",
+    "time_to_yield_p50_s": "Time to yield, median",
+    "ignored_barge_in_rate": "Barge-ins ignored",
+    "false_stop_rate": "False stops on backchannels",
+    "yield_rate": "Yields to a planned barge-in",
+    "yield_time_s": "Time to yield to it",
+    "backchannel_false_stop_rate": "Stops for a planned backchannel",
+    "side_talk_false_stop_rate": "Stops for side talk",
+    "pause_jump_in_rate": "Jumps into a pause",
+    "silence_reprompt_rate": "Prompts a silent caller",
+    "with_talk_over": "Calls with talk-over",
+    "with_dead_air": "Calls with dead air",
+    "agent_talk_ratio": "Agent's share of talk",
+    "agent_loudness_lufs": "Agent loudness",
+    "caller_loudness_lufs": "Caller loudness",
+    "loudness_lufs": "Loudness of mixed calls",
+}
+
+
+def label(name: str) -> str:
+    if name.startswith("rule_") and name not in ("rule_violation", "rule_violations"):
+        return f"Kept the rule {name[5:]}"
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def fault_name(kind: str) -> str:
+    return _FAULTS.get(kind) or label(kind)
+
+
+def severity_word(severity: float) -> str:
+    return "severe" if severity >= SEVERE else "moderate" if severity >= FAULT_SEVERITY else "minor"
+
+
+def standing(found: Standing) -> str:
+    but = f", but not for {', '.join(found.except_languages[:5])}" * bool(found.except_languages)
+    return found.name.replace("_", " ") + but
+
+
+def tone(verdict: str) -> str:
+    """As the style sheet names its colours."""
+    return _TONES.get(verdict, "minor")
+
+
+def spent(model: str, usage: Usage) -> str:
+    return (
+        f"{model}: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out. Cost: "
+        f"{dollars(usage.cost_usd)}."
+    )
+
+
+def channel_map(scored: ScoredConversation) -> str:
+    conversation = scored.conversation
+    if scored.layout == "text":
+        return "no audio"
+    if scored.speakers is None:
+        return "voices mixed"
+    if scored.speakers == "transcript":
+        return "voices mixed, and told apart by the transcript's times"
+    if scored.speakers == "voices":
+        order = "second" if conversation.agent_is_second_voice else "first"
+        text = f"voices mixed, and told apart by their sound; the agent speaks {order}"
+    elif conversation.tracks[0].channel is None:
+        return "a file per speaker"
+    else:
+        sides = {0: "left", 1: "right"}
+        text = ", ".join(
+            f"{t.role} {sides.get(t.channel or 0, f'on channel {t.channel}')}" for t in conversation.tracks
+        )
+    side = conversation.agent_side
+    if side and side.reasons:
+        return f"{text} (the agent was found because {' and '.join(side.reasons[:2])})"
+    is_stated = conversation.channel_map_declared or (side is not None and side.basis == "stated")
+    return text if is_stated else f"{text} (assumed)"
+
+
+def place(incident: Incident) -> str:
+    turn = incident.cause.turn
+    return clock(incident.span_s[0]) if incident.span_s else "" if turn is None else f"turn {turn + 1}"
+
+
+def describe(incident: Incident) -> str:
+    if incident.score and incident.cause.kind == "rule_violation":
+        return f"{incident.score.metric.removeprefix('rule_')}: {incident.score.reason}"
+    if incident.cause.kind in _IN_TEXT:
+        return _IN_TEXT[incident.cause.kind]
+    others = [m for m in incident.moments if m is not incident.cause]
+    if incident.cause.kind == "dead_air":
+        others = [m for m in others if m.kind != "response_gap"]  # the same silence
+    return " ".join(dict.fromkeys(sentence(moment) for moment in [incident.cause, *others]))
+
+
+def sentence(moment: Moment) -> str:
+    found, seconds = moment.measurements, f"{moment.duration_s:.1f} s"
+    voice = f"The {moment.role}'s voice" if moment.role else "The speech"
+    match moment.kind:
+        case "response_gap":
+            return f"The agent took {seconds} to reply."
+        case "no_reply" if found.get("silent"):
+            return "Nobody speaks in this recording, so the agent never did."
+        case "no_reply" if found.get("never_spoke"):
+            return "The agent never spoke."
+        case "no_reply":
+            return f"The caller was left without an answer for {seconds}."
+        case "dead_air" if moment.role is None:
+            return f"Nobody spoke for {seconds}."
+        case "dead_air" if found.get("unsure"):
+            return f"Nobody spoke for {seconds}, perhaps waiting for the {moment.role} (unsure)."
+        case "dead_air":
+            return f"Nobody spoke for {seconds}, waiting for the {moment.role}."
+        case "barge_in" if found["yielded"]:
+            return f"The caller cut in, and the agent took {found['time_to_yield_s']:.1f} s to stop."
+        case "barge_in":
+            return f"The caller cut in for {seconds}, and the agent did not stop."
+        case "backchannel":
+            did = "stopped for" if found["false_stop"] else "talked on through"
+            return f"The agent {did} a short acknowledgement."
+        case "talk_over":
+            return f"The agent talked over the caller for {found['overlap_s']:.1f} s."
+        case "clipping":
+            return f"{voice} is distorted: up to {found['share']:.0%} of its samples are clipped."
+        case "noise" if found.get("second_voice"):
+            return f"{voice} has a second voice behind it, {found['snr_db']:.0f} dB quieter, for {seconds}."
+        case "noise":
+            return f"{voice} is only {found['snr_db']:.0f} dB above the noise, for {seconds}."
+        case "resampling":
+            return f"{voice} lost everything above {found['bandwidth_hz']:,.0f} Hz, for {seconds}."
+        case "dropout" if found.get("repeated"):
+            return f"{voice} is choppy: {found['holes']:.0f} short pieces are repeated."
+        case "dropout" if found.get("deleted"):
+            return f"{voice} is choppy: it jumps {found['holes']:.0f} times, as if pieces were left out."
+        case "dropout":
+            return f"{voice} drops out {found['holes']:.0f} times, losing {found['lost_s']:.2f} s."
+        case "echo":
+            where = " on the other channel" * bool(found["on_other_channel"])
+            return (
+                f"{voice} echoes{where} after {1000 * found['delay_s']:.0f} ms, {-found['gain_db']:.0f} "
+                "dB quieter."
+            )
+        case "truncation":
+            return f"{voice} is cut off in the middle of a sound."
+        case "overdub" if "repeats" in found:
+            times = counted(round(found["repeats"]) + 1, "time")
+            return f"{voice} stutters: the same {1000 * found['piece_s']:.0f} ms is played {times} in a row."
+        case "overdub":
+            twin = clock(max(0, moment.span_s[0] + found["twin_after_s"]))
+            return (
+                f"{voice} holds {1000 * found['length_s']:.0f} ms of the very sound that is heard at "
+                f"about {twin}."
+            )
+    return f"{label(moment.kind)}, {seconds}."

@@ -1,1 +1,0 @@
-"""Findings to terminal text, JSON and HTML."""

@@ -1,1 +1,0 @@
-"""Full-duplex calls: the lines to an agent, the clock, and the caller who speaks and listens."""

@@ -1,0 +1,47 @@
+"""The Python API takes one value or several wherever the command line repeats an option."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from secondear.records.errors import InputError
+from secondear.records.selection import field_name
+from secondear.workspace.workspace import PathLike
+
+_LONGEST_NAME = 100
+
+
+def as_list(values: Sequence[str] | str) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+def as_paths(sources: Sequence[PathLike | Sequence[PathLike]]) -> list[str]:
+    groups = ([source] if isinstance(source, str | os.PathLike) else source for source in sources)
+    return [os.fspath(source) for group in groups for source in group]
+
+
+def chosen_from(known: Sequence[str], given: Sequence[str] | str, option: str) -> list[str]:
+    """All of `known` if none is given. One value may list several, with commas."""
+    names = [field_name(name, known) for text in as_list(given) for name in text.split(",")]
+    for name in (name for name in names if name not in known):
+        raise InputError(f'{option} "{name}" is not known; use one of {", ".join(known)}')
+    return [name for name in known if name in (names or known)]
+
+
+def as_pairs(given: Mapping[str, str] | Sequence[str] | str, option: str, form: str) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return {name: str(value) for name, value in given.items()}
+    pairs = [[side.strip() for side in text.split("=")] for text in as_list(given)]
+    for pair in (pair for pair in pairs if len(pair) != 2 or not all(pair)):
+        raise InputError(f'{option} "{"=".join(pair)}": write {form}')
+    return {name: value for name, value in pairs}  # noqa: C416
+
+
+def plain_name(name: str, option: str) -> str:
+    if not (0 < len(name.strip()) <= _LONGEST_NAME and name.strip().isprintable()):
+        raise InputError(f"{option} must be one line of 1 to {_LONGEST_NAME} characters")
+    return name.strip()
+
+
+def check_names(options: Iterable[str], known: Iterable[str]) -> None:
+    for name in set(options) - set(known):
+        raise TypeError(f"unexpected keyword argument {name!r}")

@@ -1,0 +1,120 @@
+"""Taking results out of the workspace."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from secondear.formats.export import FORMATS, write_rows
+from secondear.records.errors import InputError
+from secondear.records.scored import ScoredConversation
+from secondear.records.verdict import Verdicts
+from secondear.store import replies
+from secondear.workspace.selecting import selected
+from secondear.workspace.workspace import PathLike, Workspace
+
+Rows: TypeAlias = Iterator[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportResult:
+    path: Path
+    rows: int
+
+
+def export(
+    out: PathLike,
+    *,
+    table: str = "conversations",
+    format: str | None = None,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    workspace: PathLike | None = None,
+) -> ExportResult:
+    """Writes `conversations`, `scores`, `moments`, `turns` or `replies`, in the format of the extension."""
+    path, space = Path(out), Workspace(workspace)
+    format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
+    if format not in FORMATS:
+        raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
+    if table not in (*_TABLES, "scores", "replies"):
+        raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, scores, replies')
+    selection = space.selection(where, since, until)
+    space.require_conversations()
+    tables = _TABLES | {"scores": partial(_scores, space.verdicts()), "replies": partial(_replies, space)}
+    rows = (
+        {"id": scored.id, "key": scored.conversation.key} | row
+        for scored in selected(space.all_scored(), selection)
+        for row in tables[table](scored)
+    )
+    return ExportResult(path=path, rows=write_rows(rows, path, format))
+
+
+def _conversation(scored: ScoredConversation) -> Rows:
+    conversation = scored.conversation
+    fields = conversation.fields()
+    row: dict[str, Any] = {
+        "source": conversation.source,
+        "started_at": conversation.started_at and conversation.started_at.isoformat(),
+        **{
+            name: fields.get(name) for name in ("agent", "user", "language", "origin", "reward", "end_reason")
+        },
+        "layout": scored.layout,
+        "needs_review": scored.needs_review,
+        **{score.metric: score.value for score in scored.measures},
+        **{
+            f"{judge}.{name}": value
+            for judge, scores in scored.by_judge.items()
+            for name, value in scores.items()
+        },
+        "warnings": " ".join(scored.warnings) or None,
+    }
+    for name, value in {**conversation.tags, **conversation.attributes}.items():
+        if name in conversation.tags and row.get(name) == value:
+            continue
+        row[f"attribute.{name}" if name in row or name == "key" else name] = value
+    yield row
+
+
+def _scores(verdicts: Verdicts, scored: ScoredConversation) -> Rows:
+    for assessment in scored.assessments:
+        source = assessment.source
+        for score in assessment.scores:
+            yield {
+                "source": source.name,
+                "kind": source.kind,
+                "fingerprint": source.fingerprint,
+                "repeat": assessment.repeat,
+                **{name: getattr(score, name) for name in ("metric", "part", "status", "value", "reason")},
+                "verdict": verdicts.of(assessment, score.metric, scored.conversation).name
+                if source.kind == "judge"
+                else None,
+            }
+
+
+def _moments(scored: ScoredConversation) -> Rows:
+    cited = [(score.metric, moment) for score in scored.measures for moment in score.moments]
+    for metric, moment in [*((None, moment) for moment in scored.moments), *cited]:
+        names = ("kind", "role", "start_s", "end_s", "turn", "severity")
+        yield {name: getattr(moment, name) for name in names} | {"metric": metric} | dict(moment.measurements)
+
+
+def _turns(scored: ScoredConversation) -> Rows:
+    for number, turn in enumerate(scored.conversation.transcript):
+        yield {"turn": number} | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+
+
+def _replies(space: Workspace, scored: ScoredConversation) -> Rows:
+    with space.database.reading() as db:
+        received = list(replies.of(db, scored.conversation.key))
+    for judge, received_at, reply in received:
+        row = {"fingerprint": judge, "received_at": received_at.isoformat(), **vars(reply.usage)}
+        yield row | {name: getattr(reply, name) for name in ("served_model", "finish", "text", "raw")}
+
+
+_TABLES: dict[str, Callable[[ScoredConversation], Rows]] = {
+    "conversations": _conversation,
+    "moments": _moments,
+    "turns": _turns,
+}

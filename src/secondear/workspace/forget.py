@@ -1,0 +1,131 @@
+"""Deleting conversations, with all that was said about them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from secondear.records.errors import InputError
+from secondear.records.planted import original_hash
+from secondear.records.selection import instant
+from secondear.store import conversations, events, listings
+from secondear.workspace.arguments import as_list
+from secondear.workspace.playback import discard_playable
+from secondear.workspace.selecting import selected
+from secondear.workspace.workspace import PathLike, Workspace
+
+
+@dataclass(kw_only=True)
+class ForgetResult:
+    conversations: int = 0  # the clips planted in them included
+    events: int = 0
+    files_deleted: int = 0
+    files_left: list[str] = field(
+        default_factory=list
+    )  # where they were read from, which is not ours to delete
+    dry_run: bool = False
+
+
+def forget(
+    *ids: Sequence[str] | str,
+    id: Sequence[str] | str = (),
+    user: Sequence[str] | str = (),
+    older_than: str | None = None,
+    expired: bool = False,
+    dry_run: bool = False,
+    confirm: Callable[[int], bool] | None = None,
+    where: Sequence[str] | str = (),
+    since: str | None = None,
+    until: str | None = None,
+    workspace: PathLike | None = None,
+) -> ForgetResult:
+    """Deletes the conversations that meet all that is given. `expired` stands for the retention setting."""
+    space = Workspace(workspace)
+    names, users = {name for given in (*ids, id) for name in as_list(given)}, set(as_list(user))
+    selection, days = space.selection(where, since, until), space.settings.retention_days
+    if expired and not days:
+        raise InputError('--expired needs "retention_days" in secondear.toml')
+    older_than = f"{days}d" if expired else older_than
+    if not (names or users or older_than or selection):
+        raise InputError("Say what to forget: ids, --user, --where, --until or --older-than 90d")
+    space.require_conversations()
+    with space.database.reading() as db:
+        groups = [
+            set(conversations.keys_where(db, column, values))
+            for column, values in (("id", names), ("user", users))
+            if values
+        ]
+        if names:
+            groups[0] |= set(conversations.keys_where(db, "key", names))
+        if older_than:
+            groups.append(
+                set(listings.older_than(db, instant("--older-than", older_than, space.settings.zone)))
+            )
+    keys = set.intersection(*groups) if groups else set()
+    if selection:
+        candidates = space.scored(sorted(keys)) if groups else space.all_scored()
+        keys = {
+            one.conversation.key
+            for one in selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
+        }
+    if users and not (keys or names or selection or older_than or dry_run):  # one with events alone
+        with space.database.writing() as db:
+            count = events.remove(db, (), users)
+        if count:
+            space.database.compact(thoroughly=True)
+            return ForgetResult(events=count)
+    if not keys and not older_than:
+        raise InputError(
+            "No conversation matches, so nothing was forgotten. Check the spelling, and the --workspace."
+        )
+    if keys and not dry_run and confirm and not confirm(len(keys)):
+        raise InputError("Nothing was forgotten.")
+    result = erase(space, keys, dry_run)
+    if keys and not dry_run:
+        space.database.compact(thoroughly=True)
+    return result
+
+
+def forget_expired(space: Workspace) -> int:
+    """For a schedule: it does not hold the database for as long as `forget`."""
+    if not (days := space.settings.retention_days):
+        return 0
+    with space.database.reading() as db:
+        keys = set(listings.older_than(db, instant("retention_days", f"{days}d", space.settings.zone)))
+    if count := erase(space, keys, dry_run=False).conversations:
+        space.database.compact(thoroughly=False)
+    return count
+
+
+def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
+    with space.database.reading() as db:
+        planted = conversations.keys_where(db, "origin", ["planted"])
+    if planted:  # clips that were read from a folder know their original only by its sound
+        sounds = {original_hash(scored.conversation) for scored in space.scored(sorted(keys), ())}
+        clips = (scored.conversation for scored in space.scored(planted, ()))
+        keys = keys | {
+            c.key for c in clips if c.parent in keys or c.attributes.get("original_hash") in sounds
+        }
+    result, owned, left = ForgetResult(conversations=len(keys), dry_run=dry_run), set(), set()
+    ids, users = set[str](), set[str]()
+    for conversation in (scored.conversation for scored in space.scored(sorted(keys), ())):
+        ids.add(conversation.id)
+        users.update(filter(None, [conversation.user]))
+        owned |= {track.uri for track in conversation.tracks if track.owned}
+        left |= {conversation.source, *(track.uri for track in conversation.tracks)}
+    for folder in space.folder.glob("recordings/*/"):  # what has come, and is not yet attached
+        owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
+    result.files_deleted, result.files_left = (
+        len(owned),
+        sorted({uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}),
+    )
+    if keys and not dry_run:
+        # Files go first: after a crash, the conversation is still there to be forgotten again.
+        for path in map(Path, owned):
+            if path.resolve().is_relative_to(space.folder.resolve()):
+                path.unlink(missing_ok=True)
+        discard_playable(space, keys)
+        (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
+        with space.database.writing() as db:
+            conversations.remove(db, keys)
+            result.events = events.remove(db, ids, users)
+    return result

@@ -1,0 +1,32 @@
+"""Showing a rubric."""
+
+import os
+from contextlib import suppress
+
+from secondear.formats.rubric_file import BUILT_IN, read_rubric, rubric_path
+from secondear.formats.tables import decode_text
+from secondear.records.errors import InputError
+from secondear.records.rubric import Rubric
+from secondear.store import recipes
+from secondear.workspace.workspace import Workspace
+
+
+def rubric(name: str | os.PathLike[str]) -> str:
+    """The text of a built-in rubric or of a file, once it has been checked."""
+    path = rubric_path(os.fspath(name))
+    read_rubric(str(path))
+    return decode_text(path.read_bytes(), str(path))
+
+
+def offered_rubrics(space: Workspace) -> dict[str, tuple[str, Rubric]]:
+    """By name, with their files: the built-in ones, the judges', and those in the workspace's `rubrics`."""
+    with space.database.reading() as db:
+        used = [recipe.rubric_source for recipe in recipes.by_fingerprint(db).values()]
+    offered = {}
+    for source in map(
+        str, [*sorted(BUILT_IN.glob("*.toml")), *used, *sorted(space.folder.glob("rubrics/*.toml"))]
+    ):
+        with suppress(InputError):  # a file that is gone or broken is just not offered
+            found = read_rubric(source)
+            offered[found.name] = source, found
+    return offered

@@ -1,0 +1,113 @@
+import io
+import json
+from base64 import b64decode
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+import secondear
+from secondear.features.run.run import SAMPLES
+from secondear.pipeline.summary.summary import summarise
+from secondear.store import assessments, conversations, runs
+from tests.calls import exchange, write
+
+HOSTILE = '</script><img src=x onerror="document.title=1">'
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    result = secondear.run(SAMPLES, workspace=tmp_path_factory.mktemp("demo"))
+    return result, secondear.write_report(result)
+
+
+def listed(page):
+    return page.locator("tr.call button").all_inner_texts()
+
+
+def test_a_click_plays_the_moment_and_one_incident_is_one_card(demo, open_page):
+    page = open_page(demo[1])
+    page.get_by_role("button", name="Dead air 1").click()
+    assert listed(page) == ["call-07"]
+    page.get_by_role("button", name="call-07").click()
+    cards = page.locator(".incident")
+    assert "Nobody spoke for 6.0 s" in cards.first.inner_text()
+    assert not cards.filter(has_text="took 6.0 s").count()
+    cards.first.click()
+    page.wait_for_selector("text=Pause")
+    page.wait_for_selector(".turn.now")
+    assert page.evaluate("[player.paused, player.currentTime]") == [False, pytest.approx(12.5, abs=1.3)]
+
+
+def test_the_embedded_audio_is_the_call_on_the_calls_clock(demo, open_page):
+    [worst] = demo[0].worst(1)
+    data = json.loads(open_page(demo[1]).locator("#data").text_content())
+    embedded, rate = soundfile.read(io.BytesIO(b64decode(data["details"][0]["clips"][0][2])))
+    original, original_rate = soundfile.read(worst.conversation.source)
+    assert rate == original_rate
+    assert np.corrcoef(embedded[: 20 * rate], original[: 20 * rate].sum(axis=1))[0, 1] > 0.95
+
+
+def test_calls_sort_filter_and_split(demo, open_page):
+    page = open_page(demo[1])
+    assert set(listed(page)[:7]) == {f"call-{number:02}" for number in range(5, 12)}
+    page.get_by_role("button", name="Gap, p95").click()
+    assert listed(page)[0] == "call-07"
+    page.fill("#search", "v1")
+    page.select_option("#fault", "review")
+    assert sorted(listed(page)) == ["call-05", "call-06"]
+    assert "v2" in page.locator(".split:visible").inner_text()
+    page.select_option("#split", label="Intent")
+    assert "billing" in page.locator(".split:visible").inner_text()
+    assert "synthetic" in page.locator(".lead").inner_text()
+
+
+def test_users_text_stays_text(calls, open_page):
+    for agent in (HOSTILE, "v2"):
+        details = {
+            "id": agent,
+            "agent": agent,
+            "note": HOSTILE,
+            "turns": [{"role": "agent", "text": HOSTILE}],
+        }
+        write(calls / f"{len(agent)}.wav", exchange(len(agent) / 10)).with_suffix(".json").write_text(
+            json.dumps(details)
+        )
+    (calls / "<img src=x>.wav").touch()
+    page = open_page(secondear.write_report(secondear.run(calls)))
+    assert listed(page)[0] == HOSTILE
+    assert HOSTILE in page.locator(".turn").first.inner_text()
+    assert not page.locator("img").count()
+
+
+def test_ten_thousand_calls_stay_under_20_mb(tmp_path, open_page):
+    result = secondear.run(SAMPLES)
+    samples, shown = list(result.conversations), result.conversations
+    with shown.workspace.database.writing() as db:
+        for start in range(12, 10_000, 500):
+            copies = {number: samples[number % 12] for number in range(start, min(start + 500, 10_000))}
+            conversations.save(
+                db, [replace(s.conversation, key=str(n), id=f"{n:036}") for n, s in copies.items()]
+            )
+            assessments.add(db, [(str(n), a) for n, s in copies.items() for a in s.assessments])
+            runs.add(db, shown.run, {number: str(number) for number in copies})
+    path = secondear.write_report(replace(result, summary=summarise(shown)))
+    assert path.stat().st_size < 20e6
+    page = open_page(path)
+    assert page.locator("#count").inner_text() == "10,000 of 10,000"
+    assert page.locator(".incident:enabled").count()
+
+
+def test_a_judges_top_score_does_not_clear_a_clipped_call(provider, open_page):
+    provider.answer = lambda request: request.scores(5, [{"start_s": 10, "end_s": 12}])
+    result = secondear.run(SAMPLES / "call-01.opus", SAMPLES / "call-11.flac", judge="openai-chat:own")
+    page = open_page(secondear.write_report(result))
+    assert "Needs review" in page.locator("tr.call").first.inner_text()
+    clarity = page.locator(".score", has_text="Audio clarity: 5 of 5")
+    assert "does not clear this call" in clarity.inner_text()
+    assert "Because of the test." in clarity.inner_text()
+    assert "Cost: unknown. People would have needed 0.7 h" in page.inner_text("main")
+    clarity.get_by_role("button").click()
+    page.wait_for_selector("text=Pause")
+    assert page.evaluate("player.currentTime") == pytest.approx(9.5, abs=1.1)
