@@ -16,7 +16,7 @@ import soundfile
 import soxr
 
 from benchmarks import corpus
-from secondear.audio.synthesis import Voice
+from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import through_codec
 from secondear.audio.utterance import Utterance
 from secondear.records.fingerprint import fingerprint
@@ -182,7 +182,7 @@ def synthesised(voice: str, text: str) -> np.ndarray:
     file = CACHE / "sentences" / f"{voice}-{fingerprint(text)}.wav"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
-        soundfile.write(file, Voice.load(voice).speak(text).at(RATE_HZ).samples, RATE_HZ)
+        soundfile.write(file, SyntheticVoice.load(voice).speak(text).at(RATE_HZ).samples, RATE_HZ)
     return corpus.trimmed(soundfile.read(file)[0], RATE_HZ, 40)
 
 

@@ -19,7 +19,7 @@ from benchmarks.voip_damage import DAMAGE
 from secondear.audio.clarity import clarity, fitted_weights
 from secondear.audio.recording import Recording
 from secondear.records.score import FAULT_SEVERITY, SIGNAL_DEFECTS
-from secondear.scorers.clarity import Evidence, evidence_of
+from secondear.scorers.clarity import ClarityEvidence, evidence_of
 from secondear.scorers.scorer import Subject
 from secondear.stats.bootstrap import Bootstrap, Draws
 from secondear.stats.ranks import Spearman
@@ -35,7 +35,7 @@ class MeasuredClip:
     damage: str
     rating: float
     is_flagged: bool
-    evidence: Evidence | None  # None if no speech was found
+    evidence: ClarityEvidence | None  # None if no speech was found
 
 
 def measured(path: Path, damage: str, rating: float) -> MeasuredClip:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from secondear.features.gate.analysis.arms import Arms
-from secondear.features.gate.analysis.rules import Ruling
+from secondear.features.gate.analysis.rules import GateDecision
 from secondear.pipeline.trust import Trust
 from secondear.records.observations import Observations
 from secondear.records.settings import GateRule
@@ -41,7 +41,7 @@ def shipped(world: str, tasks: int, trials: int, loss: float, suites: int, paire
         arms = Arms(
             data=Observations(frame=frame), is_candidate=frame["agent"] == "new", adjust_for=None, seed=0
         )
-        found[Ruling(arms, Trust(Verdicts(), [])).result(GateRule(metric="reward")).result] += 1
+        found[GateDecision(arms, Trust(Verdicts(), [])).result(GateRule(metric="reward")).result] += 1
     return found["pass"] / suites
 
 

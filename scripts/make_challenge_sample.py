@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from secondear.audio.stream import Samples
-from secondear.audio.synthesis import Voice
+from secondear.audio.synthesis import SyntheticVoice
 from secondear.formats.challenges.reader import SAMPLE
 from secondear.formats.challenges.writer import write_set
 from secondear.records.challenge import Challenge, ChallengeTurn
@@ -33,7 +33,7 @@ def background(name: str, count: int) -> Samples:
 
 
 def spoken(text: str, voice: str, sound: str | None) -> bytes:
-    samples, file = Voice.load(voice).speak(text).at(RATE_HZ).samples, io.BytesIO()
+    samples, file = SyntheticVoice.load(voice).speak(text).at(RATE_HZ).samples, io.BytesIO()
     mixed = samples + (background(sound, len(samples)) if sound else 0)
     soundfile.write(file, mixed, RATE_HZ, "OPUS", format="OGG", compression_level=0.95)
     return file.getvalue()

@@ -17,7 +17,7 @@ from secondear.stats.alt_test import alt_test, benjamini_yekutieli
 from secondear.stats.bootstrap import Bootstrap
 from secondear.stats.kappa import Kappas
 from secondear.stats.monotone import rising_curve
-from secondear.stats.panel import LikeForLike, Pairwise, Panel
+from secondear.stats.panel import LikeForLike, Pairwise, RatingPanel
 from secondear.stats.ppi import RatedSample
 from secondear.stats.ranks import OrdinalAlpha, Spearman
 from tests.ratings import random, validated
@@ -43,7 +43,7 @@ def panels(draw, least_items=8):
 
 def panel_of(people):
     item, person = np.nonzero(~np.isnan(people.T))
-    return Panel(item=item, person=person, value=people[person, item], people=len(people))
+    return RatingPanel(item=item, person=person, value=people[person, item], people=len(people))
 
 
 def weighted(statistic, counts):

@@ -24,7 +24,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Levels:
+class _SpeechLevels:
     peak_db: float
     above_hum_db: float  # the peak of what a closed mouth does not let out
 
@@ -61,7 +61,7 @@ class CallerVoice:
         return spans if total_s >= _LEAST_REFERENCE_S else []
 
     @cached_property
-    def _levels(self) -> dict[Span, _Levels]:
+    def _levels(self) -> dict[Span, _SpeechLevels]:
         short_spans = [span for span in self._speech.spans if span[1] - span[0] <= _SHORT_SPAN_S]
         wanted = Timeline(sorted({*short_spans, *self._reference}))
         levels = {}
@@ -71,7 +71,7 @@ class CallerVoice:
                 if len(samples) < window.rate_hz // 20:
                     continue
                 bands = spectrum_of(samples, window.rate_hz).bands
-                levels[span] = _Levels(
+                levels[span] = _SpeechLevels(
                     peak_db=float(decibels(np.percentile(bands.sum(axis=1), 90))),
                     above_hum_db=float(decibels(np.percentile(bands[:, _HUM_BANDS:].sum(axis=1), 90))),
                 )

@@ -15,7 +15,7 @@ _OUTLINE_POINTS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Clip:
+class Excerpt:
     start_s: float
     end_s: float
     mp3: bytes
@@ -23,7 +23,7 @@ class Clip:
 
 @dataclass(frozen=True, kw_only=True)
 class Preview:
-    clips: list[Clip]
+    clips: list[Excerpt]
     outlines: dict[Role | None, list[int]]  # each lane's peaks, 0 to 99, evenly over the call
 
 
@@ -45,7 +45,7 @@ def preview(recording: Recording, duration_s: float, spans: Sequence[Span], spli
     top = max(max(float(outline.max()) for outline in peaks.values()), 1e-6)
     return Preview(
         clips=[
-            Clip(
+            Excerpt(
                 start_s=start_s,
                 end_s=end_s,
                 mp3=to_mp3([np.concatenate(found) / max(1, top)], window.rate_hz),

@@ -31,7 +31,7 @@ class CallerFloor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Interjection:
+class _CallerInterjection:
     parts: list[Span]
     agent_turn: Span
 
@@ -58,7 +58,7 @@ def caller_floor(dialogue: Dialogue, voice: CallerVoice | None, timing: Timing) 
         if agent_turn is None:
             floor.turns.append(span)
             continue
-        interjection = _Interjection(parts=parts, agent_turn=agent_turn)
+        interjection = _CallerInterjection(parts=parts, agent_turn=agent_turn)
         claims_floor = _claims_floor_by_words(interjection, dialogue)
         by_words = claims_floor is not None
         if claims_floor is None:
@@ -81,7 +81,7 @@ def caller_floor(dialogue: Dialogue, voice: CallerVoice | None, timing: Timing) 
     return floor
 
 
-def _claims_floor_by_words(interjection: _Interjection, dialogue: Dialogue) -> bool | None:
+def _claims_floor_by_words(interjection: _CallerInterjection, dialogue: Dialogue) -> bool | None:
     meaning = dialogue.meaning("caller", interjection.span)
     if meaning is None:
         return None
@@ -92,7 +92,7 @@ def _claims_floor_by_words(interjection: _Interjection, dialogue: Dialogue) -> b
 
 
 def _claims_floor_by_sound(
-    interjection: _Interjection, dialogue: Dialogue, voice: CallerVoice | None
+    interjection: _CallerInterjection, dialogue: Dialogue, voice: CallerVoice | None
 ) -> bool:
     """A caller who goes on wants the floor. How long is too long depends on the voice and on the agent."""
     lengths_s = interjection.lengths_s
@@ -115,7 +115,7 @@ def _claims_floor_by_sound(
     )
 
 
-def _agent_had_finished(interjection: _Interjection, dialogue: Dialogue) -> bool:
+def _agent_had_finished(interjection: _CallerInterjection, dialogue: Dialogue) -> bool:
     meaning = dialogue.meaning("agent", interjection.agent_turn)
     if meaning and meaning.ending in ("question", "wait"):
         return True
@@ -124,7 +124,7 @@ def _agent_had_finished(interjection: _Interjection, dialogue: Dialogue) -> bool
     return interjection.agent_turn[1] - interjection.span[0] < _REACTION_S
 
 
-def _barge_in(interjection: _Interjection, timing: Timing, by_words: bool) -> Moment:
+def _barge_in(interjection: _CallerInterjection, timing: Timing, by_words: bool) -> Moment:
     start_s, end_s = interjection.span
     talked_on_s = round(min(interjection.agent_turn[1], end_s + _STOP_WITHIN_S) - start_s, 3)
     severity = ramp(talked_on_s, timing.slow_yield_s, 4 * timing.slow_yield_s, least=0.3)

@@ -23,7 +23,7 @@ _PAUSE_S = 0.15  # between sentences
 
 
 @dataclass(frozen=True)
-class Voice:
+class SyntheticVoice:
     file: Path
 
     @classmethod

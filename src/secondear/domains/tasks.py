@@ -19,12 +19,12 @@ class _Written(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-class Line(_Written):
+class ScriptLine(_Written):
     say: str = Field(min_length=1)
     instead_of_yes: bool = False  # when the agent asks to confirm
 
 
-class Step(_Written):
+class SolutionStep(_Written):
     tool: str
     arguments: dict[str, Any] = Field(default_factory=dict)
 
@@ -41,7 +41,7 @@ class Brief:
     goal: str
     knows: Mapping[str, str]
     slips: Mapping[str, str]
-    script: tuple[Line, ...]
+    script: tuple[ScriptLine, ...]
 
 
 class Task(_Written):
@@ -51,8 +51,8 @@ class Task(_Written):
     goal: str = Field(min_length=1)
     knows: dict[str, str] = Field(default_factory=dict)
     slips: dict[str, str] = Field(default_factory=dict)  # what the caller says by mistake, the first time
-    script: tuple[Line, ...] = ()
-    solution: tuple[Step, ...] = ()
+    script: tuple[ScriptLine, ...] = ()
+    solution: tuple[SolutionStep, ...] = ()
     expect: dict[str, Any] = Field(default_factory=dict)  # what changes in the database; all else must stay
     must_tell: tuple[tuple[str, ...], ...] = ()  # each fact, in the forms that count
 
@@ -87,7 +87,10 @@ class Task(_Written):
     @property
     def brief(self) -> Brief:
         return Brief(
-            goal=self.goal, knows=self.knows, slips=self.slips, script=self.script or (Line(say=self.goal),)
+            goal=self.goal,
+            knows=self.knows,
+            slips=self.slips,
+            script=self.script or (ScriptLine(say=self.goal),),
         )
 
 

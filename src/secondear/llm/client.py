@@ -19,12 +19,12 @@ from secondear.llm.wire import messages_of, output_of
 from secondear.records.conversation import ToolCall
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
-from secondear.records.settings import Judging
+from secondear.records.settings import JudgingSettings
 from secondear.text.written import storable
 
 
 class Client:
-    def __init__(self, prices: Prices, settings: Judging, dry_run: bool = False) -> None:
+    def __init__(self, prices: Prices, settings: JudgingSettings, dry_run: bool = False) -> None:
         self.prices = prices
         self.name: ModelName = prices.model
         self._settings = settings

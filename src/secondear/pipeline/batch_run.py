@@ -22,7 +22,7 @@ from secondear.scorers.registry import judge_kind
 from secondear.workspace import PathLike, Workspace
 
 if TYPE_CHECKING:
-    from secondear.pipeline.panel import Panel
+    from secondear.pipeline.panel import JudgePanel
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class BatchRun:
     pipeline: Pipeline
     judges: Sequence[str]  # as the user named them
     spending: Spending
-    panel: "Panel | None" = None
+    panel: "JudgePanel | None" = None
     also_shown: Sequence[Source] = ()  # whose scores were stored with the conversations
 
     def carry_out(
@@ -114,7 +114,7 @@ class BatchRun:
 
 def panel_of(
     space: Workspace, judges: Sequence[str], options: ModelOptions, has_audio: bool, spending: Spending
-) -> "Panel | None":
+) -> "JudgePanel | None":
     """Those of the judges that are models at a provider, if any are."""
     kinds = {name: judge_kind(name, space.judges_folder) for name in judges}
     models = [name for name, kind in kinds.items() if kind == "model"]
@@ -125,9 +125,9 @@ def panel_of(
         if options.repeats != 1 or options.sample is not None or is_needless_dry_run:
             raise InputError("--repeats, --sample and --dry-run are for a model; add --judge google:MODEL")
         return None
-    from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+    from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 
     rubrics = options.rubrics or ["voice" if has_audio and not options.tools_of else "task"]
     tools_of = os.fspath(options.tools_of) if options.tools_of else None
-    panel = Panel.of(space, models, rubrics, options.presentation, spending, tools_of)
+    panel = JudgePanel.of(space, models, rubrics, options.presentation, spending, tools_of)
     return replace(panel, repeats=options.repeats, sample=options.sample, seed=options.seed)

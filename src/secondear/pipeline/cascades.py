@@ -13,7 +13,7 @@ from secondear.store import samples
 
 if TYPE_CHECKING:
     from secondear.pipeline.judging import Judging
-    from secondear.pipeline.panel import Panel
+    from secondear.pipeline.panel import JudgePanel
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Escalation:
     cascade: Cascade
-    panel: "Panel | None"
+    panel: "JudgePanel | None"
 
     @classmethod
     def all_of(cls, pipeline: Pipeline, spending: Spending) -> list[Self]:
@@ -29,9 +29,11 @@ class Escalation:
         for cascade in (scorer for scorer in pipeline.scoring.scorers if isinstance(scorer, Cascade)):
             panel = None
             if recipe := cascade.small.distilled.teacher:
-                from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+                from secondear.pipeline.panel import (
+                    JudgePanel,
+                )  # the providers' libraries take seconds to import
 
-                panel = Panel.again(pipeline.space, recipe, spending)
+                panel = JudgePanel.again(pipeline.space, recipe, spending)
             escalations.append(cls(cascade, panel))
         return escalations
 

@@ -8,7 +8,7 @@ from functools import partial
 from secondear.llm.dispatcher import Dispatcher
 from secondear.llm.faults import Fault
 from secondear.llm.prompt import Prompt
-from secondear.pipeline.judge_tasks import Question, Task
+from secondear.pipeline.judge_tasks import JudgeQuestion, JudgeTask
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
@@ -25,7 +25,7 @@ _ASSESSMENTS_AT_ONCE = 100
 
 
 @dataclass(kw_only=True)
-class Asking:
+class JudgeRequester:
     database: Database
     dispatcher: Dispatcher
     most_output_tokens: int
@@ -35,13 +35,13 @@ class Asking:
     usage: Usage = field(default_factory=Usage)
     _made: list[tuple[str, Assessment]] = field(default_factory=list)
 
-    async def ask_all(self, tasks: Iterator[Task], concurrency: int) -> None:
+    async def ask_all(self, tasks: Iterator[JudgeTask], concurrency: int) -> None:
         try:
             await each_of(tasks, self._work, concurrency)
         finally:
             self._store()
 
-    async def _work(self, task: Task) -> None:
+    async def _work(self, task: JudgeTask) -> None:
         conversation, error = task.scored.conversation, None
         try:
             for question in task.open_questions:
@@ -55,7 +55,7 @@ class Asking:
             self._store()
         self.on_done()
 
-    async def _ask(self, task: Task, question: Question) -> None:
+    async def _ask(self, task: JudgeTask, question: JudgeQuestion) -> None:
         if self.dispatcher.stopped:
             raise Fault(self.dispatcher.stopped.kind, str(self.dispatcher.stopped))
         judge, prompt, most_tokens = task.judge, question.part.prompt, self.most_output_tokens
@@ -76,7 +76,7 @@ class Asking:
             if reply.finish == "length":  # thinking can use up the whole allowance
                 most_tokens = 2 * self.most_output_tokens
 
-    async def _send(self, task: Task, request: str, prompt: Prompt, most_tokens: int) -> Reply:
+    async def _send(self, task: JudgeTask, request: str, prompt: Prompt, most_tokens: int) -> Reply:
         reply = await self.dispatcher.send(prompt, most_tokens)
         with self.database.writing() as db:
             replies.add(db, task.scored.conversation.key, task.judge.source.fingerprint, request, reply)

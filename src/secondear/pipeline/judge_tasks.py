@@ -15,7 +15,7 @@ from secondear.store.database import Database
 
 
 @dataclass(kw_only=True)
-class Question:
+class JudgeQuestion:
     part: Part
     request: str
     replies: list[Reply]
@@ -23,17 +23,17 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
+class JudgeTask:
     """One judge's one pass over one conversation."""
 
     judge: ModelJudge
     scored: ScoredConversation
     input_hash: str
     repeat: int
-    questions: list[Question]
+    questions: list[JudgeQuestion]
 
     @property
-    def open_questions(self) -> list[Question]:
+    def open_questions(self) -> list[JudgeQuestion]:
         return [question for question in self.questions if question.scores is None]
 
     def assessment(self, error: str | None = None) -> Assessment:
@@ -60,7 +60,7 @@ class Task:
 
 def due_tasks(
     database: Database, judge: ModelJudge, page: Sequence[ScoredConversation], repeats: Sequence[int]
-) -> Iterator[Task]:
+) -> Iterator[JudgeTask]:
     """A task for each pass that is missing, outdated or failed."""
     keys, judge_fingerprint = [scored.conversation.key for scored in page], judge.source.fingerprint
     with database.reading() as db:
@@ -74,9 +74,11 @@ def due_tasks(
             questions = []
             for number, part in enumerate(parts):
                 request = fingerprint(input_hash, number, repeat)
-                question = Question(part=part, request=request, replies=received[key, request])
+                question = JudgeQuestion(part=part, request=request, replies=received[key, request])
                 for reply in question.replies[-1:]:
                     with suppress(Unusable):
                         question.scores = judge.read(scored, part, reply)
                 questions.append(question)
-            yield Task(judge=judge, scored=scored, input_hash=input_hash, repeat=repeat, questions=questions)
+            yield JudgeTask(
+                judge=judge, scored=scored, input_hash=input_hash, repeat=repeat, questions=questions
+            )

@@ -10,8 +10,8 @@ from secondear.llm.client import Client
 from secondear.llm.dispatcher import Dispatcher
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
-from secondear.pipeline.judge_requests import Asking
-from secondear.pipeline.judge_tasks import Task, due_tasks
+from secondear.pipeline.judge_requests import JudgeRequester
+from secondear.pipeline.judge_tasks import JudgeTask, due_tasks
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
@@ -79,7 +79,7 @@ class Judging:
             first_request=example,
         )
 
-    def _tasks(self, judge: ModelJudge, note_obstacles: bool = False) -> Iterator[Task]:
+    def _tasks(self, judge: ModelJudge, note_obstacles: bool = False) -> Iterator[JudgeTask]:
         conversations, any_possible, obstacle = iter(self.conversations), False, None
         while page := list(islice(conversations, PAGE_ROWS)):
             possible = []
@@ -98,7 +98,7 @@ class Judging:
         if obstacle and not any_possible:
             raise InputError(f"{judge.model} can score none of these conversations: {obstacle}")
 
-    async def _example(self, task: Task) -> dict[str, Any]:
+    async def _example(self, task: JudgeTask) -> dict[str, Any]:
         settings = self.spending.settings
         client = Client(self._prices(task.judge), settings, dry_run=True)
         try:
@@ -114,7 +114,7 @@ class Judging:
 
     async def _ask(self, judge: ModelJudge, dispatcher: Dispatcher) -> None:
         settings = self.spending.settings
-        asking = Asking(
+        asking = JudgeRequester(
             database=self.workspace.database,
             dispatcher=dispatcher,
             most_output_tokens=settings.max_output_tokens,

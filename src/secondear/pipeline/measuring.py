@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Tally:
+class MeasuringCounts:
     selected: int = 0
     # Of those selected:
     reused: int = 0
@@ -61,7 +61,7 @@ class Measuring:
     selection: Selection
     run: int | None
     on_progress: OnProgress
-    _tally: Tally = field(default_factory=Tally)
+    _tally: MeasuringCounts = field(default_factory=MeasuringCounts)
     _planned: int = 0
     _finished: int = 0
     _fields_seen: set[str] = field(default_factory=set)
@@ -69,7 +69,7 @@ class Measuring:
     _stored_before: set[int] = field(default_factory=set)  # positions
     _unchanged: set[int] = field(default_factory=set)  # the positions of records that are stored as they are
 
-    def measure(self, incoming: Incoming, workers: int | None) -> Tally:
+    def measure(self, incoming: Incoming, workers: int | None) -> MeasuringCounts:
         with ProcessExecutor(workers, most_items=incoming.count) as processes:  # it starts none until asked
             work = methodcaller("done")  # so that a worker for calls need not import the store
             for item, result in (self.cluster or processes).map(work, self._work_for_workers(incoming)):

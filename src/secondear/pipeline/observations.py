@@ -27,7 +27,7 @@ _LONGEST_TEXT = 200
 _PREFIXES = {"person": "people.", "reviewer": "agreed."}
 
 
-class Picking(TypedDict, total=False):
+class SelectionOptions(TypedDict, total=False):
     where: Sequence[str] | str
     since: str | None
     until: str | None
@@ -35,7 +35,7 @@ class Picking(TypedDict, total=False):
     table_options: TableOptions | None
 
 
-def observe(space: Workspace, paths: Sequence[str], picking: Picking) -> Observations:
+def observe(space: Workspace, paths: Sequence[str], picking: SelectionOptions) -> Observations:
     selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
     if paths:
         found = _of_sources(space, paths, picking.get("table_options") or TableOptions())

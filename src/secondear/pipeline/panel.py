@@ -28,7 +28,7 @@ _MOST_REPEATS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel:
+class JudgePanel:
     workspace: Workspace
     judges: Sequence[ModelJudge]
     rubric_sources: Mapping[str, str]  # by name

@@ -12,7 +12,7 @@ from secondear.formats.tables import Table
 from secondear.pipeline.batch_sides import settle_sides
 from secondear.pipeline.events import event_measures, join_events, store_events
 from secondear.pipeline.jobs import Scoring
-from secondear.pipeline.measuring import Measuring, Tally
+from secondear.pipeline.measuring import Measuring, MeasuringCounts
 from secondear.pipeline.run_result import RunConversations
 from secondear.pipeline.sources import Incoming
 from secondear.records.conversation import Failure
@@ -70,7 +70,7 @@ class Pipeline:
             scoring = scoring.without_audio()
         return cls(space=space, scoring=scoring, on_progress=on_progress)
 
-    def take(self, incoming: Incoming, selection: Selection, run: int | None = None) -> Tally:
+    def take(self, incoming: Incoming, selection: Selection, run: int | None = None) -> MeasuringCounts:
         """Masks, measures and stores the conversations. A run is told which of them were selected."""
         if run is None and incoming.has_audio and self.scoring.hears_audio:
             run = self.start_run()

@@ -26,7 +26,7 @@ _AT_ONCE = 4
 log = logging.getLogger(__name__)
 
 
-class Pull:
+class PlatformImport:
     """A recording that the workspace has is not fetched again, so a second try goes on from there."""
 
     def __init__(self, name: str, space: Workspace, selection: Selection, recordings: Recordings) -> None:

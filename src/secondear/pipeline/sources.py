@@ -106,9 +106,9 @@ class Sources:
             )
         pulls = []
         if self._platforms:
-            from secondear.pipeline.platform_import import Pull  # only this needs an HTTP client
+            from secondear.pipeline.platform_import import PlatformImport  # only this needs an HTTP client
 
-            pulls = [Pull(name, space, selection, self._recordings) for name in self._platforms]
+            pulls = [PlatformImport(name, space, selection, self._recordings) for name in self._platforms]
         is_counted = not (self._logs or self._turn_sheets or pulls)
         return Incoming(
             pages=self._pages(pulls, in_order),

@@ -56,7 +56,7 @@ class Target:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
+class LinearMap:
     slope: float
     intercept: float
 
@@ -80,8 +80,8 @@ class Distilled:
     target: Target
     features: Features
     base_model: str | None  # that embeds, or that was tuned
-    log_odds: Line  # of being flagged, from the raw score
-    rating: Line
+    log_odds: LinearMap  # of being flagged, from the raw score
+    rating: LinearMap
     flag_above: float  # the chance that flags as many as the labels did
     thresholds: Thresholds
     teacher: Recipe | None = None

@@ -9,7 +9,7 @@ from secondear.records.settings import Review
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ear:
+class DefectSensitivity:
     """What planted defects have shown of one form of a judge."""
 
     fingerprint: str
@@ -30,7 +30,7 @@ class ScreenRecord:
 @dataclass(frozen=True)
 class Routing:
     always: Collection[str] = Review().always
-    ears: Mapping[str, Ear] = field(default_factory=dict)  # by fingerprint
+    ears: Mapping[str, DefectSensitivity] = field(default_factory=dict)  # by fingerprint
     mostly_wrong: Collection[str] = ()  # screens, by the reviewers' answers
 
     def to_people(self, flagged: Collection[str], judgements: Iterable[Assessment]) -> list[str]:

@@ -49,7 +49,7 @@ class Screens(Section):
         return names
 
 
-class Judging(Section):
+class JudgingSettings(Section):
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout_s: float = Field(default=120, gt=0)
     max_output_tokens: int = Field(default=4096, ge=1)
@@ -222,7 +222,7 @@ class Settings(Section):
     server: Server = Server()
     timing: Timing = Timing()
     screens: Screens = Screens()
-    judging: Judging = Judging()
+    judging: JudgingSettings = JudgingSettings()
     simulation: Limits = Limits()
     calls: Calls = Calls()
     people: People = People()

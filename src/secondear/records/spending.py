@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from secondear.records.errors import InputError
 from secondear.records.reply import Usage
-from secondear.records.settings import Judging, overridden
+from secondear.records.settings import JudgingSettings, overridden
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ Confirm: TypeAlias = Callable[[Sequence[JudgePlan]], bool]
 
 @dataclass(frozen=True, kw_only=True)
 class Spending:
-    settings: Judging
+    settings: JudgingSettings
     max_cost_usd: float | None = None
     dry_run: bool = False
     confirm: Confirm | None = None
@@ -61,7 +61,7 @@ class Spending:
 
 
 def spending_for(
-    usual: Judging,
+    usual: JudgingSettings,
     limits: Mapping[str, float | None],
     max_cost_usd: float | None,
     dry_run: bool,

@@ -22,7 +22,7 @@ _DEFECT_WORDS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class ClarityEvidence:
     """All that the score is made from. The role is None where the voices were not told apart."""
 
     role: Role | None
@@ -34,7 +34,7 @@ class Evidence:
         return fmean(excerpt.measurements["dnsmos"] for excerpt in self.excerpts)
 
 
-def evidence_of(subject: Subject) -> Evidence | None:
+def evidence_of(subject: Subject) -> ClarityEvidence | None:
     """Rates the agent's speech, or all the speech if it has no roles. Returns None if there is none."""
     scored = subject.scored
     speech = [moment for moment in scored.moments if moment.kind == "speech"]
@@ -49,7 +49,7 @@ def evidence_of(subject: Subject) -> Evidence | None:
     )
     # In a mix, a defect is heard over the agent's speech whoever caused it.
     audible = [moment for moment in scored.moments if is_mixed or moment.role == role]
-    return Evidence(role=role, excerpts=excerpts, damage=damage_to(spans, audible))
+    return ClarityEvidence(role=role, excerpts=excerpts, damage=damage_to(spans, audible))
 
 
 def clarity_score(subject: Subject) -> Score:

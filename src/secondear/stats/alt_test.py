@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from secondear.stats.arrays import TIE, Floats, Mask, codes
-from secondear.stats.panel import Panel
+from secondear.stats.panel import RatingPanel
 
 _LEAST_ITEMS = 30
 _FALSE_DISCOVERIES = 0.05
@@ -20,7 +20,7 @@ class AltTest:
     epsilon: float
 
 
-def alt_test(panel: Panel, judge: Floats, epsilon: float) -> AltTest | None:
+def alt_test(panel: RatingPanel, judge: Floats, epsilon: float) -> AltTest | None:
     """None if no person has enough items that someone else rated too."""
     rows = panel.comparable(~np.isnan(judge))
     rows &= np.bincount(panel.person[rows], minlength=panel.people)[panel.person] >= _LEAST_ITEMS

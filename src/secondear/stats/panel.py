@@ -13,7 +13,7 @@ _MOST_PAIRED_RATINGS = 2_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel:
+class RatingPanel:
     """One rating at most for each item and person, in that order. Every item has a rating."""
 
     item: Indexes
@@ -40,9 +40,9 @@ class Panel:
             TIE_DECIMALS
         )
 
-    def of(self, items: Mask) -> "Panel":
+    def of(self, items: Mask) -> "RatingPanel":
         kept = items[self.item]
-        return Panel(
+        return RatingPanel(
             item=codes(self.item[kept]), person=self.person[kept], value=self.value[kept], people=self.people
         )
 
@@ -69,7 +69,7 @@ class LikeForLike:
     severity, that would lower the bar.
     """
 
-    def __init__(self, panel: Panel, judge: Floats) -> None:
+    def __init__(self, panel: RatingPanel, judge: Floats) -> None:
         rows = panel.comparable(~np.isnan(judge))
         self._judge = panel.against_others(rows, judge[panel.item])
         self._person = panel.against_others(rows, panel.value)
@@ -87,7 +87,7 @@ class LikeForLike:
 class Pairwise:
     """The mean over pairs of people of their correlation on the items that they share."""
 
-    def __init__(self, panel: Panel, seed: int) -> None:
+    def __init__(self, panel: RatingPanel, seed: int) -> None:
         rows = np.arange(len(panel.item))
         share = np.sqrt(_MOST_PAIRED_RATINGS / max(1, (panel.sizes * (panel.sizes - 1) / 2).sum()))
         self.people = min(panel.people, max(LEAST_SHARED, int(share * panel.people)))

@@ -19,7 +19,7 @@ from secondear.web import (
     review,
     rounds,
 )
-from secondear.web.doorway import Doorway
+from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access, Guard, Holders
 from secondear.web.replies import as_json, problem, unavailable
 from secondear.workspace import Workspace
@@ -32,9 +32,9 @@ ROUTERS = [
 ]
 
 
-def create_app(space: Workspace, rules: Access, doorway: Doorway) -> FastAPI:
+def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.workspace, app.state.doorway = space, doorway
+    app.state.workspace, app.state.batch_writer = space, batch_writer
     app.router.routes += intake.routes
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])
     for router in ROUTERS:

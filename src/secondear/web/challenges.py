@@ -24,20 +24,20 @@ class Spoken(Body):
     audio: Base64Bytes | None = None
 
 
-class Talk(Body):
+class ChallengeTalk(Body):
     turns: list[Spoken] = Field(max_length=100)
 
     def history(self) -> list[ChallengeTurn]:
         return [ChallengeTurn(role=one.role, text=one.text.strip(), audio=one.audio) for one in self.turns]
 
 
-class Asking(Talk):
+class ReplyRequest(ChallengeTalk):
     agent: str
     instructions: str = ""
     transcribe: bool = False
 
 
-class Saving(Talk):
+class Saving(ChallengeTalk):
     set: str
     axis: str
     rubric: list[str] = Field(max_length=100)
@@ -80,7 +80,7 @@ def where_to(agent: str, space: Space) -> Response:
 
 
 @router.post("/api/challenges/reply")
-def reply(body: Asking, space: Space) -> Response:
+def reply(body: ReplyRequest, space: Space) -> Response:
     return as_json(answer_turn(space, body.agent, body.instructions, body.history(), body.transcribe))
 
 

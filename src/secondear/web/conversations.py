@@ -116,14 +116,14 @@ def conversation_audio(key: str, space: Space) -> Response:
     return FileResponse(playable(space, space.one(key)), media_type="audio/wav")
 
 
-class Agreement(Body):
+class AgreedAnswers(Body):
     answers: dict[str, str]
     note: str = ""
     round: int | None = None
 
 
 @router.post("/api/conversations/{key}/agreed")
-def agree(key: str, body: Agreement, space: Space) -> Response:
+def agree(key: str, body: AgreedAnswers, space: Space) -> Response:
     settle(key, **body.model_dump(), workspace=space)
     return as_json({})
 

@@ -14,7 +14,7 @@ from secondear.features.monitor import arrivals
 from secondear.features.monitor.intake import take_events
 from secondear.formats.vendors.signatures import Signed
 from secondear.formats.vendors.webhooks import VENDORS
-from secondear.web.doorway import Doorway
+from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import largest_body, too_large
 
 Result = TypeVar("Result")
@@ -23,25 +23,25 @@ PROTOBUF = "application/x-protobuf"
 _QUICK_BYTES = 1 << 15  # read in less time than a thread takes to hand over
 
 
-async def _conversations(request: Request, doorway: Doorway, body: bytes) -> Response:
-    arrival = await _reading(body, partial(arrivals.chat_logs, body, doorway.intake.space.settings))
-    await doorway.store(arrival)
+async def _conversations(request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
+    arrival = await _reading(body, partial(arrivals.chat_logs, body, batch_writer.intake.space.settings))
+    await batch_writer.store(arrival)
     items = [{"id": one.id, "key": one.key} for one in arrival.conversations]
     return JSONResponse({"items": items} if arrival.is_list else items[0])
 
 
-async def _events(request: Request, doorway: Doorway, body: bytes) -> Response:
-    count, failed = await run_in_threadpool(take_events, doorway.intake.space, body)
+async def _events(request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
+    count, failed = await run_in_threadpool(take_events, batch_writer.intake.space, body)
     return JSONResponse({"events": count, "failed": failed})
 
 
-async def _telemetry(signal: str, request: Request, doorway: Doorway, body: bytes) -> Response:
+async def _telemetry(signal: str, request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind not in (PROTOBUF, "application/json"):
         raise HTTPException(415, f"Send {PROTOBUF} or application/json.")
-    settings = doorway.intake.space.settings
+    settings = batch_writer.intake.space.settings
     arrival = await _reading(body, partial(arrivals.telemetry, body, signal, kind != PROTOBUF, settings))
-    await doorway.store(arrival)
+    await batch_writer.store(arrival)
     count = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
     partly = arrival.rejected and {count: len(arrival.rejected), "errorMessage": arrival.rejected[0]}
     if kind != PROTOBUF:
@@ -57,8 +57,8 @@ async def _telemetry(signal: str, request: Request, doorway: Doorway, body: byte
     return Response(answer.SerializeToString(), media_type=PROTOBUF)
 
 
-async def _webhook(vendor: str, request: Request, doorway: Doorway, body: bytes) -> Response:
-    space, query = doorway.intake.space, request.scope["query_string"].decode("latin-1")
+async def _webhook(vendor: str, request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
+    space, query = batch_writer.intake.space, request.scope["query_string"].decode("latin-1")
     url = f"{space.settings.server.public_url}{request.scope['path']}{'?' * bool(query)}{query}"
     signed = Signed(url=url, headers=request.headers, body=body)
     if not (
@@ -69,22 +69,22 @@ async def _webhook(vendor: str, request: Request, doorway: Doorway, body: bytes)
         )
     arrival = await run_in_threadpool(arrivals.webhook, vendor, signed, space)
     if arrival.conversations:
-        await doorway.store(arrival)
+        await batch_writer.store(arrival)
     return JSONResponse({})
 
 
-def _route(path: str, take: Callable[[Request, Doorway, bytes], Awaitable[Response]]) -> Route:
+def _route(path: str, take: Callable[[Request, BatchWriter, bytes], Awaitable[Response]]) -> Route:
     async def endpoint(request: Request) -> Response:
-        doorway, largest = request.app.state.doorway, largest_body(request)
+        batch_writer, largest = request.app.state.batch_writer, largest_body(request)
         encoding = request.headers.get("content-encoding", "identity").lower()
         stated = request.headers.get("content-length")
-        with doorway.admitted(int(stated or largest // 16)):
+        with batch_writer.admitted(int(stated or largest // 16)):
             body = await request.body()
             if encoding == "identity":
-                return await take(request, doorway, body)
+                return await take(request, batch_writer, body)
             plain = await run_in_threadpool(_unzipped, body, encoding, largest)
-        with doorway.admitted(len(plain)):
-            return await take(request, doorway, plain)
+        with batch_writer.admitted(len(plain)):
+            return await take(request, batch_writer, plain)
 
     return Route(path, endpoint, methods=["POST"])
 

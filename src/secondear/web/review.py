@@ -17,13 +17,13 @@ def review_page(request: Request, space: Space, selected: Selected, hours: float
     return app_page(request, "review.html", "review.js", queue=queue, words=review_text)
 
 
-class Closing(Body):
+class ReviewClosing(Body):
     outcome: Literal["confirmed", "false_alarm"]
     defect: list[str] = []
     note: str = ""
 
 
 @router.post("/api/conversations/{key}/review")
-def close(request: Request, key: str, body: Closing, space: Space) -> Response:
+def close(request: Request, key: str, body: ReviewClosing, space: Space) -> Response:
     close_review(key, **body.model_dump(), reviewer=request.state.holder, workspace=space)
     return as_json({})

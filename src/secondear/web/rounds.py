@@ -62,12 +62,12 @@ def add(number: int, body: Raters, space: Space) -> Response:
     return announced(add_rater(number, body.rater, workspace=space))
 
 
-class Closing(Body):
+class RoundClosing(Body):
     reopen: bool = False
 
 
 @router.post("/api/rounds/{number}/close")
-def close(number: int, body: Closing, space: Space) -> Response:
+def close(number: int, body: RoundClosing, space: Space) -> Response:
     close_round(number, reopen=body.reopen, workspace=space)
     return as_json({})
 

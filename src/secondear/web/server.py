@@ -17,7 +17,7 @@ from secondear.records.errors import InputError
 from secondear.records.settings import Server
 from secondear.records.spending import dollars
 from secondear.web.app import create_app
-from secondear.web.doorway import Doorway
+from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access
 from secondear.web.workers import supervise
 from secondear.workspace import PathLike, Workspace
@@ -59,7 +59,7 @@ def serve(
             scoring.large.judge.model.host,
             dollars(space.settings.monitor.daily_budget_usd),
         )
-    doorway = Doorway(Intake.of(space))
+    batch_writer = BatchWriter(Intake.of(space))
     if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
         log.warning(
             "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",
@@ -72,10 +72,10 @@ def serve(
         )
     access = Access(admin_secret=chosen or secrets.token_urlsafe(32), public_url=server.public_url, host=host)
     threading.Thread(target=_keep_retention, args=(space,), daemon=True).start()
-    threading.Thread(target=supervise, args=(doorway, workers), daemon=True).start()
+    threading.Thread(target=supervise, args=(batch_writer, workers), daemon=True).start()
     # There is no access log, since a link holds its token.
     config = uvicorn.Config(
-        create_app(space, access, doorway),
+        create_app(space, access, batch_writer),
         log_level="warning",
         access_log=False,
         lifespan="off",

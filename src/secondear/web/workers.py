@@ -8,16 +8,16 @@ import time
 
 from secondear.features.monitor.status import queue_depth
 from secondear.records.errors import StoreUnavailable
-from secondear.web.doorway import Doorway
+from secondear.web.batch_writer import BatchWriter
 
 _EVERY_S, _RESTART_S = 0.3, 5
 
 log = logging.getLogger(__name__)
 
 
-def supervise(doorway: Doorway, count: int) -> None:
+def supervise(batch_writer: BatchWriter, count: int) -> None:
     """They start with the first live conversation, and end with this process."""
-    space, running = doorway.intake.space, dict[subprocess.Popen[bytes], float]()
+    space, running = batch_writer.intake.space, dict[subprocess.Popen[bytes], float]()
     words = [sys.executable, "-m", "secondear", "worker", "--workspace", str(space.folder)]
     words += ["--public-url", space.settings.server.public_url, "--parent", str(os.getpid())]
     while True:
@@ -26,7 +26,7 @@ def supervise(doorway: Doorway, count: int) -> None:
             depth = queue_depth(space)
         except StoreUnavailable:
             depth = None
-        doorway.is_backed_up = (depth or 0) >= space.settings.monitor.most_queued
+        batch_writer.is_backed_up = (depth or 0) >= space.settings.monitor.most_queued
         for process, since_s in list(running.items()):
             if process.poll() is not None and time.monotonic() > since_s + _RESTART_S:
                 log.warning("A worker ended with %d, and is started again.", process.returncode)

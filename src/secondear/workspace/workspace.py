@@ -25,7 +25,7 @@ from secondear.store import (
     calibrations,
     cohorts,
     conversations,
-    ears,
+    defect_sensitivities,
     listings,
     samples,
     verdicts,
@@ -133,7 +133,7 @@ class Workspace:
         records = self.screen_records() if review.skip_wrong_screens else []
         mostly_wrong = [record.screen for record in records if record.is_mostly_wrong]
         with self.database.reading() as db:
-            return Routing(review.always, ears.by_fingerprint(db), mostly_wrong)
+            return Routing(review.always, defect_sensitivities.by_fingerprint(db), mostly_wrong)
 
     def screen_records(self) -> list[ScreenRecord]:
         with self.database.reading() as db:

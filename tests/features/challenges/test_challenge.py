@@ -224,9 +224,9 @@ def test_the_sample_covers_every_axis_and_says_what_it_is():
 
 
 def test_a_spoken_reply_is_graded_on_its_words(provider, whisper, voices):
-    from secondear.audio.synthesis import Voice
+    from secondear.audio.synthesis import SyntheticVoice
 
-    speech = Voice.load(voices[0]).speak("Your table is booked for Friday.")
+    speech = SyntheticVoice.load(voices[0]).speak("Your table is booked for Friday.")
     pcm = base64.b64encode((speech.at(24000).samples * 32767).astype("<i2").tobytes()).decode()
     part = {"inlineData": {"mimeType": "audio/L16;codec=pcm;rate=24000", "data": pcm}}
     gemini = Raw({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from secondear.features.monitor.analysis.readings import with_directions
-from secondear.features.monitor.analysis.streams import Stream
+from secondear.features.monitor.analysis.streams import MetricStream
 from secondear.records.monitoring import Reading
 
 
@@ -27,7 +27,7 @@ def test_which_way_a_name_says_is_better(name, better):
 
 
 def test_an_alert_writes_out_thousands():
-    stream, at = Stream(metric="latency_ms", cohort=None, lower_is_better=True), datetime.now(UTC)
+    stream, at = MetricStream(metric="latency_ms", cohort=None, lower_is_better=True), datetime.now(UTC)
     values = [1500.0 if n % 10 == 0 else 1234.0 for n in range(500)] + [5000.0] * 100
     readings = [Reading(conversation=str(n), at=at, values={"latency_ms": v}) for n, v in enumerate(values)]
     (signal,) = stream.take(readings, UTC, 0.01)

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from secondear.features.audit.analysis.audit import Auditor, rewarded
 from secondear.features.audit.analysis.findings import AuditResult
-from secondear.pipeline.observations import Picking, observe
+from secondear.pipeline.observations import SelectionOptions, observe
 from secondear.pipeline.trust import audit_context
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
@@ -24,10 +24,10 @@ def audit(
     scale: str | None = None,
     judge_family: Sequence[str] | str = (),
     seed: int = 0,
-    **picking: Unpack[Picking],
+    **picking: Unpack[SelectionOptions],
 ) -> AuditResult:
     """Each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
-    check_names(picking, Picking.__annotations__)
+    check_names(picking, SelectionOptions.__annotations__)
     space, paths = Workspace(picking.get("workspace")), as_paths(sources)
     data, warnings = rewarded(observe(space, paths, picking))
     parts = (text.rpartition("=") for text in as_list(judge_family))

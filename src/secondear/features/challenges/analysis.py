@@ -71,7 +71,7 @@ class ArmResult(Rates):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Rates):
+class ArmComparison(Rates):
     """The second less the first, on the conversations that both have whole."""
 
     first: str
@@ -89,7 +89,7 @@ class ChallengeResult(Rates):
     verdict: str  # on that judge
     axes: dict[str, Rates]
     runs: list[ArmResult]
-    comparisons: list[Comparison]
+    comparisons: list[ArmComparison]
     spent: dict[str, Usage]
     failed: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -142,7 +142,7 @@ def rates(items: Iterable[Graded]) -> Rates:
     return Rates(apr=intervals.share((shares == 1).astype(float)), ars=ars)
 
 
-def comparisons(runs: Sequence[ArmResult]) -> Iterator[Comparison]:
+def comparisons(runs: Sequence[ArmResult]) -> Iterator[ArmComparison]:
     """Of each two runs that share their model or their input; of all, if no two share an input."""
     inputs_repeat = len({run.input for run in runs}) < len(runs)
     for first, second in combinations(runs, 2):
@@ -154,7 +154,7 @@ def comparisons(runs: Sequence[ArmResult]) -> Iterator[Comparison]:
             if a.is_whole and b.is_whole
         ]
         shares = np.array(pairs).reshape(-1, 2)
-        yield Comparison(
+        yield ArmComparison(
             first=arm_name(first.agent, first.input),
             second=arm_name(second.agent, second.input),
             apr=_paired((shares == 1).astype(float)),

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
-from secondear.audio.synthesis import USUAL_VOICE, Voice
+from secondear.audio.synthesis import USUAL_VOICE, SyntheticVoice
 from secondear.audio.transcribe import Transcriber
 from secondear.domains.domain import read_text
 from secondear.features.challenges.analysis import ChallengeResult, Graded, arm_result, comparisons, tags_of
@@ -18,7 +18,7 @@ from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
 from secondear.llm.prompt import BYTES_PER_TOKEN
-from secondear.pipeline.panel import Panel
+from secondear.pipeline.panel import JudgePanel
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.challenge import Challenge, Input
 from secondear.records.conversation import Failure
@@ -70,7 +70,7 @@ def run_challenge(
             pool=pool,
             instructions=read_text(Path(prompt)) if prompt else "",
             speaks=speak,
-            voice=Voice.load(voice) if kind == "tts" else None,
+            voice=SyntheticVoice.load(voice) if kind == "tts" else None,
             ears=ears,
         )
         for model, kind in _pairs(pool, as_list(agent), text_agent, _inputs(source, as_list(input)))
@@ -78,7 +78,7 @@ def run_challenge(
     if speak and any(arm.model.provider != "openai-chat" for arm in arms):
         raise InputError("--speak is for openai-chat models; others give speech only in realtime calls")
     judge_model = pool.model(judge, "--judge")
-    panel = Panel.of(space, [judge], ["challenge"], "mix", spending)
+    panel = JudgePanel.of(space, [judge], ["challenge"], "mix", spending)
     replying = Replying(
         space=space,
         source=source,

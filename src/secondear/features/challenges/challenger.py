@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from secondear.audio.synthesis import Voice
+from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.utterance import Utterance
 from secondear.llm.faults import Fault
@@ -33,7 +33,7 @@ class Challenger:
     pool: Pool
     instructions: str = ""
     speaks: bool = False
-    voice: Voice | None = None  # for tts
+    voice: SyntheticVoice | None = None  # for tts
     ears: Callable[[], Transcriber]  # loaded only if needed
     _busy: asyncio.Lock = field(default_factory=asyncio.Lock)  # local models take a core, and much memory
 

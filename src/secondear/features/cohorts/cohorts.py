@@ -12,7 +12,7 @@ from secondear.features.cohorts.analysis.columns import columns_of, lacks_intent
 from secondear.features.cohorts.analysis.explain import Explainer
 from secondear.features.cohorts.analysis.findings import CohortsResult, Finding
 from secondear.features.cohorts.analysis.search import Search
-from secondear.pipeline.observations import Picking, observe
+from secondear.pipeline.observations import SelectionOptions, observe
 from secondear.pipeline.rows import rows_named
 from secondear.pipeline.trust import standing_of
 from secondear.records.cohort import Cohort
@@ -40,10 +40,10 @@ def cohorts(
     save: str | None = None,
     finding: int = 1,
     seed: int = 0,
-    **picking: Unpack[Picking],
+    **picking: Unpack[SelectionOptions],
 ) -> CohortsResult:
     """Searches cohorts of up to `depth` attributes. `save` keeps that `finding` under a name."""
-    check_names(picking, Picking.__annotations__)
+    check_names(picking, SelectionOptions.__annotations__)
     if depth not in (1, 2, 3):
         raise InputError("--depth must be 1, 2 or 3")
     space, paths, by = Workspace(picking.get("workspace")), as_paths(sources), as_list(by)

@@ -20,10 +20,10 @@ from secondear.records.errors import InputError
 from secondear.records.planted import UNDAMAGED
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
-from secondear.records.routing import Ear
+from secondear.records.routing import DefectSensitivity
 from secondear.records.selection import Selection
 from secondear.records.spending import Confirm, spending_for
-from secondear.store import assessments, conversations, ears, recipes
+from secondear.store import assessments, conversations, defect_sensitivities, recipes
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
 from secondear.workspace.selecting import selected
@@ -59,11 +59,11 @@ def sensitivity(
     families = _families(space, selection)
     failed = measure_stored(space, _keys(families), on_progress)
     if models := [name for name in as_list(options.get("judge", ())) if ":" in name]:
-        from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+        from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 
         limits = {"concurrency": concurrency}
         spending = spending_for(space.settings.judging, limits, max_cost, False, confirm)
-        panel = Panel.of(space, models, as_paths([rubric]), presentation, spending)
+        panel = JudgePanel.of(space, models, as_paths([rubric]), presentation, spending)
         twice = {family.originals[0].scored.conversation.key for family in families if family.originals}
         keys = [clip.scored.conversation.key for family in families for clip in family.damaged]
         failed += panel.judge_keys([*sorted(twice), *keys], twice, on_progress).failed
@@ -172,9 +172,11 @@ def _store(space: Workspace, result: SensitivityResult, opinions: Opinions) -> N
             served = {model for one in passes if (model := one.details.get("served_model"))}
             routes = [route for route in result.routing if route.judge == judge.name]
             tested, heard = tuple(r.defect for r in routes), tuple(r.defect for r in routes if r.heard)
-            ears.save(
+            defect_sensitivities.save(
                 db,
-                Ear(fingerprint=fingerprint, tested=tested, heard=heard, served_models=tuple(sorted(served))),
+                DefectSensitivity(
+                    fingerprint=fingerprint, tested=tested, heard=heard, served_models=tuple(sorted(served))
+                ),
             )
 
 

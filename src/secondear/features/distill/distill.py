@@ -21,7 +21,7 @@ from secondear.features.distill.analysis.comparison import (
     groups_of,
 )
 from secondear.features.distill.label_gathering import Gathered, gather, target_of
-from secondear.pipeline.observations import Picking
+from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError
 from secondear.records.labels import Distilled, Features, Label, Target
 from secondear.records.progress import OnProgress, quietly
@@ -55,10 +55,10 @@ def distill(
     max_missed: float = 0.2,
     seed: int = 0,
     on_progress: OnProgress = quietly,
-    **picking: Unpack[Picking],
+    **picking: Unpack[SelectionOptions],
 ) -> DistillResult:
     """The judge is then `small:NAME`, and its cascade `cascade:NAME`. Without `test`, a fifth is held out."""
-    check_names(picking, Picking.__annotations__)
+    check_names(picking, SelectionOptions.__annotations__)
     name = name or re.sub(r"[^\w-]+", "_", label)[:64]
     _check(name, features, epochs, max_loss, max_missed)
     space, teachers = Workspace(picking.get("workspace")), as_list(teacher)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from secondear.features.distill.analysis.labelling import Labelling
 from secondear.features.importing.import_data import import_data
-from secondear.pipeline.observations import Picking
+from secondear.pipeline.observations import SelectionOptions
 from secondear.records.conversation import Failure
 from secondear.records.labels import Label, Target
 from secondear.records.selection import field_name
@@ -34,7 +34,7 @@ class Gathered:
 
 
 def gather(
-    space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: Picking
+    space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: SelectionOptions
 ) -> Gathered:
     selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
     with _holding(space, paths, picking) as (own, failed):
@@ -60,7 +60,7 @@ def target_of(space: Workspace, found: Gathered, threshold: float | None) -> Tar
 
 @contextmanager
 def _holding(
-    space: Workspace, paths: Sequence[str], picking: Picking
+    space: Workspace, paths: Sequence[str], picking: SelectionOptions
 ) -> Iterator[tuple[Workspace, list[Failure]]]:
     """A workspace that holds the conversations, and those that could not be read."""
     if not paths:

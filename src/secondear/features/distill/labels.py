@@ -10,7 +10,7 @@ from secondear.features.distill.analysis.labelling import is_disputed
 from secondear.features.distill.label_gathering import gather, target_of
 from secondear.features.rounds.rounds import NewRound, NothingToDraw, create_round
 from secondear.formats.export import write_rows
-from secondear.pipeline.observations import Picking
+from secondear.pipeline.observations import SelectionOptions
 from secondear.pipeline.sampling import in_drawn_order
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
@@ -55,7 +55,7 @@ def label_by_panel(
     on_progress: OnProgress = quietly,
 ) -> PanelResult:
     """Model judges score a random sample. Disputes, and the share `check` of the rest, go to a round."""
-    from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+    from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 
     space, judges, source = Workspace(workspace), as_list(judge), os.fspath(rubric)
     if not judges or size < 1 or not 0 <= check <= 1:
@@ -64,7 +64,7 @@ def label_by_panel(
         )
     space.require_conversations()
     spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
-    panel = Panel.of(space, judges, [source], "timeline", spending)
+    panel = JudgePanel.of(space, judges, [source], "timeline", spending)
     chosen = selected(space.all_scored(), space.selection(where, since, until))
     every = in_drawn_order((one.conversation for one in chosen if not panel.judges[0].obstacle(one)), seed)
     if not (keys := every[:size]):
@@ -114,10 +114,10 @@ def export_labels(
     label: str,
     out: PathLike,
     teacher: Sequence[str] | str = (),
-    **picking: Unpack[Picking],
+    **picking: Unpack[SelectionOptions],
 ) -> ExportResult:
     """Writes training data in OpenAI's chat form, with each label's origin."""
-    check_names(picking, Picking.__annotations__)
+    check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
     found = gather(space, as_paths(sources), label, as_list(teacher), picking)
     target = target_of(space, found, None)

@@ -10,8 +10,8 @@ from typing import Literal, Unpack
 from pydantic import TypeAdapter, ValidationError
 
 from secondear.features.gate.analysis.arms import Arms
-from secondear.features.gate.analysis.rules import COMPLETED, Ruling, decide
-from secondear.pipeline.observations import Picking, observe
+from secondear.features.gate.analysis.rules import COMPLETED, GateDecision, decide
+from secondear.pipeline.observations import SelectionOptions, observe
 from secondear.pipeline.rows import rows_named
 from secondear.pipeline.trust import Trust
 from secondear.records.errors import InputError, NotFound
@@ -27,7 +27,7 @@ _FOR_SIMULATED_CALLS = [GateRule(metric="response_gap_p50_s", margin=0.2), GateR
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class ApprovalRecord:
     gates: list[GateResult]  # each with its approvals, newest first
     entries: int
     head: str | None  # the last hash, which covers all before it
@@ -43,13 +43,13 @@ def gate(
     adjust_for: Sequence[str] | str | None = None,
     require_approval: str | None = None,
     seed: int = 0,
-    **picking: Unpack[Picking],
+    **picking: Unpack[SelectionOptions],
 ) -> GateResult:
     """Compares a candidate with a baseline, and freezes the evidence under an id.
 
     With `require_approval`, it compares nothing: it passes if that evidence has been signed.
     """
-    check_names(picking, Picking.__annotations__)
+    check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
     if require_approval:
         return _signed(frozen_gate(space, require_approval), baseline, candidate)
@@ -76,7 +76,7 @@ def gate(
     )
     rules = _rules(settings.gate.rules, as_list(metric), margin, better, data.frame.columns)
     with space.database.reading() as db:
-        ruling = Ruling(arms, Trust(space.verdicts(), audits.newest_first(db)))
+        ruling = GateDecision(arms, Trust(space.verdicts(), audits.newest_first(db)))
     results = [ruling.result(rule) for rule in rules]
     warnings = [*data.notes, *arms.warnings(), *ruling.pleased_but_failing()]
     warnings += [
@@ -132,7 +132,7 @@ def approve(
     return frozen_gate(space, id)
 
 
-def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> Record:
+def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> ApprovalRecord:
     """Verifies the chain and gives all of it. `head` is a hash noted earlier, which must still be in it."""
     with Workspace(workspace).database.reading() as db:
         entries = ledger.verified(db)
@@ -154,7 +154,7 @@ def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> 
                 passed=found.decision == "ship" or bool(own),
             )
         )
-    return Record(gates=gates, entries=len(entries), head=entries[-1].hash if entries else None)
+    return ApprovalRecord(gates=gates, entries=len(entries), head=entries[-1].hash if entries else None)
 
 
 def frozen_gate(space: Workspace, id: str) -> GateResult:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from rich.console import RenderableType
 from rich.padding import Padding
 
-from secondear.features.gate.gate import Record
+from secondear.features.gate.gate import ApprovalRecord
 from secondear.records.gate import Approval, GateResult, RuleResult
 from secondear.render import numbers
 from secondear.render.numbers import three_digits
@@ -72,7 +72,7 @@ def gate_summary(result: GateResult) -> Iterator[RenderableType]:
     )
 
 
-def record_summary(record: Record) -> Iterator[RenderableType]:
+def record_summary(record: ApprovalRecord) -> Iterator[RenderableType]:
     rows = table("Evidence", "", "")
     for gate in record.gates:
         rows.add_row(gate.id, text(headline(gate)), text("\n".join(map(signature, gate.approvals))))

@@ -10,7 +10,7 @@ from typing import Any
 
 from secondear.features.monitor.analysis import scheduled
 from secondear.features.monitor.analysis.readings import watched_values
-from secondear.features.monitor.analysis.streams import Signal
+from secondear.features.monitor.analysis.streams import AlertSignal
 from secondear.features.monitor.large_judge import LargeJudge
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts
@@ -121,7 +121,7 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
     }
     sound = {*memory.get("sound", ()), *(name for name, one in standings.items() if one.name == "trusted")}
     signals = [
-        Signal(
+        AlertSignal(
             name=f"{_JUDGE}{name}: {one.name}",
             sentence=f"The judge {name} is now {one.name.replace('_', ' ')}. {one.reason}",
         )

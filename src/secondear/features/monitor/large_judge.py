@@ -19,7 +19,7 @@ from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
 if TYPE_CHECKING:
-    from secondear.pipeline.panel import Panel
+    from secondear.pipeline.panel import JudgePanel
     from secondear.scorers.model_judge.judge import ModelJudge
 
 _DAY = timedelta(days=1)
@@ -45,7 +45,7 @@ class _Outlook:
 @dataclass(frozen=True)
 class LargeJudge:
     space: Workspace
-    panel: "Panel"
+    panel: "JudgePanel"
     _outlook: _Outlook = field(default_factory=_Outlook)
 
     @classmethod
@@ -53,12 +53,12 @@ class LargeJudge:
         monitor = space.settings.monitor
         if not monitor.judge:
             return None
-        from secondear.pipeline.panel import Panel  # the providers' libraries take seconds to import
+        from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 
         spending = Spending(
             settings=space.settings.judging, max_cost_usd=monitor.daily_budget_usd, is_announced=True
         )
-        return cls(space, Panel.of(space, [monitor.judge], [monitor.rubric], "timeline", spending))
+        return cls(space, JudgePanel.of(space, [monitor.judge], [monitor.rubric], "timeline", spending))
 
     @property
     def judge(self) -> "ModelJudge":

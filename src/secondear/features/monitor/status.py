@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from secondear.features.monitor.analysis.streams import Stream
+from secondear.features.monitor.analysis.streams import MetricStream
 from secondear.features.monitor.large_judge import start_of_day
 from secondear.features.monitor.watching import STREAM
 from secondear.features.rounds.rounds import NewRound, create_round
@@ -130,7 +130,7 @@ def _examples(space: Workspace, id: int) -> list[str]:
     raise InputError(f"Alert {id} has no examples.")
 
 
-def _trend(stream: Stream) -> Trend:
+def _trend(stream: MetricStream) -> Trend:
     days, hours = (
         {period: own[period].estimate(stream.is_rate) for period in sorted(own)}
         for own in (stream.days, stream.hours)

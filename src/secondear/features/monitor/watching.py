@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from secondear.features.monitor.analysis import scheduled
 from secondear.features.monitor.analysis.incidents import Incidents
 from secondear.features.monitor.analysis.readings import watched_values
-from secondear.features.monitor.analysis.streams import Stream, by_stream, stream_name
+from secondear.features.monitor.analysis.streams import MetricStream, by_stream, stream_name
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts
 from secondear.records.monitoring import Reading
@@ -19,7 +19,7 @@ from secondear.store import alerts, traffic
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
-STREAM = TypeAdapter(Stream)
+STREAM = TypeAdapter(MetricStream)
 _READINGS_AT_ONCE, _FIRST_BASELINE = 2000, 10_000
 _MOST_STREAMS = 2000
 _EVERY_S = 2
@@ -78,7 +78,7 @@ def take_in(
         name, lower_is_better = stream_name(metric, cohort), metric in own[-1].lower_is_better
         is_turned = name in streams and streams[name].lower_is_better != lower_is_better  # in the settings
         if is_turned or (name not in streams and len(known) < _MOST_STREAMS):
-            streams[name] = Stream(metric=metric, cohort=cohort, lower_is_better=lower_is_better)
+            streams[name] = MetricStream(metric=metric, cohort=cohort, lower_is_better=lower_is_better)
             known.add(name)
     allowed = (1 - scheduled.SEARCH_SHARE) * settings.monitor.false_alerts_a_month / len(known)
     signals = [

@@ -32,7 +32,7 @@ _CLIPS_PER_ORIGINAL = 2  # more, and a rater would know the call
 
 
 @dataclass(kw_only=True)
-class Drawing:
+class ItemSampler:
     space: Workspace
     round: Round
     selection: Selection

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from secondear.audio.playback import write_playable
 from secondear.features.rounds.analysis.assigning import assignment_of
-from secondear.features.rounds.rater_tasks import Task, store_response
+from secondear.features.rounds.rater_tasks import RatingTask, store_response
 from secondear.features.rounds.rounds import round_numbered
 from secondear.formats import label_studio
 from secondear.formats.json_records import json_records
@@ -117,6 +117,6 @@ def _store(db: Connection, annotation: label_studio.Annotation, rater: str) -> N
         if not (own := rounds.assigned(db, item=item.id, rater=plain_name(rater, "A rater"))):
             rounds.assign(db, own := [assignment_of(round, item, rater)])
         conversation = conversations.with_keys(db, [item.conversation])[item.conversation]
-        store_response(db, Task(round, item, own[0], conversation), annotation.response)
+        store_response(db, RatingTask(round, item, own[0], conversation), annotation.response)
     except InputError as error:
         raise InputError(f"{annotation.place}: {error}") from None

@@ -19,7 +19,7 @@ _MOST_SECONDS = 4 * 3600
 
 
 @dataclass(frozen=True)
-class Task:
+class RatingTask:
     round: Round
     item: RoundItem
     assignment: Assignment
@@ -36,12 +36,12 @@ def worklist(space: Workspace, rater: str) -> list[dict[str, Any]]:
         ]
 
 
-def task_for(space: Workspace, rater: str, id: str) -> Task:
+def task_for(space: Workspace, rater: str, id: str) -> RatingTask:
     with space.database.reading() as db:
         return _task(db, rater, id)
 
 
-def blind_view(task: Task) -> dict[str, Any]:
+def blind_view(task: RatingTask) -> dict[str, Any]:
     rubric, assignment = task.round.rubric, task.assignment
     return {
         "instructions": rubric.instructions,
@@ -60,7 +60,7 @@ def blind_view(task: Task) -> dict[str, Any]:
     }
 
 
-def respond(space: Workspace, rater: str, id: str, **changes: Any) -> Task:
+def respond(space: Workspace, rater: str, id: str, **changes: Any) -> RatingTask:
     """Only what is given changes, so that two tabs do not undo each other. It is stored when this returns."""
     with space.database.writing() as db:
         task = _task(db, rater, id)
@@ -69,7 +69,7 @@ def respond(space: Workspace, rater: str, id: str, **changes: Any) -> Task:
         return store_response(db, task, replace(before, **changes))
 
 
-def store_response(db: Connection, task: Task, response: Response) -> Task:
+def store_response(db: Connection, task: RatingTask, response: Response) -> RatingTask:
     before, dimensions = task.assignment.response, {one.name: one for one in task.round.rubric.dimensions}
     _check(task.round, response)
     if task.item.purpose == "practice" and task.assignment.done:
@@ -98,12 +98,12 @@ def store_response(db: Connection, task: Task, response: Response) -> Task:
     return replace(task, assignment=assignment)
 
 
-def _task(db: Connection, rater: str, id: str) -> Task:
+def _task(db: Connection, rater: str, id: str) -> RatingTask:
     for assignment in rounds.assigned(db, id=id, rater=rater):
         round, found = rounds.every(db)[assignment.round], rounds.item(db, assignment.item)
         if found and not round.closed:
             key = found[1].conversation
-            return Task(round, found[1], assignment, conversations.with_keys(db, [key])[key])
+            return RatingTask(round, found[1], assignment, conversations.with_keys(db, [key])[key])
     raise NotFound("This item is no longer on your list. Reload the page.")
 
 
@@ -126,7 +126,7 @@ def _check(round: Round, response: Response) -> None:
         )
 
 
-def _retag(db: Connection, task: Task) -> None:
+def _retag(db: Connection, task: RatingTask) -> None:
     """A conversation gets what most of its raters said."""
     tags, panel = dict(task.conversation.tags), rounds.assigned(db, item=task.item.id)
     for name, listed in task.round.tags.items():

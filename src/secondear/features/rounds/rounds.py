@@ -10,7 +10,7 @@ from typing import get_args
 from secondear.features.rounds.adjudication import agreed_answers
 from secondear.features.rounds.analysis.assigning import missing_assignments
 from secondear.features.rounds.analysis.progress import RoundProgress, round_progress
-from secondear.features.rounds.item_sampling import Drawing
+from secondear.features.rounds.item_sampling import ItemSampler
 from secondear.formats.rubric_file import read_rubric
 from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
@@ -97,7 +97,7 @@ def create_round(
         seed=seed,
         created_at=datetime.now(UTC),
     )
-    drawing = Drawing(space=space, round=round, selection=space.selection(where, since, until))
+    drawing = ItemSampler(space=space, round=round, selection=space.selection(where, since, until))
     if practice:
         drawing.add_practice(practice)
     named = drawing.named(as_list(conversation)) if conversation else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from secondear.audio.synthesis import USUAL_VOICE, Voice
+from secondear.audio.synthesis import USUAL_VOICE, SyntheticVoice
 from secondear.audio.transcribe import Transcriber
 from secondear.features.simulation.voice.conditions import conditions
 from secondear.features.simulation.voice.events import EventPlan
@@ -70,5 +70,7 @@ def example_agent(
 ) -> None:
     """Answers calls on loopback until it is stopped. `on_listening` is given the name to call it by."""
     run_to_end(
-        answer_calls(port, Manner(latency, yield_after), Voice.load(voice or _EXAMPLE_VOICE), on_listening)
+        answer_calls(
+            port, Manner(latency, yield_after), SyntheticVoice.load(voice or _EXAMPLE_VOICE), on_listening
+        )
     )

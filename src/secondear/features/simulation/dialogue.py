@@ -18,7 +18,7 @@ _MOST_CALLS_A_STEP = 50
 
 
 @dataclass(kw_only=True)
-class Dialogue:
+class TextDialogue:
     session: str
     task: Task
     agent: Agent

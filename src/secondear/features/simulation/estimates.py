@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from secondear.features.simulation.agents import ModelAgent
-from secondear.features.simulation.grid import Grid
+from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import BYTES_PER_TOKEN
@@ -17,7 +17,7 @@ _AGENT_STEPS, _CALLER_TURNS = 10, 6
 _HISTORY_TOKENS, _REPLY_TOKENS, _BRIEF_TOKENS = 600, 150, 300
 
 
-def plans_for(grid: Grid, due: Counter[str]) -> Iterator[JudgePlan]:
+def plans_for(grid: TrialGrid, due: Counter[str]) -> Iterator[JudgePlan]:
     """`due` counts the conversations that are still to be played, by agent."""
     domain, pool, caller = grid.setting.domain, grid.setting.pool, grid.setting.caller
     domain_tokens = len(f"{domain.policy}{domain.offered}") // BYTES_PER_TOKEN

@@ -13,7 +13,7 @@ from secondear.features.simulation.trials import Setting, Trial
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class TrialGrid:
     setting: Setting
     candidates: Sequence[Candidate]
     tasks: Sequence[Task]

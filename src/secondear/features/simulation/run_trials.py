@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from secondear.features.simulation.endings import TO_BE_RETRIED
 from secondear.features.simulation.estimates import plans_for
-from secondear.features.simulation.grid import Grid
+from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.trials import FELL_BEHIND, Played, Trial
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.progress import OnProgress, Progress
@@ -26,9 +26,9 @@ _OUTAGES_IN_A_ROW = 10
 
 
 @dataclass(kw_only=True)
-class Playing:
+class TrialRunner:
     space: Workspace
-    grid: Grid
+    grid: TrialGrid
     masker: Masker | None
     on_progress: OnProgress
     failed: list[Failure] = field(default_factory=list)

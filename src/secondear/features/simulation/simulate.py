@@ -15,9 +15,9 @@ from secondear.features.simulation.analysis import AgentStanding, standings
 from secondear.features.simulation.call_setup import CallOptions, phone_for
 from secondear.features.simulation.candidates import Candidate, GivenAgent, candidate_of
 from secondear.features.simulation.domain_commands import without_drafts
-from secondear.features.simulation.grid import Grid
+from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.personas import read_personas
-from secondear.features.simulation.run_trials import Playing
+from secondear.features.simulation.run_trials import TrialRunner
 from secondear.features.simulation.trials import Setting
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.llm.pool import Pool
@@ -123,7 +123,7 @@ def simulate(
         phone=phone,
         seed=seed,
     )
-    grid = Grid(
+    grid = TrialGrid(
         setting=setting,
         candidates=_distinct(candidates),
         tasks=_chosen(usable, as_list(task), tasks, warnings),
@@ -137,7 +137,7 @@ def simulate(
     model_options = ModelOptions(rubrics=as_paths([rubric]), tools_of=world.source if judge_tools else None)
     panel = panel_of(space, judges, model_options, bool(phone), spending)
 
-    playing = Playing(space=space, grid=grid, masker=pipeline.scoring.masker, on_progress=on_progress)
+    playing = TrialRunner(space=space, grid=grid, masker=pipeline.scoring.masker, on_progress=on_progress)
     spending.announce(plans := playing.plans())
     playing.play()
     if playing.resumed and any("://" in one.family or one.family.startswith("vapi:") for one in candidates):

@@ -17,7 +17,7 @@ from secondear.domains.world import World
 from secondear.features.simulation import model_caller
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.candidates import Candidate
-from secondear.features.simulation.dialogue import Dialogue
+from secondear.features.simulation.dialogue import TextDialogue
 from secondear.features.simulation.endings import (
     LEFT_EARLY,
     NORMAL,
@@ -29,7 +29,7 @@ from secondear.features.simulation.endings import (
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.scripted_caller import DeafCaller, ScriptedCaller
 from secondear.features.simulation.voice.call import Call, Recorded
-from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.phone import Phone
 from secondear.formats.conversations.chat_log import chat_messages
@@ -89,7 +89,7 @@ class Trial:
     task: Task
     persona: Persona
     number: int
-    condition: Condition | None = None
+    condition: CallCondition | None = None
 
     @cached_property
     def place(self) -> str:
@@ -203,7 +203,7 @@ class Trial:
                 **shared,
             )
             return await call.place()
-        dialogue = Dialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
+        dialogue = TextDialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
         return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
 
     async def _call(self, hook: Function, **offered: Any) -> Any:

@@ -16,7 +16,7 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.score import Assessment
 from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.model_judge.judge import ModelJudge
-from secondear.store import assessments, ears, recipes, verdicts
+from secondear.store import assessments, defect_sensitivities, recipes, verdicts
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list
 
@@ -136,7 +136,7 @@ def _update_verdicts(
     with space.database.writing() as db:
         if any(one.moved for one in found):
             verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in own])
-            ears.remove(db, base)
+            defect_sensitivities.remove(db, base)
             assessments.add(db, [(key, replace(one, repeat=0)) for key, one in fresh.items()])
         elif any(one.moved is False for one in found):  # whatever answers now is shown to score alike
             unseen = [verdict for verdict in own if served - set(verdict.served_models)]

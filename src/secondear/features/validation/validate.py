@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from secondear.features.validation.analysis import calibration
-from secondear.features.validation.analysis.findings import Result, ValidationResult
+from secondear.features.validation.analysis.findings import JudgeValidation, ValidationResult
 from secondear.features.validation.analysis.questions import with_calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.validation import Validator
@@ -63,7 +63,7 @@ def validate(
     return replace(result, warnings=[*notes, *refusals])
 
 
-def _verdict(result: Result, rated: Rated, base_fingerprint: str) -> Verdict:
+def _verdict(result: JudgeValidation, rated: Rated, base_fingerprint: str) -> Verdict:
     return Verdict(
         judge=result.judge or "",
         fingerprint=result.fingerprint or "",

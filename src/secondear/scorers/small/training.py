@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
-from secondear.records.labels import Features, Line, Target
+from secondear.records.labels import Features, LinearMap, Target
 from secondear.records.progress import OnProgress, Progress
 from secondear.scorers.small.features import Transcript, Vocabulary, embedded, grams_of
 from secondear.scorers.small.judge import Predictor
@@ -92,7 +92,7 @@ def quality(raw: Floats, values: Floats, target: Target) -> float:
     return float(stats.spearmanr(raw, values).statistic) if np.ptp(raw) else 0.0
 
 
-def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[Line, Line]:
+def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[LinearMap, LinearMap]:
     """The log odds of being flagged (Platt, 1999), and the rating. Neither may turn the raw score round."""
     centre, spread, flagged = float(raw.mean()), float(raw.std()) or 1.0, target.flagged(values)
     standard = ((raw - centre) / spread)[:, None]
@@ -102,8 +102,8 @@ def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[Line, Line]
         slope, middle = (-1e-3 if target.flags_low else 1e-3), float(np.log(flagged.sum() / (~flagged).sum()))
     rise = max(1e-3, float(standard[:, 0] @ values) / len(values))
     return (
-        Line(slope=slope / spread, intercept=middle - slope * centre / spread),
-        Line(slope=rise / spread, intercept=float(values.mean()) - rise * centre / spread),
+        LinearMap(slope=slope / spread, intercept=middle - slope * centre / spread),
+        LinearMap(slope=rise / spread, intercept=float(values.mean()) - rise * centre / spread),
     )
 
 

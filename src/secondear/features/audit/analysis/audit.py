@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from secondear.features.audit.analysis.construct import construct, without_conversations
-from secondear.features.audit.analysis.findings import Agent, AuditResult, Signal
+from secondear.features.audit.analysis.findings import AuditedAgent, AuditResult, Signal
 from secondear.features.audit.analysis.ranking import ranking
 from secondear.features.audit.analysis.tool_gain import tool_gain
 from secondear.features.validation.analysis.scales import people_scale
@@ -124,7 +124,7 @@ class Auditor:
         errors = [own.std(ddof=1) / np.sqrt(len(own)) if len(own) > 1 else np.nan for own in means]
         return np.array([own.mean() if len(own) else np.nan for own in means]), np.array(errors)
 
-    def _agent(self, place: int, means: Mapping[str, tuple[Floats, Floats]]) -> Agent:
+    def _agent(self, place: int, means: Mapping[str, tuple[Floats, Floats]]) -> AuditedAgent:
         rewards, trials = self._task_means(self._column("reward"), place)
         won = np.rint(self._task_means((self._column("reward") >= _SUCCESS).astype(float), place)[0] * trials)
         if self._are_means:
@@ -134,7 +134,7 @@ class Auditor:
         else:
             reward = intervals.mean(rewards, 0, 1)
         ks = () if self._are_means else range(1, min(_MOST_K, int(np.median(trials))) + 1)
-        return Agent(
+        return AuditedAgent(
             agent=self._names[place],
             family=self._families[place],
             reward=reward,

@@ -10,7 +10,7 @@ Answer: TypeAlias = Literal["holds", "fails", "unknown"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Agent:
+class AuditedAgent:
     agent: str
     family: str
     reward: Estimate
@@ -76,7 +76,7 @@ class Signal(Ranking, Construct):
 class AuditResult:
     VIEW: ClassVar[View] = View("audit", "audit.html")
 
-    agents: list[Agent]
+    agents: list[AuditedAgent]
     signals: list[Signal]
     redo_when: str
     warnings: list[str]

@@ -33,7 +33,7 @@ _TIMES = ("date", "hour", "weekday")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class CohortColumns:
     metrics: list[Metric]  # `better` is None where it is not known
     attributes: list[Attribute]
     searched: list[int]  # of those; the others can still be held fixed
@@ -47,7 +47,7 @@ def lacks_intent(data: Observations) -> bool:
 
 def columns_of(
     data: Observations, metrics: Sequence[str], by: Sequence[str], zone: tzinfo, derived: Sequence[str] = ()
-) -> Columns:
+) -> CohortColumns:
     frame, has_times = data.frame, "started_at" in data.frame
     by = [name if name in _TIMES and has_times else data.name(name, "--by") for name in by]
     usual = [
@@ -89,7 +89,7 @@ def columns_of(
         if name in frame and (codes := numbered(data.units(name))).max() + 1 < frame.height
     }
     notes += [f"Conversations of one {name} are not counted as independent." for name in units]
-    return Columns(metrics=chosen, attributes=attributes, searched=searched, units=units, notes=notes)
+    return CohortColumns(metrics=chosen, attributes=attributes, searched=searched, units=units, notes=notes)
 
 
 def _task_is_a_kind(data: Observations) -> bool:

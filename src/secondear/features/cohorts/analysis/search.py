@@ -9,7 +9,7 @@ import numpy as np
 
 from secondear.features.cohorts.analysis.attributes import LEAST_SIZE
 from secondear.features.cohorts.analysis.cells import Cells, Terms
-from secondear.features.cohorts.analysis.columns import Columns
+from secondear.features.cohorts.analysis.columns import CohortColumns
 from secondear.records.score import Metric
 from secondear.stats import contrasts
 from secondear.stats.arrays import Floats, Indexes, Mask
@@ -22,7 +22,7 @@ _TRIMMED_PERCENT = 0.5
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Search:
-    columns: Columns
+    columns: CohortColumns
     cells: Cells
     metric: Metric
     values: Floats  # NaN where there is none

@@ -26,7 +26,7 @@ _NOT_AGAIN = "no original was scored twice"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class ListeningTrial:
     clip: Clip
     family: int
     noticed: bool
@@ -69,10 +69,10 @@ class SensitivityResult:
     stored: bool = False
     warnings: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
-    _trials: Mapping[tuple[str, str, str], Sequence[Trial]] = field(default_factory=dict, repr=False)
+    _trials: Mapping[tuple[str, str, str], Sequence[ListeningTrial]] = field(default_factory=dict, repr=False)
     _families: Sequence[Family] = field(default=(), repr=False)
 
-    def examples(self, cell: Cell) -> Iterator[tuple[Trial, Clip]]:
+    def examples(self, cell: Cell) -> Iterator[tuple[ListeningTrial, Clip]]:
         """The cell's trials, each with its original."""
         for trial in self._trials[cell.defect, cell.source, cell.dimension]:
             yield from ((trial, original) for original in self._families[trial.family].originals[:1])
@@ -106,7 +106,7 @@ class Study:
             _families=self.families,
         )
 
-    def _trials(self, listener: Listener, defect: str) -> Iterator[Trial]:
+    def _trials(self, listener: Listener, defect: str) -> Iterator[ListeningTrial]:
         scores = self.opinions.scores.get(listener, {})
         for number, family in enumerate(self.families):
             before = [score for original in family.originals for score in scores.get(original, ())]
@@ -116,12 +116,14 @@ class Study:
                     and defect in DEFECTS
                     and (flagged := clip.is_flagged(defect)) is not None
                 ):
-                    yield Trial(clip=clip, family=number, noticed=flagged)
+                    yield ListeningTrial(clip=clip, family=number, noticed=flagged)
                 elif before and clip in scores:
                     pair = before[0], scores[clip][0]
-                    yield Trial(clip=clip, family=number, noticed=self._fell(listener, *pair), scores=pair)
+                    yield ListeningTrial(
+                        clip=clip, family=number, noticed=self._fell(listener, *pair), scores=pair
+                    )
 
-    def _false_alarms(self, listener: Listener, defect: str) -> Iterator[Trial]:
+    def _false_alarms(self, listener: Listener, defect: str) -> Iterator[ListeningTrial]:
         scores = self.opinions.scores.get(listener, {})
         for number, family in enumerate(self.families):
             given = [score for original in family.originals for score in scores.get(original, ())]
@@ -134,12 +136,12 @@ class Study:
                 said = [self._fell(listener, *given[:2]), self._fell(listener, *given[1::-1])]
             elif given and listener.name == "builtin":  # it gives the same sound the same score
                 said = [False]
-            yield from (Trial(clip=family.originals[0], family=number, noticed=one) for one in said)
+            yield from (ListeningTrial(clip=family.originals[0], family=number, noticed=one) for one in said)
 
     def _fell(self, listener: Listener, before: float, after: float) -> bool:
         return before - after >= self.limits.least_drop * self.opinions.scales[listener].point - TIE
 
-    def _cell(self, listener: Listener, defect: str, trials: Sequence[Trial]) -> Cell:
+    def _cell(self, listener: Listener, defect: str, trials: Sequence[ListeningTrial]) -> Cell:
         alarms = list(self._false_alarms(listener, defect))
         severities = sorted(
             {t.clip.severity for t in trials if t.clip.severity}, key=_in_order_of(SEVERITIES)
@@ -158,7 +160,9 @@ class Study:
             hears=(difference(_share(trials), _share(alarms), len(trials)).low or 0) > 0 if alarms else None,
         )
 
-    def _compared(self, cell: Cell, own: Sequence[Trial], of_people: Sequence[Trial]) -> Cell:
+    def _compared(
+        self, cell: Cell, own: Sequence[ListeningTrial], of_people: Sequence[ListeningTrial]
+    ) -> Cell:
         theirs = {trial.clip: trial for trial in of_people}
         if not (own := [trial for trial in own if trial.clip in theirs]):
             return cell
@@ -221,22 +225,22 @@ def _in_order_of(known: Iterable[str]) -> Callable[[str], tuple[int, str]]:
     return lambda name: (places.get(name, len(places)), name)
 
 
-def _counts(trials: Iterable[Trial]) -> tuple[np.ndarray, np.ndarray]:
+def _counts(trials: Iterable[ListeningTrial]) -> tuple[np.ndarray, np.ndarray]:
     """Hits and trials by original, since clips of one call are not independent."""
     families, noticed = np.array([(trial.family, trial.noticed) for trial in trials]).T
     return np.bincount(codes(families), noticed), np.bincount(codes(families)).astype(float)
 
 
-def _estimate(trials: Iterable[Trial]) -> Estimate:
+def _estimate(trials: Iterable[ListeningTrial]) -> Estimate:
     return intervals.share(*_counts(trials))
 
 
-def _share(trials: Sequence[Trial]) -> Share:
+def _share(trials: Sequence[ListeningTrial]) -> Share:
     hits, counts = _counts(trials)
     return Share(float(hits.sum() / counts.sum()), intervals.effective_n(hits, counts))
 
 
-def _mean_fall(trials: Sequence[Trial]) -> Estimate:
+def _mean_fall(trials: Sequence[ListeningTrial]) -> Estimate:
     falls: dict[int, list[float]] = {}
     for trial in trials:
         if trial.scores:

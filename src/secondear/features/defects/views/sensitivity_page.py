@@ -4,7 +4,7 @@ import base64
 from datetime import datetime
 
 from secondear.features.defects.analysis.clips import Clip
-from secondear.features.defects.analysis.sensitivity import SensitivityResult, Trial
+from secondear.features.defects.analysis.sensitivity import ListeningTrial, SensitivityResult
 from secondear.features.defects.views import sensitivity_text
 from secondear.records.progress import OnProgress
 from secondear.render import wording
@@ -83,6 +83,6 @@ def _audio(result: SensitivityResult, defect: str) -> dict[Clip, list[str]]:
     return audio
 
 
-def _caption(trial: Trial) -> str:
+def _caption(trial: ListeningTrial) -> str:
     scores = f", {trial.scores[0]:.3g} → {trial.scores[1]:.3g}" if trial.scores else ""
     return f"{', '.join(filter(None, [trial.clip.severity, trial.clip.original[:60]]))}{scores}"

@@ -23,7 +23,7 @@ _POOLED_GAP = re.compile(r"response_gap_p(\d\d)_s")
 
 
 @dataclass(frozen=True)
-class Ruling:
+class GateDecision:
     arms: Arms
     trust: Trust
 

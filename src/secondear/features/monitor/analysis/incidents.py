@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from secondear.features.monitor.analysis.streams import Signal
+from secondear.features.monitor.analysis.streams import AlertSignal
 from secondear.records.monitoring import Alert, AlertKind
 
 _EXAMPLES = 20
@@ -17,7 +17,7 @@ class Incidents:
     bad_by_signal: Mapping[str, Collection[str]] = field(default_factory=dict)  # the latest, as keys
     changed: list[Alert] = field(default_factory=list)
 
-    def take(self, kind: AlertKind, signal: Signal) -> None:
+    def take(self, kind: AlertKind, signal: AlertSignal) -> None:
         still_open = [alert for alert in self.alerts if not alert.closed_at]
         own = next((alert for alert in still_open if signal.name in alert.firing), None)
         if own and not signal.sentence:
@@ -42,7 +42,7 @@ class Incidents:
             self.changed.append(alert)
 
     def take_all(
-        self, kind: AlertKind, prefix: str, signals: Sequence[Signal], lasting: Collection[str] = ()
+        self, kind: AlertKind, prefix: str, signals: Sequence[AlertSignal], lasting: Collection[str] = ()
     ) -> None:
         """Of the signals with this prefix, these hold now, `lasting` may go on, and the rest have ended."""
         accepted = {name for one in self.alerts if one.closed_by == "person" for name in one.signals}
@@ -51,9 +51,9 @@ class Incidents:
         holding = {*lasting, *(one.name for one in signals)}
         firing = [name for one in self.alerts for name in one.firing if name.startswith(prefix)]
         for name in (name for name in firing if name not in holding):
-            self.take(kind, Signal(name=name))
+            self.take(kind, AlertSignal(name=name))
 
-    def _is_same(self, alert: Alert, kind: AlertKind, signal: Signal) -> bool:
+    def _is_same(self, alert: Alert, kind: AlertKind, signal: AlertSignal) -> bool:
         if kind == "metric" and alert.kind == "cohort":  # a lasting difference must not hide a new change
             return False
         if kind in ("judge", "traffic") or alert.kind in ("judge", "traffic"):

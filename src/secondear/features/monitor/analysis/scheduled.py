@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from statistics import median
 
 from secondear.features.cohorts.analysis.findings import Finding
-from secondear.features.monitor.analysis.streams import Signal
+from secondear.features.monitor.analysis.streams import AlertSignal
 
 TRAFFIC, COHORT = "traffic since ", "cohort "
 SEARCHES_A_MONTH = 30
@@ -19,7 +19,7 @@ def silence(
     now: datetime,
     least: timedelta,
     received: Callable[[datetime, datetime], int],
-) -> list[Signal]:
+) -> list[AlertSignal]:
     """Nights and weekends are quiet, so it is held against the same hours on earlier days."""
     earlier = [
         received(last - days, min(now - days, last))
@@ -36,7 +36,7 @@ def silence(
     sentence = (
         f"No conversation has come for {minutes:,.0f} minutes, in which {expected:,.0f} or more are usual."
     )
-    return [Signal(name=traffic_signal(last), sentence=sentence)]
+    return [AlertSignal(name=traffic_signal(last), sentence=sentence)]
 
 
 def traffic_signal(last: datetime) -> str:
@@ -48,10 +48,10 @@ def cohort_signal(found: Finding) -> str:
     return f"{COHORT}{found.metric}: {terms}"
 
 
-def broken_cohorts(findings: Sequence[Finding], false_alerts_a_month: float) -> list[Signal]:
+def broken_cohorts(findings: Sequence[Finding], false_alerts_a_month: float) -> list[AlertSignal]:
     level = SEARCH_SHARE * false_alerts_a_month / SEARCHES_A_MONTH
     return [
-        Signal(
+        AlertSignal(
             name=cohort_signal(one),
             sentence=one.sentence,
             metric=one.metric,

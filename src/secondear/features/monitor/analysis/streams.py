@@ -17,7 +17,7 @@ _DAYS_KEPT, _HOURS_KEPT, _BAD_KEPT = 30, 48, 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Signal:
+class AlertSignal:
     """Something that began or ended. With no sentence, it ended."""
 
     name: str
@@ -27,7 +27,7 @@ class Signal:
 
 
 @dataclass(kw_only=True)
-class Stream:
+class MetricStream:
     metric: str
     cohort: str | None
     lower_is_better: bool
@@ -41,7 +41,7 @@ class Stream:
     def name(self) -> str:
         return stream_name(self.metric, self.cohort)
 
-    def take(self, readings: Sequence[Reading], zone: tzinfo, false_alarms: float) -> Iterator[Signal]:
+    def take(self, readings: Sequence[Reading], zone: tzinfo, false_alarms: float) -> Iterator[AlertSignal]:
         hours = (one.at.astimezone(zone).isoformat()[:13] for one in readings)
         for hour, group in groupby(zip(hours, readings, strict=True), key=lambda pair: pair[0]):
             own = [reading for _, reading in group]
@@ -56,7 +56,7 @@ class Stream:
                     del tallies[min(tallies)]
             yield from self._test([one for one in own if one.is_random], hour[:10], false_alarms)
 
-    def _test(self, readings: Sequence[Reading], day: str, false_alarms: float) -> Iterator[Signal]:
+    def _test(self, readings: Sequence[Reading], day: str, false_alarms: float) -> Iterator[AlertSignal]:
         test = self.test
         values = np.array([one.values[self.metric] for one in readings]) * (1 if self.lower_is_better else -1)
         done = 0
@@ -68,7 +68,7 @@ class Stream:
                 self.latest_bad = [*self.latest_bad, *bad][-_BAD_KEPT:]
             if test.alarmed != was_alarmed:
                 examples = self.latest_bad[-test.run[1] :]
-                yield Signal(
+                yield AlertSignal(
                     name=self.name,
                     sentence=self._sentence() if test.alarmed else None,
                     metric=self.metric,

@@ -18,7 +18,7 @@ from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.voice import reactions
 from secondear.features.simulation.voice.circuit import Circuit
-from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.line import Desk, Line
 from secondear.features.simulation.voice.phone import Phone
@@ -47,7 +47,7 @@ class Call:
     key: str
     session: str
     phone: Phone
-    condition: Condition
+    condition: CallCondition
     agent: VoiceAgent
     caller: Caller
     persona: Persona

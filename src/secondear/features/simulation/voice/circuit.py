@@ -11,13 +11,13 @@ from secondear.audio.spans import Span
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, Activity
 from secondear.audio.utterance import Utterance
-from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.line import Line
 from secondear.features.simulation.voice.playback import Playback
 
 
 class Circuit:
-    def __init__(self, condition: Condition, chance: random.Random) -> None:
+    def __init__(self, condition: CallCondition, chance: random.Random) -> None:
         self.playback = Playback()
         self.agent_speech: list[Span] = []
         self.lags_s: list[float] = []  # of each frame, behind its time

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from secondear.audio.stream import Samples
-from secondear.audio.synthesis import Voice
+from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import CODECS, through_codec, tightened
 from secondear.audio.utterance import Utterance
 from secondear.domains.domain import read_text
@@ -27,8 +27,8 @@ _SENTENCE_GAP_S = 0.08
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Condition:
-    voice: Voice
+class CallCondition:
+    voice: SyntheticVoice
     speed: float = 1.0
     snr_db: float | None = None
     codec: str = "none"
@@ -74,7 +74,7 @@ def conditions(
     codecs: Sequence[str],
     losses: Sequence[float],
     clips: Path | None,
-) -> list[Condition]:
+) -> list[CallCondition]:
     """Every combination."""
     if not all(0.5 <= speed <= 2 for speed in speeds) or not all(0 <= loss < 1 for loss in losses):
         raise InputError("--speed must be from 0.5 to 2, and --packet-loss a share such as 0.05")
@@ -87,14 +87,14 @@ def conditions(
             f"--clips {clips} holds no clips; put each beside a .txt file of the same name, with its words"
         )
     strata = (
-        map(Voice.load, voices),
+        map(SyntheticVoice.load, voices),
         speeds or [1.0],
         map(_snr_db, noises or ["none"]),
         codecs or ["none"],
         losses or [0.0],
     )
     made = (
-        Condition(voice=voice, speed=speed, snr_db=snr_db, codec=codec, packet_loss=loss, clips=recorded)
+        CallCondition(voice=voice, speed=speed, snr_db=snr_db, codec=codec, packet_loss=loss, clips=recorded)
         for voice, speed, snr_db, codec, loss in product(*strata)
     )
     return list({one.fingerprint: one for one in made}.values())
@@ -121,7 +121,7 @@ def _words(text: str) -> str:
 
 
 @lru_cache(maxsize=512)
-def _sentence(condition: Condition, text: str, rate_hz: int) -> Samples:
+def _sentence(condition: CallCondition, text: str, rate_hz: int) -> Samples:
     clip = condition.clips.get(_words(text))
     # Numbers of four digits or more are read digit by digit, as callers give them.
     spelled = re.sub(r"(?<![$.,\d])\d{4,}\b(?![.,]\d)", lambda number: " ".join(number[0]), text)
@@ -131,7 +131,7 @@ def _sentence(condition: Condition, text: str, rate_hz: int) -> Samples:
 
 
 @lru_cache(maxsize=64)
-def _noise(condition: Condition, rate_hz: int) -> Samples:
+def _noise(condition: CallCondition, rate_hz: int) -> Samples:
     spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=_NOISE_S * rate_hz))
     pink = np.fft.irfft(spectrum / np.sqrt(np.maximum(np.arange(len(spectrum)) / _NOISE_S, 100)))
     snr_db = _HISS_SNR_DB if condition.snr_db is None else condition.snr_db

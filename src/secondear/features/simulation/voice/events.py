@@ -47,7 +47,7 @@ class EventPlan:
 
 
 @dataclass(frozen=True)
-class Event:
+class PlannedEvent:
     kind: str
     span_s: Span
     queued_until_s: float = 0.0  # the agent's audio, as the event began

@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from secondear.audio.stream import Samples
-from secondear.audio.synthesis import Voice
+from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, Activity, from_mulaw, levels, tightened, to_mulaw
 from secondear.records.errors import InputError
 
@@ -84,7 +84,9 @@ class _Answering:
         await self._socket.send(json.dumps({"event": event, "streamSid": self._stream, **content}))
 
 
-async def answer_calls(port: int, usual: Manner, voice: Voice, on_listening: Callable[[str], None]) -> None:
+async def answer_calls(
+    port: int, usual: Manner, voice: SyntheticVoice, on_listening: Callable[[str], None]
+) -> None:
     """On loopback, for ever. A call's URL may set its own manner, as in /?latency=1.5&yield_after=inf."""
     lines = [tightened(voice.speak(line).at(MULAW_HZ)).samples for line in _LINES]
 

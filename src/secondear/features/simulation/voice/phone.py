@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from secondear.audio.transcribe import Transcriber
-from secondear.features.simulation.voice.conditions import Condition
+from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.events import EventPlan
 from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Calls
@@ -26,7 +26,7 @@ def _give_way() -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Phone:
-    conditions: Sequence[Condition]
+    conditions: Sequence[CallCondition]
     events: EventPlan
     ears: Transcriber | None
     settings: Calls

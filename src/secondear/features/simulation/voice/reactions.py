@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from secondear.audio.spans import Span, joined
-from secondear.features.simulation.voice.events import OVER_THE_AGENT, Event
+from secondear.features.simulation.voice.events import OVER_THE_AGENT, PlannedEvent
 from secondear.features.simulation.voice.playback import Playback
 from secondear.records.fingerprint import fingerprint
 from secondear.records.planned import PLANNED, REACTIONS, THINKING
@@ -20,7 +20,7 @@ _LAST_SOUND_S, _ABRUPT_SHARE = 0.01, 0.5
 
 
 def assessment(
-    events: Sequence[Event], agent_speech: Sequence[Span], playback: Playback, end_s: float, key: str
+    events: Sequence[PlannedEvent], agent_speech: Sequence[Span], playback: Playback, end_s: float, key: str
 ) -> Assessment:
     turns = joined(agent_speech, _STOPPED_S)
     moments = [
@@ -52,7 +52,7 @@ def assessment(
     )
 
 
-def _reaction(event: Event, turns: Sequence[Span], playback: Playback) -> Iterator[tuple[str, float]]:
+def _reaction(event: PlannedEvent, turns: Sequence[Span], playback: Playback) -> Iterator[tuple[str, float]]:
     """Nothing, where the agent's turn was ending anyway."""
     start_s, end_s = event.span_s
     turn = next((one for one in turns if one[0] <= start_s < one[1]), None)

@@ -14,8 +14,8 @@ from secondear.features.simulation.callers import Caller, spoken
 from secondear.features.simulation.endings import Ended
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.voice.circuit import Circuit
-from secondear.features.simulation.voice.conditions import Condition
-from secondear.features.simulation.voice.events import OVER_THE_AGENT, Event, corrected
+from secondear.features.simulation.voice.conditions import CallCondition
+from secondear.features.simulation.voice.events import OVER_THE_AGENT, PlannedEvent, corrected
 from secondear.features.simulation.voice.line import Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.records.conversation import Role, Turn
@@ -40,7 +40,7 @@ class _Interjection:
 @dataclass(kw_only=True)
 class Talk:
     phone: Phone
-    condition: Condition
+    condition: CallCondition
     circuit: Circuit
     line: Line
     caller: Caller
@@ -48,7 +48,7 @@ class Talk:
     chance: random.Random
     most_turns: int
     turns: list[Turn]
-    events: list[Event] = field(default_factory=list)
+    events: list[PlannedEvent] = field(default_factory=list)
     _heard_until_s: float = 0.0
     _asides: set[int] = field(default_factory=set)  # the turns that were no part of the exchange
 
@@ -140,7 +140,7 @@ class Talk:
             if is_mid_turn():
                 queued_until_s = circuit.playback.end_s
                 span_s = circuit.say(over.sound, self.line.rate_hz)
-                self.events.append(Event(over.kind, span_s, queued_until_s))
+                self.events.append(PlannedEvent(over.kind, span_s, queued_until_s))
                 await self._add_aside(over.text, span_s)
                 if over.kind == "barge_in":
                     await self._hear_reply(None)
@@ -150,9 +150,9 @@ class Talk:
 
     async def _fall_silent(self) -> None:
         circuit, from_s = self.circuit, self.circuit.sent_s
-        self.events.append(Event("silence", (from_s, from_s + self.phone.settings.silence_s)))
+        self.events.append(PlannedEvent("silence", (from_s, from_s + self.phone.settings.silence_s)))
         await self._listen(self.phone.settings.silence_s, None)
-        self.events[-1] = Event(
+        self.events[-1] = PlannedEvent(
             "silence", (from_s, min(circuit.sent_s, from_s + self.phone.settings.silence_s))
         )
 
@@ -168,7 +168,7 @@ class Talk:
             else [words]
         )
         sounds = [await self._sound(" ".join(half)) for half in halves]
-        self.events.append(Event(THINKING, (from_s, circuit.sent_s)))
+        self.events.append(PlannedEvent(THINKING, (from_s, circuit.sent_s)))
         if circuit.agent_last_s > self._heard_until_s:  # it began again, so speaking now would be a barge-in
             await self._listen(0, None)
         start_s, end_s = circuit.say(sounds[0], self.line.rate_hz)
@@ -178,10 +178,10 @@ class Talk:
                 self.line.rate_hz,
             )
             resumed_s, last_s = circuit.say(sound, self.line.rate_hz)
-            self.events.append(Event("pause", (end_s, resumed_s)))
+            self.events.append(PlannedEvent("pause", (end_s, resumed_s)))
             end_s = last_s
         if text != said.text:
-            self.events.append(Event("correction", (start_s, end_s)))
+            self.events.append(PlannedEvent("correction", (start_s, end_s)))
         if text:
             self.turns.append(_timed("caller", text, (start_s, end_s)))
         await self._until(lambda: circuit.sent_s >= end_s + (_BEFORE_HANGING_UP_S if said.hangs_up else 0))

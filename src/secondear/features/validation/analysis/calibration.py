@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondear.features.validation.analysis.evidence import SHARE, Evidence
-from secondear.features.validation.analysis.questions import Judged, Question, calibrated
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question, calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.records.calibration import Calibration, Curve, DimensionMap
 from secondear.records.estimate import Estimate
@@ -114,7 +114,7 @@ def gains(
     return sorted(results, key=lambda result: (result.judge, result.dimension))
 
 
-def _curve(question: Question, judged: Judged, items: Indexes) -> Curve:
+def _curve(question: Question, judged: JudgeAnswers, items: Indexes) -> Curve:
     panel, scores = question.panel, judged.raw[question.places[items]]
     # A mean of more people is surer, but the item's own quirks remain: so the root, not the count.
     weights = np.sqrt(panel.sizes[items])

@@ -13,8 +13,8 @@ from secondear.features.validation.analysis.evidence import (
     SHARE,
     Evidence,
 )
-from secondear.features.validation.analysis.findings import Disagreement, Grid
-from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.findings import Disagreement, ScoreGrid
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
 from secondear.stats.arrays import TIE, Floats, Indexes
@@ -78,7 +78,7 @@ def within_one_person(evidence: Evidence) -> Estimate:
 
 
 def disagreements(
-    evidence: Evidence, question: Question, judged: Judged, ids: pl.Series
+    evidence: Evidence, question: Question, judged: JudgeAnswers, ids: pl.Series
 ) -> list[Disagreement]:
     """The largest first: in points, or in ranks where the scales differ."""
     panel, items = evidence.panel, np.flatnonzero(evidence.judged)
@@ -103,14 +103,14 @@ def disagreements(
     return found
 
 
-def grid(evidence: Evidence, judged: Judged) -> Grid:
+def grid(evidence: Evidence, judged: JudgeAnswers) -> ScoreGrid:
     panel, items, scale = evidence.panel, evidence.judged, evidence.scale
     scores, own_scale = evidence.scores[items], scale if evidence.same_scale else judged.scale
     judge_bins, own = _binned(scores, own_scale, by_point=evidence.same_scale or not (scores % 1).any())
     human_bins, theirs = _binned(panel.means[items], scale)
     counts = np.bincount(own * len(human_bins) + theirs, minlength=len(judge_bins) * len(human_bins))
     ratings = panel.value[items[panel.item]] if items.any() else panel.value
-    return Grid(
+    return ScoreGrid(
         judge_bins=judge_bins,
         human_bins=human_bins,
         items=counts.reshape(len(judge_bins), -1).tolist(),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from secondear.features.validation.analysis.evidence import NO_ITEMS, OTHER_SCALE
-from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.features.validation.analysis.strata import groups
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
@@ -74,7 +74,7 @@ def corrected_means(
 
 
 def _corrected(
-    question: Question, judged: Judged, items: Mask, rated: Floats, chances: Floats, reach: float
+    question: Question, judged: JudgeAnswers, items: Mask, rated: Floats, chances: Floats, reach: float
 ) -> Corrected:
     scale, used = question.scale, items & ~np.isnan(rated + chances)
     n, scores = int(used.sum()), judged.scores[items]

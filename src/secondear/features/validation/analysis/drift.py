@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secondear.features.validation.analysis.evidence import NO_SPREAD
-from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats
@@ -28,7 +28,7 @@ class Drift:
 
 
 def drift(
-    question: Question, judged: Judged, fresh: Floats, resampling: Resampling, dimensions: int
+    question: Question, judged: JudgeAnswers, fresh: Floats, resampling: Resampling, dimensions: int
 ) -> Drift:
     """A judge never repeats itself exactly, so a move must be both beyond chance and large enough to matter.
 

@@ -9,7 +9,7 @@ from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
 from secondear.stats.arrays import TIE, Floats, Mask
 from secondear.stats.bootstrap import Bootstrap, Draws, Means
-from secondear.stats.panel import LEAST_SHARED, LikeForLike, Panel
+from secondear.stats.panel import LEAST_SHARED, LikeForLike, RatingPanel
 from secondear.stats.ranks import Spearman
 
 CORRELATION = (-1.0, 1.0)
@@ -22,7 +22,7 @@ NO_SPREAD = "the scores do not vary"
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Evidence:
-    panel: Panel
+    panel: RatingPanel
     scale: Scale
     scores: Floats  # the judge's, for each of the panel's items
     held_out: Floats

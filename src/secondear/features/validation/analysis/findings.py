@@ -45,7 +45,7 @@ class Disagreement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class ScoreGrid:
     """Counts of scores in bins, lowest first."""
 
     judge_bins: list[str]
@@ -55,7 +55,7 @@ class Grid:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(Agreement):
+class JudgeValidation(Agreement):
     judge: str | None  # None where only people rated
     dimension: str
     human_dimension: str
@@ -75,7 +75,7 @@ class Result(Agreement):
     strata: list[Stratum]
     warnings: list[str]
     disagreements: list[Disagreement]
-    grid: Grid
+    grid: ScoreGrid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +104,7 @@ class Comparison:
 class ValidationResult:
     VIEW: ClassVar[View] = View("validation", "validation.html", "views.wording")
 
-    results: list[Result]
+    results: list[JudgeValidation]
     raters: list[Rater]
     comparisons: list[Comparison]
     warnings: list[str]

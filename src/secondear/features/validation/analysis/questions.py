@@ -13,11 +13,11 @@ from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
 from secondear.records.selection import field_name
 from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, codes
-from secondear.stats.panel import Panel
+from secondear.stats.panel import RatingPanel
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Judged:
+class JudgeAnswers:
     """One judge's answers, with a place for every item. NaN stands for none."""
 
     judge: str | None
@@ -35,10 +35,10 @@ class Judged:
 class Question:
     dimension: str
     scale: Scale
-    panel: Panel
+    panel: RatingPanel
     places: Indexes  # of the panel's items among all items
     people: Sequence[str]
-    judges: Sequence[Judged]
+    judges: Sequence[JudgeAnswers]
     reworded: int = 0  # ratings that were left out, since they answered another wording
 
 
@@ -129,19 +129,21 @@ class Questions:
         return Question(
             dimension=dimension,
             scale=scale,
-            panel=Panel(item=codes(item), person=person, value=rows["score"].to_numpy(), people=len(people)),
+            panel=RatingPanel(
+                item=codes(item), person=person, value=rows["score"].to_numpy(), people=len(people)
+            ),
             places=np.unique(item),
             people=people.to_list(),
             judges=[self._judged(judge, own, scale) for judge, own in judges]
             or [
-                Judged(
+                JudgeAnswers(
                     judge=None, dimension=dimension, scale=scale, raw=nobody, scores=nobody, held_out=nobody
                 )
             ],
             reworded=reworded,
         )
 
-    def _judged(self, judge: str, dimension: str, people: Scale) -> Judged:
+    def _judged(self, judge: str, dimension: str, people: Scale) -> JudgeAnswers:
         rows = self._judges[judge, dimension]
         stated = _stated(self._pairing.judge_scales, dimension) or self._ratings.scales.get(
             (judge, dimension)
@@ -162,7 +164,7 @@ class Questions:
                 f"{judge} scores {dimension} from {scale} and people from {people}, so only ranks can be "
                 "compared until it is calibrated." + " --judge-scale sets its scale." * (not stated)
             )
-        return Judged(
+        return JudgeAnswers(
             judge=judge,
             dimension=dimension,
             fingerprint=self._ratings.fingerprints.get((judge, dimension)),
@@ -191,7 +193,7 @@ class Questions:
 def with_calibrated(question: Question, calibrations: Sequence[Calibration], keys: pl.Series) -> Question:
     """Each judge, followed by its calibrated form if it has one for this question."""
 
-    def forms(judged: Judged) -> Iterator[Judged]:
+    def forms(judged: JudgeAnswers) -> Iterator[JudgeAnswers]:
         yield judged
         for calibration in calibrations:
             mapped = calibration.maps.get(judged.dimension)
@@ -206,7 +208,9 @@ def with_calibrated(question: Question, calibrations: Sequence[Calibration], key
     return replace(question, judges=[form for judged in question.judges for form in forms(judged)])
 
 
-def calibrated(judged: Judged, mapped: DimensionMap, question: Question, keys: pl.Series) -> Judged:
+def calibrated(
+    judged: JudgeAnswers, mapped: DimensionMap, question: Question, keys: pl.Series
+) -> JudgeAnswers:
     scores = mapped.curve(judged.raw)
     held_out = scores.copy()
     folds = np.array([mapped.fold_of_item.get(key, -1) for key in keys])

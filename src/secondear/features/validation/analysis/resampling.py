@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from secondear.features.validation.analysis.evidence import Evidence
-from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings
 from secondear.stats.arrays import Mask, codes
@@ -43,7 +43,7 @@ class Resampling:
         own = np.where(group > 0, group, -1 - np.arange(len(places)))  # an item with no value stands alone
         return Bootstrap(codes(own), self.resamples, self.seed, self.cluster.name)
 
-    def evidence(self, question: Question, judged: Judged, items: Mask | None = None) -> Evidence:
+    def evidence(self, question: Question, judged: JudgeAnswers, items: Mask | None = None) -> Evidence:
         places = question.places if items is None else question.places[items]
         return Evidence(
             panel=question.panel if items is None else question.panel.of(items),

@@ -13,12 +13,12 @@ from secondear.features.validation.analysis.evidence import NO_ITEMS, NO_SPREAD,
 from secondear.features.validation.analysis.findings import (
     Agreement,
     Comparison,
-    Result,
+    JudgeValidation,
     Stratum,
     ValidationResult,
 )
 from secondear.features.validation.analysis.people import PeopleFigures, people_figures, raters
-from secondear.features.validation.analysis.questions import Judged, Question
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.ruling import Ruling, rule, shown_failure
 from secondear.records.estimate import Estimate
@@ -59,13 +59,13 @@ class Validator:
         found.results.sort(key=lambda result: (result.judge or "", result.dimension))
         return found
 
-    def _result(self, question: Question, judged: Judged, people: PeopleFigures) -> Result:
+    def _result(self, question: Question, judged: JudgeAnswers, people: PeopleFigures) -> JudgeValidation:
         evidence = self.resampling.evidence(question, judged)
         ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits)
         trusted = ruling.verdict == "trusted"
         groups = list(self._strata(question, judged, evidence, unasked=trusted))
         figures: dict[str, Any] = vars(_agreement(evidence, ruling)) | context.pair_agreement(evidence)
-        return Result(
+        return JudgeValidation(
             **figures,
             judge=judged.judge,
             dimension=judged.dimension,
@@ -92,7 +92,7 @@ class Validator:
             grid=context.grid(evidence, judged),
         )
 
-    def _without_scores(self, question: Question, judged: Judged, evidence: Evidence) -> Ruling | None:
+    def _without_scores(self, question: Question, judged: JudgeAnswers, evidence: Evidence) -> Ruling | None:
         """Causes of too little evidence that rating more would not mend."""
         if judged.judge is None:
             step = 'Name the judge with --judge NAME, or add a "kind" column that says "judge".'
@@ -112,7 +112,7 @@ class Validator:
         return None
 
     def _strata(
-        self, question: Question, judged: Judged, whole: Evidence, unasked: bool
+        self, question: Question, judged: JudgeAnswers, whole: Evidence, unasked: bool
     ) -> Iterator[Stratum]:
         places = question.places
         columns = {
@@ -142,7 +142,7 @@ class Validator:
         enough = {language for language, count in counts if count >= _LEAST_FOR_A_LANGUAGE}
         return tuple(sorted(enough - set(strata.languages_of(failing)))) if len(stated) else None
 
-    def _compared(self, question: Question, first: Judged, second: Judged) -> Comparison:
+    def _compared(self, question: Question, first: JudgeAnswers, second: JudgeAnswers) -> Comparison:
         both = ~np.isnan((first.scores + second.scores)[question.places])
         one, other = (
             self.resampling.lighter().evidence(question, judged, both) for judged in (first, second)

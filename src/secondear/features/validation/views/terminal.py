@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from secondear.features.validation.analysis.calibration import CalibrationResult
 from secondear.features.validation.analysis.corrected import EstimateResult
-from secondear.features.validation.analysis.findings import Agreement, Result, ValidationResult
+from secondear.features.validation.analysis.findings import Agreement, JudgeValidation, ValidationResult
 from secondear.features.validation.views import wording as rating_wording
 from secondear.records.verdict import Standing
 from secondear.render import numbers
@@ -66,7 +66,7 @@ def _cells(found: Agreement) -> Sequence[RenderableType]:
     )
 
 
-def _explained(result: Result, details: bool) -> Iterator[RenderableType]:
+def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableType]:
     yield text(f"{result.dimension}: ", "bold") + text(result.reason)
     yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
     if result.verdict == "trusted" and result.languages is not None:
@@ -91,7 +91,7 @@ def _explained(result: Result, details: bool) -> Iterator[RenderableType]:
     yield figures
 
 
-def _next_steps(results: Sequence[Result]) -> Iterator[RenderableType]:
+def _next_steps(results: Sequence[JudgeValidation]) -> Iterator[RenderableType]:
     for step in dict.fromkeys(result.next_step for result in results):
         dimensions = ", ".join(result.dimension for result in results if result.next_step == step)
         yield text(f"Next, for {dimensions}: " if len(results) > 1 else "Next: ", "cyan") + text(step)

@@ -18,7 +18,7 @@ _CHECKED_AT_ONCE = 1
 
 
 @dataclass
-class Doorway:
+class BatchWriter:
     intake: Intake
     is_backed_up: bool = False  # the queue is at its limit
     _requests: int = 0

@@ -3,13 +3,13 @@
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select
 
-from secondear.records.routing import Ear
+from secondear.records.routing import DefectSensitivity
 from secondear.store.schema import ears
 
-_RECORD = TypeAdapter(Ear)
+_RECORD = TypeAdapter(DefectSensitivity)
 
 
-def save(db: Connection, ear: Ear) -> None:
+def save(db: Connection, ear: DefectSensitivity) -> None:
     remove(db, ear.fingerprint)
     db.execute(
         insert(ears).values(fingerprint=ear.fingerprint, content=_RECORD.dump_python(ear, mode="json"))
@@ -20,5 +20,5 @@ def remove(db: Connection, fingerprint: str) -> None:
     db.execute(delete(ears).where(ears.c.fingerprint == fingerprint))
 
 
-def by_fingerprint(db: Connection) -> dict[str, Ear]:
+def by_fingerprint(db: Connection) -> dict[str, DefectSensitivity]:
     return {row.fingerprint: _RECORD.validate_python(row.content) for row in db.execute(select(ears))}
