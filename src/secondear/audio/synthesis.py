@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from secondear.audio.networks import fetched, network_in
+from secondear.audio.model_files import fetch_files
+from secondear.audio.networks import network_in
 from secondear.audio.spans import runs
 from secondear.audio.telephony import levels
 from secondear.audio.utterance import Utterance
@@ -41,11 +42,8 @@ class SyntheticVoice:
                 "FILE.onnx.json beside it"
             )
         stem = "/".join([parts[2], parts[1], parts[3], parts[4], name])
-        return cls(
-            fetched(
-                "rhasspy/piper-voices", [f"{stem}.onnx", f"{stem}.onnx.json"], f'voice "{name}"', "--voice"
-            )[0]
-        )
+        files = [f"{stem}.onnx", f"{stem}.onnx.json"]
+        return cls(fetch_files("rhasspy/piper-voices", files, f'voice "{name}"', "--voice")[0])
 
     @property
     def name(self) -> str:

@@ -1,6 +1,5 @@
 """Each speaker's words, with their times, from Whisper."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import soxr
 
+from secondear.audio.model_files import fetch_model
 from secondear.audio.recording import Recording, Window
 from secondear.audio.spans import Span, joined
 from secondear.audio.utterance import Utterance
@@ -26,8 +26,6 @@ _RATE_HZ = 16000
 _BATCH_S = 28  # Whisper hears 30 s at a time, and costs the same for less
 _MARGIN_S = 0.2
 _TURN_PAUSE_S = 0.8
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,18 +137,21 @@ def _model(folder: str) -> Any:
 
 def _download(name: str) -> Path:
     download_model = _faster_whisper().download_model
-    try:
-        if ((folder := Path(download_model(name, local_files_only=True))) / "model.bin").is_file():
-            return folder
-    except ValueError:
-        raise InputError(f'--transcribe-model "{name}" is no folder, Whisper size or hub name') from None
-    except OSError:
-        pass
-    log.warning('Downloading the Whisper model "%s" from huggingface.co, once. No audio is sent.', name)
-    try:
-        return Path(download_model(name))
-    except Exception as error:  # the hub's client raises many kinds
-        raise InputError(
-            f'The Whisper model "{name}" could not be downloaded ({str(error).splitlines()[0]}); '
-            "check the name and the network, or give a folder with --transcribe-model"
-        ) from error
+
+    def load(*, local_files_only: bool) -> Path:
+        if not local_files_only:
+            return Path(download_model(name))
+        try:
+            folder = Path(download_model(name, local_files_only=True))
+        except ValueError:
+            raise InputError(f'--transcribe-model "{name}" is no folder, Whisper size or hub name') from None
+        if not (folder / "model.bin").is_file():  # an earlier download was interrupted
+            raise FileNotFoundError(folder / "model.bin")
+        return folder
+
+    return fetch_model(
+        load,
+        notice=f'Downloading the Whisper model "{name}" from huggingface.co, once. No audio is sent.',
+        failure=f'The Whisper model "{name}" could not be downloaded',
+        advice="check the name and the network, or give a folder with --transcribe-model",
+    )

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from secondear.audio.networks import already_fetched, fetched, network_in
+from secondear.audio.model_files import cached_files, fetch_files
+from secondear.audio.networks import network_in
 from secondear.records.errors import InputError
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -44,5 +45,7 @@ def embedder(name: str | None, option: str = "--topic-model") -> Embedder | None
         if missing := [file for file in _FILES if not Path(name, file).is_file()]:
             raise InputError(f"{name} has no {missing[0]}; give a sentence model in ONNX form")
         return Embedder(*(Path(name, file) for file in _FILES))
-    files = fetched(name, _FILES, f'text model "{name}"', option) if name else already_fetched(MODEL, _FILES)
+    if name:
+        return Embedder(*fetch_files(name, _FILES, f'text model "{name}"', option))
+    files = cached_files(MODEL, _FILES)
     return Embedder(*files) if files else None

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import soxr
 
-from secondear.audio.networks import fetched, network_in
+from secondear.audio.model_files import fetch_files
+from secondear.audio.networks import network_in
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined, overlap_s, runs
 from secondear.records.errors import InputError
@@ -25,7 +26,8 @@ _SHORTEST_S = 0.15
 def overlap_model(file: str | None) -> Path:
     """The model's file, downloaded on first use unless one is given."""
     if file is None:
-        return fetched(_REPOSITORY, [_FILE], "segmentation model (6 MB)", "the setting separation_model")[0]
+        what = "segmentation model (6 MB)"
+        return fetch_files(_REPOSITORY, [_FILE], what, "the setting separation_model")[0]
     if not Path(file).is_file():
         raise InputError(f'separation_model: there is no file "{file}"')
     return Path(file).absolute()

@@ -1,6 +1,5 @@
 """A small open language model with a LoRA adapter. It needs the `finetune` extra."""
 
-import logging
 import os
 import shutil
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from secondear.audio.model_files import fetch_model
 from secondear.records.errors import InputError
 from secondear.records.labels import Target
 from secondear.records.progress import OnProgress, Progress
@@ -22,8 +22,6 @@ from secondear.stats.arrays import Floats
 BASE_MODEL = "Qwen/Qwen3-0.6B"
 ADAPTER = "adapter"
 _RANK, _LEARNING_RATE, _EXAMPLES_A_STEP = 16, 3e-4, 4
-
-log = logging.getLogger(__name__)
 
 
 def require_libraries() -> None:
@@ -125,27 +123,26 @@ def _tuned(base_model: str, adapter: Path, written_ns: int) -> tuple[Any, Any]:
 
 
 def _base(name: str) -> tuple[Any, Any]:
-    """The hub is asked only for a model that is not here yet."""
+    """Loads a base model and its tokenizer. It asks the hub only for a model that is not here yet."""
     import torch
     import transformers
 
-    def load(**where: bool) -> tuple[Any, Any]:
+    def load(*, local_files_only: bool) -> tuple[Any, Any]:
         on_gpu = torch.cuda.is_available()
         model = transformers.AutoModelForCausalLM.from_pretrained(
-            name, use_safetensors=True, dtype="auto" if on_gpu else torch.float32, **where
+            name,
+            use_safetensors=True,
+            dtype="auto" if on_gpu else torch.float32,
+            local_files_only=local_files_only,
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=local_files_only)
         return model.to("cuda" if on_gpu else "cpu"), tokenizer
 
     transformers.logging.disable_progress_bar()
-    try:
-        return load(local_files_only=True)
-    except (OSError, ValueError):
-        log.warning("Downloading %s from huggingface.co, once. None of your data is sent.", name)
-    try:
-        return load()
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{name} could not be loaded ({str(error).splitlines()[0]}); give a hub name or a folder with "
-            "--base-model"
-        ) from error
+    return fetch_model(
+        load,
+        notice=f"Downloading {name} from huggingface.co, once. None of your data is sent.",
+        failure=f"{name} could not be loaded",
+        advice="give a hub name or a folder with --base-model",
+        errors=(OSError, ValueError),
+    )
