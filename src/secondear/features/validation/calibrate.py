@@ -30,7 +30,8 @@ def calibrate(
     if remove:
         return _removed(Workspace(options.get("workspace")), as_list(options.get("judge", ())))
     rated = load(sources, [cluster] if cluster else [], **options)
-    space, resampling = rated.workspace, Resampling.of(rated.ratings, resamples, seed, cluster)
+    space = rated.workspace
+    resampling = Resampling.of(rated.ratings, resamples, seed, cluster)
     fitted, refusals = fit(rated.questions, rated.ratings, resampling, space.settings.validation.least_items)
     if not fitted:
         raise InputError(" ".join(refusals[:3]) or "No score is a judge's; name one with --judge NAME.")
@@ -52,9 +53,15 @@ def calibrate(
 def _removed(space: Workspace, judges: Sequence[str]) -> CalibrationResult:
     space.require_conversations()
     names = {name.removesuffix(CALIBRATED) for name in judges}
-    found = [c for c in space.calibrations if not names or names & {c.judge, c.judge.rpartition("/")[0]}]
-    if not found:
+    matching = [
+        calibration
+        for calibration in space.calibrations
+        if not names or names & {calibration.judge, calibration.judge.rpartition("/")[0]}
+    ]
+    if not matching:
         raise InputError("There is no such calibration to remove.")
     with space.database.writing() as db:
-        calibrations.remove(db, [calibration.base_fingerprint for calibration in found])
-    return CalibrationResult(results=[], judges=[], warnings=[f"Removed {c.source.name}." for c in found])
+        calibrations.remove(db, [calibration.base_fingerprint for calibration in matching])
+    return CalibrationResult(
+        results=[], judges=[], warnings=[f"Removed {calibration.source.name}." for calibration in matching]
+    )

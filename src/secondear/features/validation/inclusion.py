@@ -21,22 +21,31 @@ def with_designs(space: Workspace, ratings: Ratings) -> Ratings:
     with space.database.reading() as db:
         for round in rounds.every(db).values():
             keys = {
-                i.id: i.conversation
-                for i in rounds.items(db, round.number)
-                if i.purpose in ("drawn", "flagged")
+                item.id: item.conversation
+                for item in rounds.items(db, round.number)
+                if item.purpose in ("drawn", "flagged")
             }
-            assigned = [one for one in rounds.assigned(db, round=round.number) if one.item in keys]
+            assigned = [
+                assignment
+                for assignment in rounds.assigned(db, round=round.number)
+                if assignment.item in keys
+            ]
             frame = samples.named(db, samples.of_round(round.number))
             for name in (dimension.name for dimension in round.rubric.dimensions):
-                if not (answered := {one.item for one in assigned if name in one.response.answers}):
+                if not (
+                    answered := {
+                        assignment.item for assignment in assigned if name in assignment.response.answers
+                    }
+                ):
                     continue
-                reached = {
-                    keys[item]: chance for item, chance in _reached(assigned, name).items() if round.raters
-                }
+                reached = {}
+                if round.raters:
+                    reached = {keys[item]: chance for item, chance in _reached(assigned, name).items()}
                 in_rounds[name].update(keys.values())
                 drawable[name].update(frame)
                 unbegun[name] += sum(not chance for chance in reached.values())
-                for key, chance in (frame or dict.fromkeys(keys.values(), 1.0)).items():
+                draw_chances = frame if frame else dict.fromkeys(keys.values(), 1.0)
+                for key, chance in draw_chances.items():
                     chances[name][key].append(chance * reached.get(key, len(answered) / len(keys)))
     designs = {
         name: Design(
@@ -52,10 +61,13 @@ def with_designs(space: Workspace, ratings: Ratings) -> Ratings:
 
 
 def _reached(assigned: Sequence[Assignment], dimension: str) -> dict[str, float]:
-    """Each item's chance of having been rated yet. A rater who is half done has taken a random half."""
-    totals = Counter(one.rater for one in assigned)
-    done = Counter(one.rater for one in assigned if dimension in one.response.answers)
+    """Returns each item's chance of having been rated so far.
+
+    A rater who is half done counts as having rated a random half.
+    """
+    totals = Counter(assignment.rater for assignment in assigned)
+    done = Counter(assignment.rater for assignment in assigned if dimension in assignment.response.answers)
     shares = defaultdict(list)
-    for one in assigned:
-        shares[one.item].append(done[one.rater] / totals[one.rater])
-    return {item: at_least_once(own) for item, own in shares.items()}
+    for assignment in assigned:
+        shares[assignment.item].append(done[assignment.rater] / totals[assignment.rater])
+    return {item: at_least_once(rater_shares) for item, rater_shares in shares.items()}

@@ -59,22 +59,22 @@ def load(
     with_unrated: bool = False,
     **options: Unpack[RatingOptions],
 ) -> Rated:
-    """`attributes` are columns that must not be taken for scores."""
+    """Reads the ratings and sorts them into questions. `attributes` are columns that hold no scores."""
     check_names(options, RatingOptions.__annotations__)
-    space, paths = Workspace(options.get("workspace")), as_paths(sources)
+    space = Workspace(options.get("workspace"))
+    paths = as_paths(sources)
     selection = selection_of(space, options)
     judges = [name.removesuffix(CALIBRATED) for name in as_list(options.get("judge", ()))]
-    matches, served = as_pairs(options.get("match", ()), "--match", "JUDGE_DIMENSION=HUMAN_DIMENSION"), {}
+    matches = as_pairs(options.get("match", ()), "--match", "JUDGE_DIMENSION=HUMAN_DIMENSION")
+    served = {}
     if paths:
         ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
     else:
         stored = stored_ratings(
             space, selected(_conversations(space, with_unrated), selection, with_planted=True)
         )
-        ratings, served = (
-            with_designs(space, stored.ratings) if with_unrated else stored.ratings,
-            stored.served_models,
-        )
+        ratings = with_designs(space, stored.ratings) if with_unrated else stored.ratings
+        served = stored.served_models
         matches = _remembered_matches(space, ratings) | matches
     ratings = _without(ratings, as_list(options.get("without_rater", ())))
     judges = [name for given in judges for name in _raters_named(given, ratings, "--judge")]
@@ -133,7 +133,7 @@ def read_sheets(
 
 
 def parse_scales(given: Sequence[str] | str, option: str) -> dict[str | None, Scale]:
-    """Each is LOW-HIGH for every dimension, or DIMENSION=LOW-HIGH."""
+    """Parses scales given as DIMENSION=LOW-HIGH, or as LOW-HIGH for every dimension (the key None)."""
     parts = (text.rpartition("=") for text in as_list(given))
     return {name.strip() or None: Scale.parse(scale, option) for name, _, scale in parts}
 
@@ -148,12 +148,13 @@ def _conversations(space: Workspace, with_unrated: bool) -> Iterable[ScoredConve
 
 
 def _remembered_matches(space: Workspace, ratings: Ratings) -> dict[str, str]:
-    theirs, own = (set(ratings.rows.filter(is_judge=kind)["dimension"]) for kind in (False, True))
+    rated = set(ratings.rows.filter(is_judge=False)["dimension"])
+    judged = set(ratings.rows.filter(is_judge=True)["dimension"])
     pairs = [(name, m.human_dimension) for c in space.calibrations for name, m in c.maps.items()]
     pairs += [
         (verdict.dimension, verdict.human_dimension) for verdict in reversed(space.verdicts().newest_first)
     ]
-    return {name: other for name, other in pairs if name in own - theirs and other in theirs}
+    return {name: other for name, other in pairs if name in judged - rated and other in rated}
 
 
 def _without(ratings: Ratings, raters: Sequence[str]) -> Ratings:
@@ -162,9 +163,9 @@ def _without(ratings: Ratings, raters: Sequence[str]) -> Ratings:
 
 
 def _raters_named(given: str, ratings: Ratings, option: str) -> list[str]:
-    """A model's name stands for that model on any rubric."""
+    """Returns the raters that `given` names. A model's name stands for that model on any rubric."""
     known = ratings.rows["rater"].unique().sort().to_list()
     for spelling in (str, normal_name, lambda name: name.rpartition("/")[0] or name):
-        if found := [name for name in known if spelling(name) in (given, normal_name(given))]:
-            return found
+        if matching := [name for name in known if spelling(name) in (given, normal_name(given))]:
+            return matching
     raise InputError(f'{option}: "{given}" gave no scores; use one of {", ".join(known[:40])}')

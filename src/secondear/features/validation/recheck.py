@@ -65,10 +65,11 @@ def recheck(
         fresh = [_taken_out(space, keys, model_judge, repeat) for model_judge in judges]
     result = RecheckResult(failed=judging.failed)
     for model_judge, passes in zip(judges, fresh, strict=True):
-        found = _compared(space, model_judge, passes, seed)
-        result.results.extend(found)
-        result.stale.extend([model_judge.source.name] * any(one.moved for one in found))
-        _update_verdicts(space, model_judge, passes, found)
+        drifts = _compared(space, model_judge, passes, seed)
+        result.results.extend(drifts)
+        if any(change.moved for change in drifts):
+            result.stale.append(model_judge.source.name)
+        _update_verdicts(space, model_judge, passes, drifts)
     return result
 
 
@@ -77,13 +78,13 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
         known = recipes.by_fingerprint(db)
     latest: dict[str, ModelJudge] = {}
     for verdict in space.verdicts().newest_first:
-        if (recipe := known.get(verdict.fingerprint)) and (
-            not names or {verdict.judge, recipe.model} & {*names}
-        ):
-            made = judge_of(recipe)
-            # Of the judges that followed each other on one rubric, only the last is checked unasked.
-            if made.source.fingerprint == verdict.fingerprint:
-                latest.setdefault(verdict.judge if names else recipe.rubric.name, made)
+        recipe = known.get(verdict.fingerprint)
+        if not recipe or (names and verdict.judge not in names and recipe.model not in names):
+            continue
+        judge = judge_of(recipe)
+        # Unless judges are named, only the latest judge of each rubric is checked.
+        if judge.source.fingerprint == verdict.fingerprint:
+            latest.setdefault(verdict.judge if names else recipe.rubric.name, judge)
     if not latest:
         raise InputError(
             'No such model judge has a verdict to check. Run "secondear revalidate --judge MODEL".'
@@ -94,25 +95,32 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
 def _taken_out(
     space: Workspace, keys: Sequence[str], judge: ModelJudge, repeat: int
 ) -> dict[str, Assessment]:
-    """The check's scores by key. They stay in the history, but count towards no average."""
-    found = {
+    """Retires the check's scores and returns them by key. They stay in the history, but in no average."""
+    by_key = {
         scored.conversation.key: assessment
         for scored in space.scored(keys, [judge.source.fingerprint])
         for assessment in scored.assessments
         if assessment.repeat == repeat
     }
     with space.database.writing() as db:
-        for key in found:
+        for key in by_key:
             assessments.retire(db, [key], judge.source, [repeat])
-    return {key: assessment for key, assessment in found.items() if not assessment.failed}
+    return {key: assessment for key, assessment in by_key.items() if not assessment.failed}
 
 
 def _compared(space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], seed: int) -> list[Drift]:
     rated = load([], judge=judge.source.name, workspace=space.folder)
-    pairs = [(q, j) for q in rated.questions for j in q.judges if j.fingerprint == judge.source.fingerprint]
+    pairs = [
+        (question, judged)
+        for question in rated.questions
+        for judged in question.judges
+        if judged.fingerprint == judge.source.fingerprint
+    ]
     if not pairs:
         raise InputError(f'{judge.source.name} has changed since its verdict. Run "secondear revalidate".')
-    values = {(key, score.metric): score.value for key, one in fresh.items() for score in one.scores}
+    values = {
+        (key, score.metric): score.value for key, assessment in fresh.items() for score in assessment.scores
+    }
     resampling = Resampling.of(rated.ratings, None, seed, None)
     return [
         drift(
@@ -127,19 +135,27 @@ def _compared(space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment],
 
 
 def _update_verdicts(
-    space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], found: Sequence[Drift]
+    space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], drifts: Sequence[Drift]
 ) -> None:
     base = judge.source.fingerprint
     forms = {base, *(c.source.fingerprint for c in space.calibrations if c.base_fingerprint == base)}
-    own = [verdict for verdict in reversed(space.verdicts().newest_first) if verdict.fingerprint in forms]
-    served = {model for one in fresh.values() if (model := one.details.get("served_model"))}
+    judge_verdicts = [
+        verdict for verdict in reversed(space.verdicts().newest_first) if verdict.fingerprint in forms
+    ]
+    served = {model for assessment in fresh.values() if (model := assessment.details.get("served_model"))}
     with space.database.writing() as db:
-        if any(one.moved for one in found):
-            verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in own])
+        if any(change.moved for change in drifts):
+            verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in judge_verdicts])
             defect_sensitivities.remove(db, base)
-            assessments.add(db, [(key, replace(one, repeat=0)) for key, one in fresh.items()])
-        elif any(one.moved is False for one in found):  # whatever answers now is shown to score alike
-            unseen = [verdict for verdict in own if served - set(verdict.served_models)]
+            assessments.add(db, [(key, replace(assessment, repeat=0)) for key, assessment in fresh.items()])
+        elif any(
+            change.moved is False for change in drifts
+        ):  # the models served now are shown to score alike
+            unseen = [verdict for verdict in judge_verdicts if served - set(verdict.served_models)]
             verdicts.add(
-                db, [replace(v, served_models=tuple(sorted({*v.served_models, *served}))) for v in unseen]
+                db,
+                [
+                    replace(verdict, served_models=tuple(sorted({*verdict.served_models, *served})))
+                    for verdict in unseen
+                ],
             )

@@ -37,7 +37,10 @@ def revalidate(
     workspace: PathLike | None = None,
     on_progress: OnProgress = quietly,
 ) -> RevalidationResult:
-    """What is not given is as it was last used with each validated rubric, whose file is read again."""
+    """Scores the rated calls again and validates the judges.
+
+    An option that is not given is as it was last used with each validated rubric, whose file is read again.
+    """
     space = Workspace(workspace)
     space.require_rated()
     failed: list[Failure] = []
@@ -56,15 +59,16 @@ def revalidate(
         judges += [source.name for source in result.summary.judges]
         if max_cost is not None:
             max_cost = max(0.0, max_cost - sum(bill.this_run.cost_usd or 0 for bill in result.bills.values()))
-    found = validate(
+    validation = validate(
         judge=judges, by=by, cluster=cluster, seed=seed, workspace=space.folder, on_progress=on_progress
     )
-    return RevalidationResult(**vars(found), failed=failed)
+    return RevalidationResult(**vars(validation), failed=failed)
 
 
 def _choices(
     space: Workspace, judges: Sequence[str], rubrics: Sequence[str], presentation: Presentation | None
 ) -> list[dict[str, Any]]:
+    """Returns the arguments of each run that is needed."""
     verdicts = space.verdicts().newest_first
     with space.database.reading() as db:
         known = recipes.by_fingerprint(db)
@@ -77,12 +81,16 @@ def _choices(
     choices: list[dict[str, Any]] = []
     if rubrics or (models and not last_used):
         last = next(reversed(known.values()), None)
-        if not (models or last):
+        if models:
+            judge: list[str] | str = models
+        elif last:
+            judge = last.model
+        else:
             raise InputError("--rubric is for a model; add --judge google:MODEL")
         usual = last.presentation if last else "timeline"
         choices = [
             {
-                "judge": models or (last and last.model),
+                "judge": judge,
                 "rubric": rubrics,
                 "presentation": presentation or usual,
             }
@@ -90,15 +98,16 @@ def _choices(
     elif models or not judges:
         choices = [
             {
-                "judge": models or r.model,
-                "rubric": r.rubric_source,
-                "presentation": presentation or r.presentation,
-                "judge_tools": r.tools_of,
+                "judge": models or recipe.model,
+                "rubric": recipe.rubric_source,
+                "presentation": presentation or recipe.presentation,
+                "judge_tools": recipe.tools_of,
             }
-            for r in last_used.values()
+            for recipe in last_used.values()
         ]
     if not judges and not rubrics:
-        local = [*{v.judge: None for v in verdicts if judge_kind(v.judge, space.judges_folder) != "model"}]
+        names = dict.fromkeys(verdict.judge for verdict in verdicts)
+        local = [name for name in names if judge_kind(name, space.judges_folder) != "model"]
     if local:
         choices.append({"judge": local})
     if not choices:

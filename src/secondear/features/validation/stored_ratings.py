@@ -37,29 +37,32 @@ def stored_ratings(space: Workspace, conversations: Iterable[ScoredConversation]
     for scored in conversations:
         rows += _rows(len(keys), scored, first_wordings)
         keys.append(scored.conversation.key)
-        own = scored.conversation.fields() | {"needs_review": scored.needs_review}
-        fields.append({name: label(value) for name, value in own.items()})
+        conversation_fields = scored.conversation.fields() | {"needs_review": scored.needs_review}
+        fields.append({name: label(value) for name, value in conversation_fields.items()})
         for judgement in scored.judgements:
-            served[judgement.source.fingerprint].update(filter(None, [judgement.details.get("served_model")]))
+            if model := judgement.details.get("served_model"):
+                served[judgement.source.fingerprint].add(model)
     frame, notes = _one_form_of_each_judge(pl.DataFrame(rows, _COLUMNS, orient="row"), sources)
     forms = frame.select("is_judge", "rater", "dimension", "fingerprint").unique().rows()
-    scales = {
-        (rater if is_judge else None, dimension): Scale(metric.low, metric.high)
-        for source in sources
-        for is_judge, rater, dimension, fingerprint in forms
-        if fingerprint == source.fingerprint
-        for metric in source.metrics
-        if metric.name == dimension and metric.low is not None and metric.high is not None
-    }
-    names = sorted({name for own in fields for name in own})
-    attributes = {name: pl.Series([own.get(name) for own in fields], dtype=pl.String) for name in names}
+    scales: dict[tuple[str | None, str], Scale] = {}
+    for source in sources:
+        for is_judge, rater, dimension, fingerprint in forms:
+            if fingerprint != source.fingerprint:
+                continue
+            for metric in source.metrics:
+                if metric.name == dimension and metric.low is not None and metric.high is not None:
+                    scales[rater if is_judge else None, dimension] = Scale(metric.low, metric.high)
+    names = sorted({name for row in fields for name in row})
+    attributes = {name: pl.Series([row.get(name) for row in fields], dtype=pl.String) for name in names}
     ratings = Ratings(
         rows=frame.drop("fingerprint"),
         ids=attributes.pop("id"),
         keys=pl.Series(keys),
         attributes=attributes,
         scales=scales,
-        fingerprints={(rater, dimension): found for is_judge, rater, dimension, found in forms if is_judge},
+        fingerprints={
+            (rater, dimension): fingerprint for is_judge, rater, dimension, fingerprint in forms if is_judge
+        },
         notes=tuple(notes),
     )
     return StoredRatings(ratings, served)
@@ -67,13 +70,18 @@ def stored_ratings(space: Workspace, conversations: Iterable[ScoredConversation]
 
 def _rows(item: int, scored: ScoredConversation, wordings: dict[str, str]) -> Iterator[tuple[Any, ...]]:
     for assessment in scored.assessments:
-        source, is_judge = assessment.source, assessment.source.kind == "judge"
+        source = assessment.source
+        is_judge = assessment.source.kind == "judge"
         # A mean of repeats would flatter a judge that is asked once in everyday use.
         if source.kind not in ("person", "judge") or assessment.repeat or source.name.endswith(CALIBRATED):
             continue
-        own = {metric.name: metric.definition for metric in source.metrics}
-        for score in (score for score in assessment.scores if score.value is not None):
-            wording = own[score.metric] or (None if is_judge else wordings.get(score.metric))
+        definitions = {metric.name: metric.definition for metric in source.metrics}
+        for score in assessment.scores:
+            if score.value is None:
+                continue
+            wording = definitions[score.metric] or None
+            if wording is None and not is_judge:
+                wording = wordings.get(score.metric)
             yield (
                 item,
                 source.name,
@@ -87,16 +95,24 @@ def _rows(item: int, scored: ScoredConversation, wordings: dict[str, str]) -> It
 
 
 def _one_form_of_each_judge(rows: pl.DataFrame, sources: list[Source]) -> tuple[pl.DataFrame, list[str]]:
-    """Of a judge's fingerprints, the one that scored most rated items; of equals, the later."""
+    """Keeps the rows of one fingerprint per judge and dimension, and returns them with notes.
+
+    It is the fingerprint that scored most rated items, or the later one in a tie.
+    """
     age = {source.fingerprint: place for place, source in enumerate(sources)}
     rated = pl.col("item").is_in(rows.filter(is_judge=False)["item"].implode()).sum()
     forms = rows.filter(is_judge=True).group_by("rater", "dimension", "fingerprint").agg(rated).rows()
-    chosen = {(judge, dim): found for judge, dim, found, _ in sorted(forms, key=lambda f: (f[3], age[f[2]]))}
+    chosen = {}
+    for judge, dimension, fingerprint, _ in sorted(forms, key=lambda form: (form[3], age[form[2]])):
+        chosen[judge, dimension] = fingerprint  # the last one wins
     latest = {
-        (s.name, metric.name): s.fingerprint for s in sources if s.kind == "judge" for metric in s.metrics
+        (source.name, metric.name): source.fingerprint
+        for source in sources
+        if source.kind == "judge"
+        for metric in source.metrics
     }
     changed = Counter(
-        judge for (judge, dimension), found in chosen.items() if latest[judge, dimension] != found
+        judge for (judge, dimension), fingerprint in chosen.items() if latest[judge, dimension] != fingerprint
     )
     notes = [
         f"{judge} has been used in another form since it scored the rated calls, "
@@ -105,7 +121,7 @@ def _one_form_of_each_judge(rows: pl.DataFrame, sources: list[Source]) -> tuple[
         for judge in sorted(changed)
     ]
     kept = pl.DataFrame(
-        [(*key, found) for key, found in chosen.items()],
+        [(*key, fingerprint) for key, fingerprint in chosen.items()],
         dict.fromkeys(("rater", "dimension", "fingerprint"), pl.String),
         orient="row",
     )

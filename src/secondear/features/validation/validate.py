@@ -30,23 +30,28 @@ def validate(
     on_progress: OnProgress = quietly,
     **options: Unpack[RatingOptions],
 ) -> ValidationResult:
-    """A verdict for each judge and dimension, from the ratings in `sources`, or with none, the workspace's.
+    """Gives a verdict for each judge and dimension, from the ratings in `sources` or else the workspace's.
 
     The workspace's verdicts are stored. With `calibrate`, each judge is also tried as it would be after
     calibration, and nothing is stored of that.
     """
     if alt_epsilon is not None and not 0 <= alt_epsilon <= 1:
         raise InputError("--alt-epsilon must be from 0 to 1, such as 0.15")
-    rated = load(sources, [*as_list(by), *filter(None, [cluster])], **options)
-    ratings, limits, notes = rated.ratings, rated.workspace.settings.validation, list(rated.notes)
-    limits = limits if alt_epsilon is None else limits.model_copy(update={"alt_epsilon": alt_epsilon})
+    attributes = [*as_list(by), cluster] if cluster else as_list(by)
+    rated = load(sources, attributes, **options)
+    ratings = rated.ratings
+    limits = rated.workspace.settings.validation
+    notes = list(rated.notes)
+    if alt_epsilon is not None:
+        limits = limits.model_copy(update={"alt_epsilon": alt_epsilon})
     if not cluster and {"original", "defect"} <= ratings.attributes.keys():
         cluster = "original"  # planted clips of one call are not independent
     resampling = Resampling.of(ratings, resamples, seed, cluster)
     kept: Sequence[Calibration] = rated.workspace.calibrations if rated.from_workspace else ()
-    tried, refusals = (
-        calibration.fit(rated.questions, ratings, resampling, limits.least_items) if calibrate else (kept, [])
-    )
+    tried = kept
+    refusals: list[str] = []
+    if calibrate:
+        tried, refusals = calibration.fit(rated.questions, ratings, resampling, limits.least_items)
     questions = [with_calibrated(question, tried, ratings.keys) for question in rated.questions]
     validator = Validator(ratings=ratings, limits=limits, resampling=resampling, by=as_list(by))
     result = validator.validate(questions, on_progress)
@@ -54,12 +59,14 @@ def validate(
     if rated.from_workspace and on_a_subset:
         notes.append("The verdicts are not stored: they would be shown beside calls that --where left out.")
     elif rated.from_workspace:
-        bases = {found: found for found in ratings.fingerprints.values()}
+        bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
         bases |= {c.source.fingerprint: c.base_fingerprint for c in kept}
-        found = [_verdict(r, rated, bases[r.fingerprint]) for r in result.results if r.fingerprint in bases]
+        new_verdicts = [
+            _verdict(row, rated, bases[row.fingerprint]) for row in result.results if row.fingerprint in bases
+        ]
         with rated.workspace.database.writing() as db:
-            verdicts.add(db, found)
-        result = replace(result, stored=bool(found))
+            verdicts.add(db, new_verdicts)
+        result = replace(result, stored=bool(new_verdicts))
     return replace(result, warnings=[*notes, *refusals])
 
 

@@ -22,7 +22,7 @@ _FOLDS = 10
 @dataclass(frozen=True, kw_only=True)
 class Gain:
     before: Estimate
-    after: Estimate  # each item by a map that was fitted without it
+    after: Estimate  # each item is mapped by a curve that was fitted without it
     change: Estimate
 
 
@@ -49,11 +49,13 @@ class CalibrationResult:
 def fit(
     questions: Sequence[Question], ratings: Ratings, resampling: Resampling, least_items: int
 ) -> tuple[list[Calibration], list[str]]:
-    """A calibration for each judge, and notes on the dimensions that could have none."""
+    """Returns a calibration for each judge, and notes on the dimensions that could not be calibrated."""
     maps: dict[tuple[str, str], dict[str, DimensionMap]] = {}
     notes = []
     for question in questions:
-        for judged in (judged for judged in question.judges if judged.judge):
+        for judged in question.judges:
+            if not judged.judge:
+                continue
             items = np.flatnonzero(~np.isnan(judged.raw[question.places]))
             cluster = resampling.over(question.places[items]).cluster_of_item
             if len(items) < least_items or cluster.max() < 1:
@@ -65,7 +67,7 @@ def fit(
                 continue
             folds = np.random.default_rng(resampling.seed).permutation(cluster.max() + 1)[cluster] % _FOLDS
             keys = ratings.keys.gather(question.places[items])
-            key = (judged.judge or "", judged.fingerprint or judged.judge or "")
+            key = (judged.judge, judged.fingerprint or judged.judge)
             maps.setdefault(key, {})[judged.dimension] = DimensionMap(
                 human_dimension=question.dimension,
                 metric=Metric(
@@ -77,9 +79,11 @@ def fit(
                     _curve(question, judged, items[folds != fold]) for fold in range(folds.max() + 1)
                 ),
             )
-    return [
-        Calibration(judge=name, base_fingerprint=base, maps=found) for (name, base), found in maps.items()
-    ], notes
+    calibrations = [
+        Calibration(judge=name, base_fingerprint=base, maps=by_dimension)
+        for (name, base), by_dimension in maps.items()
+    ]
+    return calibrations, notes
 
 
 def gains(
@@ -88,17 +92,25 @@ def gains(
     ratings: Ratings,
     resampling: Resampling,
 ) -> list[Calibrated]:
+    """Compares each judge's errors before and after its calibration."""
     results = []
     for question in questions:
         for judged in question.judges:
-            own = (c.maps.get(judged.dimension) for c in calibrations if c.judge == judged.judge)
-            if not (mapped := next(filter(None, own), None)):
+            judge_maps = (
+                calibration.maps.get(judged.dimension)
+                for calibration in calibrations
+                if calibration.judge == judged.judge
+            )
+            if not (mapped := next(filter(None, judge_maps), None)):
                 continue
             before = resampling.evidence(question, judged)
             after = resampling.evidence(question, calibrated(judged, mapped, question, ratings.keys))
-            reach, scale = question.scale.range, judged.scale
+            reach = question.scale.range
+            scale = judged.scale
             shown = np.linspace(*scale.ends, int(scale.range) + 1 if scale.has_few_points else 5)
-            errors = [e.mean_of(np.abs(e.errors), e.judged) for e in (before, after)]
+            errors = [
+                evidence.mean_of(np.abs(evidence.errors), evidence.judged) for evidence in (before, after)
+            ]
             results.append(
                 Calibrated(
                     judge=judged.judge or "",
@@ -115,8 +127,9 @@ def gains(
 
 
 def _curve(question: Question, judged: JudgeAnswers, items: Indexes) -> Curve:
-    panel, scores = question.panel, judged.raw[question.places[items]]
-    # A mean of more people is surer, but the item's own quirks remain: so the root, not the count.
+    panel = question.panel
+    scores = judged.raw[question.places[items]]
+    # More raters make a mean surer, but the item's quirks remain, so the weight is the count's square root.
     weights = np.sqrt(panel.sizes[items])
     knots = rising_curve(scores, panel.means[items], weights, judged.scale.ends, question.scale.ends)
     judge, people = (tuple(values.tolist()) for values in knots)

@@ -31,28 +31,38 @@ _BINS = 10
 def alpha_with_judge(evidence: Evidence) -> Estimate:
     if not evidence.n_items or not evidence.same_scale:
         return Estimate(reason=OTHER_SCALE if evidence.n_items else NO_ITEMS)
-    panel, judged = evidence.panel, np.flatnonzero(evidence.judged)
+    panel = evidence.panel
+    judged = np.flatnonzero(evidence.judged)
     alpha = OrdinalAlpha(np.r_[panel.item, judged], np.r_[panel.value, evidence.scores[judged]], panel.items)
     return evidence.bootstrap(alpha)[0].estimate(alpha.n, CORRELATION, NO_SPREAD)
 
 
 def pair_agreement(evidence: Evidence) -> dict[str, Estimate]:
-    """Over every pair of the judge's score and one person's rating."""
-    panel, scale = evidence.panel, evidence.scale
+    """Measures exact and chance-corrected agreement over all pairs of a judge's score and one rating."""
+    panel = evidence.panel
+    scale = evidence.scale
     names = ("kappa", "weighted_kappa", "gwet_ac2")
     # A person's own repeats, once averaged, may be no whole point.
     rows = evidence.judged[panel.item] & (panel.value % 1 == 0)
-    item, theirs, own = panel.item[rows], panel.value[rows], evidence.scores[panel.item[rows]]
+    item = panel.item[rows]
+    human_scores = panel.value[rows]
+    judge_scores = evidence.scores[item]
     is_whole = (
-        (own % 1 == 0).all() and scale.low % 1 == 0 and 2 * len(item) > evidence.judged[panel.item].sum()
+        (judge_scores % 1 == 0).all()
+        and scale.low % 1 == 0
+        and 2 * len(item) > evidence.judged[panel.item].sum()
     )
     if not (evidence.n_items and evidence.same_scale and is_whole and scale.range < _MOST_POINTS):
-        not_whole = f"the scores are not whole points on a scale of up to {_MOST_POINTS}"
-        reason = NO_ITEMS if not evidence.n_items else not_whole if evidence.same_scale else OTHER_SCALE
+        if not evidence.n_items:
+            reason = NO_ITEMS
+        elif not evidence.same_scale:
+            reason = OTHER_SCALE
+        else:
+            reason = f"the scores are not whole points on a scale of up to {_MOST_POINTS}"
         return dict.fromkeys((*names, "exact_agreement"), Estimate(reason=reason))
-    first, second = ((values - scale.low).astype(np.intp) for values in (own, theirs))
+    first, second = ((values - scale.low).astype(np.intp) for values in (judge_scores, human_scores))
     kappas = evidence.bootstrap(Kappas(item, first, second, panel.items, int(scale.range) + 1))
-    same = evidence.bootstrap(Means(item, (own == theirs).astype(float), panel.items))[0]
+    same = evidence.bootstrap(Means(item, (judge_scores == human_scores).astype(float), panel.items))[0]
     n = len(np.unique(item))
     return {"exact_agreement": same.estimate(n, SHARE, NO_ITEMS)} | {
         name: draws.estimate(n, CORRELATION, NO_SPREAD) for name, draws in zip(names, kappas, strict=True)
@@ -60,8 +70,9 @@ def pair_agreement(evidence: Evidence) -> dict[str, Estimate]:
 
 
 def within_one_constant(evidence: Evidence) -> Estimate:
-    """What a judge would reach that always gave the best single answer."""
-    scale, means = evidence.scale, evidence.panel.means
+    """Returns the share within one point that a judge would reach by always giving the best answer."""
+    scale = evidence.scale
+    means = evidence.panel.means
     answers = np.linspace(*scale.ends, int(scale.range) + 1 if scale.has_few_points else _MOST_POINTS)
     best = max(answers, key=lambda answer: evidence.is_near(answer - means[evidence.judged]).sum())
     return evidence.mean_of(evidence.is_near(best - means), evidence.judged).estimate(
@@ -80,18 +91,20 @@ def within_one_person(evidence: Evidence) -> Estimate:
 def disagreements(
     evidence: Evidence, question: Question, judged: JudgeAnswers, ids: pl.Series
 ) -> list[Disagreement]:
-    """The largest first: in points, or in ranks where the scales differ."""
-    panel, items = evidence.panel, np.flatnonzero(evidence.judged)
+    """Lists the largest disagreements first, measured in points, or in ranks where the scales differ."""
+    panel = evidence.panel
+    items = np.flatnonzero(evidence.judged)
     sizes = np.abs(
         evidence.errors[items]
         if evidence.same_scale
         else rankdata(evidence.scores[items]) - rankdata(panel.means[items])
     )
     largest = np.argsort(-sizes, kind="stable")[:_DISAGREEMENTS]
-    found = []
+    listed = []
     for item in items[largest[sizes[largest] > TIE]].tolist():
-        rows, place = np.flatnonzero(panel.item == item)[:_MOST_SCORES_SHOWN], int(question.places[item])
-        found.append(
+        rows = np.flatnonzero(panel.item == item)[:_MOST_SCORES_SHOWN]
+        place = int(question.places[item])
+        listed.append(
             Disagreement(
                 id=ids[place],
                 judge_score=float(evidence.held_out[item]),
@@ -100,15 +113,20 @@ def disagreements(
                 judge_reason=judged.reasons.get(place),
             )
         )
-    return found
+    return listed
 
 
 def grid(evidence: Evidence, judged: JudgeAnswers) -> ScoreGrid:
-    panel, items, scale = evidence.panel, evidence.judged, evidence.scale
-    scores, own_scale = evidence.scores[items], scale if evidence.same_scale else judged.scale
-    judge_bins, own = _binned(scores, own_scale, by_point=evidence.same_scale or not (scores % 1).any())
-    human_bins, theirs = _binned(panel.means[items], scale)
-    counts = np.bincount(own * len(human_bins) + theirs, minlength=len(judge_bins) * len(human_bins))
+    panel = evidence.panel
+    items = evidence.judged
+    scale = evidence.scale
+    scores = evidence.scores[items]
+    judge_scale = scale if evidence.same_scale else judged.scale
+    judge_bins, judge_bin = _binned(
+        scores, judge_scale, by_point=evidence.same_scale or not (scores % 1).any()
+    )
+    human_bins, human_bin = _binned(panel.means[items], scale)
+    counts = np.bincount(judge_bin * len(human_bins) + human_bin, minlength=len(judge_bins) * len(human_bins))
     ratings = panel.value[items[panel.item]] if items.any() else panel.value
     return ScoreGrid(
         judge_bins=judge_bins,
@@ -121,6 +139,7 @@ def grid(evidence: Evidence, judged: JudgeAnswers) -> ScoreGrid:
 def _binned(values: Floats, scale: Scale, by_point: bool = True) -> tuple[list[str], Indexes]:
     if scale.pass_fail or (by_point and 1 < scale.range <= _BINS and scale.range % 1 == 0):
         points = [f"{point:g}" for point in scale.low + np.arange(scale.range + 1)]
-        return ["fail", "pass"] if scale.pass_fail else points, (values - scale.low + 0.5).astype(np.intp)
+        labels = ["fail", "pass"] if scale.pass_fail else points
+        return labels, (values - scale.low + 0.5).astype(np.intp)
     starts = np.linspace(*scale.ends, _BINS, endpoint=False)
     return [f"{start:.3g}+" for start in starts], np.searchsorted(starts, values, side="right") - 1

@@ -52,41 +52,43 @@ class EstimateResult:
 def corrected_means(
     questions: Sequence[Question], ratings: Ratings, by: Sequence[str], precision: float | None
 ) -> Iterator[Corrected]:
-    sets: list[tuple[dict[str, str], Mask]] = [({}, np.ones(len(ratings.ids), bool))]
+    subsets: list[tuple[dict[str, str], Mask]] = [({}, np.ones(len(ratings.ids), bool))]
     for values in (ratings.attribute(name, "--by") for name in by):
-        sets += [({values.name: value}, members) for value, members in groups(values)]
+        subsets += [({values.name: value}, members) for value, members in groups(values)]
     for question in questions:
         rated = np.full(len(ratings.ids), np.nan)
         rated[question.places] = question.panel.means
-        reach = precision or question.scale.range / (20 if question.scale.pass_fail else 40)
+        half_width = precision or question.scale.range / (20 if question.scale.pass_fail else 40)
         for judged in question.judges:
-            for group, members in sets:
-                if (items := members & ~np.isnan(judged.scores)).any():
-                    chances, warnings = _by_design(
-                        ratings, ratings.designs.get(question.dimension), items, rated
+            for group, members in subsets:
+                items = members & ~np.isnan(judged.scores)
+                if not items.any():
+                    continue
+                chances, warnings = _by_design(ratings, ratings.designs.get(question.dimension), items, rated)
+                result = _corrected(question, judged, items, rated, chances, half_width)
+                if missed := int((members & ~items & ~np.isnan(rated)).sum()):
+                    warnings.append(
+                        f"{missed:,} rated items have no score from this judge, and are left out."
                     )
-                    found = _corrected(question, judged, items, rated, chances, reach)
-                    if missed := int((members & ~items & ~np.isnan(rated)).sum()):
-                        warnings.append(
-                            f"{missed:,} rated items have no score from this judge, and are left out."
-                        )
-                    yield replace(found, group=group, warnings=(*warnings, *found.warnings))
+                yield replace(result, group=group, warnings=(*warnings, *result.warnings))
 
 
 def _corrected(
-    question: Question, judged: JudgeAnswers, items: Mask, rated: Floats, chances: Floats, reach: float
+    question: Question, judged: JudgeAnswers, items: Mask, rated: Floats, chances: Floats, half_width: float
 ) -> Corrected:
-    scale, used = question.scale, items & ~np.isnan(rated + chances)
-    n, scores = int(used.sum()), judged.scores[items]
+    scale = question.scale
+    used = items & ~np.isnan(rated + chances)
+    n = int(used.sum())
+    scores = judged.scores[items]
     too_few = Estimate(
         reason=f"needs {LEAST_RATINGS} items rated at random" if n else f"{NO_ITEMS} drawn at random"
     )
-    alone = (
+    judge_only = (
         intervals.share(scores - scale.low)
         if scale.pass_fail and not scale.low
         else intervals.mean(scores, *scale.ends)
     )
-    found = Corrected(
+    uncorrected = Corrected(
         judge=judged.judge or "",
         dimension=judged.dimension,
         human_dimension=question.dimension,
@@ -96,11 +98,11 @@ def _corrected(
         n_rated=n,
         corrected=too_few,
         humans_only=too_few,
-        judge_only=alone if judged.same_scale else Estimate(reason=OTHER_SCALE),
-        precision=reach,
+        judge_only=judge_only if judged.same_scale else Estimate(reason=OTHER_SCALE),
+        precision=half_width,
     )
     if n < LEAST_RATINGS:
-        return found
+        return uncorrected
     sample = RatedSample(
         ratings=rated[used],
         predictions=judged.raw[used],
@@ -110,7 +112,7 @@ def _corrected(
         is_rate=scale.pass_fail,
     )
     slope = sample.best_slope(same_scale=judged.scale.ends == scale.ends)
-    needed = sample.rated_for(slope, reach)
+    needed = sample.rated_for(slope, half_width)
     warnings = []
     if sample.strangeness() > _UNLIKE_RANDOM:
         warnings.append(
@@ -118,7 +120,7 @@ def _corrected(
             f'rest. If they were picked, mark them in a "flagged" column, or give an "{PROBABILITY}".'
         )
     return replace(
-        found,
+        uncorrected,
         corrected=sample.mean(slope),
         humans_only=sample.mean(0),
         worth_ratings=max(0, round(n * (sample.variance(0) / sample.variance(slope) - 1))),
@@ -130,11 +132,13 @@ def _corrected(
 def _by_design(
     ratings: Ratings, design: Design | None, items: Mask, rated: Floats
 ) -> tuple[Floats, list[str]]:
+    """Returns each item's chance of being rated, from the rounds' design if there is one, and warnings."""
     if design is None:
         return _chances(ratings, items, rated)
     drawable = design.chances > 0
     if drawable.any():
-        chances, warnings = np.where(design.in_rounds & drawable, design.chances, np.nan), []
+        chances = np.where(design.in_rounds & drawable, design.chances, np.nan)
+        warnings = []
         if design.unbegun:
             warnings.append(
                 f"The raters of {design.unbegun:,} drawn items have not begun, so these averages miss "
@@ -154,7 +158,7 @@ def _by_design(
 
 
 def _chances(ratings: Ratings, items: Mask, rated: Floats) -> tuple[Floats, list[str]]:
-    """How likely each item was to be rated; NaN for one that was not drawn at random."""
+    """Returns each item's chance of being rated (NaN if it was not drawn at random), and warnings."""
     is_rated = items & ~np.isnan(rated)
     if PROBABILITY in ratings.attributes and ratings.attributes[PROBABILITY].filter(is_rated).count():
         stated = ratings.attributes[PROBABILITY]

@@ -30,19 +30,26 @@ class Drift:
 def drift(
     question: Question, judged: JudgeAnswers, fresh: Floats, resampling: Resampling, dimensions: int
 ) -> Drift:
-    """A judge never repeats itself exactly, so a move must be both beyond chance and large enough to matter.
+    """Compares a judge's `fresh` scores with its earlier ones.
 
-    The chance of a false alarm is shared among all the `dimensions` that are checked.
+    A judge never repeats itself exactly, so a move must be both beyond chance and large enough to matter. The
+    chance of a false alarm is shared among all the `dimensions` that are checked.
     """
     both = ~np.isnan((judged.raw + fresh)[question.places])
     old = resampling.evidence(question, replace(judged, scores=judged.raw), both)
     new = replace(old, scores=fresh[question.places[both]])
-    shift, rank_change = old.mean_of(new.scores - old.scores, old.judged), new.rank - old.rank
-    tail, n, reach = _FALSE_ALARMS / (4 * dimensions), old.n_items, judged.scale.range
+    shift = old.mean_of(new.scores - old.scores, old.judged)
+    rank_change = new.rank - old.rank
+    tail = _FALSE_ALARMS / (4 * dimensions)
+    n = old.n_items
+    reach = judged.scale.range
 
     def is_real(change: Draws, least: float) -> bool:
         bounds = change.bounds(tail)
-        return bool(bounds and not bounds[0] <= 0 <= bounds[1] and abs(change.value) >= least)
+        if not bounds:
+            return False
+        low, high = bounds
+        return not low <= 0 <= high and abs(change.value) >= least
 
     went_flat = np.isnan(new.rank.value) and old.rank.value > 0.5
     moved = (

@@ -98,7 +98,7 @@ class Evidence:
         return draws.estimate(self.n_panel_items, ends, why_not if self.n_panel_items else NO_PANEL)
 
     def level_estimate(self, draws: Draws, ends: tuple[float, float]) -> Estimate:
-        """For a figure that compares the scores themselves."""
+        """Estimates a figure that compares the scores themselves, and so needs both on one scale."""
         return (
             draws.estimate(self.n_items, ends, NO_ITEMS) if self.same_scale else Estimate(reason=OTHER_SCALE)
         )

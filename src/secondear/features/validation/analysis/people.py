@@ -23,7 +23,8 @@ class PeopleFigures:
 
 def people_figures(question: Question, bootstrap: Bootstrap) -> PeopleFigures:
     panel = question.panel
-    pairs, alpha = Pairwise(panel, bootstrap.seed), OrdinalAlpha(panel.item, panel.value, panel.items)
+    pairs = Pairwise(panel, bootstrap.seed)
+    alpha = OrdinalAlpha(panel.item, panel.value, panel.items)
     why_not = NO_SPREAD if pairs.n else f"no two people share {LEAST_SHARED} items"
     pairwise = bootstrap(pairs)[0].estimate(pairs.n, CORRELATION, why_not)
     if pairs.people < panel.people and pairwise.method:
@@ -35,7 +36,8 @@ def people_figures(question: Question, bootstrap: Bootstrap) -> PeopleFigures:
 
 
 def raters(question: Question, bootstrap: Bootstrap) -> list[Rater]:
-    panel, reach = question.panel, question.scale.range
+    panel = question.panel
+    reach = question.scale.range
     rows = ~np.isnan(panel.others)
     shared = np.bincount(panel.person[rows], minlength=panel.people).tolist()
     differences = (panel.value - panel.others)[rows]

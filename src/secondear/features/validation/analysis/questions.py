@@ -56,10 +56,12 @@ class Pairing:
 
 class Questions:
     def __init__(self, ratings: Ratings, pairing: Pairing) -> None:
-        self._ratings, self._pairing = ratings, pairing
+        self._ratings = ratings
+        self._pairing = pairing
         self.notes: list[str] = []
         self._guessed: dict[str, list[str]] = {}
-        people, judges = (ratings.rows.filter(is_judge=kind) for kind in (False, True))
+        people = ratings.rows.filter(is_judge=False)
+        judges = ratings.rows.filter(is_judge=True)
         if people.is_empty():
             raise InputError(
                 "No rating is by a person. Give people's ratings too, "
@@ -67,41 +69,48 @@ class Questions:
             )
         self._people = {key[0]: rows for key, rows in people.partition_by("dimension", as_dict=True).items()}
         self._judges = judges.partition_by("rater", "dimension", as_dict=True)
-        self.all = [self._question(*key, found) for key, found in sorted(self._paired().items(), key=str)]
+        self.all = [
+            self._question(*key, judge_dimensions)
+            for key, judge_dimensions in sorted(self._paired().items(), key=str)
+        ]
         for scale, names in self._guessed.items():
             self.notes.append(
                 f"Took the people's scale to be {scale} for {', '.join(names)}; --scale sets it."
             )
 
     def _paired(self) -> dict[tuple[str, str | None], list[tuple[str, str]]]:
-        """Judges and their dimensions, by the people's dimension and the wording that it must have."""
+        """Groups the (judge, dimension) pairs by the people's dimension and the wording that it must have."""
         dimensions = {dimension for _, dimension in self._judges}
         matches = {
-            _one_of(own, dimensions, "--match", "judge"): _one_of(theirs, self._people, "--match", "person")
-            for own, theirs in self._pairing.matches.items()
+            _one_of(judge_dimension, dimensions, "--match", "judge"): _one_of(
+                human_dimension, self._people, "--match", "person"
+            )
+            for judge_dimension, human_dimension in self._pairing.matches.items()
         }
         wanted = {
             _one_of(name, {*dimensions, *self._people}, "--dimension", "one")
             for name in self._pairing.dimensions
         }
         if not self._judges:
-            return {(name, None): [] for name in self._people if name in (wanted or self._people)}
+            return {(name, None): [] for name in self._people if not wanted or name in wanted}
         paired: dict[tuple[str, str | None], list[tuple[str, str]]] = {}
         unrated = set()
         for (judge, dimension), rows in sorted(self._judges.items()):
-            theirs = matches.get(dimension) or field_name(dimension, self._people)
-            if judge not in (self._pairing.judges or [judge]) or (
-                wanted and not wanted & {dimension, theirs}
-            ):
+            human_dimension = matches.get(dimension) or field_name(dimension, self._people)
+            if self._pairing.judges and judge not in self._pairing.judges:
                 continue
-            if theirs not in self._people:
+            if wanted and not wanted & {dimension, human_dimension}:
+                continue
+            if human_dimension not in self._people:
                 unrated.add(dimension)
                 continue
             wording = rows["wording"][0]
             applies = (
-                wording and dimension not in matches and (self._people[theirs]["wording"] != wording).any()
+                wording
+                and dimension not in matches
+                and (self._people[human_dimension]["wording"] != wording).any()
             )
-            paired.setdefault((theirs, wording if applies else None), []).append((judge, dimension))
+            paired.setdefault((human_dimension, wording if applies else None), []).append((judge, dimension))
         if unrated:
             note = (
                 f"Nobody rated {', '.join(sorted(unrated))}. People rated {', '.join(sorted(self._people))}"
@@ -113,7 +122,8 @@ class Questions:
         return paired
 
     def _question(self, dimension: str, wording: str | None, judges: Sequence[tuple[str, str]]) -> Question:
-        rows = everyone = self._people[dimension]
+        all_rows = self._people[dimension]
+        rows = all_rows
         if wording:
             rows = rows.filter(pl.col("wording").is_null() | (pl.col("wording") == wording))
         stated = _stated(self._pairing.scales, dimension) or self._ratings.scales.get((None, dimension))
@@ -121,11 +131,24 @@ class Questions:
         scale = people_scale(rows["score"].to_numpy(), stated, next(filter(None, hints), None))
         if not stated:
             self._guessed.setdefault(str(scale), []).append(dimension)
-        reworded = everyone.height - rows.height
+        reworded = all_rows.height - rows.height
         rows = self._merged(rows, scale, "people", dimension)
         people = rows["rater"].unique().sort()
-        item, person = rows["item"].to_numpy(), numbered(rows["rater"])
-        nobody = np.full(len(self._ratings.ids), np.nan)
+        item = rows["item"].to_numpy()
+        person = numbered(rows["rater"])
+        answers = [self._judged(judge, judge_dimension, scale) for judge, judge_dimension in judges]
+        if not answers:
+            no_scores = np.full(len(self._ratings.ids), np.nan)
+            answers.append(
+                JudgeAnswers(
+                    judge=None,
+                    dimension=dimension,
+                    scale=scale,
+                    raw=no_scores,
+                    scores=no_scores,
+                    held_out=no_scores,
+                )
+            )
         return Question(
             dimension=dimension,
             scale=scale,
@@ -134,12 +157,7 @@ class Questions:
             ),
             places=np.unique(item),
             people=people.to_list(),
-            judges=[self._judged(judge, own, scale) for judge, own in judges]
-            or [
-                JudgeAnswers(
-                    judge=None, dimension=dimension, scale=scale, raw=nobody, scores=nobody, held_out=nobody
-                )
-            ],
+            judges=answers,
             reworded=reworded,
         )
 
@@ -150,8 +168,9 @@ class Questions:
         )
         scale = judge_scale(rows["score"].to_numpy(), stated, people)
         rows = self._merged(rows, scale, judge, dimension)
-        raw = scores = np.full(len(self._ratings.ids), np.nan)
+        raw = np.full(len(self._ratings.ids), np.nan)
         raw[rows["item"].to_numpy()] = rows["score"].to_numpy()
+        scores = raw
         if people.pass_fail and not np.isin(rows["score"].to_numpy(), people.ends).all():
             given = self._pairing.threshold
             threshold = (scale.low + scale.high) / 2 if given is None else given
@@ -160,9 +179,10 @@ class Questions:
                 f"{judge} passes an item on {dimension} from {threshold:g}; --threshold sets that."
             )
         elif scale.ends != people.ends and not people.pass_fail:
+            hint = "" if stated else " --judge-scale sets its scale."
             self.notes.append(
                 f"{judge} scores {dimension} from {scale} and people from {people}, so only ranks can be "
-                "compared until it is calibrated." + " --judge-scale sets its scale." * (not stated)
+                f"compared until it is calibrated.{hint}"
             )
         return JudgeAnswers(
             judge=judge,
@@ -177,7 +197,7 @@ class Questions:
         )
 
     def _merged(self, rows: pl.DataFrame, scale: Scale, whose: str, dimension: str) -> pl.DataFrame:
-        """One score on the scale for each item and rater, in that order."""
+        """Drops scores off the scale and averages repeats. Returns a sorted row for each item and rater."""
         fits = pl.Series(on_scale(rows["score"].to_numpy(), scale))
         if off := rows.filter(~fits).sort("item", "rater").rows(named=True):
             self.notes.append(
@@ -191,18 +211,17 @@ class Questions:
 
 
 def with_calibrated(question: Question, calibrations: Sequence[Calibration], keys: pl.Series) -> Question:
-    """Each judge, followed by its calibrated form if it has one for this question."""
+    """Adds each judge's calibrated form after it, if it has one for this question."""
 
     def forms(judged: JudgeAnswers) -> Iterator[JudgeAnswers]:
         yield judged
         for calibration in calibrations:
             mapped = calibration.maps.get(judged.dimension)
-            is_own = calibration.base_fingerprint == (judged.fingerprint or judged.judge)
-            if is_own and mapped and mapped.human_dimension == question.dimension:
+            is_for_judge = calibration.base_fingerprint == (judged.fingerprint or judged.judge)
+            if is_for_judge and mapped and mapped.human_dimension == question.dimension:
                 source = calibration.source
-                named = replace(
-                    judged, judge=source.name, fingerprint=judged.fingerprint and source.fingerprint
-                )
+                fingerprint = source.fingerprint if judged.fingerprint else None
+                named = replace(judged, judge=source.name, fingerprint=fingerprint)
                 yield calibrated(named, mapped, question, keys)
 
     return replace(question, judges=[form for judged in question.judges for form in forms(judged)])
@@ -216,7 +235,7 @@ def calibrated(
     folds = np.array([mapped.fold_of_item.get(key, -1) for key in keys])
     for fold, curve in enumerate(mapped.fold_curves):
         held_out[folds == fold] = curve(judged.raw[folds == fold])
-    if question.scale.pass_fail:  # the map is then a threshold, and the ranks hang on it too
+    if question.scale.pass_fail:  # the map is then a threshold, so the ranks depend on it too
         scores = held_out
     return replace(
         judged, scale=question.scale, raw=scores, scores=scores, held_out=held_out, same_scale=True
@@ -229,8 +248,8 @@ def _stated(scales: Mapping[str | None, Scale], dimension: str) -> Scale | None:
 
 
 def _one_of(name: str, known: Mapping[str, object] | set[str], option: str, who: str) -> str:
-    if (found := field_name(name, known)) not in known:
+    if (matched := field_name(name, known)) not in known:
         raise InputError(
             f'{option}: no {who} scored "{name}"; use one of {", ".join(sorted(known)) or "none"}'
         )
-    return found
+    return matched

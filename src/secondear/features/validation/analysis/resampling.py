@@ -40,8 +40,9 @@ class Resampling:
         if self.cluster is None:
             return Bootstrap(np.arange(len(places)), self.resamples, self.seed)
         group = self.cluster.gather(places).rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-        own = np.where(group > 0, group, -1 - np.arange(len(places)))  # an item with no value stands alone
-        return Bootstrap(codes(own), self.resamples, self.seed, self.cluster.name)
+        # An item with no value is a cluster by itself.
+        clusters = np.where(group > 0, group, -1 - np.arange(len(places)))
+        return Bootstrap(codes(clusters), self.resamples, self.seed, self.cluster.name)
 
     def evidence(self, question: Question, judged: JudgeAnswers, items: Mask | None = None) -> Evidence:
         places = question.places if items is None else question.places[items]
@@ -55,5 +56,5 @@ class Resampling:
         )
 
     def lighter(self) -> "Resampling":
-        """For the many figures that decide no verdict of their own."""
+        """Returns a copy with fewer resamples, for the many figures that decide no verdict."""
         return replace(self, resamples=min(self.resamples, _MOST_SIDE_RESAMPLES))

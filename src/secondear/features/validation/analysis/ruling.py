@@ -10,7 +10,7 @@ from secondear.records.settings import Validation
 from secondear.records.verdict import VerdictName
 
 _TAIL = 0.05
-_BOLDNESS = 3  # over n: on few items the percentile bootstrap's bounds are too narrow by about this
+_BOLDNESS = 3  # on n items, the percentile bootstrap's bounds are too narrow by about this divided by n
 _LEAST_TO_WARN = 10
 _MOST_GROWTH = 50
 
@@ -24,7 +24,7 @@ class Ruling:
 
 
 def rule(evidence: Evidence, limits: Validation) -> Ruling:
-    """The first verdict that applies."""
+    """Returns the first verdict that applies."""
     return (
         _too_few(evidence, limits)
         or _ceiling(evidence, limits)
@@ -40,36 +40,44 @@ def rule(evidence: Evidence, limits: Validation) -> Ruling:
 
 
 def shown_failure(evidence: Evidence, limits: Validation) -> str | None:
-    """How the judge is shown to fail on these items, if it is. A group too small to pass may still fail."""
+    """Says how the judge is shown to fail on these items, if it is.
+
+    A group that is too small to pass may still fail.
+    """
     n = evidence.n_panel_clusters
     gap = evidence.gap.bounds(_TAIL) if n >= _LEAST_TO_WARN else None
-    if gap and gap[1] + _BOLDNESS / n * (n < limits.least_items) < -limits.gap_margin:
-        return _ranking(evidence)
+    if gap:
+        allowance = _BOLDNESS / n if n < limits.least_items else 0
+        if gap[1] + allowance < -limits.gap_margin:
+            return _ranking(evidence)
     if not evidence.same_scale or evidence.n_items < _LEAST_TO_WARN:
         return None
-    most, bias = limits.most_bias_share * evidence.scale.range, evidence.bias.bounds(_TAIL)
+    most = limits.most_bias_share * evidence.scale.range
+    bias = evidence.bias.bounds(_TAIL)
     near = evidence.within_one.bounds(_TAIL)
-    is_off = (bias and (bias[0] > most or bias[1] < -most)) or (near and near[1] < limits.least_within_one)
-    return _level(evidence) if is_off else None
+    if bias and (bias[0] > most or bias[1] < -most):
+        return _level(evidence)
+    if near and near[1] < limits.least_within_one:
+        return _level(evidence)
+    return None
 
 
 def _too_few(evidence: Evidence, limits: Validation) -> Ruling | None:
-    n, least = evidence.n_panel_items, limits.least_items
+    n = evidence.n_panel_items
+    least = limits.least_items
     if n < least:
         single = evidence.n_items - n
         reason = (
             f"{n:,} of {evidence.n_items:,} judged items were rated by two or more people; "
             f"a verdict needs {least}."
         )
-        second = f" A second rating of the {single:,} that have one would count." * bool(single)
+        second = f" A second rating of the {single:,} that have one would count." if single else ""
         return Ruling("insufficient", reason, f"Have two people rate {least - n} more.{second}", least - n)
     if evidence.scale.pass_fail:
         rarer, side = min((int((evidence.majority[evidence.with_panel] == s).sum()), s) for s in (-1, 1))
         if rarer < least:
-            word, more = (
-                "passed" if side > 0 else "failed",
-                _rounded_up(n * least / rarer - n) if rarer else None,
-            )
+            word = "passed" if side > 0 else "failed"
+            more = _rounded_up(n * least / rarer - n) if rarer else None
             step = (
                 f"At this rate, rate about {more:,} more."
                 if more
@@ -111,7 +119,8 @@ def _people_disagree(evidence: Evidence, limits: Validation) -> Ruling | None:
 
 
 def _ranks_worse(evidence: Evidence, limits: Validation) -> Ruling | None:
-    bounds, line = evidence.gap.bounds(_TAIL), -limits.gap_margin
+    bounds = evidence.gap.bounds(_TAIL)
+    line = -limits.gap_margin
     if not bounds:
         reason = f"Too few independent {evidence.bootstrap.unit} groups differ to bound the gap."
         return Ruling("inconclusive", reason, "Rate more items, from more groups.")
@@ -132,8 +141,9 @@ def _ranks_worse(evidence: Evidence, limits: Validation) -> Ruling | None:
 
 
 def _items_to_settle(evidence: Evidence, bounds: tuple[float, float], line: float) -> int | None:
-    """Where the bound would cross the line, if the gap stayed as it is."""
-    gap, growth = evidence.gap.value, np.geomspace(1.01, _MOST_GROWTH, 400)
+    """Returns how many more items would bring a bound across `line`, if the gap stayed as it is."""
+    gap = evidence.gap.value
+    growth = np.geomspace(1.01, _MOST_GROWTH, 400)
     low, high = (gap + (bound - gap) / np.sqrt(growth) for bound in bounds)
     settled = growth[(low - _BOLDNESS / evidence.n_panel_clusters / growth >= line) | (high < line)]
     return _rounded_up(evidence.n_panel_items * (settled[0] - 1)) if len(settled) else None
@@ -143,7 +153,8 @@ def _off_level(evidence: Evidence, limits: Validation) -> Ruling | None:
     step = "Calibrate it, then validate the calibrated judge."
     if not evidence.same_scale:
         return Ruling("recalibrate", f"{_ranking(evidence)} But it uses another scale.", step)
-    most, bounds = limits.most_bias_share * evidence.scale.range, evidence.bias.bounds(_TAIL)
+    most = limits.most_bias_share * evidence.scale.range
+    bounds = evidence.bias.bounds(_TAIL)
     if not bounds or bounds[0] < -most or bounds[1] > most:
         problem = f"The difference is not shown to be within {most:g}."
     elif evidence.within_one.value < limits.least_within_one:
@@ -159,7 +170,9 @@ def _ranking(evidence: Evidence) -> str:
 
 
 def _level(evidence: Evidence) -> str:
-    bias, scale, near = evidence.bias.value, evidence.scale, evidence.within_one.value
+    bias = evidence.bias.value
+    scale = evidence.scale
+    near = evidence.within_one.value
     if scale.pass_fail:
         rate = f"Its pass rate is {100 * abs(bias):.0f} points {'higher' if bias > 0 else 'lower'}"
         return f"{rate}, and it sides with the majority on {near:.0%} of items."

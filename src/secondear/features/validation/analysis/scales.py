@@ -25,7 +25,7 @@ def point_between(low: float, high: float) -> float:
 
 
 def people_scale(ratings: Floats, stated: Scale | None, of_judge: Scale | None) -> Scale:
-    """`of_judge` is a scale that a judge states for the same question."""
+    """Returns the stated scale, or else guesses it. `of_judge` is a judge's scale for the same question."""
     if not stated and of_judge and len(ratings) and ratings.min() >= 0:
         # A 0 under a scale that starts at 1 is a code for "no answer".
         given = ratings[ratings != 0] if ratings.max() == of_judge.high > 1 else ratings
@@ -39,11 +39,11 @@ def people_scale(ratings: Floats, stated: Scale | None, of_judge: Scale | None) 
 def judge_scale(scores: Floats, stated: Scale | None, of_people: Scale) -> Scale:
     if stated:
         return stated
-    own = _likeliest(scores)
+    likeliest = _likeliest(scores)
     # Scores of 1 to 5 lie within 0 to 100, and chances within 0 to 10, without being on those scales.
-    if _holds(of_people, scores, _JUDGE_SLIPS) and own.high * 4 > of_people.high:
+    if _holds(of_people, scores, _JUDGE_SLIPS) and likeliest.high * 4 > of_people.high:
         return of_people
-    return own
+    return likeliest
 
 
 def _likeliest(scores: Floats) -> Scale:
@@ -56,4 +56,8 @@ def _likeliest(scores: Floats) -> Scale:
 
 
 def _holds(scale: Scale, scores: Floats, slips: float) -> bool:
-    return int((~on_scale(scores, scale)).sum()) <= max(slips * len(scores), len(scores) >= 20)
+    """Tells whether at most the share `slips` of the scores is off the scale. Of 20 or more, one may be."""
+    allowed = slips * len(scores)
+    if len(scores) >= 20:
+        allowed = max(allowed, 1)
+    return int((~on_scale(scores, scale)).sum()) <= allowed

@@ -17,7 +17,7 @@ _NEVER_UNASKED = (PROBABILITY, "user", "needs_review", "origin")
 
 
 def groups(values: pl.Series) -> Iterator[tuple[str, Mask]]:
-    """The commonest values in order; or the quarters, where the values are many numbers."""
+    """Yields a label and a mask for each of the commonest values, or for each quarter of many numbers."""
     values = values.alias("value")
     numbers = values.cast(pl.Float64, strict=False)
     is_numeric = numbers.null_count() == values.null_count()
@@ -35,7 +35,7 @@ def groups(values: pl.Series) -> Iterator[tuple[str, Mask]]:
 
 
 def worth_checking(attributes: Mapping[str, pl.Series]) -> list[str]:
-    """The attributes to check a trusted judge on, unasked."""
+    """Returns the attributes on which a trusted judge is checked even without --by."""
     names = [
         name
         for name, values in attributes.items()

@@ -39,7 +39,7 @@ class Validator:
     by: Sequence[str] = ()
 
     def validate(self, questions: Sequence[Question], on_progress: OnProgress = quietly) -> ValidationResult:
-        found = ValidationResult(
+        validation = ValidationResult(
             results=[],
             raters=[],
             comparisons=[],
@@ -51,13 +51,13 @@ class Validator:
         for done, question in enumerate(questions):
             on_progress(Progress("Validating", done, len(questions)))
             people = people_figures(question, self.resampling.over(question.places))
-            found.results.extend(self._result(question, judged, people) for judged in question.judges)
-            found.raters.extend(raters(question, self.resampling.lighter().over(question.places)))
-            found.comparisons.extend(
+            validation.results.extend(self._result(question, judged, people) for judged in question.judges)
+            validation.raters.extend(raters(question, self.resampling.lighter().over(question.places)))
+            validation.comparisons.extend(
                 self._compared(question, *pair) for pair in combinations(question.judges, 2)
             )
-        found.results.sort(key=lambda result: (result.judge or "", result.dimension))
-        return found
+        validation.results.sort(key=lambda result: (result.judge or "", result.dimension))
+        return validation
 
     def _result(self, question: Question, judged: JudgeAnswers, people: PeopleFigures) -> JudgeValidation:
         evidence = self.resampling.evidence(question, judged)
@@ -93,7 +93,7 @@ class Validator:
         )
 
     def _without_scores(self, question: Question, judged: JudgeAnswers, evidence: Evidence) -> Ruling | None:
-        """Causes of too little evidence that rating more would not mend."""
+        """Returns a ruling if evidence is lacking for a reason that more ratings would not fix."""
         if judged.judge is None:
             step = 'Name the judge with --judge NAME, or add a "kind" column that says "judge".'
             return Ruling("insufficient", "No score is a judge's, so only the people were compared.", step)
@@ -106,8 +106,11 @@ class Validator:
             return Ruling("insufficient", reason, step)
         scored = np.flatnonzero(~np.isnan(judged.scores))
         if not evidence.n_items and len(scored) and len(question.places):
-            own, theirs = (self.ratings.ids[int(places[0])] for places in (scored, question.places))
-            reason = f'No item has both: the judge scored items such as "{own}", and people "{theirs}".'
+            judged_id = self.ratings.ids[int(scored[0])]
+            rated_id = self.ratings.ids[int(question.places[0])]
+            reason = (
+                f'No item has both: the judge scored items such as "{judged_id}", and people "{rated_id}".'
+            )
             return Ruling("insufficient", reason, "Have the judge score the rated items, under the same ids.")
         return None
 
@@ -115,9 +118,8 @@ class Validator:
         self, question: Question, judged: JudgeAnswers, whole: Evidence, unasked: bool
     ) -> Iterator[Stratum]:
         places = question.places
-        columns = {
-            (values := self.ratings.attribute(name, "--by")).name: values.gather(places) for name in self.by
-        }
+        asked = [self.ratings.attribute(name, "--by") for name in self.by]
+        columns = {values.name: values.gather(places) for values in asked}
         if unasked:
             known = {name: values.gather(places) for name, values in self.ratings.attributes.items()}
             columns |= {name: known[name] for name in strata.worth_checking(known)}
@@ -136,7 +138,8 @@ class Validator:
             return None
         stated = self.ratings.attributes["language"].gather(question.places[evidence.with_panel]).drop_nulls()
         failing = pl.Series(
-            [g.value for g in groups if g.attribute == "language" and g.failure], dtype=pl.String
+            [group.value for group in groups if group.attribute == "language" and group.failure],
+            dtype=pl.String,
         )
         counts = strata.languages_of(stated).alias("language").value_counts().rows()
         enough = {language for language, count in counts if count >= _LEAST_FOR_A_LANGUAGE}
@@ -144,19 +147,20 @@ class Validator:
 
     def _compared(self, question: Question, first: JudgeAnswers, second: JudgeAnswers) -> Comparison:
         both = ~np.isnan((first.scores + second.scores)[question.places])
-        one, other = (
+        of_first, of_second = (
             self.resampling.lighter().evidence(question, judged, both) for judged in (first, second)
         )
-        n, names = one.n_items, (first.judge or "", second.judge or "")
-        rank = (one.rank - other.rank).estimate(n, _DIFFERENCE, NO_SPREAD if n else NO_ITEMS)
-        near = replace(one, same_scale=one.same_scale and other.same_scale)
+        n = of_first.n_items
+        names = (first.judge or "", second.judge or "")
+        rank = (of_first.rank - of_second.rank).estimate(n, _DIFFERENCE, NO_SPREAD if n else NO_ITEMS)
+        near = replace(of_first, same_scale=of_first.same_scale and of_second.same_scale)
         return Comparison(
             dimension=question.dimension,
             judges=names,
             n_items=n,
             spearman_judge_mean=rank,
-            spearman_gap=one.panel_estimate(one.gap - other.gap, _DIFFERENCE),
-            within_one=near.level_estimate(one.within_one - other.within_one, (-1, 1)),
+            spearman_gap=of_first.panel_estimate(of_first.gap - of_second.gap, _DIFFERENCE),
+            within_one=near.level_estimate(of_first.within_one - of_second.within_one, (-1, 1)),
             better=_better(rank, names),
         )
 
@@ -181,4 +185,4 @@ def _agreement(evidence: Evidence, ruling: Ruling) -> Agreement:
 def _better(difference: Estimate, names: tuple[str, str]) -> str | None:
     if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
         return None
-    return names[difference.high < 0]
+    return names[1] if difference.high < 0 else names[0]

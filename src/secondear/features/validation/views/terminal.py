@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from secondear.features.validation.analysis.calibration import CalibrationResult
 from secondear.features.validation.analysis.corrected import EstimateResult
 from secondear.features.validation.analysis.findings import Agreement, JudgeValidation, ValidationResult
-from secondear.features.validation.views import wording as rating_wording
+from secondear.features.validation.views import wording
 from secondear.records.verdict import Standing
 from secondear.render import numbers
 from secondear.render.terminal import estimate_text, interval_text, standing_text, table, text
@@ -22,27 +22,30 @@ _MOST_STRATA = 30
 
 
 def validation_text(validation: ValidationResult, details: bool, by_asked: bool) -> Iterator[RenderableType]:
-    yield text(rating_wording.headline(validation), "bold")
+    yield text(wording.headline(validation), "bold")
     for judge, group in groupby(validation.results, lambda result: result.judge):
         results = list(group)
         verdicts = table(judge or "People", *_HEADERS)
         for result in results:
             verdicts.add_row(text(result.dimension), *_cells(result))
-            for stratum in result.strata[:_MOST_STRATA] if by_asked else ():
-                verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *_cells(stratum))
-        yield from ("", verdicts) if judge else ()
+            if by_asked:
+                for stratum in result.strata[:_MOST_STRATA]:
+                    verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *_cells(stratum))
+        if judge:
+            yield ""
+            yield verdicts
         yield ""
         for result in results:
             yield from _explained(result, details or len(validation.results) == 1 or not judge)
         yield from _next_steps(results)
     if validation.comparisons:
         pairs = table("Side by side", "", "Difference in rank correlation", "")
-        for found in validation.comparisons:
+        for comparison in validation.comparisons:
             pairs.add_row(
-                text(found.dimension),
-                text(" minus ".join(found.judges)),
-                estimate_text(found.spearman_judge_mean, "change"),
-                text(rating_wording.comparison(found)),
+                text(comparison.dimension),
+                text(" minus ".join(comparison.judges)),
+                estimate_text(comparison.spearman_judge_mean, "change"),
+                text(wording.comparison(comparison)),
             )
         yield from ("", pairs)
     if details:
@@ -52,17 +55,17 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
             raters.add_row(text(rater.rater), text(rater.dimension), *figures)
         yield from ("", raters)
     yield ""
-    stored = "The verdicts are stored. " * validation.stored
+    stored = "The verdicts are stored. " if validation.stored else ""
     yield text(f"Intervals are 95%. {stored}--details, --json and --out FILE.html give every figure.", "dim")
 
 
-def _cells(found: Agreement) -> Sequence[RenderableType]:
+def _cells(agreement: Agreement) -> Sequence[RenderableType]:
     return (
-        standing_text(Standing(found.verdict, found.reason)),
-        f"{found.n_items:,}",
-        interval_text(found.spearman_gap, "change"),
-        interval_text(found.bias, "change"),
-        interval_text(found.within_one, "share"),
+        standing_text(Standing(agreement.verdict, agreement.reason)),
+        f"{agreement.n_items:,}",
+        interval_text(agreement.spearman_gap, "change"),
+        interval_text(agreement.bias, "change"),
+        interval_text(agreement.within_one, "share"),
     )
 
 
@@ -74,7 +77,7 @@ def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableTyp
     if not details:
         return
     figures = table("", "")
-    for key, name, unit in rating_wording.FIGURES:
+    for key, name, unit in wording.FIGURES:
         if (estimate := getattr(result, key)).value is not None:
             figures.add_row(text(f"  {name}"), estimate_text(estimate, unit))
     if test := result.alt_test:
@@ -82,12 +85,12 @@ def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableTyp
             f"winning rate {test.winning_rate:.2f}, advantage probability {test.advantage_probability:.2f}"
         )
         figures.add_row("  Alternative annotator test", f"{rates} ({test.people} people)")
-    for found in result.disagreements[:3]:
+    for disagreement in result.disagreements[:3]:
         scores = (
-            f"judge {found.judge_score:.3g}, people {found.human_mean:.3g}. "
-            f"{(found.judge_reason or '')[:200]}"
+            f"judge {disagreement.judge_score:.3g}, people {disagreement.human_mean:.3g}. "
+            f"{(disagreement.judge_reason or '')[:200]}"
         )
-        figures.add_row(text(f"  Far apart on {found.id}"), text(scores))
+        figures.add_row(text(f"  Far apart on {disagreement.id}"), text(scores))
     yield figures
 
 
@@ -98,15 +101,15 @@ def _next_steps(results: Sequence[JudgeValidation]) -> Iterator[RenderableType]:
 
 
 def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]:
-    for found in calibration.results:
-        yield text(f"{found.judge}, {found.dimension}: ", "bold") + text(
-            ", ".join(f"{own:.3g} becomes {theirs:.2f}" for own, theirs in found.points)
+    for result in calibration.results:
+        yield text(f"{result.judge}, {result.dimension}: ", "bold") + text(
+            ", ".join(f"{score:.3g} becomes {mapped:.2f}" for score, mapped in result.points)
         )
-        gains = table(f"  On {found.n_items:,} items, each held out", "Before", "After", "Change")
+        gains = table(f"  On {result.n_items:,} items, each held out", "Before", "After", "Change")
         for name, gain, unit in (
-            ("Bias", found.bias, "change"),
-            ("Mean absolute error", found.mean_absolute_error, "points"),
-            ("Within one point", found.within_one, "share"),
+            ("Bias", result.bias, "change"),
+            ("Mean absolute error", result.mean_absolute_error, "points"),
+            ("Within one point", result.within_one, "share"),
         ):
             gains.add_row(f"  {name}", *(interval_text(estimate, unit) for estimate in vars(gain).values()))  # type: ignore[arg-type]
         yield from (gains, "")
@@ -121,16 +124,17 @@ def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]
 
 
 def estimate_summary(estimates: EstimateResult) -> Iterator[RenderableType]:
-    for found in estimates.results:
-        scope = f" ({rating_wording.group(found)})" * bool(found.group)
-        yield text(f"{found.judge}, {found.dimension}{scope}", "bold")
-        figures, unit = table("", ""), rating_wording.unit(found)
-        figures.add_row("  Corrected", estimate_text(found.corrected, unit))
-        figures.add_row("  People alone", estimate_text(found.humans_only, unit))
-        figures.add_row("  Judge alone, uncorrected", estimate_text(found.judge_only, unit))
+    for result in estimates.results:
+        scope = f" ({wording.group(result)})" if result.group else ""
+        yield text(f"{result.judge}, {result.dimension}{scope}", "bold")
+        figures = table("", "")
+        unit = wording.unit(result)
+        figures.add_row("  Corrected", estimate_text(result.corrected, unit))
+        figures.add_row("  People alone", estimate_text(result.humans_only, unit))
+        figures.add_row("  Judge alone, uncorrected", estimate_text(result.judge_only, unit))
         yield figures
-        yield text(f"  {rating_wording.plan(found)}")
-        yield from (text("  Warning: ", "yellow") + text(warning) for warning in found.warnings)
+        yield text(f"  {wording.plan(result)}")
+        yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
         yield ""
     yield text("Intervals are 95%. They hold if the rated items were drawn at random.", "dim")
 
@@ -139,18 +143,18 @@ def recheck_text(check: "RecheckResult") -> Iterator[RenderableType]:
     if check.stale:
         yield text(f"The scores of {', '.join(check.stale)} moved, so the verdicts are stale.", "bold")
         yield text('Next, run "secondear validate", which now uses the new scores.')
-    elif any(found.moved is None for found in check.results):
+    elif any(drift.moved is None for drift in check.results):
         yield text("Too few items were scored again to tell. The verdicts are as they were.", "bold")
     else:
         yield text("No move in the scores is shown. The verdicts stand.", "bold")
     moves = table("", "", "Items", "New minus old", "Change in agreement with people", "")
-    for found in check.results:
+    for drift in check.results:
         moves.add_row(
-            text(found.judge),
-            text(found.dimension),
-            numbers.counted(found.n_items, "item"),
-            interval_text(found.shift, "change"),
-            interval_text(found.rank_change, "change"),
-            text("moved" if found.moved else "", "red"),
+            text(drift.judge),
+            text(drift.dimension),
+            numbers.counted(drift.n_items, "item"),
+            interval_text(drift.shift, "change"),
+            interval_text(drift.rank_change, "change"),
+            text("moved" if drift.moved else "", "red"),
         )
     yield from ("", moves)

@@ -42,29 +42,29 @@ def headline(validation: ValidationResult) -> str:
     return f"{best} can stand in for people on {trusted[best] or 'none'} of {judges[best]} dimensions."
 
 
-def comparison(found: Comparison) -> str:
-    return f"{found.better} ranks better" if found.better else "Neither is shown to rank better"
+def comparison(pair: Comparison) -> str:
+    return f"{pair.better} ranks better" if pair.better else "Neither is shown to rank better"
 
 
-def unit(found: Corrected) -> Unit:
-    return "share" if found.scale.pass_fail and not found.scale.low else "points"
+def unit(result: Corrected) -> Unit:
+    return "share" if result.scale.pass_fail and not result.scale.low else "points"
 
 
-def group(found: Corrected) -> str:
-    return ", ".join(f"{name} {value}" for name, value in found.group.items()) or "all"
+def group(result: Corrected) -> str:
+    return ", ".join(f"{name} {value}" for name, value in result.group.items()) or "all"
 
 
-def plan(found: Corrected) -> str:
-    """What the judge was worth, and what a narrower interval would take."""
-    if found.worth_ratings is None:
-        return f"No corrected figure: {found.corrected.reason}."
-    worth = f"The judge was worth {counted(found.worth_ratings, 'more rated item')}."
-    reach = f"±{number(found.precision, unit(found))}"
-    if found.more_ratings is None:
+def plan(result: Corrected) -> str:
+    """Says how many ratings the judge was worth, and how many more a narrower interval would take."""
+    if result.worth_ratings is None:
+        return f"No corrected figure: {result.corrected.reason}."
+    worth = f"The judge was worth {counted(result.worth_ratings, 'more rated item')}."
+    reach = f"±{number(result.precision, unit(result))}"
+    if result.more_ratings is None:
         return (
-            f"{worth} Even rating all {found.n_judged:,} would not give {reach}: "
+            f"{worth} Even rating all {result.n_judged:,} would not give {reach}: "
             "judge more conversations too."
         )
-    if not found.more_ratings:
+    if not result.more_ratings:
         return f"{worth} The interval is already within {reach}."
-    return f"{worth} For {reach}, rate about {found.more_ratings:,} more, drawn at random."
+    return f"{worth} For {reach}, rate about {result.more_ratings:,} more, drawn at random."
