@@ -22,7 +22,8 @@ from secondear.store import audits, ledger
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names, plain_name
 
-_GATE, _APPROVAL = TypeAdapter(GateResult), TypeAdapter(Approval)
+_GATE = TypeAdapter(GateResult)
+_APPROVAL = TypeAdapter(Approval)
 _FOR_SIMULATED_CALLS = [GateRule(metric="response_gap_p50_s", margin=0.2), GateRule(metric="yield_rate")]
 
 
@@ -55,34 +56,30 @@ def gate(
         return _signed(frozen_gate(space, require_approval), baseline, candidate)
     if not (baseline and candidate):
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
-    data, settings = observe(space, as_paths(sources), picking), space.settings
-    old, new = (
-        rows_named(data, given, option, space.selection)
-        for given, option in ((baseline, "--baseline"), (candidate, "--candidate"))
-    )
+    data = observe(space, as_paths(sources), picking)
+    settings = space.settings
+    old = rows_named(data, baseline, "--baseline", space.selection)
+    new = rows_named(data, candidate, "--candidate", space.selection)
     if (old & new).any():
         raise InputError(
             f"{(old & new).sum():,} conversations belong to both the baseline and the candidate; make "
             "them distinct"
         )
     data = data.only(old | new)
-    arms = Arms(
-        data=data,
-        is_candidate=new.filter(old | new),
-        adjust_for=settings.gate.adjust_for
-        if adjust_for is None
-        else [n for n in as_list(adjust_for) if n != "none"],
-        seed=seed,
-    )
+    if adjust_for is None:
+        held_fixed: Sequence[str] | None = settings.gate.adjust_for
+    else:
+        held_fixed = [name for name in as_list(adjust_for) if name != "none"]
+    arms = Arms(data=data, is_candidate=new.filter(old | new), adjust_for=held_fixed, seed=seed)
     rules = _rules(settings.gate.rules, as_list(metric), margin, better, data.frame.columns)
     with space.database.reading() as db:
         ruling = GateDecision(arms, Trust(space.verdicts(), audits.newest_first(db)))
     results = [ruling.result(rule) for rule in rules]
     warnings = [*data.notes, *arms.warnings(), *ruling.pleased_but_failing()]
     warnings += [
-        f"Completion fell from {one.baseline:.0%} to {one.candidate:.0%}."
-        for one in results
-        if one.metric == COMPLETED and (one.difference.value or 0) < 0
+        f"Completion fell from {result.baseline:.0%} to {result.candidate:.0%}."
+        for result in results
+        if result.metric == COMPLETED and (result.difference.value or 0) < 0
     ]
     if COMPLETED not in data.frame:
         warnings.append("Nothing says how these conversations ended, so the completion tripwire did not run.")
@@ -100,9 +97,9 @@ def gate(
         warnings=warnings,
         data_hash=hashlib.sha256(used.write_csv().encode()).hexdigest(),
         judges={
-            one.metric: tuple(s.fingerprint for s in data.judged[one.metric].sources)
-            for one in results
-            if one.metric in data.judged
+            result.metric: tuple(source.fingerprint for source in data.judged[result.metric].sources)
+            for result in results
+            if result.metric in data.judged
         },
     )
     text = _GATE.dump_json(evidence).decode()
@@ -117,15 +114,15 @@ def approve(
 ) -> GateResult:
     """Signs a gate's evidence. Anything but a ship needs a reason, and shows as overridden."""
     space = Workspace(workspace)
-    found = frozen_gate(space, id)
-    if found.decision != "ship" and not reason.strip():
-        raise InputError(f'The gate said "{found.decision}". To override that, say why with --reason.')
+    evidence = frozen_gate(space, id)
+    if evidence.decision != "ship" and not reason.strip():
+        raise InputError(f'The gate said "{evidence.decision}". To override that, say why with --reason.')
     approval = Approval(
-        gate=found.id,
+        gate=evidence.id,
         by=plain_name(by or getpass.getuser(), "--by"),
         at=datetime.now(UTC),
         reason=reason.strip(),
-        overrides=found.decision != "ship",
+        overrides=evidence.decision != "ship",
     )
     with space.database.writing() as db:
         ledger.append(db, "approval", _APPROVAL.dump_json(approval).decode())
@@ -133,7 +130,7 @@ def approve(
 
 
 def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> ApprovalRecord:
-    """Verifies the chain and gives all of it. `head` is a hash noted earlier, which must still be in it."""
+    """Verifies the hash chain and returns every gate. `head` is an earlier hash that must be in it."""
     with Workspace(workspace).database.reading() as db:
         entries = ledger.verified(db)
     if head and all(entry.hash != head for entry in entries):
@@ -144,36 +141,40 @@ def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> 
     signed = [_APPROVAL.validate_json(entry.content) for entry in entries if entry.kind == "approval"]
     gates = []
     for text in (entry.content for entry in reversed(entries) if entry.kind == "gate"):
-        found, own = _GATE.validate_json(text), [one for one in signed if one.gate == _id_of(text)]
+        evidence = _GATE.validate_json(text)
+        signatures = [approval for approval in signed if approval.gate == _id_of(text)]
         gates.append(
             replace(
-                found,
+                evidence,
                 id=_id_of(text),
-                approvals=own,
-                overridden=any(one.overrides for one in own),
-                passed=found.decision == "ship" or bool(own),
+                approvals=signatures,
+                overridden=any(approval.overrides for approval in signatures),
+                passed=evidence.decision == "ship" or bool(signatures),
             )
         )
     return ApprovalRecord(gates=gates, entries=len(entries), head=entries[-1].hash if entries else None)
 
 
 def frozen_gate(space: Workspace, id: str) -> GateResult:
-    if found := next((one for one in approvals(workspace=space).gates if one.id == id), None):
-        return found
+    for evidence in approvals(workspace=space).gates:
+        if evidence.id == id:
+            return evidence
     raise NotFound(f'No gate has the id "{id[:40]}" in {space.folder}; "secondear approvals" lists them.')
 
 
-def _signed(found: GateResult, baseline: str | None, candidate: str | None) -> GateResult:
-    if (baseline or found.baseline, candidate or found.candidate) != (found.baseline, found.candidate):
+def _signed(evidence: GateResult, baseline: str | None, candidate: str | None) -> GateResult:
+    """Returns the evidence, marked as not passed unless somebody has signed it."""
+    if (baseline and baseline != evidence.baseline) or (candidate and candidate != evidence.candidate):
         raise InputError(
-            f"The evidence {found.id} is about {found.candidate} against {found.baseline}, not these."
+            f"The evidence {evidence.id} is about {evidence.candidate} against {evidence.baseline}, "
+            "not these."
         )
-    if found.approvals:
-        return found
+    if evidence.approvals:
+        return evidence
     return replace(
-        found,
+        evidence,
         passed=False,
-        warnings=[*found.warnings, f'Nobody has signed it. Run "secondear approve {found.id}".'],
+        warnings=[*evidence.warnings, f'Nobody has signed it. Run "secondear approve {evidence.id}".'],
     )
 
 
@@ -192,8 +193,12 @@ def _rules(
     if "yield_rate" in columns:
         usual += _FOR_SIMULATED_CALLS
     known = {rule.metric: rule for rule in (*usual, *configured)}
-    names = metrics or (() if configured else [rule.metric for rule in usual])
-    rules = [known.get(name) or GateRule(metric=name) for name in names] or list(configured)
+    if metrics:
+        rules = [known.get(name) or GateRule(metric=name) for name in metrics]
+    elif configured:
+        rules = list(configured)
+    else:
+        rules = usual
     given = {name: value for name, value in (("margin", margin), ("better", better)) if value is not None}
     try:
         rules = [GateRule.model_validate(rule.model_dump() | given) for rule in rules]

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 
 from secondear.features.gate.gate import ApprovalRecord
-from secondear.records.gate import Approval, GateResult, RuleResult
+from secondear.records.gate import Approval, GateResult, RuleOutcome, RuleResult
 from secondear.render import numbers
 from secondear.render.numbers import three_digits
 from secondear.render.terminal import COLOURS, table, text
@@ -18,10 +18,8 @@ HEADINGS = ("Rule", "Result", "Baseline", "Candidate", "Gain (95% interval)", "C
 
 
 def headline(result: GateResult) -> str:
-    return (
-        f"{result.decision.capitalize()}{', overridden' * result.overridden}: {result.candidate} against "
-        f"{result.baseline}."
-    )
+    overridden = ", overridden" if result.overridden else ""
+    return f"{result.decision.capitalize()}{overridden}: {result.candidate} against {result.baseline}."
 
 
 def cells(rule: RuleResult) -> list[str]:
@@ -66,10 +64,8 @@ def gate_summary(result: GateResult) -> Iterator[RenderableType]:
     yield Padding(rows, (1, 0), expand=False)
     yield from (text(f"{rule.metric}: {rule.reason}") for rule in result.rules)
     yield from (text(signature(approval), "bold") for approval in result.approvals)
-    yield text(
-        f"Evidence: {result.id}"
-        + f'. To sign it: "secondear approve {result.id} --by NAME".' * (not result.approvals)
-    )
+    hint = "" if result.approvals else f'. To sign it: "secondear approve {result.id} --by NAME".'
+    yield text(f"Evidence: {result.id}{hint}")
 
 
 def record_summary(record: ApprovalRecord) -> Iterator[RenderableType]:
@@ -78,10 +74,8 @@ def record_summary(record: ApprovalRecord) -> Iterator[RenderableType]:
         rows.add_row(gate.id, text(headline(gate)), text("\n".join(map(signature, gate.approvals))))
     if record.gates:
         yield rows
-    yield text(
-        f"The chain of {numbers.counted(record.entries, 'entry', 'entries')} is intact."
-        + f" Its head is {record.head}" * bool(record.head)
-    )
+    head = f" Its head is {record.head}" if record.head else ""
+    yield text(f"The chain of {numbers.counted(record.entries, 'entry', 'entries')} is intact.{head}")
 
 
 def markdown(result: GateResult) -> str:
@@ -109,20 +103,22 @@ def markdown(result: GateResult) -> str:
 
 
 def junit(result: GateResult) -> str:
-    """A case for each rule, and one for the decision. What an approval overrides counts as skipped."""
+    """Returns JUnit XML with a case for each rule and one for the decision.
+
+    A rule that an approval overrides counts as skipped.
+    """
     suite = ElementTree.Element("testsuite", name=f"secondear gate {result.id}")
     cases = [
         (rule.metric, rule.result, rule.reason, rule.role == "advisory" or result.overridden)
         for rule in result.rules
     ]
-    cases.append(
-        (
-            "decision",
-            "pass" if result.passed else "inconclusive" if result.decision == "inconclusive" else "fail",
-            f"{headline(result)} {result.reason}",
-            False,
-        )
-    )
+    if result.passed:
+        overall: RuleOutcome = "pass"
+    elif result.decision == "inconclusive":
+        overall = "inconclusive"
+    else:
+        overall = "fail"
+    cases.append(("decision", overall, f"{headline(result)} {result.reason}", False))
     for name, outcome, reason, is_excused in cases:
         case = ElementTree.SubElement(suite, "testcase", classname="secondear.gate", name=text(name).plain)
         if outcome != "pass":

@@ -49,9 +49,9 @@ class Compared:
 
 @dataclass(frozen=True, kw_only=True)
 class Arms:
-    data: Observations  # of both
+    data: Observations  # of both sides
     is_candidate: pl.Series
-    adjust_for: Sequence[str] | None  # None to choose
+    adjust_for: Sequence[str] | None  # None to choose the attributes automatically
     seed: int
 
     @cached_property
@@ -61,7 +61,8 @@ class Arms:
     @cached_property
     def _shared_tasks(self) -> float:
         units = self._rows.group_by("unit").agg(pl.col("side").n_unique() == 2)
-        return float(np.mean(units.filter(pl.col("unit").str.starts_with("task"))["side"].to_list() or [0]))
+        on_both_sides = units.filter(pl.col("unit").str.starts_with("task"))["side"].to_list()
+        return float(np.mean(on_both_sides)) if on_both_sides else 0.0
 
     @property
     def is_paired(self) -> bool:
@@ -78,20 +79,20 @@ class Arms:
             unshared = 1 - self._shared_tasks
             note = f"{unshared:.0%} of the tasks were run on one side only, and are left out."
             return [note] if unshared else []
-        found = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] if self.mix else []
+        notes = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] if self.mix else []
         rows = self._with_strata(self._rows)
         if lost := self._rows.height - rows.height:
-            found.append(f"{lost:,} conversations are of a kind that the other side lacks, and are left out.")
+            notes.append(f"{lost:,} conversations are of a kind that the other side lacks, and are left out.")
         for name in self._attributes():
             if name not in self.mix and self._differ_in(name):
-                found.append(
+                notes.append(
                     f'The sides differ in their mix of "{name}". If the agent does not cause that, add '
                     f"--adjust-for {name}."
                 )
-        return found
+        return notes
 
     def compare(self, metric: Metric, percent: float | None = None) -> Compared:
-        """The candidate minus the baseline. Trials of a task, and calls by one user, count as one."""
+        """Estimates the candidate minus the baseline. A task's trials, or a user's calls, count as one."""
         rows = self._rows.with_columns(value=self.data.frame[metric.name])
         if metric.name == GAPS:
             rows = rows.with_columns(value=pl.col("value").list.len().cast(pl.Float64), listed="value")
@@ -107,7 +108,8 @@ class Arms:
         is_rate = (metric.low, metric.high) == (0, 1)
         step = 1.0 if (rows["value"] % 1 == 0).all() else 0.0
         if percent is not None:
-            rows = rows.explode("listed").with_columns(value="listed") if metric.name == GAPS else rows
+            if metric.name == GAPS:
+                rows = rows.explode("listed").with_columns(value="listed")
             new, old = (_arm(rows.filter(side=side)) for side in (True, False))
             levels = [float(np.percentile(arm.values, percent)) for arm in (old, new)]
             difference = percentile_difference(new, old, percent, self.seed)
@@ -140,15 +142,19 @@ class Arms:
         )
 
     def _differ_in(self, attribute: str) -> bool:
-        """By a chi-squared test. An attribute that merely names the sides does not count."""
-        level, sides = numbered(self.data.frame[attribute].fill_null("")), self.is_candidate.to_numpy()
+        """Tells whether the sides differ in their mix of `attribute`, by a chi-squared test.
+
+        An attribute that merely names the sides does not count.
+        """
+        level = numbered(self.data.frame[attribute].fill_null(""))
+        sides = self.is_candidate.to_numpy()
         table = np.stack([np.bincount(level, sides == side) for side in (0, 1)], axis=1)
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
         p = chdtrc(len(table) - 1, (np.square(table - expected) / expected).sum())
         return bool(table.min(axis=1).any() and p < 0.001)
 
     def _with_strata(self, rows: pl.DataFrame, known: pl.Expr | bool = True) -> pl.DataFrame:
-        """Only the strata that both sides have."""
+        """Numbers each row's stratum, and keeps only the strata that both sides have."""
         kinds = self.data.frame.select(
             pl.concat_str(
                 pl.lit(""),

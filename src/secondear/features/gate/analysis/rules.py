@@ -17,7 +17,7 @@ from secondear.render.numbers import three_digits
 COMPLETED = "completed"
 _RATE_MARGIN = 0.05
 _LEAST_COVERAGE = 0.9
-# From an interval's reach to the effect that it shows four times in five.
+# Turns an interval's half-width into the effect that it detects with 80% power.
 _POWER_FACTOR = (1.96 + 0.84) / 1.96
 _POOLED_GAP = re.compile(r"response_gap_p(\d\d)_s")
 
@@ -28,15 +28,20 @@ class GateDecision:
     trust: Trust
 
     def result(self, rule: GateRule) -> RuleResult:
-        data, percent = self.arms.data, rule.percentile
+        data = self.arms.data
+        percent = rule.percentile
         if (pooled := _POOLED_GAP.fullmatch(rule.metric)) and GAPS in data.frame:
-            metric, name, percent = Metric(name=GAPS, better="lower"), rule.metric, float(pooled[1])
+            metric = Metric(name=GAPS, better="lower")
+            name = rule.metric
+            percent = float(pooled[1])
         else:
             metric = data.metric(rule.metric, "The gate's rule")
             name = metric.name + (f" p{percent:g}" if percent else "")
         better = rule.better or metric.better or "higher"
         is_rate = (metric.low, metric.high) == (0, 1) and not percent
-        margin = _RATE_MARGIN * is_rate if rule.margin is None else rule.margin
+        margin = rule.margin
+        if margin is None:
+            margin = _RATE_MARGIN if is_rate else 0.0
         compared = self.arms.compare(metric, percent)
         difference = _turned(compared.difference) if better == "lower" else compared.difference
         outcome, reason = _tripwire(difference, margin) if name == COMPLETED else _verdict(difference, margin)
@@ -47,14 +52,17 @@ class GateDecision:
             reason += f" About {more:,} more conversations would settle it, if the difference stays as it is."
         is_judged = rule.judge or metric.name in data.judged or "judge" in metric.name
         if is_judged and (doubt := self.trust.doubt(data, metric.name, difference.value or 0)):
-            outcome, reason, more = "inconclusive", doubt, None
+            outcome = "inconclusive"
+            reason = doubt
+            more = None
         elif (
             name != COMPLETED
             and difference.low is not None
             and compared.coverage < _LEAST_COVERAGE
             and (outcome == "pass" or is_judged)
         ):
-            outcome, more = "inconclusive", None
+            outcome = "inconclusive"
+            more = None
             reason = f"Only {compared.coverage:.0%} of one side has a value, and the rest may differ."
         return RuleResult(
             metric=name,
@@ -72,16 +80,16 @@ class GateDecision:
         )
 
     def pleased_but_failing(self) -> list[str]:
+        """Warns of each satisfaction metric that rose while the reward fell."""
         data = self.arms.data
-        if (
-            "reward" not in data.numeric
-            or (self.arms.compare(data.metric("reward", "")).difference.value or 0) >= 0
-        ):
+
+        def change(name: str) -> float:
+            return self.arms.compare(data.metric(name, "")).difference.value or 0
+
+        if "reward" not in data.numeric or change("reward") >= 0:
             return []
         names = [name for name in data.numeric if re.search("satisf|csat|rating", name.rpartition(".")[2])]
-        risen = [
-            name for name in names if (self.arms.compare(data.metric(name, "")).difference.value or 0) > 0
-        ]
+        risen = [name for name in names if change(name) > 0]
         return [
             f"Satisfaction ({name}) rose while task success fell: callers can be pleased by conversations "
             "that failed."
@@ -91,13 +99,15 @@ class GateDecision:
 
 def decide(results: Sequence[RuleResult]) -> tuple[Decision, str]:
     def named(outcome: RuleOutcome) -> str:
-        return ", ".join(one.metric for one in results if one.result == outcome and one.role != "advisory")
+        return ", ".join(
+            rule.metric for rule in results if rule.result == outcome and rule.role != "advisory"
+        )
 
     if named("fail"):
         return "hold", f"The candidate is worse on {named('fail')}."
     if named("inconclusive"):
         return "inconclusive", f"The evidence does not settle {named('inconclusive')}."
-    if all(one.role != "binding" for one in results):
+    if all(rule.role != "binding" for rule in results):
         return (
             "inconclusive",
             "No rule can ship a candidate: there is no reward, and completion alone never does. Name a "
@@ -127,6 +137,7 @@ def _tripwire(difference: Estimate, margin: float) -> tuple[RuleOutcome, str]:
 
 
 def _turned(estimate: Estimate) -> Estimate:
+    """Flips an estimate's sign, so that more is better."""
     value, low, high = (
         None if number is None else 0 - number for number in (estimate.value, estimate.high, estimate.low)
     )
@@ -138,9 +149,10 @@ def _reach(difference: Estimate) -> float:
 
 
 def _more(difference: Estimate, margin: float, compared: Compared) -> int | None:
+    """Returns how many more conversations would settle an inconclusive rule."""
     if difference.low is None or difference.value is None:
         return None
     room = max(difference.value + margin, -difference.value)
-    return (
-        max(1, ceil(compared.conversations * ((_reach(difference) / room) ** 2 - 1))) if room > 1e-9 else None
-    )
+    if room > 1e-9:
+        return max(1, ceil(compared.conversations * ((_reach(difference) / room) ** 2 - 1)))
+    return None
