@@ -26,12 +26,16 @@ def audit(
     seed: int = 0,
     **picking: Unpack[SelectionOptions],
 ) -> AuditResult:
-    """Each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
+    """Tests each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
     check_names(picking, SelectionOptions.__annotations__)
-    space, paths = Workspace(picking.get("workspace")), as_paths(sources)
+    space = Workspace(picking.get("workspace"))
+    paths = as_paths(sources)
     data, warnings = rewarded(observe(space, paths, picking))
-    parts = (text.rpartition("=") for text in as_list(judge_family))
-    families = {name and data.name(name, "--judge-family"): family for name, _, family in parts}
+    families = {}
+    for given in as_list(judge_family):
+        name, _, family = given.rpartition("=")
+        column = data.name(name, "--judge-family") if name else ""  # "" stands for every signal
+        families[column] = family
     auditor = Auditor(
         data=data,
         satisfied_at=satisfied_at,
@@ -45,22 +49,28 @@ def audit(
 
 
 def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[bool, list[str]]:
-    """Whether any judge's audit was stored, and the warnings."""
+    """Stores the judges' audits. Returns whether there were any, and the warnings."""
     with space.database.reading() as db:
-        latest = {(one.judge, one.dimension): one for one in reversed(audits.newest_first(db))}
-    made, warnings = [], []
-    for found in (found for found in result.signals if found.signal in data.judged):
-        judged, context = data.judged[found.signal], audit_context(data, found.signal)
+        latest = {
+            (earlier.judge, earlier.dimension): earlier for earlier in reversed(audits.newest_first(db))
+        }
+    new_audits = []
+    warnings = []
+    for audited in result.signals:
+        if audited.signal not in data.judged:
+            continue
+        judged = data.judged[audited.signal]
+        context = audit_context(data, audited.signal)
         judge = judged.sources[0]
         if (old := latest.get((judge.name, judged.dimension))) and (why := old.outdated_by(*context)):
             warnings.append(f"The audit of {old.made_at:%Y-%m-%d} had lapsed: {why}.")
         if len(judged.sources) > 1:
             warnings.append(
-                f"{found.signal} mixes scores from before and after a change of the judge, so its "
+                f"{audited.signal} mixes scores from before and after a change of the judge, so its "
                 "audit is not stored."
             )
             continue
-        made.append(
+        new_audits.append(
             Audit(
                 judge=judge.name,
                 fingerprint=judge.fingerprint,
@@ -68,10 +78,10 @@ def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[b
                 served_models=context.served_models,
                 simulators=context.simulators,
                 pool=tuple(sorted({name for names in context.agents for name in names})),
-                resolution=found.resolution,
+                resolution=audited.resolution,
                 made_at=datetime.now(UTC),
             )
         )
     with space.database.writing() as db:
-        audits.add(db, made)
-    return bool(made), warnings
+        audits.add(db, new_audits)
+    return bool(new_audits), warnings

@@ -9,19 +9,20 @@ from secondear.features.audit.analysis.findings import Abstention, AuditResult, 
 from secondear.render.terminal import COLOURS, estimate_text, table, text
 
 TONES = {"holds": "good", "fails": "severe", "unknown": "minor"}
-_AGENTS_SHOWN, _FAILURES_SHOWN = 30, 5
+_AGENTS_SHOWN = 30
+_FAILURES_SHOWN = 5
 
 
 def trade_offs(signal: Signal) -> list[str]:
-    def trade(when: str, one: Abstention) -> str:
+    def trade(when: str, abstention: Abstention) -> str:
         return (
-            f"Declining {when} gives up {one.right_picks_lost:,} right picks and avoids "
-            f"{one.wrong_picks_avoided:,} wrong ones; "
-            f"{one.remaining.wrong:,} of the other {one.remaining.total:,} are wrong."
+            f"Declining {when} gives up {abstention.right_picks_lost:,} right picks and avoids "
+            f"{abstention.wrong_picks_avoided:,} wrong ones; "
+            f"{abstention.remaining.wrong:,} of the other {abstention.remaining.total:,} are wrong."
         )
 
     both = (("below that gap", signal.abstention), ("within its own noise", signal.noise_abstention))
-    return [trade(when, one) for when, one in both if one and one.declined]
+    return [trade(when, abstention) for when, abstention in both if abstention and abstention.declined]
 
 
 def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
@@ -60,7 +61,7 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
             rows.add_row(
                 "Pleasant, but failed",
                 "",
-                text(", ".join(str(one["id"]) for one in signal.pleasant_failures[:_FAILURES_SHOWN])),
+                text(", ".join(str(failure["id"]) for failure in signal.pleasant_failures[:_FAILURES_SHOWN])),
             )
         yield rows
         yield from (text(warning, "yellow") for warning in signal.warnings)
@@ -73,18 +74,17 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
             " ".join(f"{value:.3f}" for value in agent.pass_k.values()),
         )
     yield agents
-    yield text(f"{'It is stored. ' * result.stored}{result.redo_when}")
+    stored = "It is stored. " if result.stored else ""
+    yield text(f"{stored}{result.redo_when}")
 
 
 def points(result: AuditResult, signal: str) -> list[tuple[str, float, float]]:
-    """Each agent's reward and signal, spread from 0 to 1."""
+    """Returns each agent's name, reward and signal, with the last two scaled from 0 to 1."""
     agents = [agent for agent in result.agents if signal in agent.signals]
 
     def spread(values: list[float]) -> list[float]:
         return [(value - min(values)) / (max(values) - min(values) or 1) for value in values]
 
-    rewards, signals = (
-        spread([agent.reward.value or 0 for agent in agents]),
-        spread([agent.signals[signal] for agent in agents]),
-    )
+    rewards = spread([agent.reward.value or 0 for agent in agents])
+    signals = spread([agent.signals[signal] for agent in agents])
     return list(zip((agent.agent for agent in agents), rewards, signals, strict=True))

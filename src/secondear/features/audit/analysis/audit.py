@@ -62,21 +62,16 @@ class Auditor:
     seed: int
 
     def audit(self, wanted: Sequence[str]) -> AuditResult:
-        data, rewards = self.data, self._column("reward")
+        data = self.data
+        rewards = self._column("reward")
         if rewards.min() < 0 or rewards.max() > 1:
             raise InputError(
                 "A reward must be from 0 to 1, but one is "
                 f"{rewards.min() if rewards.min() < 0 else rewards.max():g}; rescale them"
             )
-        from_sheet = not data.metrics
-        found = [
-            name
-            for name in data.numeric
-            if name in data.judged or (not _NO_SIGNAL.search(name) if from_sheet else _A_SIGNAL.search(name))
-            if data.frame[name].count()  # it may have scored only those that have no reward
-        ]
-        metrics = [data.metric(name, "--signal") for name in dict.fromkeys(wanted or found)]
-        metrics = [replace(one, better=one.better or "higher") for one in metrics]
+        names = wanted if wanted else self._usual_signals()
+        metrics = [data.metric(name, "--signal") for name in dict.fromkeys(names)]
+        metrics = [replace(metric, better=metric.better or "higher") for metric in metrics]
         means = {metric.name: self._by_agent(self._column(metric.name)) for metric in metrics}
         agents = [self._agent(place, means) for place in range(len(self._names))]
         return AuditResult(
@@ -85,6 +80,18 @@ class Auditor:
             redo_when=_REDO,
             warnings=[] if metrics else [_NOTHING_TO_AUDIT],
         )
+
+    def _usual_signals(self) -> list[str]:
+        """Returns the columns to audit when none is named."""
+        data = self.data
+        from_sheet = not data.metrics
+        names = []
+        for name in data.numeric:
+            looks_like_signal = not _NO_SIGNAL.search(name) if from_sheet else bool(_A_SIGNAL.search(name))
+            # A column is empty if its judge scored only conversations that have no reward.
+            if (name in data.judged or looks_like_signal) and data.frame[name].count():
+                names.append(name)
+        return names
 
     @cached_property
     def _names(self) -> list[str]:
@@ -113,16 +120,21 @@ class Auditor:
         return self.data.frame[name].to_numpy()
 
     def _task_means(self, values: Floats, place: int) -> tuple[Floats, Floats]:
-        """An agent's mean on each of its tasks, and the number of trials."""
-        own = (self._owner == place) & ~np.isnan(values)
-        task = codes(self._tasks[own])
-        return np.bincount(task, values[own]) / np.bincount(task), np.bincount(task).astype(float)
+        """Returns an agent's mean on each of its tasks, and each task's number of trials."""
+        rows = (self._owner == place) & ~np.isnan(values)
+        task = codes(self._tasks[rows])
+        return np.bincount(task, values[rows]) / np.bincount(task), np.bincount(task).astype(float)
 
     def _by_agent(self, values: Floats) -> tuple[Floats, Floats]:
-        """Means over tasks, and their standard errors."""
+        """Returns each agent's mean over its tasks, and the standard errors of those means."""
         means = [self._task_means(values, place)[0] for place in range(len(self._names))]
-        errors = [own.std(ddof=1) / np.sqrt(len(own)) if len(own) > 1 else np.nan for own in means]
-        return np.array([own.mean() if len(own) else np.nan for own in means]), np.array(errors)
+        errors = [
+            task_means.std(ddof=1) / np.sqrt(len(task_means)) if len(task_means) > 1 else np.nan
+            for task_means in means
+        ]
+        return np.array([task_means.mean() if len(task_means) else np.nan for task_means in means]), np.array(
+            errors
+        )
 
     def _agent(self, place: int, means: Mapping[str, tuple[Floats, Floats]]) -> AuditedAgent:
         rewards, trials = self._task_means(self._column("reward"), place)
@@ -139,15 +151,25 @@ class Auditor:
             family=self._families[place],
             reward=reward,
             pass_k={str(k): pass_k(won, trials, k) for k in ks},
-            signals={name: float(own[place]) for name, (own, _) in means.items() if not np.isnan(own[place])},
+            signals={
+                name: float(by_agent[place])
+                for name, (by_agent, _) in means.items()
+                if not np.isnan(by_agent[place])
+            },
         )
 
-    def _signal(self, metric: Metric, every: Sequence[Metric]) -> Signal:
-        scores, sign = self._column(metric.name), _sign(metric)
-        (means, errors), rewards = self._by_agent(scores), self._by_agent(self._column("reward"))[0]
-        has = ~np.isnan(means)
+    def _signal(self, metric: Metric, metrics: Sequence[Metric]) -> Signal:
+        scores = self._column(metric.name)
+        sign = _sign(metric)
+        means, errors = self._by_agent(scores)
+        rewards = self._by_agent(self._column("reward"))[0]
+        has_mean = ~np.isnan(means)
         ranked = ranking(
-            rewards[has], sign * means[has], errors[has], np.array(self._families)[has], self.seed
+            rewards[has_mean],
+            sign * means[has_mean],
+            errors[has_mean],
+            np.array(self._families)[has_mean],
+            self.seed,
         )
         meaning = without_conversations()
         warnings: list[str] = []
@@ -171,7 +193,7 @@ class Auditor:
                 warnings.append(
                     "To see what its tools buy, judge these conversations without --judge-tools too."
                 )
-        preference = self._self_preference(metric, sign * means, rewards, every)
+        preference = self._self_preference(metric, sign * means, rewards, metrics)
         return Signal(
             signal=metric.name,
             self_preference=preference,
@@ -190,10 +212,10 @@ class Auditor:
         return people_scale(self.data.frame[metric.name].drop_nans().drop_nulls().to_numpy(), stated, None)
 
     def _threshold(self, metric: Metric, warnings: list[str]) -> float:
-        scale, is_lower = self._scale(metric), metric.better == "lower"
-        if scale.pass_fail and not (
-            self.satisfied_at is not None and scale.low < self.satisfied_at <= scale.high
-        ):
+        scale = self._scale(metric)
+        is_lower = metric.better == "lower"
+        is_stated_on_scale = self.satisfied_at is not None and scale.low < self.satisfied_at <= scale.high
+        if scale.pass_fail and not is_stated_on_scale:
             return scale.low if is_lower else scale.high
         if self.satisfied_at is not None:
             return self.satisfied_at
@@ -207,39 +229,48 @@ class Auditor:
         return threshold
 
     def _self_preference(
-        self, metric: Metric, means: Floats, rewards: Floats, every: Sequence[Metric]
+        self, metric: Metric, means: Floats, rewards: Floats, metrics: Sequence[Metric]
     ) -> Estimate:
-        """Its own family's lead, less what other makers' judges give it, or what the reward explains."""
+        """Estimates how much a judge favours agents of its own family.
+
+        That is their lead in its scores, less the lead that other makers' judges give them. With no such
+        judge, what the reward explains is taken off instead.
+        """
         family = self.judge_families.get(metric.name) or self.judge_families.get("") or _maker(metric.name)
         if not family:
             return Estimate(reason="the judge's family is unknown; --judge-family gives it")
         pattern = family if family in _MAKERS else re.escape(family)
-        is_own: Mask = np.array(
+        is_same_family: Mask = np.array(
             [
-                bool(re.search(pattern, f"{a} {b}", re.IGNORECASE))
-                for a, b in zip(self._names, self._families, strict=True)
+                bool(re.search(pattern, f"{agent} {agent_family}", re.IGNORECASE))
+                for agent, agent_family in zip(self._names, self._families, strict=True)
             ]
         )
         others = [
-            m
-            for m in every
-            if _maker(m.name) not in (None, family, _maker(metric.name))
-            and self._scale(m) == self._scale(metric)
+            other
+            for other in metrics
+            if _maker(other.name) not in (None, family, _maker(metric.name))
+            and self._scale(other) == self._scale(metric)
         ]
         reference = (
-            np.mean([_sign(m) * self._by_agent(self._column(m.name))[0] for m in others], axis=0)
+            np.mean([_sign(other) * self._by_agent(self._column(other.name))[0] for other in others], axis=0)
             if others
             else rewards
         )
-        has = ~np.isnan(means + reference)
-        if min((has & is_own).sum(), (has & ~is_own).sum()) < 2:
+        known = ~np.isnan(means + reference)
+        if min((known & is_same_family).sum(), (known & ~is_same_family).sum()) < 2:
             return Estimate(reason="it needs two agents of the judge's family, and two of others")
-        design = np.stack([np.ones(has.sum()), is_own[has], rewards[has]], axis=1)
-        excess = means - reference * (1 if others else np.linalg.lstsq(design, means[has])[0][2])
-        own, rest = (
-            Arm(excess[has & side], np.zeros((has & side).sum(), np.intp)) for side in (is_own, ~is_own)
+        design = np.stack([np.ones(known.sum()), is_same_family[known], rewards[known]], axis=1)
+        if others:
+            excess = means - reference
+        else:
+            reward_slope = np.linalg.lstsq(design, means[known])[0][2]
+            excess = means - reference * reward_slope
+        kin, rest = (
+            Arm(excess[known & side], np.zeros((known & side).sum(), np.intp))
+            for side in (is_same_family, ~is_same_family)
         )
-        return unpaired_difference(own, rest, is_rate=False, least_step=0)
+        return unpaired_difference(kin, rest, is_rate=False, least_step=0)
 
 
 def _sign(metric: Metric) -> int:

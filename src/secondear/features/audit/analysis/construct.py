@@ -17,15 +17,15 @@ _MOST_WEIGHTS = 20_000_000
 
 
 def without_conversations() -> Construct:
-    none = Estimate(reason="it needs a row for each conversation")
+    unavailable = Estimate(reason="it needs a row for each conversation")
     reason = "Whether a good score means success cannot be told from agents' means."
     return Construct(
         construct_validity="unknown",
         construct_reason=reason,
         satisfied_at=None,
-        auc=none,
-        failed_given_satisfied=none,
-        base_failure_rate=none,
+        auc=unavailable,
+        failed_given_satisfied=unavailable,
+        base_failure_rate=unavailable,
     )
 
 
@@ -38,13 +38,14 @@ def construct(
     sign: int,
     seed: int,
 ) -> Construct:
-    """`scores` has NaN where there is none. `sign` is -1 for a signal on which less is better."""
+    """Tests whether the conversations that a signal scores well did succeed.
+
+    `scores` has NaN where there is none. `sign` is -1 for a signal on which less is better.
+    """
     known = ~np.isnan(scores)
     satisfied = known & (sign * scores >= sign * satisfied_at - TIE)
-    given, base = (
-        _share(failed, units, satisfied, "no conversation was scored as satisfied"),
-        _share(failed, units, known, "nothing was scored"),
-    )
+    given = _share(failed, units, satisfied, "no conversation was scored as satisfied")
+    base = _share(failed, units, known, "nothing was scored")
     auc = Estimate(reason="nothing was scored")
     if n := int(known.sum()):
         bootstrap = Bootstrap(codes(units[known]), int(np.clip(_MOST_WEIGHTS // n, 100, 2000)), seed, "task")
@@ -52,14 +53,14 @@ def construct(
             n, (0, 1), "every task had the same outcome"
         )
     bad = int((satisfied & failed).sum())
-    over, under = (
-        (float(bdtrc(bad - 1, given.n, CEILING)), float(bdtr(bad, given.n, CEILING)))
-        if given.n
-        else (None, None)
-    )
+    p_over = None
+    p_under = None
+    if given.n:
+        p_over = float(bdtrc(bad - 1, given.n, CEILING))
+        p_under = float(bdtr(bad, given.n, CEILING))
     worst = sorted(np.flatnonzero(satisfied & failed).tolist(), key=lambda row: -sign * scores[row])[:_LISTED]
     listed = rows.select(name for name in ("id", "key", "agent", "task") if name in rows)
-    answer, reason = _answer(given, base, auc, over, under)
+    answer, reason = _answer(given, base, auc, p_over, p_under)
     return Construct(
         construct_validity=answer,
         construct_reason=reason,
@@ -67,7 +68,7 @@ def construct(
         auc=auc,
         failed_given_satisfied=given,
         base_failure_rate=base,
-        ceiling_p=over,
+        ceiling_p=p_over,
         pleasant_failures=[listed.row(row, named=True) | {"score": float(scores[row])} for row in worst],
         coverage_by_outcome={
             name: _share(known, units, side, "none")
@@ -84,13 +85,13 @@ def _share(hits: Mask, units: Indexes, among: Mask, if_none: str) -> Estimate:
 
 
 def _answer(
-    given: Estimate, base: Estimate, auc: Estimate, over: float | None, under: float | None
+    given: Estimate, base: Estimate, auc: Estimate, p_over: float | None, p_under: float | None
 ) -> tuple[Answer, str]:
-    if over is None or under is None:
+    if p_over is None or p_under is None:
         return "unknown", f"Whether a good score means success cannot be told: {given.reason}."
     facts = f"Of the conversations that it liked, {given.value:.0%} failed, against {base.value:.0%} of all."
-    if over < 0.05:
+    if p_over < 0.05:
         return "fails", f"A good score does not mean that the task got done. {facts}"
-    if under < 0.05 and (auc.low or 0) > 0.5:
+    if p_under < 0.05 and (auc.low or 0) > 0.5:
         return "holds", f"A good score mostly means that the task got done. {facts}"
     return "unknown", f"It is not shown that a good score means success. {facts}"

@@ -52,7 +52,7 @@ class Construct:
     auc: Estimate
     failed_given_satisfied: Estimate
     base_failure_rate: Estimate
-    ceiling_p: float | None = None  # that so many would fail, if only the ceiling's share did
+    ceiling_p: float | None = None  # the chance of this many failures, were the true rate at the ceiling
     pleasant_failures: list[dict[str, str | float | None]] = field(default_factory=list)
     coverage_by_outcome: dict[str, Estimate] = field(default_factory=dict)
 

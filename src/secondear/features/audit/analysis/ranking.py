@@ -19,13 +19,22 @@ _RESAMPLES = 4000
 
 
 def ranking(rewards: Floats, signals: Floats, errors: Floats, families: Indexes, seed: int) -> Ranking:
-    """Each array has a place for every agent. `errors` are the signals' standard errors, or NaN."""
-    rewards, signals, count = rewards.round(TIE_DECIMALS), signals.round(TIE_DECIMALS), len(rewards)
+    """Compares the agents' order by a signal with their order by reward.
+
+    Each array has a place for every agent. `errors` are the signals' standard errors, or NaN.
+    """
+    count = len(rewards)
+    rewards = rewards.round(TIE_DECIMALS)
+    signals = signals.round(TIE_DECIMALS)
     first, second = np.triu_indices(count, 1)
     apart = (rewards[first] - rewards[second]).round(TIE_DECIMALS)
-    first, second, apart = first[apart != 0], second[apart != 0], apart[apart != 0]
+    first = first[apart != 0]
+    second = second[apart != 0]
+    apart = apart[apart != 0]
     gaps = (signals[first] - signals[second]).round(TIE_DECIMALS)
-    wrong, close, picks = gaps * apart < 0, np.abs(apart) < CLOSE, gaps != 0
+    wrong = gaps * apart < 0
+    close = np.abs(apart) < CLOSE
+    picks = gaps != 0
     correlation = Estimate(reason=f"a ranking needs {_LEAST_AGENTS} agents, and there are {count}")
     if count >= _LEAST_AGENTS:
         bootstrap = Bootstrap(codes(families), _RESAMPLES, seed, "family")

@@ -14,13 +14,15 @@ _RESAMPLES = 2000
 def tool_gain(
     plain_signal: str, with_tools: Floats, plain: Floats, failed: Mask, units: Indexes, seed: int
 ) -> ToolGain:
-    """On the conversations that both scored."""
+    """Estimates the AUC with tools minus the AUC without, on the conversations that both scored."""
     both = ~np.isnan(with_tools + plain)
     gain = Estimate(reason="the two scored no conversation in common")
     if n := int(both.sum()):
         bootstrap = Bootstrap(codes(units[both]), _RESAMPLES, seed, "task")
-        own, other = (bootstrap(Auc(scores[both], ~failed[both]))[0] for scores in (with_tools, plain))
-        gain = (own - other).estimate(n, (-1, 1), "every task had the same outcome")
+        tools_auc, plain_auc = (
+            bootstrap(Auc(scores[both], ~failed[both]))[0] for scores in (with_tools, plain)
+        )
+        gain = (tools_auc - plain_auc).estimate(n, (-1, 1), "every task had the same outcome")
     if gain.low is None or gain.high is None:
         reason = f"What tools buy cannot be told: {gain.reason}."
     elif gain.low > 0 or gain.high < 0:
