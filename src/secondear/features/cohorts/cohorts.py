@@ -46,23 +46,26 @@ def cohorts(
     check_names(picking, SelectionOptions.__annotations__)
     if depth not in (1, 2, 3):
         raise InputError("--depth must be 1, 2 or 3")
-    space, paths, by = Workspace(picking.get("workspace")), as_paths(sources), as_list(by)
+    space = Workspace(picking.get("workspace"))
+    paths = as_paths(sources)
+    by = as_list(by)
     data = observe(space, paths, picking)
     wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
     derived = ["topic"] if wants_topic and "topic" not in data.frame else []
-    data = _with_topics(data, topic_model, seed) if derived else data
+    if derived:
+        data = _with_topics(data, topic_model, seed)
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
     if save is None:
         return result
     if not 1 <= finding <= len(result.findings):
         raise InputError(f"There is no finding {finding} to save; the search gives {len(result.findings)}.")
-    found = result.findings[finding - 1]
-    if paths and not found.selection:
+    chosen = result.findings[finding - 1]
+    if paths and not chosen.selection:
         raise InputError(
             "This finding rests on a derived attribute. Import the conversations, and save it then."
         )
-    keys = [] if found.selection else data.frame["key"].filter(members[finding - 1]).to_list()
-    return replace(result, saved=_save(space, save, found, as_list(picking.get("where", ())), keys))
+    keys = [] if chosen.selection else data.frame["key"].filter(members[finding - 1]).to_list()
+    return replace(result, saved=_save(space, save, chosen, as_list(picking.get("where", ())), keys))
 
 
 def saved_cohorts(*, workspace: PathLike | None = None) -> list[Cohort]:
@@ -79,7 +82,7 @@ def search(
     baseline: str | None = None,
     derived: Sequence[str] = (),
 ) -> tuple[CohortsResult, list[Mask]]:
-    """With each finding's rows."""
+    """Runs the search. Returns its result and the rows of each finding."""
     earlier = rows_named(data, baseline, "--baseline", space.selection).to_numpy() if baseline else None
     if earlier is not None and earlier.all():
         raise InputError(f'--baseline "{baseline}" takes in every conversation, which leaves none to compare')
@@ -87,13 +90,17 @@ def search(
     cells = Cells(columns.attributes, columns.searched, depth)
     searches = [
         Search(
-            columns=columns, cells=cells, metric=one, values=data.frame[one.name].to_numpy(), baseline=earlier
+            columns=columns,
+            cells=cells,
+            metric=metric,
+            values=data.frame[metric.name].to_numpy(),
+            baseline=earlier,
         )
-        for one in columns.metrics
+        for metric in columns.metrics
     ]
-    tested = sum(one.tested for one in searches)
+    tested = sum(metric_search.tested for metric_search in searches)
     verdicts: dict[str, str] = {name: standing_of(space.verdicts(), data, name).name for name in data.judged}
-    found = Explainer(
+    findings = Explainer(
         searches=searches, frame=data.frame, verdicts=verdicts, baseline=baseline, tested=tested
     ).findings()
     notes = [*data.notes, *columns.notes]
@@ -102,22 +109,22 @@ def search(
             f"Left out {cells.left_out:,} combinations of attributes that have over {MOST_CELLS:,} cohorts."
         )
     result = CohortsResult(
-        findings=[one for one, _ in found],
+        findings=[finding for finding, _ in findings],
         conversations=data.frame.height,
         tested=tested,
-        metrics=[one.metric.name for one in searches if one.tested],
+        metrics=[metric_search.metric.name for metric_search in searches if metric_search.tested],
         attributes=[columns.attributes[place].name for place in columns.searched],
         baseline=baseline,
         warnings=notes,
     )
-    return result, [rows for _, rows in found]
+    return result, [rows for _, rows in findings]
 
 
 def _with_topics(data: Observations, model: str | None, seed: int) -> Observations:
-    if (
-        "opening" not in data.frame
-        or len(texts := data.frame["opening"].cast(pl.String).drop_nulls()) < _LEAST_OPENINGS
-    ):
+    if "opening" not in data.frame:
+        return data
+    texts = data.frame["opening"].cast(pl.String).drop_nulls()
+    if len(texts) < _LEAST_OPENINGS:
         return data
     embed = embedder(model)
     names = dict(zip(texts, topics(texts.to_list(), embed, seed), strict=True))
@@ -130,13 +137,18 @@ def _with_topics(data: Observations, model: str | None, seed: int) -> Observatio
     return replace(data, frame=data.frame.with_columns(topic=topic), notes=(*data.notes, note))
 
 
-def _save(space: Workspace, name: str, found: Finding, within: Sequence[str], keys: Sequence[str]) -> Cohort:
-    """What no condition can describe is kept as a tag on today's members."""
+def _save(
+    space: Workspace, name: str, finding: Finding, within: Sequence[str], keys: Sequence[str]
+) -> Cohort:
+    """Saves a finding as a cohort. If no condition can describe it, its present members get a tag."""
     if not re.fullmatch(r"[\w-]{1,60}", name):
         raise InputError("--save needs a name of up to 60 letters, digits, - and _")
     tag = _tag(name)
-    cohort = found.selection or Cohort(where=(f"{tag}=yes",))
-    within = [f"{one.key}{one.comparison}{one.value}" for one in space.selection(within).conditions]
+    cohort = finding.selection or Cohort(where=(f"{tag}=yes",))
+    within = [
+        f"{condition.key}{condition.comparison}{condition.value}"
+        for condition in space.selection(within).conditions
+    ]
     cohort = replace(cohort, name=name, where=(*within, *cohort.where))
     with space.database.writing() as db:
         if tag in map(_tag, stored.by_name(db)):
@@ -144,7 +156,7 @@ def _save(space: Workspace, name: str, found: Finding, within: Sequence[str], ke
         stored.add(db, cohort)
         for start in range(0, len(keys), _TAGGED_AT_ONCE):
             members = conversations.with_keys(db, keys[start : start + _TAGGED_AT_ONCE]).values()
-            conversations.save(db, [replace(one, tags={**one.tags, tag: "yes"}) for one in members])
+            conversations.save(db, [replace(member, tags={**member.tags, tag: "yes"}) for member in members])
     return cohort
 
 

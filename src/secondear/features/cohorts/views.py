@@ -37,13 +37,13 @@ def scope(result: CohortsResult) -> str:
 def cohorts_summary(result: CohortsResult) -> Iterator[RenderableType]:
     yield text(f"{headline(result)}.", "bold")
     yield text(scope(result), "dim")
-    for number, found in enumerate(result.findings[:_SHOWN], 1):
+    for number, finding in enumerate(result.findings[:_SHOWN], 1):
         lines = [
-            *(text(f"Also {phrases.clause(one, result.baseline)}") for one in found.related),
-            *(text(warning, "yellow") for warning in found.warnings),
-            text(f"For example: {', '.join(str(one.get('id')) for one in found.examples)}", "dim"),
+            *(text(f"Also {phrases.clause(effect, result.baseline)}") for effect in finding.related),
+            *(text(warning, "yellow") for warning in finding.warnings),
+            text(f"For example: {', '.join(str(example.get('id')) for example in finding.examples)}", "dim"),
         ]
-        yield text(f"\n{number}. {found.sentence}", "bold")
+        yield text(f"\n{number}. {finding.sentence}", "bold")
         yield from (Padding(line, (0, 0, 0, 3), expand=False) for line in lines)
     if len(result.findings) > _SHOWN:
         yield text(f"\n--out and --json have the other {len(result.findings) - _SHOWN}.")
@@ -53,6 +53,8 @@ def cohorts_summary(result: CohortsResult) -> Iterator[RenderableType]:
 
 def saved_summary(saved: Sequence[Cohort]) -> Iterator[RenderableType]:
     rows = table("Cohort", "Where", "Since", "Until")
-    for one in saved:
-        rows.add_row(*(text(cell or "") for cell in (one.name, "; ".join(one.where), one.since, one.until)))
+    for cohort in saved:
+        rows.add_row(
+            *(text(cell or "") for cell in (cohort.name, "; ".join(cohort.where), cohort.since, cohort.until))
+        )
     yield rows if saved else text('No cohort is saved. "secondear cohorts --save NAME" saves a finding.')

@@ -16,7 +16,7 @@ from secondear.stats.arrays import Mask
 LEAST_SIZE = 10
 MOST_LEVELS = 250
 _MOST_PLAIN_NUMBERS = 12
-_CUTS = (1, 5, *range(10, 100, 10), 95, 99)  # percentiles; faults like the extremes
+_CUTS = (1, 5, *range(10, 100, 10), 95, 99)  # percentiles; faults tend to lie at the extremes
 _SAMPLE = 100_000
 _SLOTS = 1 << 16
 _MOST_PERIODS = 92
@@ -37,7 +37,7 @@ class Attribute:
 
     @property
     def levels(self) -> int:
-        return len(self.labels) - (self.kind != "plain")
+        return len(self.labels) if self.kind == "plain" else len(self.labels) - 1
 
     def mask(self, span: Span) -> Mask:
         first, last = span
@@ -54,7 +54,9 @@ class Attribute:
             return " to ".join(dict.fromkeys([low, _day_before(high)]))
         if self.kind == "hours":
             return f"{low} to {high}"
-        return f"{low} to under {high}" if low and high else f"{low} or more" if low else f"under {high}"
+        if low and high:
+            return f"{low} to under {high}"
+        return f"{low} or more" if low else f"under {high}"
 
     def selection(self, span: Span) -> Cohort:
         low = self.labels[span[0] - 1]
@@ -69,7 +71,7 @@ class Attribute:
 
 
 def of_text(column: pl.Series, is_derived: bool = False) -> Attribute | None:
-    """None for an id or free text: most of its rows would be in no cohort."""
+    """Makes an attribute of a text column. Returns None for ids or free text, whose values rarely repeat."""
     column = column.cast(pl.String)
     # A spread-out sample shows the common values, and an id is given up without counting it all.
     sample = column if len(column) <= _SAMPLE else column.sample(_SAMPLE, with_replacement=True, seed=0)
@@ -87,17 +89,21 @@ def of_text(column: pl.Series, is_derived: bool = False) -> Attribute | None:
 
 
 def _levels(column: pl.Series, labels: pl.Series) -> NDArray[np.uint8]:
-    """By a table of hashes, which is three times as fast as matching the texts."""
-    rare, slots = len(labels) + 1, np.uint64(_SLOTS - 1)
+    """Returns each row's level. A table of hashes is three times as fast as matching the texts."""
+    rare = len(labels) + 1
+    slots = np.uint64(_SLOTS - 1)
     seed = next(seed for seed in count() if len(set(labels.hash(seed).to_numpy() & slots)) == len(labels))
-    hashes, known = column.hash(seed).to_numpy(), labels.hash(seed).to_numpy()
+    hashes = column.hash(seed).to_numpy()
+    known = labels.hash(seed).to_numpy()
     table = np.zeros(_SLOTS, np.uint8)
     table[known & slots] = np.arange(len(labels))
     codes = np.empty(len(column), np.uint8)
     for block in (slice(start, start + _SLOTS) for start in range(0, len(column), _SLOTS)):
         places = table.take((hashes[block] & slots).view(np.intp))
         codes[block] = np.where(known.take(places) == hashes[block], places + 1, rare)
-    return codes * column.is_not_null().to_numpy() if column.null_count() else codes
+    if column.null_count():
+        codes *= column.is_not_null().to_numpy()  # a missing value gets level 0
+    return codes
 
 
 def of_numbers(column: pl.Series, is_truth: bool) -> Attribute:
@@ -122,7 +128,10 @@ def of_numbers(column: pl.Series, is_truth: bool) -> Attribute:
 
 
 def of_times(column: pl.Series, zone: tzinfo) -> list[Attribute]:
-    """The date, in periods of whole days; the hour; and the weekday once there are two weeks."""
+    """Makes attributes of the date, in periods of whole days, and of the hour.
+
+    The weekday is added once there are two weeks of data.
+    """
     local = column.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
     days = local.dt.date().cast(pl.Int32)
     # A stray date from 1970 must not stretch the periods.
@@ -133,15 +142,16 @@ def of_times(column: pl.Series, zone: tzinfo) -> list[Attribute]:
     def codes(levels: pl.Series) -> NDArray[np.uint8]:
         return levels.fill_null(0).cast(pl.UInt8).to_numpy()
 
-    periods = ((days - first) // length + 1) * days.is_between(first, first + (len(edges) - 1) * length - 1)
+    in_range = days.is_between(first, first + (len(edges) - 1) * length - 1)
+    periods = pl.select(pl.when(in_range).then((days - first) // length + 1)).to_series()
     hours = [f"{hour:02}:00" for hour in range(25)]
-    found = [
+    attributes = [
         Attribute("date", codes(periods), edges, "dates"),
         Attribute("hour", codes(local.dt.hour() + 1), hours, "hours", is_derived=True),
     ]
     if last - first >= 13:
-        found.append(Attribute("weekday", codes(local.dt.weekday()), _WEEKDAYS, is_derived=True))
-    return found
+        attributes.append(Attribute("weekday", codes(local.dt.weekday()), _WEEKDAYS, is_derived=True))
+    return attributes
 
 
 def _day_before(day: str) -> str:

@@ -26,10 +26,13 @@ class Cells:
         self._starts = [0, *accumulate(prod(self._shape(places)) for places in self.combinations)]
 
     def tally(self, rows: Mask, values: Floats | None = None) -> Floats:
-        found, chosen = np.zeros(self._starts[-1]), np.flatnonzero(rows)
+        """Returns each cohort's count of `rows`, or with `values`, their sum."""
+        totals = np.zeros(self._starts[-1])
+        chosen = np.flatnonzero(rows)
         for start in range(0, len(chosen), _BLOCK):
             block: Indexes | slice = slice(start, start + _BLOCK)
-            block = block if len(chosen) == len(rows) else chosen[block]
+            if len(chosen) < len(rows):
+                block = chosen[block]
             weights = None if values is None else values[block]
             codes = [attribute.codes[block].astype(np.intp) for attribute in self._attributes]
             for places, first, end in zip(self.combinations, self._starts, self._starts[1:], strict=False):
@@ -37,11 +40,11 @@ class Cells:
                 for place in places[1:]:
                     cell = cell * (self._attributes[place].levels + 2)
                     cell += codes[place]
-                found[first:end] += np.bincount(cell, weights, end - first)
-        return found
+                totals[first:end] += np.bincount(cell, weights, end - first)
+        return totals
 
     def around(self, tallied: Floats) -> Floats:
-        """For each cohort, the tally of all rows that have its attributes."""
+        """Returns, for each cohort, the tally of all rows that have a value for its attributes."""
         parts = []
         for places, part in zip(self.combinations, np.split(tallied, self._starts[1:-1]), strict=True):
             stated = part.reshape(self._shape(places))[(slice(1, None),) * len(places)]
@@ -49,11 +52,13 @@ class Cells:
         return np.concatenate(parts)
 
     def usable(self, without: str) -> Mask:
-        """Not those with a missing or rare value, nor those that name the metric itself."""
+        """Marks the cohorts that have no missing or rare value, and do not use the attribute `without`."""
         parts = []
         for places in self.combinations:
             part = np.zeros(self._shape(places), bool)
-            part[(slice(1, -1),) * len(places)] = all(self._attributes[one].name != without for one in places)
+            part[(slice(1, -1),) * len(places)] = all(
+                self._attributes[place].name != without for place in places
+            )
             parts.append(part.ravel())
         return np.concatenate(parts)
 

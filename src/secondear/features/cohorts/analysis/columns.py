@@ -36,7 +36,7 @@ _TIMES = ("date", "hour", "weekday")
 class CohortColumns:
     metrics: list[Metric]  # `better` is None where it is not known
     attributes: list[Attribute]
-    searched: list[int]  # of those; the others can still be held fixed
+    searched: list[int]  # places in `attributes`; the others can still be held fixed
     units: dict[str, Indexes]
     notes: list[str]
 
@@ -48,7 +48,8 @@ def lacks_intent(data: Observations) -> bool:
 def columns_of(
     data: Observations, metrics: Sequence[str], by: Sequence[str], zone: tzinfo, derived: Sequence[str] = ()
 ) -> CohortColumns:
-    frame, has_times = data.frame, "started_at" in data.frame
+    frame = data.frame
+    has_times = "started_at" in data.frame
     by = [name if name in _TIMES and has_times else data.name(name, "--by") for name in by]
     usual = [
         n for n in data.numeric if n not in (*_IDS, *by) and (n in data.metrics or not _DESCRIBES.search(n))
@@ -58,25 +59,27 @@ def columns_of(
     chosen = [_directed(data.metric(name, "--metric")) for name in dict.fromkeys(metrics or usual)]
     if not chosen:
         raise InputError("There is nothing to compare: no column holds numbers, or yes and no.")
-    attributes, skipped = [], []
+    attributes = []
+    skipped = []
     for column in frame:
         name = column.name
         is_metric = _is_outcome(data, name) or (len(chosen) == 1 and name == chosen[0].name)
         if column.dtype == pl.Datetime:
-            attributes += [one for one in of_times(column, zone) if one.name not in frame]
+            attributes += [attribute for attribute in of_times(column, zone) if attribute.name not in frame]
         elif name == GAPS or (name not in by and (name in _NOT_ATTRIBUTES or is_metric)):
             continue
         elif name not in by and (name in _IDS or (name == "task" and not _task_is_a_kind(data))):
             skipped.append(name)
         elif column.dtype == pl.Float64 and not name.endswith("_id"):
-            attributes += [of_numbers(column, name in data.truths)] if column.is_finite().any() else []
-        elif found := of_text(column, name in derived):
-            attributes.append(found)
+            if column.is_finite().any():
+                attributes.append(of_numbers(column, name in data.truths))
+        elif attribute := of_text(column, name in derived):
+            attributes.append(attribute)
         else:
             skipped.append(name)
-    attributes = [one for one in attributes if one.codes.min() != one.codes.max()]
+    attributes = [attribute for attribute in attributes if attribute.codes.min() != attribute.codes.max()]
     wanted = {*by, *_TIMES} if "started_at" in by else set(by)
-    searched = [place for place, one in enumerate(attributes) if not by or one.name in wanted]
+    searched = [place for place, attribute in enumerate(attributes) if not by or attribute.name in wanted]
     notes = []
     if skipped := [name for name in skipped if name != "id" or name in by]:
         notes.append(
@@ -98,11 +101,13 @@ def _task_is_a_kind(data: Observations) -> bool:
 
 
 def _is_outcome(data: Observations, name: str) -> bool:
-    """An outcome is no attribute: that failed calls fail is no finding."""
+    """Tells whether a column is an outcome, which must not define a cohort: failed calls always fail."""
     return name in data.numeric and bool(
         name in data.metrics or better_by_name(name) or _OTHER_OUTCOMES.search(name)
     )
 
 
 def _directed(metric: Metric) -> Metric:
-    return replace(metric, better=metric.better or ("higher" if "score" in metric.name else None))
+    if not metric.better and "score" in metric.name:
+        return replace(metric, better="higher")
+    return metric

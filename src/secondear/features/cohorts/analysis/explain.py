@@ -35,32 +35,38 @@ class Explainer:
     tested: int
 
     def findings(self) -> list[tuple[Finding, Mask]]:
-        """Each with its rows. The largest excess, in spreads of its metric, is first; good news is last."""
+        """Returns each finding with its rows.
+
+        The largest excess, in standard deviations of its metric, comes first. Good news comes last.
+        """
         ranked = []
         for group in self._groups():
             effects = {search: self._effect(search, group.terms) for search in group.searches}
             effects = {
-                search: one
-                for search, one in effects.items()
-                if search.is_large(one.mean, one.reference_mean)
-                and (one.difference.low or 0) * (one.difference.high or 0) > 0
+                search: effect
+                for search, effect in effects.items()
+                if search.is_large(effect.mean, effect.reference_mean)
+                and (effect.difference.low or 0) * (effect.difference.high or 0) > 0
             }
             if not effects:
                 continue
             ranks = {
-                s: (e.worse is False, -abs(e.excess) / s.values[s.known].std()) for s, e in effects.items()
+                search: (effect.worse is False, -abs(effect.excess) / search.values[search.known].std())
+                for search, effect in effects.items()
             }
             lead, *others = sorted(effects, key=lambda search: ranks[search])
-            finding = self._finding(lead, group.terms, effects[lead], [effects[one] for one in others])
+            finding = self._finding(lead, group.terms, effects[lead], [effects[search] for search in others])
             ranked.append((ranks[lead], finding, lead.mask(group.terms)))
-        return [(finding, rows) for _, finding, rows in sorted(ranked, key=lambda one: one[0])]
+        return [(finding, rows) for _, finding, rows in sorted(ranked, key=lambda entry: entry[0])]
 
     def _groups(self) -> list[_Group]:
-        found = [(search, terms) for search in self.searches for terms in search.cohorts(self.tested)]
+        candidates = [(search, terms) for search in self.searches for terms in search.cohorts(self.tested)]
         groups: list[_Group] = []
-        for search, terms in sorted(found, key=lambda one: -one[0].evidence(one[1], one[0].known)):
-            if not (group := next((one for one in groups if self._explains(one, search, terms)), None)):
-                groups.append(group := _Group(terms))
+        for search, terms in sorted(candidates, key=lambda pair: -pair[0].evidence(pair[1], pair[0].known)):
+            group = next((earlier for earlier in groups if self._explains(earlier, search, terms)), None)
+            if group is None:
+                group = _Group(terms)
+                groups.append(group)
             if search not in group.searches:
                 group.searches.append(search)
         return groups
@@ -77,24 +83,25 @@ class Explainer:
         )
 
     def _effect(self, search: Search, terms: Terms) -> Effect:
-        own, other = search.sides(terms, search.known)
-        rows, better = own | other, search.metric.better
+        cohort, other = search.sides(terms, search.known)
+        rows = cohort | other
+        better = search.metric.better
         ratio, difference = contrasts.contrast(
-            search.values[rows], own[rows], search.clusterings(terms, rows), search.is_rate
+            search.values[rows], cohort[rows], search.clusterings(terms, rows), search.is_rate
         )
-        mean, reference = (float(search.values[side].mean()) for side in (own, other))
+        mean, reference = (float(search.values[side].mean()) for side in (cohort, other))
         return Effect(
             metric=search.metric.name,
-            n=int(own.sum()),
+            n=int(cohort.sum()),
             ratio=ratio,
             difference=difference,
             mean=mean,
             reference_mean=reference,
             reference_n=int(other.sum()),
             is_rate=search.is_rate,
-            excess=(mean - reference) * int(own.sum()),
+            excess=(mean - reference) * int(cohort.sum()),
             q=min(1.0, exp(log(self.tested) - search.evidence(terms, search.known))),
-            worse=better and (mean > reference) == (better == "lower"),
+            worse=(mean > reference) == (better == "lower") if better else None,
             verdict=self.verdicts.get(search.metric.name),
         )
 
@@ -103,11 +110,11 @@ class Explainer:
         cohort = {attribute.name: attribute.label(span) for attribute, span in parts}
         selections = [attribute.selection(span) for attribute, span in parts]
         selection = Cohort(
-            where=tuple(condition for one in selections for condition in one.where),
-            since=next((one.since for one in selections if one.since), None),
-            until=next((one.until for one in selections if one.until), None),
+            where=tuple(condition for part in selections for condition in part.where),
+            since=next((part.since for part in selections if part.since), None),
+            until=next((part.until for part in selections if part.until), None),
         )
-        own, other = search.sides(terms, search.known)
+        members, other = search.sides(terms, search.known)
         sign = np.sign(effect.excess)
         return Finding(
             **vars(effect),
@@ -116,12 +123,12 @@ class Explainer:
             selection=None if any(attribute.is_derived for attribute, _ in parts) else selection,
             related=related,
             warnings=_mix_warnings(search, terms, effect),
-            examples=self._examples(search, own, sign, 0.9),
+            examples=self._examples(search, members, sign, 0.9),
             reference_examples=self._examples(search, other, sign, 0.5),
         )
 
     def _examples(self, search: Search, side: Mask, sign: float, quantile: float) -> list[Example]:
-        """Around a quantile: telling ones from the cohort, and typical ones from the other side."""
+        """Picks examples near a quantile: telling ones from the cohort, or typical ones from the rest."""
         rows = np.flatnonzero(side)
         rows = rows[:: len(rows) // 10_000 + 1]
         rows = rows[np.argsort(sign * search.values[rows], kind="stable")]
@@ -136,21 +143,27 @@ class Explainer:
 
 
 def _mix_warnings(search: Search, terms: Terms, effect: Effect) -> list[str]:
-    own, other = search.sides(terms, search.known)
-    rows, crude, found = own | other, effect.mean - effect.reference_mean, []
+    cohort, other = search.sides(terms, search.known)
+    rows = cohort | other
+    crude = effect.mean - effect.reference_mean
+    warnings = []
     inseparable: list[str] = []
     taken = slice(None) if rows.all() else np.flatnonzero(rows)
-    values, inside = search.values[taken], np.flatnonzero(own[taken])
+    values = search.values[taken]
+    inside = np.flatnonzero(cohort[taken])
     for place, attribute in enumerate(search.columns.attributes):
         if place in dict(terms) or attribute.name == effect.metric:
             continue
-        if not (held := contrasts.held_fixed(values, inside, attribute.codes[taken].astype(np.intp))):
+        held = contrasts.held_fixed(values, inside, attribute.codes[taken].astype(np.intp))
+        if not held:
             inseparable.append(attribute.name)
-        elif held[0] / crude < _VANISHED and abs(crude - held[0]) > 3 * held[1]:
-            change = "reverses" if held[0] / crude < 0 and abs(held[0]) > 2 * held[1] else "vanishes"
-            found.append(f"The difference {change} once the mix of {attribute.name} is held fixed.")
+            continue
+        adjusted, error = held
+        if adjusted / crude < _VANISHED and abs(crude - adjusted) > 3 * error:
+            change = "reverses" if adjusted / crude < 0 and abs(adjusted) > 2 * error else "vanishes"
+            warnings.append(f"The difference {change} once the mix of {attribute.name} is held fixed.")
     if inseparable and search.baseline is None:
-        found.append(
+        warnings.append(
             f"It cannot be told apart from {' or '.join(inseparable)}, which picks the same conversations."
         )
-    return found
+    return warnings

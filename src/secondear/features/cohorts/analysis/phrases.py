@@ -15,9 +15,11 @@ def level(effect: Effect, value: float, sign: str = "") -> str:
 
 
 def clause(effect: Effect, baseline: str | None) -> str:
-    name, others = effect.metric.replace("_", " "), "the baseline" if baseline else "the others"
+    name = effect.metric.replace("_", " ")
+    others = "the baseline" if baseline else "the others"
     name = f'rate of "{name}"' if effect.is_rate else name
-    ratio, gap = effect.ratio, effect.difference
+    ratio = effect.ratio
+    gap = effect.difference
     if ratio.value and ratio.low is not None:
         digits = 1 if ratio.low >= 1.5 else 2
         value, low, high = (f"{x:.{digits}f}" for x in (ratio.value, ratio.low, ratio.high))

@@ -14,9 +14,12 @@ from secondear.records.score import Metric
 from secondear.stats import contrasts
 from secondear.stats.arrays import Floats, Indexes, Mask
 
-_FIRST_LEVEL, _FURTHER_LEVEL = 0.05, 0.01
-_LEAST_RATIO, _LEAST_SPREADS = 1.25, 0.2
-_MOST_FINDINGS, _MOST_TRIED = 10, 200
+_FIRST_LEVEL = 0.05
+_FURTHER_LEVEL = 0.01
+_LEAST_RATIO = 1.25
+_LEAST_SPREADS = 0.2
+_MOST_FINDINGS = 10
+_MOST_TRIED = 200
 _TRIMMED_PERCENT = 0.5
 
 
@@ -41,9 +44,13 @@ class Search:
         return int(self._testable(self._tables).sum())
 
     def cohorts(self, tested: int) -> Iterator[Terms]:
-        """`tested` counts the cohorts of every metric."""
-        rows, tables, level = self.known, self._tables, _FIRST_LEVEL
-        for _ in range(_MOST_FINDINGS if self.tested else 0):
+        """Yields the cohorts that differ, strongest first. `tested` counts the cohorts of every metric."""
+        rows = self.known
+        tables = self._tables
+        level = _FIRST_LEVEL
+        if not self.tested:
+            return
+        for _ in range(_MOST_FINDINGS):
             needed = log(tested / level)
             if (terms := self._strongest(tables, rows, needed)) is None:
                 return
@@ -53,23 +60,27 @@ class Search:
             if is_same_way and self.evidence(terms, self.known) >= log(tested / _FIRST_LEVEL):
                 yield terms
             taken = rows & self.mask(terms)
-            rows, tables, level = rows & ~taken, tables - self._tally(taken), _FURTHER_LEVEL
+            rows = rows & ~taken
+            tables = tables - self._tally(taken)
+            level = _FURTHER_LEVEL
 
-    def is_large(self, own: Floats | float, other: Floats | float) -> Mask:
-        """Enough to be worth a look: on a million rows, any trifle is significant."""
-        low, high = np.minimum(own, other), np.maximum(own, other)
+    def is_large(self, mean: Floats | float, other_mean: Floats | float) -> Mask:
+        """Tells whether a difference is large enough to matter. On a million rows, any is significant."""
+        low = np.minimum(mean, other_mean)
+        high = np.maximum(mean, other_mean)
         return np.asarray(
             (high - low >= _LEAST_SPREADS * np.sqrt(self._variance))
             | ((low >= 0) & (high > _LEAST_RATIO * low))
         )
 
     def mask(self, terms: Terms) -> Mask:
-        found = np.ones(len(self.values), bool)
+        members = np.ones(len(self.values), bool)
         for place, span in terms:
-            found &= self.columns.attributes[place].mask(span)
-        return found
+            members &= self.columns.attributes[place].mask(span)
+        return members
 
     def sides(self, terms: Terms, rows: Mask) -> tuple[Mask, Mask]:
+        """Returns the cohort's rows, and the rows that it is compared with."""
         cohort = self.mask(terms)
         if self.baseline is None:
             others = rows & ~cohort
@@ -79,75 +90,89 @@ class Search:
         return rows & cohort & ~self.baseline, rows & cohort & self.baseline
 
     def clusterings(self, terms: Terms, rows: Mask) -> list[Indexes]:
-        """A cohort that names a task is a statement about that task, and not about tasks at large."""
+        """Returns the groupings of `rows` that are not independent.
+
+        One that the cohort names is left out: a cohort of one task says nothing about tasks at large.
+        """
         named = {self.columns.attributes[place].name for place, _ in terms}
         return [units[rows] for name, units in self.columns.units.items() if name not in named]
 
     def evidence(self, terms: Terms, rows: Mask) -> float:
         return self._between(*self.sides(terms, rows), terms)
 
-    def _between(self, own: Mask, other: Mask, terms: Terms) -> float:
-        n, other_n = int(np.count_nonzero(own)), int(np.count_nonzero(other))
+    def _between(self, cohort: Mask, other: Mask, terms: Terms) -> float:
+        n = int(np.count_nonzero(cohort))
+        other_n = int(np.count_nonzero(other))
         if not (n and other_n):
             return 0.0
         if self.is_rate:
-            hits, other_hits = (int(np.count_nonzero(side & self._nonzero)) for side in (own, other))
-            found = contrasts.exact_evidence(n, hits, other_n, other_hits)
+            hits, other_hits = (int(np.count_nonzero(side & self._nonzero)) for side in (cohort, other))
+            evidence = contrasts.exact_evidence(n, hits, other_n, other_hits)
         else:
-            found = contrasts.permutation_evidence(self._trimmed[own], self._trimmed[other])
-        rows = own | other
+            evidence = contrasts.permutation_evidence(self._trimmed[cohort], self._trimmed[other])
+        rows = cohort | other
         for units in self.clusterings(terms, rows):
-            found = min(found, contrasts.clustered_evidence(self._trimmed[rows], own[rows], units))
-        return found
+            evidence = min(evidence, contrasts.clustered_evidence(self._trimmed[rows], cohort[rows], units))
+        return evidence
 
     def _gap(self, terms: Terms, rows: Mask) -> float:
         return self._apart(*self.sides(terms, rows))
 
-    def _apart(self, own: Mask, other: Mask) -> float:
-        if not (own.any() and other.any()):
+    def _apart(self, cohort: Mask, other: Mask) -> float:
+        if not (cohort.any() and other.any()):
             return 0.0
-        return float(self._trimmed.sum(where=own) / own.sum() - self._trimmed.sum(where=other) / other.sum())
+        return float(
+            self._trimmed.sum(where=cohort) / cohort.sum() - self._trimmed.sum(where=other) / other.sum()
+        )
 
     def _strongest(self, tables: Floats, rows: Mask, needed: float) -> Terms | None:
         cells = np.flatnonzero(self._testable(tables))
         n, total, other_n, other_total = self._sides_of(tables)[:, cells]
-        own, other = total / n, other_total / other_n
-        is_large = self.is_large(own, other)
+        mean = total / n
+        other_mean = other_total / other_n
+        is_large = self.is_large(mean, other_mean)
         rough = contrasts.rough_evidence(
             n, total, other_n, other_total, None if self.is_rate else self._variance
         )
         # A cohort and its complement tie. The worse one goes first, and then the one with fewer attributes.
-        is_better = (own > other) == (self.metric.better == "higher")
+        is_better = (mean > other_mean) == (self.metric.better == "higher")
         hopeful = np.flatnonzero(is_large & (rough > needed / 3))
         order = hopeful[np.lexsort((is_better[hopeful], -rough[hopeful].astype(np.float32)))]
-        best, most = None, needed
+        best = None
+        most = needed
         for place in order[:_MOST_TRIED]:
             # A rate's rough evidence is near the exact one. Other metrics' may be far too low.
             floor = needed - 5 if self.is_rate else 0
             if rough[place] < (most if best else floor):
                 break
             terms = self.cells.terms(int(cells[place]))
-            if (found := self.evidence(terms, rows)) > most * (1 + 1e-3 * (best is not None)):
-                best, most = terms, found
+            evidence = self.evidence(terms, rows)
+            to_beat = most if best is None else most * (1 + 1e-3)
+            if evidence > to_beat:
+                best = terms
+                most = evidence
         return best
 
     def _widest(self, terms: Terms, rows: Mask, needed: float) -> Terms:
         """Takes in neighbouring ranges, and drops an attribute unless the cohort stands out without it."""
-        found = self.evidence(terms, rows)
+        evidence = self.evidence(terms, rows)
         for index, (place, (first, last)) in enumerate(terms):
-            attribute, before, after = self.columns.attributes[place], terms[:index], terms[index + 1 :]
-            spans = [(first - 1, last), (first, last + 1), (first - 2, last), (first, last + 2)]
-            for low, high in spans * (attribute.kind != "plain"):
+            attribute = self.columns.attributes[place]
+            before = terms[:index]
+            after = terms[index + 1 :]
+            if attribute.kind == "plain":
+                continue
+            for low, high in [(first - 1, last), (first, last + 1), (first - 2, last), (first, last + 2)]:
                 wider = (*before, (place, (low, high)), *after)
                 is_part = low >= 1 and high <= attribute.levels and high - low + 1 < attribute.levels
-                if is_part and self.evidence(wider, rows) > found:
+                if is_part and self.evidence(wider, rows) > evidence:
                     return self._widest(wider, rows, needed)
         for index, (place, _) in enumerate(terms):
             parent = (*terms[:index], *terms[index + 1 :])
-            own, others = self.sides(terms, rows & self.mask(parent))
+            cohort, others = self.sides(terms, rows & self.mask(parent))
             chances = self.columns.attributes[place].levels * len(self.columns.searched)
             if self.baseline is None:
-                stands_out = self._between(own, others, terms) >= log(chances / _FURTHER_LEVEL)
+                stands_out = self._between(cohort, others, terms) >= log(chances / _FURTHER_LEVEL)
             else:
                 stands_out = self._changed_more(terms, parent, rows) >= log(chances / _FURTHER_LEVEL)
             if not stands_out and self.evidence(parent, rows) >= needed:
@@ -155,7 +180,7 @@ class Search:
         return terms
 
     def _changed_more(self, terms: Terms, parent: Terms, rows: Mask) -> float:
-        """Than the rest of its parent did, since the baseline."""
+        """Returns the evidence that the cohort changed more since the baseline than the rest of `parent`."""
         groups = (*self.sides(terms, rows), *self.sides(parent, rows & ~self.mask(terms)))
         if not all(group.any() for group in groups):
             return 0.0
@@ -164,13 +189,14 @@ class Search:
 
     @cached_property
     def _trimmed(self) -> Floats:
-        """Tests see the far tails pulled in, so that one wild value hides nothing and finds nothing."""
+        """The values with their far tails clipped, so that one outlier cannot hide or cause a finding."""
         values = np.where(self.known, self.values, 0)
         if self.is_rate or not values.any():
             return values
         low, high = np.percentile(values[values != 0], (_TRIMMED_PERCENT, 100 - _TRIMMED_PERCENT))
         if (self.values == 0).any():
-            low, high = min(low, 0), max(high, 0)
+            low = min(low, 0)
+            high = max(high, 0)
         return np.where(self.known, values.clip(low, high), 0)
 
     @cached_property
@@ -186,15 +212,13 @@ class Search:
         return self._tally(self.known)
 
     def _tally(self, rows: Mask) -> Floats:
-        """Counts and sums; with a baseline, those of now and then those of the baseline."""
+        """Returns each cohort's counts and sums. With a baseline, the baseline's follow the current ones."""
         parts = [rows] if self.baseline is None else [rows & ~self.baseline, rows & self.baseline]
-        return np.array(
-            [
-                row
-                for part in parts
-                for row in (self.cells.tally(part), self.cells.tally(part & self._nonzero, self._trimmed))
-            ]
-        )
+        tables = []
+        for part in parts:
+            tables.append(self.cells.tally(part))
+            tables.append(self.cells.tally(part & self._nonzero, self._trimmed))
+        return np.array(tables)
 
     def _sides_of(self, tables: Floats) -> Floats:
         if self.baseline is not None:
