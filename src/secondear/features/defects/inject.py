@@ -61,14 +61,16 @@ def inject(
     wanted = list(product(chosen_from(DEFECTS, defect, "--defect"), severities))
     if calls < 1 or role not in ("agent", "caller"):
         raise InputError("--calls must be 1 or more, and --role agent or caller")
-    folder, options = Path(out).expanduser().absolute(), table_options or TableOptions()
+    folder = Path(out).expanduser().absolute()
+    options = table_options or TableOptions()
     replayed = read_manifest(os.fspath(replay), options) if replay else None
     result = InjectResult(manifest=folder / MANIFEST)
     earlier = read_manifest(str(result.manifest), TableOptions()) if result.manifest.exists() else []
-    space, paths = Workspace(workspace), as_paths(sources)
+    space = Workspace(workspace)
+    paths = as_paths(sources)
     selection = space.selection(where, since, until)
-    found = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
-    incoming = found.incoming(space, selection) if paths else stored_conversations(space, False, selection)
+    inputs = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
+    incoming = inputs.incoming(space, selection) if paths else stored_conversations(space, False, selection)
     pipeline = Pipeline.of(space, ScoringOptions(), on_progress)
     run = pipeline.start_run()
     result.failed = pipeline.take(incoming, selection, run).failed
@@ -79,7 +81,8 @@ def inject(
         keys = _drawn(measured, calls, seed, result.warnings)
         originals = measured.with_keys(keys)
         orders = [
-            Order(original=one, folder=folder, wanted=wanted, role=role, seed=seed) for one in originals
+            Order(original=original, folder=folder, wanted=wanted, role=role, seed=seed)
+            for original in originals
         ]
     else:
         orders = list(_replays(replayed, measured, folder, result.failed))
@@ -111,22 +114,26 @@ def inject(
     return result
 
 
-def _drawn(found: RunConversations, most: int, seed: int, warnings: list[str]) -> list[str]:
-    real = (one for one in found if one.conversation.tracks and one.conversation.origin != "planted")
-    distinct = {one.conversation.recording_hash: one.conversation for one in real}
+def _drawn(measured: RunConversations, most: int, seed: int, warnings: list[str]) -> list[str]:
+    real = (
+        scored
+        for scored in measured
+        if scored.conversation.tracks and scored.conversation.origin != "planted"
+    )
+    distinct = {scored.conversation.recording_hash: scored.conversation for scored in real}
     if len(distinct) > most:
         warnings.append(f"Drew {most:,} of the {len(distinct):,} calls; --calls takes more.")
     return in_drawn_order(distinct.values(), seed)[:most]
 
 
 def _replays(
-    clips: Sequence[PlantedClip], found: RunConversations, folder: Path, failed: list[Failure]
+    clips: Sequence[PlantedClip], measured: RunConversations, folder: Path, failed: list[Failure]
 ) -> Iterator[Order]:
     by_original: dict[str, list[PlantedClip]] = {}
     for clip in clips:
         by_original.setdefault(clip.original_hash, []).append(clip)
-    for scored in found:
-        if own := by_original.pop(original_hash(scored.conversation), None):
-            yield Order(original=scored, folder=folder, replayed=own)
+    for scored in measured:
+        if replayed := by_original.pop(original_hash(scored.conversation), None):
+            yield Order(original=scored, folder=folder, replayed=replayed)
     missing = "no recording has its sound and channel map; give the original file"
-    failed += [Failure(source=own[0].original, error=missing) for own in by_original.values()]
+    failed += [Failure(source=unmatched[0].original, error=missing) for unmatched in by_original.values()]

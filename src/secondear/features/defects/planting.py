@@ -1,4 +1,4 @@
-"""A worker's share of `inject`: the clips of one call."""
+"""The part of `inject` that a worker runs: making the clips of one call."""
 
 import os
 import re
@@ -45,14 +45,15 @@ def plant(order: Order) -> list[tuple[PlantedClip, Conversation]]:
     roles: Sequence[Role | None] = SIDES if original.layout == "split" else [None]
     windows = list(Recording(original.conversation.tracks).windows())
     lanes = {role: np.concatenate([window.lane(role) for window in windows]) for role in roles}
-    rate_hz, planted = windows[0].rate_hz, []
+    rate_hz = windows[0].rate_hz
+    planted = []
     peak = max(1.0, *(float(np.abs(lane).max()) for lane in lanes.values()))
     for clip in order.replayed or list(_clips(order, lanes, rate_hz)):
         if not re.fullmatch(r"[\w-]{1,100}", clip.item):
             raise InputError(f'the item "{clip.item}" cannot be a file name; use letters, digits and "-"')
-        made = damaged(lanes, rate_hz, clip.recipe) if clip.recipe else lanes
+        clip_lanes = damaged(lanes, rate_hz, clip.recipe) if clip.recipe else lanes
         path = order.folder / f"{clip.item}.wav"
-        samples = np.rint(np.stack([made[role] for role in roles], axis=1) * (32768 / peak))
+        samples = np.rint(np.stack([clip_lanes[role] for role in roles], axis=1) * (32768 / peak))
         soundfile.write(path, samples.clip(-32768, 32767).astype(np.int16), rate_hz)
         os.utime(path, (_FILE_TIME_S, _FILE_TIME_S))
         planted.append((clip, _conversation(clip, original.conversation, str(path))))
@@ -82,7 +83,7 @@ def _clips(order: Order, lanes: Mapping[Role | None, Samples], rate_hz: int) -> 
 def _conversation(clip: PlantedClip, original: Conversation, path: str) -> Conversation:
     whole = Track(uri=path)
     tracks = (
-        tuple(replace(whole, channel=c, role=role) for c, role in enumerate(SIDES))
+        tuple(replace(whole, channel=channel, role=role) for channel, role in enumerate(SIDES))
         if clip.is_split
         else (whole,)
     )

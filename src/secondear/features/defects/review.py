@@ -25,7 +25,7 @@ def review(
     until: str | None = None,
     workspace: PathLike | None = None,
 ) -> ReviewResult:
-    """The flagged calls that fit `hours` of listening, ranked by severity and grouped by cause."""
+    """Returns the flagged calls that fit `hours` of listening, ranked by severity and grouped by cause."""
     space = Workspace(workspace)
     space.require_conversations()
     return queue_of(space, hours, space.selection(where, since, until))
@@ -35,8 +35,8 @@ def queue_of(space: Workspace, hours: float | None, selection: Selection) -> Rev
     if hours is not None and not 0 < hours < 1e6:
         raise InputError("--hours must be above 0, such as 2")
     limits = space.settings.review
-    found = selected(space.flagged(), selection, may_be_empty=True)
-    queue = review_queue(found, hours or limits.hours, limits.minutes_per_call)
+    flagged = selected(space.flagged(), selection, may_be_empty=True)
+    queue = review_queue(flagged, hours or limits.hours, limits.minutes_per_call)
     return replace(queue, screens=space.screen_records(), skipped_screens=list(space.routing.mostly_wrong))
 
 
@@ -55,7 +55,12 @@ def close_review(
     space = Workspace(workspace)
     scored = space.one(conversation)
     flagged = scored.alarms
-    heard = chosen_from(DEFECTS, defect, "--defect") if defect else flagged if outcome == "confirmed" else []
+    if defect:
+        heard = chosen_from(DEFECTS, defect, "--defect")
+    elif outcome == "confirmed":
+        heard = flagged
+    else:
+        heard = []
     if not flagged and not heard:
         raise InputError(
             f"{scored.id} was not flagged. To record a defect that the screens missed, name it with --defect."

@@ -47,7 +47,8 @@ def sensitivity(
     to hear is stored, and decides which flagged calls go to people.
     """
     check_names(options, SheetOptions.__annotations__)
-    space, paths = Workspace(options.get("workspace")), as_paths(sources)
+    space = Workspace(options.get("workspace"))
+    paths = as_paths(sources)
     selection = selection_of(space, options)
     if paths:
         with Workspace.scratch(space.settings) as scratch:
@@ -94,9 +95,8 @@ def _families(space: Workspace, selection: Selection) -> list[Family]:
 
 
 def _keys(families: Sequence[Family]) -> list[str]:
-    return list(
-        dict.fromkeys(c.scored.conversation.key for f in families for c in (*f.originals[:1], *f.damaged))
-    )
+    clips = [clip for family in families for clip in (*family.originals[:1], *family.damaged)]
+    return list(dict.fromkeys(clip.scored.conversation.key for clip in clips))
 
 
 def _study(
@@ -123,7 +123,9 @@ def _study(
 def _bring_in(
     scratch: Workspace, paths: Sequence[str], options: SheetOptions, on_progress: OnProgress
 ) -> tuple[list[str], list[Failure]]:
-    files, table_options = find_files(paths), options.get("table_options") or TableOptions()
+    """Imports the clips, manifests and ratings in `paths`. Returns the warnings and failures."""
+    files = find_files(paths)
+    table_options = options.get("table_options") or TableOptions()
     named = {file.uri for file in files if file.named}
     failed: list[Failure] = []
     if recordings := [file.uri for file in files if file.kind == "audio"]:
@@ -144,9 +146,8 @@ def _bring_in(
     if not ratings:
         return [], failed
     unselected = options | {"where": (), "since": None, "until": None}
-    return RatingsImport(scratch, ratings, None, unselected, attributes=_OF_A_CLIP).store()[
-        "warnings"
-    ], failed
+    imported = RatingsImport(scratch, ratings, None, unselected, attributes=_OF_A_CLIP).store()
+    return imported["warnings"], failed
 
 
 def _tag(space: Workspace, rows: Sequence[dict[str, Any]]) -> None:
@@ -160,18 +161,20 @@ def _tag(space: Workspace, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def _store(space: Workspace, result: SensitivityResult, opinions: Opinions) -> None:
-    judges = {opinions.fingerprint(one): one for one in opinions.scores if one.kind == "judge"}
+    judges = {
+        opinions.fingerprint(listener): listener for listener in opinions.scores if listener.kind == "judge"
+    }
     with space.database.writing() as db:
         for fingerprint, judge in judges.items():
-            passes = (
-                j
-                for clip in opinions.scores[judge]
-                for j in clip.scored.judgements
-                if j.source.fingerprint == fingerprint
-            )
-            served = {model for one in passes if (model := one.details.get("served_model"))}
+            served = set()
+            for clip in opinions.scores[judge]:
+                for judgement in clip.scored.judgements:
+                    model = judgement.details.get("served_model")
+                    if model and judgement.source.fingerprint == fingerprint:
+                        served.add(model)
             routes = [route for route in result.routing if route.judge == judge.name]
-            tested, heard = tuple(r.defect for r in routes), tuple(r.defect for r in routes if r.heard)
+            tested = tuple(route.defect for route in routes)
+            heard = tuple(route.defect for route in routes if route.heard)
             defect_sensitivities.save(
                 db,
                 DefectSensitivity(
@@ -182,13 +185,14 @@ def _store(space: Workspace, result: SensitivityResult, opinions: Opinions) -> N
 
 def _untested(space: Workspace, result: SensitivityResult) -> list[str]:
     with space.database.reading() as db:
-        known, sources = recipes.by_fingerprint(db), assessments.sources_in_use(db, ["judge"])
+        known = recipes.by_fingerprint(db)
+        sources = assessments.sources_in_use(db, ["judge"])
     tested = {cell.source for cell in result.results if cell.hears is not None}
-    models = {
-        r.model
-        for s in sources
-        if (r := known.get(s.fingerprint)) and "audio" in r.rubric.sees and s.name not in tested
-    }
+    models = set()
+    for source in sources:
+        recipe = known.get(source.fingerprint)
+        if recipe and "audio" in recipe.rubric.sees and source.name not in tested:
+            models.add(recipe.model)
     return [
         f'To test {model} in full, run "secondear sensitivity --judge {model}".' for model in sorted(models)
     ]

@@ -63,7 +63,7 @@ class Clip:
             return None
 
     def is_flagged(self, defect: str) -> bool | None:
-        """Whether a screen found it, in its place if that is known. None if the sound was not measured."""
+        """Tells whether a screen flagged the defect, near its place if known. None if it was not measured."""
         if "duration_s" not in self.scored.scores:
             return None
         start_s, end_s = self.span_s or (0, np.inf)
@@ -102,10 +102,13 @@ class Opinions:
     def __init__(self, clips: Sequence[Clip], stated: Mapping[str | None, Scale]) -> None:
         # A judge that changed has several fingerprints. Only the one that scored most clips counts.
         seen: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for judgement in (j for clip in clips for j in clip.scored.judgements if not j.repeat):
-            for metric in judgement.source.metrics:
-                seen[judgement.source.name, metric.name].append(judgement.source.fingerprint)
-        self._fingerprints = {name: max(sorted(set(found)), key=found.count) for name, found in seen.items()}
+        for clip in clips:
+            for judgement in clip.scored.judgements:
+                if judgement.repeat:
+                    continue
+                for metric in judgement.source.metrics:
+                    seen[judgement.source.name, metric.name].append(judgement.source.fingerprint)
+        self._fingerprints = {name: max(sorted(set(used)), key=used.count) for name, used in seen.items()}
         self._defined_scales: dict[Listener, Scale] = {}
         given: dict[Listener, dict[Clip, list[float]]] = defaultdict(lambda: defaultdict(list))
         for clip in clips:
@@ -116,17 +119,16 @@ class Opinions:
         self.off_scale = 0
         for listener, by_clip in given.items():
             values = np.concatenate(list(by_clip.values()))
-            own = self._defined_scales.get(listener) or stated.get(listener.dimension) or stated.get(None)
-            self.scales[listener] = scale = people_scale(values, own, None)
+            known_scale = (
+                self._defined_scales.get(listener) or stated.get(listener.dimension) or stated.get(None)
+            )
+            scale = people_scale(values, known_scale, None)
+            self.scales[listener] = scale
             self.off_scale += int((~on_scale(values, scale)).sum())
-            kept = {
-                clip: [v for v in found if scale.low <= v <= scale.high] for clip, found in by_clip.items()
-            }
-            self.scores[listener] = {
-                clip: [fmean(found)] if listener.kind == "people" else found
-                for clip, found in kept.items()
-                if found
-            }
+            self.scores[listener] = {}
+            for clip, scores in by_clip.items():
+                if kept := [score for score in scores if scale.low <= score <= scale.high]:
+                    self.scores[listener][clip] = [fmean(kept)] if listener.kind == "people" else kept
 
     def fingerprint(self, judge: Listener) -> str:
         return self._fingerprints[judge.name, judge.dimension]
@@ -134,15 +136,18 @@ class Opinions:
     def _scores(self, clip: Clip) -> Iterator[tuple[Listener, float]]:
         for assessment in sorted(clip.scored.assessments, key=lambda assessment: assessment.repeat):
             source = assessment.source
+            if source.kind not in ("person", "judge"):
+                continue
             metrics = {metric.name: metric for metric in source.metrics}
-            for score in assessment.scores if source.kind in ("person", "judge") else ():
+            for score in assessment.scores:
                 listener = Listener("people", PEOPLE, score.metric)
                 if source.kind == "judge":
                     listener = Listener("judge", source.name, score.metric)
                     if self._fingerprints.get((source.name, score.metric)) != source.fingerprint:
                         continue
                 if score.value is not None:
-                    low, high = metrics[score.metric].low, metrics[score.metric].high
+                    low = metrics[score.metric].low
+                    high = metrics[score.metric].high
                     if low is not None and high is not None:
                         self._defined_scales[listener] = Scale(low, high)
                     yield listener, score.value

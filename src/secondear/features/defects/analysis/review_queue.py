@@ -44,20 +44,22 @@ class ReviewResult:
 def review_queue(
     conversations: Iterable[ScoredConversation], hours: float, minutes_per_call: float
 ) -> ReviewResult:
-    """The worst calls that fit the time. Each cause's worst comes first, so that no cause goes unheard."""
+    """Picks the worst calls that fit the time. Each cause's worst goes first, so no cause is left out."""
     by_cause: dict[str, list[QueueItem]] = {}
     items = (_item(scored) for scored in conversations if scored.needs_review and not scored.review)
     for item in sorted(items, key=lambda item: (-item.severity, item.id, item.key)):
         by_cause.setdefault(item.cause, []).append(item)
     ranked = sorted(
         (place > 0, -item.severity, item.id, item.key)
-        for own in by_cause.values()
-        for place, item in enumerate(own)
+        for of_cause in by_cause.values()
+        for place, item in enumerate(of_cause)
     )
     fitting = {key for *_, key in ranked[: max(1, int(hours * 60 / minutes_per_call + 1e-9))]}
     groups = [
-        CauseGroup(cause=cause, waiting=len(own), items=[item for item in own if item.key in fitting])
-        for cause, own in by_cause.items()
+        CauseGroup(
+            cause=cause, waiting=len(of_cause), items=[item for item in of_cause if item.key in fitting]
+        )
+        for cause, of_cause in by_cause.items()
     ]
     return ReviewResult(groups=groups, waiting=len(ranked), hours=hours, minutes_per_call=minutes_per_call)
 

@@ -19,7 +19,7 @@ from secondear.stats.differences import Share, difference, paired_correlation
 
 Comparison: TypeAlias = Literal["non_inferior", "worse", "inconclusive"]
 
-_LEAST_CLIPS = 5  # the interval is too bold on fewer
+_LEAST_CLIPS = 5  # on fewer, the interval is too narrow
 _MOST_TIMES_MORE = 200
 _UNRATED = Estimate(reason="people have not rated these clips")
 _NOT_AGAIN = "no original was scored twice"
@@ -73,7 +73,7 @@ class SensitivityResult:
     _families: Sequence[Family] = field(default=(), repr=False)
 
     def examples(self, cell: Cell) -> Iterator[tuple[ListeningTrial, Clip]]:
-        """The cell's trials, each with its original."""
+        """Yields the cell's trials, each with its original."""
         for trial in self._trials[cell.defect, cell.source, cell.dimension]:
             yield from ((trial, original) for original in self._families[trial.family].originals[:1])
 
@@ -85,18 +85,28 @@ class Study:
     limits: Sensitivity
 
     def result(self, always_reviewed: Sequence[str]) -> SensitivityResult:
-        found = {clip.defect for family in self.families for clip in family.damaged}
-        listeners = sorted(self.opinions.scores, key=lambda one: (one.kind != "people", one.name))
-        cells, by_cell = [], {}
-        for defect in sorted(found, key=_in_order_of(DEFECTS)):
-            trials = {one: own for one in [*listeners, SCREENS] if (own := list(self._trials(one, defect)))}
-            of_people = {one.dimension: own for one, own in trials.items() if one.kind == "people"}
-            keenest = max(of_people.values(), key=lambda own: _share(own).value, default=[])
-            for listener, own in trials.items():
-                cell = self._cell(listener, defect, own)
-                theirs = keenest if listener is SCREENS else of_people.get(listener.dimension, [])
-                cells.append(cell if listener.name == PEOPLE else self._compared(cell, own, theirs))
-                by_cell[defect, listener.name, listener.dimension] = own
+        defects = {clip.defect for family in self.families for clip in family.damaged}
+        listeners = sorted(
+            self.opinions.scores, key=lambda listener: (listener.kind != "people", listener.name)
+        )
+        cells = []
+        by_cell = {}
+        for defect in sorted(defects, key=_in_order_of(DEFECTS)):
+            trials = {}
+            for listener in [*listeners, SCREENS]:
+                if listener_trials := list(self._trials(listener, defect)):
+                    trials[listener] = listener_trials
+            of_people = {
+                listener.dimension: rated for listener, rated in trials.items() if listener.kind == "people"
+            }
+            keenest = max(of_people.values(), key=lambda rated: _share(rated).value, default=[])
+            for listener, listener_trials in trials.items():
+                cell = self._cell(listener, defect, listener_trials)
+                people_trials = keenest if listener is SCREENS else of_people.get(listener.dimension, [])
+                cells.append(
+                    cell if listener.name == PEOPLE else self._compared(cell, listener_trials, people_trials)
+                )
+                by_cell[defect, listener.name, listener.dimension] = listener_trials
         return SensitivityResult(
             results=cells,
             routing=list(self._routes(cells, always_reviewed)),
@@ -127,16 +137,17 @@ class Study:
         scores = self.opinions.scores.get(listener, {})
         for number, family in enumerate(self.families):
             given = [score for original in family.originals for score in scores.get(original, ())]
-            said: list[bool] = []
+            alarms: list[bool] = []
             if listener is SCREENS:
-                said = [
-                    flagged for one in family.originals if (flagged := one.is_flagged(defect)) is not None
-                ][:1]
+                flags = (original.is_flagged(defect) for original in family.originals)
+                alarms = [flagged for flagged in flags if flagged is not None][:1]
             elif len(given) > 1:  # either could have been the first
-                said = [self._fell(listener, *given[:2]), self._fell(listener, *given[1::-1])]
+                alarms = [self._fell(listener, *given[:2]), self._fell(listener, *given[1::-1])]
             elif given and listener.name == "builtin":  # it gives the same sound the same score
-                said = [False]
-            yield from (ListeningTrial(clip=family.originals[0], family=number, noticed=one) for one in said)
+                alarms = [False]
+            yield from (
+                ListeningTrial(clip=family.originals[0], family=number, noticed=noticed) for noticed in alarms
+            )
 
     def _fell(self, listener: Listener, before: float, after: float) -> bool:
         return before - after >= self.limits.least_drop * self.opinions.scales[listener].point - TIE
@@ -144,7 +155,7 @@ class Study:
     def _cell(self, listener: Listener, defect: str, trials: Sequence[ListeningTrial]) -> Cell:
         alarms = list(self._false_alarms(listener, defect))
         severities = sorted(
-            {t.clip.severity for t in trials if t.clip.severity}, key=_in_order_of(SEVERITIES)
+            {trial.clip.severity for trial in trials if trial.clip.severity}, key=_in_order_of(SEVERITIES)
         )
         return Cell(
             defect=defect,
@@ -153,7 +164,8 @@ class Study:
             dimension=listener.dimension,
             recall=_estimate(trials),
             by_severity={
-                name: _estimate(t for t in trials if t.clip.severity == name) for name in severities
+                name: _estimate(trial for trial in trials if trial.clip.severity == name)
+                for name in severities
             },
             mean_fall=_mean_fall(trials),
             false_alarms=_estimate(alarms) if alarms else Estimate(reason=_NOT_AGAIN),
@@ -161,24 +173,25 @@ class Study:
         )
 
     def _compared(
-        self, cell: Cell, own: Sequence[ListeningTrial], of_people: Sequence[ListeningTrial]
+        self, cell: Cell, trials: Sequence[ListeningTrial], of_people: Sequence[ListeningTrial]
     ) -> Cell:
-        theirs = {trial.clip: trial for trial in of_people}
-        if not (own := [trial for trial in own if trial.clip in theirs]):
+        """Adds to `cell` how the listener compares with people, on the clips that both scored."""
+        people_by_clip = {trial.clip: trial for trial in of_people}
+        if not (trials := [trial for trial in trials if trial.clip in people_by_clip]):
             return cell
-        sides = (own, [theirs[trial.clip] for trial in own])
+        sides = (trials, [people_by_clip[trial.clip] for trial in trials])
         correlation = paired_correlation(*(np.array([trial.noticed for trial in side]) for side in sides))
         shares = [_share(side) for side in sides]
 
         def gap(count: int) -> Estimate:
-            first, second = (replace(share, n=share.n * count / len(own)) for share in shares)
+            first, second = (replace(share, n=share.n * count / len(trials)) for share in shares)
             return difference(first, second, count, correlation)
 
-        verdict = self._verdict(gap(len(own)))
-        counts = sorted({ceil(len(own) * times) for times in np.geomspace(1, _MOST_TIMES_MORE, 150)})
+        verdict = self._verdict(gap(len(trials)))
+        counts = sorted({ceil(len(trials) * times) for times in np.geomspace(1, _MOST_TIMES_MORE, 150)})
         enough = (count for count in counts if self._verdict(gap(count)) != "inconclusive")
-        more = next((count - len(own) for count in enough), None) if verdict == "inconclusive" else None
-        return replace(cell, against_people=gap(len(own)), verdict=verdict, more_clips=more)
+        more = next((count - len(trials) for count in enough), None) if verdict == "inconclusive" else None
+        return replace(cell, against_people=gap(len(trials)), verdict=verdict, more_clips=more)
 
     def _verdict(self, gap: Estimate) -> Comparison:
         if (gap.n or 0) < _LEAST_CLIPS:
@@ -189,11 +202,13 @@ class Study:
 
     def _routes(self, cells: Sequence[Cell], always_reviewed: Sequence[str]) -> Iterator[Route]:
         groups: dict[tuple[str, str], list[Cell]] = {}
-        for cell in (cell for cell in cells if cell.kind == "judge"):
-            groups.setdefault((cell.source, cell.defect), []).append(cell)
-        for (judge, defect), own in groups.items():
-            best = max(own, key=lambda cell: (not self._doubt(cell), cell.recall.low))
-            doubt, always = self._doubt(best), defect in always_reviewed
+        for cell in cells:
+            if cell.kind == "judge":
+                groups.setdefault((cell.source, cell.defect), []).append(cell)
+        for (judge, defect), group in groups.items():
+            best = max(group, key=lambda cell: (not self._doubt(cell), cell.recall.low))
+            doubt = self._doubt(best)
+            always = defect in always_reviewed
             reason = doubt or f"It hears this on {best.dimension}"
             if always and not doubt:
                 reason += ", but the settings always send it to people"
@@ -226,7 +241,7 @@ def _in_order_of(known: Iterable[str]) -> Callable[[str], tuple[int, str]]:
 
 
 def _counts(trials: Iterable[ListeningTrial]) -> tuple[np.ndarray, np.ndarray]:
-    """Hits and trials by original, since clips of one call are not independent."""
+    """Counts hits and trials by original, since clips of one call are not independent."""
     families, noticed = np.array([(trial.family, trial.noticed) for trial in trials]).T
     return np.bincount(codes(families), noticed), np.bincount(codes(families)).astype(float)
 
@@ -247,4 +262,4 @@ def _mean_fall(trials: Sequence[ListeningTrial]) -> Estimate:
             falls.setdefault(trial.family, []).append(trial.scores[0] - trial.scores[1])
     if not falls:
         return Estimate(reason="a screen gives no score")
-    return intervals.mean(np.array([np.mean(own) for own in falls.values()]))
+    return intervals.mean(np.array([np.mean(family_falls) for family_falls in falls.values()]))

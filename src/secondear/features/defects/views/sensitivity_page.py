@@ -13,7 +13,9 @@ from secondear.workspace.previews import excerpt
 
 _EXAMPLES_PER_DEFECT = 6
 _MOST_DEFECTS = 12
-_LEAD_S, _TRAIL_S, _LONGEST_S = 1.5, 1.5, 12
+_LEAD_S = 1.5
+_TRAIL_S = 1.5
+_LONGEST_S = 12
 
 
 def build_page(result: SensitivityResult, workers: int | None, on_progress: OnProgress) -> Page:
@@ -22,9 +24,9 @@ def build_page(result: SensitivityResult, workers: int | None, on_progress: OnPr
     for cell in sorted(result.results, key=lambda cell: ("people", "judge", "screen").index(cell.kind)):
         if cell.dimension not in columns.setdefault(cell.source, []):
             columns[cell.source].append(cell.dimension)
-    audio = {
-        clip: sounds for defect in defects[:_MOST_DEFECTS] for clip, sounds in _audio(result, defect).items()
-    }
+    audio: dict[Clip, list[str]] = {}
+    for defect in defects[:_MOST_DEFECTS]:
+        audio |= _audio(result, defect)
     places = {clip: place for place, clip in enumerate(audio)}
     cells = [
         {
@@ -54,29 +56,30 @@ def build_page(result: SensitivityResult, workers: int | None, on_progress: OnPr
 
 
 def _audio(result: SensitivityResult, defect: str) -> dict[Clip, list[str]]:
-    """A few pairs of each severity, mildest first. Those that most listeners scored are preferred."""
+    """Returns the original and the damaged sound of a few clips of each severity, mildest first.
+
+    Clips that most listeners scored are preferred.
+    """
     pairs: dict[Clip, list[Clip]] = {}
-    for trial, original in (
-        pair for cell in result.results if cell.defect == defect for pair in result.examples(cell)
-    ):
-        if trial.clip.scored.conversation.tracks and original.scored.conversation.tracks:
-            pairs.setdefault(trial.clip, []).append(original)
-    severities = list(
-        dict.fromkeys(name for cell in result.results if cell.defect == defect for name in cell.by_severity)
-    )
+    cells = [cell for cell in result.results if cell.defect == defect]
+    for cell in cells:
+        for trial, original in result.examples(cell):
+            if trial.clip.scored.conversation.tracks and original.scored.conversation.tracks:
+                pairs.setdefault(trial.clip, []).append(original)
+    severities = list(dict.fromkeys(name for cell in cells for name in cell.by_severity))
     audio = {}
     for severity in severities[:_EXAMPLES_PER_DEFECT] or [""]:
-        own = sorted(
+        clips = sorted(
             (clip for clip in pairs if (clip.severity or "") == severity),
             key=lambda clip: (-len(pairs[clip]), clip.scored.id),
         )
-        for clip in own[: max(1, _EXAMPLES_PER_DEFECT // max(1, len(severities)))]:
+        for clip in clips[: max(1, _EXAMPLES_PER_DEFECT // max(1, len(severities)))]:
             start_s, end_s = clip.span_s or (0, _LONGEST_S)
             end_s = min(end_s, start_s + _LONGEST_S) + _TRAIL_S
             ends_s = (start_s + _TRAIL_S if defect == "dead_air" else end_s, end_s)
             sounds = [
-                excerpt(one.scored.conversation, (max(0, start_s - _LEAD_S), until_s))
-                for one, until_s in zip((pairs[clip][0], clip), ends_s, strict=True)
+                excerpt(version.scored.conversation, (max(0, start_s - _LEAD_S), until_s))
+                for version, until_s in zip((pairs[clip][0], clip), ends_s, strict=True)
             ]
             if all(sounds):
                 audio[clip] = [base64.b64encode(sound).decode() for sound in sounds]

@@ -20,8 +20,8 @@ def headline(result: SensitivityResult) -> str:
     judges = list(dict.fromkeys(route.judge for route in result.routing))
     heard = {judge: [route.heard for route in result.routing if route.judge == judge] for judge in judges}
     parts = [
-        f"{judge} is shown to hear {sum(own)} of {numbers.counted(len(own), 'defect')}"
-        for judge, own in heard.items()
+        f"{judge} is shown to hear {sum(flags)} of {numbers.counted(len(flags), 'defect')}"
+        for judge, flags in heard.items()
     ]
     return f"{'; '.join(parts)}." if parts else "No judge has scored these clips."
 
@@ -50,10 +50,8 @@ def sentences(cell: Cell) -> list[str]:
         meaning = " So it does hear this defect." if cell.hears else " So its recall may be chance."
     lines.append(f"False alarms on the originals: {_share(cell.false_alarms)}.{meaning}")
     if cell.kind != "people":
-        lines.append(
-            "Recall minus people's: "
-            f"{_share(cell.against_people)}{f': {verdict(cell)}' * bool(cell.verdict)}."
-        )
+        conclusion = f": {verdict(cell)}" if cell.verdict else ""
+        lines.append(f"Recall minus people's: {_share(cell.against_people)}{conclusion}.")
     return lines
 
 
@@ -68,17 +66,17 @@ def sensitivity_summary(result: SensitivityResult) -> Iterator[RenderableType]:
     routes = {(route.judge, route.defect): route for route in result.routing}
     for source in dict.fromkeys(cell.source for cell in result.results):
         rows = table(source, "Dimension", "Noticed (95% interval)", "False alarms", "", "")
-        own = [cell for cell in result.results if cell.source == source]
-        for defect in dict.fromkeys(cell.defect for cell in own):
+        cells = [cell for cell in result.results if cell.source == source]
+        for defect in dict.fromkeys(cell.defect for cell in cells):
             cell = max(
-                (cell for cell in own if cell.defect == defect), key=lambda cell: cell.recall.value or 0
+                (cell for cell in cells if cell.defect == defect), key=lambda cell: cell.recall.value or 0
             )
             rows.add_row(
                 text(wording.fault_name(defect)),
                 text(cell.dimension if cell.recall.value else "none"),
                 estimate_text(cell.recall, "share"),
                 text(numbers.number(cell.false_alarms.value, "share")),
-                text(verdict(cell), "red" * (cell.verdict == "worse")),
+                text(verdict(cell), "red" if cell.verdict == "worse" else ""),
                 _destination(routes.get((source, defect))),
             )
         yield ""
