@@ -23,7 +23,7 @@ from secondear.workspace.arguments import as_list, as_paths, check_names
 @dataclass(kw_only=True)
 class ImportResult:
     conversations: int = 0
-    known_conversations: int = 0  # of those, which were there already as they are
+    known_conversations: int = 0  # how many of those were already stored, unchanged
     ratings: int = 0  # by people
     judge_scores: int = 0
     unchanged: int = 0  # of those ratings and scores
@@ -49,7 +49,8 @@ def import_data(
 ) -> ImportResult:
     """Reads recordings, logs, traces, ratings and events. `rubric` names the wording that people answered."""
     check_names(options, SheetOptions.__annotations__)
-    space, result = Workspace(options.get("workspace")), ImportResult()
+    space = Workspace(options.get("workspace"))
+    result = ImportResult()
     selection = selection_of(space, options)
     pipeline = Pipeline.of(
         space, ScoringOptions(rules=rules, mask=as_list(mask), hears_audio=False), on_progress
@@ -59,31 +60,31 @@ def import_data(
         if complete_until
         else None
     )
-    found = Sources(
+    inputs = Sources(
         as_paths(sources),
         space.settings.with_agent_channel(agent_channel),
         options.get("table_options") or TableOptions(),
     )
-    if found.has_conversations:
-        sheets = found.take_ratings()
-        tally = pipeline.take(found.incoming(space, selection), selection)
+    if inputs.has_conversations:
+        sheets = inputs.take_ratings()
+        tally = pipeline.take(inputs.incoming(space, selection), selection)
         space.warn_of_demo()
         result.conversations = tally.selected
         result.known_conversations = tally.reused
         result.failed = tally.failed
     else:
-        sheets = [file.uri for file in found.others if file.named or file.kind != "other"]
-        if not (sheets or found.event_sheets):
-            raise found.unrecognised()
+        sheets = [file.uri for file in inputs.others if file.named or file.kind != "other"]
+        if not (sheets or inputs.event_sheets):
+            raise inputs.unrecognised()
     if sheets:
         try:
             ratings = RatingsImport(space, sheets, rubric, options)
         except InputError as error:
-            if found.take_ratings() or found.has_conversations:
+            if inputs.take_ratings() or inputs.has_conversations:
                 raise
-            raise InputError(f"{found.unrecognised(sheets)} As ratings: {error}") from None
+            raise InputError(f"{inputs.unrecognised(sheets)} As ratings: {error}") from None
         vars(result).update(ratings.store())
-    for table in found.event_sheets:
+    for table in inputs.event_sheets:
         events = store_events(space, table, until)
         result.events += events.count
         result.events_complete_until = events.complete_until

@@ -29,7 +29,7 @@ def _as_file(name: str) -> str:
     return re.sub(r"\.(wav|flac|mp3|opus|ogg|m4a|mp4|aac|webm)$", "", name)
 
 
-# From the strictest. A spreadsheet drops the zeros of an id like 007.
+# Ways to match an id, strictest first. A spreadsheet drops the zeros of an id like 007.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _as_file, lambda name: _as_file(name).lstrip("0"))
 
 
@@ -42,7 +42,8 @@ class RatingsImport:
         options: SheetOptions,
         attributes: Sequence[str] = (),
     ) -> None:
-        self._space, self._files = space, files
+        self._space = space
+        self._files = files
         self._ratings = read_sheets(files, space, selection_of(space, options), attributes, options)
         self._scales = {
             False: parse_scales(options.get("scale", ()), "--scale"),
@@ -62,14 +63,19 @@ class RatingsImport:
         self._warnings = list(self._ratings.notes)
 
     def store(self) -> dict[str, Any]:
-        """All of it or none. A rating replaces what that rater said of that item and dimension before."""
+        """Stores all the ratings or none, and returns the counts and warnings for the import's result.
+
+        A rating replaces what that rater said of that item and dimension before.
+        """
         rows = self._ratings.rows
-        if own := sorted(self._own_judges & set(rows["rater"].unique())):
+        if skipped_judges := sorted(self._own_judges & set(rows["rater"].unique())):
             self._warnings.append(
-                f"Left out the scores of {', '.join(own)}: the workspace keeps that judge's own."
+                f"Left out the scores of {', '.join(skipped_judges)}: the workspace keeps that judge's own."
             )
-            rows = rows.filter(~pl.col("rater").is_in(own))
-        keys, unchanged, replaced = self._keys(), 0, 0
+            rows = rows.filter(~pl.col("rater").is_in(skipped_judges))
+        keys = self._keys()
+        unchanged = 0
+        replaced = 0
         pages = rows.sort("item", "rater", "dimension", "score").with_columns(
             page=pl.col("item") // PAGE_ROWS
         )
@@ -77,23 +83,32 @@ class RatingsImport:
             for page in pages.partition_by("page"):
                 items = page["item"].unique().to_list()
                 page_keys = [keys[item] for item in items]
-                known, said = conversations.with_keys(db, page_keys), assessments.current(db, page_keys)
+                known = conversations.with_keys(db, page_keys)
+                current = assessments.current(db, page_keys)
                 conversations.save(
                     db, list({keys[i]: self._tagged(i, known.get(keys[i])) for i in items}.values())
                 )
-                made = []
+                changed = []
                 for (item, rater, is_judge, dimension), same in groupby(
                     page.iter_rows(), lambda row: row[:4]
                 ):
                     given = [row[5:7] for row in same]
                     new = _assessment(self._source(rater, is_judge, dimension), given)
-                    old = [a for a in said[keys[item]] if new.source.takes_over_from(a.source)]
-                    if any((a.source, a.input_hash) == (new.source, new.input_hash) for a in old):
+                    old = [
+                        earlier
+                        for earlier in current[keys[item]]
+                        if new.source.takes_over_from(earlier.source)
+                    ]
+                    if any(
+                        (earlier.source, earlier.input_hash) == (new.source, new.input_hash)
+                        for earlier in old
+                    ):
                         unchanged += len(given)
                     else:
-                        made.append((keys[item], new))
-                        replaced += any(a.input_hash != new.input_hash for a in old)
-                assessments.add(db, made)
+                        changed.append((keys[item], new))
+                        if any(earlier.input_hash != new.input_hash for earlier in old):
+                            replaced += 1
+                assessments.add(db, changed)
         if replaced:
             self._warnings.append(f"{replaced:,} ratings replace what the same rater gave before.")
         return {
@@ -107,6 +122,7 @@ class RatingsImport:
         }
 
     def _keys(self) -> list[str]:
+        """Returns the conversation key of each rated item."""
         with self._space.database.reading() as db:
             known = conversations.ids_and_keys(db)
         lookups: list[dict[str, list[str]]] = [defaultdict(list) for _ in _SPELLINGS]
@@ -114,25 +130,28 @@ class RatingsImport:
             lookups[0][key].append(key)
             for lookup, spelling in zip(lookups, _SPELLINGS, strict=True):
                 lookup[spelling(id)].append(key)
-        ids, keys, unknown = self._ratings.ids.to_list(), [], []
-        taken = {
-            key for id in ids for key in lookups[0].get(id, ())
-        }  # so that "7" does not get the call "007"
+        ids = self._ratings.ids.to_list()
+        keys = []
+        unknown = []
+        # Exact matches are reserved first, so that "7" does not get the call "007".
+        taken = {key for id in ids for key in lookups[0].get(id, ())}
         for id in ids:
-            loose = (
-                lookup.get(spell(id), ()) for lookup, spell in zip(lookups[1:], _SPELLINGS[1:], strict=True)
-            )
-            found = lookups[0].get(id) or next(
-                filter(None, ([k for k in ks if k not in taken] for ks in loose)), []
-            )
-            if len(found) > 1:
+            matches = lookups[0].get(id, [])
+            for lookup, spelling in zip(lookups[1:], _SPELLINGS[1:], strict=True):
+                if matches:
+                    break
+                matches = [key for key in lookup.get(spelling(id), ()) if key not in taken]
+            if len(matches) > 1:
                 raise InputError(
-                    f'{", ".join(self._files)}: "{id}" could be any of {len(found)} conversations. '
+                    f'{", ".join(self._files)}: "{id}" could be any of {len(matches)} conversations. '
                     "In its place "
-                    f'write one of their keys, which "secondear export" lists: {", ".join(found[:5])}.'
+                    f'write one of their keys, which "secondear export" lists: {", ".join(matches[:5])}.'
                 )
-            unknown += [id] * (not found)
-            keys.append(found[0] if found else Conversation.awaited(id).key)
+            if matches:
+                keys.append(matches[0])
+            else:
+                unknown.append(id)
+                keys.append(Conversation.awaited(id).key)
         if unknown and known:
             self._warnings.append(
                 f"{len(unknown):,} of {len(ids):,} rated items are not in the workspace, "
