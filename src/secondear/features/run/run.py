@@ -74,10 +74,10 @@ def run(
         raise InputError("--rated picks from the workspace; give no SOURCE with it")
     if agent_channel and not paths:
         raise InputError("--agent-channel says how to read recordings; give their folder too")
-    found = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
+    inputs = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
     remote = ClusterExecutor(cluster) if cluster is not None else None
     incoming = (
-        found.incoming(space, selection, remote.in_order if remote else in_threads)
+        inputs.incoming(space, selection, remote.in_order if remote else in_threads)
         if paths
         else stored_conversations(space, rated, selection)
     )
@@ -102,20 +102,20 @@ def run(
     pipeline = replace(Pipeline.of(space, scoring_options, on_progress), cluster=remote, workers=workers)
     batch_run = BatchRun(pipeline=pipeline, judges=judges, spending=spending, panel=panel)
     with remote or nullcontext():
-        return batch_run.carry_out(incoming, selection, as_list(by), found.event_sheets)
+        return batch_run.carry_out(incoming, selection, as_list(by), inputs.event_sheets)
 
 
 def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:
-    """What is stored, summed up as a run would be, with every judge's scores and no new scoring.
+    """Sums up what is stored as a run would, with every judge's scores and no new scoring.
 
     It is for a report: no run stands behind it, so only its `worst` conversations can be read.
     """
     space.require_conversations()
-    found = selected(space.all_scored(unbiased=True), space.selection(**picked))
+    conversations = selected(space.all_scored(unbiased=True), space.selection(**picked))
     return RunResult(
         conversations=RunConversations(workspace=space, run=0, sources=None),
         failed=[],
-        summary=summarise((scored for scored in found if not scored.conversation.is_awaited), by),
+        summary=summarise((scored for scored in conversations if not scored.conversation.is_awaited), by),
         verdicts=space.verdicts(),
         reused=0,
     )
@@ -127,7 +127,8 @@ def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgres
 
 
 def stored_conversations(space: Workspace, rated: bool, selection: Selection) -> Incoming:
-    count, keys = space.require_conversations(), set(space.require_rated() if rated else ())
+    count = space.require_conversations()
+    keys = set(space.require_rated() if rated else ())
 
     def is_wanted(conversation: Conversation) -> bool:
         return conversation.key in keys if rated else selection.admits(conversation.origin)

@@ -54,8 +54,8 @@ function callRow(row) {
   return [line, below];
 }
 
-function compare(one, other) {
-  const [a, b] = [one, other].map((row) => (order.key in row ? row[order.key] : row.numbers[order.key]));
+function compare(first, second) {
+  const [a, b] = [first, second].map((row) => (order.key in row ? row[order.key] : row.numbers[order.key]));
   if (a === null || b === null) return (a === null) - (b === null); // missing is last either way
   return order.sign * (typeof a === "string" ? a.localeCompare(b, undefined, { numeric: true }) : a - b);
 }
@@ -77,7 +77,8 @@ byId("more").addEventListener("click", () => { limit += 4 * PAGE_ROWS; render();
 for (const button of document.querySelectorAll("[data-sort]")) {
   button.addEventListener("click", () => {
     const key = button.dataset.sort;
-    order.sign = order.key === key ? -order.sign : "012".includes(key) ? -1 : 1;
+    if (order.key === key) order.sign = -order.sign;
+    else order.sign = "012".includes(key) ? -1 : 1; // the length and the gaps start with the largest
     order.key = key;
     document.querySelector("[aria-sort]").removeAttribute("aria-sort");
     button.parentNode.setAttribute("aria-sort", order.sign > 0 !== (key === "rank") ? "ascending" : "descending");

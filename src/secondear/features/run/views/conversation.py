@@ -17,23 +17,31 @@ _SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
 
 
 def faults(scored: ScoredConversation) -> list[list[Any]]:
-    """Each kind's name, its worst severity and its count."""
-    found: dict[str, list[Any]] = {}
+    """Lists the name, the worst severity and the count of each kind of fault."""
+    by_name: dict[str, list[Any]] = {}
     for incident in find_incidents(scored):
         name = wording.fault_name(incident.cause.kind)
-        found.setdefault(name, [name, wording.severity_word(incident.severity), 0])[2] += 1
-    return list(found.values())
+        if name not in by_name:
+            by_name[name] = [name, wording.severity_word(incident.severity), 0]
+        by_name[name][2] += 1
+    return list(by_name.values())
 
 
 def lowest_score(scored: ScoredConversation, dimensions: Collection[str]) -> float | None:
-    """A low chance of a fault is no low score, so such dimensions are left out."""
-    of_faults = {m.name for one in scored.judgements for m in one.source.metrics if m.better == "lower"}
+    """Returns the lowest judged score, leaving out dimensions on which lower is better."""
+    of_faults = {
+        metric.name
+        for judgement in scored.judgements
+        for metric in judgement.source.metrics
+        if metric.better == "lower"
+    }
     scores = (value for name, value in scored.judged.items() if name in dimensions and name not in of_faults)
     return min(scores, default=None)
 
 
 def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
-    conversation, turns = scored.conversation, scored.conversation.transcript
+    conversation = scored.conversation
+    turns = scored.conversation.transcript
     states = []
     if scored.needs_review:
         states.append(("Reviewed", "good") if scored.review else ("Needs review", "review"))
@@ -58,8 +66,9 @@ def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
 def detail(
     scored: ScoredConversation, zone: tzinfo, verdicts: Verdicts, whole: bool = False
 ) -> dict[str, Any]:
-    """Unless it is wanted whole, long texts are cut short, to keep a report small."""
-    conversation, longest = scored.conversation, None if whole else _LONGEST_TEXT
+    """Returns all that a page shows of one conversation. Long texts are cut short unless `whole` is set."""
+    conversation = scored.conversation
+    longest = None if whole else _LONGEST_TEXT
     facts = {
         name: label(value)[:200]
         for name, value in conversation.fields().items()
@@ -69,10 +78,13 @@ def detail(
         facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
     facts |= {"channels": wording.channel_map(scored), "file": conversation.source}
     opinions: dict[str, list[dict[str, Any]]] = {}
-    for one in sorted(scored.assessments, key=lambda one: one.source.kind):
-        if one.source.kind in ("judge", "outcome", "person", "reviewer") and one.source != REVIEW:
-            opinions.setdefault(_heading(one), []).extend(
-                _score(scored, one, score, verdicts, longest) for score in one.scores
+    for assessment in sorted(scored.assessments, key=lambda assessment: assessment.source.kind):
+        if (
+            assessment.source.kind in ("judge", "outcome", "person", "reviewer")
+            and assessment.source != REVIEW
+        ):
+            opinions.setdefault(_heading(assessment), []).extend(
+                _score(scored, assessment, score, verdicts, longest) for score in assessment.scores
             )
     return {
         "duration_s": scored.duration_s,
@@ -101,9 +113,12 @@ def detail(
     }
 
 
-def _heading(one: Assessment) -> str:
-    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}[one.source.kind]
-    return f"{title}: {one.source.name}" + f", asked again ({one.repeat + 1})" * bool(one.repeat)
+def _heading(assessment: Assessment) -> str:
+    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}[
+        assessment.source.kind
+    ]
+    again = f", asked again ({assessment.repeat + 1})" if assessment.repeat else ""
+    return f"{title}: {assessment.source.name}{again}"
 
 
 def _turn_text(turn: Turn) -> str:

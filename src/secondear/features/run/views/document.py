@@ -1,4 +1,4 @@
-"""`run --json`."""
+"""The document that `run --json` prints."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,8 +26,8 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
             **_figures(summary.figures),
             "splits": {
                 name: [
-                    {"value": g.value, "conversations": g.conversations, **_figures(g.figures)}
-                    for g in groups
+                    {"value": group.value, "conversations": group.conversations, **_figures(group.figures)}
+                    for group in groups
                 ]
                 for name, groups in summary.splits.items()
             },
@@ -36,7 +36,9 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
             {
                 "name": judge.name,
                 "fingerprint": judge.fingerprint,
-                "verdicts": {m.name: result.standing(judge.name, m.name).name for m in judge.metrics},
+                "verdicts": {
+                    metric.name: result.standing(judge.name, metric.name).name for metric in judge.metrics
+                },
                 **vars(summary.judge_health[judge.name]),
                 "cost": result.bills.get(judge.name),
             }
@@ -59,7 +61,8 @@ def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
 
 
 def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
-    conversation, outcome = scored.conversation, scored.conversation.outcome
+    conversation = scored.conversation
+    outcome = scored.conversation.outcome
     return {
         "id": conversation.id,
         "key": conversation.key,
@@ -103,5 +106,5 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
             | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
             for t in conversation.transcript
         ],
-        "outcome": outcome and {"reward": outcome.reward, "end_reason": outcome.end_reason},
+        "outcome": {"reward": outcome.reward, "end_reason": outcome.end_reason} if outcome else None,
     }

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from secondear.features.run.views import conversation as call_view
-from secondear.features.run.views import wording as run_wording
+from secondear.features.run.views import conversation, wording
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.summary.splits import label
 from secondear.records.progress import OnProgress
@@ -24,13 +23,15 @@ _COLUMNS = ("response_gap_p50_s", "response_gap_p95_s")
 
 
 def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) -> Page:
-    summary, zone = result.summary, result.conversations.workspace.settings.zone
+    summary = result.summary
+    zone = result.conversations.workspace.settings.zone
     attributes = [name for name in summary.splits if name != "agent"][:6]
     dimensions = [metric.name for judge in summary.judges[:1] for metric in judge.metrics]
     details: list[dict[str, Any]] = []
-    detailed, details_bytes = [], 0
+    detailed = []
+    details_bytes = 0
     for scored in result.worst(_MOST_DETAILED):
-        detail = call_view.detail(scored, zone, result.verdicts)
+        detail = conversation.detail(scored, zone, result.verdicts)
         details_bytes += len(embedded_json(detail).encode())
         if details_bytes > _DETAILS_BYTES and details:
             break
@@ -39,14 +40,16 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
     previews = make_previews(detailed, workers, on_progress)
     for scored, detail in zip(detailed, details, strict=True):
         detail.update(_audio(previews.get(scored.conversation.key)))
-    rows, rows_bytes = [], 0
+    rows = []
+    rows_bytes = 0
     for scored in result.worst():
         rows.append(_row(scored, attributes, dimensions))
-        if (rows_bytes := rows_bytes + len(embedded_json(rows[-1]).encode())) > _ROWS_BYTES:
+        rows_bytes += len(embedded_json(rows[-1]).encode())
+        if rows_bytes > _ROWS_BYTES:
             break
     context = {
         "summary": summary,
-        "run_wording": run_wording,
+        "run_wording": wording,
         "bills": result.bills,
         "standing": result.standing,
         "failed": result.failed[:_MOST_FAILURES],
@@ -64,20 +67,20 @@ def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequ
         "id": scored.id[:200],
         "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],
         "tags": [label(fields.get(name, ""))[:_LONGEST_LABEL] for name in attributes],
-        "faults": call_view.faults(scored),
+        "faults": conversation.faults(scored),
         "review": int(scored.needs_review),
         "warned": int(bool(scored.warnings)),
         "numbers": [
             scored.duration_s,
             *(scored.scores.get(name) for name in _COLUMNS),
-            call_view.lowest_score(scored, dimensions),
+            conversation.lowest_score(scored, dimensions),
         ],
     }
 
 
 def _audio(preview: Preview | Exception | None) -> dict[str, Any]:
     if not isinstance(preview, Preview):
-        return {"clips": [], "outlines": {}, "silent_because": preview and f"No audio: {preview}."}
+        return {"clips": [], "outlines": {}, "silent_because": f"No audio: {preview}." if preview else None}
     return {
         "clips": [[clip.start_s, clip.end_s, base64.b64encode(clip.mp3).decode()] for clip in preview.clips],
         "outlines": {role or "mixed": peaks for role, peaks in preview.outlines.items()},

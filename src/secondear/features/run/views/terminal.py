@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
-from secondear.features.run.views import wording as run_wording
+from secondear.features.run.views.wording import agent_sides, bill, headline
 from secondear.pipeline.run_result import RunResult
 from secondear.records.incidents import find_incidents
 from secondear.render import numbers, wording
@@ -26,13 +26,17 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
     if result.dry_run:
         yield from _dry_run(result)
     elif summary.conversations:
-        yield text(run_wording.headline(summary), "bold")
-        facts = [f"{numbers.length(summary.audio_s)} of audio"] * bool(summary.audio_s)
-        facts += [f"{result.reused:,} unchanged since an earlier run"] * bool(result.reused)
-        facts += [f"{summary.origins.get('demo')} synthetic samples"] * ("demo" in summary.origins)
+        yield text(headline(summary), "bold")
+        facts = []
+        if summary.audio_s:
+            facts.append(f"{numbers.length(summary.audio_s)} of audio")
+        if result.reused:
+            facts.append(f"{result.reused:,} unchanged since an earlier run")
+        if "demo" in summary.origins:
+            facts.append(f"{summary.origins['demo']} synthetic samples")
         if facts:
             yield text("; ".join(facts), "dim")
-        yield from (text(line) for line in run_wording.agent_sides(summary))
+        yield from (text(line) for line in agent_sides(summary))
         yield from _figures(result, asked_to_split)
         yield from bills(result)
         yield from _worst(result)
@@ -44,11 +48,14 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
 
 
 def run_notes(result: RunResult) -> Iterator[RenderableType]:
-    """Warnings and failures, which go to stderr."""
-    cautions, failed = result.summary.cautions, result.failed
+    """Yields the warnings and failures, which go to stderr."""
+    cautions = result.summary.cautions
+    failed = result.failed
     for caution in cautions[:_NOTES_SHOWN]:
         more = caution.conversations - len(caution.examples)
-        ids = ", ".join(caution.examples) + f" and {more:,} more" * bool(more)
+        ids = ", ".join(caution.examples)
+        if more:
+            ids += f" and {more:,} more"
         yield text("Warning: ", "yellow") + text(f"{ids}: {caution.text}")
     for name, health in result.summary.judge_health.items():
         yield from (text("Warning: ", "yellow") + text(f"{name}: {warning}") for warning in health.warnings)
@@ -73,8 +80,9 @@ def _figures(result: RunResult, asked_to_split: bool) -> Iterator[RenderableType
             judge = figure.judge
             figures.add_row(text(f"Judge {judge}", "bold"))
         if judge or figure.name not in _LEFT_TO_THE_PAGE:
+            indent = "  " if judge else ""
             figures.add_row(
-                text("  " * bool(judge) + wording.label(figure.name)),
+                text(indent + wording.label(figure.name)),
                 estimate_text(figure.estimate, figure.unit),
                 *(text(numbers.number(group.figures[index].estimate.value, figure.unit)) for group in groups),
                 standing_text(result.standing(judge, figure.name)) if judge else "",
@@ -88,7 +96,7 @@ def bills(result: RunResult) -> Iterator[RenderableType]:
     for name, cost in result.bills.items():
         health = result.summary.judge_health[name]
         yield ""
-        yield text(f"{name}: ", "bold") + text(run_wording.bill(health, cost))
+        yield text(f"{name}: ", "bold") + text(bill(health, cost))
         if health.self_agreement:
             repeats = table("Same answer when asked again", "")
             for dimension, estimate in health.self_agreement.items():

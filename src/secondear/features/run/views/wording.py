@@ -19,7 +19,7 @@ def headline(summary: Summary) -> str:
 
 
 def agent_sides(summary: Summary) -> list[str]:
-    """What was decided about the agent's side, where nobody stated it."""
+    """Says how the agent's side was decided, in the calls where nobody stated it."""
     lines = []
     for count in summary.sides:
         calls = counted(count.calls, "call")
@@ -42,8 +42,8 @@ def agent_sides(summary: Summary) -> list[str]:
 
 
 def bill(health: JudgeHealth, cost: JudgeBill) -> str:
-    failed = f", failed on {health.failed:,}" * bool(health.failed)
-    now = f" ({dollars(cost.this_run.cost_usd)} in this run)" * (cost.this_run != cost.all_runs)
+    failed = f", failed on {health.failed:,}" if health.failed else ""
+    now = f" ({dollars(cost.this_run.cost_usd)} in this run)" if cost.this_run != cost.all_runs else ""
     return (
         f"Scored {health.scored:,}{failed}. Cost: {dollars(cost.all_runs.cost_usd)}{now}. "
         f"People would have needed {cost.people_hours:,.1f} h, about {dollars(cost.people_usd)}."
