@@ -35,26 +35,32 @@ def settle(
     The wording is that of `rubric`, else of `round`, else of the latest round that asked the question.
     """
     space = Workspace(workspace)
-    scored, given = space.one(conversation), as_pairs(answers, "An answer", "DIMENSION=ANSWER")
+    scored = space.one(conversation)
+    given = as_pairs(answers, "An answer", "DIMENSION=ANSWER")
     with space.database.reading() as db:
-        asked = [one.rubric for one in rounds.every(db).values() if round in (None, one.number)]
+        asked = [earlier.rubric for earlier in rounds.every(db).values() if round in (None, earlier.number)]
     rubrics = [read_rubric(os.fspath(rubric))] if rubric else [rubric_for(space, scored), *asked]
-    known = {dimension.name: dimension for one in rubrics for dimension in one.dimensions}
+    known = {dimension.name: dimension for candidate in rubrics for dimension in candidate.dimensions}
     if not given or given.keys() - known.keys():
         raise InputError(f"Give an answer on one of {', '.join(known)}")
-    made = [_agreement(known[name], answer, note[:_LONGEST_NOTE]) for name, answer in given.items()]
+    agreements = [_agreement(known[name], answer, note[:_LONGEST_NOTE]) for name, answer in given.items()]
     with space.database.writing() as db:
-        assessments.add(db, [(scored.conversation.key, one) for one in made])
+        assessments.add(db, [(scored.conversation.key, agreement) for agreement in agreements])
 
 
 def rubric_for(space: Workspace, scored: ScoredConversation) -> Rubric:
-    """The one that suits it, with the questions and wordings of the rounds that could have had it."""
+    """Returns the rubric that suits a conversation, with the questions of rounds that could include it."""
     listens = bool(scored.conversation.tracks)
     usual = read_rubric("voice" if listens else "task")
     with space.database.reading() as db:
-        asked = [one.rubric for one in rounds.every(db).values() if listens or "audio" not in one.rubric.sees]
+        asked = [
+            round.rubric for round in rounds.every(db).values() if listens or "audio" not in round.rubric.sees
+        ]
     name = asked[-1].name if asked else usual.name
-    dimensions = {d.name: d for one in (usual, *asked) if one.name == name for d in one.dimensions}
+    dimensions: dict[str, Dimension] = {}
+    for rubric in (usual, *asked):
+        if rubric.name == name:
+            dimensions |= {dimension.name: dimension for dimension in rubric.dimensions}
     return usual.model_copy(update={"name": name, "dimensions": tuple(dimensions.values())})
 
 
@@ -66,13 +72,13 @@ def _agreement(dimension: Dimension, answer: str, note: str) -> Assessment:
 
 
 def agreed_answers(scored: ScoredConversation, rubric: Rubric) -> dict[str, Agreed]:
-    said = {
-        one.source: one.scores[0]
-        for one in scored.assessments
-        if one.source.kind == "reviewer" and one.scores
+    by_source = {
+        assessment.source: assessment.scores[0]
+        for assessment in scored.assessments
+        if assessment.source.kind == "reviewer" and assessment.scores
     }
     return {
         dimension.name: Agreed(answer=answer_of(dimension, score), reason=score.reason)
         for dimension in rubric.dimensions
-        if (score := said.get(rater_source("reviewer", _AGREED, dimension.metric)))
+        if (score := by_source.get(rater_source("reviewer", _AGREED, dimension.metric)))
     }

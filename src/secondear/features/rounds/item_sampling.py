@@ -4,6 +4,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil
 
 from secondear.features.defects.analysis.clips import Clip, families_of
 from secondear.features.defects.analysis.review_queue import review_queue
@@ -44,27 +45,31 @@ class ItemSampler:
         metrics = {dimension.metric for dimension in self.round.rubric.dimensions}
         with self.space.database.reading() as db:
             earlier = [
-                r for r in rounds.every(db).values() if metrics & {d.metric for d in r.rubric.dimensions}
+                round
+                for round in rounds.every(db).values()
+                if metrics & {dimension.metric for dimension in round.rubric.dimensions}
             ]
-            self._taken = {item.conversation for one in earlier for item in rounds.items(db, one.number)}
+            self._taken = {item.conversation for round in earlier for item in rounds.items(db, round.number)}
 
     def add_practice(self, count: int) -> None:
         with self.space.database.reading() as db:
-            # Its raters could change their answers, having seen the agreed ones.
+            # Raters of an open round could change their answers after seeing the agreed ones.
             still_open = {
                 item.conversation
-                for one in rounds.every(db).values()
-                if not one.closed
-                for item in rounds.items(db, one.number)
+                for round in rounds.every(db).values()
+                if not round.closed
+                for item in rounds.items(db, round.number)
                 if item.purpose != "practice"
             }
             keys = [key for key in assessments.rated_keys(db, "reviewer") if key not in still_open]
         usable = [
-            one
-            for one in self.space.scored(keys)
-            if self._can_rate(one.conversation) and agreed_answers(one, self.round.rubric)
+            scored
+            for scored in self.space.scored(keys)
+            if self._can_rate(scored.conversation) and agreed_answers(scored, self.round.rubric)
         ]
-        self._add(in_drawn_order((one.conversation for one in usable), self.round.seed)[:count], "practice")
+        self._add(
+            in_drawn_order((scored.conversation for scored in usable), self.round.seed)[:count], "practice"
+        )
         if len(usable) < count:
             self.warnings.append(
                 f"Only {len(usable)} conversations outside open rounds have agreed answers to practise on. "
@@ -73,9 +78,11 @@ class ItemSampler:
 
     def add_random(self, size: int, by: Sequence[str], among: Sequence[ScoredConversation] | None) -> None:
         strata: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
-        unspoken, seen = 0, set[str]()
+        unspoken = 0
+        seen = set[str]()
         for scored in selected(among or self.space.all_scored(), self.selection):
-            conversation, fields = scored.conversation, scored.fields() if by else {}
+            conversation = scored.conversation
+            fields = scored.fields() if by else {}
             seen.update(fields)
             if conversation.origin != "planted" and self._has_material(conversation):
                 if self._can_rate(conversation):
@@ -83,20 +90,23 @@ class ItemSampler:
                     strata[stratum].append((lot(conversation, self.round.seed), conversation.key))
                 else:
                     unspoken += 1
-        for name in (name for name in by if field_name(name, seen) not in seen):
-            raise InputError(f'--by: no conversation has "{name}"; use one of {", ".join(sorted(seen))}')
-        # A lot is drawn anew for each round, so that the rounds are independent.
+        for name in by:
+            if field_name(name, seen) not in seen:
+                raise InputError(f'--by: no conversation has "{name}"; use one of {", ".join(sorted(seen))}')
+        # The order is shuffled anew for each round, so that the rounds are independent.
         free = {
             stratum: sorted(
-                (fingerprint(own, len(self._taken)), key) for own, key in lots if key not in self._taken
+                (fingerprint(draw, len(self._taken)), key) for draw, key in members if key not in self._taken
             )
-            for stratum, lots in strata.items()
+            for stratum, members in strata.items()
         }
         if (count := sum(map(bool, free.values()))) > size:
             raise InputError(
                 f"--by makes {count:,} strata, and each needs an item; raise --size, or use fewer attributes"
             )
-        for stratum, taken in evenly({stratum: len(lots) for stratum, lots in free.items()}, size).items():
+        for stratum, taken in evenly(
+            {stratum: len(members) for stratum, members in free.items()}, size
+        ).items():
             chance = taken / len(free[stratum]) if free[stratum] else 1
             self.chances |= {key: chance for _, key in strata[stratum]}
             self._add([key for _, key in free[stratum][:taken]], "drawn")
@@ -108,25 +118,28 @@ class ItemSampler:
     def add_flagged(self, size: int, hours: float | None) -> None:
         flagged = selected(self.space.flagged(), self.selection, may_be_empty=True)
         free = [
-            one
-            for one in flagged
-            if one.conversation.key not in self._taken and self._can_rate(one.conversation)
+            scored
+            for scored in flagged
+            if scored.conversation.key not in self._taken and self._can_rate(scored.conversation)
         ]
         minutes_each = sum(map(self._minutes, free)) * self.round.raters_per_item / len(free) if free else 1
         fitting_hours = min(hours or float("inf"), size * minutes_each / 60)
         self._add([item.key for item in review_queue(free, fitting_hours, minutes_each).items], "flagged")
 
     def named(self, names: Sequence[str]) -> list[ScoredConversation]:
-        found = {one.conversation.key: one for one in self.space.scored(names)}
-        others = [self.space.one(name) for name in names if name not in found]
-        return list((found | {one.conversation.key: one for one in others}).values())
+        by_key = {scored.conversation.key: scored for scored in self.space.scored(names)}
+        others = [self.space.one(name) for name in names if name not in by_key]
+        return list((by_key | {scored.conversation.key: scored for scored in others}).values())
 
     def add_named(self, named: Sequence[ScoredConversation]) -> None:
-        free = (one.conversation for one in named if one.conversation.key not in self._taken)
-        self._add([one.key for one in free if self._can_rate(one)], "flagged")
+        free = (scored.conversation for scored in named if scored.conversation.key not in self._taken)
+        self._add([conversation.key for conversation in free if self._can_rate(conversation)], "flagged")
 
     def add_planted(self, count: int) -> None:
-        """The defects take turns. Each clip's original must be rated too, so two clips share one."""
+        """Adds planted clips, taking each defect in turn.
+
+        Each clip's original must be rated too, so two clips share one original.
+        """
         if self.round.rubric.sees != {"audio"}:
             raise InputError(
                 "Planted clips have no transcript, which would give them away; use a rubric that sees "
@@ -150,11 +163,10 @@ class ItemSampler:
         drawn = sorted(
             {clip.family for clip in originals}, key=lambda family: fingerprint(self.round.seed, family)
         )
-        allowed, used = set(drawn[: -(-count // _CLIPS_PER_ORIGINAL)]), Counter[object]()
-        left, chosen = (
-            sorted(originals, key=lambda clip: lot(clip.scored.conversation, self.round.seed)),
-            list[Clip](),
-        )
+        allowed = set(drawn[: ceil(count / _CLIPS_PER_ORIGINAL)])
+        used = Counter[object]()
+        left = sorted(originals, key=lambda clip: lot(clip.scored.conversation, self.round.seed))
+        chosen = list[Clip]()
         while left and len(chosen) < count:
             clip = min(
                 left,
@@ -188,12 +200,12 @@ class ItemSampler:
 
     def _minutes(self, scored: ScoredConversation) -> float:
         if "audio" not in self.round.rubric.sees:
-            taking_in = (
+            material_minutes = (
                 sum(len(turn.text.split()) for turn in scored.conversation.transcript) / _WORDS_PER_MINUTE
             )
         else:
-            taking_in = _LISTENS * scored.duration_s / 60 if scored.duration_s else _UNMEASURED_MINUTES
-        return taking_in + _MINUTES_PER_DIMENSION * len(self.round.rubric.dimensions)
+            material_minutes = _LISTENS * scored.duration_s / 60 if scored.duration_s else _UNMEASURED_MINUTES
+        return material_minutes + _MINUTES_PER_DIMENSION * len(self.round.rubric.dimensions)
 
     def _has_material(self, conversation: Conversation) -> bool:
         return bool(conversation.tracks if "audio" in self.round.rubric.sees else conversation.transcript)

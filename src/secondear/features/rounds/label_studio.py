@@ -36,32 +36,36 @@ def export_round(
     workspace: PathLike | None = None,
 ) -> RoundTransfer:
     """Writes tasks.json, config.xml and the audio into the folder `out`, as blind as the round is here."""
-    space, folder, result, tasks = Workspace(workspace), Path(out), RoundTransfer(), []
+    space = Workspace(workspace)
+    folder = Path(out)
+    result = RoundTransfer()
+    tasks = []
     with space.database.reading() as db:
-        found = round_numbered(rounds.every(db), round)
+        exported = round_numbered(rounds.every(db), round)
         items = {item.conversation: item.id for item in rounds.items(db, round) if item.purpose != "practice"}
-    listens = "audio" in found.rubric.sees
+    listens = "audio" in exported.rubric.sees
     try:
         (folder / "audio" if listens else folder).mkdir(parents=True, exist_ok=True)
         for scored in space.scored(list(items)):
-            conversation, id = scored.conversation, items[scored.conversation.key]
+            conversation = scored.conversation
+            id = items[scored.conversation.key]
             try:
                 if listens:
                     write_playable(conversation, scored.layout == "split", folder / "audio" / f"{id}.wav")
             except InputError as error:
                 result.failed.append(Failure(source=conversation.source, error=str(error)))
                 continue
-            goal = conversation.attributes.get("goal") if "goal" in found.rubric.sees else None
+            goal = conversation.attributes.get("goal") if "goal" in exported.rubric.sees else None
             tasks.append(
                 label_studio.task(
                     id,
                     f"{audio_url}{id}.wav" if listens else None,
                     goal,
-                    shown_turns(conversation, found.rubric),
+                    shown_turns(conversation, exported.rubric),
                 )
             )
         (folder / "tasks.json").write_text(json.dumps(tasks, indent=1, ensure_ascii=False), "utf-8")
-        (folder / "config.xml").write_text(label_studio.labelling_config(found), "utf-8")
+        (folder / "config.xml").write_text(label_studio.labelling_config(exported), "utf-8")
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}; choose another --out") from error
     result.count = len(tasks)
@@ -75,24 +79,18 @@ def import_round(
     workspace: PathLike | None = None,
 ) -> RoundTransfer:
     """Reads Label Studio's JSON export. `rater` gives its annotators our names, each ID_OR_EMAIL=NAME."""
-    space, result, names = (
-        Workspace(workspace),
-        RoundTransfer(),
-        as_pairs(rater, "--rater", "ID_OR_EMAIL=NAME"),
-    )
+    space = Workspace(workspace)
+    result = RoundTransfer()
+    names = as_pairs(rater, "--rater", "ID_OR_EMAIL=NAME")
     for _, place, record in json_records(os.fspath(source)):
         try:
             if isinstance(record, InputError):
                 raise record
-            found = list(label_studio.annotations(record, place))
+            annotations = list(label_studio.annotations(record, place))
             with space.database.writing() as db:
-                for one in found:
-                    _store(
-                        db,
-                        one,
-                        names.get(one.annotator) or "annotator " * one.annotator.isdecimal() + one.annotator,
-                    )
-            result.count += len(found)
+                for annotation in annotations:
+                    _store(db, annotation, _rater_name(annotation.annotator, names))
+            result.count += len(annotations)
         except InputError as error:
             result.failed.append(
                 Failure(source=os.fspath(source), error=str(error).removeprefix(f"{source}, "))
@@ -102,11 +100,18 @@ def import_round(
     return result
 
 
+def _rater_name(annotator: str, names: Mapping[str, str]) -> str:
+    if name := names.get(annotator):
+        return name
+    return f"annotator {annotator}" if annotator.isdecimal() else annotator
+
+
 def _store(db: Connection, annotation: label_studio.Annotation, rater: str) -> None:
     try:
-        if not (found := rounds.item(db, annotation.item)):
+        if not (round_and_item := rounds.item(db, annotation.item)):
             raise InputError("its item is in no round of this workspace, or was forgotten")
-        round, item = rounds.every(db)[found[0]], found[1]
+        round_number, item = round_and_item
+        round = rounds.every(db)[round_number]
         for old in rounds.assigned(db, item=item.id):
             if old.response.annotator == annotation.annotator and old.rater != rater:  # one person, renamed
                 rounds.unassign(db, [old.id])
@@ -114,9 +119,11 @@ def _store(db: Connection, annotation: label_studio.Annotation, rater: str) -> N
                     assessments.retire(
                         db, [item.conversation], rater_source("person", old.rater, dimension.metric), [0]
                     )
-        if not (own := rounds.assigned(db, item=item.id, rater=plain_name(rater, "A rater"))):
-            rounds.assign(db, own := [assignment_of(round, item, rater)])
+        assigned = rounds.assigned(db, item=item.id, rater=plain_name(rater, "A rater"))
+        if not assigned:
+            assigned = [assignment_of(round, item, rater)]
+            rounds.assign(db, assigned)
         conversation = conversations.with_keys(db, [item.conversation])[item.conversation]
-        store_response(db, RatingTask(round, item, own[0], conversation), annotation.response)
+        store_response(db, RatingTask(round, item, assigned[0], conversation), annotation.response)
     except InputError as error:
         raise InputError(f"{annotation.place}: {error}") from None

@@ -14,7 +14,8 @@ from secondear.store import assessments, conversations, rounds
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
-_LONGEST_NOTE, _LONGEST_TAG = 10_000, 100
+_LONGEST_NOTE = 10_000
+_LONGEST_TAG = 100
 _MOST_SECONDS = 4 * 3600
 
 
@@ -28,11 +29,11 @@ class RatingTask:
 
 def worklist(space: Workspace, rater: str) -> list[dict[str, Any]]:
     with space.database.reading() as db:
-        every = rounds.every(db)
+        by_number = rounds.every(db)
         return [
-            {"id": one.id, "done": one.done}
-            for one in rounds.assigned(db, rater=rater)
-            if not every[one.round].closed
+            {"id": assignment.id, "done": assignment.done}
+            for assignment in rounds.assigned(db, rater=rater)
+            if not by_number[assignment.round].closed
         ]
 
 
@@ -42,12 +43,17 @@ def task_for(space: Workspace, rater: str, id: str) -> RatingTask:
 
 
 def blind_view(task: RatingTask) -> dict[str, Any]:
-    rubric, assignment = task.round.rubric, task.assignment
+    rubric = task.round.rubric
+    assignment = task.assignment
     return {
         "instructions": rubric.instructions,
         "dimensions": [
-            {"name": one.name, "question": one.question, "choices": list(choices(one).items())}
-            for one in rubric.dimensions
+            {
+                "name": dimension.name,
+                "question": dimension.question,
+                "choices": list(choices(dimension).items()),
+            }
+            for dimension in rubric.dimensions
         ],
         "tags": task.round.tags,
         "audio": "audio" in rubric.sees,
@@ -61,7 +67,7 @@ def blind_view(task: RatingTask) -> dict[str, Any]:
 
 
 def respond(space: Workspace, rater: str, id: str, **changes: Any) -> RatingTask:
-    """Only what is given changes, so that two tabs do not undo each other. It is stored when this returns."""
+    """Stores a rater's changes. Only the given fields change, so that two tabs do not undo each other."""
     with space.database.writing() as db:
         task = _task(db, rater, id)
         before = task.assignment.response
@@ -70,7 +76,8 @@ def respond(space: Workspace, rater: str, id: str, **changes: Any) -> RatingTask
 
 
 def store_response(db: Connection, task: RatingTask, response: Response) -> RatingTask:
-    before, dimensions = task.assignment.response, {one.name: one for one in task.round.rubric.dimensions}
+    before = task.assignment.response
+    dimensions = {dimension.name: dimension for dimension in task.round.rubric.dimensions}
     _check(task.round, response)
     if task.item.purpose == "practice" and task.assignment.done:
         return task  # the agreed answers have been shown
@@ -92,7 +99,7 @@ def store_response(db: Connection, task: RatingTask, response: Response) -> Rati
     assignment = replace(task.assignment, response=response, done=len(response.answers) == len(dimensions))
     rounds.respond(db, assignment)
     if task.item.purpose != "practice":
-        assessments.add(db, [(task.conversation.key, one) for one in changed])
+        assessments.add(db, [(task.conversation.key, assessment) for assessment in changed])
         if response.tags != before.tags:
             _retag(db, task)
     return replace(task, assignment=assignment)
@@ -100,10 +107,12 @@ def store_response(db: Connection, task: RatingTask, response: Response) -> Rati
 
 def _task(db: Connection, rater: str, id: str) -> RatingTask:
     for assignment in rounds.assigned(db, id=id, rater=rater):
-        round, found = rounds.every(db)[assignment.round], rounds.item(db, assignment.item)
-        if found and not round.closed:
-            key = found[1].conversation
-            return RatingTask(round, found[1], assignment, conversations.with_keys(db, [key])[key])
+        round = rounds.every(db)[assignment.round]
+        round_and_item = rounds.item(db, assignment.item)
+        if round_and_item and not round.closed:
+            _, item = round_and_item
+            key = item.conversation
+            return RatingTask(round, item, assignment, conversations.with_keys(db, [key])[key])
     raise NotFound("This item is no longer on your list. Reload the page.")
 
 
@@ -111,11 +120,9 @@ def _check(round: Round, response: Response) -> None:
     for name in response.answers.keys() - {dimension.name for dimension in round.rubric.dimensions}:
         raise InputError(f'This round does not ask about "{name[:40]}".')
     for name, value in response.tags.items():
-        if (
-            name not in round.tags
-            or len(value) > _LONGEST_TAG
-            or (value and value not in (round.tags[name] or [value]))
-        ):
+        listed = round.tags.get(name)
+        is_unlisted = bool(value and listed and value not in listed)
+        if name not in round.tags or len(value) > _LONGEST_TAG or is_unlisted:
             raise InputError(
                 f'"{value[:40]}" cannot be the tag "{name[:40]}"; pick a choice, or write up to '
                 f"{_LONGEST_TAG} letters"
@@ -127,10 +134,14 @@ def _check(round: Round, response: Response) -> None:
 
 
 def _retag(db: Connection, task: RatingTask) -> None:
-    """A conversation gets what most of its raters said."""
-    tags, panel = dict(task.conversation.tags), rounds.assigned(db, item=task.item.id)
+    """Sets each of the conversation's tags to what most of its raters said."""
+    tags = dict(task.conversation.tags)
+    panel = rounds.assigned(db, item=task.item.id)
     for name, listed in task.round.tags.items():
-        given = (one.response.tags.get(name, "").strip() for one in sorted(panel, key=lambda one: one.rater))
+        given = (
+            assignment.response.tags.get(name, "").strip()
+            for assignment in sorted(panel, key=lambda assignment: assignment.rater)
+        )
         if votes := Counter(value if listed else value.casefold() for value in given if value):
             tags[name] = votes.most_common(1)[0][0]
         elif task.assignment.response.tags.get(name):

@@ -66,9 +66,11 @@ def create_round(
     A rater is NAME, or NAME=LANGUAGE,...; a tag is NAME, or NAME=CHOICE,... `conversation` gives ids or keys
     to rate, or with a random `sample`, to draw from.
     """
-    space, by = Workspace(workspace), as_list(by)
+    space = Workspace(workspace)
+    by = as_list(by)
     space.require_conversations()
-    sample = sample or ("stratified" if by else "flagged" if conversation else "random")
+    if not sample:
+        sample = _usual_sample(by, conversation)
     if sample not in get_args(SampleKind) or bool(by) != (sample == "stratified"):
         raise InputError(
             "--sample is random, flagged, or stratified; only the last takes --by ATTRIBUTE, and needs it"
@@ -83,90 +85,119 @@ def create_round(
         raise InputError(
             "--hours caps a flagged sample, and must be above 0; for another, try --dry-run with a --size"
         )
-    whole = read_rubric(os.fspath(rubric or ("voice" if space.has_audio() else "task")))
-    wanted = chosen_from([one.name for one in whole.dimensions], dimension, "--dimension")
+    if not rubric:
+        rubric = "voice" if space.has_audio() else "task"
+    full_rubric = read_rubric(os.fspath(rubric))
+    wanted = chosen_from([question.name for question in full_rubric.dimensions], dimension, "--dimension")
     round = Round(
-        name=plain_name(name or f"{whole.name}, {sample}", "--name"),
-        rubric=whole.model_copy(
-            update={"dimensions": tuple(one for one in whole.dimensions if one.name in wanted)}
+        name=plain_name(name or f"{full_rubric.name}, {sample}", "--name"),
+        rubric=full_rubric.model_copy(
+            update={
+                "dimensions": tuple(
+                    question for question in full_rubric.dimensions if question.name in wanted
+                )
+            }
         ),
         sample=sample,
         raters_per_item=raters_per_item,
         raters=_raters(rater),
-        tags={normal_name(own): values for own, values in _named_lists(tag, "--tag").items()},
+        tags={normal_name(tag_name): values for tag_name, values in _named_lists(tag, "--tag").items()},
         seed=seed,
         created_at=datetime.now(UTC),
     )
-    drawing = ItemSampler(space=space, round=round, selection=space.selection(where, since, until))
+    sampler = ItemSampler(space=space, round=round, selection=space.selection(where, since, until))
     if practice:
-        drawing.add_practice(practice)
-    named = drawing.named(as_list(conversation)) if conversation else None
+        sampler.add_practice(practice)
+    named = sampler.named(as_list(conversation)) if conversation else None
     if named and sample == "flagged":
-        drawing.add_named(named)
+        sampler.add_named(named)
+    elif size and sample == "flagged":
+        sampler.add_flagged(size, hours)
     elif size:
-        drawing.add_flagged(size, hours) if sample == "flagged" else drawing.add_random(size, by, named)
+        sampler.add_random(size, by, named)
     if planted:
-        drawing.add_planted(planted)
-    if all(item.purpose == "practice" for item in drawing.items):
-        needs = "a recording" if "audio" in whole.sees else "a transcript"
+        sampler.add_planted(planted)
+    if all(item.purpose == "practice" for item in sampler.items):
+        needs = "a recording" if "audio" in full_rubric.sees else "a transcript"
         raise NothingToDraw(
-            f'No conversation is left to draw: "{whole.name}" needs {needs}, and earlier rounds keep theirs.'
+            f'No conversation is left to draw: "{full_rubric.name}" needs {needs}, '
+            "and earlier rounds keep theirs."
         )
     if dry_run:
         return _described(
-            round, drawing.items, missing_assignments(round, drawing.items, []), drawing.warnings
+            round, sampler.items, missing_assignments(round, sampler.items, []), sampler.warnings
         )
     with space.database.writing() as db:
-        round = stored.add(db, round, drawing.items)
-        stored.assign(db, made := missing_assignments(round, drawing.items, []))
-        samples.save(db, samples.of_round(round.number), drawing.chances)
-    return replace(_described(round, drawing.items, made, drawing.warnings), links=_links(space, round))
+        round = stored.add(db, round, sampler.items)
+        assignments = missing_assignments(round, sampler.items, [])
+        stored.assign(db, assignments)
+        samples.save(db, samples.of_round(round.number), sampler.chances)
+    return replace(
+        _described(round, sampler.items, assignments, sampler.warnings), links=_links(space, round)
+    )
 
 
 def add_rater(round: int, rater: Sequence[str] | str, *, workspace: PathLike | None = None) -> NewRound:
-    """They get the items that are short of raters, and those that nobody has begun are shared anew."""
+    """Adds raters to a round.
+
+    They get the items that are short of raters, and the items that nobody has begun are shared out anew.
+    """
     space = Workspace(workspace)
     with space.database.writing() as db:
-        found = round_numbered(stored.every(db), round)
-        stored.change(db, found := replace(found, raters={**found.raters, **_raters(rater)}))
-        items, assigned = stored.items(db, round), stored.assigned(db, round=round)
+        current = round_numbered(stored.every(db), round)
+        current = replace(current, raters={**current.raters, **_raters(rater)})
+        stored.change(db, current)
+        items = stored.items(db, round)
+        assigned = stored.assigned(db, round=round)
         families = {item.id: item.family or item.id for item in items}
-        in_hand = {
-            one.rater: one.item for one in reversed(assigned) if not one.done
-        }  # it may be on their screen
-        begun = {
-            families[item]
-            for item in (*in_hand.values(), *(a.item for a in assigned if a.response != Response()))
+        # A rater's next item may be on their screen, so it counts as begun.
+        next_items = {
+            assignment.rater: assignment.item for assignment in reversed(assigned) if not assignment.done
         }
-        free = {(one.item, one.rater): one.id for one in assigned if families[one.item] not in begun}
+        answered = [assignment.item for assignment in assigned if assignment.response != Response()]
+        begun = {families[item] for item in (*next_items.values(), *answered)}
+        free = {
+            (assignment.item, assignment.rater): assignment.id
+            for assignment in assigned
+            if families[assignment.item] not in begun
+        }
         stored.unassign(db, list(free.values()))
-        made = missing_assignments(found, items, stored.assigned(db, round=round))
-        stored.assign(db, [replace(one, id=free.get((one.item, one.rater), one.id)) for one in made])
-        described = _described(found, items, stored.assigned(db, round=round), [])
-    return replace(described, links=_links(space, found))
+        added = missing_assignments(current, items, stored.assigned(db, round=round))
+        stored.assign(
+            db,
+            [
+                replace(assignment, id=free.get((assignment.item, assignment.rater), assignment.id))
+                for assignment in added
+            ],
+        )
+        described = _described(current, items, stored.assigned(db, round=round), [])
+    return replace(described, links=_links(space, current))
 
 
 def close_round(round: int, *, reopen: bool = False, workspace: PathLike | None = None) -> None:
-    """Its raters can no longer see or change it. Their ratings stay."""
+    """Closes a round, so that its raters can no longer see or change it. Their ratings stay."""
     with Workspace(workspace).database.writing() as db:
         stored.change(db, replace(round_numbered(stored.every(db), round), closed=not reopen))
 
 
 def rounds(round: int | None = None, *, workspace: PathLike | None = None) -> list[RoundProgress]:
-    """Progress, agreement, time and disputes: of one round, or of all."""
-    space, results = Workspace(workspace), []
+    """Returns the progress, agreement, time and disputes of one round, or of all."""
+    space = Workspace(workspace)
+    results = []
     with space.database.reading() as db:
-        every = stored.every(db)
-        chosen = every.values() if round is None else [round_numbered(every, round)]
-        parts = [(one, stored.items(db, one.number), stored.assigned(db, round=one.number)) for one in chosen]
-    for one, items, assigned in parts:
-        ids, agreed = {}, {}
+        by_number = stored.every(db)
+        chosen = by_number.values() if round is None else [round_numbered(by_number, round)]
+        parts = [
+            (listed, stored.items(db, listed.number), stored.assigned(db, round=listed.number))
+            for listed in chosen
+        ]
+    for current, items, assigned in parts:
+        ids = {}
+        agreed = {}
         for scored in space.scored([item.conversation for item in items]):
-            ids[scored.conversation.key], agreed[scored.conversation.key] = (
-                scored.id,
-                agreed_answers(scored, one.rubric),
-            )
-        results.append(round_progress(one, items, assigned, ids, agreed))
+            ids[scored.conversation.key] = scored.id
+            agreed[scored.conversation.key] = agreed_answers(scored, current.rubric)
+        results.append(round_progress(current, items, assigned, ids, agreed))
     return results
 
 
@@ -176,14 +207,21 @@ def round_numbered(every: dict[int, Round], number: int) -> Round:
     return every[number]
 
 
+def _usual_sample(by: Sequence[str], conversations: Sequence[str] | str) -> SampleKind:
+    if by:
+        return "stratified"
+    return "flagged" if conversations else "random"
+
+
 def _described(
-    round: Round, items: Sequence[RoundItem], made: Sequence[Assignment], warnings: list[str]
+    round: Round, items: Sequence[RoundItem], assignments: Sequence[Assignment], warnings: list[str]
 ) -> NewRound:
     minutes = {item.id: item.minutes for item in items}
     by_rater = {
-        rater: sum(minutes[one.item] for one in made if one.rater == rater) / 60 for rater in round.raters
+        rater: sum(minutes[assignment.item] for assignment in assignments if assignment.rater == rater) / 60
+        for rater in round.raters
     }
-    counts = Counter(one.item for one in made)
+    counts = Counter(assignment.item for assignment in assignments)
     real = [item for item in items if item.purpose != "practice"]
     if short := sum(counts[item.id] < round.raters_per_item for item in real):
         warnings = [
@@ -203,8 +241,12 @@ def _described(
 
 
 def _links(space: Workspace, round: Round) -> list[NewToken]:
-    have = {token.name for token in tokens(workspace=space) if token.role == "rater" and not token.revoked_at}
-    return [create_token("rater", rater, workspace=space) for rater in round.raters if rater not in have]
+    with_token = {
+        token.name for token in tokens(workspace=space) if token.role == "rater" and not token.revoked_at
+    }
+    return [
+        create_token("rater", rater, workspace=space) for rater in round.raters if rater not in with_token
+    ]
 
 
 def _raters(given: Sequence[str] | str) -> dict[str, tuple[str, ...]]:

@@ -19,35 +19,38 @@ _PURPOSES = {
 _DISPUTES_SHOWN = 20
 
 
-def new_round_lines(made: NewRound) -> list[str]:
-    items = ", ".join(f"{count:,} {_PURPOSES[purpose]}" for purpose, count in made.items.items())
+def new_round_lines(new_round: NewRound) -> list[str]:
+    items = ", ".join(f"{count:,} {_PURPOSES[purpose]}" for purpose, count in new_round.items.items())
     each = ", ".join(
-        f"{rater} {numbers.length(hours * 3600)}" for rater, hours in made.hours_by_rater.items()
+        f"{rater} {numbers.length(hours * 3600)}" for rater, hours in new_round.hours_by_rater.items()
     )
-    return [
-        f"Round {made.number} has {items}." if made.number else f"It would have {items}.",
-        f"Rating takes roughly {numbers.length(made.hours * 3600)} in all{f': {each}' * bool(each)}.",
-        *[SHOWN_ONCE] * bool(made.links),
+    by_rater = f": {each}" if each else ""
+    lines = [
+        f"Round {new_round.number} has {items}." if new_round.number else f"It would have {items}.",
+        f"Rating takes roughly {numbers.length(new_round.hours * 3600)} in all{by_rater}.",
     ]
+    if new_round.links:
+        lines.append(SHOWN_ONCE)
+    return lines
 
 
-def new_round_summary(made: NewRound) -> Iterator[RenderableType]:
-    yield from map(text, new_round_lines(made))
-    yield from (text(f"{token.name}: {token.link}") for token in made.links)
-    if made.links:
+def new_round_summary(new_round: NewRound) -> Iterator[RenderableType]:
+    yield from map(text, new_round_lines(new_round))
+    yield from (text(f"{token.name}: {token.link}") for token in new_round.links)
+    if new_round.links:
         yield text('The links work while "secondear serve" runs.')
 
 
 def rounds_summary(every: Sequence[RoundProgress]) -> Iterator[RenderableType]:
     rows = table("Round", "Name", "Items", "Rated", "To settle", "")
-    for one in every:
+    for progress in every:
         cells = (
-            one.round.number,
-            one.round.name,
-            f"{one.items:,}",
-            f"{one.done:,} of {one.assigned:,}",
-            sum(not d.settled for d in one.disputes),
-            "closed" * one.round.closed,
+            progress.round.number,
+            progress.round.name,
+            f"{progress.items:,}",
+            f"{progress.done:,} of {progress.assigned:,}",
+            sum(not dispute.settled for dispute in progress.disputes),
+            "closed" if progress.round.closed else "",
         )
         rows.add_row(*map(text, cells))
     yield (
@@ -60,14 +63,14 @@ def round_summary(progress: RoundProgress) -> Iterator[RenderableType]:
     raters = table(
         "Rater", "Rated", "Median time", "Within one of the others", "Severity", "Right in practice"
     )
-    for one in progress.raters:
+    for rater_progress in progress.raters:
         raters.add_row(
-            text(one.rater),
-            f"{one.done:,} of {one.assigned:,}",
-            "n/a" if one.median_seconds is None else numbers.length(one.median_seconds),
-            interval_text(one.within_one, "share"),
-            interval_text(one.severity, "change"),
-            interval_text(one.practice_right, "share"),
+            text(rater_progress.rater),
+            f"{rater_progress.done:,} of {rater_progress.assigned:,}",
+            "n/a" if rater_progress.median_seconds is None else numbers.length(rater_progress.median_seconds),
+            interval_text(rater_progress.within_one, "share"),
+            interval_text(rater_progress.severity, "change"),
+            interval_text(rater_progress.practice_right, "share"),
         )
     alphas = table("Dimension", "Agreement (ordinal alpha)")
     for dimension, alpha in progress.alpha.items():
@@ -77,4 +80,6 @@ def round_summary(progress: RoundProgress) -> Iterator[RenderableType]:
         answers = ", ".join(f"{rater} {answer}" for rater, answer in dispute.answers.items())
         disputes.add_row(text(dispute.id), text(dispute.dimension), text(answers))
     for part in (raters, alphas, disputes):
-        yield from ("", part) * bool(part.row_count)
+        if part.row_count:
+            yield ""
+            yield part

@@ -62,27 +62,19 @@ def round_progress(
     ids: Mapping[str, str],
     agreed: Mapping[str, Mapping[str, Agreed]],
 ) -> RoundProgress:
-    """`ids` and `agreed` are by conversation key."""
+    """Sums up a round's assignments. `ids` and `agreed` are keyed by conversation key."""
     by_id = {item.id: item for item in items}
     panels: dict[str, list[Assignment]] = {item.id: [] for item in items if item.purpose != "practice"}
     for assignment in assignments:
-        panels.get(assignment.item, []).append(assignment)
+        if assignment.item in panels:
+            panels[assignment.item].append(assignment)
     real = [assignment for panel in panels.values() for assignment in panel]
-    disputes = [
-        Dispute(
-            id=ids[by_id[item].conversation],
-            key=by_id[item].conversation,
-            dimension=dimension.name,
-            answers={
-                one.rater: answer for one in panel if (answer := one.response.answers.get(dimension.name))
-            },
-            notes={one.rater: one.response.note for one in panel if one.response.note},
-            settled=agreed[by_id[item].conversation].get(dimension.name),
-        )
-        for item, panel in panels.items()
-        for dimension in round.rubric.dimensions
-        if _is_disputed(dimension, panel)
-    ]
+    disputes = []
+    for item_id, panel in panels.items():
+        key = by_id[item_id].conversation
+        for dimension in round.rubric.dimensions:
+            if _is_disputed(dimension, panel):
+                disputes.append(_dispute(ids[key], key, dimension, panel, agreed[key].get(dimension.name)))
     raters = dict.fromkeys([*round.raters, *(assignment.rater for assignment in assignments)])
     return RoundProgress(
         round=round,
@@ -100,8 +92,21 @@ def round_progress(
     )
 
 
+def _dispute(
+    id: str, key: str, dimension: Dimension, panel: Sequence[Assignment], settled: Agreed | None
+) -> Dispute:
+    answers = {}
+    notes = {}
+    for assignment in panel:
+        if answer := assignment.response.answers.get(dimension.name):
+            answers[assignment.rater] = answer
+        if assignment.response.note:
+            notes[assignment.rater] = assignment.response.note
+    return Dispute(id=id, key=key, dimension=dimension.name, answers=answers, notes=notes, settled=settled)
+
+
 def _values(dimension: Dimension, panel: Sequence[Assignment]) -> dict[str, int]:
-    answers = {one.rater: one.response.answers.get(dimension.name, "") for one in panel}
+    answers = {assignment.rater: assignment.response.answers.get(dimension.name, "") for assignment in panel}
     return {
         rater: dimension.points[answer] for rater, answer in answers.items() if answer in dimension.points
     }
@@ -119,26 +124,33 @@ def _point(dimension: Dimension) -> float:
 def _rater(
     round: Round,
     name: str,
-    own: Sequence[Assignment],
+    assignments: Sequence[Assignment],
     items: Mapping[str, RoundItem],
     panels: Mapping[str, Sequence[Assignment]],
 ) -> RaterProgress:
-    real = [one for one in own if one.item in panels]
-    gaps = [found for one in real if (found := list(_gaps(round, name, panels[one.item])))]
+    real = [assignment for assignment in assignments if assignment.item in panels]
+    gaps = [
+        item_gaps for assignment in real if (item_gaps := list(_gaps(round, name, panels[assignment.item])))
+    ]
     practice: dict[str, list[bool]] = defaultdict(list)
-    for one in own:
-        for dimension, agreed in items[one.item].agreed.items() if one.done else ():
-            practice[one.item].append(one.response.answers[dimension] == agreed.answer)
-    seconds = [one.response.seconds for one in real if one.done and one.response.seconds]
+    for assignment in assignments:
+        if not assignment.done:
+            continue
+        for dimension, agreed in items[assignment.item].agreed.items():
+            practice[assignment.item].append(assignment.response.answers[dimension] == agreed.answer)
+    seconds = [
+        assignment.response.seconds for assignment in real if assignment.done and assignment.response.seconds
+    ]
     return RaterProgress(
         rater=name,
         languages=round.raters.get(name, ()),
         assigned=len(real),
-        done=sum(one.done for one in real),
-        hours_left=sum(items[one.item].minutes for one in own if not one.done) / 60,
+        done=sum(assignment.done for assignment in real),
+        hours_left=sum(items[assignment.item].minutes for assignment in assignments if not assignment.done)
+        / 60,
         median_seconds=median(seconds) if seconds else None,
-        within_one=_share([[is_near for _, is_near in found] for found in gaps]),
-        severity=intervals.mean(np.array([fmean(gap for gap, _ in found) for found in gaps])),
+        within_one=_share([[is_near for _, is_near in item_gaps] for item_gaps in gaps]),
+        severity=intervals.mean(np.array([fmean(gap for gap, _ in item_gaps) for item_gaps in gaps])),
         practice_right=_share(list(practice.values())),
     )
 
@@ -146,13 +158,15 @@ def _rater(
 def _gaps(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[tuple[float, bool]]:
     for dimension in round.rubric.dimensions:
         others = _values(dimension, panel)
-        if (own := others.pop(rater, None)) is not None and others:
-            gap = own - fmean(others.values())
+        if (value := others.pop(rater, None)) is not None and others:
+            gap = value - fmean(others.values())
             yield gap, abs(gap) <= _point(dimension)
 
 
 def _share(by_item: Sequence[Sequence[bool]]) -> Estimate:
-    return intervals.share(*(np.array([count(item) for item in by_item], float) for count in (sum, len)))
+    hits = np.array([sum(item) for item in by_item], float)
+    counts = np.array([len(item) for item in by_item], float)
+    return intervals.share(hits, counts)
 
 
 def _alpha(dimension: Dimension, panels: Sequence[Sequence[Assignment]]) -> Estimate:
