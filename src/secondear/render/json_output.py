@@ -14,14 +14,17 @@ from secondear.records.estimate import Estimate
 
 
 def write_json(document: Mapping[str, Any], out: TextIO) -> None:
-    """A value that is an iterator is written as a list, an item at a time."""
+    """Writes `document` as JSON. A value that is an iterator is written as a list, an item at a time."""
     out.write("{")
     for number, (key, value) in enumerate(document.items()):
-        out.write(f"{', ' * bool(number)}{json.dumps(key)}: ")
+        if number:
+            out.write(", ")
+        out.write(f"{json.dumps(key)}: ")
         if isinstance(value, Iterator):
             out.write("[")
             for index, item in enumerate(value):
-                out.write(f"{',' * bool(index)}\n{json.dumps(plain(item))}")
+                separator = "," if index else ""
+                out.write(f"{separator}\n{json.dumps(plain(item))}")
             out.write("]")
         else:
             out.write(json.dumps(plain(value)))
@@ -29,7 +32,7 @@ def write_json(document: Mapping[str, Any], out: TextIO) -> None:
 
 
 def plain(value: Any) -> Any:
-    """As JSON's own types, and never NaN."""
+    """Converts a value to JSON's own types. NaN and infinity become None."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):

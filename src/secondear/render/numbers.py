@@ -30,8 +30,10 @@ def number(value: float | None, unit: Unit, with_unit: bool = True) -> str:
     if unit == "change":
         return f"{value:+z.2f}"
     if unit == "lufs":
-        return f"{value:.1f}" + " LUFS" * with_unit
-    return f"{value:z.2f}" + " s" * (with_unit and unit == "s")
+        return f"{value:.1f} LUFS" if with_unit else f"{value:.1f}"
+    if unit == "s" and with_unit:
+        return f"{value:z.2f} s"
+    return f"{value:z.2f}"
 
 
 def interval(estimate: Estimate, unit: Unit) -> str:
@@ -41,7 +43,7 @@ def interval(estimate: Estimate, unit: Unit) -> str:
 
 
 def three_digits(value: float, sign: str = "") -> str:
-    """For a number whose unit is not known.
+    """Formats a number whose unit is not known to three significant digits.
 
     Thousands are written out, and not as 1.2e+03. `sign` is "+" to show it always.
     """

@@ -27,14 +27,14 @@ class Page:
     styles: Sequence[str] = ()
 
     def html(self) -> str:
-        """As a file. It may run its own script and play its own audio, and can load nothing from anywhere."""
+        """Renders the page as a file, which may run its script and play its audio but can load nothing."""
         return self._render(
             "default-src 'none'; style-src 'unsafe-inline'; media-src blob:; script-src "
             f"{_hash(self._code())}"
         )
 
     def served(self) -> tuple[str, str]:
-        """The page and its content security policy, which also lets it talk to its own server."""
+        """Returns the page and its content security policy, which also lets it talk to its own server."""
         html = self._render(None)
         policy = [
             "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'; "
@@ -42,7 +42,7 @@ class Page:
             f"media-src 'self' blob:; img-src data:; script-src {_hash(self._code())}; style-src "
             f"{_hash(self._style())}",
         ]
-        if ' style="' in html:  # charts place their marks so
+        if ' style="' in html:  # charts place their marks with style attributes
             policy.append("style-src-attr 'unsafe-inline'")
         return html, "; ".join(policy)
 
@@ -53,11 +53,9 @@ class Page:
         )
 
     def _code(self) -> str:
-        return (
-            "\n".join(_text(self.folders, name) for name in ("page.js", *self.scripts))
-            if self.scripts
-            else ""
-        )
+        if not self.scripts:
+            return ""
+        return "\n".join(_text(self.folders, name) for name in ("page.js", *self.scripts))
 
     def _style(self) -> str:
         return "".join(_text(self.folders, name) for name in ("page.css", *self.styles))
@@ -77,7 +75,7 @@ def write_text(path: Path, text: str) -> Path:
 
 
 def embedded_json(value: Any) -> Markup:
-    """Safe inside a script element, whatever text it holds."""
+    """Returns JSON that is safe inside a script element, whatever text it holds."""
     text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     return Markup(text.replace("<", "\\u003c"))
 

@@ -19,10 +19,10 @@ def text(value: object, style: str = "") -> Text:
 
 
 def table(*headers: str) -> Table:
-    made = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+    borderless = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
     for header in headers:
-        made.add_column(text(header), overflow="fold")
-    return made
+        borderless.add_column(text(header), overflow="fold")
+    return borderless
 
 
 def standing_text(standing: Standing) -> Text:
@@ -30,7 +30,7 @@ def standing_text(standing: Standing) -> Text:
 
 
 def interval_text(estimate: Estimate, unit: Unit) -> Text:
-    """For a table that gives n in a column of its own."""
+    """Formats an estimate and its interval without n, for a table that has a column for n."""
     if estimate.value is None:
         return text("n/a", "dim")
     return text(numbers.number(estimate.value, unit)) + text(f" ({numbers.interval(estimate, unit)})", "dim")

@@ -69,16 +69,20 @@ def fault_name(kind: str) -> str:
 
 
 def severity_word(severity: float) -> str:
-    return "severe" if severity >= SEVERE else "moderate" if severity >= FAULT_SEVERITY else "minor"
+    if severity >= SEVERE:
+        return "severe"
+    return "moderate" if severity >= FAULT_SEVERITY else "minor"
 
 
-def standing(found: Standing) -> str:
-    but = f", but not for {', '.join(found.except_languages[:5])}" * bool(found.except_languages)
-    return found.name.replace("_", " ") + but
+def standing(verdict: Standing) -> str:
+    name = verdict.name.replace("_", " ")
+    if verdict.except_languages:
+        return f"{name}, but not for {', '.join(verdict.except_languages[:5])}"
+    return name
 
 
 def tone(verdict: str) -> str:
-    """As the style sheet names its colours."""
+    """Returns the style sheet's name for a verdict's colour."""
     return _TONES.get(verdict, "minor")
 
 
@@ -105,7 +109,8 @@ def channel_map(scored: ScoredConversation) -> str:
     else:
         sides = {0: "left", 1: "right"}
         text = ", ".join(
-            f"{t.role} {sides.get(t.channel or 0, f'on channel {t.channel}')}" for t in conversation.tracks
+            f"{track.role} {sides.get(track.channel or 0, f'on channel {track.channel}')}"
+            for track in conversation.tracks
         )
     side = conversation.agent_side
     if side and side.reasons:
@@ -115,8 +120,10 @@ def channel_map(scored: ScoredConversation) -> str:
 
 
 def place(incident: Incident) -> str:
+    if incident.span_s:
+        return clock(incident.span_s[0])
     turn = incident.cause.turn
-    return clock(incident.span_s[0]) if incident.span_s else "" if turn is None else f"turn {turn + 1}"
+    return "" if turn is None else f"turn {turn + 1}"
 
 
 def describe(incident: Incident) -> str:
@@ -131,61 +138,66 @@ def describe(incident: Incident) -> str:
 
 
 def sentence(moment: Moment) -> str:
-    found, seconds = moment.measurements, f"{moment.duration_s:.1f} s"
+    measured = moment.measurements
+    seconds = f"{moment.duration_s:.1f} s"
     voice = f"The {moment.role}'s voice" if moment.role else "The speech"
     match moment.kind:
         case "response_gap":
             return f"The agent took {seconds} to reply."
-        case "no_reply" if found.get("silent"):
+        case "no_reply" if measured.get("silent"):
             return "Nobody speaks in this recording, so the agent never did."
-        case "no_reply" if found.get("never_spoke"):
+        case "no_reply" if measured.get("never_spoke"):
             return "The agent never spoke."
         case "no_reply":
             return f"The caller was left without an answer for {seconds}."
         case "dead_air" if moment.role is None:
             return f"Nobody spoke for {seconds}."
-        case "dead_air" if found.get("unsure"):
+        case "dead_air" if measured.get("unsure"):
             return f"Nobody spoke for {seconds}, perhaps waiting for the {moment.role} (unsure)."
         case "dead_air":
             return f"Nobody spoke for {seconds}, waiting for the {moment.role}."
-        case "barge_in" if found["yielded"]:
-            return f"The caller cut in, and the agent took {found['time_to_yield_s']:.1f} s to stop."
+        case "barge_in" if measured["yielded"]:
+            return f"The caller cut in, and the agent took {measured['time_to_yield_s']:.1f} s to stop."
         case "barge_in":
             return f"The caller cut in for {seconds}, and the agent did not stop."
         case "backchannel":
-            did = "stopped for" if found["false_stop"] else "talked on through"
+            did = "stopped for" if measured["false_stop"] else "talked on through"
             return f"The agent {did} a short acknowledgement."
         case "talk_over":
-            return f"The agent talked over the caller for {found['overlap_s']:.1f} s."
+            return f"The agent talked over the caller for {measured['overlap_s']:.1f} s."
         case "clipping":
-            return f"{voice} is distorted: up to {found['share']:.0%} of its samples are clipped."
-        case "noise" if found.get("second_voice"):
-            return f"{voice} has a second voice behind it, {found['snr_db']:.0f} dB quieter, for {seconds}."
-        case "noise":
-            return f"{voice} is only {found['snr_db']:.0f} dB above the noise, for {seconds}."
-        case "resampling":
-            return f"{voice} lost everything above {found['bandwidth_hz']:,.0f} Hz, for {seconds}."
-        case "dropout" if found.get("repeated"):
-            return f"{voice} is choppy: {found['holes']:.0f} short pieces are repeated."
-        case "dropout" if found.get("deleted"):
-            return f"{voice} is choppy: it jumps {found['holes']:.0f} times, as if pieces were left out."
-        case "dropout":
-            return f"{voice} drops out {found['holes']:.0f} times, losing {found['lost_s']:.2f} s."
-        case "echo":
-            where = " on the other channel" * bool(found["on_other_channel"])
+            return f"{voice} is distorted: up to {measured['share']:.0%} of its samples are clipped."
+        case "noise" if measured.get("second_voice"):
             return (
-                f"{voice} echoes{where} after {1000 * found['delay_s']:.0f} ms, {-found['gain_db']:.0f} "
-                "dB quieter."
+                f"{voice} has a second voice behind it, {measured['snr_db']:.0f} dB quieter, for {seconds}."
+            )
+        case "noise":
+            return f"{voice} is only {measured['snr_db']:.0f} dB above the noise, for {seconds}."
+        case "resampling":
+            return f"{voice} lost everything above {measured['bandwidth_hz']:,.0f} Hz, for {seconds}."
+        case "dropout" if measured.get("repeated"):
+            return f"{voice} is choppy: {measured['holes']:.0f} short pieces are repeated."
+        case "dropout" if measured.get("deleted"):
+            return f"{voice} is choppy: it jumps {measured['holes']:.0f} times, as if pieces were left out."
+        case "dropout":
+            return f"{voice} drops out {measured['holes']:.0f} times, losing {measured['lost_s']:.2f} s."
+        case "echo":
+            where = " on the other channel" if measured["on_other_channel"] else ""
+            return (
+                f"{voice} echoes{where} after {1000 * measured['delay_s']:.0f} ms, "
+                f"{-measured['gain_db']:.0f} dB quieter."
             )
         case "truncation":
             return f"{voice} is cut off in the middle of a sound."
-        case "overdub" if "repeats" in found:
-            times = counted(round(found["repeats"]) + 1, "time")
-            return f"{voice} stutters: the same {1000 * found['piece_s']:.0f} ms is played {times} in a row."
-        case "overdub":
-            twin = clock(max(0, moment.span_s[0] + found["twin_after_s"]))
+        case "overdub" if "repeats" in measured:
+            times = counted(round(measured["repeats"]) + 1, "time")
             return (
-                f"{voice} holds {1000 * found['length_s']:.0f} ms of the very sound that is heard at "
+                f"{voice} stutters: the same {1000 * measured['piece_s']:.0f} ms is played {times} in a row."
+            )
+        case "overdub":
+            twin = clock(max(0, moment.span_s[0] + measured["twin_after_s"]))
+            return (
+                f"{voice} holds {1000 * measured['length_s']:.0f} ms of the very sound that is heard at "
                 f"about {twin}."
             )
     return f"{label(moment.kind)}, {seconds}."
