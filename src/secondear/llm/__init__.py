@@ -1,1 +1,1 @@
-"""The one door to model providers."""
+"""All requests to model providers go through this package."""

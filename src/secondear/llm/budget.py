@@ -10,7 +10,7 @@ from secondear.llm.faults import Fault
 @dataclass(frozen=True, eq=False)
 class Hold:
     usd: float
-    is_for_a_call: bool  # it lasts until a realtime model next replies, and that may wait on a request
+    is_for_a_call: bool  # held until a realtime model next replies, which may itself wait for a request
 
 
 class Budget:
@@ -29,12 +29,13 @@ class Budget:
     async def hold(
         self, most_usd: float, use: Literal["request", "new call", "open call"] = "request"
     ) -> Hold:
-        """A call that is under way must not stall, as that would count against its agent.
+        """Sets money aside, waiting for room if necessary.
 
-        So an open call never waits, a request waits for no call, and a new call leaves room to spare.
+        A voice call that is under way must not stall, since that would count against its agent. So an open
+        call never waits, a request never waits for a call, and a new call leaves room to spare.
         """
         while not self._fits(2 * most_usd if use == "new call" and self._holds else most_usd):
-            worth_waiting = any(use == "new call" or not one.is_for_a_call for one in self._holds)
+            worth_waiting = any(use == "new call" or not held.is_for_a_call for held in self._holds)
             if use == "open call" or not worth_waiting:
                 raise Fault(
                     "exhausted",
@@ -47,7 +48,10 @@ class Budget:
         return hold
 
     def settle(self, hold: Hold, cost_usd: float | None) -> None:
-        """An unknown cost, as after a time-out, counts as all that was held."""
+        """Releases a hold and records the cost.
+
+        An unknown cost, as after a time-out, counts as the whole hold.
+        """
         self._holds.remove(hold)
         self.spent_usd += hold.usd if cost_usd is None else cost_usd
         self._settled.set()
@@ -55,4 +59,4 @@ class Budget:
     def _fits(self, most_usd: float) -> bool:
         if self._cap_usd is None:
             return True
-        return self.spent_usd + sum(one.usd for one in self._holds) + most_usd <= self._cap_usd
+        return self.spent_usd + sum(hold.usd for hold in self._holds) + most_usd <= self._cap_usd

@@ -33,7 +33,7 @@ class Client:
         )
         try:
             self._model = connect(self.name, self._http, dry_run)
-        except Exception as error:  # each SDK has its own kinds
+        except Exception as error:  # each SDK has its own exception types
             raise InputError(f"{self.name} cannot be set up: {error}") from error
         # OpenAI's audio models refuse a response format, though their family takes one.
         refuses = (
@@ -84,7 +84,7 @@ class Client:
         )
 
     async def request_for(self, prompt: Prompt, most_output_tokens: int) -> dict[str, Any]:
-        """The address and body that `send` would post. Nothing is sent."""
+        """Returns the address and body that `send` would post, without sending anything."""
         exchange = Exchange(withhold=True)
         try:
             await self._request(prompt, most_output_tokens, exchange)
@@ -112,14 +112,14 @@ class Client:
     def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:
         used = response.usage
         if not used.input_tokens:
-            return Usage(output_tokens=used.output_tokens, cost_usd=None)  # the provider did not say
+            return Usage(output_tokens=used.output_tokens, cost_usd=None)  # no usage was reported
         usage = Usage(
             input_tokens=used.input_tokens,
             audio_tokens=used.input_audio_tokens,
             output_tokens=used.output_tokens,
         )
         has_audio = prompt.audio or prompt.audio_s
-        if has_audio and not usage.audio_tokens:  # not itemised, yet they must not be priced as text
+        if has_audio and not usage.audio_tokens:  # estimate them, or they would be priced as text
             likely = self.prices.likely(prompt, 0)
             usage = replace(
                 usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens

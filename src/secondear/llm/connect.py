@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _KEYS = {
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "google-cloud": ("GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_API_KEY"),
-    "openai-chat": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),  # a server of one's own may need no key
+    "openai-chat": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),  # a self-hosted server may need no key
     "anthropic": ("ANTHROPIC_API_KEY",),
 }
 _NO_KEY = "none"
@@ -31,14 +31,15 @@ def key_for(model: ModelName) -> str:
 
 
 def without_keys(text: str) -> str:
-    for name in (name for names in _KEYS.values() for name in names if name.endswith("_KEY")):
-        if len(key := os.environ.get(name, "").strip()) >= 8:
-            text = text.replace(key, "[key]")
+    for names in _KEYS.values():
+        for name in names:
+            if name.endswith("_KEY") and len(key := os.environ.get(name, "").strip()) >= 8:
+                text = text.replace(key, "[key]")
     return text
 
 
 def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -> "Model":
-    """Only the one provider's SDK is imported, as each takes a second or more."""
+    """Builds the model's client. Only its provider's SDK is imported, since each takes a second or more."""
     key = key_for(model)
     if model.provider == "openai-chat":
         from openai import AsyncOpenAI

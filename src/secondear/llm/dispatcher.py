@@ -12,7 +12,7 @@ from secondear.llm.prompt import Prompt
 from secondear.records.reply import Reply
 
 _TRIES = {"throttled": 5, "server": 4, "unreachable": 3}
-# So many requests given up in a row, and the provider is taken to be down.
+# After this many requests in a row have run out of tries, the provider is taken to be down.
 _GIVEN_UP = {"throttled": 2, "server": 10, "unreachable": 3}
 _FIRST_DELAY_S = 0.5
 _LONGEST_DELAY_S = 300
@@ -35,8 +35,9 @@ class Dispatcher:
         self._dearest_usd = 0.0
 
     async def send(self, prompt: Prompt, most_output_tokens: int) -> Reply:
-        """Raises the last Fault once tries have run out."""
-        tries, replies_before = 0, self._replies
+        """Sends a prompt, with retries. Raises the last Fault once the tries have run out."""
+        tries = 0
+        replies_before = self._replies
         while True:
             by_tool_call = self._client.by_tool_call
             try:
@@ -46,16 +47,18 @@ class Dispatcher:
                     self._client.by_tool_call = True
                     continue
                 if fault.kind == "throttled" and self._replies > replies_before:
-                    tries, replies_before = 0, self._replies  # others get through, so its turn will come
+                    # Other requests are getting through, so start counting the tries again.
+                    tries = 0
+                    replies_before = self._replies
                 tries += 1
                 await asyncio.sleep(self._delay_s(fault, tries))
 
     def _delay_s(self, fault: Fault, tries: int) -> float:
-        """How long to wait before another try. Raises the fault if there is to be none."""
+        """Returns how long to wait before the next try. Raises the fault if there is to be no other try."""
         if (fault.delay_s or 0) > _LONGEST_DELAY_S:
             fault = Fault("exhausted", f"the provider asks for a wait of {fault.delay_s:.0f} s ({fault})")
-        if fault.kind in ("misconfigured", "exhausted"):
-            self.stopped = self.stopped or fault
+        if fault.kind in ("misconfigured", "exhausted") and not self.stopped:
+            self.stopped = fault
         if self.stopped or fault.kind not in _TRIES:
             raise fault
         if tries >= _TRIES[fault.kind]:
@@ -94,14 +97,16 @@ class Dispatcher:
         except Fault as fault:
             cost_usd = None if fault.kind == "unreachable" else 0.0
             if fault.kind == "throttled" and sent_at > self._slowed_at:  # once for each wave of refusals
-                self._limit, self._slowed_at = max(1.0, min(self._limit, self._running) / 2), time.monotonic()
+                self._limit = max(1.0, min(self._limit, self._running) / 2)
+                self._slowed_at = time.monotonic()
             elif fault.kind != "throttled":
                 self._open_up()
             raise
         finally:
             self._budget.settle(hold, cost_usd)
         self._open_up()
-        self._replies, self._given_up = self._replies + 1, 0
+        self._replies += 1
+        self._given_up = 0
         self._dearest_usd = max(self._dearest_usd, cost_usd or 0)
         self._limit = min(self._concurrency, self._limit + 1 / self._limit)
         return reply
@@ -124,7 +129,7 @@ class Dispatcher:
 
     def _leave(self) -> None:
         self._running -= 1
-        # Later, so that a fault can first stop or pause the others.
+        # Admit the next request later, so that a fault can first stop or pause the others.
         asyncio.get_running_loop().call_soon(self._admit)
 
     def _admit(self) -> None:

@@ -8,14 +8,14 @@ from email.utils import parsedate_to_datetime
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal[
-    "misconfigured",  # no request can succeed until the user mends something
-    "exhausted",  # nor until tomorrow, or until they pay
+    "misconfigured",  # no request can succeed until the user fixes something
+    "exhausted",  # no request can succeed until the quota resets or is raised
     "throttled",
     "unreachable",
     "server",
     "no_schema",  # ask by a tool call instead
-    "too_long",  # this request only, for the model's context
-    "rejected",  # this request only
+    "too_long",  # this request does not fit the model's context
+    "rejected",  # only this request was refused
 ]
 
 _BAD_KEY = re.compile(r"API.key.(not.valid|invalid|expired)", re.IGNORECASE)
@@ -35,8 +35,8 @@ class Fault(Exception):
 
 
 def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
-    found = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', body)
-    message = f"HTTP {status}: {' '.join((found[1] if found else body).split())[:300]}"
+    match = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', body)
+    message = f"HTTP {status}: {' '.join((match[1] if match else body).split())[:300]}"
     if status in (401, 403) or _BAD_KEY.search(body):
         return Fault("misconfigured", f"the key was refused ({message}); check it")
     if status == 404 or 300 <= status < 400:
@@ -63,5 +63,5 @@ def _delay_s(headers: Mapping[str, str], body: str) -> float | None:
         return float(headers["retry-after"])
     with suppress(KeyError, ValueError, TypeError):
         return (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
-    found = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
-    return float(found[1]) if found else None
+    match = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
+    return float(match[1]) if match else None

@@ -59,7 +59,10 @@ class ModelName:
 
     @property
     def is_text_only(self) -> bool:
-        """Known not to take audio. A self-hosted model is given the benefit of the doubt."""
+        """Whether the model is known not to take audio.
+
+        An unfamiliar self-hosted model is assumed to take it.
+        """
         if self.provider == "anthropic":
             return True
         at_openai = self.provider == "openai-chat" and not self.base_url

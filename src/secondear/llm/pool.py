@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def check_model(model: ModelName, stated: Mapping[str, Price], spending: Spending) -> None:
-    """What cannot work is refused before anything is spent."""
+    """Raises InputError for a missing key, or for a cap that cannot be held, before anything is spent."""
     prices = Prices(model, stated.get(str(model)))
     if spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
         raise InputError(
@@ -59,7 +59,7 @@ class Pool:
         return JudgePlan(judge=f"{model}, as {role}", host=model.host, requests=requests, usage=priced)
 
     async def ask(self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None) -> Reply:
-        """Raises a Fault once tries have run out, or InputError for a bad key or name."""
+        """Sends a prompt. Raises a Fault once the tries have run out, or InputError for a bad key or name."""
         settings = self.spending.settings
         most_tokens = min(settings.max_output_tokens, most_output_tokens or settings.max_output_tokens)
         try:

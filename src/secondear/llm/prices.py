@@ -60,7 +60,7 @@ class Prices:
 
 @lru_cache(maxsize=256)
 def _listed(seller: str, name: str) -> PriceCalculation | None:
-    """Finding a model in the list takes far longer than pricing its tokens."""
+    """Looks a model up in the price list. It is cached, since the search takes far longer than pricing."""
     try:
         return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), name, provider_id=seller)
     except LookupError:

@@ -1,4 +1,4 @@
-"""A request to a model, in no provider's form."""
+"""A request to a model, in a form that does not depend on the provider."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from secondear.records.conversation import ToolCall, Turn
 
-BYTES_PER_TOKEN = 4  # as a rule, for estimates
+BYTES_PER_TOKEN = 4  # a typical figure, for estimates
 
 
 @dataclass(frozen=True, kw_only=True)
 class Audio:
     data: bytes
-    format: Literal["wav", "mp3"]  # all that every provider takes
+    format: Literal["wav", "mp3"]  # the formats that every provider takes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Prompt:
     text: str = ""
     schema: Mapping[str, Any] | None = None  # with none, the answer is free text or calls of the tools
     audio: Audio | None = None
-    audio_s: float = 0.0  # in all; known before the audio is made, for estimates
+    audio_s: float = 0.0  # the total length; known before the audio is made, for estimates
     history: Sequence[Message] = ()
     tools: Sequence[Tool] = ()
     seed: int | None = None
@@ -47,12 +47,12 @@ class Prompt:
 
     @property
     def size_bytes(self) -> int:
-        earlier = "".join(f"{one.text}{one.tool_calls or ''}" for one in self.history)
+        earlier = "".join(f"{message.text}{message.tool_calls or ''}" for message in self.history)
         return len(f"{self.instructions}{self.text}{self.schema or ''}{self.tools or ''}{earlier}".encode())
 
 
 def history_of(turns: Sequence[Turn]) -> list[Message]:
-    """A conversation as its agent sees it."""
+    """Returns a conversation's turns as messages, with the agent as the assistant."""
     roles: dict[Any, Literal["user", "assistant", "tool"]] = {
         "caller": "user",
         "agent": "assistant",

@@ -12,11 +12,15 @@ from secondear.llm.prompt import Audio
 from secondear.records.reply import Reply
 
 _MOST_BYTES = 14 << 20  # as base64, inside the 20 MB that every provider takes
-_MP3_RATE_HZ, _MP3_BITS_PER_S = 24_000, 64_000
+_MP3_RATE_HZ = 24_000
+_MP3_BITS_PER_S = 64_000
 
 
 def sendable(files: Sequence[bytes]) -> tuple[list[Audio], float]:
-    """The turns of one request, and their length in seconds. WAV goes untouched, if it fits."""
+    """Returns the audio of one request's turns, and its length in seconds.
+
+    WAV is kept as it is if it fits.
+    """
     sounds = [Utterance.decoded(file) for file in files]
     duration_s = sum(sound.duration_s for sound in sounds)
     wavs = [file if file[:4] == b"RIFF" else sound.wav() for file, sound in zip(files, sounds, strict=True)]
@@ -27,7 +31,7 @@ def sendable(files: Sequence[bytes]) -> tuple[list[Audio], float]:
 
 
 def spoken_part(reply: Reply) -> str | Utterance | None:
-    """Of a reply that is speech: the provider's transcript, or else the sound."""
+    """Returns the provider's transcript of a spoken reply, or else its sound. None means it has neither."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         body = json.loads(reply.raw)
         if "choices" in body:
@@ -43,6 +47,6 @@ def spoken_part(reply: Reply) -> str | Utterance | None:
 
 
 def pcm_rate_hz(media_type: str) -> int | None:
-    """As Gemini states it: audio/pcm;rate=24000."""
-    found = re.search(r"rate=([1-9]\d{3,4})\b", media_type)
-    return int(found[1]) if found else None
+    """Reads the sample rate from a media type such as Gemini's audio/pcm;rate=24000."""
+    match = re.search(r"rate=([1-9]\d{3,4})\b", media_type)
+    return int(match[1]) if match else None

@@ -22,7 +22,10 @@ current_exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
 class WatchedTransport(httpx2.AsyncBaseTransport):
-    """Each request borrows a pool of its own: a shared one is scanned whole on every request."""
+    """Records each exchange.
+
+    Each request borrows a separate connection pool, since a shared pool is scanned whole on every request.
+    """
 
     def __init__(self, host: str) -> None:
         self._proxies = {} if proxy_bypass(host) else getproxies()
@@ -48,7 +51,8 @@ class WatchedTransport(httpx2.AsyncBaseTransport):
                 await response.aclose()
         finally:
             self._idle.append(pool)
-        exchange.status, exchange.headers = response.status_code, response.headers
+        exchange.status = response.status_code
+        exchange.headers = response.headers
         exchange.body = body.decode(errors="replace").replace("\0", "\ufffd")
         headers = {"content-type": response.headers.get("content-type", "application/json")}
         return httpx2.Response(response.status_code, headers=headers, content=bytes(body))

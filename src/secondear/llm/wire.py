@@ -50,17 +50,17 @@ def output_of(prompt: Prompt, by_tool_call: bool) -> ModelRequestParameters:
     if prompt.schema is None:
         tools = [
             ToolDefinition(
-                name=one.name, description=one.description, parameters_json_schema=dict(one.parameters)
+                name=tool.name, description=tool.description, parameters_json_schema=dict(tool.parameters)
             )
-            for one in prompt.tools
+            for tool in prompt.tools
         ]
         return ModelRequestParameters(function_tools=tools)
     schema = dict(prompt.schema)
     if by_tool_call:
-        tool = ToolDefinition(
+        answer_tool = ToolDefinition(
             name=_ANSWER, description="Record the answer.", parameters_json_schema=schema, kind="output"
         )
-        return ModelRequestParameters(output_mode="tool", output_tools=[tool], allow_text_output=False)
+        return ModelRequestParameters(output_mode="tool", output_tools=[answer_tool], allow_text_output=False)
     shape = OutputObjectDefinition(json_schema=schema, name=_ANSWER, strict=True)
     return ModelRequestParameters(output_mode="native", output_object=shape)
 
