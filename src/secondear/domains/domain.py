@@ -26,7 +26,7 @@ class Domain:
     policy: str
     state_json: str
     tools: Mapping[str, DomainTool]
-    fingerprint: str  # of all but the tasks
+    fingerprint: str  # covers everything but the tasks
 
     @property
     def source(self) -> str:
@@ -40,17 +40,19 @@ class Domain:
         return World(self.state_json, self.tools)
 
     def tasks(self, suite: Sequence[str] = ()) -> list[Task]:
-        """Its own, or those of a suite in their place."""
+        """Returns the domain's tasks, or the suite's tasks if a suite is given."""
         for place in suite:
             if not Path(place).exists():
                 raise InputError(
                     f"--suite {place} is not there; give a TOML file of tasks, or a folder of them"
                 )
-        return read_tasks(*map(Path, suite or (self.folder / "tasks.toml", self.folder / "tasks")))
+        if suite:
+            return read_tasks(*map(Path, suite))
+        return read_tasks(self.folder / "tasks.toml", self.folder / "tasks")
 
 
 def domain_folder(name: str) -> Path:
-    """A folder of the user's goes before a built-in domain of the same name."""
+    """Finds a domain's folder. A user's folder takes precedence over a built-in domain of that name."""
     built_in = {path.parent.name: path.parent for path in BUILT_IN.glob("*/policy.md")}
     if (Path(name) / "policy.md").is_file():
         return Path(name).resolve()
@@ -64,7 +66,8 @@ def domain_folder(name: str) -> Path:
 
 def read_domain(name: str) -> Domain:
     folder = domain_folder(name)
-    database, code = folder / "database.json", folder / "tools.py"
+    database = folder / "database.json"
+    code = folder / "tools.py"
     state = read_json(str(database)) if database.exists() else {}
     if not isinstance(state, dict):
         raise InputError(f'{database} must hold one object, such as {{"orders": {{...}}}}')
@@ -75,7 +78,7 @@ def read_domain(name: str) -> Domain:
         policy=policy,
         state_json=json.dumps(state),
         tools=read_tools(code) if code.exists() else {},
-        fingerprint=fingerprint(policy, state, code.exists() and hash_of_file(code)),
+        fingerprint=fingerprint(policy, state, hash_of_file(code) if code.exists() else False),
     )
 
 

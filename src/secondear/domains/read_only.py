@@ -51,5 +51,7 @@ class ReadOnlyTools:
         return lambda call: World(state_json, tools).answer(call)
 
     def _changes(self, scored: ScoredConversation) -> Any:
-        found = (one.details for one in scored.assessments if one.source == VERIFIED)
-        return next((details["changes"] for details in found if details["domain"] == self.fingerprint), None)
+        for assessment in scored.assessments:
+            if assessment.source == VERIFIED and assessment.details["domain"] == self.fingerprint:
+                return assessment.details["changes"]
+        return None

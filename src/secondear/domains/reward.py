@@ -1,4 +1,4 @@
-"""Whether a task got done: from the end state and the facts that were told, with no judge."""
+"""Checks whether a task got done, from the end state and the facts that the agent told. No judge is used."""
 
 import json
 import re
@@ -28,10 +28,10 @@ _DIFFERENCES_SHOWN = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    state: float  # 1 if it is as expected; a hook may give part
+    state: float  # 1 if the end state is as expected; a hook may give partial credit
     state_reason: str
     untold: Sequence[str] | None  # None if there was nothing to tell
-    changes: Sequence[Change] | None = None  # to our database, if that is what the agent used
+    changes: Sequence[Change] | None = None  # to the domain's database, if the agent used it
 
     @property
     def reward(self) -> float:
@@ -71,23 +71,28 @@ def verified(domain: Domain, task: Task, state: Any, turns: Sequence[Turn]) -> V
 
 
 def untold(task: Task, turns: Sequence[Turn]) -> list[str] | None:
-    said = [_tokens(turn.text) for turn in turns if turn.role == "agent"]
-    missing = (
-        forms[0]
-        for forms in task.must_tell
-        if not any(_holds(one, _tokens(form)) for form in forms for one in said)
-    )
-    return list(missing) if task.must_tell else None
+    """Returns the facts that the agent never told, or None if the task names no facts."""
+    if not task.must_tell:
+        return None
+    agent_turns = [_tokens(turn.text) for turn in turns if turn.role == "agent"]
+    missing = []
+    for forms in task.must_tell:
+        if not any(_holds(said, _tokens(form)) for form in forms for said in agent_turns):
+            missing.append(forms[0])
+    return missing
 
 
 def _tokens(text: str) -> list[str]:
-    """Words and numbers, with 1,049.90 as 1049.9 and 4-1-0-1 as 4101."""
-    found = (token.replace(",", "").replace("-", "") for token in _TOKEN.findall(plain(text)))
-    return [token.rstrip("0").rstrip(".") if "." in token else token for token in found]
+    """Splits text into words and numbers, reading 1,049.90 as 1049.9 and 4-1-0-1 as 4101."""
+    tokens = (token.replace(",", "").replace("-", "") for token in _TOKEN.findall(plain(text)))
+    return [token.rstrip("0").rstrip(".") if "." in token else token for token in tokens]
 
 
 def _holds(said: Sequence[str], fact: Sequence[str]) -> bool:
-    """Whole tokens, however they are grouped: "4101" is in "4 1 0 1", but "41" is not in "4101"."""
+    """Whether the fact was said in whole tokens, however they are grouped.
+
+    So "4101" is in "4 1 0 1", but "41" is not in "4101".
+    """
     wanted = "".join(fact)
     for start in range(len(said)):
         joined = ""
@@ -99,17 +104,17 @@ def _holds(said: Sequence[str], fact: Sequence[str]) -> bool:
     return False
 
 
-def _alike(found: Any, expected: Any) -> bool:
-    """An agent may write "12 Elm St." for "12 elm st", and add up prices in floating point."""
-    if isinstance(found, str) and isinstance(expected, str):
-        return _bare(found) == _bare(expected)
-    if isinstance(found, int | float) and isinstance(expected, int | float):
-        return abs(found - expected) < 1e-6
-    if isinstance(found, list) and isinstance(expected, list):
-        return len(found) == len(expected) and all(map(_alike, found, expected))
-    if isinstance(found, dict) and isinstance(expected, dict):
-        return found.keys() == expected.keys() and all(_alike(found[key], expected[key]) for key in found)
-    return bool(found == expected)
+def _alike(actual: Any, expected: Any) -> bool:
+    """Compares loosely, since an agent may write "12 Elm St." for "12 elm st" or add prices as floats."""
+    if isinstance(actual, str) and isinstance(expected, str):
+        return _bare(actual) == _bare(expected)
+    if isinstance(actual, int | float) and isinstance(expected, int | float):
+        return abs(actual - expected) < 1e-6
+    if isinstance(actual, list) and isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(_alike, actual, expected))
+    if isinstance(actual, dict) and isinstance(expected, dict):
+        return actual.keys() == expected.keys() and all(_alike(actual[key], expected[key]) for key in actual)
+    return bool(actual == expected)
 
 
 def _bare(text: str) -> list[str]:
@@ -117,7 +122,7 @@ def _bare(text: str) -> list[str]:
 
 
 def _at(state: Any, place: Sequence[str]) -> list[Any]:
-    """[The value] there, or [] if there is none, as in a Change."""
+    """Returns the value at `place` in a list, as a Change holds it. The list is empty if there is none."""
     for key in place:
         if key not in state:
             return []

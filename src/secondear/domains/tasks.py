@@ -21,7 +21,7 @@ class _Written(Section):
 
 class ScriptLine(_Written):
     say: str = Field(min_length=1)
-    instead_of_yes: bool = False  # when the agent asks to confirm
+    instead_of_yes: bool = False  # said in place of a yes when the agent asks for confirmation
 
 
 class SolutionStep(_Written):
@@ -36,7 +36,7 @@ class SolutionStep(_Written):
 
 @dataclass(frozen=True, kw_only=True)
 class Brief:
-    """All that a caller is given of a task."""
+    """The part of a task that the simulated caller is given."""
 
     goal: str
     knows: Mapping[str, str]
@@ -59,24 +59,23 @@ class Task(_Written):
     @field_validator("script", mode="before")
     @classmethod
     def _plain_lines(cls, lines: Any) -> Any:
-        return (
-            [{"say": one} if isinstance(one, str) else one for one in lines]
-            if isinstance(lines, list)
-            else lines
-        )
+        if not isinstance(lines, list):
+            return lines
+        return [{"say": line} if isinstance(line, str) else line for line in lines]
 
     @field_validator("must_tell", mode="before")
     @classmethod
     def _single_forms(cls, facts: Any) -> Any:
-        return (
-            [one if isinstance(one, list) else [one] for one in facts] if isinstance(facts, list) else facts
-        )
+        if not isinstance(facts, list):
+            return facts
+        return [fact if isinstance(fact, list) else [fact] for fact in facts]
 
     @field_validator("must_tell")
     @classmethod
     def _can_be_told(cls, facts: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
-        if not all(forms and all(any(map(str.isalnum, form)) for form in forms) for forms in facts):
-            raise ValueError("a fact needs a word or a number")
+        for forms in facts:
+            if not forms or not all(any(map(str.isalnum, form)) for form in forms):
+                raise ValueError("a fact needs a word or a number")
         return facts
 
     @field_validator("expect")
@@ -99,7 +98,7 @@ class _File(Section):
 
 
 def read_tasks(*places: Path) -> list[Task]:
-    """From TOML files, and folders of them. Drafts are among them."""
+    """Reads tasks, including drafts, from TOML files and from folders of them."""
     tasks = [task for file in _files(places) for task in read_toml(file, _File).tasks]
     if not tasks:
         raise InputError(

@@ -26,7 +26,8 @@ class DomainTool:
             given = self.arguments.model_validate_json(arguments.strip() or "{}")
         except ValidationError as error:
             problems = (
-                f"{'.'.join(map(str, one['loc'])) or 'arguments'}: {one['msg']}" for one in error.errors()
+                f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}"
+                for problem in error.errors()
             )
             raise ValueError("; ".join(problems)) from None
         result = self.function(state, **dict(given))
@@ -34,14 +35,14 @@ class DomainTool:
 
 
 def read_tools(path: Path) -> dict[str, DomainTool]:
-    """Every public function that the file defines. Its READ_ONLY lists those that change nothing."""
+    """Makes a tool of every public function in the file. Its READ_ONLY lists those that change nothing."""
     module = load_file(path)
     functions = {
         name: value
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
     }
-    read_only = [getattr(one, "__name__", one) for one in getattr(module, "READ_ONLY", ())]
+    read_only = [getattr(entry, "__name__", entry) for entry in getattr(module, "READ_ONLY", ())]
     for name in read_only:
         if name not in functions:
             raise InputError(f'{path}: READ_ONLY names "{name}", which is not one of its functions')
@@ -57,10 +58,10 @@ def _tool(path: Path, name: str, function: Callable[..., Any], read_only: bool) 
         )
     try:
         hints = get_type_hints(function, include_extras=True)
-        fields: dict[str, Any] = {
-            one.name: (hints.get(one.name, Any), ... if one.default is one.empty else one.default)
-            for one in parameters[1:]
-        }
+        fields: dict[str, Any] = {}
+        for parameter in parameters[1:]:
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[parameter.name] = (hints.get(parameter.name, Any), default)
         arguments = create_model(
             name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields
         )

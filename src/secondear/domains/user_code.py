@@ -30,20 +30,21 @@ class Function:
 
     @classmethod
     def of(cls, given: str | Callable[..., Any], option: str) -> Self:
-        """From a callable, or from python:MODULE:NAME, where MODULE may be a file."""
+        """Takes a callable, or loads python:MODULE:NAME, where MODULE may be a file."""
         if not isinstance(given, str):
             return cls(given, getattr(given, "__name__", type(given).__name__))
         place, _, name = given.removeprefix("python:").rpartition(":")
         if not (given.startswith("python:") and place and name):
             raise InputError(f'{option} "{given}": write python:MODULE:NAME')
         module = load_file(Path(place)) if place.endswith(".py") else _imported(place, option)
-        if not callable(found := getattr(module, name, None)):
+        function = getattr(module, name, None)
+        if not callable(function):
             raise InputError(f'{option}: {place} has no function "{name}"')
-        return cls(found, given)
+        return cls(function, given)
 
     @property
     def fingerprint(self) -> str:
-        """Covers the file that defines it, but not what that imports."""
+        """Covers the file that defines the function, but not the modules that the file imports."""
         try:
             source = Path(inspect.getfile(self.call if inspect.isroutine(self.call) else type(self.call)))
             return fingerprint(self.name, hash_of_file(source))
@@ -51,30 +52,30 @@ class Function:
             return fingerprint(self.name)
 
     async def __call__(self, first: Any, **offered: Any) -> Any:
-        """It gets `first`, and those of the rest that it has a parameter for. It may be async."""
+        """Calls the function, which may be async, with `first` and any of `offered` that it accepts."""
         parameters = list(inspect.signature(self.call).parameters.values())[1:]
-        takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
-        names = {one.name for one in parameters}
+        takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+        names = {parameter.name for parameter in parameters}
         wanted = {name: value for name, value in offered.items() if takes_all or name in names}
         try:
-            # In a thread, so that one that waits holds up no other conversation.
+            # It runs in a thread, so that a blocking function does not hold up other conversations.
             result = await anyio.to_thread.run_sync(
                 partial(self.call, first, **wanted), abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
             )
             return await result if inspect.isawaitable(result) else result
         except (SystemExit, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():  # by us, as at a time-out
+            if (task := asyncio.current_task()) and task.cancelling():  # we cancelled it, as at a time-out
                 raise
             raise RuntimeError(f"it stopped with {error!r}").with_traceback(error.__traceback__) from None
 
     def require_parameters(self, option: str, first: str, *optional: str) -> None:
         parameters = list(inspect.signature(self.call).parameters.values())
         unknown = [
-            one.name
-            for one in parameters[1:]
-            if one.default is one.empty
-            and one.name not in optional
-            and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+            parameter.name
+            for parameter in parameters[1:]
+            if parameter.default is parameter.empty
+            and parameter.name not in optional
+            and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         ]
         if unknown or not parameters:
             raise InputError(
@@ -88,11 +89,12 @@ def load_file(path: Path) -> ModuleType:
     spec = spec_from_file_location(name, path)
     if not (path.is_file() and spec):
         raise InputError(f"{path} is not there")
-    module = sys.modules[name] = module_from_spec(spec)
+    module = module_from_spec(spec)
+    sys.modules[name] = module
     if not path.is_relative_to(_PACKAGE):
-        _import_from(path.absolute().parent)  # as for `python FILE`
+        _import_from(path.absolute().parent)  # as `python FILE` does
     try:
-        # From the source, as cached bytecode can miss an edit made within the same second.
+        # Compile the source, since cached bytecode can miss an edit made within the same second.
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"{path} cannot be loaded: {described(error)}") from error
@@ -105,7 +107,7 @@ def hash_of_file(path: Path) -> str:
 
 def described(error: BaseException) -> str:
     frames = [] if isinstance(error, SyntaxError) else traceback.extract_tb(error.__traceback__)
-    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames[-1:])
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return storable(f"{type(error).__name__}: {str(error)[:300]}{place}")
 
 
@@ -116,7 +118,7 @@ def _import_from(folder: Path) -> None:
 
 
 def _imported(name: str, option: str) -> ModuleType:
-    _import_from(Path.cwd())  # as for `python -m`, which a console script does not do
+    _import_from(Path.cwd())  # `python -m` does this, but a console script does not
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit) as error:

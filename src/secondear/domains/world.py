@@ -8,7 +8,7 @@ from secondear.domains.tools import DomainTool
 from secondear.records.conversation import ToolCall, Turn
 from secondear.text.written import storable
 
-# The keys that lead to a place in the database, and [its value], or [] if it is gone.
+# The keys that lead to a place in the database, and a list with its new value (empty if it was removed).
 Change: TypeAlias = tuple[Sequence[str], Sequence[Any]]
 
 
@@ -22,7 +22,7 @@ class World:
         return json.loads(self._state_json)
 
     def answer(self, call: ToolCall) -> Turn:
-        """A call that fails changes nothing, and its error goes to whoever made it."""
+        """Runs a tool call. A call that fails changes nothing, and its error is returned as the result."""
         try:
             if call.name not in self._tools:
                 raise ValueError(f'there is no tool "{call.name}"')
@@ -36,7 +36,7 @@ class World:
 
 
 def changes(before: Any, after: Any, place: tuple[str, ...] = ()) -> Iterator[Change]:
-    """Objects are compared key by key, and anything else as a whole."""
+    """Yields the differences. Objects are compared key by key, and anything else as a whole."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         if before != after:
             yield place, [after]
@@ -48,8 +48,8 @@ def changes(before: Any, after: Any, place: tuple[str, ...] = ()) -> Iterator[Ch
             yield (*place, key), [after[key]] if key in after else []
 
 
-def changed(state: Any, made: Sequence[Change]) -> Any:
-    for place, value in made:
+def changed(state: Any, edits: Sequence[Change]) -> Any:
+    for place, value in edits:
         owner = state
         for key in place[:-1]:
             owner = owner.setdefault(key, {})
@@ -61,7 +61,7 @@ def changed(state: Any, made: Sequence[Change]) -> Any:
 
 
 def merged(state: Any, expected: Any) -> Any:
-    """The database with a task's `expect` laid over it."""
+    """Returns the database with a task's `expect` applied to it."""
     if not isinstance(expected, dict):
         return expected
     result = dict(state) if isinstance(state, dict) else {}
