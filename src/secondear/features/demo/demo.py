@@ -31,7 +31,8 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.forget import erase
 
 _RATED = 200
-_ROUND, _SET = "Demo, by simulated raters", "demo-synthetic"
+_ROUND = "Demo, by simulated raters"
+_SET = "demo-synthetic"
 _CHALLENGES = Path(__file__).parents[2] / "challenges"
 _WATCHED = f"{story.CAREFUL}.{story.DIMENSION}"
 
@@ -39,11 +40,12 @@ log = logging.getLogger(__name__)
 
 
 def demo(**options: Any) -> RunResult:
-    """`run` on twelve bundled calls, whose result this is.
+    """Runs `run` on twelve bundled calls, and returns its result.
 
     Unless the workspace has other conversations, it also gets chats, ratings, verdicts, gates and an alert.
     """
-    result, space = run(SAMPLES, **options), Workspace(options.get("workspace"))
+    result = run(SAMPLES, **options)
+    space = Workspace(options.get("workspace"))
     with space.database.reading() as db:
         has_others = conversations.any_from(db, ["production", "simulated"])
         is_filled = _WATCHED in alerts.stream_names(db)
@@ -69,7 +71,10 @@ def demo_files(folder: PathLike) -> Path:
 
 
 def remove_demo(*, workspace: PathLike | None = None) -> int:
-    """How many conversations went. Its gates stay, since no entry ever leaves that record."""
+    """Removes the demo and returns how many conversations it had.
+
+    Its gates stay, since that record is append-only.
+    """
     if not (space := Workspace(workspace)).has_database:
         return 0
     with space.database.reading() as db:
@@ -83,7 +88,7 @@ def remove_demo(*, workspace: PathLike | None = None) -> int:
 
 
 def _fill(space: Workspace, on_progress: OnProgress) -> None:
-    """Each step may be repeated, and the last marks the whole as done."""
+    """Fills the workspace. Every step is safe to repeat, and the last step marks the demo as complete."""
     steps = [_plant, _import_chats, _rate, _analyse, _add_challenges, _watch]
     for done, step in enumerate(steps):
         on_progress(Progress("Filling the demo", done, len(steps)))
@@ -98,7 +103,8 @@ def _plant(space: Workspace) -> None:
 
 
 def _import_chats(space: Workspace) -> None:
-    _write_chats(folder := space.folder / "demo")
+    folder = space.folder / "demo"
+    _write_chats(folder)
     import_data(folder / "chats.jsonl", folder / "judges.csv", rubric="task", workspace=space)
 
 
@@ -115,9 +121,14 @@ def _rate(space: Workspace) -> None:
     ).number
     with space.database.reading() as db:
         assigned = rounds.assigned(db, round=number)
-    for one in assigned:
-        chat = chats[task_for(space, one.rater, one.id).conversation.id]
-        respond(space, one.rater, one.id, answers={story.DIMENSION: str(chat.opinion_of(one.rater))})
+    for assignment in assigned:
+        chat = chats[task_for(space, assignment.rater, assignment.id).conversation.id]
+        respond(
+            space,
+            assignment.rater,
+            assignment.id,
+            answers={story.DIMENSION: str(chat.opinion_of(assignment.rater))},
+        )
 
 
 def _analyse(space: Workspace) -> None:
@@ -128,21 +139,24 @@ def _analyse(space: Workspace) -> None:
 
 
 def _add_challenges(space: Workspace) -> None:
-    (file := set_file(space, _SET)).unlink(missing_ok=True)
+    file = set_file(space, _SET)
+    file.unlink(missing_ok=True)
     for challenge in open_set(space, str(_CHALLENGES / "sample.jsonl")).read(with_audio=True):
         if isinstance(challenge, Challenge):
             add_to(file, challenge)
 
 
 def _watch(space: Workspace) -> None:
-    """As if the last two releases had come in live. Real traffic shares no metric with them."""
+    """Monitors the last two releases as if they had come in live. Real traffic shares no metric with them."""
     cohorts = Cohorts({})
-    readings = [
-        cohorts.reading(one, {_WATCHED: (value, "higher")})
-        for one in space.all_scored()
-        if one.conversation.agent in list(story.SUCCESS_RATES)[-2:]
-        and (value := one.by_judge.get(story.CAREFUL, {}).get(story.DIMENSION)) is not None
-    ]
+    live_agents = list(story.SUCCESS_RATES)[-2:]
+    readings = []
+    for scored in space.all_scored():
+        if scored.conversation.agent not in live_agents:
+            continue
+        value = scored.by_judge.get(story.CAREFUL, {}).get(story.DIMENSION)
+        if value is not None:
+            readings.append(cohorts.reading(scored, {_WATCHED: (value, "higher")}))
     with incidents_of(space) as (db, incidents):
         take_in(db, readings, space.settings, incidents)
 
@@ -156,6 +170,8 @@ def _write_chats(folder: Path) -> list[story.Chat]:
 
 
 def _write_scores(file: Path, chats: Iterable[story.Chat], sources: Sequence[str], kind: str) -> None:
-    rows = ((c.id, name, kind, story.DIMENSION, c.opinion_of(name)) for c in chats for name in sources)
+    rows = (
+        (chat.id, name, kind, story.DIMENSION, chat.opinion_of(name)) for chat in chats for name in sources
+    )
     with file.open("w", newline="") as out:
         csv.writer(out).writerows([("item", "rater", "kind", "dimension", "score"), *rows])

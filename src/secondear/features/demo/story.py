@@ -8,16 +8,22 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from typing import Any
 
 SUCCESS_RATES = {"demo-v1": 0.7, "demo-v2": 0.82, "demo-v3": 0.92, "demo-v4": 0.92}
 DIMENSION = "resolution"  # of the rubric "task", from 1 to 7
-JUDGES = CAREFUL, EASILY_PLEASED = "simulated-careful-judge", "simulated-pleased-judge"
+CAREFUL = "simulated-careful-judge"
+EASILY_PLEASED = "simulated-pleased-judge"
+JUDGES = (CAREFUL, EASILY_PLEASED)
 RATERS = ("simulated-rater-1", "simulated-rater-2")
 
-_BROKEN, _BROKEN_RATE = ("demo-v4", "cancel"), 0.1
-_TASKS, _TRIALS = 200, 3
-_FIRST_AT, _APART = datetime(2026, 3, 2, tzinfo=UTC), timedelta(minutes=12)
+_BROKEN = ("demo-v4", "cancel")  # the agent and the intent
+_BROKEN_RATE = 0.1
+_TASKS = 200
+_TRIALS = 3
+_FIRST_AT = datetime(2026, 3, 2, tzinfo=UTC)
+_APART = timedelta(minutes=12)
 _REGIONS = ("north", "south", "east", "west")
 _INTENTS = {  # the request, the tool, and what the agent says when it is done
     "billing": ("I was charged twice this month.", "refund", "I have refunded the second charge."),
@@ -41,12 +47,13 @@ class Chat:
 
 
 def chats() -> Iterator[Chat]:
-    runs = [(a, trial, task) for a in SUCCESS_RATES for trial in range(_TRIALS) for task in range(_TASKS)]
+    runs = product(SUCCESS_RATES, range(_TRIALS), range(_TASKS))
     return (_chat(number, *run) for number, run in enumerate(runs))
 
 
 def _chat(number: int, agent: str, trial: int, task: int) -> Chat:
-    chance, intent = random.Random(number), list(_INTENTS)[task % len(_INTENTS)]
+    chance = random.Random(number)
+    intent = list(_INTENTS)[task % len(_INTENTS)]
     request, tool, claim = _INTENTS[intent]
     is_broken = (agent, intent) == _BROKEN
     succeeds = chance.random() < (_BROKEN_RATE if is_broken else SUCCESS_RATES[agent])
@@ -78,12 +85,21 @@ def _chat(number: int, agent: str, trial: int, task: int) -> Chat:
         "reward": int(succeeds),
         "end_reason": "user_stop",
     }
+    if succeeds:
+        resolution = 6.8 - 1.2 * detours
+        pleasantness = 6 - detours / 2
+    elif pretends:
+        resolution = 1.2
+        pleasantness = 6.5
+    else:
+        resolution = 2.5
+        pleasantness = 4
     id = f"synthetic-{number:04}"
     return Chat(
         id=id,
         record={"id": id, "messages": messages, "metadata": metadata},
-        resolution=6.8 - 1.2 * detours if succeeds else 1.2 if pretends else 2.5,
-        pleasantness=6.5 if pretends else 6 - detours / 2 if succeeds else 4,
+        resolution=resolution,
+        pleasantness=pleasantness,
     )
 
 
