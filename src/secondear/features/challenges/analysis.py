@@ -35,7 +35,7 @@ _A_CONDITION = re.compile(
 class Graded:
     id: str
     axis: str
-    turns: int  # of the caller
+    turns: int  # the number of caller turns
     tags: tuple[str, ...]
     met: tuple[bool | None, ...]  # None where there is no verdict
     is_empty: bool = False
@@ -72,7 +72,7 @@ class ArmResult(Rates):
 
 @dataclass(frozen=True, kw_only=True)
 class ArmComparison(Rates):
-    """The second less the first, on the conversations that both have whole."""
+    """The second run's rates minus the first's, on the conversations that are fully graded in both."""
 
     first: str
     second: str
@@ -80,13 +80,13 @@ class ArmComparison(Rates):
 
 @dataclass(frozen=True, kw_only=True)
 class ChallengeResult(Rates):
-    """Its own rates and axes are those of the first run."""
+    """The result of all runs. Its top-level rates and axes are those of the first run."""
 
     VIEW: ClassVar[View] = View("challenges", "challenge.html")
 
     set: str
     judge: str
-    verdict: str  # on that judge
+    verdict: str  # whether that judge has been validated
     axes: dict[str, Rates]
     runs: list[ArmResult]
     comparisons: list[ArmComparison]
@@ -96,7 +96,7 @@ class ChallengeResult(Rates):
 
 
 def tags_of(challenge: Challenge) -> tuple[str, ...]:
-    """The published set has none, so there they are guessed from the wording."""
+    """Returns a challenge's tags. The published set has none, so they are guessed from its wording."""
     if challenge.tags is not None:
         return challenge.tags
     if challenge.axis == "INFERENCE_MEMORY" and any(map(_OF_A_SOUND.search, challenge.criteria)):
@@ -117,22 +117,22 @@ def arm_result(agent: str, input: str, items: list[Graded]) -> ArmResult:
         agent=agent,
         input=input,
         conversations=len(items),
-        rubric_items=sum(len(one.met) for one in items),
-        ungraded=sum(not one.is_whole for one in items),
+        rubric_items=sum(len(item.met) for item in items),
+        ungraded=sum(not item.is_whole for item in items),
         apr_range=(
-            sum(all(one.met) for one in items) / len(items),
-            sum(False not in one.met for one in items) / len(items),
+            sum(all(item.met) for item in items) / len(items),
+            sum(False not in item.met for item in items) / len(items),
         ),
-        empty_replies=sum(one.is_empty for one in items),
-        axes=_by(sorted(items, key=lambda one: one.axis), lambda one: [one.axis]),
-        lengths=_by(sorted(items, key=lambda one: one.turns), lambda one: [str(one.turns)]),
-        tags=_by(items, lambda one: one.tags),
+        empty_replies=sum(item.is_empty for item in items),
+        axes=_by(sorted(items, key=lambda item: item.axis), lambda item: [item.axis]),
+        lengths=_by(sorted(items, key=lambda item: item.turns), lambda item: [str(item.turns)]),
+        tags=_by(items, lambda item: item.tags),
         items=items,
     )
 
 
 def rates(items: Iterable[Graded]) -> Rates:
-    shares = np.array([one.share for one in items if one.is_whole])
+    shares = np.array([item.share for item in items if item.is_whole])
     if not len(shares):
         none = Estimate(reason="no conversation has all its verdicts")
         return Rates(apr=none, ars=none)
@@ -143,7 +143,7 @@ def rates(items: Iterable[Graded]) -> Rates:
 
 
 def comparisons(runs: Sequence[ArmResult]) -> Iterator[ArmComparison]:
-    """Of each two runs that share their model or their input; of all, if no two share an input."""
+    """Compares each pair of runs that share a model or an input, or every pair if no input repeats."""
     inputs_repeat = len({run.input for run in runs}) < len(runs)
     for first, second in combinations(runs, 2):
         if inputs_repeat and first.agent != second.agent and first.input != second.input:
@@ -165,18 +165,18 @@ def comparisons(runs: Sequence[ArmResult]) -> Iterator[ArmComparison]:
 def _paired(pairs: Floats) -> Estimate:
     if not len(pairs):
         return Estimate(reason="no conversation has all its verdicts in both")
-    found = paired_difference(pairs[:, 1] - pairs[:, 0], is_rate=True, least_step=0)
+    difference = paired_difference(pairs[:, 1] - pairs[:, 0], is_rate=True, least_step=0)
     return replace(
-        found,
-        low=max(-1, found.low or 0),
-        high=min(1, found.high or 0),
+        difference,
+        low=max(-1, difference.low or 0),
+        high=min(1, difference.high or 0),
         method="paired by conversation, with pseudo-pairs",
     )
 
 
 def _by(items: Iterable[Graded], names_of: Callable[[Graded], Iterable[str]]) -> dict[str, Rates]:
     groups = defaultdict(list)
-    for one in items:
-        for name in names_of(one):
-            groups[name].append(one)
+    for item in items:
+        for name in names_of(item):
+            groups[name].append(item)
     return {name: rates(members) for name, members in groups.items()}

@@ -31,7 +31,8 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, chosen_from
 
 _DIMENSION = "criterion_met"
-_JUDGE_TOKENS_IN, _JUDGE_TOKENS_OUT = 900, 580  # beside the history
+_JUDGE_TOKENS_IN = 900  # not counting the history
+_JUDGE_TOKENS_OUT = 580
 
 
 def run_challenge(
@@ -54,15 +55,16 @@ def run_challenge(
     workspace: PathLike | None = None,
     on_progress: OnProgress = quietly,
 ) -> ChallengeResult:
-    """Each model on each input. With no `input`, that is audio if the set has any, and else text."""
+    """Runs each model on each input. The default input is audio if the set has any, and otherwise text."""
     space = Workspace(workspace)
-    usual, source = space.settings, open_set(space, os.fspath(set))
+    settings = space.settings
+    source = open_set(space, os.fspath(set))
     spending = spending_for(
-        usual.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
+        settings.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
     )
-    pool = Pool(spending, usual.prices)
+    pool = Pool(spending, settings.prices)
     items, failed = _chosen(source, axis, limit)
-    ears = cache(lambda: Transcriber.load(transcribe_model or usual.transcribe_model))
+    load_transcriber = cache(lambda: Transcriber.load(transcribe_model or settings.transcribe_model))
     arms = [
         Challenger(
             model=model,
@@ -71,7 +73,7 @@ def run_challenge(
             instructions=read_text(Path(prompt)) if prompt else "",
             speaks=speak,
             voice=SyntheticVoice.load(voice) if kind == "tts" else None,
-            ears=ears,
+            load_transcriber=load_transcriber,
         )
         for model, kind in _pairs(pool, as_list(agent), text_agent, _inputs(source, as_list(input)))
     ]
@@ -94,23 +96,19 @@ def run_challenge(
     replying.get_replies()
 
     stored = space.scored([key for keys in replying.keys.values() for key in keys], ())
-    to_judge = [one.conversation.key for one in stored if one.conversation.turns[-1].text]
+    to_judge = [scored.conversation.key for scored in stored if scored.conversation.turns[-1].text]
     rest = replace(spending.after(pool.budget.spent_usd), is_announced=replies_due > 0)
     judging = replace(panel, spending=rest).judge_keys(to_judge, (), on_progress)
-    # A row that cannot be read is met again when the audio is.
-    failed += [one for one in replying.failed if one not in failed] + judging.failed
+    # An unreadable row fails again when the audio is read, so it is listed only once.
+    failed += [failure for failure in replying.failed if failure not in failed] + judging.failed
     judge_source = panel.judges[0].source
-    runs = [
-        arm_result(
-            str(arm.model),
-            arm.input,
-            [
-                _graded(space, one, replying.keys.get((arm.fingerprint, one.id)), judge_source, failed)
-                for one in items.values()
-            ],
-        )
-        for arm in arms
-    ]
+    runs = []
+    for arm in arms:
+        graded = [
+            _graded(space, item, replying.keys.get((arm.fingerprint, item.id)), judge_source, failed)
+            for item in items.values()
+        ]
+        runs.append(arm_result(str(arm.model), arm.input, graded))
     return ChallengeResult(
         apr=runs[0].apr,
         ars=runs[0].ars,
@@ -127,39 +125,45 @@ def run_challenge(
 
 
 def _warnings(items: Sequence[Challenge]) -> Iterator[str]:
-    if any(one.tags is None and tags_of(one) for one in items):
+    if any(item.tags is None and tags_of(item) for item in items):
         yield "This set states no tags, so they are guessed from its wording."
-    for writer in sorted({one.written_by for one in items if one.written_by})[:3]:
+    for writer in sorted({item.written_by for item in items if item.written_by})[:3]:
         yield f"Written by {writer}."
 
 
 def _chosen(
     source: ChallengeSet, axis: Sequence[str] | str, limit: int | None
 ) -> tuple[dict[str, Challenge], list[Failure]]:
-    read = list(source.read(with_audio=False))
-    items = [one for one in read if isinstance(one, Challenge)]
-    failed = [one for one in read if isinstance(one, Failure)]
+    rows = list(source.read(with_audio=False))
+    items = [row for row in rows if isinstance(row, Challenge)]
+    failed = [row for row in rows if isinstance(row, Failure)]
     if not items:
         raise InputError(failed[0].error if failed else f"{source.source} holds no conversations")
     if limit is not None and limit < 1:
         raise InputError("--limit must be 1 or more")
-    axes = chosen_from(sorted({one.axis for one in items}), axis, "--axis")
-    on_axes = [one for one in items if one.axis in axes]
-    return {one.id: one for one in on_axes[:limit]}, failed
+    axes = chosen_from(sorted({item.axis for item in items}), axis, "--axis")
+    on_axes = [item for item in items if item.axis in axes]
+    return {item.id: item for item in on_axes[:limit]}, failed
 
 
 def _inputs(source: ChallengeSet, given: Sequence[str]) -> list[Input]:
     known: dict[str, Input] = {name: name for name in get_args(Input)}
-    names = [name.strip() for text in given for name in (known if text == "all" else text.split(","))]
+    names: list[str] = []
+    for text in given:
+        if text == "all":
+            names.extend(known)
+        else:
+            names.extend(name.strip() for name in text.split(","))
     for name in names:
         if name not in known:
             raise InputError(f'--input "{name}" is not known; use {", ".join(known)} or all')
     if not names or {"audio", "cascade"} & {*names}:
-        read = (one for one in source.read(with_audio=True) if isinstance(one, Challenge))
-        has_audio = any(turn.audio for one in read for turn in one.turns)
+        challenges = (row for row in source.read(with_audio=True) if isinstance(row, Challenge))
+        has_audio = any(turn.audio for challenge in challenges for turn in challenge.turns)
         if names and not has_audio:
             raise InputError(f"{source.source} has no audio that can be read; use --input text or tts")
-        names = names or ["audio" if has_audio else "text"]
+        if not names:
+            names = ["audio" if has_audio else "text"]
     return [known[name] for name in dict.fromkeys(names)]
 
 
@@ -168,10 +172,12 @@ def _pairs(
 ) -> Iterator[tuple[ModelName, Input]]:
     if not agents:
         raise InputError("Name a model, as in --agent google:MODEL")
-    wanted = (
-        (name if kind in ("audio", "tts") else text_agent or name, kind) for name in agents for kind in inputs
-    )
-    for model, kind in dict.fromkeys((pool.model(name, "--agent"), kind) for name, kind in wanted):
+    pairs = []
+    for agent in agents:
+        for kind in inputs:
+            name = text_agent if text_agent and kind not in ("audio", "tts") else agent
+            pairs.append((pool.model(name, "--agent"), kind))
+    for model, kind in dict.fromkeys(pairs):
         if kind in ("audio", "tts") and model.is_text_only:
             raise InputError(f"{model} cannot hear audio; use --input text or cascade")
         yield model, kind
@@ -179,8 +185,8 @@ def _pairs(
 
 def _judge_plan(pool: Pool, model: ModelName, items: Sequence[Challenge], replies: int) -> JudgePlan:
     share = replies / len(items)
-    requests = round(share * sum(len(one.criteria) for one in items))
-    history_bytes = sum(len(one.criteria) * len(turn.text) for one in items for turn in one.turns)
+    requests = round(share * sum(len(item.criteria) for item in items))
+    history_bytes = sum(len(item.criteria) * len(turn.text) for item in items for turn in item.turns)
     usage = Usage(
         input_tokens=round(share * history_bytes / BYTES_PER_TOKEN) + requests * _JUDGE_TOKENS_IN,
         output_tokens=requests * _JUDGE_TOKENS_OUT,
@@ -197,7 +203,7 @@ def _graded(
         is_empty = not scored.conversation.turns[-1].text
         value = 0.0 if is_empty else scored.judged.get(_DIMENSION)
         met.append(None if value is None else value >= 0.5)
-        if value is None and any(not one.failed for one in scored.judgements):
+        if value is None and any(not judgement.failed for judgement in scored.judgements):
             failed.append(
                 Failure(
                     source=scored.conversation.source, error=f"{judge.name} could not tell on {scored.id}"

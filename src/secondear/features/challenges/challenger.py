@@ -34,7 +34,7 @@ class Challenger:
     instructions: str = ""
     speaks: bool = False
     voice: SyntheticVoice | None = None  # for tts
-    ears: Callable[[], Transcriber]  # loaded only if needed
+    load_transcriber: Callable[[], Transcriber]  # loaded only if needed
     _busy: asyncio.Lock = field(default_factory=asyncio.Lock)  # local models take a core, and much memory
 
     @property
@@ -49,12 +49,16 @@ class Challenger:
 
     @cached_property
     def fingerprint(self) -> str:
-        local = self.ears().fingerprint if self.input == "cascade" else self.voice and self.voice.name
+        local: str | None = None  # the local model that prepares the input
+        if self.input == "cascade":
+            local = self.load_transcriber().fingerprint
+        elif self.voice:
+            local = self.voice.name
         temperature = self.pool.spending.settings.temperature
         return fingerprint(str(self.model), self.input, self.instructions, self.speaks, local, temperature)
 
     async def answer(self, turns: Sequence[ChallengeTurn]) -> str:
-        """The reply's text, without reasoning. It is empty if the model said nothing."""
+        """Returns the reply's text, without reasoning. It is empty if the model said nothing."""
         try:
             async with self._busy:
                 prompt = await asyncio.to_thread(self._prompt, turns)
@@ -70,7 +74,7 @@ class Challenger:
             raise Unanswered(f"{self.model}: its spoken reply could not be read: {error}") from None
         if isinstance(speech, Utterance):
             async with self._busy:
-                return await asyncio.to_thread(self.ears().words_in, speech)
+                return await asyncio.to_thread(self.load_transcriber().words_in, speech)
         if reply.finish == "unreadable" and not speech:
             raise Unanswered(f"{self.model}: the reply could not be read")
         return without_reasoning(storable(speech or "")) or reply.said
@@ -80,14 +84,15 @@ class Challenger:
             Message(role="user" if turn.role == "caller" else "assistant", text=turn.text) for turn in turns
         ]
         callers = [number for number, turn in enumerate(turns) if turn.role == "caller"]
-        files, audio_s = [turns[number].audio or b"" for number in callers], 0.0
+        files = [turns[number].audio or b"" for number in callers]
+        audio_s = 0.0
         if self.needs_audio and not all(files):
             raise InputError("a turn has no audio; use --input text or tts")
         if self.voice:
             files = [self.voice.speak(turns[number].text).wav() for number in callers]
         if self.input == "cascade":
             for number, file in zip(callers, files, strict=True):
-                heard = self.ears().words_in(Utterance.decoded(file))
+                heard = self.load_transcriber().words_in(Utterance.decoded(file))
                 history[number] = replace(history[number], text=heard or NO_WORDS)
         elif self.is_by_ear:
             sounds, audio_s = sendable(files)

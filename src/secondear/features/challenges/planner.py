@@ -22,7 +22,9 @@ turns as a real caller would speak them, with hesitations. They must make sense 
 and the last must set the trap without pointing at it. Give "rubric": 1 to 4 statements about the agent's \
 last reply only. Each checks one thing, can be ruled true or false from the transcript, and is true of a \
 good reply. Choose a situation unlike those under "already_written"."""
-_MOST_TURNS, _MOST_CRITERIA, _EARLIER_SHOWN = 8, 10, 30
+_MOST_TURNS = 8
+_MOST_CRITERIA = 10
+_EARLIER_SHOWN = 30
 
 
 class _Draft(BaseModel):
@@ -57,7 +59,8 @@ class Planner:
             raise Unanswered(str(fault)) from None
         except ValidationError:
             raise Unanswered("the planner's reply was not a scenario") from None
-        lines, criteria = list(filter(None, draft.caller_turns)), tuple(filter(None, draft.rubric))
+        lines = list(filter(None, draft.caller_turns))
+        criteria = tuple(filter(None, draft.rubric))
         if not (0 < len(lines) <= _MOST_TURNS and 0 < len(criteria) <= _MOST_CRITERIA):
             raise Unanswered(f"the planner gave {len(lines)} turns and {len(criteria)} rubric items")
         turns = [ChallengeTurn(role="caller", text=lines[0])]

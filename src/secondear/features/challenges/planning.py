@@ -27,7 +27,10 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import chosen_from
 
 _MOST_DRAFTS = 1000
-_TURNS, _TOKENS_IN, _TOKENS_OUT = 4, 1000, 500  # for estimates
+# Typical sizes, for cost estimates.
+_TURNS = 4
+_TOKENS_IN = 1000
+_TOKENS_OUT = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,30 +60,32 @@ def plan_challenge(
 ) -> PlanResult:
     """Drafts `count` for each axis. `domain` is a domain, or a text file that describes the business."""
     space = Workspace(workspace)
-    usual, kept_file = space.settings, set_file(space, set)
+    settings = space.settings
+    kept_file = set_file(space, set)
     if not 1 <= count <= _MOST_DRAFTS:
         raise InputError(f"--count must be from 1 to {_MOST_DRAFTS:,}")
     about = Path(domain) if Path(domain).is_file() else domain_folder(os.fspath(domain)) / "policy.md"
-    spending = spending_for(usual.judging, {"concurrency": concurrency}, max_cost, False, confirm)
-    pool = Pool(spending, usual.prices)
+    spending = spending_for(settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
+    pool = Pool(spending, settings.prices)
     pool.model(judge or planner, "--judge")  # a bad name is refused before the drafts are paid for
     target = Challenger(
         model=pool.model(agent, "--agent"),
         input="text",
         pool=pool,
         instructions=read_text(Path(prompt) if prompt else about),
-        ears=partial(Transcriber.load, usual.transcribe_model),
+        load_transcriber=partial(Transcriber.load, settings.transcribe_model),
     )
     writer = Planner(model=pool.model(planner, "--planner"), target=target, business=read_text(about))
     batch = fingerprint(INSTRUCTIONS, planner, target.fingerprint, writer.business, seed)[:8]
     drafts_file = kept_file.parent / "drafts" / f"{batch}.jsonl"  # so that a rerun pays for none twice
-    drafts = {one.id: one for one in challenges_in(drafts_file)}
+    drafts = {challenge.id: challenge for challenge in challenges_in(drafts_file)}
     wanted = {
         f"{name.lower()}-{batch}-{n}": name
         for n in range(count)
         for name in chosen_from(list(AXES), axis, "--axis")
     }
-    due, failed = [id for id in wanted if id not in drafts], []
+    due = [id for id in wanted if id not in drafts]
+    failed = []
     business_tokens = len(writer.business) // BYTES_PER_TOKEN
 
     def plan(role: str, model: ModelName, requests: int) -> JudgePlan:
@@ -95,7 +100,7 @@ def plan_challenge(
 
     async def draft(id: str) -> None:
         try:
-            earlier = [one.scenario for one in drafts.values() if one.axis == wanted[id]]
+            earlier = [challenge.scenario for challenge in drafts.values() if challenge.axis == wanted[id]]
             drafts[id] = await writer.draft(id, wanted[id], earlier, int(fingerprint(id)[:7], 16))
             add_to(drafts_file, drafts[id])
         except Unanswered as problem:
@@ -122,9 +127,11 @@ def plan_challenge(
         on_progress=on_progress,
     )
     broke = [
-        one.id for one in tried.runs[0].items if False in one.met and not one.is_empty and one.id in wanted
+        item.id
+        for item in tried.runs[0].items
+        if False in item.met and not item.is_empty and item.id in wanted
     ]
-    known = {one.id for one in challenges_in(kept_file)}
+    known = {challenge.id for challenge in challenges_in(kept_file)}
     for id in broke:
         if id not in known:
             add_to(kept_file, drafts[id])

@@ -28,19 +28,20 @@ class Answered:
 
 
 def destination(space: Workspace, agent: str) -> str:
-    """The host that a tester's recordings would go to."""
+    """Returns the host that a tester's recordings would be sent to."""
     return _pool(space).model(agent, "The model").host
 
 
 def answer_turn(
     space: Workspace, agent: str, instructions: str, turns: Sequence[ChallengeTurn], transcribe: bool
 ) -> Answered:
-    """A model that cannot hear is given the words."""
-    pool, ears = _pool(space), partial(Transcriber.load, space.settings.transcribe_model)
+    """Gets the model's reply to the last turn. A text-only model is given the transcript."""
+    pool = _pool(space)
+    load_transcriber = partial(Transcriber.load, space.settings.transcribe_model)
     model = pool.model(agent, "The model")
     if not turns or not turns[-1].audio:
         raise InputError("Record a turn first.")
-    words = ears().words_in(Utterance.decoded(turns[-1].audio)) if transcribe else ""
+    words = load_transcriber().words_in(Utterance.decoded(turns[-1].audio)) if transcribe else ""
     if model.is_text_only and not transcribe:
         raise InputError(f'{model} cannot hear audio; tick "Write down my words".')
     challenger = Challenger(
@@ -48,7 +49,7 @@ def answer_turn(
         input="text" if model.is_text_only else "audio",
         pool=pool,
         instructions=instructions,
-        ears=ears,
+        load_transcriber=load_transcriber,
     )
 
     async def ask() -> str:
@@ -72,8 +73,12 @@ def save_challenge(
     tags: Sequence[str],
     scenario: str,
 ) -> str:
-    """The last reply is left out, as it is what a run asks for. Saving the same twice keeps it once."""
-    file, criteria = set_file(space, name), tuple(filter(None, map(str.strip, rubric)))
+    """Saves the conversation as a challenge, and returns its id.
+
+    The last reply is left out, since that is what a run asks for. Saving it twice keeps one copy.
+    """
+    file = set_file(space, name)
+    criteria = tuple(filter(None, map(str.strip, rubric)))
     history = turns[:-1] if turns and turns[-1].role == "agent" else turns
     if axis not in AXES or not criteria:
         raise InputError("Choose an axis, and write at least one rubric item.")
@@ -84,18 +89,21 @@ def save_challenge(
     challenge = Challenge(
         id=fingerprint([turn.text for turn in history], criteria)[:16],
         axis=axis,
-        turns=tuple(
-            replace(turn, audio=turn.audio and Utterance.decoded(turn.audio).at(_RATE_HZ).wav())
-            for turn in history
-        ),
+        turns=tuple(map(_resampled, history)),
         criteria=criteria,
         tags=tuple(tags),
         scenario=scenario,
         written_by="a tester, by microphone",
     )
-    if challenge.id not in {one.id for one in challenges_in(file)}:
+    if challenge.id not in {saved.id for saved in challenges_in(file)}:
         add_to(file, challenge)
     return challenge.id
+
+
+def _resampled(turn: ChallengeTurn) -> ChallengeTurn:
+    if not turn.audio:
+        return turn
+    return replace(turn, audio=Utterance.decoded(turn.audio).at(_RATE_HZ).wav())
 
 
 def _pool(space: Workspace) -> Pool:

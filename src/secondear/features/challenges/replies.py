@@ -48,9 +48,13 @@ class Replying:
                     for _, version, place in trials.of_agent(db, _name(arm))
                     if version == arm.fingerprint
                 }
-            due = [one for one in self.items.values() if one.text_hash not in done]
-            written = sum(len(arm.instructions) + sum(len(turn.text) for turn in one.turns) for one in due)
-            spoken = sum(len(turn.text) for one in due for turn in one.caller_turns) if arm.is_by_ear else 0
+            due = [item for item in self.items.values() if item.text_hash not in done]
+            written = 0
+            spoken = 0
+            for challenge in due:
+                written += len(arm.instructions) + sum(len(turn.text) for turn in challenge.turns)
+                if arm.is_by_ear:
+                    spoken += sum(len(turn.text) for turn in challenge.caller_turns)
             audio_tokens = round(spoken * _AUDIO_TOKENS_PER_CHARACTER)
             usage = Usage(
                 input_tokens=(written - spoken) // BYTES_PER_TOKEN + audio_tokens,
@@ -64,19 +68,20 @@ class Replying:
 
     async def _get_all(self) -> None:
         async with self.arms[0].pool as pool:
-            work = ((one, arm) for one in self._with_audio() for arm in self.arms)
+            work = ((challenge, arm) for challenge in self._with_audio() for arm in self.arms)
             await each_of(work, self._get, pool.spending.settings.concurrency)
 
     def _with_audio(self) -> Iterator[Challenge]:
         if not any(arm.needs_audio for arm in self.arms):
             yield from self.items.values()
             return
-        remaining, problems = dict(self.items), []
-        for one in self.source.read(with_audio=True):
-            if isinstance(one, Failure):
-                problems.append(one)
-            elif remaining.pop(one.id, None):
-                yield one
+        remaining = dict(self.items)
+        problems = []
+        for row in self.source.read(with_audio=True):
+            if isinstance(row, Failure):
+                problems.append(row)
+            elif remaining.pop(row.id, None):
+                yield row
             if not remaining:
                 return
         self.failed += problems
@@ -113,7 +118,7 @@ class Replying:
             "axis": challenge.axis,
             "input": arm.input,
         }
-        made = [
+        records = [
             Conversation(
                 key=key,
                 id=f"{challenge.id}-{number}-{key[:6]}",
@@ -128,7 +133,9 @@ class Replying:
         ]
         with self.space.database.writing() as db:
             conversations.remove(db, keys)  # if only some were forgotten, the rest hold another reply
-            conversations.save(db, [self.masker.conversation(one) if self.masker else one for one in made])
+            if self.masker:
+                records = [self.masker.conversation(record) for record in records]
+            conversations.save(db, records)
             trials.add(db, keys[0], _name(arm), arm.fingerprint, challenge.text_hash, is_finished=True)
 
 

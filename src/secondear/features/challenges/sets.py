@@ -27,14 +27,14 @@ def open_set(space: Workspace, source: str) -> ChallengeSet:
 
 
 def kept_sets(space: Workspace) -> dict[str, list[Challenge]]:
-    """Without their audio."""
+    """Returns the workspace's sets by name, without their audio."""
     files = sorted((space.folder / "challenges").glob("*.jsonl"))
     return {file.stem: challenges_in(file) for file in files if _NAME.fullmatch(file.stem)}
 
 
 def challenges_in(file: Path) -> list[Challenge]:
-    read = ChallengeSet(str(file)).read(with_audio=False) if file.exists() else ()
-    return [one for one in read if isinstance(one, Challenge)]
+    rows = ChallengeSet(str(file)).read(with_audio=False) if file.exists() else ()
+    return [row for row in rows if isinstance(row, Challenge)]
 
 
 def add_to(file: Path, challenge: Challenge) -> None:
@@ -50,9 +50,9 @@ def export_challenge(set: PathLike, out: PathLike, *, workspace: PathLike | None
     source = open_set(Workspace(workspace), os.fspath(set))
 
     def read() -> Iterator[Challenge]:
-        for one in source.read(with_audio=True):
-            if isinstance(one, Failure):
-                raise InputError(one.error)
-            yield one
+        for row in source.read(with_audio=True):
+            if isinstance(row, Failure):
+                raise InputError(row.error)
+            yield row
 
     return write_set(read, Path(out))

@@ -34,7 +34,9 @@ def counts(run: ArmResult) -> str:
 def points(difference: Estimate) -> str:
     if difference.value is None or difference.low is None or difference.high is None:
         return f"n/a ({difference.reason})"
-    value, low, high = (f"{100 * one:+z.1f}" for one in (difference.value, difference.low, difference.high))
+    value, low, high = (
+        f"{100 * share:+z.1f}" for share in (difference.value, difference.low, difference.high)
+    )
     return f"{value} ({low} to {high}, n={difference.n:,})"
 
 
@@ -55,8 +57,13 @@ def challenge_summary(result: ChallengeResult) -> Iterator[RenderableType]:
         yield ""
     if result.comparisons:
         changes = table("From", "To", "APR, in points", "ARS, in points")
-        for one in result.comparisons:
-            changes.add_row(*map(text, (one.first, one.second, points(one.apr), points(one.ars))))
+        for comparison in result.comparisons:
+            changes.add_row(
+                *map(
+                    text,
+                    (comparison.first, comparison.second, points(comparison.apr), points(comparison.ars)),
+                )
+            )
         yield changes
         yield ""
     yield from (text(wording.spent(name, usage)) for name, usage in result.spent.items())
