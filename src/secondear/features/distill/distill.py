@@ -37,7 +37,8 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
 
 _FOLDS = 5
-_LEAST_LABELS, _LEAST_A_SIDE = 50, 15
+_LEAST_LABELS = 50
+_LEAST_A_SIDE = 15
 _FEW_TO_TEST = 20
 
 
@@ -57,23 +58,29 @@ def distill(
     on_progress: OnProgress = quietly,
     **picking: Unpack[SelectionOptions],
 ) -> DistillResult:
-    """The judge is then `small:NAME`, and its cascade `cascade:NAME`. Without `test`, a fifth is held out."""
+    """Trains a small judge, to be used as `small:NAME` or, in a cascade, as `cascade:NAME`.
+
+    Without `test`, a fifth of the labels is held out for testing.
+    """
     check_names(picking, SelectionOptions.__annotations__)
     name = name or re.sub(r"[^\w-]+", "_", label)[:64]
     _check(name, features, epochs, max_loss, max_missed)
-    space, teachers = Workspace(picking.get("workspace")), as_list(teacher)
-    found = gather(space, as_paths(sources), label, teachers, picking)
-    target = target_of(space, found, threshold)
-    _require_enough(found.labels, target)
-    apart = gather(space, as_paths([test]), label, teachers, picking) if test else None
-    warnings = found.warnings + (apart.warnings if apart else [])
-    taught, held = _split(found, apart, target, seed, warnings)
-    if apart:
+    space = Workspace(picking.get("workspace"))
+    teachers = as_list(teacher)
+    gathered = gather(space, as_paths(sources), label, teachers, picking)
+    target = target_of(space, gathered, threshold)
+    _require_enough(gathered.labels, target)
+    test_set = gather(space, as_paths([test]), label, teachers, picking) if test else None
+    warnings = gathered.warnings + (test_set.warnings if test_set else [])
+    taught, held = _split(gathered, test_set, target, seed, warnings)
+    if test_set:
         _require_enough(taught, target)
-    values, texts = np.array([one.value for one in taught]), [one.conversation.transcript for one in taught]
+    values = np.array([example.value for example in taught])
+    texts = [example.conversation.transcript for example in taught]
     folds = folds_of(groups_of(taught), target.flagged(values), _FOLDS, seed)
     folder = space.judges_folder / name
-    base_model = str(Path(base_model).absolute()) if base_model and Path(base_model).is_dir() else base_model
+    if base_model and Path(base_model).is_dir():
+        base_model = str(Path(base_model).absolute())
     with TemporaryDirectory() as adapter:
         if features == "lora":
             model = tuned.Tuned(
@@ -84,11 +91,12 @@ def distill(
             base_model = base_model or embedding.MODEL
             kinds = _kinds(features, base_model, warnings)
             trained = train_linear(texts, values, folds, target, kinds, base_model, on_progress)
-        large = found.labelling.teacher(found.labels)
+        large = gathered.labelling.teacher(gathered.labels)
         distilled = _described(trained, taught, target, large, max_loss, max_missed)
-        saved.save(folder, _with_teacher(space, distilled, found, large), trained.predictor)
-    judge, started_s = saved.load(folder), time.process_time()
-    chance, scores = judge.predict([one.conversation.transcript for one in held])
+        saved.save(folder, _with_teacher(space, distilled, gathered, large), trained.predictor)
+    judge = saved.load(folder)
+    started_s = time.process_time()
+    chance, scores = judge.predict([example.conversation.transcript for example in held])
     cpu_s_each = (time.process_time() - started_s) / len(held)
     testing = HeldOutTest(
         labels=held,
@@ -99,7 +107,8 @@ def distill(
         teacher=large,
         seed=seed,
     )
-    options, tested = testing.options(cpu_s_each, max_loss, max_missed), testing.of_small_judge()
+    options = testing.options(cpu_s_each, max_loss, max_missed)
+    tested = testing.of_small_judge()
     if tested.recall.n < _FEW_TO_TEST:
         warnings.append(f"Only {tested.recall.n} held-out labels are flagged, so the intervals are wide.")
     return DistillResult(
@@ -109,7 +118,7 @@ def distill(
         flags=str(target),
         features=trained.features,
         cross_validation=trained.tried,
-        labels=dict(Counter(one.origin for one in (*taught, *held))),
+        labels=dict(Counter(example.origin for example in (*taught, *held))),
         trained_on=len(taught),
         flag_above=distilled.flag_above,
         test=tested,
@@ -123,7 +132,7 @@ def distill(
         options=options,
         cheapest=cheapest_of(options),
         warnings=warnings,
-        failed=found.failed + (apart.failed if apart else []),
+        failed=gathered.failed + (test_set.failed if test_set else []),
     )
 
 
@@ -139,9 +148,8 @@ def _check(name: str, features: str, epochs: int, max_loss: float, max_missed: f
 
 
 def _require_enough(labels: Sequence[Label], target: Target) -> None:
-    flagged, rest = (
-        len({one.group for one in labels if target.flagged(one.value) == side}) for side in (True, False)
-    )
+    flagged = len({label.group for label in labels if target.flagged(label.value)})
+    rest = len({label.group for label in labels if not target.flagged(label.value)})
     if len(labels) < _LEAST_LABELS or min(flagged, rest) < _LEAST_A_SIDE:
         raise InputError(
             f"Too few labels to train on: {len(labels):,}, from {flagged:,} different users or conversations "
@@ -152,16 +160,18 @@ def _require_enough(labels: Sequence[Label], target: Target) -> None:
 
 
 def _split(
-    found: Gathered, apart: Gathered | None, target: Target, seed: int, warnings: list[str]
+    gathered: Gathered, test_set: Gathered | None, target: Target, seed: int, warnings: list[str]
 ) -> tuple[list[Label], list[Label]]:
-    held = apart.labels if apart else []
-    if not apart:
-        flagged = target.flagged(np.array([one.value for one in found.labels]))
-        folds = folds_of(groups_of(found.labels), flagged, _FOLDS, seed + 1)
-        held = [one for one, fold in zip(found.labels, folds, strict=True) if fold == _FOLDS - 1]
-    groups = {one.group for one in held}
-    taught = [one for one in found.labels if one.group not in groups]
-    if apart and (shared := len(found.labels) - len(taught)):
+    """Returns the labels to train on and the labels to test on. They share no group."""
+    if test_set:
+        held = test_set.labels
+    else:
+        flagged = target.flagged(np.array([label.value for label in gathered.labels]))
+        folds = folds_of(groups_of(gathered.labels), flagged, _FOLDS, seed + 1)
+        held = [label for label, fold in zip(gathered.labels, folds, strict=True) if fold == _FOLDS - 1]
+    groups = {label.group for label in held}
+    taught = [label for label in gathered.labels if label.group not in groups]
+    if test_set and (shared := len(gathered.labels) - len(taught)):
         warnings.append(
             f"{shared:,} labels share a user or a transcript with --test, and were not trained on."
         )
@@ -189,13 +199,13 @@ def _fine_tuned(
     seed: int,
     on_progress: OnProgress,
 ) -> Trained:
-    """One fold calibrates it, as tuning five times would take too long."""
-    values, held_out = np.array([one.value for one in labels]), folds == 0
-    texts = [
-        [one.conversation.transcript for one in compress(labels, side)] for side in (~held_out, held_out)
-    ]
-    model.train(texts[0], values[~held_out], epochs, seed, on_progress)
-    raw = model.raw(texts[1])
+    """Fine-tunes once and holds out one fold for calibration, since tuning five times would take too long."""
+    values = np.array([label.value for label in labels])
+    held_out = folds == 0
+    training_texts = [label.conversation.transcript for label in compress(labels, ~held_out)]
+    held_out_texts = [label.conversation.transcript for label in compress(labels, held_out)]
+    model.train(training_texts, values[~held_out], epochs, seed, on_progress)
+    raw = model.raw(held_out_texts)
     return Trained(
         predictor=model,
         features="lora",
@@ -215,10 +225,11 @@ def _described(
     max_missed: float,
 ) -> Distilled:
     labels = list(compress(taught, trained.held_out))
-    values = np.array([one.value for one in labels])
+    values = np.array([label.value for label in labels])
     log_odds, rating = calibrated(trained.raw, values, target)
     chance = expit(log_odds(trained.raw))
-    count, ranked = int(target.flagged(values).sum()), np.sort(chance)[::-1]
+    count = int(target.flagged(values).sum())
+    ranked = np.sort(chance)[::-1]
     return Distilled(
         target=target,
         features=trained.features,
@@ -227,13 +238,17 @@ def _described(
         rating=rating,
         flag_above=float(ranked[count - 1 : count + 1].mean()),
         thresholds=thresholds_for(cases_of(labels, chance, target, teacher), max_loss, max_missed),
-        labels=dict(Counter(one.origin for one in taught)),
+        labels=dict(Counter(label.origin for label in taught)),
     )
 
 
-def _with_teacher(space: Workspace, distilled: Distilled, found: Gathered, teacher: str | None) -> Distilled:
+def _with_teacher(
+    space: Workspace, distilled: Distilled, gathered: Gathered, teacher: str | None
+) -> Distilled:
     if not (teacher and distilled.target.question):
         return distilled
-    own = found.labelling.sources[teacher].fingerprint
+    fingerprint = gathered.labelling.sources[teacher].fingerprint
     with space.database.reading() as db:
-        return replace(distilled, teacher=recipes.by_fingerprint(db).get(own), teacher_fingerprint=own)
+        return replace(
+            distilled, teacher=recipes.by_fingerprint(db).get(fingerprint), teacher_fingerprint=fingerprint
+        )

@@ -25,36 +25,38 @@ class Gathered:
 
     @property
     def warnings(self) -> list[str]:
-        found = []
+        messages = []
         if disputed := self.labelling.disputed:
-            found.append(f"{disputed:,} are disputed, and were left out until a person settles them.")
+            messages.append(f"{disputed:,} are disputed, and were left out until a person settles them.")
         if wordless := self.labelling.wordless:
-            found.append(f"{wordless:,} have a label but no transcript, and were left out.")
-        return found
+            messages.append(f"{wordless:,} have a label but no transcript, and were left out.")
+        return messages
 
 
 def gather(
     space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: SelectionOptions
 ) -> Gathered:
     selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
-    with _holding(space, paths, picking) as (own, failed):
-        own.require_conversations()
+    with _holding(space, paths, picking) as (labelled_space, failed):
+        labelled_space.require_conversations()
         for spelling in dict.fromkeys((_PERCEIVED.get(field_name(name, ()), name), name)):
             labelling = Labelling(name=spelling, teachers=teachers)
-            if labels := labelling.labels(selected(own.all_scored(unbiased=True), selection)):
+            if labels := labelling.labels(selected(labelled_space.all_scored(unbiased=True), selection)):
                 return Gathered(labelling, labels, failed)
     raise labelling.why_none()
 
 
-def target_of(space: Workspace, found: Gathered, threshold: float | None) -> Target:
-    """With the question's wording, where a judge or a round had it."""
-    target = found.labelling.target(found.labels, threshold)
+def target_of(space: Workspace, gathered: Gathered, threshold: float | None) -> Target:
+    """Returns the training target, with the question's wording if a judge or a round recorded it."""
+    target = gathered.labelling.target(gathered.labels, threshold)
     if not target.metric.definition:
         return target
     with space.database.reading() as db:
-        asked = [one.rubric for one in recipes.by_fingerprint(db).values()]
-        asked += [one.rubric for one in rounds.every(db).values()]
-    texts = {d.metric.definition: d.text for rubric in asked for d in rubric.dimensions}
+        asked = [recipe.rubric for recipe in recipes.by_fingerprint(db).values()]
+        asked += [rating_round.rubric for rating_round in rounds.every(db).values()]
+    texts = {
+        dimension.metric.definition: dimension.text for rubric in asked for dimension in rubric.dimensions
+    }
     return replace(target, question=texts.get(target.metric.definition))
 
 
@@ -62,7 +64,7 @@ def target_of(space: Workspace, found: Gathered, threshold: float | None) -> Tar
 def _holding(
     space: Workspace, paths: Sequence[str], picking: SelectionOptions
 ) -> Iterator[tuple[Workspace, list[Failure]]]:
-    """A workspace that holds the conversations, and those that could not be read."""
+    """Yields a workspace that holds the conversations, and the failures from reading them."""
     if not paths:
         yield space, []
         return

@@ -57,7 +57,9 @@ def label_by_panel(
     """Model judges score a random sample. Disputes, and the share `check` of the rest, go to a round."""
     from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 
-    space, judges, source = Workspace(workspace), as_list(judge), os.fspath(rubric)
+    space = Workspace(workspace)
+    judges = as_list(judge)
+    source = os.fspath(rubric)
     if not judges or size < 1 or not 0 <= check <= 1:
         raise InputError(
             "Give one --judge MODEL or more, a --size of 1 or more, and --check as a share such as 0.1"
@@ -66,28 +68,35 @@ def label_by_panel(
     spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
     panel = JudgePanel.of(space, judges, [source], "timeline", spending)
     chosen = selected(space.all_scored(), space.selection(where, since, until))
-    every = in_drawn_order((one.conversation for one in chosen if not panel.judges[0].obstacle(one)), seed)
+    judgeable = (scored.conversation for scored in chosen if not panel.judges[0].obstacle(scored))
+    every = in_drawn_order(judgeable, seed)
     if not (keys := every[:size]):
         raise InputError(f'No conversation has what the rubric "{panel.judges[0].rubric.name}" needs to see.')
     judging = panel.judge_keys(keys, (), on_progress)
-    fingerprints = [one.source.fingerprint for one in panel.judges]
+    fingerprints = [member.source.fingerprint for member in panel.judges]
     with space.database.writing() as db:
-        for one in fingerprints:
-            samples.save(db, samples.of_judge(one), dict.fromkeys(keys, len(keys) / len(every)))
-            samples.remove(db, samples.picked_for(one), keys)
-    agreed, disputed = list[str](), list[str]()
+        for fingerprint in fingerprints:
+            samples.save(db, samples.of_judge(fingerprint), dict.fromkeys(keys, len(keys) / len(every)))
+            samples.remove(db, samples.picked_for(fingerprint), keys)
+    agreed: list[str] = []
+    disputed: list[str] = []
     for scored in space.scored(keys, fingerprints):
-        if len(scored.by_judge) == len(fingerprints) and not any(one.failed for one in scored.assessments):
-            differ = any(
-                _differ([own[metric.name] for own in scored.by_judge.values()], metric)
-                for metric in panel.judges[0].source.metrics
-            )
-            (disputed if differ else agreed).append(scored.conversation.key)
+        has_failure = any(assessment.failed for assessment in scored.assessments)
+        if len(scored.by_judge) != len(fingerprints) or has_failure:
+            continue
+        differ = any(
+            _differ([scores[metric.name] for scores in scored.by_judge.values()], metric)
+            for metric in panel.judges[0].source.metrics
+        )
+        if differ:
+            disputed.append(scored.conversation.key)
+        else:
+            agreed.append(scored.conversation.key)
     warnings = ["One judge has nobody to disagree with; add another --judge."] if len(judges) == 1 else []
-    made = None
+    new_round = None
     if for_people := disputed + agreed[: round(check * len(agreed))]:
         try:
-            made = create_round(
+            new_round = create_round(
                 conversation=for_people,
                 rater=rater,
                 rubric=source,
@@ -98,13 +107,13 @@ def label_by_panel(
         except NothingToDraw:
             warnings.append("Earlier rounds hold these disputes already.")
     return PanelResult(
-        judges=[one.source.name for one in panel.judges],
+        judges=[member.source.name for member in panel.judges],
         sampled=len(keys),
         agreed=len(agreed),
         disputed=len(disputed),
         cost_usd=judging.usage.cost_usd,
-        round=made,
-        warnings=warnings + (made.warnings if made else []),
+        round=new_round,
+        warnings=warnings + (new_round.warnings if new_round else []),
         failed=judging.failed,
     )
 
@@ -119,18 +128,18 @@ def export_labels(
     """Writes training data in OpenAI's chat form, with each label's origin."""
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
-    found = gather(space, as_paths(sources), label, as_list(teacher), picking)
-    target = target_of(space, found, None)
+    gathered = gather(space, as_paths(sources), label, as_list(teacher), picking)
+    target = target_of(space, gathered, None)
     rows = (
         {
-            "id": one.conversation.id,
+            "id": example.conversation.id,
             "messages": [
-                *question_for(target, one.conversation.transcript),
-                {"role": "assistant", "content": answer_of(target, one.value)},
+                *question_for(target, example.conversation.transcript),
+                {"role": "assistant", "content": answer_of(target, example.value)},
             ],
-            "metadata": {"value": one.value, "label_origin": one.origin, "labelled_by": one.by},
+            "metadata": {"value": example.value, "label_origin": example.origin, "labelled_by": example.by},
         }
-        for one in found.labels
+        for example in gathered.labels
     )
     return ExportResult(path=Path(out), rows=write_rows(rows, Path(out), "jsonl"))
 

@@ -13,12 +13,18 @@ from secondear.render import numbers
 from secondear.render.terminal import estimate_text, interval_text, table, text
 
 _ORIGINS = {"person": "by people", "model": "by models", "data": "from the data"}
-_NAMES = {"majority": "Majority answer", "patterns": "Patterns", "small": "Small judge", "cascade": "Cascade"}
+_NAMES = {
+    "majority": "Majority answer",
+    "patterns": "Patterns",
+    "small": "Small judge",
+    "cascade": "Cascade",
+    "labelling all": "Labelling all",
+}
 _FREE_USD = 1e-6  # where the chart's log scale ends
 
 
 def name(option: str) -> str:
-    return _NAMES.get(option) or ("Labelling all" if option == "labelling all" else option)
+    return _NAMES.get(option, option)
 
 
 def headline(result: DistillResult) -> str:
@@ -44,7 +50,7 @@ def promise(result: DistillResult) -> str:
 
 
 def qualities(result: DistillResult) -> dict[str, Quality]:
-    return {name(key): one for key, one in {"small": result.test, **result.baselines}.items()}
+    return {name(key): quality for key, quality in {"small": result.test, **result.baselines}.items()}
 
 
 def cost(option: Option) -> str:
@@ -53,23 +59,31 @@ def cost(option: Option) -> str:
 
 
 def points(result: DistillResult) -> list[tuple[Option, float]]:
-    """Each option's place from 0 to 1: by the log of its cost, or with none, by the share escalated."""
-    if any(one.usd_per_1000 is None for one in result.options):
-        return [
-            (one, (one.escalated.value or 0) if one.escalated else float(one.usd_per_1000 is None))
-            for one in result.options
-        ]
-    logs = [log10(max(1, (one.usd_per_1000 or 0) / _FREE_USD)) for one in result.options]
-    return [(one, own / (max(logs) or 1)) for one, own in zip(result.options, logs, strict=True)]
+    """Places each option from 0 to 1 by its log cost, or by the share escalated if a cost is unknown."""
+    if any(option.usd_per_1000 is None for option in result.options):
+        return [(option, _share_escalated(option)) for option in result.options]
+    logs = [log10(max(1, (option.usd_per_1000 or 0) / _FREE_USD)) for option in result.options]
+    widest = max(logs) or 1
+    return [(option, log_cost / widest) for option, log_cost in zip(result.options, logs, strict=True)]
+
+
+def _share_escalated(option: Option) -> float:
+    if option.escalated:
+        return option.escalated.value or 0
+    return 1.0 if option.usd_per_1000 is None else 0.0  # only the large judge has no known cost
 
 
 def distill_summary(result: DistillResult) -> Iterator[RenderableType]:
     yield text(headline(result), "bold")
     yield text(scope(result))
     rows = table("", "AUC", "Precision", "Recall", "Accuracy", "Brier")
-    for title, one in qualities(result).items():
-        shares = (interval_text(own, "share") for own in (one.precision, one.recall, one.accuracy))
-        rows.add_row(title, interval_text(one.auc, "number"), *shares, interval_text(one.brier, "number"))
+    for title, quality in qualities(result).items():
+        shares = (
+            interval_text(share, "share") for share in (quality.precision, quality.recall, quality.accuracy)
+        )
+        rows.add_row(
+            title, interval_text(quality.auc, "number"), *shares, interval_text(quality.brier, "number")
+        )
     yield from ("", rows, "")
     test = result.test
     yield text("Mean chance less the true share: ") + estimate_text(test.calibration_gap, "change")
@@ -89,7 +103,8 @@ def distill_summary(result: DistillResult) -> Iterator[RenderableType]:
             text("yes", "green") if option.good_enough else "no",
         )
     yield from ("", rows, text(promise(result), "dim"))
-    cascade = f' or "--judge cascade:{result.path.name}"' * any(one.escalated for one in result.options)
+    has_cascade = any(option.escalated for option in result.options)
+    cascade = f' or "--judge cascade:{result.path.name}"' if has_cascade else ""
     yield text(f'Next: "secondear run --judge {result.judge}"{cascade}, then "secondear validate".', "dim")
 
 
@@ -99,5 +114,6 @@ def panel_summary(result: PanelResult) -> Iterator[RenderableType]:
         f"on {result.agreed:,} and dispute {result.disputed:,}. Cost: {dollars(result.cost_usd)}.",
         "bold",
     )
-    yield from new_round_summary(result.round) if result.round else ()
+    if result.round:
+        yield from new_round_summary(result.round)
     yield text('Next, once any disputes are rated: "secondear distill --label METRIC".', "dim")

@@ -40,13 +40,13 @@ class Quality:
     brier: Estimate
     calibration_gap: Estimate  # the mean chance, less the share that was flagged
     calibration: list[Bin]
-    spearman: Estimate | None = None  # these two for a rated metric
+    spearman: Estimate | None = None  # this and the next are set only for a rated metric
     mean_absolute_error: Estimate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Option:
-    """Its figures are against the large judge, or where there is none, the labels."""
+    """A way of judging. Its figures are measured against the large judge, or the labels if there is none."""
 
     name: str
     agreement: Estimate
@@ -88,7 +88,10 @@ def groups_of(labels: Sequence[Label]) -> Indexes:
 
 
 def cases_of(labels: Sequence[Label], chance: Floats, target: Target, teacher: str | None) -> Cases:
-    """A cascade is to agree with its large judge, even where people have overruled that."""
+    """Returns the cases for a cascade.
+
+    The teacher's score is the reference, even where people overruled it.
+    """
     values = np.array([label.by_model.get(teacher or "", label.value) for label in labels])
     return Cases(
         chance=chance,
@@ -127,15 +130,16 @@ class HeldOutTest:
         }
 
     def of_small_judge(self) -> Quality:
-        found = self._quality(self.chance, self._said["small"])
+        quality = self._quality(self.chance, self._said["small"])
         if self.distilled.target.is_binary:
-            return found
-        values, items = np.array([label.value for label in self.labels]), np.arange(len(self.labels))
+            return quality
+        values = np.array([label.value for label in self.labels])
+        items = np.arange(len(self.labels))
         spearman = self._estimate(Spearman(items, self.scores, values, len(items)), (-1, 1))
         metric = self.distilled.target.metric
         widest = float(np.ptp([metric.low or 0, metric.high or 0, *values]))
         error = self._estimate(Means(items, np.abs(self.scores - values), len(items)), (0, widest))
-        return replace(found, spearman=spearman, mean_absolute_error=error)
+        return replace(quality, spearman=spearman, mean_absolute_error=error)
 
     def baselines(self) -> dict[str, Quality]:
         return {
@@ -145,7 +149,10 @@ class HeldOutTest:
 
     def agreement(self, with_people: bool) -> Estimate:
         among = np.array(
-            [one.origin == "person" if with_people else self.teacher in one.by_model for one in self.labels]
+            [
+                label.origin == "person" if with_people else self.teacher in label.by_model
+                for label in self.labels
+            ]
         )
         if not among.any():
             return Estimate(
@@ -156,7 +163,8 @@ class HeldOutTest:
 
     def options(self, cpu_s_each: float, max_loss: float, max_missed: float) -> list[Option]:
         cases = self._teachers_cases
-        small_usd, large_usd = 1000 * cpu_s_each / 3600 * USD_PER_CPU_HOUR, self._teachers_usd_per_1000()
+        small_usd = 1000 * cpu_s_each / 3600 * USD_PER_CPU_HOUR
+        large_usd = self._teachers_usd_per_1000()
 
         def option(
             name: str, said: Mask, usd: float | None, is_good: bool, asked: Mask | None = None
@@ -170,31 +178,36 @@ class HeldOutTest:
                 good_enough=is_good,
             )
 
-        found = [
-            option(name, said, small_usd * (name == "small"), cases.keeps(said, max_loss, max_missed))
+        options = [
+            option(name, said, small_usd if name == "small" else 0.0, cases.keeps(said, max_loss, max_missed))
             for name, said in self._said.items()
         ]
         said, asked = cases.answers(self.distilled.thresholds)
-        # Its promise was proved on the training labels, and stands unless these refute it.
-        lost, missed = cases.share(said != cases.flagged).low, cases.share(~said, cases.flagged).low
+        # The cascade's limits were shown to hold on the training labels. They stand unless these refute them.
+        lost = cases.share(said != cases.flagged).low
+        missed = cases.share(~said, cases.flagged).low
         holds = (lost or 0) <= max_loss and (missed or 0) <= max_missed
         usd = None if large_usd is None else small_usd + float(asked.mean()) * large_usd
         if not asked.all():
-            found.append(option("cascade", said, usd, holds, asked))
+            options.append(option("cascade", said, usd, holds, asked))
         itself = Estimate(value=1, n=len(said), reason="it is the reference")
         name = self.teacher or "labelling all"
         return [
-            *found,
+            *options,
             Option(name=name, agreement=itself, recall=itself, usd_per_1000=large_usd, good_enough=True),
         ]
 
     def _teachers_usd_per_1000(self) -> float | None:
-        costs = [cost for one in self.labels if (cost := one.cost_usd.get(self.teacher or "")) is not None]
+        costs = [
+            cost for label in self.labels if (cost := label.cost_usd.get(self.teacher or "")) is not None
+        ]
         return 1000 * fmean(costs) if costs else None
 
     def _quality(self, chance: Floats, said: Mask) -> Quality:
-        cases, items = self._cases, np.arange(len(chance))
-        error, place = chance - cases.flagged, np.digitize(chance, _BIN_EDGES[1:-1])
+        cases = self._cases
+        items = np.arange(len(chance))
+        error = chance - cases.flagged
+        place = np.digitize(chance, _BIN_EDGES[1:-1])
         return Quality(
             auc=self._estimate(Auc(chance, cases.flagged), (0, 1)),
             precision=cases.share(cases.flagged, said) if said.any() else Estimate(reason="it flags nothing"),
@@ -217,6 +230,11 @@ class HeldOutTest:
 
 
 def cheapest_of(options: Sequence[Option]) -> str:
-    """Among those of unknown cost the first wins, as they come cheapest first."""
-    good = [one for one in options if one.good_enough]
-    return min(good, key=lambda one: float("inf") if one.usd_per_1000 is None else one.usd_per_1000).name
+    """Names the cheapest option that is good enough.
+
+    Among unknown costs the first wins, since the options are listed cheapest first.
+    """
+    good = [option for option in options if option.good_enough]
+    return min(
+        good, key=lambda option: float("inf") if option.usd_per_1000 is None else option.usd_per_1000
+    ).name

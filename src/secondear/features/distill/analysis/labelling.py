@@ -22,7 +22,7 @@ _FEW = 0.1  # a default threshold that leaves a smaller share on one side gives 
 
 
 def is_disputed(values: Iterable[float], metric: Metric) -> bool:
-    """More than a point apart, as in a rating round. On pass/fail, at all."""
+    """Whether the values are more than a point apart, as in a rating round. On pass/fail, any gap counts."""
     given = list(values)
     return max(given) - min(given) > point_between(metric.low or 0, metric.high or 1)
 
@@ -31,7 +31,7 @@ def is_disputed(values: Iterable[float], metric: Metric) -> bool:
 class Labelling:
     name: str
     teachers: Sequence[str] = ()  # with none, every large judge
-    disputed: int = 0  # that no person has settled
+    disputed: int = 0  # disputes that no person has settled
     wordless: int = 0
     metric: Metric | None = None  # where a source defines it
     sources: dict[str, Source] = field(default_factory=dict)  # of the large judges
@@ -53,7 +53,8 @@ class Labelling:
         )
 
     def target(self, labels: Sequence[Label], threshold: float | None) -> Target:
-        values, known = np.array([one.value for one in labels]), self.metric or Metric(name=self.name)
+        values = np.array([label.value for label in labels])
+        known = self.metric or Metric(name=self.name)
         low = min(float(values.min()), known.low if known.low is not None else np.inf)
         high = max(float(values.max()), known.high if known.high is not None else -np.inf)
         better = known.better or better_by_name(self.name) or "higher"
@@ -74,22 +75,26 @@ class Labelling:
         return target
 
     def teacher(self, labels: Sequence[Label]) -> str | None:
-        """Of the judges that scored most, the closest to the labels."""
-        counts, distance = Counter(name for one in labels for name in one.by_model), Counter[str]()
-        for one in labels:
-            distance.update({name: abs(value - one.value) for name, value in one.by_model.items()})
+        """Names the judge that is closest to the labels, among those that scored the most conversations."""
+        counts = Counter(name for label in labels for name in label.by_model)
+        distance = Counter[str]()
+        for label in labels:
+            distance.update({name: abs(value - label.value) for name, value in label.by_model.items()})
         busy = [name for name, count in counts.items() if 2 * count > max(counts.values())]
         return min(busy, key=lambda name: distance[name] / counts[name], default=None)
 
     def _label(self, scored: ScoredConversation) -> Label | None:
-        said: dict[str, dict[str, float]] = {kind: {} for kind in ("reviewer", "person", "judge", "data")}
+        said: dict[str, dict[str, float]] = {"reviewer": {}, "person": {}, "judge": {}, "data": {}}
         costs: dict[str, float | None] = {}
-        for one in (one for one in scored.assessments if not one.repeat):
-            self._seen.update(score.metric for score in one.scores)
-            value = next((score.value for score in one.scores if score.metric == self.name), None)
-            if value is not None and self._accepts(one.source):
-                said.get(one.source.kind, said["data"])[one.source.name] = value
-                costs[one.source.name] = one.details.get("cost_usd")
+        for assessment in scored.assessments:
+            if assessment.repeat:
+                continue
+            self._seen.update(score.metric for score in assessment.scores)
+            value = next((score.value for score in assessment.scores if score.metric == self.name), None)
+            if value is not None and self._accepts(assessment.source):
+                kind = assessment.source.kind if assessment.source.kind in said else "data"
+                said[kind][assessment.source.name] = value
+                costs[assessment.source.name] = assessment.details.get("cost_usd")
         fields = scored.conversation.fields()
         self._seen.update(name for name, value in fields.items() if not isinstance(value, str))
         stated = fields.get(field_name(self.name, fields), "")
@@ -132,17 +137,17 @@ class Labelling:
         return fmean(models.values()), "model", models
 
     def _accepts(self, source: Source) -> bool:
-        """Whether its scores may be labels. If so, it is noted, along with how it defines the metric."""
+        """Whether this source's scores may be labels. If so, records it and its definition of the metric."""
         if source.kind == "judge":
             named = {source.name, source.name.rpartition("/")[0]} & {*self.teachers}
             is_large = not (source.name.startswith(_NO_TEACHERS) or source.name.endswith(CALIBRATED))
             if not (named if self.teachers else is_large):
                 return False
             self.sources[source.name] = source
-        own = next((metric for metric in source.metrics if metric.name == self.name), None)
-        if own and not (self.metric and self.metric.definition):
-            self.metric = own
-        if own and self.metric and own.definition not in (None, self.metric.definition):
+        source_metric = next((metric for metric in source.metrics if metric.name == self.name), None)
+        if source_metric and not (self.metric and self.metric.definition):
+            self.metric = source_metric
+        if source_metric and self.metric and source_metric.definition not in (None, self.metric.definition):
             raise InputError(
                 f'"{self.name}" was asked in two wordings, which cannot be pooled; score them again, or pick '
                 "with --where, --since or --teacher"
