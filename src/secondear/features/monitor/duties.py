@@ -24,27 +24,30 @@ from secondear.store import alerts, assessments, jobs, rounds, spans, traffic
 from secondear.store.database import PAGE_ROWS
 from secondear.workspace import Workspace
 
-_DAY, _DAY_S, _HOUR_S = timedelta(days=1), 86_400, 3600
+_DAY = timedelta(days=1)
+_DAY_S = 86_400
+_HOUR_S = 3600
 _SPANS_KEPT = 2 * _DAY
-_LEAST_SEARCHED, _MOST_SEARCHED = 1000, 100_000
+_LEAST_SEARCHED = 1000
+_MOST_SEARCHED = 100_000
 _POOL = 5000
-JUDGES_EVERY_S, _EVENTS_EVERY_S = 600, 30
-_JUDGE, _DOUBTED = "judge ", ("stale", "not_trusted", "recalibrate")
+JUDGES_EVERY_S = 600
+_EVENTS_EVERY_S = 30
+_JUDGE = "judge "  # the prefix of the signals' names
+_DOUBTED = ("stale", "not_trusted", "recalibrate")
 
 log = logging.getLogger(__name__)
 
 
 def search_cohorts(lease: Lease) -> None:
-    """Each against the rest of the same week, so that what moves everyone finds nothing."""
+    """Compares each cohort with the rest of the same week, so a change that affects all is ignored."""
     from secondear.features.cohorts.cohorts import search
     from secondear.pipeline.observations import of_conversations
 
     space = lease.space
     with space.database.reading() as db:
-        keys, watched = (
-            traffic.newest(db, datetime.now(UTC) - 7 * _DAY, _MOST_SEARCHED),
-            alerts.stream_names(db),
-        )
+        keys = traffic.newest(db, datetime.now(UTC) - 7 * _DAY, _MOST_SEARCHED)
+        watched = alerts.stream_names(db)
     if len(keys) < _LEAST_SEARCHED:
         return lease.again_in(_HOUR_S)
     data = of_conversations(space.scored(keys, unbiased=True))
@@ -58,14 +61,15 @@ def search_cohorts(lease: Lease) -> None:
 
 
 def feed_raters(large: LargeJudge | None, lease: Lease) -> None:
-    """A small round each day, which the large judge scores too."""
-    space, monitor = lease.space, lease.space.settings.monitor
+    """Creates a small rating round each day, and queues its items for the large judge too."""
+    space = lease.space
+    monitor = space.settings.monitor
     with space.database.reading() as db:
         keys = traffic.newest(db, datetime.now(UTC) - _DAY, 1 << 30) if monitor.raters else []
     if len(keys) < monitor.ratings_a_day:
         return lease.again_in(_HOUR_S)
     with suppress(NothingToDraw):
-        made = create_round(
+        new_round = create_round(
             conversation=random.Random(keys[0]).sample(keys, min(_POOL, len(keys))),
             sample="random",
             size=monitor.ratings_a_day,
@@ -75,16 +79,18 @@ def feed_raters(large: LargeJudge | None, lease: Lease) -> None:
             workspace=space,
         )
         with space.database.writing() as db:
-            items = rounds.items(db, made.number or 0) if large else []
+            items = rounds.items(db, new_round.number or 0) if large else []
             jobs.add(db, [QueuedJob(kind="judge", subject=item.conversation) for item in items], again=False)
     return lease.again_in(_DAY_S)
 
 
 def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping[str, Any]) -> dict[str, Any]:
     """Brings the verdicts up to date, and says when a judge that was not in doubt comes to be."""
-    memory, now_s = dict(remembered), time.time()
+    memory = dict(remembered)
+    now_s = time.time()
     with space.database.reading() as db:
-        rated, usd_left = len(assessments.rated_keys(db)), large.usd_left(db) if large else None
+        rated = len(assessments.rated_keys(db))
+        usd_left = large.usd_left(db) if large else None
         latest = traffic.newest(db, datetime.now(UTC) - _DAY, _POOL)
     if (
         space.settings.monitor.raters
@@ -96,14 +102,12 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
         with suppress(InputError):  # no judge may have scored them yet
             validate(workspace=space)
         memory |= {"rated": rated, "validated_s": now_s}
-    verdicts, due_s = (
-        space.verdicts(),
-        memory.setdefault("rechecked_s", now_s) + space.settings.monitor.recheck_days * _DAY_S,
-    )
+    verdicts = space.verdicts()
+    due_s = memory.setdefault("rechecked_s", now_s) + space.settings.monitor.recheck_days * _DAY_S
     if (
         large
         and now_s > due_s
-        and any(v.fingerprint == large.judge.source.fingerprint for v in verdicts.newest_first)
+        and any(verdict.fingerprint == large.judge.source.fingerprint for verdict in verdicts.newest_first)
     ):
         from secondear.features.validation.recheck import recheck
 
@@ -111,22 +115,27 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
             recheck(judge=large.judge.source.name, max_cost=usd_left, workspace=space)
         except InputError as error:  # it must not hold up the judging
             log.warning("The judge could not be checked again: %s", error)
-        verdicts, memory["rechecked_s"] = space.verdicts(), now_s
-    standings = {
-        f"{one.source.name} on {score.metric}": verdicts.of(one, score.metric, scored.conversation)
-        for scored in space.scored(latest[::-1] if verdicts.newest_first else [])
-        for one in scored.judgements
-        for score in one.scores
-        if not one.failed
+        verdicts = space.verdicts()
+        memory["rechecked_s"] = now_s
+    standings = {}
+    for scored in space.scored(latest[::-1] if verdicts.newest_first else []):
+        for judgement in scored.judgements:
+            if judgement.failed:
+                continue
+            for score in judgement.scores:
+                name = f"{judgement.source.name} on {score.metric}"
+                standings[name] = verdicts.of(judgement, score.metric, scored.conversation)
+    sound = {
+        *memory.get("sound", ()),
+        *(name for name, standing in standings.items() if standing.name == "trusted"),
     }
-    sound = {*memory.get("sound", ()), *(name for name, one in standings.items() if one.name == "trusted")}
     signals = [
         AlertSignal(
-            name=f"{_JUDGE}{name}: {one.name}",
-            sentence=f"The judge {name} is now {one.name.replace('_', ' ')}. {one.reason}",
+            name=f"{_JUDGE}{name}: {standing.name}",
+            sentence=f"The judge {name} is now {standing.name.replace('_', ' ')}. {standing.reason}",
         )
-        for name, one in standings.items()
-        if one.name == "stale" or (one.name in _DOUBTED and name in sound)
+        for name, standing in standings.items()
+        if standing.name == "stale" or (standing.name in _DOUBTED and name in sound)
     ]
     if standings:
         with incidents_of(space) as (_, incidents):
@@ -135,26 +144,31 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
 
 
 def keep_house(lease: Lease) -> None:
-    """Lets old spans go, and joins events to the conversations whose windows have closed."""
-    space, started_s = lease.space, time.monotonic()
+    """Deletes old spans, and joins events to the conversations whose windows have closed."""
+    space = lease.space
+    started_s = time.monotonic()
     with space.database.writing() as db:
         spans.remove_older(db, datetime.now(UTC) - _SPANS_KEPT)
     if measures := event_measures(space):
         changed = Pipeline.of(space, ScoringOptions(hears_audio=False)).join_events()
         saved = Cohorts.of(space)
         # With no window, an event can always still come, so its metric is never final.
-        final = {name for name, one in measures.metrics.items() if one.window}
+        final = {name for name, metric in measures.metrics.items() if metric.window}
         for start in range(0, len(changed), PAGE_ROWS):
             page = list(space.scored(changed[start : start + PAGE_ROWS]))
             with space.database.writing() as db:
-                known, made = traffic.counted(db, [one.conversation.key for one in page]), []
-                for scored in (one for one in page if one.conversation.key in known):
+                known = traffic.counted(db, [scored.conversation.key for scored in page])
+                readings = []
+                for scored in page:
+                    if scored.conversation.key not in known:
+                        continue
                     metrics = known[scored.conversation.key][0]
-                    found = watched_values(scored, space.settings.monitor.metrics)
-                    values = {name: found[name] for name in (final | {"reward"}) & found.keys() - {*metrics}}
-                    metrics += values
-                    made += [saved.reading(scored, values)] * bool(values)
-                traffic.count(db, known, made)
-    lease.again_in(
-        max(_EVENTS_EVERY_S, 20 * (time.monotonic() - started_s))
-    )  # the join reads every conversation
+                    watched = watched_values(scored, space.settings.monitor.metrics)
+                    uncounted = (final | {"reward"}) & (watched.keys() - set(metrics))
+                    values = {name: watched[name] for name in uncounted}
+                    metrics.extend(values)  # this updates `known`, which is saved below
+                    if values:
+                        readings.append(saved.reading(scored, values))
+                traffic.count(db, known, readings)
+    # The join reads every conversation, so the pause grows with the time that it took.
+    lease.again_in(max(_EVENTS_EVERY_S, 20 * (time.monotonic() - started_s)))

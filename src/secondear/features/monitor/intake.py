@@ -33,19 +33,26 @@ class Intake:
         return cls(space, Pipeline.of(space, ScoringOptions(hears_audio=False)).scoring)
 
     def store(self, arrivals: Sequence[Arrival], check_now: bool) -> None:
-        """Handing anything in twice changes nothing. The text checks can be left to the workers."""
-        settings, masker = self.space.settings, self.scoring.masker
-        new = [masker.conversation(c) if masker else c for one in arrivals for c in one.conversations]
-        spans = list(traces.to_store([step for one in arrivals for step in one.steps], settings, masker))
+        """Stores arrivals; storing one twice changes nothing.
+
+        Without `check_now`, the text checks are left to the workers.
+        """
+        masker = self.scoring.masker
+        new = [conversation for arrival in arrivals for conversation in arrival.conversations]
+        if masker:
+            new = [masker.conversation(conversation) for conversation in new]
+        steps = [step for arrival in arrivals for step in arrival.steps]
+        spans = list(traces.to_store(steps, self.space.settings, masker))
         with self.space.database.writing() as db:
-            traced = {one.key: one for one in traces.grown_by(db, spans)}
+            traced = {conversation.key: conversation for conversation in traces.grown_by(db, spans)}
             changed = []
             for call in filter(_may_have_copies, new):
-                changed += (saved := self._save(db, [_with_other_copy(db, call)], {}))
-                aliases.add(db, {_call_name(call): one.key for one in saved})
-            rest = [one for one in new if not _may_have_copies(one)]
+                saved = self._save(db, [_with_other_copy(db, call)], {})
+                changed += saved
+                aliases.add(db, {_call_name(call): conversation.key for conversation in saved})
+            rest = [conversation for conversation in new if not _may_have_copies(conversation)]
             changed += self._save(db, [*rest, *traced.values()], traced)
-            fetches = [one.fetch for one in arrivals if one.fetch]
+            fetches = [arrival.fetch for arrival in arrivals if arrival.fetch]
             other_keys = aliases.keys_of(db, [job.subject for job in fetches])
             for job in fetches:
                 jobs.extend(db, replace(job, subject=other_keys.get(job.subject, job.subject)))
@@ -55,27 +62,36 @@ class Intake:
     def _save(
         self, db: Connection, new: Sequence[Conversation], traced: dict[str, Conversation]
     ) -> list[Conversation]:
-        changed, settings = [], self.space.settings
-        for one, old in with_what_is_stored(db, new, settings):
-            if (whole := traced.get(one.key)) and whole.started_at == one.started_at:  # no span has expired
-                one = replace(one, turns=whole.turns)
-            changed += [one] * (one != old)
+        changed = []
+        settings = self.space.settings
+        for conversation, old in with_what_is_stored(db, new, settings):
+            whole = traced.get(conversation.key)
+            if whole and whole.started_at == conversation.started_at:  # no span has expired
+                conversation = replace(conversation, turns=whole.turns)
+            if conversation != old:
+                changed.append(conversation)
         conversations.save(db, changed)
         conversations.replace_awaited(db, changed)
-        traffic.add(db, [one.key for one in changed])
-        jobs.add(db, [scoring_job(one) for one in changed if one.key not in traced])
-        jobs.add(db, [scoring_job(one) for one in changed if one.key in traced], settings.monitor.settle_s)
+        traffic.add(db, [conversation.key for conversation in changed])
+        jobs.add(
+            db, [scoring_job(conversation) for conversation in changed if conversation.key not in traced]
+        )
+        jobs.add(
+            db,
+            [scoring_job(conversation) for conversation in changed if conversation.key in traced],
+            settings.monitor.settle_s,
+        )
         return changed
 
     def _check(self, db: Connection, changed: Sequence[Conversation]) -> None:
-        latest = conversations.with_keys(db, [one.key for one in changed])
+        latest = conversations.with_keys(db, [conversation.key for conversation in changed])
         stored = assessments.current(db, list(latest))
-        for key, one in latest.items():
+        for key, conversation in latest.items():
             try:
-                made = self.scoring.job(one, stored[key]).done().new_assessments
+                new_assessments = self.scoring.job(conversation, stored[key]).done().new_assessments
             except Exception:  # the workers will try it, and park it
                 continue
-            assessments.add(db, [(key, assessment) for assessment in made])
+            assessments.add(db, [(key, assessment) for assessment in new_assessments])
 
 
 def scoring_job(conversation: Conversation) -> QueuedJob:
@@ -83,7 +99,7 @@ def scoring_job(conversation: Conversation) -> QueuedJob:
 
 
 def take_events(space: Workspace, body: bytes) -> tuple[int, list[str]]:
-    """As `import` reads a sheet of them: how many were stored, and what is wrong with the rest."""
+    """Stores events as `import` does. Returns how many were stored, and the errors of the rest."""
     with TemporaryDirectory() as folder:
         file = Path(folder, "events.json")
         file.write_bytes(body)
@@ -108,13 +124,16 @@ def _call_name(call: Conversation) -> str:
 
 
 def _with_other_copy(db: Connection, call: Conversation) -> Conversation:
-    """Platforms that share a telephone call know it by Twilio's id."""
+    """Links a call to another platform's copy of it. Both know the telephone call by Twilio's id."""
     known = aliases.keys_of(db, [_call_name(call), call.key])
-    if call.key in known or (key := known.get(_call_name(call), call.key)) == call.key:
+    key = known.get(_call_name(call), call.key)
+    if call.key in known or key == call.key:
         return call
     stored = conversations.with_keys(db, [key, call.key])
-    own, theirs = call.attributes, stored[key].attributes
-    if own["platform"] == theirs.get("platform") or ("recording_sid" in own and "recording_sid" in theirs):
+    other = stored[key]
+    same_platform = call.attributes["platform"] == other.attributes.get("platform")
+    both_recorded = "recording_sid" in call.attributes and "recording_sid" in other.attributes
+    if same_platform or both_recorded:
         return call  # another leg, or a second recording
     if earlier := stored.get(call.key):  # a part of it came before anything named the telephone call
         call = merged(call, earlier)

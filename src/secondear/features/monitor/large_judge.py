@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from secondear.scorers.model_judge.judge import ModelJudge
 
 _DAY = timedelta(days=1)
-_LEAST_FACTOR = 0.001  # a chance of nothing could not be weighted for
+_LEAST_FACTOR = 0.001  # a chance of zero could not be corrected by weighting
 _USUAL_USAGE = Usage(input_tokens=2000, output_tokens=800)  # until one has been paid for
 _REFRESH_S = 5
 _OUT_OF_MONEY = "is too little for a request"
@@ -35,10 +35,10 @@ def start_of_day(space: Workspace) -> datetime:
 
 @dataclass
 class _Outlook:
-    """In conversations."""
+    """What the budget allows and what the traffic asks for, both counted in conversations."""
 
     affordable: float = 0.0  # today, beyond those that wait
-    wished: float = 0.0  # over the last day
+    demand: float = 0.0  # over the last day, before any cut for the budget
     read_at: float = -float("inf")
 
 
@@ -69,56 +69,79 @@ class LargeJudge:
         return max(0.0, (self.space.settings.monitor.daily_budget_usd or 0) - spent_usd)
 
     def draw(self, db: Connection, flags: Mapping[str, bool]) -> None:
-        """Each chance rests only on what came before, so weighting by it stays unbiased.
+        """Draws conversations for the judge, and queues them.
 
-        All chances shrink alike when the rest of the day would cost more than is left.
+        Each chance depends only on what came before, so weighting by it stays unbiased. All chances shrink
+        alike when the rest of the day would cost more than is left.
         """
-        outlook, sample, own = (
-            self._looked_ahead(db),
-            self.space.settings.monitor.sample,
-            self.judge.source.fingerprint,
-        )
+        outlook = self._looked_ahead(db)
+        sample = self.space.settings.monitor.sample
+        judge_fingerprint = self.judge.source.fingerprint
         day_left = 1 - (datetime.now(UTC) - start_of_day(self.space)) / _DAY
-        made = []
+        drawn = []
         for key, is_flagged in flags.items():
-            wish, lot = 1.0 if is_flagged else sample, int(fingerprint("large judge", key)[:12], 16) / 16**12
-            outlook.wished += wish
-            factor = min(1.0, max(_LEAST_FACTOR, outlook.affordable / max(1.0, outlook.wished * day_left)))
-            if lot < wish * factor:
+            sampling_probability = 1.0 if is_flagged else sample
+            uniform = int(fingerprint("large judge", key)[:12], 16) / 16**12  # from 0 to 1, fixed by the key
+            outlook.demand += sampling_probability
+            factor = min(1.0, max(_LEAST_FACTOR, outlook.affordable / max(1.0, outlook.demand * day_left)))
+            chance = sampling_probability * factor
+            if uniform < chance:
                 outlook.affordable -= 1
-                payload = {"chance": wish * factor, "is_random": lot < sample * factor}
-                made.append(QueuedJob(kind="judge", subject=key, payload=payload))
-        jobs.add(db, made)
-        samples.save(db, samples.of_judge(own), {job.subject: job.payload["chance"] for job in made})
-        picked = {job.subject: job.payload["chance"] for job in made if not job.payload["is_random"]}
-        samples.save(db, samples.picked_for(own), picked)
+                payload = {"chance": chance, "is_random": uniform < sample * factor}
+                drawn.append(QueuedJob(kind="judge", subject=key, payload=payload))
+        jobs.add(db, drawn)
+        chances = {job.subject: job.payload["chance"] for job in drawn}
+        samples.save(db, samples.of_judge(judge_fingerprint), chances)
+        picked = {job.subject: job.payload["chance"] for job in drawn if not job.payload["is_random"]}
+        samples.save(db, samples.picked_for(judge_fingerprint), picked)
 
     def ask(self, lease: Lease) -> None:
-        """One that was drawn is judged tomorrow if not today, since dropping it would bias the rates."""
-        space, own = lease.space, self.judge.source.fingerprint
+        """Judges the leased conversations.
+
+        Any that today's budget cannot cover wait until tomorrow, since dropping them would bias the rates.
+        """
+        space = lease.space
+        judge_fingerprint = self.judge.source.fingerprint
         with space.database.reading() as db:
             panel = replace(self.panel, spending=replace(self.panel.spending, max_cost_usd=self.usd_left(db)))
         panel.judge_keys(lease.subjects, (), quietly)
-        scored, saved = {one.conversation.key: one for one in space.scored(lease.subjects)}, Cohorts.of(space)
+        by_key = {scored.conversation.key: scored for scored in space.scored(lease.subjects)}
+        saved = Cohorts.of(space)
         with lease.finishing() as (db, ours):
-            made, judged = [], []
-            for job in (job for job in lease.jobs if job.subject in ours):
-                said = next((a for a in scored[job.subject].assessments if a.source.fingerprint == own), None)
-                if said and said.failed and _OUT_OF_MONEY in said.scores[0].reason:
+            readings = []
+            judged = []
+            for job in lease.jobs:
+                if job.subject not in ours:
+                    continue
+                scored = by_key[job.subject]
+                judgement = next(
+                    (
+                        assessment
+                        for assessment in scored.assessments
+                        if assessment.source.fingerprint == judge_fingerprint
+                    ),
+                    None,
+                )
+                if judgement and judgement.failed and _OUT_OF_MONEY in judgement.scores[0].reason:
                     jobs.put_off(db, lease.holder, job, start_of_day(space) + _DAY)
-                elif not said or said.failed:
+                elif not judgement or judgement.failed:
                     jobs.fail(
-                        db, lease.holder, job, said.scores[0].reason if said else "It cannot be judged."
+                        db,
+                        lease.holder,
+                        job,
+                        judgement.scores[0].reason if judgement else "It cannot be judged.",
                     )
                 else:
-                    values = with_directions(list(values_of(said)), space.settings.monitor.metrics)
-                    made += [saved.reading(scored[job.subject], values, **job.payload)] if job.payload else []
+                    values = with_directions(list(values_of(judgement)), space.settings.monitor.metrics)
+                    if job.payload:
+                        readings.append(saved.reading(scored, values, **job.payload))
                     judged.append(job.subject)
-            traffic.count(db, {}, made)
+            traffic.count(db, {}, readings)
             jobs.add(db, export_jobs(space, judged, "export_judged"))
 
     def _looked_ahead(self, db: Connection) -> _Outlook:
-        outlook, now = self._outlook, datetime.now(UTC)
+        outlook = self._outlook
+        now = datetime.now(UTC)
         if time.monotonic() > outlook.read_at + _REFRESH_S:
             from secondear.llm.prices import Prices
 
@@ -126,5 +149,6 @@ class LargeJudge:
             prices = Prices(self.judge.model, self.space.settings.prices.get(str(self.judge.model)))
             usd_each = (usd / count if count else prices.priced(_USUAL_USAGE).cost_usd) or 1e-9
             outlook.affordable = self.usd_left(db) / usd_each - jobs.depths(db).get("judge", 0)
-            outlook.wished, outlook.read_at = traffic.wished(db, now - _DAY), time.monotonic()
+            outlook.demand = traffic.wished(db, now - _DAY)
+            outlook.read_at = time.monotonic()
         return outlook

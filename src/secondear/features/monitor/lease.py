@@ -1,4 +1,4 @@
-"""Jobs in a worker's hands."""
+"""The jobs that a worker has claimed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Lease:
             jobs.finish(db, self.holder)
 
     def again_in(self, seconds: float, **payload: Any) -> None:
-        """For a duty, whose payload is its memory."""
+        """Schedules a duty to run again. The payload is kept for its next run."""
         with self.space.database.writing() as db:
             jobs.put_off(
                 db, self.holder, self.jobs[0], datetime.now(UTC) + timedelta(seconds=seconds), payload=payload

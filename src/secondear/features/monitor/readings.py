@@ -14,7 +14,7 @@ from secondear.workspace import Workspace
 
 @dataclass(frozen=True)
 class Cohorts:
-    """The saved ones, without their dates."""
+    """The saved cohorts, without their date limits."""
 
     selections: Mapping[str, Selection]
 
@@ -24,7 +24,11 @@ class Cohorts:
             saved = cohorts.by_name(db)
         zone = space.settings.zone
         return cls(
-            {name: Selection.parse(one.where, None, None, zone) for name, one in saved.items() if one.where}
+            {
+                name: Selection.parse(cohort.where, None, None, zone)
+                for name, cohort in saved.items()
+                if cohort.where
+            }
         )
 
     def reading(
@@ -34,19 +38,26 @@ class Cohorts:
         chance: float = 1.0,
         is_random: bool = True,
     ) -> Reading:
-        fields, now = scored.fields() if self.selections else {}, datetime.now(UTC)
+        fields = scored.fields() if self.selections else {}
+        now = datetime.now(UTC)
         return Reading(
             conversation=scored.conversation.key,
             at=min(now, scored.conversation.started_at or now),
             values={name: value for name, (value, _) in values.items()},
-            lower_is_better=tuple(name for name, (_, way) in values.items() if way == "lower"),
-            cohorts=tuple(name for name, one in self.selections.items() if one.matches(fields, None)),
+            lower_is_better=tuple(name for name, (_, direction) in values.items() if direction == "lower"),
+            cohorts=tuple(
+                name for name, selection in self.selections.items() if selection.matches(fields, None)
+            ),
             chance=chance,
             is_random=is_random,
         )
 
 
 def export_jobs(space: Workspace, keys: Sequence[str], kind: JobKind) -> list[QueuedJob]:
-    """The local scores and the large judge's go apart, as they are made apart."""
-    wanted = keys if space.settings.monitor.evaluations_url else ()
-    return [QueuedJob(kind=kind, subject=key) for key in wanted]
+    """Returns the export jobs, if a collector is set.
+
+    Local scores and the large judge's are made at different times, so each has its own kind of job.
+    """
+    if not space.settings.monitor.evaluations_url:
+        return []
+    return [QueuedJob(kind=kind, subject=key) for key in keys]

@@ -24,7 +24,7 @@ class LiveScoring:
 
     @classmethod
     def of(cls, space: Workspace) -> Self:
-        """What cannot work is refused here, before anything is taken from the queue."""
+        """Checks the settings and builds the scoring, before any job is taken from the queue."""
         settings = space.settings
         for name in settings.monitor.small_judges:
             if judge_kind(name, space.judges_folder) not in ("patterns", "small"):
@@ -41,12 +41,12 @@ class LiveScoring:
     def score(self, lease: Lease) -> None:
         space = lease.space
         with space.database.reading() as db:
-            records, stored = (
-                conversations.with_keys(db, lease.subjects),
-                assessments.current(db, lease.subjects),
-            )
+            records = conversations.with_keys(db, lease.subjects)
+            stored = assessments.current(db, lease.subjects)
         done = []
-        for key in (key for key in lease.subjects if key in records):
+        for key in lease.subjects:
+            if key not in records:
+                continue
             # A call that came with its words needs no transcription.
             scoring = replace(self.scoring, transcriber=None) if records[key].turns else self.scoring
             done.append(scoring.job(records[key], stored[key]).done())
@@ -54,32 +54,41 @@ class LiveScoring:
         with lease.finishing() as (db, ours):
             done = [job for job in done if job.scored.conversation.key in ours]
             heard = [job.scored.conversation for job in done if job.scored.conversation.tracks]
-            conversations.save(db, [one for one in heard if one != records[one.key]])
+            conversations.save(db, [call for call in heard if call != records[call.key]])
             assessments.add(
-                db, [(job.scored.conversation.key, one) for job in done for one in job.new_assessments]
+                db,
+                [
+                    (job.scored.conversation.key, assessment)
+                    for job in done
+                    for assessment in job.new_assessments
+                ],
             )
             self._count(db, space, saved, done)
 
     def _count(self, db: Connection, space: Workspace, saved: Cohorts, done: Sequence[FinishedJob]) -> None:
-        keys, monitor = [job.scored.conversation.key for job in done], space.settings.monitor
-        known, changes, made, flags = traffic.counted(db, keys), {}, [], {}
+        keys = [job.scored.conversation.key for job in done]
+        monitor = space.settings.monitor
+        known = traffic.counted(db, keys)
+        changes = {}
+        readings = []
+        flags = {}
         incomplete = jobs.waiting(db, "fetch", keys) if self.large else set()
         for key, scored in zip(keys, (job.scored for job in done), strict=True):
-            metrics, wish = known.get(key, ([], None))
-            if values := {
-                n: own for n, own in watched_values(scored, monitor.metrics).items() if n not in metrics
-            }:
-                made.append(saved.reading(scored, values))
+            metrics, sampling_probability = known.get(key, ([], None))
+            watched = watched_values(scored, monitor.metrics)
+            values = {name: value for name, value in watched.items() if name not in metrics}
+            if values:
+                readings.append(saved.reading(scored, values))
             if (
                 self.large
-                and wish is None
+                and sampling_probability is None
                 and key not in incomplete
                 and not self.large.judge.obstacle(scored)
             ):
                 flags[key] = is_flagged(scored)
-                wish = 1.0 if flags[key] else monitor.sample
-            changes[key] = [*metrics, *values], wish
-        traffic.count(db, changes, made)
+                sampling_probability = 1.0 if flags[key] else monitor.sample
+            changes[key] = [*metrics, *values], sampling_probability
+        traffic.count(db, changes, readings)
         jobs.add(db, export_jobs(space, keys, "export"))
         if self.large and flags:
             self.large.draw(db, flags)

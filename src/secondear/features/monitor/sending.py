@@ -24,8 +24,12 @@ log = logging.getLogger(__name__)
 
 
 def notify(lease: Lease) -> None:
-    """A notice stays due until it has been taken, so it may come twice but is never lost."""
-    space, url = lease.space, os.environ.get(WEBHOOK, "").strip()
+    """Sends the due notices.
+
+    Each stays due until it is accepted, so it may arrive twice but is never lost.
+    """
+    space = lease.space
+    url = os.environ.get(WEBHOOK, "").strip()
     with space.database.reading() as db:
         due = [(alert, notice) for alert in alerts.newest_first(db)[::-1] for notice in alert.unsent]
     for alert, notice in due:
@@ -33,35 +37,33 @@ def notify(lease: Lease) -> None:
         if url:
             _post(url, WEBHOOK, json={"text": _slack_text(space, alert, notice)})
         with space.database.writing() as db:
-            for latest in (one for one in alerts.newest_first(db) if one.id == alert.id):
-                latest.unsent = [other for other in latest.unsent if other != notice]
-                alerts.save(db, latest)
+            for latest in alerts.newest_first(db):
+                if latest.id == alert.id:
+                    latest.unsent = [other for other in latest.unsent if other != notice]
+                    alerts.save(db, latest)
     lease.again_in(_EVERY_S)
 
 
 def export_evaluations(lease: Lease) -> None:
-    space, of_models = lease.space, lease.jobs[0].kind == "export_judged"
+    space = lease.space
+    of_models = lease.jobs[0].kind == "export_judged"
     with space.database.reading() as db:
         traced = spans.of(db, lease.subjects)
-    items = [
-        (
-            replace(
-                one,
-                assessments=tuple(
-                    a
-                    for a in one.assessments
-                    if a.source.kind not in ("person", "reviewer")
-                    and ("served_model" in a.details) == of_models
-                ),
-            ),
-            max(
-                traced.get(one.conversation.key, ()),
-                key=lambda s: (s.kind == "model", str(s.part.started_at)),
-                default=None,
-            ),
+    items = []
+    for scored in space.scored(lease.subjects):
+        exported = tuple(
+            assessment
+            for assessment in scored.assessments
+            if assessment.source.kind not in ("person", "reviewer")
+            and ("served_model" in assessment.details) == of_models
         )
-        for one in space.scored(lease.subjects)
-    ]
+        # The scores are attached to the last model span, or else to the last span of any kind.
+        last_span = max(
+            traced.get(scored.conversation.key, ()),
+            key=lambda span: (span.kind == "model", str(span.part.started_at)),
+            default=None,
+        )
+        items.append((replace(scored, assessments=exported), last_span))
     pairs = (part.partition("=") for part in os.environ.get("SECONDEAR_OTLP_HEADERS", "").split(",") if part)
     headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs}
     if url := space.settings.monitor.evaluations_url:
@@ -80,14 +82,17 @@ def _slack_text(space: Workspace, alert: Alert, notice: str) -> str:
     if notice == "recovered":
         return f"{page} has recovered. It was: {plain(alert.title)}"
     examples = [
-        f"<{url}/conversations/{one.conversation.key}|{plain(one.id[:60])}>"
-        for one in space.scored(alert.examples[-_EXAMPLES:], ())
+        f"<{url}/conversations/{scored.conversation.key}|{plain(scored.id[:60])}>"
+        for scored in space.scored(alert.examples[-_EXAMPLES:], ())
     ]
-    return f"{page}: {plain(alert.title)}" + f"\nExamples: {', '.join(examples)}" * bool(examples)
+    message = f"{page}: {plain(alert.title)}"
+    if examples:
+        message += f"\nExamples: {', '.join(examples)}"
+    return message
 
 
 def _post(url: str, setting: str, **content: Any) -> None:
-    """Messages name the setting, since the address may be a secret."""
+    """Posts to `url`. Errors name the setting instead, since the address may be a secret."""
     try:
         status = httpx2.post(url, timeout=_TIMEOUT_S, **content).status_code
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:

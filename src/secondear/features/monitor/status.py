@@ -46,10 +46,15 @@ class MonitorStatus:
 
 
 def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
-    space, now = Workspace(workspace), datetime.now(UTC)
+    space = Workspace(workspace)
+    now = datetime.now(UTC)
     with space.database.reading() as db:
-        every, parked, span = alerts.newest_first(db), jobs.in_trouble(db, _SHOWN), traffic.span(db)
-        shown = [one for one in every if not one.closed_at] + [one for one in every if one.closed_at][:_SHOWN]
+        every = alerts.newest_first(db)
+        parked = jobs.in_trouble(db, _SHOWN)
+        span = traffic.span(db)
+        still_open = [alert for alert in every if not alert.closed_at]
+        closed = [alert for alert in every if alert.closed_at]
+        shown = still_open + closed[:_SHOWN]
         keys = [*(key for alert in shown for key in alert.examples), *(job.subject for job in parked)]
         return MonitorStatus(
             received_last_hour=traffic.received(db, now - timedelta(hours=1), now),
@@ -59,15 +64,17 @@ def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
             spent_today_usd=replies.spent_since(db, start_of_day(space), None)[0],
             daily_budget_usd=space.settings.monitor.daily_budget_usd,
             alerts=shown,
-            ids={one.conversation.key: one.id for one in space.scored(keys, ())},
+            ids={scored.conversation.key: scored.id for scored in space.scored(keys, ())},
             trends=[_trend(STREAM.validate_json(state)) for state in alerts.stream_states(db).values()],
         )
 
 
 def queue_depth(space: Workspace) -> int | None:
-    """None until something has come in live."""
+    """Returns how many jobs are waiting, or None if nothing has come in live yet."""
     with space.database.reading() as db:
-        return sum(n for kind, n in jobs.depths(db).items() if kind != "parked") if traffic.span(db) else None
+        if not traffic.span(db):
+            return None
+        return sum(count for kind, count in jobs.depths(db).items() if kind != "parked")
 
 
 def retry_parked(*, workspace: PathLike | None = None) -> int:
@@ -80,12 +87,11 @@ def close_alert(id: int, *, workspace: PathLike | None = None) -> None:
     space = Workspace(workspace)
     with space.database.writing() as db:
         alert = _alert(alerts.newest_first(db), id)
-        streams = {
-            name: STREAM.validate_json(one) for name, one in alerts.stream_states(db, alert.firing).items()
-        }
-        alerts.save_streams(
-            db, {n: STREAM.dump_json(replace(one, test=Cusum())).decode() for n, one in streams.items()}
-        )
+        reset_states = {}
+        for name, state in alerts.stream_states(db, alert.firing).items():
+            stream = replace(STREAM.validate_json(state), test=Cusum())
+            reset_states[name] = STREAM.dump_json(stream).decode()
+        alerts.save_streams(db, reset_states)
         if not alert.closed_at:
             alerts.save(db, replace(alert, closed_at=datetime.now(UTC), closed_by="person", firing=[]))
 
@@ -93,8 +99,9 @@ def close_alert(id: int, *, workspace: PathLike | None = None) -> None:
 def alert_round(id: int, *, rater: Sequence[str] | str = (), workspace: PathLike | None = None) -> NewRound:
     """Has people rate an alert's examples, on the monitor's rubric."""
     space = Workspace(workspace)
-    examples, settings = _examples(space, id), space.settings.monitor
-    has_words = all(one.conversation.transcript for one in space.scored(examples, ()))
+    examples = _examples(space, id)
+    settings = space.settings.monitor
+    has_words = all(scored.conversation.transcript for scored in space.scored(examples, ()))
     return create_round(
         conversation=examples,
         rater=rater or settings.raters,
@@ -109,32 +116,31 @@ def alert_scenarios(id: int, *, out: PathLike | None = None, workspace: PathLike
     space = Workspace(workspace)
     examples = _examples(space, id)
     spoken = [
-        s.conversation.key
-        for s in space.scored(examples, ())
-        if any(t.role == "caller" and t.text for t in s.conversation.transcript)
+        scored.conversation.key
+        for scored in space.scored(examples, ())
+        if any(turn.role == "caller" and turn.text for turn in scored.conversation.transcript)
     ]
     return draft_scenarios(spoken or examples, out=out or space.folder / "scenarios", workspace=space)
 
 
 def _alert(every: Sequence[Alert], id: int) -> Alert:
-    if found := next((one for one in every if one.id == id), None):
-        return found
+    for alert in every:
+        if alert.id == id:
+            return alert
     raise NotFound(f'There is no alert {id}; "secondear monitor" lists them.')
 
 
 def _examples(space: Workspace, id: int) -> list[str]:
     with space.database.reading() as db:
         alert = _alert(alerts.newest_first(db), id)
-    if keys := [one.conversation.key for one in space.scored(alert.examples, ())]:
+    if keys := [scored.conversation.key for scored in space.scored(alert.examples, ())]:
         return keys
     raise InputError(f"Alert {id} has no examples.")
 
 
 def _trend(stream: MetricStream) -> Trend:
-    days, hours = (
-        {period: own[period].estimate(stream.is_rate) for period in sorted(own)}
-        for own in (stream.days, stream.hours)
-    )
+    days = {day: stream.days[day].estimate(stream.is_rate) for day in sorted(stream.days)}
+    hours = {hour: stream.hours[hour].estimate(stream.is_rate) for hour in sorted(stream.hours)}
     return Trend(
         metric=stream.metric,
         cohort=stream.cohort,

@@ -1,4 +1,4 @@
-"""Spans that come a few at a time, in any order, to conversations."""
+"""Builds conversations from spans that arrive a few at a time, in any order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,16 +20,14 @@ _PLATFORM = "trace"
 
 
 def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -> Iterator[StoredSpan]:
-    """Only what a conversation needs is kept, and masked."""
+    """Yields the spans to store. Only what a conversation needs is kept, and it is masked."""
     context = Context(source="api", place="A span", default_id="", zone=settings.zone)
     for step in steps:
         if not (step.shown or step.said or step.conversation or {"user", "metadata"} & step.details.keys()):
             continue
-        turns = [
-            *step.shown,
-            *step.said,
-            *([Turn(role="agent", text="", tool_calls=(step.call,))] if step.call else []),
-        ]
+        turns = [*step.shown, *step.said]
+        if step.call:
+            turns.append(Turn(role="agent", text="", tool_calls=(step.call,)))
         try:
             part = context.read(step.trace, turns, step.details, _PLATFORM).conversation
         except InputError as error:
@@ -49,24 +47,27 @@ def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -
 
 
 def grown_by(db: Connection, new: Sequence[StoredSpan]) -> list[Conversation]:
-    """Stores them, and gives each of their conversations as all of its spans now tell it."""
+    """Stores the new spans, and returns their conversations, each rebuilt from all of its spans."""
     if not new:
         return []
     keys = spans.owners(db, {span.trace for span in new})
     for span in new:
-        unnamed, known = fingerprint(_PLATFORM, span.trace), keys.get(span.trace)
+        unnamed = fingerprint(_PLATFORM, span.trace)
+        known = keys.get(span.trace)
         if known is None or (span.named and known == unnamed):
             keys[span.trace] = fingerprint(_PLATFORM, span.named or span.trace)
             if known and known != keys[span.trace]:  # until now it stood as a conversation of its own
                 spans.move(db, span.trace, keys[span.trace])
                 conversations.remove(db, [known])
     spans.add(db, new, keys)
-    whole = (_told_by(key, own) for key, own in spans.of(db, set(keys.values())).items())
-    return [one for one in whole if has_words(one.turns)]
+    whole = (_told_by(key, its_spans) for key, its_spans in spans.of(db, set(keys.values())).items())
+    return [conversation for conversation in whole if has_words(conversation.turns)]
 
 
-def _told_by(key: str, own: list[StoredSpan]) -> Conversation:
-    own.sort(key=lambda span: (span.part.started_at.timestamp() if span.part.started_at else 0, span.id))
+def _told_by(key: str, its_spans: list[StoredSpan]) -> Conversation:
+    its_spans.sort(
+        key=lambda span: (span.part.started_at.timestamp() if span.part.started_at else 0, span.id)
+    )
     steps = [
         Step(
             source="api",
@@ -78,8 +79,8 @@ def _told_by(key: str, own: list[StoredSpan]) -> Conversation:
             said=span.part.turns[span.shown : len(span.part.turns) - span.has_call],
             call=span.part.turns[-1].tool_calls[0] if span.has_call else None,
         )
-        for span in own
+        for span in its_spans
     ]
-    details = reduce(merged, (replace(span.part, turns=()) for span in own))
-    name = next((span.named for span in own if span.named), own[0].trace)
+    details = reduce(merged, (replace(span.part, turns=()) for span in its_spans))
+    name = next((span.named for span in its_spans if span.named), its_spans[0].trace)
     return replace(details, key=key, id=name, turns=tuple(turns_of(steps)))

@@ -30,7 +30,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """On a canvas of 100 by 30."""
+    """A trend's marks, placed on a canvas of 100 by 30."""
 
     marks: list[Mark]
     low: float
@@ -49,32 +49,41 @@ def waiting(status: MonitorStatus) -> int:
 
 
 def spend(status: MonitorStatus) -> str:
-    budget = f" of {dollars(status.daily_budget_usd)}" * bool(status.daily_budget_usd)
-    return dollars(status.spent_today_usd) + budget
+    if status.daily_budget_usd:
+        return f"{dollars(status.spent_today_usd)} of {dollars(status.daily_budget_usd)}"
+    return dollars(status.spent_today_usd)
 
 
 def title(trend: Trend) -> str:
     judge, _, metric = trend.metric.rpartition(".")
-    return stream_name(wording.label(metric) + f" ({judge})" * bool(judge), trend.cohort)
+    label = wording.label(metric)
+    if judge:
+        label += f" ({judge})"
+    return stream_name(label, trend.cohort)
 
 
 def unit(trend: Trend) -> Unit:
-    return "share" if trend.is_rate else "s" if trend.metric.endswith("_s") else "number"
+    if trend.is_rate:
+        return "share"
+    return "s" if trend.metric.endswith("_s") else "number"
 
 
 def state(trend: Trend) -> str:
-    return (
-        "alert" if trend.alarmed else "steady" if trend.baseline_n else f"learning from its first {WARM_UP}"
-    )
+    if trend.alarmed:
+        return "alert"
+    return "steady" if trend.baseline_n else f"learning from its first {WARM_UP}"
 
 
 def chart(trend: Trend) -> Chart:
-    by_day = len(trend.days) >= _LEAST_DAYS
-    periods = (
-        trend.days if by_day else {f"{hour.replace('T', ' ')}:00": one for hour, one in trend.hours.items()}
-    )
-    ends = [end for one in periods.values() for end in (one.low, one.value, one.high) if end is not None]
-    low, high = min(ends), max(ends)
+    if len(trend.days) >= _LEAST_DAYS:
+        periods = trend.days
+    else:
+        periods = {f"{hour.replace('T', ' ')}:00": estimate for hour, estimate in trend.hours.items()}
+    ends: list[float] = []
+    for estimate in periods.values():
+        ends.extend(end for end in (estimate.low, estimate.value, estimate.high) if end is not None)
+    low = min(ends)
+    high = max(ends)
     times = [datetime.fromisoformat(period) for period in periods]
 
     def y(estimate: Estimate, end: float | None) -> float:
@@ -83,8 +92,15 @@ def chart(trend: Trend) -> Chart:
 
     xs = [2 + 96 * ((at - times[0]) / (times[-1] - times[0]) if len(times) > 1 else 0.5) for at in times]
     marks = [
-        Mark(period, one, round(x, 1), y(one, None), y(one, one.low), y(one, one.high))
-        for (period, one), x in zip(periods.items(), xs, strict=True)
+        Mark(
+            period,
+            estimate,
+            round(x, 1),
+            y(estimate, None),
+            y(estimate, estimate.low),
+            y(estimate, estimate.high),
+        )
+        for (period, estimate), x in zip(periods.items(), xs, strict=True)
     ]
     return Chart(marks, low, high)
 
@@ -94,8 +110,9 @@ def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
     if not (status.last_received_at or status.trends):
         yield text('Start "secondear serve", and send conversations to it.', "dim")
         return
-    for alert in (one for one in status.alerts if not one.closed_at):
-        yield text(f"Alert {alert.id}: ", "red") + text(alert.title)
+    for alert in status.alerts:
+        if not alert.closed_at:
+            yield text(f"Alert {alert.id}: ", "red") + text(alert.title)
     yield text(
         f"{status.received_last_hour:,} came in the last hour. {waiting(status):,} jobs wait, and "
         f"{status.queue.get('parked', 0):,} are parked. Spent today: {spend(status)}."
@@ -114,21 +131,31 @@ def prometheus(status: MonitorStatus) -> str:
 
     def gauge(name: str, meaning: str, *samples: tuple[Mapping[str, str], float | None]) -> None:
         lines.extend([f"# HELP secondear_{name} {meaning}", f"# TYPE secondear_{name} gauge"])
-        for labels, value in (sample for sample in samples if sample[1] is not None):
-            pairs = ",".join(f'{key}="{_escaped(own)}"' for key, own in labels.items())
+        for labels, value in samples:
+            if value is None:
+                continue
+            pairs = ",".join(f'{key}="{_escaped(label)}"' for key, label in labels.items())
             series = f"secondear_{name}{{{pairs}}}" if pairs else f"secondear_{name}"
             lines.append(f"{series} {value}")
 
-    queue, last = {"score": 0, "parked": 0} | status.queue, status.last_received_at
+    queue = {"score": 0, "parked": 0} | status.queue
+    last = status.last_received_at
     gauge("conversations_last_hour", "Received in the last hour.", ({}, status.received_last_hour))
     gauge(
         "last_received_timestamp_seconds", "When the last one came.", ({}, last.timestamp() if last else None)
     )
     gauge("queue_depth", "Jobs by kind, and the parked.", *(({"kind": kind}, n) for kind, n in queue.items()))
-    gauge("open_alerts", "Alerts that have not ended.", ({}, sum(not one.closed_at for one in status.alerts)))
+    gauge(
+        "open_alerts",
+        "Alerts that have not ended.",
+        ({}, sum(not alert.closed_at for alert in status.alerts)),
+    )
     gauge("spent_today_usd", "On model judges.", ({}, status.spent_today_usd))
     gauge("daily_budget_usd", "For the large judge.", ({}, status.daily_budget_usd))
-    latest = [({"metric": t.metric, "cohort": t.cohort or ""}, t.days[max(t.days)]) for t in status.trends]
+    latest = [
+        ({"metric": trend.metric, "cohort": trend.cohort or ""}, trend.days[max(trend.days)])
+        for trend in status.trends
+    ]
     for name, part in (("mean", "value"), ("low", "low"), ("high", "high"), ("n", "n")):
         samples = ((labels, getattr(estimate, part)) for labels, estimate in latest)
         gauge(f"metric_{name}", "On the metric's latest day; low and high are a 95% interval.", *samples)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from secondear.features.monitor.analysis import scheduled
 from secondear.features.monitor.analysis.incidents import Incidents
 from secondear.features.monitor.analysis.readings import watched_values
-from secondear.features.monitor.analysis.streams import MetricStream, by_stream, stream_name
+from secondear.features.monitor.analysis.streams import AlertSignal, MetricStream, by_stream, stream_name
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts
 from secondear.records.monitoring import Reading
@@ -20,7 +20,8 @@ from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
 STREAM = TypeAdapter(MetricStream)
-_READINGS_AT_ONCE, _FIRST_BASELINE = 2000, 10_000
+_READINGS_AT_ONCE = 2000
+_FIRST_BASELINE = 10_000
 _MOST_STREAMS = 2000
 _EVERY_S = 2
 _NEVER = 1e-300
@@ -31,22 +32,24 @@ def watch(lease: Lease) -> None:
     with space.database.reading() as db:
         is_new = not lease.jobs[0].payload and not alerts.stream_names(db)
         keys = traffic.imported(db, _FIRST_BASELINE) if is_new else []
-    saved, stated = Cohorts.of(space), space.settings.monitor.metrics
-    history = [saved.reading(one, watched_values(one, stated)) for one in space.scored(keys)]
+    saved = Cohorts.of(space)
+    stated = space.settings.monitor.metrics
+    history = [saved.reading(scored, watched_values(scored, stated)) for scored in space.scored(keys)]
     with incidents_of(space) as (db, incidents):
         take_in(db, history, space.settings, None)
-        take_in(db, readings := traffic.take_readings(db, _READINGS_AT_ONCE), space.settings, incidents)
+        readings = traffic.take_readings(db, _READINGS_AT_ONCE)
+        take_in(db, readings, space.settings, incidents)
     lease.again_in(0 if len(readings) == _READINGS_AT_ONCE else _EVERY_S, begun=True)
 
 
 def watch_traffic(lease: Lease) -> None:
-    least, now = timedelta(minutes=lease.space.settings.monitor.quiet_minutes), datetime.now(UTC)
+    least = timedelta(minutes=lease.space.settings.monitor.quiet_minutes)
+    now = datetime.now(UTC)
     with lease.space.database.reading() as db:
         span = traffic.span(db)
-        is_quiet = span and now - span[1] >= least
-        signals = (
-            scheduled.silence(*span, now, least, partial(traffic.received, db)) if span and is_quiet else []
-        )
+        signals = []
+        if span and now - span[1] >= least:
+            signals = scheduled.silence(*span, now, least, partial(traffic.received, db))
     with incidents_of(lease.space) as (_, incidents):
         incidents.take_all(
             "traffic", scheduled.TRAFFIC, signals, [scheduled.traffic_signal(span[1])] if span else []
@@ -66,7 +69,7 @@ def incidents_of(space: Workspace) -> Iterator[tuple[Connection, Incidents]]:
 def take_in(
     db: Connection, readings: Sequence[Reading], settings: Settings, incidents: Incidents | None
 ) -> None:
-    """With no `incidents` these are history, which is all baseline."""
+    """Feeds readings to their streams. With no `incidents`, they are history and only build the baseline."""
     if not (grouped := by_stream(readings)):
         return
     known = alerts.stream_names(db)
@@ -74,21 +77,21 @@ def take_in(
         name: STREAM.validate_json(state)
         for name, state in alerts.stream_states(db, [stream_name(*key) for key in grouped]).items()
     }
-    for (metric, cohort), own in grouped.items():
-        name, lower_is_better = stream_name(metric, cohort), metric in own[-1].lower_is_better
-        is_turned = name in streams and streams[name].lower_is_better != lower_is_better  # in the settings
+    for (metric, cohort), stream_readings in grouped.items():
+        name = stream_name(metric, cohort)
+        lower_is_better = metric in stream_readings[-1].lower_is_better
+        # A stream starts again if its direction was changed in the settings.
+        is_turned = name in streams and streams[name].lower_is_better != lower_is_better
         if is_turned or (name not in streams and len(known) < _MOST_STREAMS):
             streams[name] = MetricStream(metric=metric, cohort=cohort, lower_is_better=lower_is_better)
             known.add(name)
     allowed = (1 - scheduled.SEARCH_SHARE) * settings.monitor.false_alerts_a_month / len(known)
-    signals = [
-        signal
-        for key, own in grouped.items()
-        if (stream := streams.get(stream_name(*key)))
-        for signal in stream.take(own, settings.zone, allowed if incidents else _NEVER)
-    ]
-    alerts.save_streams(db, {name: STREAM.dump_json(one).decode() for name, one in streams.items()})
+    signals: list[AlertSignal] = []
+    for key, stream_readings in grouped.items():
+        if stream := streams.get(stream_name(*key)):
+            signals.extend(stream.take(stream_readings, settings.zone, allowed if incidents else _NEVER))
+    alerts.save_streams(db, {name: STREAM.dump_json(stream).decode() for name, stream in streams.items()})
     if incidents:
-        incidents.bad_by_signal = {name: one.latest_bad for name, one in streams.items()}
+        incidents.bad_by_signal = {name: stream.latest_bad for name, stream in streams.items()}
         for signal in signals:
             incidents.take("metric", signal)

@@ -21,7 +21,9 @@ from secondear.store import conversations, jobs
 from secondear.workspace import PathLike, Workspace
 
 _IDLE_S = 0.25
-_CHATS_AT_ONCE, _JUDGED_AT_ONCE, _FETCHES_AT_ONCE = 200, 50, 4
+_CHATS_AT_ONCE = 200
+_JUDGED_AT_ONCE = 50
+_FETCHES_AT_ONCE = 4
 _FIRST_LOOK_S = {"cohorts": 600, "raters": 600}  # by then there is something to look at
 
 log = logging.getLogger(__name__)
@@ -42,14 +44,14 @@ class Worker:
 
     def __post_init__(self) -> None:
         scoring = LiveScoring.of(self.space)
-        self._large = large = scoring.large
+        self._large = scoring.large
         scheduled: dict[str, Callable[[Lease], None]] = {
             "watch": watching.watch,
             "traffic": watching.watch_traffic,
             "notify": sending.notify,
             "judge": self._spend,
             "cohorts": duties.search_cohorts,
-            "raters": partial(duties.feed_raters, large),
+            "raters": partial(duties.feed_raters, self._large),
             "events": duties.keep_house,
         }
         self.duties = {name: _Work("duty", do, duty=name) for name, do in scheduled.items()}
@@ -66,8 +68,8 @@ class Worker:
 
     def keep_working(self, goes_on: Callable[[], bool]) -> None:
         """Each kind has its own thread, so that none waits behind a slow one."""
-        for one in (*self.queues, *self.duties.values()):
-            threading.Thread(target=self._repeat, args=(one,), daemon=True).start()
+        for work in (*self.queues, *self.duties.values()):
+            threading.Thread(target=self._repeat, args=(work,), daemon=True).start()
         self.renew_leases(goes_on)
 
     def renew_leases(self, goes_on: Callable[[], bool]) -> None:
@@ -81,7 +83,7 @@ class Worker:
                 log.warning("%s", error)
 
     def drain(self) -> None:
-        """Does all that is due, until nothing more is."""
+        """Does all the work that is due, and returns when none is left."""
         thread = ThreadPoolExecutor(1)
         done = thread.submit(self._drain)
         thread.shutdown(wait=False)
@@ -89,15 +91,20 @@ class Worker:
         done.result()
 
     def _drain(self) -> None:
-        while [one for one in self.queues if self.step(one)]:
-            pass
+        was_busy = True
+        while was_busy:
+            was_busy = False
+            for work in self.queues:
+                if self.step(work):
+                    was_busy = True
         for name in ("raters", "judge", "events", "watch", "traffic", "cohorts", "notify"):
             while self.step(self.duties[name]):
                 pass
 
     def step(self, work: _Work) -> bool:
-        """Whether there was anything to do."""
-        database, holder = self.space.database, uuid4().hex
+        """Claims and does one batch of jobs. Returns whether there was anything to do."""
+        database = self.space.database
+        holder = uuid4().hex
         with database.reading() as db:
             if not jobs.any_due(db, work.kind, work.duty):
                 return False
@@ -135,7 +142,10 @@ class Worker:
                 time.sleep(jobs.LEASE_S / 2)
 
     def _spend(self, lease: Lease) -> None:
-        """As a duty it is in one worker's hands at a time, which is what keeps the budget."""
+        """Runs the large judge.
+
+        As a duty it runs on one worker at a time, which keeps it within the budget.
+        """
         memory = lease.jobs[0].payload
         if time.time() > memory.get("checked_s", 0) + duties.JUDGES_EVERY_S:
             memory = duties.check_judges(self._large, lease.space, memory) | {"checked_s": time.time()}
@@ -154,4 +164,7 @@ def worker(
     space = Workspace(workspace)
     if public_url:
         space.settings = space.settings.model_copy(update={"server": Server(public_url=public_url)})
-    Worker(space).drain() if until_idle else Worker(space).keep_working(goes_on)
+    if until_idle:
+        Worker(space).drain()
+    else:
+        Worker(space).keep_working(goes_on)

@@ -8,7 +8,7 @@ from secondear.features.monitor.analysis.streams import AlertSignal
 from secondear.records.monitoring import Alert, AlertKind
 
 _EXAMPLES = 20
-_SHARED = 0.5  # of its examples
+_SHARED = 0.5  # a signal joins an alert that shares more than this part of its examples
 
 
 @dataclass
@@ -19,15 +19,17 @@ class Incidents:
 
     def take(self, kind: AlertKind, signal: AlertSignal) -> None:
         still_open = [alert for alert in self.alerts if not alert.closed_at]
-        own = next((alert for alert in still_open if signal.name in alert.firing), None)
-        if own and not signal.sentence:
-            own.firing.remove(signal.name)
-            if not own.firing:
-                own.closed_at, own.closed_by = datetime.now(UTC), "recovery"
-                own.unsent.append("recovered")
-            self.changed.append(own)
-        elif signal.sentence and not own:
-            if not (alert := next((one for one in still_open if self._is_same(one, kind, signal)), None)):
+        current = next((alert for alert in still_open if signal.name in alert.firing), None)
+        if current and not signal.sentence:
+            current.firing.remove(signal.name)
+            if not current.firing:
+                current.closed_at = datetime.now(UTC)
+                current.closed_by = "recovery"
+                current.unsent.append("recovered")
+            self.changed.append(current)
+        elif signal.sentence and not current:
+            alert = next((other for other in still_open if self._is_same(other, kind, signal)), None)
+            if not alert:
                 alert = Alert(
                     kind=kind,
                     title=signal.sentence,
@@ -44,20 +46,27 @@ class Incidents:
     def take_all(
         self, kind: AlertKind, prefix: str, signals: Sequence[AlertSignal], lasting: Collection[str] = ()
     ) -> None:
-        """Of the signals with this prefix, these hold now, `lasting` may go on, and the rest have ended."""
-        accepted = {name for one in self.alerts if one.closed_by == "person" for name in one.signals}
-        for signal in (one for one in signals if one.name not in accepted):
-            self.take(kind, signal)
-        holding = {*lasting, *(one.name for one in signals)}
-        firing = [name for one in self.alerts for name in one.firing if name.startswith(prefix)]
-        for name in (name for name in firing if name not in holding):
-            self.take(kind, AlertSignal(name=name))
+        """Takes the signals that hold now, and ends every other firing signal with this prefix.
+
+        Signals named in `lasting` are left as they are.
+        """
+        accepted = {name for alert in self.alerts if alert.closed_by == "person" for name in alert.signals}
+        for signal in signals:
+            if signal.name not in accepted:
+                self.take(kind, signal)
+        holding = {*lasting, *(signal.name for signal in signals)}
+        firing = [name for alert in self.alerts for name in alert.firing if name.startswith(prefix)]
+        for name in firing:
+            if name not in holding:
+                self.take(kind, AlertSignal(name=name))
 
     def _is_same(self, alert: Alert, kind: AlertKind, signal: AlertSignal) -> bool:
         if kind == "metric" and alert.kind == "cohort":  # a lasting difference must not hide a new change
             return False
         if kind in ("judge", "traffic") or alert.kind in ("judge", "traffic"):
             return kind == alert.kind
-        known = {*alert.examples, *(key for name in alert.firing for key in self.bad_by_signal.get(name, ()))}
+        known = set(alert.examples)
+        for name in alert.firing:
+            known.update(self.bad_by_signal.get(name, ()))
         shared = sum(key in known for key in signal.examples)
         return alert.metric == signal.metric or shared > _SHARED * len(signal.examples)

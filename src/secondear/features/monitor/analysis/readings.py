@@ -12,47 +12,54 @@ _LARGEST = 1e100  # its square must not overflow
 
 
 def watched_values(scored: ScoredConversation, stated: Mapping[str, str]) -> dict[str, tuple[float, str]]:
-    """Each value with the way that is better: as stated, as its source has it, or else by its name."""
-    found = [entry for one in scored.assessments if not _is_a_models(one) for entry in values_of(one)]
-    found += [
+    """Returns each value with its better direction, taken from the settings, its source or its name."""
+    entries: list[tuple[str, float | None, str | None]] = []
+    for assessment in scored.assessments:
+        if not _is_by_model(assessment):
+            entries.extend(values_of(assessment))
+    entries += [
         (name, as_number(value, truths=True), None)
         for name, value in scored.conversation.fields().items()
         if name in stated or _by_name(name)
     ]
-    return with_directions(found, stated)
+    return with_directions(entries, stated)
 
 
-def values_of(one: Assessment) -> Iterator[tuple[str, float | None, str | None]]:
-    if one.source.kind not in ("person", "reviewer") and not one.repeat:
-        prefix = f"{one.source.name}." if one.source.kind == "judge" else ""
-        better = {metric.name: metric.better for metric in one.source.metrics}
-        yield from ((prefix + score.metric, score.value, better.get(score.metric)) for score in one.scores)
+def values_of(assessment: Assessment) -> Iterator[tuple[str, float | None, str | None]]:
+    if assessment.source.kind not in ("person", "reviewer") and not assessment.repeat:
+        prefix = f"{assessment.source.name}." if assessment.source.kind == "judge" else ""
+        better = {metric.name: metric.better for metric in assessment.source.metrics}
+        yield from (
+            (prefix + score.metric, score.value, better.get(score.metric)) for score in assessment.scores
+        )
 
 
 def with_directions(
-    found: list[tuple[str, float | None, str | None]], stated: Mapping[str, str]
+    entries: list[tuple[str, float | None, str | None]], stated: Mapping[str, str]
 ) -> dict[str, tuple[float, str]]:
-    return {
-        name: (value, way)
-        for name, value, better in found
-        if value is not None
-        and abs(value) < _LARGEST
-        and (way := stated.get(name) or better or _by_name(name))
-        and way != "ignore"
-    }
+    directed = {}
+    for name, value, better in entries:
+        if value is not None and abs(value) < _LARGEST:
+            direction = stated.get(name) or better or _by_name(name)
+            if direction and direction != "ignore":
+                directed[name] = (value, direction)
+    return directed
 
 
 def is_flagged(scored: ScoredConversation) -> bool:
-    moments = [*scored.moments, *(m for one in scored.assessments for own in one.scores for m in own.moments)]
+    moments = list(scored.moments)
+    for assessment in scored.assessments:
+        for score in assessment.scores:
+            moments.extend(score.moments)
     return (
         any(moment.severity >= FAULT_SEVERITY or moment.kind == "perceived_error" for moment in moments)
-        or any(one.details.get("flagged") for one in scored.assessments)
+        or any(assessment.details.get("flagged") for assessment in scored.assessments)
         or scored.needs_review
     )
 
 
-def _is_a_models(one: Assessment) -> bool:
-    return "served_model" in one.details
+def _is_by_model(assessment: Assessment) -> bool:
+    return "served_model" in assessment.details
 
 
 def _by_name(name: str) -> str | None:

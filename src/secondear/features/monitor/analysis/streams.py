@@ -13,12 +13,14 @@ from secondear.render.numbers import three_digits
 from secondear.stats.cusum import Cusum
 from secondear.stats.tally import Tally
 
-_DAYS_KEPT, _HOURS_KEPT, _BAD_KEPT = 30, 48, 100
+_DAYS_KEPT = 30
+_HOURS_KEPT = 48
+_BAD_KEPT = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class AlertSignal:
-    """Something that began or ended. With no sentence, it ended."""
+    """The start or the end of a problem. A signal with no sentence marks the end."""
 
     name: str
     sentence: str | None = None
@@ -42,10 +44,12 @@ class MetricStream:
         return stream_name(self.metric, self.cohort)
 
     def take(self, readings: Sequence[Reading], zone: tzinfo, false_alarms: float) -> Iterator[AlertSignal]:
-        hours = (one.at.astimezone(zone).isoformat()[:13] for one in readings)
+        hours = (reading.at.astimezone(zone).isoformat()[:13] for reading in readings)
         for hour, group in groupby(zip(hours, readings, strict=True), key=lambda pair: pair[0]):
-            own = [reading for _, reading in group]
-            values, chances = np.array([(one.values[self.metric], one.chance) for one in own]).T
+            in_hour = [reading for _, reading in group]
+            values, chances = np.array(
+                [(reading.values[self.metric], reading.chance) for reading in in_hour]
+            ).T
             self.is_rate &= bool(((values == 0) | (values == 1)).all())
             for tallies, period, most in (
                 (self.days, hour[:10], _DAYS_KEPT),
@@ -54,14 +58,19 @@ class MetricStream:
                 tallies.setdefault(period, Tally()).add(values, chances)
                 if len(tallies) > most:
                     del tallies[min(tallies)]
-            yield from self._test([one for one in own if one.is_random], hour[:10], false_alarms)
+            yield from self._test(
+                [reading for reading in in_hour if reading.is_random], hour[:10], false_alarms
+            )
 
     def _test(self, readings: Sequence[Reading], day: str, false_alarms: float) -> Iterator[AlertSignal]:
         test = self.test
-        values = np.array([one.values[self.metric] for one in readings]) * (1 if self.lower_is_better else -1)
+        values = np.array([reading.values[self.metric] for reading in readings]) * (
+            1 if self.lower_is_better else -1
+        )
         done = 0
         while done < len(values):
-            was_alarmed, start = test.alarmed, done
+            was_alarmed = test.alarmed
+            start = done
             done += test.take(values[start:], day, false_alarms)
             if test.cut is not None:
                 bad = [readings[n].conversation for n in range(start, done) if values[n] > test.cut]
@@ -76,9 +85,15 @@ class MetricStream:
                 )
 
     def _sentence(self) -> str:
-        cut, (n, bad), (usual_n, usual_bad) = self.test.cut or 0, self.test.run, self.test.baseline
-        what = f"over {three_digits(cut)}" if self.lower_is_better else f"under {three_digits(-cut)}"
-        what = str(int(self.lower_is_better)) if self.is_rate else what
+        cut = self.test.cut or 0
+        n, bad = self.test.run
+        usual_n, usual_bad = self.test.baseline
+        if self.is_rate:
+            what = "1" if self.lower_is_better else "0"
+        elif self.lower_is_better:
+            what = f"over {three_digits(cut)}"
+        else:
+            what = f"under {three_digits(-cut)}"
         return (
             f"{self.name} was {what} in {bad:,} of the last {n:,} conversations, against "
             f"{usual_bad / usual_n:.1%} of {usual_n:,} before."
@@ -90,10 +105,10 @@ def stream_name(metric: str, cohort: str | None) -> str:
 
 
 def by_stream(readings: Sequence[Reading]) -> dict[tuple[str, str | None], list[Reading]]:
-    """Those overall come first, so that they name an incident."""
-    found: dict[tuple[str, str | None], list[Reading]] = defaultdict(list)
-    for one in readings:
-        for cohort in (None, *one.cohorts):
-            for metric in one.values:
-                found[metric, cohort].append(one)
-    return dict(sorted(found.items(), key=lambda item: item[0][1] is not None))
+    """Groups readings by metric and cohort. Overall streams come first, so that they name an incident."""
+    grouped: dict[tuple[str, str | None], list[Reading]] = defaultdict(list)
+    for reading in readings:
+        for cohort in (None, *reading.cohorts):
+            for metric in reading.values:
+                grouped[metric, cohort].append(reading)
+    return dict(sorted(grouped.items(), key=lambda item: item[0][1] is not None))
