@@ -60,7 +60,7 @@ class Agent(Protocol):
     def fingerprint(self) -> str: ...
 
     async def act(self, situation: Situation) -> Move:
-        """Raises Ended if it cannot."""
+        """Returns the agent's next move. Raises Ended if it cannot make one."""
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,13 @@ class PythonAgent:
         return self.function.fingerprint
 
     async def act(self, situation: Situation) -> Move:
-        chat, deadline = situation.as_chat(), asyncio.timeout(self.timeout_s)
+        chat = situation.as_chat()
+        deadline = asyncio.timeout(self.timeout_s)
         try:
             async with deadline:
                 answer = await self.function(chat.pop("messages"), **chat)
-            answer = answer.model_dump() if hasattr(answer, "model_dump") else answer
+            if hasattr(answer, "model_dump"):
+                answer = answer.model_dump()
         except Exception as error:
             if deadline.expired():
                 raise Ended("timeout", f"The agent gave no answer within {self.timeout_s:g} s.") from None
@@ -125,7 +127,8 @@ class HttpAgent:
         return fingerprint(self.url)
 
     async def act(self, situation: Situation) -> Move:
-        place, problem = without_credentials(self.url), ""
+        place = without_credentials(self.url)
+        problem = ""
         for delay_s in (0, *_DELAYS_S):
             await asyncio.sleep(delay_s)
             try:
@@ -149,7 +152,7 @@ class HttpAgent:
     async def _post(self, chat: dict[str, Any]) -> tuple[int, str]:
         token = os.environ.get("SECONDEAR_AGENT_TOKEN", "").strip()
         headers = {"authorization": f"Bearer {token}"} if token else {}
-        # A client of its own, so that no cookie passes from one conversation to another.
+        # Each request gets a new client, so that no cookie passes from one conversation to another.
         async with (
             httpx2.AsyncClient(verify=self._tls, timeout=None) as client,
             client.stream("POST", self.url, json=chat, headers=headers) as response,
@@ -163,23 +166,23 @@ class HttpAgent:
 
 
 class SolutionAgent:
-    """It makes the task's own calls, whatever the caller says, and then tells the facts."""
+    """Makes the tool calls of the task's solution, whatever the caller says, and then tells the facts."""
 
     fingerprint = "solution"
 
     async def act(self, situation: Situation) -> Move:
-        task, made = situation.task, sum(len(turn.tool_calls) for turn in situation.turns)
-        turn = Turn(
-            role="agent",
-            text=" ".join(["That is dealt with.", *(f"{forms[0]}." for forms in task.must_tell)]),
-        )
-        if made < len(task.solution):
-            turn = Turn(role="agent", text="", tool_calls=(task.solution[made].call(made),))
+        task = situation.task
+        steps_done = sum(len(turn.tool_calls) for turn in situation.turns)
+        if steps_done < len(task.solution):
+            turn = Turn(role="agent", text="", tool_calls=(task.solution[steps_done].call(steps_done),))
+        else:
+            facts = [f"{forms[0]}." for forms in task.must_tell]
+            turn = Turn(role="agent", text=" ".join(["That is dealt with.", *facts]))
         return Move(turn, _estimated(turn))
 
 
 def checked_url(url: str) -> str:
-    """As it may be shown and stored."""
+    """Checks the URL and returns it without credentials, so that it can be shown and stored."""
     try:
         if urlsplit(url).hostname and urlsplit(url).port != 0 and url.isprintable():
             return without_credentials(url)
@@ -191,12 +194,14 @@ def checked_url(url: str) -> str:
 
 
 def _move(answer: Any) -> Move:
-    """From text, an assistant's message, or any usual wrapping of one."""
+    """Reads a move from text, from an assistant's message, or from a common wrapper around either."""
     try:
         last = _last_turn(answer)
         calls = tuple(
             ToolCall(
-                name=storable(call.name), arguments=storable(call.arguments), id=call.id and storable(call.id)
+                name=storable(call.name),
+                arguments=storable(call.arguments),
+                id=storable(call.id) if call.id else call.id,
             )
             for call in last.tool_calls
         )
@@ -214,8 +219,8 @@ def _last_turn(answer: Any) -> Turn:
         answer = inner
     if isinstance(answer, str):
         return Turn(role="agent", text=answer)
-    own = [turn for turn in turns_in(answer, "agent") if turn.role == "agent"]
-    return own[-1] if own else Turn(role="agent", text="")
+    agent_turns = [turn for turn in turns_in(answer, "agent") if turn.role == "agent"]
+    return agent_turns[-1] if agent_turns else Turn(role="agent", text="")
 
 
 def _estimated(turn: Turn, cost_usd: float | None = None) -> Usage:

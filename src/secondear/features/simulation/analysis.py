@@ -16,7 +16,7 @@ from secondear.stats import intervals
 class AgentStanding:
     agent: str
     conversations: int
-    reward: Estimate  # of those that have one
+    reward: Estimate  # over the conversations that have a reward
     end_reasons: dict[str, int]
     failed_tasks: list[str]
     timing: dict[str, Estimate]  # of calls: pooled over gaps or planned events, clustered by call
@@ -27,18 +27,18 @@ def standings(conversations: Iterable[ScoredConversation]) -> list[AgentStanding
     endings: dict[str, Counter[str]] = defaultdict(Counter)
     timings: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for scored in conversations:
-        one = scored.conversation
-        agent = str(one.agent)
-        if one.tracks:
+        conversation = scored.conversation
+        agent = str(conversation.agent)
+        if conversation.tracks:
             gaps = [m.duration_s for m in scored.moments if m.kind == "response_gap"]
             timings[agent]["response_gap_p50_s"].append(gaps)
             for name in (metric.name for metric in PLANNED.metrics):
-                found = [m.measurements[name] for m in scored.moments if name in m.measurements]
-                timings[agent][name].append(found)
-        if one.outcome:
-            endings[agent][str(one.outcome.end_reason)] += 1
-            if one.outcome.reward is not None:
-                rewards[agent][str(one.attributes["task"])].append(one.outcome.reward)
+                values = [m.measurements[name] for m in scored.moments if name in m.measurements]
+                timings[agent][name].append(values)
+        if conversation.outcome:
+            endings[agent][str(conversation.outcome.end_reason)] += 1
+            if conversation.outcome.reward is not None:
+                rewards[agent][str(conversation.attributes["task"])].append(conversation.outcome.reward)
     return [
         AgentStanding(
             agent=agent,
@@ -56,16 +56,19 @@ def _mean_reward(by_task: list[list[float]]) -> Estimate:
     if not by_task:
         return Estimate(reason="no conversation has a reward")
     return intervals.share(
-        np.array([sum(one) for one in by_task]), np.array([len(one) for one in by_task], float), unit="task"
+        np.array([sum(rewards) for rewards in by_task]),
+        np.array([len(rewards) for rewards in by_task], float),
+        unit="task",
     )
 
 
 def _pooled(name: str, by_call: list[list[float]]) -> Estimate:
-    """A rate, or the median of a time."""
-    counts = np.array([len(one) for one in by_call])
+    """Pools the values of all calls into a rate, or into the median of a time."""
+    counts = np.array([len(call_values) for call_values in by_call])
     if not counts.any():
         return Estimate(reason="not put to the test")
-    values, calls = np.concatenate(by_call), np.repeat(np.arange(len(counts)), counts)
+    values = np.concatenate(by_call)
+    calls = np.repeat(np.arange(len(counts)), counts)
     if name.endswith("_rate"):
         return intervals.clustered_share(values, calls)
     return intervals.percentiles(values, calls, [50])[0]

@@ -18,7 +18,7 @@ _EXAMPLE_VOICE = "en_US-john-medium"
 
 @dataclass(frozen=True, kw_only=True)
 class CallOptions:
-    """For an agent that takes voice calls. Each combination of the first five is a stratum."""
+    """Options for voice calls. Each combination of the first five fields is a stratum."""
 
     voice: Sequence[str] = ()
     speed: Sequence[float] = ()
@@ -47,7 +47,7 @@ def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone
     if needs_ears or options.transcribe or options.transcribe_model:
         ears = Transcriber.load(options.transcribe_model or space.settings.transcribe_model)
     # Loading a network holds up every thread, so it is done before any call's clock runs.
-    for voice in {one.voice for one in strata}:
+    for voice in {condition.voice for condition in strata}:
         sound = voice.speak("Hello.")
     if ears:
         ears.words_in(sound, "en")

@@ -30,19 +30,23 @@ class Caller(Protocol):
 
 
 def spoken(turns: Sequence[Turn]) -> list[Turn]:
-    """What a caller can know of a conversation, with each speaker's run of turns as one."""
-    found: list[Turn] = []
+    """Returns the words that a caller can hear, joining consecutive turns of the same speaker."""
+    heard: list[Turn] = []
     for turn in turns:
         if turn.role in ("caller", "agent") and turn.text:
-            earlier = f"{found.pop().text} " if found and found[-1].role == turn.role else ""
-            found.append(Turn(role=turn.role, text=earlier + turn.text))
-    return found
+            earlier = f"{heard.pop().text} " if heard and heard[-1].role == turn.role else ""
+            heard.append(Turn(role=turn.role, text=earlier + turn.text))
+    return heard
 
 
 def open_request(heard: Sequence[Turn]) -> str:
-    """What the agent last asked of the caller, unless that was only whether there is anything else."""
+    """Returns what the agent last asked of the caller, leaving out questions such as "Anything else?"."""
     text = heard[-1].text if heard and heard[-1].role == "agent" else ""
-    return " ".join(one for one in sentences_of(text) if _REQUEST.search(one) and not _CLOSING.search(one))
+    return " ".join(
+        sentence
+        for sentence in sentences_of(text)
+        if _REQUEST.search(sentence) and not _CLOSING.search(sentence)
+    )
 
 
 def is_confirming(request: str) -> bool:

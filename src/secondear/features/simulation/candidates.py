@@ -45,7 +45,7 @@ class Candidate:
         return fingerprint(self.agent.fingerprint, self.prompt, self.limits.model_dump())
 
     def instructions(self, domain: Domain) -> str:
-        """A prompt goes before the policy, unless it says where that goes."""
+        """Returns the prompt followed by the policy, or with the policy in place of `{policy}`."""
         if "{policy}" in self.prompt:
             return self.prompt.replace("{policy}", domain.policy)
         return f"{self.prompt}\n\n{domain.policy}".strip()
@@ -61,11 +61,17 @@ class Candidate:
 def candidate_of(
     given: GivenAgent, domain: Domain, pool: Pool, limits: Limits, prompt: Path | None
 ) -> Candidate:
-    """`NAME=AGENT` gives it a name of the user's."""
+    """Builds a candidate from an `--agent` value. `NAME=AGENT` lets the user name it."""
     named = _NAMED.fullmatch(given) if isinstance(given, str) else None
     family, agent = _agent(named[2] if named else given, domain, pool)
+    if named:
+        name = named[1]
+    elif prompt:
+        name = f"{family}+{prompt.stem}"
+    else:
+        name = family
     return Candidate(
-        name=named[1] if named else f"{family}+{prompt.stem}" if prompt else family,
+        name=name,
         family=family,
         agent=agent,
         limits=limits,

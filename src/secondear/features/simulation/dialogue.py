@@ -45,7 +45,7 @@ class TextDialogue:
             return ended
 
     async def _step(self) -> bool:
-        """Whether the agent has handed the word back to the caller."""
+        """Plays one step of the agent. Returns whether it is now the caller's turn."""
         tokens_left = self.limits.max_tokens - sum(usage.output_tokens for usage in self.usage)
         if len(self.usage) >= self.limits.max_steps:
             raise Ended("max_steps")
@@ -61,7 +61,8 @@ class TextDialogue:
         )
         move = await self.agent.act(situation)
         self.usage.append(move.usage)
-        turn, used = move.turn, move.usage.output_tokens
+        turn = move.turn
+        used = move.usage.output_tokens
         if used > tokens_left or move.is_cut_short:
             text = turn.text[: len(turn.text) * tokens_left // max(used, tokens_left)]
             if text:
@@ -82,6 +83,6 @@ class TextDialogue:
     def _with_ids(self, calls: Sequence[ToolCall]) -> Iterator[ToolCall]:
         taken = {call.id for turn in self.turns for call in turn.tool_calls}
         for number, call in enumerate(calls):
-            is_own = call.id and call.id not in taken
-            yield call if is_own else replace(call, id=f"call_{len(self.turns)}_{number}")
+            has_new_id = call.id and call.id not in taken
+            yield call if has_new_id else replace(call, id=f"call_{len(self.turns)}_{number}")
             taken.add(call.id)

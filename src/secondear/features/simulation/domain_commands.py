@@ -33,23 +33,23 @@ class DomainCheck:
 
 def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ()) -> DomainCheck:
     """On every task the solution must earn 1, and an agent that only talks must earn 0."""
-    read = read_domain(os.fspath(domain))
-    tasks, warnings = without_drafts(read.tasks(as_paths([suite])))
-    checks = [check_task(read, task) for task in tasks]
-    if (read.folder / "reference.py").exists():
+    loaded = read_domain(os.fspath(domain))
+    tasks, warnings = without_drafts(loaded.tasks(as_paths([suite])))
+    checks = [check_task(loaded, task) for task in tasks]
+    if (loaded.folder / "reference.py").exists():
         checks = [
-            replace(one, reference_reward=_reference_reward(read, task))
-            for one, task in zip(checks, tasks, strict=True)
+            replace(check, reference_reward=_reference_reward(loaded, task))
+            for check, task in zip(checks, tasks, strict=True)
         ]
-        if lost := [one.task for one in checks if one.reference_reward != 1]:
+        if lost := [check.task for check in checks if check.reference_reward != 1]:
             warnings.append(f"With the scripted caller, the rule-based agent fails {', '.join(lost[:10])}.")
     return DomainCheck(
-        domain=read.name, ok=not any(one.problems for one in checks), tasks=checks, warnings=warnings
+        domain=loaded.name, ok=not any(check.problems for check in checks), tasks=checks, warnings=warnings
     )
 
 
 def without_drafts(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
-    """Those that are not drafts, and a note of any that are."""
+    """Returns the tasks that are not drafts, and a warning if any were left out."""
     drafts = [task.id for task in tasks if task.draft]
     note = f'Left out as drafts: {", ".join(drafts[:10])}. Edit each, and delete its line "draft = true".'
     if len(drafts) == len(tasks):
@@ -58,7 +58,7 @@ def without_drafts(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
 
 
 def copy_domain(domain: PathLike, out: PathLike) -> Path:
-    """As a start for one's own."""
+    """Copies a domain into a new folder, as the starting point for the user's own."""
     try:
         if Path(out).exists() and any(Path(out).iterdir()):
             raise InputError(f"{out} is not empty; name a new folder")
@@ -71,7 +71,7 @@ def copy_domain(domain: PathLike, out: PathLike) -> Path:
 def draft_scenarios(
     *ids: Sequence[str] | str, out: PathLike = "scenarios", workspace: PathLike | None = None
 ) -> list[Path]:
-    """A file for each of these conversations. One that is there may have been edited, and is left alone."""
+    """Writes a draft task for each conversation. An existing file is kept, since it may have been edited."""
     space = Workspace(workspace)
     space.require_conversations()
     drafts = dict(draft_of(space.one(name).conversation) for given in ids for name in as_list(given))
@@ -87,11 +87,11 @@ def draft_scenarios(
 
 
 def _reference_reward(domain: Domain, task: Task) -> float | None:
-    usual = Settings()
-    pool = Pool(Spending(settings=usual.judging), {})
+    settings = Settings()
+    pool = Pool(Spending(settings=settings.judging), {})
     trial = Trial(
         setting=Setting(domain=domain, pool=pool),
-        candidate=candidate_of("reference", domain, pool, usual.simulation, None),
+        candidate=candidate_of("reference", domain, pool, settings.simulation, None),
         task=task,
         persona=read_personas([])[0],
         number=0,

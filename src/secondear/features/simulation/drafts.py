@@ -32,13 +32,15 @@ _NO_REQUEST = re.compile(
 
 
 def draft_of(conversation: Conversation) -> tuple[str, str]:
-    """The task's id, and its TOML."""
+    """Returns the drafted task's id and its TOML."""
     heard = spoken(conversation.transcript)
     if not any(turn.role == "caller" for turn in heard):
         raise InputError(
             f'{conversation.id} has no words of the caller; add them with "secondear run --transcribe"'
         )
-    lines = list(_requests(heard)) or [next(turn.text for turn in heard if turn.role == "caller")]
+    lines = list(_requests(heard))
+    if not lines:
+        lines = [next(turn.text for turn in heard if turn.role == "caller")]
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", conversation.id).strip("-")[:60]
     name = f"{stem}-{conversation.key[:6]}".lstrip("-")
     said = (turn.text for turn in heard if turn.role == "caller")
@@ -57,7 +59,7 @@ def draft_of(conversation: Conversation) -> tuple[str, str]:
 
 
 def _requests(heard: Sequence[Turn]) -> Iterator[str]:
-    """What the scripted caller could not say by itself."""
+    """Yields the caller's lines that the scripted caller could not come up with by itself."""
     for number, turn in enumerate(heard):
         asked = open_request(heard[:number])
         is_answer = asked and (

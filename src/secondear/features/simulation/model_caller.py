@@ -90,7 +90,8 @@ class ModelCaller:
 
 
 def _read(written: str, heard: Sequence[Turn]) -> Said:
-    text, mark = _HANG_UP.sub("", written).strip(), _HANG_UP.search(written)
+    text = _HANG_UP.sub("", written).strip()
+    mark = _HANG_UP.search(written)
     is_echo = bool(heard) and len(text) > 30 and heard[-1].role == "agent" and text == heard[-1].text
     if is_echo or _OUT_OF_CHARACTER.search(text.replace("\u2019", "'")):
         return Said(text, OUT_OF_CHARACTER)
@@ -98,4 +99,6 @@ def _read(written: str, heard: Sequence[Turn]) -> Said:
         return Said(text)
     has_asked = any(turn.role == "caller" for turn in heard)
     is_choice = "GIVE" in mark[0].upper() or _DECLINING.match(text)
-    return Said(text, LEFT_EARLY if not has_asked or (open_request(heard) and not is_choice) else "user_stop")
+    if not has_asked or (open_request(heard) and not is_choice):
+        return Said(text, LEFT_EARLY)
+    return Said(text, "user_stop")

@@ -30,7 +30,7 @@ def read_personas(names: list[str]) -> list[Persona]:
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     files: list[Path] = []
     for name in names or ["cooperative"]:
-        known = {"skeptical": "sceptical"}.get(name, name)
+        known = "sceptical" if name == "skeptical" else name
         if known != "all" and known not in built_in and not Path(name).is_file():
             raise InputError(
                 f'--persona "{name}" is no file; give a TOML file, all, or one of {", ".join(built_in)}'

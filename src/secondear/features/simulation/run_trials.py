@@ -94,9 +94,9 @@ class TrialRunner:
         conversation = self.masker.conversation(played.conversation) if self.masker else played.conversation
         is_finished = played.ended.reason not in TO_BE_RETRIED
         with self.space.database.writing() as db:
-            conversations.remove(db, [trial.key])  # what an outage left, and all that was said of that
+            conversations.remove(db, [trial.key])  # what an earlier outage left, with its scores
             conversations.save(db, [conversation])
-            assessments.add(db, [(trial.key, one) for one in played.assessments])
+            assessments.add(db, [(trial.key, assessment) for assessment in played.assessments])
             trials.add(
                 db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, is_finished
             )
@@ -114,24 +114,26 @@ class TrialRunner:
 
     def _set_aside_earlier_versions(self) -> None:
         """An agent's name means its latest version. Earlier conversations stay, under NAME@VERSION."""
-        for one in self.grid.candidates:
-            wanted = {trial.place: trial.key for trial in replace(self.grid, candidates=[one])}
+        for candidate in self.grid.candidates:
+            wanted = {trial.place: trial.key for trial in replace(self.grid, candidates=[candidate])}
             with self.space.database.writing() as db:
-                names = {
-                    key: one.name
-                    if version == one.fingerprint and wanted.get(place, key) == key
-                    else f"{one.name}@{version[:6]}"
-                    for key, version, place in trials.of_agent(db, one.name)
-                }
+                names = {}
+                for key, version, place in trials.of_agent(db, candidate.name):
+                    is_current = version == candidate.fingerprint and wanted.get(place, key) == key
+                    names[key] = candidate.name if is_current else f"{candidate.name}@{version[:6]}"
                 renamed = _renamed(db, names)
                 conversations.save(db, renamed)
-            if aside := sorted({str(conversation.agent) for conversation in renamed} - {one.name}):
+            if aside := sorted({str(conversation.agent) for conversation in renamed} - {candidate.name}):
                 self.warnings.append(
-                    f"{one.name} or its tasks have changed. The conversations from before are kept as "
+                    f"{candidate.name} or its tasks have changed. The conversations from before are kept as "
                     f"{', '.join(aside)}."
                 )
 
 
 def _renamed(db: Connection, names: dict[str, str]) -> list[Conversation]:
-    stored = (one for page in in_pages(names) for one in conversations.with_keys(db, page).values())
-    return [replace(one, agent=names[one.key]) for one in stored if one.agent != names[one.key]]
+    renamed = []
+    for page in in_pages(names):
+        for conversation in conversations.with_keys(db, page).values():
+            if conversation.agent != names[conversation.key]:
+                renamed.append(replace(conversation, agent=names[conversation.key]))
+    return renamed

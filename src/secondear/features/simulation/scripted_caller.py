@@ -16,7 +16,7 @@ _MOST_TIMES_ASKED = 3
 
 @dataclass
 class ScriptedCaller:
-    """It says its lines in order, and between them answers for what it knows and says yes."""
+    """Says its lines in order. Between them, it gives the details that it is asked for and confirms."""
 
     brief: Brief
     persona: Persona
@@ -44,7 +44,10 @@ class ScriptedCaller:
         return Said(f"{pick(self.persona.before_a_request)} {line.say}".strip())
 
     def _asked_for(self, request: str) -> list[str]:
-        """What it knows and the request names. A right value that is read back only needs a yes."""
+        """Names the known details that the request asks for.
+
+        A correct value that is read back only needs a yes.
+        """
         return [
             name
             for name, value in self.brief.knows.items()
@@ -60,14 +63,14 @@ class ScriptedCaller:
 
 
 def _mentions(text: str, words: str, ending: str = "") -> bool:
-    """As whole words: "pin" is not in "shipping". Scripts that have no spaces have no such edges."""
+    """Matches whole words, so "pin" is not in "shipping". Scripts without spaces can match anywhere."""
     return bool(
         re.search(rf"(?<![a-z0-9]){re.escape(words.casefold())}{ending}(?![a-z0-9])", text.casefold())
     )
 
 
 class DeafCaller:
-    """With no transcription, it cannot know what was asked. So it says its part in the likeliest order."""
+    """A caller without transcription. It cannot know what was asked, so it speaks in the likeliest order."""
 
     def __init__(self, brief: Brief, persona: Persona, chance: random.Random) -> None:
         self._goodbye = chance.choice(persona.goodbye)

@@ -84,29 +84,34 @@ def simulate(
 
     A conversation that an earlier call finished is not played again.
     """
-    space, world = Workspace(workspace), read_domain(os.fspath(domain))
-    usual = space.settings
+    space = Workspace(workspace)
+    loaded_domain = read_domain(os.fspath(domain))
+    settings = space.settings
     judges = as_list(judge)
     pipeline = Pipeline.of(space, ScoringOptions(judges=judges), on_progress)
     spending = spending_for(
-        usual.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
+        settings.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
     )
-    pool = Pool(spending, usual.prices)
+    pool = Pool(spending, settings.prices)
     limits = overridden(
-        usual.simulation, {"max_steps": max_steps, "max_tokens": max_tokens, "max_errors": max_errors}
+        settings.simulation, {"max_steps": max_steps, "max_tokens": max_tokens, "max_errors": max_errors}
     )
     given = [agent] if isinstance(agent, str) or callable(agent) else agent
-    candidates = [candidate_of(one, world, pool, limits, Path(prompt) if prompt else None) for one in given]
-    candidates = [variant for one in candidates for variant in (one, *(one.degraded() if degrade else ()))]
-    usable, warnings = without_drafts(world.tasks(as_paths([suite])))
-    by_voice = [one.agent for one in candidates if isinstance(one.agent, VoiceAgent)]
+    candidates = []
+    for given_agent in given:
+        candidate = candidate_of(given_agent, loaded_domain, pool, limits, Path(prompt) if prompt else None)
+        candidates.append(candidate)
+        if degrade:
+            candidates.extend(candidate.degraded())
+    usable, warnings = without_drafts(loaded_domain.tasks(as_paths([suite])))
+    by_voice = [candidate.agent for candidate in candidates if isinstance(candidate.agent, VoiceAgent)]
     if (by_voice or (calls and calls != CallOptions())) and len(by_voice) < len(candidates):
         raise InputError(
             "Options for calls need voice agents, and a run cannot mix those with agents that take text"
         )
     phone = None
     if by_voice:
-        is_remote = any(not one.model for one in by_voice)
+        is_remote = any(not voice_agent.model for voice_agent in by_voice)
         phone = phone_for(
             space, calls or CallOptions(), needs_ears=is_remote and bool(verify or caller != "scripted")
         )
@@ -115,7 +120,7 @@ def simulate(
         if is_remote and not phone.ears:
             warnings.append(_DEAF)
     setting = Setting(
-        domain=world,
+        domain=loaded_domain,
         pool=pool,
         caller=None if caller == "scripted" else pool.model(caller, "--caller", "scripted, "),
         prepare=_hook(prepare, "--prepare", "session"),
@@ -134,13 +139,19 @@ def simulate(
         raise InputError(
             f"--trials must be 1 or more, and a run may hold up to {_MOST_CONVERSATIONS:,} conversations"
         )
-    model_options = ModelOptions(rubrics=as_paths([rubric]), tools_of=world.source if judge_tools else None)
+    model_options = ModelOptions(
+        rubrics=as_paths([rubric]), tools_of=loaded_domain.source if judge_tools else None
+    )
     panel = panel_of(space, judges, model_options, bool(phone), spending)
 
-    playing = TrialRunner(space=space, grid=grid, masker=pipeline.scoring.masker, on_progress=on_progress)
-    spending.announce(plans := playing.plans())
-    playing.play()
-    if playing.resumed and any("://" in one.family or one.family.startswith("vapi:") for one in candidates):
+    runner = TrialRunner(space=space, grid=grid, masker=pipeline.scoring.masker, on_progress=on_progress)
+    plans = runner.plans()
+    spending.announce(plans)
+    runner.play()
+    has_url = any(
+        "://" in candidate.family or candidate.family.startswith("vapi:") for candidate in candidates
+    )
+    if runner.resumed and has_url:
         warnings.append(
             "What runs at a URL cannot be seen to change. For a new version, use --agent NAME=URL with a "
             "new name."
@@ -151,19 +162,19 @@ def simulate(
         pipeline=pipeline,
         judges=judges,
         spending=remaining,
-        panel=panel and replace(panel, spending=remaining),
+        panel=replace(panel, spending=remaining) if panel else None,
         also_shown=[VERIFIED, PLANNED],
     )
-    pages = ([scored.conversation for scored in space.scored(keys, ())] for keys in playing.pages_of_keys())
+    pages = ([scored.conversation for scored in space.scored(keys, ())] for keys in runner.pages_of_keys())
     result = job.carry_out(
         Incoming(pages=pages, count=len(grid), has_audio=bool(phone), from_workspace=True), Selection()
     )
     return SimulateResult(
-        **vars(replace(result, failed=playing.failed + result.failed, plans=plans + result.plans)),
+        **vars(replace(result, failed=runner.failed + result.failed, plans=plans + result.plans)),
         agents=standings(result.conversations),
-        resumed=playing.resumed,
+        resumed=runner.resumed,
         spent=dict(pool.usage),
-        warnings=warnings + playing.warnings,
+        warnings=warnings + runner.warnings,
     )
 
 
@@ -178,7 +189,7 @@ def _hook(given: str | Callable[..., Any] | None, option: str, *optional: str) -
 def _distinct(candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     if not candidates:
         raise InputError("Name an agent, as in --agent reference")
-    name, count = Counter(one.name for one in candidates).most_common(1)[0]
+    name, count = Counter(candidate.name for candidate in candidates).most_common(1)[0]
     if count > 1:
         raise InputError(f'Two agents are called "{name}"; tell them apart with --agent NAME=AGENT')
     return candidates

@@ -20,7 +20,8 @@ class TaskCheck:
 
 
 def check_task(domain: Domain, task: Task) -> TaskCheck:
-    world, problems = domain.world(), []
+    world = domain.world()
+    problems = []
     for number, step in enumerate(task.solution):
         before = world.state
         if (result := world.answer(step.call(number))).error:

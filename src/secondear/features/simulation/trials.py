@@ -66,12 +66,12 @@ class Setting:
 
     @cached_property
     def fingerprint(self) -> str:
-        hooks = [hook and hook.fingerprint for hook in (self.prepare, self.verify)]
+        hooks = [hook.fingerprint if hook else None for hook in (self.prepare, self.verify)]
         return fingerprint(
             self.domain.fingerprint,
-            self.caller and model_caller.INSTRUCTIONS,
+            model_caller.INSTRUCTIONS if self.caller else None,
             hooks,
-            self.phone and self.phone.fingerprint,
+            self.phone.fingerprint if self.phone else None,
         )
 
 
@@ -93,8 +93,9 @@ class Trial:
 
     @cached_property
     def place(self) -> str:
-        """The same in every run that asks for this conversation, whatever has been edited since."""
-        setting, sound = self.setting, self.condition and self.condition.fingerprint
+        """Identifies this trial in every run that asks for it, even after the task or the agent is edited."""
+        setting = self.setting
+        sound = self.condition.fingerprint if self.condition else None
         return fingerprint(
             setting.domain.name,
             self.task.id,
@@ -120,19 +121,20 @@ class Trial:
         return f"{self.task.id}-{self.persona.name}-{self.number}-{self.key[:6]}"
 
     def chance(self, use: str) -> random.Random:
-        """Every agent meets the same caller, which makes their comparison closer."""
+        """Returns a generator that is the same for every agent, so that all of them meet the same caller."""
         return random.Random(f"{self.place} {use}")
 
     async def play(self, session: str, started_at: datetime) -> Played:
-        setting, task = self.setting, self.task
+        setting = self.setting
+        task = self.task
         world = setting.domain.world()
         turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
         unprepared = await self._prepare(session)
-        held = Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns)
-        ended, found = await self._conclude(session, turns, world, held.ended)
+        recorded = Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns)
+        ended, verification = await self._conclude(session, turns, world, recorded.ended)
         reward = None
-        if found:
-            reward = found.reward if ended.reason in NORMAL else 0.0
+        if verification:
+            reward = verification.reward if ended.reason in NORMAL else 0.0
         stated: dict[str, Attribute | None] = {
             "domain": setting.domain.name,
             "task": task.id,
@@ -142,12 +144,12 @@ class Trial:
             "trial": self.number,
             "simulator": setting.simulator,
             "family": self.candidate.family,
-            "cost_usd": held.cost_usd or None,
+            "cost_usd": recorded.cost_usd or None,
             **(self.condition.attributes if self.condition else {}),
         }
         warnings = [ended.detail] if ended.detail else []
-        if held.lag_s > _TOLERATED_LAG_S:
-            stated["clock_lag_s"] = round(held.lag_s, 3)
+        if recorded.lag_s > _TOLERATED_LAG_S:
+            stated["clock_lag_s"] = round(recorded.lag_s, 3)
             warnings.append(FELL_BEHIND)
         conversation = Conversation(
             key=self.key,
@@ -161,10 +163,12 @@ class Trial:
             outcome=Outcome(reward=reward, end_reason=ended.reason),
             turns=tuple(turns),
             warnings=tuple(warnings),
-            **held.fields,
+            **recorded.fields,
         )
-        verification = [found.assessment(self.key, setting.domain)] if found else []
-        return Played(conversation=conversation, assessments=[*verification, *held.assessments], ended=ended)
+        assessments = [verification.assessment(self.key, setting.domain)] if verification else []
+        return Played(
+            conversation=conversation, assessments=[*assessments, *recorded.assessments], ended=ended
+        )
 
     @property
     def _has_own_back_end(self) -> bool:
@@ -182,7 +186,8 @@ class Trial:
         return ScriptedCaller(*given) if self._is_heard else DeafCaller(*given)
 
     async def _converse(self, session: str, world: World, turns: list[Turn]) -> Recorded:
-        setting, agent = self.setting, self.candidate.agent
+        setting = self.setting
+        agent = self.candidate.agent
         shared: dict[str, Any] = {
             "session": session,
             "caller": self._caller(),
@@ -213,7 +218,7 @@ class Trial:
         raise InputError(f"it gave no answer within {timeout_s:g} s; see --timeout")
 
     async def _prepare(self, session: str) -> Ended | None:
-        """The outage, if the hook fails."""
+        """Runs the --prepare hook, and returns an outage if it fails."""
         try:
             if self.setting.prepare:
                 await self._call(self.setting.prepare, session=session)
@@ -225,12 +230,16 @@ class Trial:
         self, session: str, turns: Sequence[Turn], world: World, ended: Ended
     ) -> tuple[Ended, Verification | None]:
         try:
-            found = None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, world)
+            verification = (
+                None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, world)
+            )
         except Exception as error:
             return Ended(OUTAGE, f"--verify failed. {described(error)}"), None
-        if found and found.reward == 1 and ended.reason == LEFT_EARLY:  # nothing was left undone
-            return Ended("user_stop"), found
-        return ended, None if ended.reason in NOT_THE_AGENTS else found
+        if (
+            verification and verification.reward == 1 and ended.reason == LEFT_EARLY
+        ):  # nothing was left undone
+            return Ended("user_stop"), verification
+        return ended, None if ended.reason in NOT_THE_AGENTS else verification
 
     async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification | None:
         if not (hook := self.setting.verify):

@@ -18,22 +18,24 @@ _TASKS_SHOWN = 3
 
 
 def simulate_summary(result: SimulateResult, report: Path) -> Iterator[RenderableType]:
-    resumed = f", {result.resumed:,} of them from an earlier run" * bool(result.resumed)
+    resumed = f", {result.resumed:,} of them from an earlier run" if result.resumed else ""
     yield text(f"{numbers.counted(result.summary.conversations, 'simulated conversation')}{resumed}.", "bold")
     yield _outcomes(result.agents)
-    if names := list(dict.fromkeys(n for one in result.agents for n, found in one.timing.items() if found.n)):
-        timing = table("", *(one.agent for one in result.agents))
+    names: list[str] = []
+    for standing in result.agents:
+        names += [name for name, estimate in standing.timing.items() if estimate.n and name not in names]
+    if names:
+        timing = table("", *(standing.agent for standing in result.agents))
         for name in names:
-            found = (one.timing.get(name, Estimate(reason="no call")) for one in result.agents)
-            timing.add_row(
-                wording.label(name),
-                *(estimate_text(one, "share" if name.endswith("_rate") else "s") for one in found),
-            )
+            estimates = [standing.timing.get(name, Estimate(reason="no call")) for standing in result.agents]
+            unit: numbers.Unit = "share" if name.endswith("_rate") else "s"
+            timing.add_row(wording.label(name), *(estimate_text(estimate, unit) for estimate in estimates))
         yield ""
         yield timing
-    if unrewarded := sum(
-        one.end_reasons.get(reason, 0) for one in result.agents for reason in NOT_THE_AGENTS
-    ):
+    unrewarded = sum(
+        standing.end_reasons.get(reason, 0) for standing in result.agents for reason in NOT_THE_AGENTS
+    )
+    if unrewarded:
         yield text(f"{unrewarded:,} have no reward, as the caller or a service was at fault.", "yellow")
     yield from (text(wording.spent(model, usage)) for model, usage in result.spent.items())
     yield from bills(result)
@@ -42,26 +44,25 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
 
 
 def _outcomes(agents: Sequence[AgentStanding]) -> RenderableType:
-    has_rewards = any(one.reward.value is not None for one in agents)
+    has_rewards = any(standing.reward.value is not None for standing in agents)
     rows = table("Agent", "Ended by", *(("Reward (95% interval)", "Failed on") if has_rewards else ()))
-    for one in agents:
-        endings = ", ".join(f"{reason} {count:,}" for reason, count in one.end_reasons.items())
-        failed, more = ", ".join(one.failed_tasks[:_TASKS_SHOWN]), len(one.failed_tasks) - _TASKS_SHOWN
+    for standing in agents:
+        endings = ", ".join(f"{reason} {count:,}" for reason, count in standing.end_reasons.items())
+        failed = ", ".join(standing.failed_tasks[:_TASKS_SHOWN])
+        more = len(standing.failed_tasks) - _TASKS_SHOWN
         if more > 0:
             failed += f" and {more:,} more"
-        rewards = (estimate_text(one.reward, "share"), text(failed)) if has_rewards else ()
-        rows.add_row(text(one.agent), text(endings), *rewards)
+        rewards = (estimate_text(standing.reward, "share"), text(failed)) if has_rewards else ()
+        rows.add_row(text(standing.agent), text(endings), *rewards)
     return rows
 
 
 def check_summary(check: DomainCheck) -> Iterator[RenderableType]:
-    for one in check.tasks:
-        yield from (text(f"{one.task}: ", "red") + text(problem) for problem in one.problems)
+    for task_check in check.tasks:
+        yield from (text(f"{task_check.task}: ", "red") + text(problem) for problem in task_check.problems)
     count = len(check.tasks)
-    solved, talked = (
-        sum(one.solution_reward == 1 for one in check.tasks),
-        sum(one.talker_reward == 0 for one in check.tasks),
-    )
+    solved = sum(task_check.solution_reward == 1 for task_check in check.tasks)
+    talked = sum(task_check.talker_reward == 0 for task_check in check.tasks)
     yield text(
         f"{check.domain} is {'sound' if check.ok else 'not sound'}. The solution earns 1 on {solved:,} of "
         f"{numbers.counted(count, 'task')}, and an agent that only talks earns 0 on {talked:,}.",

@@ -53,15 +53,18 @@ class CallCondition:
         )
 
     def noise(self, rate_hz: int) -> Samples:
-        """Pink noise, to be looped."""
+        """Returns pink noise, to be looped."""
         return _noise(self, rate_hz)
 
     def speech(self, text: str, rate_hz: int) -> Samples:
-        """A recorded clip where there is one for the text or for a sentence of it, and else the voice."""
+        """Speaks the text, using a recorded clip for the whole or for any sentence that has one."""
         parts = [text] if _words(text) in self.clips else sentences_of(text)
         gap = np.zeros(round(_SENTENCE_GAP_S * rate_hz), np.float32)
-        sounds = [sound for part in parts if _words(part) for sound in (_sentence(self, part, rate_hz), gap)]
-        return np.concatenate(sounds[:-1] or [gap])
+        sounds = []
+        for part in parts:
+            if _words(part):
+                sounds += [_sentence(self, part, rate_hz), gap]
+        return np.concatenate(sounds[:-1] if sounds else [gap])
 
     def coded(self, sound: Utterance, rate_hz: int) -> Samples:
         return (sound if self.codec == "none" else through_codec(sound, self.codec)).at(rate_hz).samples
@@ -75,7 +78,7 @@ def conditions(
     losses: Sequence[float],
     clips: Path | None,
 ) -> list[CallCondition]:
-    """Every combination."""
+    """Returns a condition for every combination of the options."""
     if not all(0.5 <= speed <= 2 for speed in speeds) or not all(0 <= loss < 1 for loss in losses):
         raise InputError("--speed must be from 0.5 to 2, and --packet-loss a share such as 0.05")
     for codec in codecs:
@@ -93,11 +96,11 @@ def conditions(
         codecs or ["none"],
         losses or [0.0],
     )
-    made = (
+    combinations = (
         CallCondition(voice=voice, speed=speed, snr_db=snr_db, codec=codec, packet_loss=loss, clips=recorded)
         for voice, speed, snr_db, codec, loss in product(*strata)
     )
-    return list({one.fingerprint: one for one in made}.values())
+    return list({condition.fingerprint: condition for condition in combinations}.values())
 
 
 def _snr_db(given: str | float) -> float | None:

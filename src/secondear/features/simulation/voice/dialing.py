@@ -32,7 +32,7 @@ class VoiceAgent:
 
 
 def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
-    """None if this names an agent that takes text."""
+    """Returns the voice agent that `given` names, or None if it names an agent that takes text."""
     kind, _, url = given.partition("+")
     prefix, _, name = given.partition(":")
     if kind in _BY_URL and url.startswith(("ws://", "wss://")):
@@ -57,10 +57,10 @@ def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
             name=given, fingerprint=fingerprint(given), line=partial(vapi.VapiLine, name), billed_by=host
         )
     if prefix == "realtime" and name:
-        model = pool.model(
-            name if ":" in name else f"{'google' if 'gemini' in name else 'openai-chat'}:{name}",
-            "--agent realtime:",
-        )
+        if ":" not in name:
+            provider = "google" if "gemini" in name else "openai-chat"
+            name = f"{provider}:{name}"
+        model = pool.model(name, "--agent realtime:")
         if model.provider not in _MODELS:
             raise InputError(f"--agent {given}: only OpenAI's and Gemini's realtime models can be called")
         return VoiceAgent(

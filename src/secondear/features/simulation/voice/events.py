@@ -39,7 +39,7 @@ class EventPlan:
         )
 
     def at(self, turn: int, chance: random.Random) -> list[str]:
-        """For the caller's turn of this number, and the agent's turn before it. Cues come first."""
+        """Returns the events for this caller turn and the agent's turn before it, with the cues first."""
         drawn = [
             kind for kind in chance.sample(KINDS, len(KINDS)) if chance.random() < self.rates.get(kind, 0)
         ]

@@ -37,11 +37,16 @@ class Manner:
 
 class _Answering:
     def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Samples]) -> None:
-        self._socket, self._manner, self._lines = socket, manner, lines
-        self._activity, self._replies = Activity(), count()
+        self._socket = socket
+        self._manner = manner
+        self._lines = lines
+        self._activity = Activity()
+        self._replies = count()
         self._stream = ""
         self._playing = ""  # the name of the mark that ends what is playing
-        self._heard_s = self._run_start_s = self._run_end_s = 0.0
+        self._heard_s = 0.0
+        self._run_start_s = 0.0
+        self._run_end_s = 0.0
         self._owes_reply = False
 
     async def take(self, message: dict[str, Any]) -> None:
@@ -57,26 +62,30 @@ class _Answering:
         start_s = self._heard_s
         self._heard_s += len(frame) / MULAW_HZ
         self._activity.is_speech(frame)
-        if len(loud := np.flatnonzero(levels(frame, _EDGE_SAMPLES) > self._activity.threshold)):
-            self._run_start_s = start_s if start_s > self._run_end_s + _SAME_RUN_S else self._run_start_s
+        loud = np.flatnonzero(levels(frame, _EDGE_SAMPLES) > self._activity.threshold)
+        if len(loud):
+            if start_s > self._run_end_s + _SAME_RUN_S:
+                self._run_start_s = start_s
             self._run_end_s = start_s + (loud[-1] + 1) * _EDGE_SAMPLES / MULAW_HZ
             run_s = self._run_end_s - self._run_start_s
             if self._playing and run_s >= self._manner.yield_after:
                 self._playing = ""
                 await self._send("clear")
-            self._owes_reply |= not self._playing or run_s >= _A_TURN_S
+            if not self._playing or run_s >= _A_TURN_S:
+                self._owes_reply = True
             return
         wait_s = self._run_end_s + self._manner.latency - self._heard_s
         if self._owes_reply and not self._playing and wait_s < FRAME_S:
             await self._speak(max(0, wait_s))
 
     async def _speak(self, after_s: float) -> None:
-        """All at once, faster than it plays, as real agents do."""
+        """Sends the whole reply at once, faster than it plays, as real agents do."""
         number = next(self._replies)
         greeting, *answers = self._lines
         line = answers[(number - 1) % len(answers)] if number else greeting
         sound = np.pad(line, (round(after_s * MULAW_HZ), 0))
-        self._playing, self._owes_reply = f"reply-{number}", False
+        self._playing = f"reply-{number}"
+        self._owes_reply = False
         await self._send("media", media={"payload": base64.b64encode(to_mulaw(sound)).decode()})
         await self._send("mark", mark={"name": self._playing})
 
@@ -87,7 +96,10 @@ class _Answering:
 async def answer_calls(
     port: int, usual: Manner, voice: SyntheticVoice, on_listening: Callable[[str], None]
 ) -> None:
-    """On loopback, for ever. A call's URL may set its own manner, as in /?latency=1.5&yield_after=inf."""
+    """Answers calls on loopback until it is stopped.
+
+    A call's URL may set the manner, as in /?latency=1.5&yield_after=inf.
+    """
     lines = [tightened(voice.speak(line).at(MULAW_HZ)).samples for line in _LINES]
 
     async def answer(socket: ServerConnection) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from secondear.audio.stream import Samples
@@ -65,14 +66,8 @@ class GeminiLine(ModelLine):
         if calls := event.get("toolCall", {}).get("functionCalls"):
             await self.say(toolResponse={"functionResponses": list(map(self._answer, calls))})
         if used := event.get("usageMetadata"):
-            heard, spoken = (
-                sum(
-                    part.get("tokenCount", 0)
-                    for part in used.get(f"{side}TokensDetails", ())
-                    if part.get("modality") == "AUDIO"
-                )
-                for side in ("prompt", "response")
-            )
+            heard = _audio_tokens(used.get("promptTokensDetails", ()))
+            spoken = _audio_tokens(used.get("responseTokensDetails", ()))
             tokens_out = used.get("responseTokenCount", 0) + used.get("thoughtsTokenCount", 0)
             await self.charge(
                 Usage(
@@ -90,3 +85,7 @@ class GeminiLine(ModelLine):
             "name": call["name"],
             "response": {"error" if result.error else "output": result.text},
         }
+
+
+def _audio_tokens(details: Iterable[dict[str, Any]]) -> int:
+    return sum(part.get("tokenCount", 0) for part in details if part.get("modality") == "AUDIO")

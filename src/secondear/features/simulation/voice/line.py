@@ -51,14 +51,14 @@ class Line(ABC):
 
     @abstractmethod
     async def take(self, message: str | bytes) -> None:
-        """One message from the agent."""
+        """Handles one message from the agent."""
 
     async def hang_up(self) -> None:
-        """The protocol's last words, if it has any."""
+        """Sends the protocol's closing message, if it has one."""
         return
 
     def settle(self) -> None:
-        """However the call ended."""
+        """Releases any money set aside for the call. It runs however the call ended."""
         return
 
     async def dial(self, url: str, headers: Mapping[str, str] | None = None) -> None:

@@ -18,7 +18,9 @@ class OpenAILine(ModelLine):
     rate_hz = 24_000
 
     async def open(self) -> None:
-        self._item, self._item_start_s, self._owes_reply = "", 0.0, False
+        self._item = ""
+        self._item_start_s = 0.0
+        self._owes_reply = False
         await self.reserve(len(self.desk.instructions))
         url = self.url("https://api.openai.com/v1", f"/realtime?model={quote(self.model.name)}")
         await self.dial(url, {"authorization": f"Bearer {key_for(self.model)}"})
@@ -45,7 +47,8 @@ class OpenAILine(ModelLine):
             case "response.output_audio.delta":
                 start_s = self.play(event["delta"])
                 if event.get("item_id") != self._item:
-                    self._item, self._item_start_s = event.get("item_id"), start_s
+                    self._item = event.get("item_id")
+                    self._item_start_s = start_s
             case "response.output_audio_transcript.delta" | "response.output_text.delta":
                 self.desk.words.append(event["delta"])
             case "input_audio_buffer.speech_started":
@@ -63,7 +66,10 @@ class OpenAILine(ModelLine):
                 raise Ended(OUTAGE, without_keys(f"{self.model}: {event['error'].get('message')}"))
 
     async def _interrupted(self) -> None:
-        """Stopping the sound, and telling the model how far it got, are the client's work."""
+        """Stops the sound and tells the model how much was played.
+
+        This protocol leaves both to the client.
+        """
         now_s = self.desk.now_s()
         if self._item and self.desk.playback.end_s > now_s:
             self.desk.playback.clear(now_s)
@@ -79,10 +85,8 @@ class OpenAILine(ModelLine):
     async def _finished(self, response: dict[str, Any]) -> None:
         self.desk.words.append(" ")
         if used := response.get("usage"):
-            heard, spoken = (
-                (used.get(f"{side}_token_details") or {}).get("audio_tokens", 0)
-                for side in ("input", "output")
-            )
+            heard = (used.get("input_token_details") or {}).get("audio_tokens", 0)
+            spoken = (used.get("output_token_details") or {}).get("audio_tokens", 0)
             await self.charge(
                 Usage(
                     input_tokens=used["input_tokens"], audio_tokens=heard, output_tokens=used["output_tokens"]

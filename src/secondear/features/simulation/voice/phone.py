@@ -37,8 +37,9 @@ class Phone:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.events, self.ears and self.ears.fingerprint, self.settings.model_dump())
+        transcriber = self.ears.fingerprint if self.ears else None
+        return fingerprint(self.events, transcriber, self.settings.model_dump())
 
     async def compute(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """Speech is made and heard off the clock's thread, and after it in the queue for a core."""
+        """Runs speech work on a low-priority thread, so that it does not delay the clock of any call."""
         return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)

@@ -42,7 +42,7 @@ class PipecatLine(Line):
 
 @cache
 def _frame_type() -> Any:
-    """The fields that we use. Protobuf passes over the rest."""
+    """Builds a message type with only the fields that we use. Protobuf skips the rest."""
     kinds = descriptor_pb2.FieldDescriptorProto
     audio = [
         kinds(name="audio", number=3, type=kinds.TYPE_BYTES),

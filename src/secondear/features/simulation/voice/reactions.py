@@ -1,4 +1,4 @@
-"""How the agent took what the caller did on purpose."""
+"""How the agent reacted to the caller's planned events."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -16,7 +16,8 @@ _STOPPED_S = 0.6  # of silence; a shorter one is a breath
 _YIELD_WITHIN_S = 2.0
 _REACTION_S = 1.0
 _BUFFERED_S = 0.5
-_LAST_SOUND_S, _ABRUPT_SHARE = 0.01, 0.5
+_LAST_SOUND_S = 0.01
+_ABRUPT_SHARE = 0.5
 
 
 def assessment(
@@ -25,37 +26,33 @@ def assessment(
     turns = joined(agent_speech, _STOPPED_S)
     moments = [
         Moment(
-            kind=THINKING if one.kind == THINKING else f"planned_{one.kind}",
+            kind=THINKING if event.kind == THINKING else f"planned_{event.kind}",
             role="caller",
-            start_s=round(one.span_s[0], 3),
-            end_s=round(one.span_s[1], 3),
-            measurements=dict(_reaction(one, turns, playback)) if one.span_s[1] < end_s else {},
+            start_s=round(event.span_s[0], 3),
+            end_s=round(event.span_s[1], 3),
+            measurements=dict(_reaction(event, turns, playback)) if event.span_s[1] < end_s else {},
         )
-        for one in events
+        for event in events
     ]
     scores = []
     for metric in PLANNED.metrics:
         values = [
             moment.measurements[metric.name] for moment in moments if metric.name in moment.measurements
         ]
-        scores.append(
-            Score(metric=metric.name, value=fmean(values), reason=f"n = {len(values)}")
-            if values
-            else Score(
-                metric=metric.name,
-                status="not_applicable",
-                reason="Nothing in this call put that to the test.",
-            )
-        )
+        if values:
+            scores.append(Score(metric=metric.name, value=fmean(values), reason=f"n = {len(values)}"))
+        else:
+            reason = "Nothing in this call put that to the test."
+            scores.append(Score(metric=metric.name, status="not_applicable", reason=reason))
     return Assessment(
         source=PLANNED, input_hash=fingerprint(key), scores=tuple(scores), moments=tuple(moments)
     )
 
 
 def _reaction(event: PlannedEvent, turns: Sequence[Span], playback: Playback) -> Iterator[tuple[str, float]]:
-    """Nothing, where the agent's turn was ending anyway."""
+    """Yields measurements of the agent's reaction. There are none if its turn was ending anyway."""
     start_s, end_s = event.span_s
-    turn = next((one for one in turns if one[0] <= start_s < one[1]), None)
+    turn = next((span for span in turns if span[0] <= start_s < span[1]), None)
     if event.kind in ("pause", "silence") and not turn:
         yield REACTIONS[event.kind], float(any(start_s < began_s < end_s for began_s, _ in turns))
     if event.kind not in OVER_THE_AGENT or not turn:

@@ -17,13 +17,17 @@ _MOST_NEW_TOKENS_IN = 4000  # from one reply to the next
 
 
 class ModelLine(Line):
-    """It keeps the most that the next reply could cost set aside, as it cannot tell when that will come."""
+    """A line to a realtime model.
+
+    The next reply can come at any time, so the most that it could cost is always set aside.
+    """
 
     is_a_model = True
 
     def __init__(self, model: ModelName, pool: Pool, desk: Desk) -> None:
         super().__init__(model.name, desk)
-        self.model, self.pool = model, pool
+        self.model = model
+        self.pool = pool
         self.most_tokens = pool.spending.settings.max_output_tokens
         self._hold: Hold | None = None
         self._used = Usage()

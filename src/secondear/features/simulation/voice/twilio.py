@@ -10,15 +10,17 @@ from uuid import uuid4
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, from_mulaw, to_mulaw
 from secondear.features.simulation.voice.line import Line
-from secondear.formats.vendors.signatures import twilio_signature
+from secondear.formats.vendors.twilio import twilio_signature
 
 
 class TwilioLine(Line):
     rate_hz = MULAW_HZ
 
     async def open(self) -> None:
-        self._numbers, self._chunks, self._stream = count(1), count(), f"MZ{uuid4().hex}"
-        # Made up, so that an agent that calls Twilio's API with them cannot touch a real call.
+        self._numbers = count(1)
+        self._chunks = count()
+        self._stream = f"MZ{uuid4().hex}"
+        # These ids are made up, so that an agent that calls Twilio's API with them cannot touch a real call.
         self._ids = {"accountSid": f"AC{'0' * 32}", "callSid": f"CA{uuid4().hex}"}
         secret = os.environ.get("TWILIO_AUTH_TOKEN", "").strip()
         await self.dial(
@@ -35,7 +37,8 @@ class TwilioLine(Line):
         )
 
     async def send(self, frame: Samples) -> None:
-        number, payload = next(self._chunks), base64.b64encode(to_mulaw(frame)).decode()
+        number = next(self._chunks)
+        payload = base64.b64encode(to_mulaw(frame)).decode()
         await self._event(
             "media",
             track="inbound",
@@ -47,7 +50,9 @@ class TwilioLine(Line):
             await self._event("mark", name=name)
 
     async def take(self, message: str | bytes) -> None:
-        now_s, playback, sent = self.desk.now_s(), self.desk.playback, json.loads(message)
+        now_s = self.desk.now_s()
+        playback = self.desk.playback
+        sent = json.loads(message)
         if sent.get("event") == "media":
             playback.add(from_mulaw(base64.b64decode(sent["media"]["payload"])), now_s)
         elif sent.get("event") == "mark":

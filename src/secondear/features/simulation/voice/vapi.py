@@ -10,7 +10,7 @@ from secondear.audio.telephony import to_pcm
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.endings import REFUSED, Ended
 from secondear.features.simulation.voice.line import CONNECT_S, Line
-from secondear.formats.vendors.apis import APIS
+from secondear.formats.vendors.registry import APIS
 
 
 def base_url() -> str:
