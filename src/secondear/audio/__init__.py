@@ -1,1 +1,1 @@
-"""Samples to moments."""
+"""Decoding recordings, and finding speech, turn-taking and defects in them."""

@@ -64,7 +64,7 @@ class Dialogue:
 
     @cached_property
     def key_presses(self) -> Timeline:
-        """The caller's. In a mixed recording every key press is taken for the caller's."""
+        """The caller's key presses. In a mixed recording every key press is taken for the caller's."""
         return _timeline([m for m in self.line_sounds if m.kind == "keypad_tone" and m.role != "agent"])
 
 

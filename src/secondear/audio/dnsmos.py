@@ -17,7 +17,9 @@ _RATE_HZ = 16000
 _EXCERPT_S = 9
 _MOST_EXCERPTS = 3
 _MARGIN_S = 0.15  # the pauses around speech are where the network hears the noise
-_FFT, _HOP, _MELS = 321, 160, 120
+_FFT = 321
+_HOP = 160
+_MELS = 120
 
 
 def rate_speech(recording: Recording, role: Role | None, speech: Sequence[Span]) -> list[tuple[Span, float]]:
@@ -26,18 +28,18 @@ def rate_speech(recording: Recording, role: Role | None, speech: Sequence[Span])
     parts: list[list[Samples]] = [[] for _ in excerpts]
     for window in recording.windows():
         lane = window.lane(role)
-        for spans, found in zip(excerpts, parts, strict=True):
-            found += [window.cut(lane, *span).copy() for span in spans]
+        for spans, pieces in zip(excerpts, parts, strict=True):
+            pieces += [window.cut(lane, *span).copy() for span in spans]
         if window.end_s >= excerpts[-1][-1][1]:
             break
     return [
-        ((round(spans[0][0], 2), round(spans[-1][1], 2)), rate(np.concatenate(found), window.rate_hz))
-        for spans, found in zip(excerpts, parts, strict=True)
+        ((round(spans[0][0], 2), round(spans[-1][1], 2)), rate(np.concatenate(pieces), window.rate_hz))
+        for spans, pieces in zip(excerpts, parts, strict=True)
     ]
 
 
 def rate(samples: Samples, rate_hz: int) -> float:
-    """A shorter clip is repeated to fill the network's nine seconds."""
+    """Returns a clip's rating from 1 to 5. A short clip is repeated to fill the network's nine seconds."""
     samples = np.resize(soxr.resample(samples, rate_hz, _RATE_HZ), _EXCERPT_S * _RATE_HZ)
     frames = sliding_window_view(np.pad(samples, _FFT // 2), _FFT)[::_HOP]
     mel_db = 10 * np.log10(np.maximum(np.square(frames @ _transform()) @ _mel_filters(), 1e-10))
@@ -62,7 +64,10 @@ def _excerpts(speech: Sequence[Span]) -> list[list[Span]]:
 
 @cache
 def _transform() -> Samples:
-    """Windowed cosines, then sines. 321 has a large prime factor, so a matrix beats the FFT."""
+    """Returns the windowed DFT as a matrix of cosines, then sines.
+
+    321 has a large prime factor, so a matrix beats the FFT.
+    """
     angles = 2 * np.pi * np.outer(np.arange(_FFT), np.arange(_FFT // 2 + 1)) / _FFT
     taper = np.hanning(_FFT + 1)[:-1, None]
     return np.asarray(np.hstack([np.cos(angles), np.sin(angles)]) * taper, np.float32)

@@ -19,20 +19,20 @@ class Echo:
     bands: Samples  # the power that it may add to each frame and band
 
 
-def find_echo(own: Spectrum, other: Spectrum) -> Echo | None:
+def find_echo(channel: Spectrum, other: Spectrum) -> Echo | None:
     """Compares envelopes, not waveforms, so that codecs and rooms on the echo's path do not hide it."""
     other_power = other.bands.sum(axis=1)
     loud = other_power > max(np.percentile(other_power, 98) * power_ratio(-20), 0)
     loud &= other_power > 4 * other.floor.sum(axis=1)
     if loud.sum() < 20:
         return None
-    delay, likeness = _delay(own, other, loud)
+    delay, likeness = _delay(channel, other, loud)
     if likeness < _LEAST_LIKENESS:
         return None
     delayed = np.zeros_like(other.bands)
     delayed[delay:] = other.bands[: len(delayed) - delay]
     heard = np.flatnonzero(loud[: len(loud) - delay]) + delay
-    above_floor = np.maximum(own.bands[heard] - own.floor[heard], 0)
+    above_floor = np.maximum(channel.bands[heard] - channel.floor[heard], 0)
     if np.quantile(above_floor.sum(axis=1) / delayed[heard].sum(axis=1), 0.4) > power_ratio(_LOUDEST_ECHO_DB):
         return None
     # A band's gain shows best in the frames where the other speaker is strongest in that band.
@@ -45,11 +45,13 @@ def find_echo(own: Spectrum, other: Spectrum) -> Echo | None:
     return Echo(bands=bands)
 
 
-def _delay(own: Spectrum, other: Spectrum, loud: np.ndarray) -> tuple[int, float]:
+def _delay(channel: Spectrum, other: Spectrum, loud: np.ndarray) -> tuple[int, float]:
     """The lag at which the rises and falls of the two channels agree best, and their correlation there."""
-    source, heard = _changes(other) * loud[:, None], _changes(own)
+    source = _changes(other) * loud[:, None]
+    heard = _changes(channel)
     heard_energy = np.square(heard).sum(axis=1)
-    source_energy, weights = float(np.vdot(source, source)), loud.astype(np.float32)
+    source_energy = float(np.vdot(source, source))
+    weights = loud.astype(np.float32)
     likeness = [
         float(np.vdot(source[: len(source) - lag], heard[lag:]))
         / np.sqrt(source_energy * float(weights[: len(source) - lag] @ heard_energy[lag:]) + 1e-9)

@@ -32,8 +32,8 @@ def preview(recording: Recording, duration_s: float, spans: Sequence[Span], spli
     peaks: dict[Role | None, Samples] = {}
     for window in recording.windows():
         mixed = window.mixed()
-        for span, found in zip(spans, parts, strict=True):
-            found.append(window.cut(mixed, *span).copy())
+        for span, pieces in zip(spans, parts, strict=True):
+            pieces.append(window.cut(mixed, *span).copy())
         edges_s = np.linspace(0, duration_s, _OUTLINE_POINTS + 1)
         points = np.flatnonzero((edges_s[1:] > window.start_s) & (edges_s[:-1] < window.end_s))
         starts = np.clip((edges_s[points] - window.start_s) * window.rate_hz, 0, len(mixed) - 1).astype(
@@ -48,14 +48,14 @@ def preview(recording: Recording, duration_s: float, spans: Sequence[Span], spli
             Excerpt(
                 start_s=start_s,
                 end_s=end_s,
-                mp3=to_mp3([np.concatenate(found) / max(1, top)], window.rate_hz),
+                mp3=to_mp3([np.concatenate(pieces) / max(1, top)], window.rate_hz),
             )
-            for (start_s, end_s), found in zip(spans, parts, strict=True)
+            for (start_s, end_s), pieces in zip(spans, parts, strict=True)
         ],
-        outlines={role: heights(own, top) for role, own in peaks.items()},
+        outlines={role: heights(lane_peaks, top) for role, lane_peaks in peaks.items()},
     )
 
 
 def heights(peaks: Samples, top: float) -> list[int]:
-    """From 0 to 99, with quiet speech lifted so that it shows."""
+    """Scales peaks to heights from 0 to 99, with quiet speech lifted so that it shows."""
     return [int(height) for height in np.rint(99 * (peaks / top) ** 0.7)]

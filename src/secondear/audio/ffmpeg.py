@@ -62,7 +62,8 @@ def _blocks(
     frames: Iterator[av.AudioFrame], rate_hz: int, channels: int, stated_s: float | None, warnings: list[str]
 ) -> Iterator[Samples]:
     pending = av.AudioFifo()
-    next_s, missing_s = None, 0.0
+    next_s = None
+    missing_s = 0.0
     for frame in frames:
         if (frame.sample_rate, frame.layout.nb_channels) != (rate_hz, channels):
             raise InputError("its sample rate or channel count changes midway; export it again as WAV")

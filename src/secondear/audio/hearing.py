@@ -56,7 +56,9 @@ class Hearing:
             speech=_swapped(self.speech),
             defects=_swapped(self.defects),
             line_sounds=_swapped(self.line_sounds),
-            loudness_lufs={role and other_side(role): level for role, level in self.loudness_lufs.items()},
+            loudness_lufs={
+                other_side(role) if role else None: level for role, level in self.loudness_lufs.items()
+            },
             voiceprints={other_side(role): voiceprint for role, voiceprint in self.voiceprints.items()},
         )
 
@@ -130,9 +132,9 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
                 voice_samples[role].add(voice)
         defects += find_defects(speakers, window.start_s, options.screens_off)
         line_sounds += find_line_sounds(speakers, window.start_s)
-    phrases = {role: _outside(line_sounds, role, found) for role, found in phrases.items()}
-    voices = {role: _foreground(found) for role, found in phrases.items() if found}
-    moments = [moment for role, found in voices.items() for moment in _speech_moments(role, found)]
+    phrases = {role: _outside(line_sounds, role, spoken) for role, spoken in phrases.items()}
+    voices = {role: _foreground(spoken) for role, spoken in phrases.items() if spoken}
+    moments = [moment for role, spoken in voices.items() for moment in _speech_moments(role, spoken)]
     hearing = Hearing(
         duration_s=round(window.end_s, 3),
         layout="mixed" if None in spectra else "split",
@@ -144,7 +146,7 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
         voiceprints={
             role: voiceprint for role, sample in voice_samples.items() if (voiceprint := sample.voiceprint())
         },
-        loudness_lufs={role: _loudness_lufs(found) for role, found in voices.items()},
+        loudness_lufs={role: _loudness_lufs(spoken) for role, spoken in voices.items()},
     )
     return hearing, None in window.lanes if balance is None else is_mixed(balance)
 
@@ -176,13 +178,13 @@ def _phrases(spectrum: Spectrum, speech: list[Run], offset_s: float) -> Iterator
 
 
 def _outside(line_sounds: Sequence[Moment], role: Role | None, phrases: list[_Phrase]) -> list[_Phrase]:
-    """Without the notes and tones that passed for words."""
+    """Drops the phrases that are really notes or tones."""
     spans = [sound.span_s for sound in line_sounds if sound.role == role]
     return [p for p in phrases if overlap_s(spans, p.start_s, p.end_s) < 0.7 * (p.end_s - p.start_s)]
 
 
 def _foreground(phrases: list[_Phrase]) -> list[_Phrase]:
-    """Without voices far quieter than the speaker's own: a television, or what is left of an echo."""
+    """Drops phrases far quieter than the speaker's voice, such as a television or a faint echo."""
     ordered = sorted(phrases, key=lambda phrase: phrase.peak_db)
     elapsed_s = np.cumsum([phrase.end_s - phrase.start_s for phrase in ordered])
     usual_db = ordered[np.searchsorted(elapsed_s, 0.7 * elapsed_s[-1])].peak_db

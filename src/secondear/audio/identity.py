@@ -37,6 +37,6 @@ def audio_hash(tracks: Sequence[Track]) -> str:
 
 
 def require_unchanged(conversation: Conversation) -> None:
-    """Tomorrow's call1.wav must not be heard in place of today's."""
+    """Raises InputError if the recording's files have changed since the call was read."""
     if audio_hash(conversation.tracks) != conversation.audio_hash:
         raise InputError("the file has changed since this call was read; put the original back")

@@ -13,12 +13,16 @@ _DIFFERENCES_DB = np.arange(-_WIDEST_DB, _WIDEST_DB + 1)
 def balance_counts(first: Spectrum, second: Spectrum) -> NDArray[np.intp]:
     """How often, while there is sound, the first channel is louder by each whole number of decibels."""
     starts = np.arange(0, len(first.bands), _BLOCK_FRAMES)
-    one, two = (
+    first_power, second_power = (
         np.add.reduceat(np.maximum(s.bands - s.floor, 0).sum(axis=1), starts) for s in (first, second)
     )
     floor = np.add.reduceat((first.floor + second.floor).sum(axis=1), starts)
-    loud = one + two > np.maximum(np.percentile(one + two, 98) * power_ratio(-25), 2 * floor)
-    difference_db = np.clip(np.rint(decibels(one[loud]) - decibels(two[loud])), -_WIDEST_DB, _WIDEST_DB)
+    loud = first_power + second_power > np.maximum(
+        np.percentile(first_power + second_power, 98) * power_ratio(-25), 2 * floor
+    )
+    difference_db = np.clip(
+        np.rint(decibels(first_power[loud]) - decibels(second_power[loud])), -_WIDEST_DB, _WIDEST_DB
+    )
     return np.bincount(difference_db.astype(np.intp) + _WIDEST_DB, minlength=len(_DIFFERENCES_DB))
 
 

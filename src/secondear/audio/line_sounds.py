@@ -41,7 +41,7 @@ _MOST_DRONE = 0.75
 
 
 def find_line_sounds(voices: Mapping[Role | None, Voice], offset_s: float) -> Iterator[Moment]:
-    """Those in one window of a recording, which starts at `offset_s`."""
+    """Yields the tones and hold music in one window of a recording, which starts at `offset_s`."""
     for role, voice in voices.items():
         tones = list(_tones(voice))
         music = [("hold_music", run) for run in _music(voice, [run for _, run in tones])]
@@ -81,7 +81,7 @@ def _tones(voice: Voice) -> Iterator[tuple[str, Run]]:
 
 
 def _narrow_runs(voice: Voice) -> list[Run]:
-    """Where nearly all the power lies in the band of the tones, and does not move within it."""
+    """Returns the runs of frames whose power is steady and lies almost all in the band of the tones."""
     band = voice.spectrum.bins[:, _TONE_BAND_HZ[0] // BIN_HZ : _TONE_BAND_HZ[1] // BIN_HZ]
     power = band.sum(axis=1)
     is_narrow = (power > _TONE_PURITY * voice.power) & (power > power_ratio(_QUIETEST_DBFS))
@@ -94,7 +94,7 @@ def _narrow_runs(voice: Voice) -> list[Run]:
 
 
 def _is_steady(band: Samples) -> bool:
-    """A vowel can be narrow too, but it swells and fades."""
+    """Whether the level holds steady. A vowel can be as narrow as a tone, but it swells and fades."""
     without_beats = uniform_filter1d(band[1:-1].sum(axis=1), 5)
     quiet, loud = np.percentile(without_beats, (20, 80))
     return bool(loud < quiet * power_ratio(_TONE_SWELL_DB))

@@ -18,14 +18,15 @@ def write_playable(conversation: Conversation, split: bool, path: Path) -> None:
     """16-bit WAV: the caller on the left and the agent on the right, or all voices in mono."""
     require_unchanged(conversation)
     roles: tuple[Role | None, ...] = SIDES if split else (None,)
-    recording, scale = Recording(conversation.tracks), 1.0
+    recording = Recording(conversation.tracks)
+    scale = 1.0
     while True:
-        file, peak = None, 0.0
+        file = None
+        peak = 0.0
         try:
             for window in recording.windows():
-                file = file or soundfile.SoundFile(
-                    path, "w", window.rate_hz, len(roles), "PCM_16", format="WAV"
-                )
+                if file is None:
+                    file = soundfile.SoundFile(path, "w", window.rate_hz, len(roles), "PCM_16", format="WAV")
                 samples = np.stack([window.lane(role) for role in roles], axis=1)
                 peak = max(peak, float(np.abs(samples).max(initial=0)))
                 file.write(np.rint(samples * (32768 / scale)).clip(-32768, 32767).astype(np.int16))

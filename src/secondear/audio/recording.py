@@ -38,7 +38,8 @@ class Window:
         if not others:
             return first
         second = others[0]
-        cross, scale = float(first @ second), float(np.sqrt((first @ first) * (second @ second)))
+        cross = float(first @ second)
+        scale = float(np.sqrt((first @ first) * (second @ second)))
         if abs(cross) > scale / 2:
             return (first + second) / 2 if cross > 0 else (first - second) / 2
         return first + second
@@ -53,10 +54,10 @@ class Window:
 
 
 class Recording:
-    """Memory is set by the window, not the call. A call that fits one window is decoded only once."""
+    """Reads a call a window at a time, to bound memory. A call that fits one window is decoded once."""
 
     def __init__(self, tracks: Sequence[Track], as_recorded: bool = False) -> None:
-        """Masked stretches are silent, unless it is wanted as recorded, for measuring."""
+        """Masked stretches are silenced unless `as_recorded` is set, as it is for measuring."""
         self.tracks = tracks
         self._silenced_s = () if as_recorded else {span for track in tracks for span in track.silenced_s}
         self.warnings: list[str] = []
@@ -139,7 +140,8 @@ class _Reader:
         self.held: Samples = np.zeros((lanes, 0), np.float32)
 
     def fill(self, length: int) -> None:
-        parts, held_length = [self.held], self.held.shape[1]
+        parts = [self.held]
+        held_length = self.held.shape[1]
         while held_length < length and (block := next(self._blocks, None)) is not None:
             parts.append(block)
             held_length += block.shape[1]
@@ -161,7 +163,8 @@ def _aligned(readers: Sequence[_Reader], rate_hz: int) -> Iterator[tuple[Samples
         if length < wanted:
             yield samples, True
             return
-        search_start, step = (_WINDOW_S - _CUT_SEARCH_S) * rate_hz, rate_hz // 2
+        search_start = (_WINDOW_S - _CUT_SEARCH_S) * rate_hz
+        step = rate_hz // 2
         halves = samples[:, search_start : _WINDOW_S * rate_hz].reshape(len(samples), -1, step)
         cut = search_start + int(halves.var(axis=2).sum(axis=0).argmin()) * step + step // 2
         yield samples[:, :cut], False

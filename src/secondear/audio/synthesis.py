@@ -19,7 +19,9 @@ from secondear.records.errors import InputError
 
 USUAL_VOICE = "en_US-ljspeech-medium"
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(\w+)")
-_LEVEL_S, _STEADY, _DRONE_STEPS = 0.1, 0.25, 7
+_LEVEL_S = 0.1
+_STEADY = 0.25
+_DRONE_STEPS = 7
 _PAUSE_S = 0.15  # between sentences
 
 
@@ -66,14 +68,19 @@ class SyntheticVoice:
         rate_hz = voice.config.sample_rate
         config = SynthesisConfig(length_scale=1 / speed, noise_scale=0.0, noise_w_scale=0.0, volume=0.5)
         pause = np.zeros(round(_PAUSE_S * rate_hz), np.float32)
-        parts = [part for one in voice.synthesize(text, config) for part in (one.audio_float_array, pause)]
+        parts = [
+            part
+            for sentence in voice.synthesize(text, config)
+            for part in (sentence.audio_float_array, pause)
+        ]
         return _without_drones(Utterance(np.concatenate(parts[:-1] or [pause]).astype(np.float32), rate_hz))
 
 
 def _without_drones(sound: Utterance) -> Utterance:
     """The network now and then holds one sound for seconds, which no speech detector takes for words."""
     step = round(_LEVEL_S * sound.rate_hz)
-    level, keep = levels(sound.samples, step), np.ones(len(sound.samples), bool)
+    level = levels(sound.samples, step)
+    keep = np.ones(len(sound.samples), bool)
     for start, end in runs(np.abs(np.diff(level)) < _STEADY * level[1:]):
         if end - start >= _DRONE_STEPS:
             keep[step * (start + 1) : step * end] = False

@@ -15,10 +15,12 @@ from secondear.audio.utterance import Utterance
 FRAME_S = 0.02
 MULAW_HZ = 8000
 CODECS = {"g711": ("WAV", "ULAW"), "gsm": ("WAV", "GSM610"), "opus": ("OGG", "OPUS")}
-_QUIETEST, _SURELY_SPEECH = 0.004, 0.03  # RMS: about -48 and -30 dBFS
+_QUIETEST = 0.004  # RMS: about -48 dBFS
+_SURELY_SPEECH = 0.03  # RMS: about -30 dBFS
 _OVER_FLOOR = 3
 _FLOOR_FRAMES = 100
-_EDGE_S, _EDGE_SHARE = 0.005, 0.04  # of the loudest
+_EDGE_S = 0.005
+_EDGE_SHARE = 0.04  # of the loudest
 _LONGEST_PAUSE_S = 0.1
 
 
@@ -35,23 +37,25 @@ def from_mulaw(data: bytes) -> Utterance:
 
 
 def through_codec(sound: Utterance, codec: str) -> Utterance:
-    """At a telephone's bandwidth."""
-    file, narrow = io.BytesIO(), sound.at(MULAW_HZ).samples
+    """Encodes and decodes the sound, at a telephone's bandwidth."""
+    file = io.BytesIO()
+    narrow = sound.at(MULAW_HZ).samples
     soundfile.write(file, narrow.clip(-1, 1), MULAW_HZ, CODECS[codec][1], format=CODECS[codec][0])
     return Utterance(Utterance.decoded(file.getvalue()).samples[: len(narrow)], MULAW_HZ)
 
 
 def levels(samples: Samples, step: int) -> Samples:
     """The RMS of each whole step."""
-    found: Samples = np.sqrt(np.square(samples[: len(samples) // step * step].reshape(-1, step)).mean(axis=1))
-    return found
+    rms: Samples = np.sqrt(np.square(samples[: len(samples) // step * step].reshape(-1, step)).mean(axis=1))
+    return rms
 
 
 def tightened(sound: Utterance) -> Utterance:
-    """With crisp edges and no long pause, so that every silence in a call is one that was meant."""
+    """Trims the sound's edges and shortens its pauses, so that every silence in a call is deliberate."""
     step = round(_EDGE_S * sound.rate_hz)
     level = levels(sound.samples, step)
-    parts, end = [], None
+    parts = []
+    end = None
     for start, stop in runs(level > _EDGE_SHARE * level.max(initial=0)):
         first = start if end is None else max(end, start - round(_LONGEST_PAUSE_S / _EDGE_S))
         parts.append(sound.samples[step * first : step * stop])
@@ -76,7 +80,8 @@ class Activity:
 @cache
 def _mulaw_tables() -> tuple[NDArray[np.uint8], Samples]:
     """From libsndfile: the code of every 16-bit sample, and the value of every code."""
-    raw, file = {"format": "RAW", "subtype": "ULAW", "samplerate": MULAW_HZ}, io.BytesIO()
+    raw = {"format": "RAW", "subtype": "ULAW", "samplerate": MULAW_HZ}
+    file = io.BytesIO()
     soundfile.write(file, np.arange(1 << 16).astype(np.int16).clip(-32767), **raw)
     values = soundfile.read(io.BytesIO(bytes(range(256))), dtype="float32", channels=1, **raw)[0]
     return np.frombuffer(file.getvalue(), np.uint8), values

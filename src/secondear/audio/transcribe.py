@@ -61,17 +61,17 @@ class Transcriber:
         stated = base_language(call.language or "")
         language = stated if stated in model.supported_languages else None
         turns: list[Turn] = []
-        heard: Counter[str] = Counter()
+        words_by_language: Counter[str] = Counter()
         for window in recording.windows():
             for role in dict.fromkeys(moment.role for moment in speech):
                 spans = joined([m.span_s for m in speech if m.role == role], _TURN_PAUSE_S)
                 for batch in _batches(spans, window):
-                    found, batch_language = _transcribe(model, window, role, batch, language)
-                    turns += found
-                    heard[batch_language] += sum(len(turn.words) for turn in found)
+                    batch_turns, batch_language = _transcribe(model, window, role, batch, language)
+                    turns += batch_turns
+                    words_by_language[batch_language] += sum(len(turn.words) for turn in batch_turns)
         return Transcription(
             turns=tuple(sorted(turns, key=lambda turn: turn.start_s or 0)),
-            language=heard.most_common(1)[0][0] if turns else None,
+            language=words_by_language.most_common(1)[0][0] if turns else None,
             model=self.fingerprint,
             recording_hash=call.recording_hash,
         )
@@ -110,15 +110,17 @@ def _transcribe(
         # Whisper stretches a word back over the pause before it, so its end is the surer time.
         words[int(np.searchsorted(starts_s, max(word.start, word.end - 0.1), "right")) - 1].append(word)
     turns = []
-    for span, offset_s, found in zip(spans, starts_s, words, strict=True):
+    for span, offset_s, span_words in zip(spans, starts_s, words, strict=True):
         times = (
-            np.clip(np.array([(w.start, w.end) for w in found]) + span[0] - offset_s, *span).round(2).tolist()
+            np.clip(np.array([(w.start, w.end) for w in span_words]) + span[0] - offset_s, *span)
+            .round(2)
+            .tolist()
         )
         timed = tuple(
-            Word(text=w.word.strip(), start_s=a, end_s=b) for w, (a, b) in zip(found, times, strict=True)
+            Word(text=w.word.strip(), start_s=a, end_s=b) for w, (a, b) in zip(span_words, times, strict=True)
         )
         if timed:
-            text = "".join(word.word for word in found).strip()
+            text = "".join(word.word for word in span_words).strip()
             turns.append(Turn(role=role, text=text, start_s=times[0][0], end_s=times[-1][1], words=timed))
     return turns, info.language
 

@@ -23,7 +23,8 @@ class Utterance:
 
     @classmethod
     def decoded(cls, file: bytes) -> Self:
-        blocks, count = [], 0
+        blocks = []
+        count = 0
         with ExitStack() as stack:
             stream = stream_of(io.BytesIO(file), stack)
             for block in stream.blocks:
@@ -36,7 +37,7 @@ class Utterance:
 
     @classmethod
     def of_pcm(cls, pcm: bytes, rate_hz: int) -> Self:
-        """From 16-bit little-endian samples."""
+        """Reads 16-bit little-endian samples."""
         return cls((np.frombuffer(pcm, "<i2", len(pcm) // 2) / 32768).astype(np.float32), rate_hz)
 
     @property

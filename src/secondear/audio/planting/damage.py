@@ -52,7 +52,8 @@ def resampled(stretch: Stretch, rate_hz: float) -> Samples:
 
 def with_lost_packets(stretch: Stretch, share: float) -> Samples:
     """Packets are lost two to four at a time, in bursts spread over the stretch."""
-    samples, packet = stretch.samples.copy(), stretch.count(_PACKET_S)
+    samples = stretch.samples.copy()
+    packet = stretch.count(_PACKET_S)
     bursts = max(2, round(share * len(samples) / packet / 3))
     for part in np.array_split(samples, bursts):
         lost = packet * int(stretch.random.integers(2, 5))
@@ -145,6 +146,6 @@ def _rms(samples: Samples) -> float:
     return float(np.sqrt(np.mean(np.square(samples))))
 
 
-def _likeness(one: Samples, other: Samples) -> float:
-    first, second = (np.abs(np.fft.rfft(samples)) for samples in (one, other))
+def _likeness(sound: Samples, other: Samples) -> float:
+    first, second = (np.abs(np.fft.rfft(samples)) for samples in (sound, other))
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))

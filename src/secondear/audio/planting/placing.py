@@ -38,11 +38,15 @@ def place(
     severity: Severity,
     seed: int,
 ) -> DefectRecipe:
-    """In one of the speaker's longer utterances, and where it can, one that the other leaves alone."""
-    random, amount = np.random.default_rng(seed), AMOUNTS[defect][SEVERITIES.index(severity)]
-    own = [moment.span_s for moment in speech if role in (None, moment.role)]
+    """Chooses where to plant a defect.
+
+    It prefers a long utterance during which the other speaker is silent.
+    """
+    random = np.random.default_rng(seed)
+    amount = AMOUNTS[defect][SEVERITIES.index(severity)]
+    speaker_spans = [moment.span_s for moment in speech if role in (None, moment.role)]
     others = [moment.span_s for moment in speech if role not in (None, moment.role)]
-    utterances = [(a, b) for a, b in joined(own, _UTTERANCE_PAUSE_S) if b - a >= _SHORTEST_S]
+    utterances = [(a, b) for a, b in joined(speaker_spans, _UTTERANCE_PAUSE_S) if b - a >= _SHORTEST_S]
     if not utterances:
         raise InputError(
             f"the {role or 'recording'} has no utterance of {_SHORTEST_S:g} s to plant a defect in"
@@ -74,7 +78,7 @@ def place(
 def _cut_s(
     lane: Samples, rate_hz: int, utterance: Span, lost_share: float, random: np.random.Generator
 ) -> float:
-    """In the middle of a sound, near where that share of the utterance is left."""
+    """Returns a time in the middle of a sound, where a cut loses about that share of the utterance."""
     start_s, end_s = utterance
     from_s = max(start_s + 0.15, end_s - lost_share * (end_s - start_s) - 0.3)
     near = lane[round(from_s * rate_hz) : round(min(end_s, from_s + 0.6) * rate_hz)]
@@ -84,6 +88,7 @@ def _cut_s(
 def _pause_s(lane: Samples, rate_hz: int, utterance: Span) -> float:
     """The quietest moment in the middle half of an utterance, so that no word is cut."""
     start_s, end_s = utterance
-    from_s, step = start_s + (end_s - start_s) / 4, rate_hz // 25
+    from_s = start_s + (end_s - start_s) / 4
+    step = rate_hz // 25
     middle = lane[round(from_s * rate_hz) :][: int((end_s - start_s) / 2 * rate_hz) // step * step]
     return from_s + (int(np.square(middle.reshape(-1, step)).sum(axis=1).argmin()) + 0.5) * step / rate_hz

@@ -56,8 +56,8 @@ def merge_defects(defects: Iterable[Moment]) -> list[Moment]:
     merged: list[Moment] = []
     for defect in sorted(defects, key=lambda d: (d.kind, d.role or "", d.span_s)):
         last = merged[-1] if merged else None
-        same = last and (last.kind, last.role) == (defect.kind, defect.role)
-        if last and same and defect.span_s[0] - last.span_s[1] <= _SAME_INCIDENT_S:
+        is_same_kind = last is not None and (last.kind, last.role) == (defect.kind, defect.role)
+        if last and is_same_kind and defect.span_s[0] - last.span_s[1] <= _SAME_INCIDENT_S:
             worst = max(last, defect, key=lambda d: d.severity)
             merged[-1] = replace(worst, start_s=last.start_s, end_s=max(last.span_s[1], defect.span_s[1]))
         else:

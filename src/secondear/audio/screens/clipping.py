@@ -28,7 +28,11 @@ def screen(voice: Voice) -> Iterator[Defect]:
 
 
 def _ceiling(samples: Samples) -> float | None:
-    """Louder samples of speech are ever rarer. A pile near the top, even one blurred by a codec, is not."""
+    """Returns the level at which samples pile up, if there is one.
+
+    In clean speech louder samples are ever rarer, so a pile near the top is clipping, even if a codec has
+    blurred it.
+    """
     sizes = np.abs(samples)
     top = float(sizes.max())
     if not top:

@@ -11,10 +11,14 @@ from secondear.audio.spectrum import FRAME_S, power_ratio
 _HOLE_TICKS = range(4, 130)
 _HOLE_BELOW_SPEECH_DB = -26
 # The level before a hole, against the speech, and the fall that it needs: at full voice, and at any level.
-_LOUD_DB, _LOUD_FALL_DB, _SHEER_FALL_DB = -9, 24, 31
+_LOUD_DB = -9
+_LOUD_FALL_DB = 24
+_SHEER_FALL_DB = 31
 # A noise gate closes between words, for longer than a few packets, and fades as it does.
-_GATE_TICKS, _GATE_FADE_DB = 36, -5
-_QUIET_HOLE_WEIGHT, _LEAST_WEIGHT = 0.7, 1.6  # two holes, if one is at full voice; else three
+_GATE_TICKS = 36
+_GATE_FADE_DB = -5
+_QUIET_HOLE_WEIGHT = 0.7
+_LEAST_WEIGHT = 1.6  # two holes, if one is at full voice; else three
 _LEAST_LOST_S = 0.06
 _SAME_BURST_FRAMES = 250
 
@@ -35,7 +39,7 @@ def _bursts_of_holes(voice: Voice) -> Iterator[Defect]:
 
 
 def _holes(voice: Voice) -> Iterator[tuple[Run, float]]:
-    """Each with its weight as evidence."""
+    """Yields each hole in the speech, with its weight as evidence of a dropout."""
     power = voice.tick_power / voice.speech_power
     talking = mask_of(((start, end + 3) for start, end in joined(voice.speech, 50)), len(voice.power))
     for first, last in runs((power < power_ratio(_HOLE_BELOW_SPEECH_DB)) & talking.repeat(TICKS_PER_FRAME)):
@@ -43,7 +47,8 @@ def _holes(voice: Voice) -> Iterator[tuple[Run, float]]:
             continue
         ticks = power[first - 8 : first + 5].tolist()
         # Speech starts abruptly after every "p" and "t", but it never ends so: the fall is the evidence.
-        before, inside = fmean(ticks[4:8]), median(ticks[8:])
+        before = fmean(ticks[4:8])
+        inside = median(ticks[8:])
         if before < inside * power_ratio(_LOUD_FALL_DB) or power[last] < power_ratio(_HOLE_BELOW_SPEECH_DB):
             continue
         hole = first // TICKS_PER_FRAME, -(-last // TICKS_PER_FRAME)

@@ -22,12 +22,14 @@ def screen(voice: Voice) -> Iterator[Defect]:
     for start, end in voice.pieces(250):
         if end - start < _LEAST_FRAMES:
             continue
-        for crosses, found in enumerate(
-            (_on_own_channel(voice, start, end), _on_other_channel(voice, start, end))
-        ):
-            if found and found[1] >= _QUIETEST_DB:
-                measurements = {"delay_s": found[0], "gain_db": found[1], "on_other_channel": crosses}
-                yield Defect(start, end, severity_between(found[1], _QUIETEST_DB, -3), measurements)
+        echoes = (_on_own_channel(voice, start, end), _on_other_channel(voice, start, end))
+        for crosses, echo in enumerate(echoes):
+            if echo is None:
+                continue
+            delay_s, gain_db = echo
+            if gain_db >= _QUIETEST_DB:
+                measurements = {"delay_s": delay_s, "gain_db": gain_db, "on_other_channel": crosses}
+                yield Defect(start, end, severity_between(gain_db, _QUIETEST_DB, -3), measurements)
 
 
 def _on_own_channel(voice: Voice, start: int, end: int) -> tuple[float, float] | None:
@@ -42,7 +44,8 @@ def _on_own_channel(voice: Voice, start: int, end: int) -> tuple[float, float] |
 
 def _lasts(voice: Voice, start: int, end: int, lag: int) -> bool:
     """One repeated syllable makes such a peak too, but an echo is there in both halves."""
-    middle, delay = (start + end - lag * 100 // _STEP_HZ) // 2, lag * 100 // _STEP_HZ
+    middle = (start + end - lag * 100 // _STEP_HZ) // 2
+    delay = lag * 100 // _STEP_HZ
     halves = (voice.spectrum.cut(a, b) for a, b in ((start, middle + delay), (middle, end)))
     return all(
         _prominence(_cepstrum(half, voice.spectrum.rate_hz), lag) > _LEAST_PROMINENCE / 2 for half in halves
@@ -52,11 +55,13 @@ def _lasts(voice: Voice, start: int, end: int, lag: int) -> bool:
 def _on_other_channel(voice: Voice, start: int, end: int) -> tuple[float, float] | None:
     if not voice.other:
         return None
-    reach, power = end + _LONGEST_DELAY_FRAMES, voice.power[start:end]
+    reach = end + _LONGEST_DELAY_FRAMES
+    power = voice.power[start:end]
     if voice.other.power[start:reach].sum() < power.sum() * power_ratio(_QUIETEST_DB):
         return None
     rate_hz = voice.spectrum.rate_hz
-    source, heard = voice.spectrum.cut(start, end), voice.other.spectrum.cut(start, reach)
+    source = voice.spectrum.cut(start, end)
+    heard = voice.other.spectrum.cut(start, reach)
     size = _size(len(source) + _LONGEST_DELAY_FRAMES * voice.spectrum.hop, rate_hz)
     cross = _band(heard, size, rate_hz) * _band(source, size, rate_hz).conj()
     likeness = _by_lag(cross * (1 / (np.abs(cross) + 1e-20)), size * _STEP_HZ // rate_hz)
@@ -72,9 +77,10 @@ def _on_other_channel(voice: Voice, start: int, end: int) -> tuple[float, float]
 
 
 def _cepstrum(samples: Samples, rate_hz: int) -> Samples:
-    """Scaled so that an echo's peak is its gain."""
+    """Returns the cepstrum, scaled so that the height of an echo's peak is its gain."""
     size = _size(len(samples), rate_hz)
-    level, lags = 2 * np.log(np.abs(_band(samples, size, rate_hz)) + 1e-10), size * _STEP_HZ // rate_hz
+    level = 2 * np.log(np.abs(_band(samples, size, rate_hz)) + 1e-10)
+    lags = size * _STEP_HZ // rate_hz
     # Taking differences, and undoing that by lag, keeps the voice's own tilt from leaking into every lag.
     by_lag = _by_lag(np.diff(level), lags)
     cepstrum: Samples = by_lag / (
@@ -97,7 +103,7 @@ def _by_lag(by_frequency: np.ndarray, lags: int) -> Samples:
 
 
 def _size(least: int, rate_hz: int) -> int:
-    """Of few sizes, since each new one costs more to plan than to use."""
+    """Rounds up to one of a few FFT sizes, since each new size costs more to plan than to use."""
     step = rate_hz // _STEP_HZ * 1024
     return int(next_fast_len(least // step + 1, real=True)) * step
 

@@ -26,7 +26,8 @@ def _steady_noise(voice: Voice) -> Iterator[Defect]:
     smooth = (bands + np.roll(bands, 1, axis=0) + np.roll(bands, -1, axis=0)) / 3
     lowest = spread(spread(smooth, _REACH_FRAMES, np.minimum), _REACH_FRAMES).sum(axis=1)
     for start, end in runs(lowest > voice.speech_power * power_ratio(-_LEAST_SNR_DB - 9)):
-        speaking, power = voice.speaking[start:end], voice.power[start:end]
+        speaking = voice.speaking[start:end]
+        power = voice.power[start:end]
         # With no speech in it, a lasting sound is more likely hold music or a ringing tone.
         if end - start <= 2 * _REACH_FRAMES or speaking.sum() < _LEAST_SPEECH_FRAMES:
             continue

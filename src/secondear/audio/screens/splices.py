@@ -22,7 +22,8 @@ _NEAREST_FRAMES = 7
 _ALIKE = 0.4  # the least likeness of two sketches that is worth the slower check
 _FFT_S = 0.128
 _BAND_BINS = slice(170, 426)  # 1,330 to 3,330 Hz
-_LAGS, _LAGS_PER_FRAME = 512, 40
+_LAGS = 512
+_LAGS_PER_FRAME = 40
 # How well the phases agree at the best lag, and by how much less at any other: a vowel fits at several.
 _COPY = 0.6
 _LEAD = 0.44
@@ -101,7 +102,10 @@ def _contrast_of_neighbours(voice: Voice, source: Voice, extent: Run, away: int)
 
 
 def _log_spectra(voice: Voice, frames: NDArray[np.intp], floor: float) -> Samples:
-    """Of the telephone's band. `floor` is the least power that counts, as a share of the speech's."""
+    """Returns the frames' log spectra in the telephone's band.
+
+    `floor` is the least power that counts, as a share of the speech's.
+    """
     bins = voice.spectrum.bins[frames.clip(0, len(voice.power) - 1), 2:66]
     levels: Samples = np.log(bins + voice.speech_power * floor)
     return levels
@@ -125,22 +129,25 @@ def _matches(voice: Voice, source: Voice) -> Iterator[_Match]:
             row[first:last] = -1
         nearest = likeness.argmax(axis=1)
         alike = likeness[np.arange(len(rows)), nearest] > _ALIKE
-        here, aways = frames[rows[alike]], places[nearest[alike]] - frames[rows[alike]]
+        here = frames[rows[alike]]
+        aways = places[nearest[alike]] - frames[rows[alike]]
         agreement = _agreement(voice, source, here, aways * hop, SKETCH_FRAMES)
-        for found in np.flatnonzero(agreement.max(axis=1) > _COPY):
-            by_lag, lag = agreement[found], int(agreement[found].argmax())
+        for candidate in np.flatnonzero(agreement.max(axis=1) > _COPY):
+            by_lag = agreement[candidate]
+            lag = int(agreement[candidate].argmax())
             if by_lag[lag] - np.delete(by_lag, slice(max(0, lag - 4), lag + 5)).max() > _LEAD:
-                shift = (int(aways[found]) - 1) * hop + lag * hop // _LAGS_PER_FRAME
-                yield _Match(by_lag[lag], int(here[found]), source, shift)
+                shift = (int(aways[candidate]) - 1) * hop + lag * hop // _LAGS_PER_FRAME
+                yield _Match(by_lag[lag], int(here[candidate]), source, shift)
                 if source is voice:  # a sound with another on top may not find its twin, but is found by it
-                    yield _Match(by_lag[lag], int(here[found] + aways[found]), source, -shift)
+                    yield _Match(by_lag[lag], int(here[candidate] + aways[candidate]), source, -shift)
 
 
 def _agreement(
     voice: Voice, source: Voice, frames: NDArray[np.intp], shifts: NDArray[np.intp] | int, length: int
 ) -> Samples:
     """For the piece at each frame, from 0 to 1 by lag. The lags begin one frame before the shift."""
-    hop, size = voice.spectrum.hop, round(_FFT_S * voice.spectrum.rate_hz)
+    hop = voice.spectrum.hop
+    size = round(_FFT_S * voice.spectrum.rate_hz)
 
     def spectra(samples: Samples, starts: NDArray[np.intp], count: int) -> NDArray[np.complex64]:
         pieces = sliding_window_view(samples, count)[starts.clip(0, len(samples) - count)]

@@ -12,9 +12,12 @@ _SILENT_BELOW_SPEECH_DB = -24
 _LEAST_SILENT_TICKS = 90  # a shorter hole is a dropout
 # A cut is sheer if its very last 5 ms are loud. A short fade, or a codec, blurs that: then the 12 ms before
 # must be louder, and about as loud as the 25 ms before those. Less is a voice dying away, and more a click.
-_SHEER_LEVEL_DB, _SHEER_FALL_DB = -9, 38
-_BLURRED_LEVEL_DB, _BLURRED_FALL_DB = -4.5, 24
-_FADING_DB, _CLICK_DB = -5, 10
+_SHEER_LEVEL_DB = -9
+_SHEER_FALL_DB = 38
+_BLURRED_LEVEL_DB = -4.5
+_BLURRED_FALL_DB = 24
+_FADING_DB = -5
+_CLICK_DB = 10
 _INTERRUPTED_WITHIN_FRAMES = 150
 _SHOWN_FRAMES = 30
 

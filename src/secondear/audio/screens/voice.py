@@ -60,7 +60,8 @@ class Voice:
     @cached_property
     def sketches(self) -> tuple[NDArray[np.intp], Samples]:
         """The frames of speech, each with a unit vector of the harmonics that follow and their movement."""
-        power, last = self.power, len(self.power) - SKETCH_FRAMES - 2
+        power = self.power
+        last = len(self.power) - SKETCH_FRAMES - 2
         frames = np.flatnonzero(self.speaking[: max(0, last)])
         frames = frames[
             (frames > 0) & (np.minimum(power[frames + 2], power[frames + 7]) > self.speech_power / 40)

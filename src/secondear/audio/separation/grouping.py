@@ -173,14 +173,14 @@ def _strangeness(space: VoiceSpace, is_tested: Mask, piece_voices: Labels) -> fl
     count = int(np.count_nonzero(is_tested))
     distances = []
     for voice in (0, 1):
-        own = means[piece_voices == voice]
-        if len(own) < count + _FEWEST_PIECES:
+        voice_means = means[piece_voices == voice]
+        if len(voice_means) < count + _FEWEST_PIECES:
             return 0.0
-        scale = own.std(axis=0) + 1e-3
-        scaled = (own - own.mean(axis=0)) / scale
+        scale = voice_means.std(axis=0) + 1e-3
+        scaled = (voice_means - voice_means.mean(axis=0)) / scale
         precision = np.linalg.inv(0.7 * np.cov(scaled.T) + 0.3 * np.eye(scaled.shape[1]))
         runs = np.lib.stride_tricks.sliding_window_view(scaled, count, axis=0).mean(axis=2)
         usual = np.einsum("ij,jk,ik->i", runs, precision, runs).mean()
-        tested = (means[is_tested].mean(axis=0) - own.mean(axis=0)) / scale
+        tested = (means[is_tested].mean(axis=0) - voice_means.mean(axis=0)) / scale
         distances.append(np.sqrt(tested @ precision @ tested / usual))
     return float(min(distances))

@@ -99,9 +99,9 @@ def with_overlaps(speech: Sequence[Moment], overlaps: Sequence[Span]) -> list[Mo
     """Both speakers talk wherever there is an overlap. The marks of where one was guessed are dropped."""
     moments = [moment for moment in speech if moment.measurements.get("third_voice")]
     for role in SPEAKERS:
-        own = [m for m in speech if m.role == role and not m.measurements.get("third_voice")]
-        cut_offs_s = {moment.end_s for moment in own if moment.measurements.get("cut_off")}
-        for start_s, end_s in joined([*(moment.span_s for moment in own), *overlaps], _PHRASE_PAUSE_S):
+        spoken = [m for m in speech if m.role == role and not m.measurements.get("third_voice")]
+        cut_offs_s = {moment.end_s for moment in spoken if moment.measurements.get("cut_off")}
+        for start_s, end_s in joined([*(moment.span_s for moment in spoken), *overlaps], _PHRASE_PAUSE_S):
             marks = {"cut_off": True} if end_s in cut_offs_s else {}
             moments.append(Moment(kind="speech", role=role, start_s=start_s, end_s=end_s, measurements=marks))
     return sorted(moments, key=lambda moment: moment.span_s)
@@ -113,9 +113,9 @@ def _frames(recording: Recording, speech: Timeline) -> Iterator[Frames]:
             (round((start_s - window.start_s) / FRAME_S), round((end_s - window.start_s) / FRAME_S))
             for start_s, end_s in speech.within(window.start_s, window.end_s)
         ]
-        if frames := runs and speech_frames(
-            spectrum_of(window.mixed(), window.rate_hz), runs, window.start_s
-        ):
+        if not runs:
+            continue
+        if frames := speech_frames(spectrum_of(window.mixed(), window.rate_hz), runs, window.start_s):
             yield frames
 
 
