@@ -1,1 +1,1 @@
-"""Conversations to scores."""
+"""The measures, rules and judges that give a conversation its scores."""

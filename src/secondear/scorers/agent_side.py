@@ -16,7 +16,10 @@ _WORTH_NAMING_LOG_ODDS = 0.5
 def with_agent_found(
     conversation: Conversation, hearing: Hearing, languages: Sequence[Language]
 ) -> tuple[Conversation, Hearing]:
-    """Both come back with their roles the right way round, and the conversation says why."""
+    """Returns the conversation and the hearing with their roles the right way round.
+
+    The conversation records how the agent's side is known.
+    """
     if not is_open(conversation, hearing):
         return conversation, hearing
     clues = find_clues(conversation, hearing, languages)
@@ -50,7 +53,7 @@ def is_open(conversation: Conversation, hearing: Hearing) -> bool:
 
 
 def swapped(conversation: Conversation, is_mixed: bool) -> Conversation:
-    """With the agent and the caller exchanged in all that was heard. The platform's own turns stay."""
+    """Exchanges the agent and the caller in all that was heard. The platform's own turns stay as is."""
     if is_mixed:
         conversation = replace(conversation, agent_is_second_voice=not conversation.agent_is_second_voice)
     else:

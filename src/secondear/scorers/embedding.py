@@ -12,25 +12,27 @@ from secondear.records.errors import InputError
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "onnx/model.onnx")
-_MOST_TOKENS, _BATCH = 64, 32
+_MOST_TOKENS = 64
+_BATCH = 32
 
 
 class Embedder:
     def __init__(self, tokenizer: Path, network: Path) -> None:
         from tokenizers import Tokenizer
 
-        self._tokenizer, self._network = Tokenizer.from_file(str(tokenizer)), network_in(network, threads=0)
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._network = network_in(network, threads=0)
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         self._tokenizer.enable_padding()
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         distinct = sorted(set(texts), key=lambda text: (len(text), text))  # less padding
         vectors: dict[str, NDArray[np.float32]] = {}
-        wanted = [one.name for one in self._network.get_inputs()]
+        wanted = [node.name for node in self._network.get_inputs()]
         for batch in (distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH)):
             encoded = self._tokenizer.encode_batch(batch)
-            ids = np.array([one.ids for one in encoded])
-            mask = np.array([one.attention_mask for one in encoded])
+            ids = np.array([encoding.ids for encoding in encoded])
+            mask = np.array([encoding.attention_mask for encoding in encoded])
             inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             sums = (
                 self._network.run(None, {name: inputs[name] for name in wanted})[0] * mask[..., None]

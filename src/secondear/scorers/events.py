@@ -24,13 +24,17 @@ class EventMeasures:
     @cached_property
     def source(self) -> Source:
         metrics = tuple(
-            Metric(name=name, low=None if one.take == "sum" else 0, high=1 if one.take == "any" else None)
-            for name, one in self.metrics.items()
+            Metric(
+                name=name, low=None if metric.take == "sum" else 0, high=1 if metric.take == "any" else None
+            )
+            for name, metric in self.metrics.items()
         )
         return Source(
             kind="measure",
             name="events",
-            fingerprint=fingerprint("events", {name: one.model_dump() for name, one in self.metrics.items()}),
+            fingerprint=fingerprint(
+                "events", {name: metric.model_dump() for name, metric in self.metrics.items()}
+            ),
             metrics=metrics,
         )
 
@@ -59,11 +63,12 @@ class EventMeasures:
 
         if metric.event not in self.complete_until:
             return unknown(f'No "{metric.event}" event has been imported.')
-        found, start = [event for event in events if event.name == metric.event], conversation.started_at
+        matching = [event for event in events if event.name == metric.event]
+        start = conversation.started_at
         if window := metric.window:
             if not start:
                 return unknown("It has no start time.")
-            if not conversation.user and not any(event.conversation for event in found):
+            if not conversation.user and not any(event.conversation for event in matching):
                 return unknown("It names no user.")
             first, last = (
                 (start - window, start)
@@ -75,18 +80,18 @@ class EventMeasures:
                 return unknown(
                     f"Its window closes at {last:%Y-%m-%d %H:%M %Z}, and events are not known up to then."
                 )
-            found = [
+            matching = [
                 event
-                for event in found
+                for event in matching
                 if event.at and first <= event.at <= last and (event.at < start or not metric.before)
             ]
         else:
-            found = [event for event in found if event.conversation]
-        if metric.take == "sum" and any(event.value is None for event in found):
+            matching = [event for event in matching if event.conversation]
+        if metric.take == "sum" and any(event.value is None for event in matching):
             return unknown("One of its events has no value.")
         value = {
-            "any": float(bool(found)),
-            "count": len(found),
-            "sum": sum(event.value or 0 for event in found),
+            "any": float(bool(matching)),
+            "count": len(matching),
+            "sum": sum(event.value or 0 for event in matching),
         }[metric.take]
         return Score(metric=name, value=value)

@@ -55,9 +55,9 @@ class PluginScorer:
         if Need.AUDIO in self.needs:
             inputs = (conversation.heard_hash, conversation.transcript_hash, conversation.fields())
             return fingerprint(*inputs) if conversation.tracks else None
-        return conversation.transcript_hash and fingerprint(
-            conversation.transcript_hash, conversation.fields()
-        )
+        if not conversation.transcript_hash:
+            return None
+        return fingerprint(conversation.transcript_hash, conversation.fields())
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored

@@ -53,8 +53,10 @@ class ReportedFigures:
         return fingerprint(times, conversation.reported_duration_s, heard)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
-        conversation, heard_s = subject.scored.conversation, subject.scored.scores.get("duration_s")
-        scores, warnings = [], []
+        conversation = subject.scored.conversation
+        heard_s = subject.scored.scores.get("duration_s")
+        scores = []
+        warnings = []
         turns = []
         for number, turn in enumerate(conversation.turns, 1):
             if heard_s and turn.start_s and turn.start_s > heard_s + _TOLERATED_S:

@@ -47,13 +47,15 @@ class RuleChecks:
         conversation = scored.conversation
         return fingerprint(
             conversation.transcript_hash,
-            conversation.transcription and conversation.turns_hash,
+            conversation.turns_hash if conversation.transcription else None,
             self._limited(scored),
         )
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
-        values, conversation, scores = self._limited(scored), scored.conversation, []
+        values = self._limited(scored)
+        conversation = scored.conversation
+        scores = []
         for rule in self.rules:
             if rule.metric:
                 scores.append(_within_limits(rule, values[rule.metric], scored))
@@ -78,33 +80,36 @@ class RuleChecks:
 
     def _wording(self, rule: Rule, turns: Sequence[Turn]) -> Score:
         roles = ("caller", "agent", None) if rule.role == "anyone" else (rule.role,)
-        own = [number for number, turn in enumerate(turns) if turn.role in roles and turn.text][
-            : rule.within_turns
-        ]
-        if not own:
+        spoken = [number for number, turn in enumerate(turns) if turn.role in roles and turn.text]
+        spoken = spoken[: rule.within_turns]
+        if not spoken:
             return _unchecked(rule, "cannot_tell", "No words of that speaker are known.")
-        pattern, masked = rule.pattern or "", f"[{rule.pattern}]"  # masking leaves the pattern's name
-        texts = [(number, turns[number].text) for number in own]
+        pattern = rule.pattern or ""
+        masked = f"[{rule.pattern}]"  # masking leaves the pattern's name
+        texts = [(number, turns[number].text) for number in spoken]
         if pattern not in READY_MADE:
-            found = sorted(matching(pattern, texts))
+            matches = sorted(matching(pattern, texts))
         elif masked in (whole := " | ".join(text for _, text in texts)) or any(
             places(pattern, whole, self.digits)
         ):
-            found = [
+            matches = [
                 number for number, text in texts if masked in text or any(places(pattern, text, self.digits))
             ]
         else:
-            found = []
+            matches = []
         within = f" in the first {rule.within_turns} turns" if rule.within_turns else ""
         if rule.must_say:
-            missed = [] if found else [at_turn(_VIOLATION, turns, own[-1], rule.severity)]
+            missed = [] if matches else [at_turn(_VIOLATION, turns, spoken[-1], rule.severity)]
             return _checked(rule, missed, f'"{pattern}" was not said{within}.')
         return _checked(
-            rule, [self._at_words(rule, turns, number) for number in found], f'"{pattern}" was said{within}.'
+            rule,
+            [self._at_words(rule, turns, number) for number in matches],
+            f'"{pattern}" was said{within}.',
         )
 
     def _at_words(self, rule: Rule, turns: Sequence[Turn], number: int) -> Moment:
-        moment, words = at_turn(_VIOLATION, turns, number, rule.severity), turns[number].words
+        moment = at_turn(_VIOLATION, turns, number, rule.severity)
+        words = turns[number].words
         for place in places(rule.pattern or "", spelled_out(words), self.digits) if words else ():
             first, last = words_at(words, place)
             return replace(moment, start_s=words[first].start_s, end_s=words[last].end_s)
@@ -130,8 +135,8 @@ def _within_limits(rule: Rule, value: float | None, scored: ScoredConversation) 
         return _checked(rule, [], "")
     evidence = [
         m
-        for one in scored.assessments
-        for score in one.scores
+        for assessment in scored.assessments
+        for score in assessment.scores
         if score.metric == rule.metric
         for m in score.moments
     ]

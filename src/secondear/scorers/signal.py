@@ -297,7 +297,7 @@ def _loudness(hearing: Hearing, role: Role) -> Score:
 
 
 def _speaking_rate(dialogue: Dialogue) -> Score:
-    """Over the agent's turns whose words are known, short pauses included."""
+    """Measures words a minute over the agent's turns whose words are known, pauses included."""
     word_counts = {turn: len(dialogue.text("agent", turn).split()) for turn in dialogue.agent_turns.spans}
     spoken_s = _total_s([turn for turn, count in word_counts.items() if count])
     if not spoken_s:

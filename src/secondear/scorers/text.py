@@ -63,7 +63,7 @@ class TextMeasures:
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         conversation = scored.conversation
-        ending = conversation.outcome and conversation.outcome.end_reason
+        ending = _stated_ending(conversation)
         if not (conversation.transcript or ending):
             return None
         return fingerprint(
@@ -75,7 +75,8 @@ class TextMeasures:
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
-        conversation, turns = scored.conversation, scored.conversation.transcript
+        conversation = scored.conversation
+        turns = scored.conversation.transcript
         asked, replies = (
             [(n, plain(t.text)) for n, t in enumerate(turns) if t.role == role and t.text] for role in _SIDES
         )
@@ -88,7 +89,8 @@ class TextMeasures:
             _tool_errors(conversation),
         ]
         opening = " ".join(text for _, text in (*asked[:6], *replies[:6]))
-        if language := opening and language_of(conversation.spoken_language, opening, self.languages):
+        language = language_of(conversation.spoken_language, opening, self.languages) if opening else None
+        if language:
             scores += [
                 _counted(
                     "clarifying_questions",
@@ -121,10 +123,16 @@ class TextMeasures:
         return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
 
 
+def _stated_ending(conversation: Conversation) -> str | None:
+    return conversation.outcome.end_reason if conversation.outcome else None
+
+
 def _completed(conversation: Conversation) -> Score:
     stated = conversation.attributes.get("completed")
-    ending = conversation.outcome and conversation.outcome.end_reason
-    completed = stated if stated in (True, False) else is_completed(ending) if ending else None
+    ending = _stated_ending(conversation)
+    completed = is_completed(ending) if ending else None
+    if stated in (True, False):
+        completed = bool(stated)
     if completed is None:
         return _unknown(
             "completed", f'The end reason "{ending}" does not tell.' if ending else "It has no end reason."
@@ -155,17 +163,19 @@ def _tool_errors(conversation: Conversation) -> Score:
 
 
 def _clarifying(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Iterator[int]:
-    """After the caller has spoken, and before the agent first uses a tool."""
+    """Yields the agent's questions after the caller has spoken and before it first uses a tool."""
     first_action = next(
         (n for n, turn in enumerate(turns) if turn.tool_calls and turn.role == "agent"), len(turns)
     )
     early = [(number, text) for number, text in replies if asked and asked[0][0] < number < first_action]
-    requests, courtesies = matching(language.asks, early), matching(language.courtesies, early)
-    return (n for n, text in early if n in requests or text.count("?") > (n in courtesies))
+    requests = matching(language.asks, early)
+    courtesies = matching(language.courtesies, early)
+    return (n for n, text in early if n in requests or text.count("?") > (1 if n in courtesies else 0))
 
 
 def _repeated(asked: _Said, language: Language) -> list[int]:
-    found, earlier = matching(language.repeats, asked[1:]), list[set[str]]()
+    repeats = matching(language.repeats, asked[1:])
+    earlier = list[set[str]]()
     for number, text in asked:
         size = len(words := set(words_of(text)))
         if size >= _LEAST_WORDS:
@@ -173,22 +183,23 @@ def _repeated(asked: _Said, language: Language) -> list[int]:
                 if _ALIKE * size <= len(other) <= size / _ALIKE:  # the sizes alone rule most pairs out
                     shared = len(words & other)
                     if shared >= _ALIKE * (size + len(other) - shared):
-                        found.add(number)
+                        repeats.add(number)
             earlier.append(words)
-    return sorted(found)
+    return sorted(repeats)
 
 
 def _perceived_errors(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Score:
     if not language.corrects:
         return _unknown("perceived_errors", 'Its language\'s pattern file has no "corrects".')
     answered = [(number, text) for number, text in asked if replies and number > replies[0][0]]
-    found = matching(f"{language.corrects}|{language.repeats}", answered)
-    found |= matching(language.admits, replies) if language.admits else set()
-    return _counted("perceived_errors", turns, sorted(found), "perceived_error", 0.2)
+    signs = matching(f"{language.corrects}|{language.repeats}", answered)
+    if language.admits:
+        signs |= matching(language.admits, replies)
+    return _counted("perceived_errors", turns, sorted(signs), "perceived_error", 0.2)
 
 
 def _said_again(replies: _Said, language: Language) -> Iterator[int]:
-    """The same words as in one of its last two turns."""
+    """Yields the agent's turns that have the same words as one of its previous two."""
     texts = [text for _, text in replies]
     again = [(n, text) for place, (n, text) in enumerate(replies) if text in texts[max(0, place - 2) : place]]
     courtesies = matching(language.courtesies, again)
@@ -196,45 +207,49 @@ def _said_again(replies: _Said, language: Language) -> Iterator[int]:
 
 
 def _called_again(turns: Sequence[Turn]) -> Iterator[int]:
-    """The same call to a tool, with no word from the caller in between."""
-    made: set[tuple[str, str]] = set()
+    """Yields the turns that repeat a call to a tool, with no word from the caller in between."""
+    earlier_calls: set[tuple[str, str]] = set()
     for number, turn in enumerate(turns):
         if turn.role == "caller":
-            made.clear()
+            earlier_calls.clear()
         elif turn.tool_calls:
             calls = {(call.name, call.arguments) for call in turn.tool_calls}
-            if calls & made:
+            if calls & earlier_calls:
                 yield number
-            made |= calls
+            earlier_calls |= calls
 
 
 def _handoff(
     conversation: Conversation, replies: _Said, language: Language | None, reason: str = ""
 ) -> Score:
-    turns, ending = conversation.transcript, conversation.outcome and conversation.outcome.end_reason
-    found = [n for n, turn in enumerate(turns) for call in turn.tool_calls if _HANDOFF_TOOL.search(call.name)]
-    if language and not found and matching(language.hands_off, replies):
+    turns = conversation.transcript
+    ending = _stated_ending(conversation)
+    handoffs = [
+        n for n, turn in enumerate(turns) for call in turn.tool_calls if _HANDOFF_TOOL.search(call.name)
+    ]
+    if language and not handoffs and matching(language.hands_off, replies):
         sentences = [(n, sentence) for n, text in replies for sentence in re.split(r"(?<=[.!?])\s", text)]
         texts = list(enumerate(sentence for _, sentence in sentences))
         places = matching(language.hands_off, texts) - matching(language.only_offers, texts)
-        found = [sentences[place][0] for place in sorted(places)]
-    if found or (ending and end_reason(ending) == "transfer"):
+        handoffs = [sentences[place][0] for place in sorted(places)]
+    if handoffs or (ending and end_reason(ending) == "transfer"):
         return Score(
             metric="handoff",
             value=1,
-            moments=tuple(at_turn("handoff", turns, number, 0) for number in found[:1]),
+            moments=tuple(at_turn("handoff", turns, number, 0) for number in handoffs[:1]),
         )
     return _number("handoff", 0) if language else _unknown("handoff", reason)
 
 
 def _counted(metric: str, turns: Sequence[Turn], numbers: Iterable[int], kind: str, severity: float) -> Score:
-    """Only faults are kept as moments."""
-    if not (found := list(numbers)) or not severity:
-        return _number(metric, len(found))
+    """Scores a count of turns. They are kept as moments only if they are faults, with a severity."""
+    turn_numbers = list(numbers)
+    if not turn_numbers or not severity:
+        return _number(metric, len(turn_numbers))
     return Score(
         metric=metric,
-        value=len(found),
-        moments=tuple(at_turn(kind, turns, n, severity) for n in found),
+        value=len(turn_numbers),
+        moments=tuple(at_turn(kind, turns, n, severity) for n in turn_numbers),
     )
 
 

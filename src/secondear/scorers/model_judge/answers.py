@@ -62,7 +62,7 @@ def _object(**properties: Any) -> dict[str, Any]:
 
 
 def _abstentions(dimension: Dimension) -> list[str]:
-    return ["not_applicable"] * bool(dimension.not_applicable) + ["cannot_tell"]
+    return ["not_applicable", "cannot_tell"] if dimension.not_applicable else ["cannot_tell"]
 
 
 def _score(dimension: Dimension) -> dict[str, Any]:
@@ -98,7 +98,9 @@ def _read_score(dimension: Dimension, answer: Any, span_s: tuple[float, float], 
 
 
 def _moment(kind: str, entry: dict[str, Any], span_s: tuple[float, float], turns: int) -> Moment | None:
-    turn, start_s, end_s = entry.get("turn"), entry.get("start_s"), entry.get("end_s")
+    turn = entry.get("turn")
+    start_s = entry.get("start_s")
+    end_s = entry.get("end_s")
     if isinstance(turn, int) and 0 <= turn < turns:
         return Moment(kind=kind, turn=turn)
     length_s = span_s[1] - span_s[0]

@@ -43,7 +43,8 @@ async def with_checks(
     prompt: Prompt, toolbox: Toolbox, scored: ScoredConversation, send: Callable[[Prompt], Awaitable[Reply]]
 ) -> Prompt:
     """Scoring is a request of its own, as several providers take tools or a schema, but not both."""
-    look_up, checks = toolbox.after(scored), []
+    look_up = toolbox.after(scored)
+    checks = []
     history = [Message(role="user", text=prompt.text)]
     for _ in range(_MOST_ROUNDS):
         reply = await send(Prompt(instructions=CHECKING, history=tuple(history), tools=toolbox.tools))

@@ -14,9 +14,9 @@ from secondear.records.reply import Reply
 from secondear.records.rubric import Rubric
 from secondear.records.score import WITH_TOOLS, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.model_judge import presentation as shown
 from secondear.scorers.model_judge.answers import answer_schema, read_answer
 from secondear.scorers.model_judge.checks import CHECKING, Toolbox
+from secondear.scorers.model_judge.presentation import AUDIO_NOTES, audio_of, material, parts_of
 
 # Raise this when the layout of the material or the encoding of the audio changes.
 _VERSION = 1
@@ -84,12 +84,12 @@ class ModelJudge:
         return self.toolbox.obstacle(scored) if self.toolbox else None
 
     def parts(self, scored: ScoredConversation) -> list[Part]:
-        spans: Sequence[Span | None] = shown.parts_of(scored) if self.listens else [None]
+        spans: Sequence[Span | None] = parts_of(scored) if self.listens else [None]
         return [
             Part(
                 Prompt(
                     instructions=self._instructions,
-                    text=shown.material(scored, self.rubric, self.presentation, span_s),
+                    text=material(scored, self.rubric, self.presentation, span_s),
                     schema=self._schema,
                     audio_s=span_s[1] - span_s[0] if span_s else 0,
                 ),
@@ -99,14 +99,15 @@ class ModelJudge:
         ]
 
     def input_hash(self, scored: ScoredConversation, parts: Sequence[Part]) -> str:
-        return fingerprint(
-            self.listens and scored.conversation.heard_hash, [part.prompt.text for part in parts]
-        )
+        audio = (
+            scored.conversation.heard_hash if self.listens else False
+        )  # stored hashes hold False, not None
+        return fingerprint(audio, [part.prompt.text for part in parts])
 
     def with_audio(self, scored: ScoredConversation, part: Part) -> Prompt:
         if not part.span_s:
             return part.prompt
-        return replace(part.prompt, audio=shown.audio_of(scored.conversation, self.presentation, part.span_s))
+        return replace(part.prompt, audio=audio_of(scored.conversation, self.presentation, part.span_s))
 
     def read(self, scored: ScoredConversation, part: Part, reply: Reply) -> list[Score]:
         """Raises Unusable unless every dimension has a valid answer."""
@@ -141,7 +142,7 @@ class ModelJudge:
 
     @cached_property
     def _instructions(self) -> str:
-        note = shown.AUDIO_NOTES[self.presentation] if self.listens else ""
+        note = AUDIO_NOTES[self.presentation] if self.listens else ""
         return _INSTRUCTIONS.format(
             medium="a recording, with notes in JSON" if self.listens else "its turns, in JSON",
             task=" ".join(f"{self.rubric.instructions} {note}".split()),

@@ -7,7 +7,10 @@ _LONGEST_TRANSCRIPT = 4000  # characters, from its end
 
 
 def answers_for(target: Target) -> dict[str, float]:
-    """Each is one token in any model, so one step gives the chance of all."""
+    """Returns the allowed answers with their values.
+
+    Each is one token in any model, so one step gives the chance of all.
+    """
     if target.is_binary:
         return {"fail": 0, "pass": 1} if target.flags_low else {"no": 0, "yes": 1}
     low, high = target.metric.low or 0, target.metric.high or 0

@@ -24,9 +24,11 @@ _PIECE = 4  # letters
 _LAST_TURNS = 2
 # The caller's words and their pieces, the agent's words, and each side's last turns.
 _BLOCK_WEIGHTS = np.array([1, 1, 1, 0.5, 0.5])
-_LONGEST_TEXT, _LONGEST_WORD = 5000, 40
+_LONGEST_TEXT = 5000
+_LONGEST_WORD = 40
 _LEAST_DOCUMENTS = 2
-_CALLER_TURNS_EMBEDDED, _AGENT_TURNS_EMBEDDED = 20, 2
+_CALLER_TURNS_EMBEDDED = 20
+_AGENT_TURNS_EMBEDDED = 2
 
 
 def grams_of(turns: Transcript) -> Grams:
@@ -40,7 +42,7 @@ def grams_of(turns: Transcript) -> Grams:
         agent_grams[-_LAST_TURNS:],
     )
     hashes = [
-        np.array([one for part in block for one in part], np.uint32) | np.uint32(number << _HASH_BITS)
+        np.array([gram for part in block for gram in part], np.uint32) | np.uint32(number << _HASH_BITS)
         for number, block in enumerate(blocks)
     ]
     distinct, counts = np.unique(np.concatenate(hashes), return_counts=True)
@@ -54,7 +56,9 @@ class Vocabulary:
 
     @classmethod
     def of(cls, documents: Sequence[Grams]) -> Self:
-        hashes, counts = np.unique(np.concatenate([own for own, _ in documents]), return_counts=True)
+        hashes, counts = np.unique(
+            np.concatenate([document_hashes for document_hashes, _ in documents]), return_counts=True
+        )
         kept = counts >= _LEAST_DOCUMENTS
         return cls(hashes[kept], 1 + np.log((1 + len(documents)) / (1 + counts[kept])))
 
@@ -63,7 +67,8 @@ class Vocabulary:
         columns = np.searchsorted(self.hashes, grams[0])
         known = columns < len(self.hashes)
         known[known] = self.hashes[columns[known]] == grams[0][known]
-        block, values = grams[0][known] >> _HASH_BITS, grams[1][known] * self.rarity[columns[known]]
+        block = grams[0][known] >> _HASH_BITS
+        values = grams[1][known] * self.rarity[columns[known]]
         return columns[known], values * _BLOCK_WEIGHTS[block] / np.sqrt(np.bincount(block, values**2))[block]
 
 

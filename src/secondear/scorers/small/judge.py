@@ -25,7 +25,7 @@ LARGE = "large"
 
 class Predictor(Protocol):
     def raw(self, transcripts: Sequence[Transcript]) -> Floats:
-        """It rises with the label."""
+        """Returns a raw score for each transcript. A higher score predicts a higher label."""
 
     def telling_turn(self, turns: Transcript, sign: float) -> int | None: ...
 
@@ -47,8 +47,8 @@ class PatternJudge:
 
     @cached_property
     def source(self) -> Source:
-        own = fingerprint(PATTERNS, _VERSION, self.measures.fingerprint, self.metric)
-        return Source(kind="judge", name=PATTERNS, fingerprint=own, metrics=(self.metric,))
+        identity = fingerprint(PATTERNS, _VERSION, self.measures.fingerprint, self.metric)
+        return Source(kind="judge", name=PATTERNS, fingerprint=identity, metrics=(self.metric,))
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         signs = pattern_signs(scored)
@@ -76,16 +76,18 @@ class SmallJudge:
 
     @cached_property
     def source(self) -> Source:
-        own, metric = fingerprint(SMALL, _VERSION, self.name, self.content_hash), self.distilled.target.metric
-        return Source(kind="judge", name=SMALL + self.name, fingerprint=own, metrics=(metric,))
+        identity = fingerprint(SMALL, _VERSION, self.name, self.content_hash)
+        metric = self.distilled.target.metric
+        return Source(kind="judge", name=SMALL + self.name, fingerprint=identity, metrics=(metric,))
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         return scored.conversation.transcript_hash
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
-        turns, distilled = scored.conversation.transcript, self.distilled
-        chance, value = (float(own[0]) for own in self.predict([turns]))
+        turns = scored.conversation.transcript
+        distilled = self.distilled
+        chance, value = (float(column[0]) for column in self.predict([turns]))
         moments: tuple[Moment, ...] = ()
         if is_flagged := chance >= distilled.flag_above:
             number = self.predictor.telling_turn(turns, distilled.log_odds.slope)
@@ -101,7 +103,8 @@ class SmallJudge:
 
     def predict(self, transcripts: Sequence[Transcript]) -> tuple[Floats, Floats]:
         """The chance of being flagged, and the score."""
-        raw, target = self.predictor.raw(transcripts), self.distilled.target
+        raw = self.predictor.raw(transcripts)
+        target = self.distilled.target
         chance = expit(self.distilled.log_odds(raw))
         if target.is_binary:
             return chance, 1 - chance if target.flags_low else chance
@@ -110,7 +113,10 @@ class SmallJudge:
 
 @dataclass(frozen=True)
 class Cascade:
-    """Where it is unsure, it passes on what the large judge has said. The workflow does the asking."""
+    """A small judge that passes on the large judge's score where it is unsure.
+
+    The pipeline asks the large judge; this class only reads the stored answer.
+    """
 
     small: SmallJudge
 
@@ -118,35 +124,45 @@ class Cascade:
 
     @cached_property
     def source(self) -> Source:
-        own = self.small.source
-        return replace(own, name=CASCADE + self.small.name, fingerprint=fingerprint(CASCADE, own.fingerprint))
+        small = self.small.source
+        return replace(
+            small, name=CASCADE + self.small.name, fingerprint=fingerprint(CASCADE, small.fingerprint)
+        )
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         text = scored.conversation.transcript_hash
-        return text and fingerprint(text, self._by_large(scored), pattern_signs(scored))
+        return fingerprint(text, self._by_large(scored), pattern_signs(scored)) if text else None
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
         small = self.small.assess(subject, input_hash)
-        signs, distilled = pattern_signs(scored), self.small.distilled
-        target, chance, score = distilled.target, small.details["chance"], small.scores[0]
+        signs = pattern_signs(scored)
+        distilled = self.small.distilled
+        target = distilled.target
+        chance = small.details["chance"]
+        score = small.scores[0]
         hit = bool(signs and signs.value)
         by_pattern, by_small = stages(distilled.thresholds, np.array([chance]), np.array([hit]))
         low, high = target.metric.low, target.metric.high
         worst, best = (low, high) if target.flags_low else (high, low)
         if signs and by_pattern[0]:
-            stage, score = PATTERNS, replace(signs, metric=score.metric, value=worst)
+            stage = PATTERNS
+            score = replace(signs, metric=score.metric, value=worst)
         elif by_small[0]:
             stage = "small"
             score = replace(score, value=worst if chance > 0.5 else best) if target.is_binary else score
         else:
             unsure = Score(metric=score.metric, status="cannot_tell", reason=f"Unsure. {score.reason}")
-            stage, score = LARGE, self._by_large(scored) or unsure
+            stage = LARGE
+            score = self._by_large(scored) or unsure
         details = {"stage": stage, "flagged": score.value is not None and bool(target.flagged(score.value))}
         return Assessment(source=self.source, input_hash=input_hash, scores=(score,), details=details)
 
     def is_unsure(self, scored: ScoredConversation) -> bool:
-        return any(one.source == self.source and one.details["stage"] == LARGE for one in scored.assessments)
+        return any(
+            assessment.source == self.source and assessment.details["stage"] == LARGE
+            for assessment in scored.assessments
+        )
 
     def _by_large(self, scored: ScoredConversation) -> Score | None:
         distilled = self.small.distilled

@@ -17,9 +17,9 @@ _FILE = "weights.npz"
 
 @cache
 def embedder_named(name: str) -> Embedder:
-    found = embedder(name, "--base-model")
-    assert found
-    return found
+    model = embedder(name, "--base-model")
+    assert model
+    return model
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

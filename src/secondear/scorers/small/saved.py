@@ -24,11 +24,12 @@ def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent, prefix=".") as work:
-            (made := Path(work, "new")).mkdir()
-            predictor.save(made)
-            (made / DESCRIPTION).write_bytes(_RECORD.dump_json(distilled, indent=1))
+            draft = Path(work, "new")
+            draft.mkdir()
+            predictor.save(draft)
+            (draft / DESCRIPTION).write_bytes(_RECORD.dump_json(distilled, indent=1))
             shutil.rmtree(folder, ignore_errors=True)
-            made.rename(folder)
+            draft.rename(folder)
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}; check the disk") from error
 

@@ -64,7 +64,8 @@ def train_linear(
         best[kind] = max(
             ((quality(raw, values, target), loose, raw) for loose, raw in tries), key=lambda t: t[0]
         )
-    kind = max(kinds, key=lambda one: best[one][0] + _WORTH_EMBEDDING * (one == "ngrams"))
+    head_starts: dict[Features, float] = {"ngrams": _WORTH_EMBEDDING}
+    kind = max(kinds, key=lambda name: best[name][0] + head_starts.get(name, 0))
     slopes, bias = _fit(tables[kind], values, target, best[kind][1])
     on_embeddings = np.zeros(0) if kind == "ngrams" else gain * slopes[-len(centre) :]
     predictor = Linear(
@@ -82,7 +83,7 @@ def train_linear(
         base_model=predictor.base_model,
         held_out=np.ones(len(values), bool),
         raw=best[kind][2],
-        tried={name: found[0] for name, found in best.items()},
+        tried={name: attempt[0] for name, attempt in best.items()},
     )
 
 
@@ -94,12 +95,16 @@ def quality(raw: Floats, values: Floats, target: Target) -> float:
 
 def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[LinearMap, LinearMap]:
     """The log odds of being flagged (Platt, 1999), and the rating. Neither may turn the raw score round."""
-    centre, spread, flagged = float(raw.mean()), float(raw.std()) or 1.0, target.flagged(values)
+    centre = float(raw.mean())
+    spread = float(raw.std()) or 1.0
+    flagged = target.flagged(values)
     standard = ((raw - centre) / spread)[:, None]
     odds = LogisticRegression(C=10).fit(standard, flagged)
-    slope, middle = float(odds.coef_[0, 0]), float(odds.intercept_[0])
+    slope = float(odds.coef_[0, 0])
+    middle = float(odds.intercept_[0])
     if (slope < 0) != target.flags_low:
-        slope, middle = (-1e-3 if target.flags_low else 1e-3), float(np.log(flagged.sum() / (~flagged).sum()))
+        slope = -1e-3 if target.flags_low else 1e-3
+        middle = float(np.log(flagged.sum() / (~flagged).sum()))
     rise = max(1e-3, float(standard[:, 0] @ values) / len(values))
     return (
         LinearMap(slope=slope / spread, intercept=middle - slope * centre / spread),

@@ -21,7 +21,9 @@ from secondear.stats.arrays import Floats
 
 BASE_MODEL = "Qwen/Qwen3-0.6B"
 ADAPTER = "adapter"
-_RANK, _LEARNING_RATE, _EXAMPLES_A_STEP = 16, 3e-4, 4
+_RANK = 16
+_LEARNING_RATE = 3e-4
+_EXAMPLES_A_STEP = 4
 
 
 def require_libraries() -> None:
@@ -78,11 +80,12 @@ class Tuned:
         lora = peft.LoraConfig(
             r=_RANK, lora_alpha=2 * _RANK, target_modules="all-linear", task_type="CAUSAL_LM"
         )
-        model, random = peft.get_peft_model(base, lora).train(), np.random.default_rng(seed)
+        model = peft.get_peft_model(base, lora).train()
+        random = np.random.default_rng(seed)
         order = np.concatenate([random.permutation(len(values)) for _ in range(epochs)])
         steps = np.array_split(order, max(1, len(order) // _EXAMPLES_A_STEP))
         optimiser = torch.optim.AdamW(
-            [one for one in model.parameters() if one.requires_grad], _LEARNING_RATE
+            [parameter for parameter in model.parameters() if parameter.requires_grad], _LEARNING_RATE
         )
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(steps))
         for number, step in enumerate(steps):
