@@ -103,7 +103,10 @@ class BatchRun:
         return [source.fingerprint for source in sources]
 
     def _fingerprints(self) -> list[str]:
-        """Of all the sources whose scores the result shows. The first judge named fills `judged`."""
+        """Returns the fingerprints of the sources that the result shows, in order.
+
+        The first judge named fills `judged`.
+        """
         shown = self._local_fingerprints()
         if self.panel:
             models = [judge.source.fingerprint for judge in self.panel.judges]
@@ -115,7 +118,7 @@ class BatchRun:
 def panel_of(
     space: Workspace, judges: Sequence[str], options: ModelOptions, has_audio: bool, spending: Spending
 ) -> "JudgePanel | None":
-    """Those of the judges that are models at a provider, if any are."""
+    """Returns a panel of the judges that are models at a provider, or None if there are none."""
     kinds = {name: judge_kind(name, space.judges_folder) for name in judges}
     models = [name for name, kind in kinds.items() if kind == "model"]
     if not models:

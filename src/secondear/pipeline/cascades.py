@@ -29,9 +29,8 @@ class Escalation:
         for cascade in (scorer for scorer in pipeline.scoring.scorers if isinstance(scorer, Cascade)):
             panel = None
             if recipe := cascade.small.distilled.teacher:
-                from secondear.pipeline.panel import (
-                    JudgePanel,
-                )  # the providers' libraries take seconds to import
+                # The providers' libraries take seconds to import.
+                from secondear.pipeline.panel import JudgePanel
 
                 panel = JudgePanel.again(pipeline.space, recipe, spending)
             escalations.append(cls(cascade, panel))

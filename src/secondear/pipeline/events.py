@@ -30,20 +30,23 @@ class StoredEvents:
 
 def store_events(space: Workspace, table: Table, complete_until: datetime | None) -> StoredEvents:
     read = list(read_events(table, space.settings.zone))
-    good, now = [one for one in read if isinstance(one, Event)], datetime.now(UTC)
+    good = [row for row in read if isinstance(row, Event)]
+    now = datetime.now(UTC)
     until = complete_until or max((event.at for event in good if event.at and event.at <= now), default=None)
+    if until:
+        until = min(until, now)
     with space.database.writing() as db:
-        events.add(db, good, until and min(until, now))
+        events.add(db, good, until)
     failed = [
-        Failure(source=table.source, error=str(one).removeprefix(f"{table.source}, "))
-        for one in read
-        if not isinstance(one, Event)
+        Failure(source=table.source, error=str(row).removeprefix(f"{table.source}, "))
+        for row in read
+        if not isinstance(row, Event)
     ]
-    return StoredEvents(len(good), until and min(until, now), failed)
+    return StoredEvents(len(good), until, failed)
 
 
 def event_measures(space: Workspace) -> EventMeasures | None:
-    """As the settings define them. A kind of event that they leave out gets one metric of its own."""
+    """Returns the event metrics in the settings, and one for each kind of event they leave out."""
     metrics = dict(space.settings.events)
     with space.database.reading() as db:
         until = events.kinds(db)
@@ -60,43 +63,57 @@ def event_measures(space: Workspace) -> EventMeasures | None:
 
 
 def join_events(space: Workspace, measures: EventMeasures) -> list[str]:
-    """Any conversation's window may have closed since. Gives the keys of those whose metrics changed."""
+    """Updates every conversation's event metrics, and returns the keys of those that changed.
+
+    All are checked, because any conversation's window may have closed since the last time.
+    """
     changed: list[str] = []
     for page in space.pages():
-        page = [one for one in page if measures.input_hash(ScoredConversation(conversation=one))]
-        keys, users = [one.key for one in page], {one.user for one in page if one.user}
+        page = [
+            conversation
+            for conversation in page
+            if measures.input_hash(ScoredConversation(conversation=conversation))
+        ]
+        keys = [conversation.key for conversation in page]
+        users = {conversation.user for conversation in page if conversation.user}
         with space.database.writing() as db:
-            found = events.about(db, [one.id for one in page], users)
+            related = events.about(db, [conversation.id for conversation in page], users)
             if CONVERSATION in measures.complete_until:
-                found += events.conversations_as_events(db, CONVERSATION, users)
+                related += events.conversations_as_events(db, CONVERSATION, users)
             by_owner: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
-            for event in found:
+            for event in related:
                 by_owner[("id", event.conversation) if event.conversation else ("user", event.user)].append(
                     event
                 )
-            stored, made, rewarded = assessments.current(db, keys, [measures.source.fingerprint]), [], []
-            for one in page:
-                own = [e for e in (*by_owner["id", one.id], *by_owner["user", one.user]) if e.key != one.key]
+            stored = assessments.current(db, keys, [measures.source.fingerprint])
+            new_assessments = []
+            rewarded = []
+            for conversation in page:
+                its_events = [
+                    e
+                    for e in (*by_owner["id", conversation.id], *by_owner["user", conversation.user])
+                    if e.key != conversation.key
+                ]
                 subject = Subject(
-                    scored=ScoredConversation(conversation=one), recording=Recording(()), events=own
+                    scored=ScoredConversation(conversation=conversation),
+                    recording=Recording(()),
+                    events=its_events,
                 )
                 assessment = measures.assess(subject, "")
-                if all(old.input_hash != assessment.input_hash for old in stored[one.key]):
-                    made.append((one.key, assessment))
-                if (with_reward := _rewarded(one, measures, assessment)) != one:
+                if all(old.input_hash != assessment.input_hash for old in stored[conversation.key]):
+                    new_assessments.append((conversation.key, assessment))
+                if (with_reward := _rewarded(conversation, measures, assessment)) != conversation:
                     rewarded.append(with_reward)
-            assessments.add(db, made)
+            assessments.add(db, new_assessments)
             conversations.save(db, rewarded)
-        changed += {*(key for key, _ in made), *(one.key for one in rewarded)}
+        changed += {*(key for key, _ in new_assessments), *(conversation.key for conversation in rewarded)}
     return changed
 
 
 def _rewarded(conversation: Conversation, measures: EventMeasures, assessment: Assessment) -> Conversation:
     """Success needs every metric that has a say. A reward that came with the conversation is kept."""
-    outcome, values = (
-        conversation.outcome or Outcome(),
-        {score.metric: score.value for score in assessment.scores},
-    )
+    outcome = conversation.outcome or Outcome()
+    values = {score.metric: score.value for score in assessment.scores}
     if outcome.reward is not None and not outcome.from_events:
         return conversation
     says: Sequence[bool | None] = [

@@ -30,14 +30,15 @@ class Identities:
     """Gives each conversation its key, and keeps what the workspace learned about it from elsewhere."""
 
     def __init__(self, space: Workspace) -> None:
-        self._database, self._settings = space.database, space.settings
+        self._database = space.database
+        self._settings = space.settings
         self._taken: set[str] = set()
         self._seen: dict[int, int] = {}  # hashes of a key and of its first details, to keep this small
         with self._database.reading() as db:
             self.has_awaited = conversations.any_awaited(db)
 
     def resolve(self, page: Sequence[Conversation]) -> list[tuple[Conversation, Conversation | None]]:
-        """Each as it is to be stored, and as it was."""
+        """Returns each conversation as it is to be stored, paired with its stored form if it has one."""
         keyed = list(
             filter(None, (c if c.grows else self._once(c) if c.key else self._keyed(c) for c in page))
         )
@@ -47,17 +48,21 @@ class Identities:
     def _once(self, conversation: Conversation) -> Conversation | None:
         """A record that stands twice counts once, unless its details differ, as another trial's would."""
         details = (conversation.key, conversation.fields(), str(conversation.started_at))
-        own = hash((conversation.key, frozenset(details[1].items()), details[2]))
+        details_hash = hash((conversation.key, frozenset(details[1].items()), details[2]))
         if (first := self._seen.get(hash(conversation.key))) is None:
-            self._seen[hash(conversation.key)] = own
+            self._seen[hash(conversation.key)] = details_hash
             return conversation
-        if first == own or (key := fingerprint(*details)) in self._taken:
+        if first == details_hash or (key := fingerprint(*details)) in self._taken:
             return None
         self._taken.add(key)
         return replace(conversation, key=key)
 
     def _keyed(self, call: Conversation) -> Conversation:
-        """The same sound is the same call if it lies where it did, has the same name, or was moved."""
+        """Gives a call its key.
+
+        A stored call with the same sound is the same call if it has the same path or id, or if its file has
+        moved.
+        """
         with self._database.reading() as db:
             known = conversations.with_audio(db, call.audio_hash or "")
         free = [(key, id, source) for key, id, source in known if key not in self._taken]
@@ -76,8 +81,8 @@ class Identities:
 def with_what_is_stored(
     db: Connection, keyed: Sequence[Conversation], settings: Settings, has_awaited: bool = True
 ) -> list[tuple[Conversation, Conversation | None]]:
-    other_keys = aliases.keys_of(db, [one.key for one in keyed if one.grows])
-    keyed = [replace(one, key=other_keys[one.key]) if one.key in other_keys else one for one in keyed]
+    other_keys = aliases.keys_of(db, [new.key for new in keyed if new.grows])
+    keyed = [replace(new, key=other_keys[new.key]) if new.key in other_keys else new for new in keyed]
     awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if has_awaited}
     stored = conversations.with_keys(db, [*(new.key for new in keyed), *awaited.values()])
     latest: dict[str, Conversation] = {}
@@ -94,7 +99,11 @@ def _versioned(conversation: Conversation, settings: Settings) -> Conversation:
 
 
 def merged(new: Conversation, stored: Conversation) -> Conversation:
-    """A sidecar or sheet replaces what an earlier one said. Read without any, a call keeps that."""
+    """Combines a conversation that was just read with its stored form.
+
+    A sidecar or sheet replaces what an earlier one said. A call that is read without either keeps its stored
+    details.
+    """
     new = replace(new, tags={**stored.tags, **new.tags}, parent=new.parent or stored.parent)
     if stored.origin == "planted":  # whatever it is read with, it never becomes a real call
         new = replace(

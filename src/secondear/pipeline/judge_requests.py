@@ -33,7 +33,7 @@ class JudgeRequester:
     failed: list[Failure] = field(default_factory=list)
     requests: int = 0
     usage: Usage = field(default_factory=Usage)
-    _made: list[tuple[str, Assessment]] = field(default_factory=list)
+    _unstored: list[tuple[str, Assessment]] = field(default_factory=list)
 
     async def ask_all(self, tasks: Iterator[JudgeTask], concurrency: int) -> None:
         try:
@@ -42,7 +42,8 @@ class JudgeRequester:
             self._store()
 
     async def _work(self, task: JudgeTask) -> None:
-        conversation, error = task.scored.conversation, None
+        conversation = task.scored.conversation
+        error = None
         try:
             for question in task.open_questions:
                 await self._ask(task, question)
@@ -50,15 +51,17 @@ class JudgeRequester:
             error = str(problem)
             message = f"{task.judge.source.name} did not score {conversation.id}: {error}"
             self.failed.append(Failure(source=conversation.source, error=message))
-        self._made.append((conversation.key, task.assessment(error)))
-        if len(self._made) >= _ASSESSMENTS_AT_ONCE:
+        self._unstored.append((conversation.key, task.assessment(error)))
+        if len(self._unstored) >= _ASSESSMENTS_AT_ONCE:
             self._store()
         self.on_done()
 
     async def _ask(self, task: JudgeTask, question: JudgeQuestion) -> None:
         if self.dispatcher.stopped:
             raise Fault(self.dispatcher.stopped.kind, str(self.dispatcher.stopped))
-        judge, prompt, most_tokens = task.judge, question.part.prompt, self.most_output_tokens
+        judge = task.judge
+        prompt = question.part.prompt
+        most_tokens = self.most_output_tokens
         if judge.listens:
             prompt = await asyncio.to_thread(judge.with_audio, task.scored, question.part)
         if judge.toolbox:
@@ -85,6 +88,7 @@ class JudgeRequester:
         return reply
 
     def _store(self) -> None:
-        made, self._made = self._made, []
+        batch = self._unstored
+        self._unstored = []
         with self.database.writing() as db:
-            assessments.add(db, made)
+            assessments.add(db, batch)

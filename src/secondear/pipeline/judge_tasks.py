@@ -62,7 +62,8 @@ def due_tasks(
     database: Database, judge: ModelJudge, page: Sequence[ScoredConversation], repeats: Sequence[int]
 ) -> Iterator[JudgeTask]:
     """A task for each pass that is missing, outdated or failed."""
-    keys, judge_fingerprint = [scored.conversation.key for scored in page], judge.source.fingerprint
+    keys = [scored.conversation.key for scored in page]
+    judge_fingerprint = judge.source.fingerprint
     with database.reading() as db:
         stored = assessments.current(db, keys, [judge_fingerprint])
         received = replies.by_request(db, keys, judge_fingerprint)

@@ -63,7 +63,9 @@ class Judging:
         prices = self._prices(judge)
         output_tokens = _THINKING_TOKENS + _TOKENS_PER_DIMENSION * len(judge.rubric.dimensions)
         rounds = _ROUNDS_WITH_TOOLS if judge.toolbox else 1
-        requests, usage, example = 0, Usage(), None
+        requests = 0
+        usage = Usage()
+        example = None
         for task in self._tasks(judge, note_obstacles=True):
             self._total += 1
             for question in task.open_questions:
@@ -80,7 +82,9 @@ class Judging:
         )
 
     def _tasks(self, judge: ModelJudge, note_obstacles: bool = False) -> Iterator[JudgeTask]:
-        conversations, any_possible, obstacle = iter(self.conversations), False, None
+        conversations = iter(self.conversations)
+        any_possible = False
+        obstacle = None
         while page := list(islice(conversations, PAGE_ROWS)):
             possible = []
             for scored in page:

@@ -119,7 +119,7 @@ class Measuring:
             yield from calls
 
     def _plan(self, pairs: Sequence[tuple[Conversation, Conversation | None]]) -> list[Job]:
-        """Takes each conversation as it is to be stored, and as it was."""
+        """Returns the jobs for pairs of a conversation as it is to be stored and its stored form."""
         with self.space.database.reading() as db:
             stored = assessments.current(db, [new.key for new, old in pairs if old])
         early_selection = self._selection_before_measuring()
@@ -140,7 +140,7 @@ class Measuring:
         return jobs
 
     def _selection_before_measuring(self) -> Selection:
-        """A condition on a measurement has to wait for it. Any other saves the work."""
+        """Returns the conditions that need no measurement, and so can save the work."""
         measured = self._measured_fields()
         conditions = (c for c in self.selection.conditions if field_name(c.key, measured) not in measured)
         return replace(self.selection, conditions=tuple(conditions))

@@ -35,23 +35,26 @@ class SelectionOptions(TypedDict, total=False):
     table_options: TableOptions | None
 
 
-def observe(space: Workspace, paths: Sequence[str], picking: SelectionOptions) -> Observations:
-    selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
+def observe(space: Workspace, paths: Sequence[str], options: SelectionOptions) -> Observations:
+    selection = space.selection(options.get("where", ()), options.get("since"), options.get("until"))
     if paths:
-        found = _of_sources(space, paths, picking.get("table_options") or TableOptions())
+        observations = _of_sources(space, paths, options.get("table_options") or TableOptions())
     else:
         space.require_conversations()
         space.warn_of_demo()
-        found = of_conversations(space.all_scored(unbiased=True))
-    if found.frame.is_empty():
+        observations = of_conversations(space.all_scored(unbiased=True))
+    if observations.frame.is_empty():
         raise InputError(f"{', '.join(paths) or space.folder} holds no rows to compare.")
-    if "origin" in found.frame and not selection.admits("planted"):
-        real = found.frame.filter(found.frame["origin"].ne_missing("planted"))
-        found = replace(found, frame=real if real.is_empty() else _stacked([real]))  # without their columns
-    found = found.only(found.mask(selection)) if selection else found
-    if found.frame.is_empty():
-        raise selection.nothing_matched(found.frame.columns)
-    return found
+    if "origin" in observations.frame and not selection.admits("planted"):
+        real = observations.frame.filter(observations.frame["origin"].ne_missing("planted"))
+        observations = replace(
+            observations, frame=real if real.is_empty() else _stacked([real])
+        )  # without their columns
+    if selection:
+        observations = observations.only(observations.mask(selection))
+    if observations.frame.is_empty():
+        raise selection.nothing_matched(observations.frame.columns)
+    return observations
 
 
 def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -> Observations:
@@ -70,10 +73,8 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
             part.frame.with_columns(source=pl.lit(uri)) if "source" not in part.frame else part.frame
             for part, uri in zip(parts, files, strict=True)
         ]
-        truths, notes = (
-            frozenset().union(*(part.truths for part in parts)),
-            tuple(note for part in parts for note in part.notes),
-        )
+        truths = frozenset().union(*(part.truths for part in parts))
+        notes = tuple(note for part in parts for note in part.notes)
         return Observations(frame=_stacked(frames), truths=truths, notes=notes)
     with Workspace.scratch(space.settings) as scratch:
         pipeline = replace(Pipeline.of(space, ScoringOptions()), space=scratch)
@@ -82,13 +83,15 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
         if not tally.selected:
             raise InputError(f"Nothing could be read. {failed[0].source}: {failed[0].error}")
         notes = tuple(
-            f"Left out {len(failed):,} items, such as {one.source}: {one.error}" for one in failed[:1]
+            f"Left out {len(failed):,} items, such as {failure.source}: {failure.error}"
+            for failure in failed[:1]
         )
         return replace(of_conversations(scratch.all_scored()), notes=notes)
 
 
 def of_conversations(conversations: Iterable[ScoredConversation]) -> Observations:
-    gathering, frames = _Gathering(), []
+    gathering = _Gathering()
+    frames = []
     rows = (gathering.row(scored) for scored in conversations if not scored.conversation.is_awaited)
     while page := list(islice(rows, _ROWS_AT_ONCE)):
         frames.append(
@@ -125,23 +128,26 @@ class _Gathering:
         conversation = scored.conversation
         given: dict[str, list[float]] = defaultdict(list)
         latest: dict[str, str] = {}
-        for one in scored.assessments:
+        for assessment in scored.assessments:
             prefix = (
-                f"{one.source.name}." if one.source.kind == "judge" else _PREFIXES.get(one.source.kind, "")
+                f"{assessment.source.name}."
+                if assessment.source.kind == "judge"
+                else _PREFIXES.get(assessment.source.kind, "")
             )
-            for score in one.scores:
+            for score in assessment.scores:
                 name = prefix + score.metric
                 if name not in self.metrics:
-                    self.metrics[name] = one.source.metric(score.metric)
+                    self.metrics[name] = assessment.source.metric(score.metric)
                 if score.status == "failed":
                     given[name].append(nan)
                 elif score.value is not None:
                     given[name].append(score.value)
-                if one.source.kind == "judge":
-                    self.judges[name][one.source] = None
+                if assessment.source.kind == "judge":
+                    self.judges[name][assessment.source] = None
                     self.superseded |= {latest.get(score.metric, name)} - {name}
                     latest[score.metric] = name
-                    self.served[name].update(filter(None, [one.details.get("served_model")]))
+                    self.served[name].update(filter(None, [assessment.details.get("served_model")]))
+        opening = " ".join([turn.text for turn in conversation.transcript if turn.role == "caller"][:2])
         fields = conversation.fields()
         self.truths.update(name for name, value in fields.items() if isinstance(value, bool))
         return {
@@ -152,11 +158,8 @@ class _Gathering:
             },
             "key": conversation.key,
             "source": conversation.source,
-            "started_at": conversation.started_at and conversation.started_at.astimezone(UTC),
-            "opening": " ".join([turn.text for turn in conversation.transcript if turn.role == "caller"][:2])[
-                : 2 * _LONGEST_TEXT
-            ]
-            or None,
+            "started_at": conversation.started_at.astimezone(UTC) if conversation.started_at else None,
+            "opening": opening[: 2 * _LONGEST_TEXT] or None,
             GAPS: [moment.duration_s for moment in scored.moments if moment.kind == "response_gap"] or None,
         }
 

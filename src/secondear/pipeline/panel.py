@@ -85,24 +85,33 @@ class JudgePanel:
         if self.sample is not None:
             drawn = draw(conversations, self.sample, self.seed)
             chosen = Chosen(self.workspace, list(drawn), conversations.sources)
-        with self.workspace.database.writing() as db:
-            for own in () if self.spending.dry_run else (judge.source.fingerprint for judge in self.judges):
-                samples.save(db, samples.of_judge(own), drawn)
-                if picked := samples.named(db, samples.picked_for(own)):
-                    keys = (scored.conversation.key for scored in chosen)
-                    samples.remove(db, samples.picked_for(own), [key for key in keys if key in picked])
+        if not self.spending.dry_run:
+            self._save_sample(drawn, chosen)
         return self._ask(chosen, on_progress)
 
+    def _save_sample(self, drawn: Mapping[str, float], chosen: Iterable[ScoredConversation]) -> None:
+        """Stores the draw. Its conversations no longer count as picked for what they hold."""
+        with self.workspace.database.writing() as db:
+            for judge in self.judges:
+                fingerprint = judge.source.fingerprint
+                samples.save(db, samples.of_judge(fingerprint), drawn)
+                if picked := samples.named(db, samples.picked_for(fingerprint)):
+                    keys = (scored.conversation.key for scored in chosen)
+                    samples.remove(
+                        db, samples.picked_for(fingerprint), [key for key in keys if key in picked]
+                    )
+
     def judge_keys(self, keys: Sequence[str], twice: Collection[str], on_progress: OnProgress) -> Judging:
-        """Some are asked about a second time, which shows the judge's own noise."""
+        """Judges these conversations. Those in `twice` are asked about again, to show the judge's noise."""
         return self._ask(Chosen(self.workspace, keys), on_progress, twice)
 
     def _ask(
         self, chosen: Iterable[ScoredConversation], on_progress: OnProgress, twice: Collection[str] = ()
     ) -> Judging:
-        with self.workspace.database.writing() as db:
-            for judge in () if self.spending.dry_run else self.judges:
-                recipes.save(db, judge.source.fingerprint, self._recipe(judge))
+        if not self.spending.dry_run:
+            with self.workspace.database.writing() as db:
+                for judge in self.judges:
+                    recipes.save(db, judge.source.fingerprint, self._recipe(judge))
         judging = Judging(
             workspace=self.workspace,
             judges=self.judges,
@@ -116,7 +125,8 @@ class JudgePanel:
         return judging
 
     def bills(self, judging: Judging, run: int, summary: Summary) -> dict[str, JudgeBill]:
-        people, bills = self.workspace.settings.people, {}
+        people = self.workspace.settings.people
+        bills = {}
         for source in (judge.source for judge in self.judges if judge.source.name in summary.judge_health):
             requests, usage = judging.spent.get(source.fingerprint, (0, Usage()))
             hours = summary.judge_health[source.name].scored * people.minutes_per_call / 60

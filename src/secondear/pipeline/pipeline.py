@@ -51,7 +51,7 @@ class Pipeline:
 
     @classmethod
     def of(cls, space: Workspace, options: ScoringOptions, on_progress: OnProgress = quietly) -> Self:
-        """What cannot work is refused here, before anything is read."""
+        """Builds the pipeline. Options that cannot work are refused here, before anything is read."""
         settings = space.settings
         finds_overlaps = options.hears_audio and (options.separate or settings.separate)
         setup = ScorerSetup(

@@ -33,7 +33,8 @@ class RecurringVoices:
         self._calls = 0
 
     def add(self, scored: ScoredConversation) -> None:
-        self._calls += bool(scored.voiceprints)
+        if scored.voiceprints:
+            self._calls += 1
         for role, voiceprint in scored.voiceprints.items():
             voice = self._find(voiceprint)
             if voice is None:

@@ -13,7 +13,11 @@ from secondear.stats.arrays import Indexes
 
 
 def rows_named(data: Observations, given: str, option: str, select: Callable[..., Selection]) -> pl.Series:
-    """By an agent, the start of its name or of its file's; conditions with ";" between; or FROM..TO."""
+    """Returns a mask of the rows that `given` names.
+
+    It is an agent, the start of an agent's or a file's name, conditions with ";" between them, or dates as
+    FROM..TO.
+    """
     frame = data.frame
     agents = frame["agent"].drop_nulls().unique().sort().to_list() if "agent" in frame else []
     if given in agents:
@@ -36,11 +40,11 @@ def rows_named(data: Observations, given: str, option: str, select: Callable[...
 
 
 def numbered(column: pl.Series) -> Indexes:
-    """Each value's place among the distinct values, from 0. None may be null."""
+    """Returns each value's place among the distinct values, from 0. The column must have no nulls."""
     return column.rank("dense").to_numpy().astype(np.intp) - 1
 
 
 def _only_one_beginning(names: Sequence[str], start: str) -> str | None:
-    """A number is never cut short: "v1" does not stand for "v12"."""
+    """Returns the only name that begins with `start`. "v1" does not stand for "v12"."""
     begun = [name for name in names if name.startswith(start)]
     return begun[0] if start and len(begun) == 1 and not begun[0][len(start)].isdigit() else None

@@ -21,7 +21,10 @@ def draw(conversations: Iterable[ScoredConversation], share: float, seed: int) -
 
 
 def in_drawn_order(conversations: Iterable[Conversation], seed: int) -> list[str]:
-    return [key for _, key in sorted((lot(one, seed), one.key) for one in conversations)]
+    return [
+        key
+        for _, key in sorted((lot(conversation, seed), conversation.key) for conversation in conversations)
+    ]
 
 
 def lot(conversation: Conversation, seed: int) -> str:

@@ -19,7 +19,8 @@ class AuditContext(NamedTuple):
 
 
 def audit_context(data: Observations, metric: str) -> AuditContext:
-    judged, frame = data.judged[metric], data.frame
+    judged = data.judged[metric]
+    frame = data.frame
     names = [name for name in ("agent", "family") if name in frame]
     agents = [tuple(filter(None, row)) for row in frame.select(names).unique().rows()]
     return AuditContext(
@@ -31,12 +32,14 @@ def audit_context(data: Observations, metric: str) -> AuditContext:
 
 
 def standing_of(verdicts: Verdicts, data: Observations, metric: str) -> Standing:
-    """Of a judge that changed on the way, the least favourable."""
-    judged, languages = data.judged[metric], _values(data, "language")
-    found = (
-        verdicts.standing(one, judged.dimension, languages, judged.served_models) for one in judged.sources
+    """Returns the judge's standing. If the judge changed midway, the least favourable one counts."""
+    judged = data.judged[metric]
+    languages = _values(data, "language")
+    standings = (
+        verdicts.standing(source, judged.dimension, languages, judged.served_models)
+        for source in judged.sources
     )
-    return min(found, key=lambda standing: standing.name == "trusted")
+    return min(standings, key=lambda standing: standing.name == "trusted")
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,9 @@ class Trust:
             if standing.name == "trusted"
             else f"{standing.name.replace('_', ' ')}: {standing.reason}"
         )
-        own = [one for one in self.audits if one.dimension == judged.dimension]
-        audit = next(
-            (one for one in own if one.fingerprint == judged.sources[0].fingerprint), own[0] if own else None
-        )
+        audits = [audit for audit in self.audits if audit.dimension == judged.dimension]
+        of_this_judge = [audit for audit in audits if audit.fingerprint == judged.sources[0].fingerprint]
+        audit = next(iter(of_this_judge or audits), None)
         if not audit:
             return f"The judge is {state}"
         if why := audit.outdated_by(*audit_context(data, metric)):

@@ -1,1 +1,1 @@
-"""What a batch of conversations comes to."""
+"""Summarising a batch of conversations."""

@@ -53,7 +53,8 @@ class Column:
     """Values, each with the number of the conversation that it is from."""
 
     def __init__(self) -> None:
-        self._values, self._owners = array("d"), array("i")
+        self._values = array("d")
+        self._owners = array("i")
 
     def add(self, owner: int, values: Iterable[float]) -> None:
         for value in values:
@@ -76,12 +77,15 @@ class Batch:
         for name, values in _observations(scored, incidents).items():
             if values:
                 self._columns[None, name].add(self.size, values)
-        for one in scored.assessments:
-            if one.source.kind in ("measure", "rule") and one.source.name not in ("signal", "reported"):
-                for score in one.scores:
+        for assessment in scored.assessments:
+            if assessment.source.kind in ("measure", "rule") and assessment.source.name not in (
+                "signal",
+                "reported",
+            ):
+                for score in assessment.scores:
                     if score.value is not None:
                         if score.metric not in self._plain:
-                            self._plain[score.metric] = one.source.metric(score.metric)
+                            self._plain[score.metric] = assessment.source.metric(score.metric)
                         self._columns[None, score.metric].add(self.size, [score.value])
         for judgement in scored.judgements:
             self.judges.setdefault(judgement.source.name, judgement.source)
@@ -92,14 +96,16 @@ class Batch:
 
     def figures(self, members: Mask, with_histograms: bool = False) -> list[Figure]:
         """Every figure that the whole batch has, for these members of it."""
-        found = []
+        figures = []
         for figure, values, scale in self._figures(members):
             wants_histogram = with_histograms and figure.unit != "share" and len(values)
-            found.append(replace(figure, histogram=_histogram(values, scale)) if wants_histogram else figure)
-        return found
+            figures.append(
+                replace(figure, histogram=_histogram(values, scale)) if wants_histogram else figure
+            )
+        return figures
 
     def _figures(self, members: Mask) -> Iterator[tuple[Figure, Floats, Metric | None]]:
-        """Each with the values that it sums up, and their scale."""
+        """Yields each figure with the values that it sums up, and their scale."""
         present = {name: column.of(members) for (judge, name), column in self._columns.items() if not judge}
         for name in (name for name in _SHARES_OF_CALLS if name in present):
             values = present[name][0]
@@ -131,7 +137,7 @@ class Batch:
 
 
 def _average(metric: Metric, values: Floats, unit: Unit, judge: str | None = None) -> Figure:
-    """On a scale of 0 to 1 it is a share."""
+    """Returns the mean as a figure. On a scale of 0 to 1 it is shown as a share."""
     if (metric.low, metric.high) == (0, 1):
         return Figure(name=metric.name, unit="share", estimate=intervals.share(values), judge=judge)
     estimate = intervals.mean(values, metric.low, metric.high)
@@ -148,10 +154,11 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
     def if_measured(metric: str) -> list[float]:
         return [scores[metric]] if metric in scores else []
 
-    verdict = scored.conversation.outcome and scored.conversation.outcome.verdict
+    outcome = scored.conversation.outcome
+    verdict = outcome.verdict if outcome else None
     heard = "speech_s" in scores
     # A chat that its judge failed on is not thereby free of faults.
-    is_read = "turns" in scores and not any(one.failed for one in scored.assessments)
+    is_read = "turns" in scores and not any(assessment.failed for assessment in scored.assessments)
     return {
         "with_faults": [any(incident.severity >= FAULT_SEVERITY for incident in incidents)]
         if heard or is_read
@@ -160,8 +167,8 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         "needs_review": [scored.needs_review] if heard else [],
         "response_gap": [moment.duration_s for moment in by_kind["response_gap"]],
         "reported_response_gap": if_measured("reported_response_gap_p50_s"),
-        "time_to_yield": [found["time_to_yield_s"] for found in barge_ins if found["yielded"]],
-        "ignored_barge_in_rate": [not found["yielded"] for found in barge_ins],
+        "time_to_yield": [barge_in["time_to_yield_s"] for barge_in in barge_ins if barge_in["yielded"]],
+        "ignored_barge_in_rate": [not barge_in["yielded"] for barge_in in barge_ins],
         "false_stop_rate": [moment.measurements["false_stop"] for moment in by_kind["backchannel"]],
         "with_talk_over": [count > 0 for count in if_measured("talk_overs")],
         "with_dead_air": [total_s > 0 for total_s in if_measured("dead_air_s")],

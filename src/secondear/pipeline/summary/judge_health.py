@@ -42,7 +42,9 @@ class HealthTally:
         outcome = scored.conversation.outcome
         self._counts[outcome.verdict if outcome else None, bool(good)] += 1
         self._served.update(filter(None, (judgement.details.get("served_model") for judgement in good)))
-        for scores in zip(*(judgement.scores for judgement in good), strict=True) if len(good) > 1 else ():
+        if len(good) < 2:
+            return
+        for scores in zip(*(judgement.scores for judgement in good), strict=True):
             same = [(a.status, a.value) == (b.status, b.value) for a, b in combinations(scores, 2)]
             agreeing, pairs = self._pairs[scores[0].metric]
             agreeing.append(sum(same))

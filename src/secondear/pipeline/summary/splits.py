@@ -11,7 +11,8 @@ from secondear.records.errors import InputError
 from secondear.records.selection import field_name
 from secondear.stats.arrays import Floats, Mask
 
-MISSING, OTHERS = "(none)", "(others)"
+MISSING = "(none)"
+OTHERS = "(others)"
 _MOST_GROUPS = 12
 _MOST_SPLITS = 12
 _MOST_VALUES = 1000  # past this, text is an id or a remark, and is no longer tracked
@@ -29,7 +30,8 @@ class Splitter:
         for name, value in fields.items():
             if name in self._dropped:
                 continue
-            codes, column = self._codes.setdefault(name, {}), self._columns.setdefault(name, array("i"))
+            codes = self._codes.setdefault(name, {})
+            column = self._columns.setdefault(name, array("i"))
             column.extend([-1] * (self._size - len(column)))
             column.append(codes.setdefault(value, len(codes)))
             if len(codes) > _MOST_VALUES and name not in self._names(self._wanted):
@@ -38,7 +40,7 @@ class Splitter:
         self._size += 1
 
     def splits(self) -> Iterator[tuple[str, list[tuple[str, Mask]]]]:
-        """Those asked for, then the agent version, then any other that makes a few real groups."""
+        """Yields the splits asked for, then the agent version, then others with a few real groups."""
         wanted = self._names(self._wanted)
         for name in wanted:
             if name not in self._codes:
@@ -66,7 +68,8 @@ class Splitter:
         return len(values) > _MOST_GROUPS and not any(isinstance(value, str) for value in values)
 
     def _groups(self, name: str) -> Iterator[tuple[str, Mask]]:
-        column, values = self._column(name), list(self._codes[name])
+        column = self._column(name)
+        values = list(self._codes[name])
         if self._is_numeric(name):
             yield from quarters(np.array([*values, np.nan], float)[column])
         else:

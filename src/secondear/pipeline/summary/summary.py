@@ -1,4 +1,4 @@
-"""What a batch of conversations comes to."""
+"""A batch's summary: its figures, splits, warnings and worst conversations."""
 
 import heapq
 from collections import Counter
@@ -66,7 +66,9 @@ class Summary:
 
 
 def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = ()) -> Summary:
-    batch, splitter, mirrors = Batch(), Splitter(by), MirrorFinder()
+    batch = Batch()
+    splitter = Splitter(by)
+    mirrors = MirrorFinder()
     layouts: Counter[str] = Counter()
     origins: Counter[str] = Counter()
     faults: Counter[str] = Counter()
@@ -80,7 +82,8 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         incidents = find_incidents(scored)
         kinds = {incident.cause.kind for incident in incidents if incident.severity >= FAULT_SEVERITY}
         faults.update(kinds)
-        with_faults += bool(kinds)
+        if kinds:
+            with_faults += 1
         needs_review += scored.needs_review
         audio_s += scored.scores.get("duration_s", 0)
         layouts[scored.layout] += 1
@@ -88,8 +91,10 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         keep = heapq.heappush if len(worst) < MOST_RANKED else heapq.heappushpop
         keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
         batch.add(scored, incidents)
-        splitter.add(fields := scored.conversation.fields())
-        languages.update([str(fields["language"])] if "language" in fields else [])
+        fields = scored.conversation.fields()
+        splitter.add(fields)
+        if "language" in fields:
+            languages.add(str(fields["language"]))
         mirrors.add(scored)
         for name in scored.by_judge:
             health.setdefault(name, HealthTally(name)).add(scored)
