@@ -22,8 +22,9 @@ def as_paths(sources: Sequence[PathLike | Sequence[PathLike]]) -> list[str]:
 def chosen_from(known: Sequence[str], given: Sequence[str] | str, option: str) -> list[str]:
     """All of `known` if none is given. One value may list several, with commas."""
     names = [field_name(name, known) for text in as_list(given) for name in text.split(",")]
-    for name in (name for name in names if name not in known):
-        raise InputError(f'{option} "{name}" is not known; use one of {", ".join(known)}')
+    for name in names:
+        if name not in known:
+            raise InputError(f'{option} "{name}" is not known; use one of {", ".join(known)}')
     return [name for name in known if name in (names or known)]
 
 
@@ -31,8 +32,9 @@ def as_pairs(given: Mapping[str, str] | Sequence[str] | str, option: str, form: 
     if isinstance(given, Mapping):
         return {name: str(value) for name, value in given.items()}
     pairs = [[side.strip() for side in text.split("=")] for text in as_list(given)]
-    for pair in (pair for pair in pairs if len(pair) != 2 or not all(pair)):
-        raise InputError(f'{option} "{"=".join(pair)}": write {form}')
+    for pair in pairs:
+        if len(pair) != 2 or not all(pair):
+            raise InputError(f'{option} "{"=".join(pair)}": write {form}')
     return {name: value for name, value in pairs}  # noqa: C416
 
 
@@ -43,5 +45,5 @@ def plain_name(name: str, option: str) -> str:
 
 
 def check_names(options: Iterable[str], known: Iterable[str]) -> None:
-    for name in set(options) - set(known):
-        raise TypeError(f"unexpected keyword argument {name!r}")
+    if unknown := set(options) - set(known):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")

@@ -34,7 +34,8 @@ def export(
     workspace: PathLike | None = None,
 ) -> ExportResult:
     """Writes `conversations`, `scores`, `moments`, `turns` or `replies`, in the format of the extension."""
-    path, space = Path(out), Workspace(workspace)
+    path = Path(out)
+    space = Workspace(workspace)
     format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
     if format not in FORMATS:
         raise InputError(f"{path}: name the file .csv, .jsonl or .parquet, or give one of those as --format")
@@ -56,7 +57,7 @@ def _conversation(scored: ScoredConversation) -> Rows:
     fields = conversation.fields()
     row: dict[str, Any] = {
         "source": conversation.source,
-        "started_at": conversation.started_at and conversation.started_at.isoformat(),
+        "started_at": conversation.started_at.isoformat() if conversation.started_at else None,
         **{
             name: fields.get(name) for name in ("agent", "user", "language", "origin", "reward", "end_reason")
         },

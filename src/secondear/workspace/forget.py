@@ -19,9 +19,7 @@ class ForgetResult:
     conversations: int = 0  # the clips planted in them included
     events: int = 0
     files_deleted: int = 0
-    files_left: list[str] = field(
-        default_factory=list
-    )  # where they were read from, which is not ours to delete
+    files_left: list[str] = field(default_factory=list)  # their sources, which are not ours to delete
     dry_run: bool = False
 
 
@@ -40,8 +38,10 @@ def forget(
 ) -> ForgetResult:
     """Deletes the conversations that meet all that is given. `expired` stands for the retention setting."""
     space = Workspace(workspace)
-    names, users = {name for given in (*ids, id) for name in as_list(given)}, set(as_list(user))
-    selection, days = space.selection(where, since, until), space.settings.retention_days
+    names = {name for given in (*ids, id) for name in as_list(given)}
+    users = set(as_list(user))
+    selection = space.selection(where, since, until)
+    days = space.settings.retention_days
     if expired and not days:
         raise InputError('--expired needs "retention_days" in secondear.toml')
     older_than = f"{days}d" if expired else older_than
@@ -64,10 +64,10 @@ def forget(
     if selection:
         candidates = space.scored(sorted(keys)) if groups else space.all_scored()
         keys = {
-            one.conversation.key
-            for one in selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
+            scored.conversation.key
+            for scored in selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
         }
-    if users and not (keys or names or selection or older_than or dry_run):  # one with events alone
+    if users and not (keys or names or selection or older_than or dry_run):  # the user may have only events
         with space.database.writing() as db:
             count = events.remove(db, (), users)
         if count:
@@ -86,7 +86,10 @@ def forget(
 
 
 def forget_expired(space: Workspace) -> int:
-    """For a schedule: it does not hold the database for as long as `forget`."""
+    """Deletes the conversations past the retention setting, and returns how many.
+
+    It is meant for a schedule, so it does not hold the database for as long as `forget` does.
+    """
     if not (days := space.settings.retention_days):
         return 0
     with space.database.reading() as db:
@@ -105,8 +108,11 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         keys = keys | {
             c.key for c in clips if c.parent in keys or c.attributes.get("original_hash") in sounds
         }
-    result, owned, left = ForgetResult(conversations=len(keys), dry_run=dry_run), set(), set()
-    ids, users = set[str](), set[str]()
+    result = ForgetResult(conversations=len(keys), dry_run=dry_run)
+    owned = set()
+    left = set()
+    ids = set[str]()
+    users = set[str]()
     for conversation in (scored.conversation for scored in space.scored(sorted(keys), ())):
         ids.add(conversation.id)
         users.update(filter(None, [conversation.user]))
@@ -114,9 +120,9 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         left |= {conversation.source, *(track.uri for track in conversation.tracks)}
     for folder in space.folder.glob("recordings/*/"):  # what has come, and is not yet attached
         owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
-    result.files_deleted, result.files_left = (
-        len(owned),
-        sorted({uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}),
+    result.files_deleted = len(owned)
+    result.files_left = sorted(
+        {uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}
     )
     if keys and not dry_run:
         # Files go first: after a crash, the conversation is still there to be forgotten again.

@@ -33,7 +33,8 @@ def move(to: str, *, workspace: PathLike | None = None, on_progress: OnProgress 
             if any(copying.row_counts(new).values()):
                 fix = "Rename or delete that file" if to == "sqlite" else "Make an empty database"
                 raise InputError(f"{target.name} already holds a workspace. {fix}, and run this again.")
-            rows, done = copying.row_counts(old), 0
+            rows = copying.row_counts(old)
+            done = 0
 
             def advance(count: int) -> None:
                 nonlocal done

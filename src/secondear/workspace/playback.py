@@ -15,7 +15,8 @@ _MOST_BYTES = 2 << 30
 
 
 def playable(space: Workspace, scored: ScoredConversation) -> Path:
-    conversation, folder = scored.conversation, _folder(space)
+    conversation = scored.conversation
+    folder = _folder(space)
     if not conversation.tracks:
         raise NotFound("This conversation has no recording.")
     path = folder / f"{conversation.key}-{conversation.heard_hash}-{scored.layout}.wav"

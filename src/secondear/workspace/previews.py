@@ -21,7 +21,8 @@ __all__ = ["Preview", "excerpt", "make_previews"]
 _BUDGET_S = 1800
 _WHOLE_CALLS_S = 600
 _MOST_CALLS = 60
-_LEAD_S, _TRAIL_S = 2.5, 2.0
+_LEAD_S = 2.5
+_TRAIL_S = 2.0
 _LONGEST_CLIP_S = 14
 _MOST_CLIPS = 5
 _EXCERPT_BITS_PER_S = 48_000
@@ -36,8 +37,13 @@ class _Order:
 def make_previews(
     worst_first: Sequence[ScoredConversation], workers: int | None, on_progress: OnProgress
 ) -> dict[str, Preview | Exception]:
-    """By key. The very worst calls are included whole, and the next ones around their incidents."""
-    orders, whole_left_s, left_s = [], float(_WHOLE_CALLS_S), float(_BUDGET_S)
+    """Returns previews by conversation key.
+
+    The very worst calls are included whole, and the next ones around their incidents.
+    """
+    orders = []
+    whole_left_s = float(_WHOLE_CALLS_S)
+    left_s = float(_BUDGET_S)
     calls = [scored for scored in worst_first if scored.conversation.tracks]
     if sum(scored.duration_s or 0 for scored in calls) <= _BUDGET_S:
         whole_left_s = _BUDGET_S
@@ -53,14 +59,17 @@ def make_previews(
             whole_left_s -= cost_s
     previews: dict[str, Preview | Exception] = {}
     with ProcessExecutor(workers, most_items=len(orders)) as executor:
-        for order, made in executor.map(_make, orders):
-            previews[order.scored.conversation.key] = made
+        for order, result in executor.map(_make, orders):
+            previews[order.scored.conversation.key] = result
             on_progress(Progress("Writing the report", len(previews), len(orders)))
     return previews
 
 
 def excerpt(conversation: Conversation, span: Span) -> bytes:
-    """As an MP3 that is good enough to hide no defect. Empty if the recording is gone or has changed."""
+    """Returns a stretch of a call as an MP3 that is good enough to hide no defect.
+
+    It is empty if the recording is gone or has changed.
+    """
     try:
         require_unchanged(conversation)
         pieces = [

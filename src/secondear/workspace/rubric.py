@@ -19,7 +19,10 @@ def rubric(name: str | os.PathLike[str]) -> str:
 
 
 def offered_rubrics(space: Workspace) -> dict[str, tuple[str, Rubric]]:
-    """By name, with their files: the built-in ones, the judges', and those in the workspace's `rubrics`."""
+    """Returns each rubric with its file, by name.
+
+    These are the built-in ones, those that judges have used, and those in the workspace's `rubrics` folder.
+    """
     with space.database.reading() as db:
         used = [recipe.rubric_source for recipe in recipes.by_fingerprint(db).values()]
     offered = {}
@@ -27,6 +30,6 @@ def offered_rubrics(space: Workspace) -> dict[str, tuple[str, Rubric]]:
         str, [*sorted(BUILT_IN.glob("*.toml")), *used, *sorted(space.folder.glob("rubrics/*.toml"))]
     ):
         with suppress(InputError):  # a file that is gone or broken is just not offered
-            found = read_rubric(source)
-            offered[found.name] = source, found
+            parsed = read_rubric(source)
+            offered[parsed.name] = source, parsed
     return offered

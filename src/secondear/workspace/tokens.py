@@ -29,7 +29,8 @@ def create_token(role: TokenRole, name: str, *, workspace: PathLike | None = Non
     """An admin may do everything, a rater rates what is assigned to that name, and intake adds calls."""
     if role not in get_args(TokenRole):
         raise InputError(f'"{role}" is not a role; use admin, rater, intake or metrics')
-    space, secret = Workspace(workspace), secrets.token_urlsafe(32)
+    space = Workspace(workspace)
+    secret = secrets.token_urlsafe(32)
     token = Token(
         id=secrets.token_hex(4), role=role, name=plain_name(name, "The name"), created_at=datetime.now(UTC)
     )
@@ -51,18 +52,18 @@ def tokens(*, workspace: PathLike | None = None) -> list[Token]:
 def revoke_token(id_or_name: str, *, workspace: PathLike | None = None) -> list[Token]:
     """The tokens that this ended. It takes effect on the next request."""
     with Workspace(workspace).database.writing() as db:
-        found = [
+        revoked = [
             token
             for token in stored.every(db)
             if id_or_name in (token.id, token.name) and not token.revoked_at
         ]
-        for token in found:
+        for token in revoked:
             stored.revoke(db, token.id)
-    if not found:
+    if not revoked:
         raise InputError(
             f'No valid token has the id or name "{id_or_name}"; "secondear token list" shows them.'
         )
-    return found
+    return revoked
 
 
 def holder_of(space: Workspace, secret: str) -> Token | None:

@@ -51,12 +51,10 @@ class Workspace:
     def __init__(self, folder: PathLike | None = None) -> None:
         self._database: Database | None = None
         if isinstance(folder, Workspace):  # a fresh view, on the same connections
-            self.folder, self.settings, self._url, self._database = (
-                folder.folder,
-                folder.settings,
-                folder._url,
-                folder.database,
-            )
+            self.folder = folder.folder
+            self.settings = folder.settings
+            self._url = folder._url
+            self._database = folder.database
             return
         self.folder = (
             Path(folder or os.environ.get("SECONDEAR_WORKSPACE") or ".secondear").expanduser().absolute()
@@ -71,10 +69,11 @@ class Workspace:
     @classmethod
     @contextmanager
     def scratch(cls, settings: Settings) -> Iterator[Self]:
-        """For an analysis of files, which leaves nothing behind."""
+        """Opens a temporary workspace, so that an analysis of files leaves nothing behind."""
         with TemporaryDirectory() as folder:
             space = cls(folder)
-            space.settings, space._url = settings, None
+            space.settings = settings
+            space._url = None
             with closing(space.database):
                 yield space
 
@@ -101,7 +100,7 @@ class Workspace:
         return self._database
 
     def require_conversations(self) -> int:
-        """How many conversations there are, if any."""
+        """Returns the number of conversations. Raises InputError if there are none."""
         if self.has_database:
             with self.database.reading() as db:
                 if count := conversations.count(db):
@@ -112,7 +111,7 @@ class Workspace:
         )
 
     def require_rated(self) -> list[str]:
-        """The keys of the conversations that people have rated, if any."""
+        """Returns the keys of the conversations that people have rated. Raises InputError if none."""
         self.require_conversations()
         with self.database.reading() as db:
             if keys := assessments.rated_keys(db):
@@ -149,20 +148,26 @@ class Workspace:
         """`cohort=NAME` stands for the conditions of the cohort that was saved under that name."""
         zone = self.settings.zone
         given = Selection.parse(where, since, until, zone)
-        if not (named := [one for one in given.conditions if (one.key, one.comparison) == ("cohort", "=")]):
+        if not (
+            named := [
+                condition
+                for condition in given.conditions
+                if (condition.key, condition.comparison) == ("cohort", "=")
+            ]
+        ):
             return given
         with self.database.reading() as db:
             saved = cohorts.by_name(db)
         for condition in named:
             if cohort := saved.get(condition.value):
-                rest = tuple(one for one in given.conditions if one != condition)
+                rest = tuple(other for other in given.conditions if other != condition)
                 given = replace(given, conditions=rest) & Selection.parse(
                     cohort.where, cohort.since, cohort.until, zone
                 )
         return given
 
     def warn_of_demo(self) -> None:
-        """Analyses would take its synthetic conversations together with the real ones."""
+        """Warns if the demo's conversations are mixed with real ones, as analyses would pool them."""
         with self.database.reading() as db:
             if conversations.any_from(db, ["demo"]) and conversations.any_from(db, ["production"]):
                 log.warning('The demo is mixed with your conversations here; run "secondear demo --remove".')
@@ -210,9 +215,9 @@ class Workspace:
         return (scored for page in self.pages() for scored in self._page_with_scores(page, None, unbiased))
 
     def flagged(self) -> Iterator[ScoredConversation]:
-        """All that may need review, without reading the rest."""
+        """Returns the conversations that may need review, without reading the rest."""
         routing = self.routing
-        silence = ["dead_air"] * bool(routing.ears or "dead_air" in routing.always)
+        silence = ["dead_air"] if routing.ears or "dead_air" in routing.always else []
         with self.database.reading() as db:
             keys = listings.with_any(
                 db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), *SUSPECT_RECORDING]
@@ -224,25 +229,25 @@ class Workspace:
     ) -> Iterator[ScoredConversation]:
         keys = [conversation.key for conversation in page]
         with self.database.reading() as db:
-            found, picked = (
-                assessments.current(db, keys, sources),
-                samples.picked(db, keys) if unbiased else (),
-            )
-        for one in page:
-            kept = [own for own in found[one.key] if (one.key, own.source.fingerprint) not in picked]
-            yield self._with_scores(one, kept, sources)
+            stored = assessments.current(db, keys, sources)
+            picked = samples.picked(db, keys) if unbiased else ()
+        for conversation in page:
+            kept = [
+                a for a in stored[conversation.key] if (conversation.key, a.source.fingerprint) not in picked
+            ]
+            yield self._with_scores(conversation, kept, sources)
 
     def _with_scores(
         self, conversation: Conversation, stored: list[Assessment], sources: Sequence[str] | None = None
     ) -> ScoredConversation:
         """A calibrated judge's scores are not stored: they follow from its base judge's."""
-        found = stored + [
+        current = stored + [
             calibration.applied_to(assessment)
             for calibration in self.calibrations
             for assessment in stored
             if assessment.source.fingerprint == calibration.base_fingerprint
         ]
         if sources is not None:
-            found = [assessment for assessment in found if assessment.source.fingerprint in sources]
-            found.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
-        return ScoredConversation(conversation=conversation, assessments=tuple(found), routing=self.routing)
+            current = [assessment for assessment in current if assessment.source.fingerprint in sources]
+            current.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
+        return ScoredConversation(conversation=conversation, assessments=tuple(current), routing=self.routing)
