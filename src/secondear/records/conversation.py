@@ -68,7 +68,10 @@ class Turn:
 
     @classmethod
     def plain(cls, role: Role | None, text: str) -> Self:
-        """As most turns of a chat are. It is far quicker to make and to send, as the class holds the rest."""
+        """Makes a turn with only a role and a text, as most turns of a chat are.
+
+        It is far quicker to make and to pickle, because the other fields stay as the class's defaults.
+        """
         turn = object.__new__(cls)
         turn.__dict__.update(role=role, text=text)
         return turn
@@ -101,7 +104,9 @@ class Outcome:
     @property
     def verdict(self) -> str | None:
         """Only the full reward is success."""
-        return None if self.reward is None else "succeeded" if self.reward >= 1 - 1e-6 else "failed"
+        if self.reward is None:
+            return None
+        return "succeeded" if self.reward >= 1 - 1e-6 else "failed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +138,7 @@ class Conversation:
 
     @classmethod
     def awaited(cls, id: str) -> Self:
-        """Holds the ratings of a conversation that has not been read yet."""
+        """Returns a placeholder that holds the ratings of a conversation not yet read."""
         return cls(key=fingerprint("awaited", id), id=id, source="")
 
     @property
@@ -162,8 +167,8 @@ class Conversation:
 
     @property
     def heard_hash(self) -> str | None:
-        """Of the recording as judges and people get it."""
-        silenced = self.tracks and self.tracks[0].silenced_s
+        """The hash of the recording as judges and people hear it, with masked stretches silenced."""
+        silenced = self.tracks[0].silenced_s if self.tracks else ()
         return fingerprint(self.recording_hash, silenced) if silenced else self.recording_hash
 
     @property
@@ -181,8 +186,8 @@ class Conversation:
             "user": self.user,
             "language": self.spoken_language,
             "origin": self.origin,
-            "reward": self.outcome and self.outcome.reward,
-            "end_reason": self.outcome and self.outcome.end_reason,
+            "reward": self.outcome.reward if self.outcome else None,
+            "end_reason": self.outcome.end_reason if self.outcome else None,
         }
         stated = {name: value for name, value in named.items() if isinstance(value, Attribute)}
         return {**self.tags, **self.attributes, **stated}

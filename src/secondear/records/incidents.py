@@ -32,7 +32,10 @@ class Incident:
 
 
 def find_incidents(scored: ScoredConversation) -> list[Incident]:
-    """Worst first. Timing faults that touch are one; so are one speaker's defects that overlap."""
+    """Returns the incidents, worst first.
+
+    Timing faults that touch are one incident, and so are one speaker's defects that overlap.
+    """
     cited = [(score, moment) for score in scored.measures for moment in score.moments if moment.severity]
     moments = [*scored.moments, *(moment for _, moment in cited if moment.kind in _CAUSES)]
     in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]

@@ -16,7 +16,9 @@ LabelOrigin: TypeAlias = Literal["person", "model", "data"]
 Features: TypeAlias = Literal["ngrams", "embeddings", "both", "lora"]
 Values = TypeVar("Values", float, NDArray[np.float64])
 
-PATTERNS, SMALL, CASCADE = "patterns", "small:", "cascade:"
+PATTERNS = "patterns"
+SMALL = "small:"
+CASCADE = "cascade:"
 
 
 @dataclass(frozen=True, kw_only=True)

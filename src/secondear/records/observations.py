@@ -37,23 +37,23 @@ class Observations:
         return [name for name, kind in self.frame.schema.items() if kind == pl.Float64]
 
     def name(self, given: str, option: str) -> str:
-        """A dimension with no judge's name before it is that of the latest judge."""
+        """Returns the column that a user means. A bare dimension is that of the latest judge."""
         names = self.frame.columns
-        found = given if given in names else field_name(given, names)
-        if found not in names:
-            longer = [name for name in names if name.endswith(f".{found}")]
-            found = min(
-                longer, key=lambda n: self.judged[n].superseded if n in self.judged else 2, default=found
+        column = given if given in names else field_name(given, names)
+        if column not in names:
+            longer = [name for name in names if name.endswith(f".{column}")]
+            column = min(
+                longer, key=lambda n: self.judged[n].superseded if n in self.judged else 2, default=column
             )
-        if found not in names:
+        if column not in names:
             raise InputError(
                 f'{option}: nothing has "{given}"; use one of '
                 f"{', '.join(sorted(set(names) - {GAPS, 'key'})[:80])}"
             )
-        return found
+        return column
 
     def metric(self, given: str, option: str) -> Metric:
-        """Its better side is as its source defines it, or else by its name without the judge's."""
+        """Returns a numeric column's metric. Its source says which way is better, or else its name."""
         name = self.name(given, option)
         if name not in self.numeric:
             odd = self.frame[name].cast(pl.String, strict=False).drop_nulls()
@@ -62,7 +62,8 @@ class Observations:
                 f'{option}: "{name}" is not a number in every '
                 f"row{''.join(f', as in {text[:40]!r}' for text in example)}"
             )
-        known, values = self.metrics.get(name, Metric(name=name)), self.frame[name].drop_nans()
+        known = self.metrics.get(name, Metric(name=name))
+        values = self.frame[name].drop_nans()
         is_rate = (
             known.high is None
             and values.is_between(0, 1).all()
@@ -87,19 +88,26 @@ class Observations:
             )
         if selection.since or selection.before:
             started = self.frame[self.name("started_at", "--since")]
-            mask &= (started >= selection.since) if selection.since else True
-            mask &= (started < selection.before) if selection.before else True
+            if selection.since:
+                mask &= started >= selection.since
+            if selection.before:
+                mask &= started < selection.before
         return mask.fill_null(False)
 
     def only(self, mask: pl.Series) -> Self:
         return replace(self, frame=self.frame.filter(mask))
 
     def units(self, *names: str) -> pl.Series:
-        """Rows that share the first of these that they have are one unit. Each domain has its own tasks."""
-        columns, keys = self.frame.columns, []
+        """Returns each row's unit.
+
+        Rows are one unit if they agree on the first of these columns that they have a value in. Tasks with
+        one name in different domains are different units.
+        """
+        columns = self.frame.columns
+        keys = []
         for name in (name for name in names if name in columns):
-            within = [pl.col("domain").cast(pl.String).fill_null("")] * (
-                name == "task" and "domain" in columns
-            )
+            within = []
+            if name == "task" and "domain" in columns:
+                within.append(pl.col("domain").cast(pl.String).fill_null(""))
             keys.append(pl.concat_str(pl.lit(name), *within, pl.col(name).cast(pl.String), separator="\x1f"))
         return self.frame.select(pl.coalesce(*keys, pl.int_range(pl.len()).cast(pl.String))).to_series()

@@ -62,7 +62,9 @@ class Scale:
     @property
     def point(self) -> float:
         """What "within one point" allows. On pass/fail that is agreeing with the majority."""
-        return 0.5 if self.pass_fail else 1.0 if self.has_few_points else self.range / 4
+        if self.pass_fail:
+            return 0.5
+        return 1.0 if self.has_few_points else self.range / 4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -49,6 +49,9 @@ class Reply:
 
 
 def without_reasoning(text: str) -> str:
-    """A block may lack its start, which the chat template wrote, or its end, if the reply was cut short."""
+    """Removes a model's reasoning blocks from its text.
+
+    A block may lack its start, which the chat template wrote, or its end, if the reply was cut short.
+    """
     text = _REASONING.sub("", text)
     return _UP_TO_THE_ANSWER.sub("", text).strip()

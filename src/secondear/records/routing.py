@@ -35,13 +35,16 @@ class Routing:
 
     def to_people(self, flagged: Collection[str], judgements: Iterable[Assessment]) -> list[str]:
         """The flagged defects that none of the judges which scored this call is shown to hear."""
-        ears = [
-            ear
+        sensitivities = [
+            sensitivity
             for judgement in judgements
-            if (ear := self.ears.get(judgement.source.fingerprint)) and not judgement.failed
-            if judgement.details.get("served_model") in (None, *ear.served_models)
+            if (sensitivity := self.ears.get(judgement.source.fingerprint)) and not judgement.failed
+            if judgement.details.get("served_model") in (None, *sensitivity.served_models)
         ]
-        heard = {kind for ear in ears for kind in ear.heard} - set(self.always)
+        heard = {kind for sensitivity in sensitivities for kind in sensitivity.heard} - set(self.always)
         # Silence is timed exactly and is common, so it goes to people only once a judge has failed a test.
-        silence = ["dead_air"] * ("dead_air" in self.always or any("dead_air" in ear.tested for ear in ears))
+        routes_silence = "dead_air" in self.always or any(
+            "dead_air" in sensitivity.tested for sensitivity in sensitivities
+        )
+        silence = ["dead_air"] if routes_silence else []
         return [kind for kind in (*SIGNAL_DEFECTS, *silence) if kind in flagged and kind not in heard]

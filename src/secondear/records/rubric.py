@@ -46,7 +46,8 @@ class Dimension(Section):
     def text(self) -> str:
         """What a judge or a person reads."""
         lines = [self.question, *(f"{point}: {self.anchors[point]}" for point in self.points)]
-        lines += [f"not_applicable: {self.not_applicable}"] if self.not_applicable else []
+        if self.not_applicable:
+            lines.append(f"not_applicable: {self.not_applicable}")
         return "\n".join(" ".join(line.split()) for line in lines)
 
     @cached_property

@@ -15,10 +15,8 @@ FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call coun
 WITH_TOOLS = "+tools"  # ends the name of a judge that may look things up
 SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout", "echo", "truncation", "overdub")
 LINE_SOUNDS = ("ringback", "busy_tone", "hold_music", "keypad_tone")
-SUSPECT_RECORDING = (
-    "suspect_duration",
-    "suspect_offset",
-)  # metrics that say a recording and its log disagree
+# Metrics that say a recording and its log disagree.
+SUSPECT_RECORDING = ("suspect_duration", "suspect_offset")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,21 +62,21 @@ class Source:
     metrics: tuple[Metric, ...] = ()
 
     def metric(self, name: str) -> Metric:
-        return next((one for one in self.metrics if one.name == name), Metric(name=name))
+        return next((metric for metric in self.metrics if metric.name == name), Metric(name=name))
 
     def takes_over_from(self, other: Self) -> bool:
         """Whether what this source says of a conversation outdates what the other said."""
         if (self.kind, self.name) != (other.kind, other.name):
             return False
-        own, theirs = ({metric.name for metric in source.metrics} for source in (self, other))
-        return bool(self.kind == "measure" or own & theirs or not (own and theirs))
+        ours, theirs = ({metric.name for metric in source.metrics} for source in (self, other))
+        return bool(self.kind == "measure" or ours & theirs or not (ours and theirs))
 
 
 REVIEW = Source(kind="reviewer", name="review", fingerprint=fingerprint("review"))
 
 
 def rater_source(kind: SourceKind, name: str, metric: Metric) -> Source:
-    """One for each dimension, so that a rating of one leaves the others as they are."""
+    """Returns a rater's source for one dimension, so that rating it leaves the others as they are."""
     return Source(kind=kind, name=name, fingerprint=fingerprint(kind, name, metric), metrics=(metric,))
 
 

@@ -66,8 +66,9 @@ class ScoredConversation:
         values: dict[str, dict[str, list[float]]] = {}
         for judgement in self.judgements:
             for score in judgement.scores:
-                found = values.setdefault(judgement.source.name, {}).setdefault(score.metric, [])
-                found += [] if score.value is None else [score.value]
+                repeats = values.setdefault(judgement.source.name, {}).setdefault(score.metric, [])
+                if score.value is not None:
+                    repeats.append(score.value)
         return {
             judge: {name: fmean(v) if v else None for name, v in by.items()} for judge, by in values.items()
         }
@@ -86,8 +87,8 @@ class ScoredConversation:
 
     @property
     def warnings(self) -> list[str]:
-        found = (text for a in self.assessments for text in a.details.get("warnings", ()))
-        return [*self.conversation.warnings, *found]
+        from_scorers = (text for a in self.assessments for text in a.details.get("warnings", ()))
+        return [*self.conversation.warnings, *from_scorers]
 
     @cached_property
     def review_reasons(self) -> list[str]:
@@ -108,7 +109,7 @@ class ScoredConversation:
     @property
     def review(self) -> Assessment | None:
         """How a person closed it, if one has."""
-        return next((one for one in self.assessments if one.source == REVIEW), None)
+        return next((assessment for assessment in self.assessments if assessment.source == REVIEW), None)
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection can name."""

@@ -63,9 +63,10 @@ class Condition:
             return False
         # As text, "007" is not "7"; but where an order is asked for, "10" comes after "9".
         if not isinstance(actual, str) or self.comparison not in ("=", "!="):
-            own, wanted = as_number(actual), as_number(self.value, truths=True)
-            if own is not None and wanted is not None:
-                return bool(self.compare(own, wanted))
+            number = as_number(actual)
+            wanted = as_number(self.value, truths=True)
+            if number is not None and wanted is not None:
+                return bool(self.compare(number, wanted))
         return bool(self.compare(str(actual), self.value))
 
     @property
@@ -119,9 +120,9 @@ class Selection:
                 return InputError(
                     f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'
                 )
-        dates = " A conversation with no start time is outside every date range." * bool(
-            self.since or self.before
-        )
+        dates = ""
+        if self.since or self.before:
+            dates = " A conversation with no start time is outside every date range."
         return InputError(
             f"No conversation matches the selection; loosen --where, --since or --until.{dates}"
         )

@@ -22,7 +22,7 @@ Part = TypeVar("Part", bound=Section)
 
 
 def overridden(usual: Part, options: Mapping[str, object]) -> Part:
-    """An option that is None changes nothing."""
+    """Returns the settings with these options in their place. An option that is None is ignored."""
     try:
         return usual.model_validate(usual.model_dump() | {k: v for k, v in options.items() if v is not None})
     except ValidationError as error:

@@ -28,7 +28,7 @@ class JudgePlan:
 
     def __str__(self) -> str:
         content = "audio" if self.usage.audio_tokens else "text"
-        requests = f"{self.requests:,} request{'s' * (self.requests != 1)}"
+        requests = "1 request" if self.requests == 1 else f"{self.requests:,} requests"
         return (
             f"{self.judge}: {requests} with {content} to {self.host}, "
             f"about {self.usage.input_tokens:,} tokens in. Estimated cost: {dollars(self.usage.cost_usd)}."

@@ -94,6 +94,6 @@ def hash_of_file(file: BinaryIO) -> str:
 
 
 def without_credentials(url: str) -> str:
-    """Keys hide before the host and in the query."""
+    """Returns the URL without its user, password and query, where keys may be."""
     parts = urlsplit(url)
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))

@@ -39,27 +39,27 @@ class Verdicts:
     def standing(
         self, judge: Source, dimension: str, languages: Collection[str], served_models: Collection[str | None]
     ) -> Standing:
-        """For scores by this judge on conversations in these languages, from these served models."""
-        found = [verdict for verdict in self.newest_first if verdict.dimension == dimension]
-        own = next((verdict for verdict in found if verdict.fingerprint == judge.fingerprint), None)
-        if own is None:
-            for earlier in found:
+        """Returns how far this judge is trusted in these languages, with these served models."""
+        on_dimension = [verdict for verdict in self.newest_first if verdict.dimension == dimension]
+        latest = next((v for v in on_dimension if v.fingerprint == judge.fingerprint), None)
+        if latest is None:
+            for earlier in on_dimension:
                 if _rubric(earlier.judge) == _rubric(judge.name):
                     was = "an earlier form of this judge" if earlier.judge == judge.name else earlier.judge
                     return Standing("stale", f'The verdict was for {was}. Run "secondear revalidate".')
             return Standing("not_validated", "It has not been compared with people's ratings.")
-        if own.stale_because:
-            return Standing("stale", own.stale_because)
-        if own.served_models and (others := set(filter(None, served_models)) - set(own.served_models)):
-            reason = f"{min(others)} answered, but the verdict was for {', '.join(own.served_models)}."
+        if latest.stale_because:
+            return Standing("stale", latest.stale_because)
+        if latest.served_models and (others := set(filter(None, served_models)) - set(latest.served_models)):
+            reason = f"{min(others)} answered, but the verdict was for {', '.join(latest.served_models)}."
             return Standing("stale", f'{reason} Run "secondear recheck".')
         spoken = set(map(base_language, languages))
-        others = spoken - set(spoken if own.languages is None else own.languages)
+        others = spoken - set(spoken if latest.languages is None else latest.languages)
         if others and others == spoken:
             return Standing(
                 "not_validated", f"The verdict does not cover the language {', '.join(sorted(others))}."
             )
-        return Standing(own.name, own.reason, tuple(sorted(others)))
+        return Standing(latest.name, latest.reason, tuple(sorted(others)))
 
     def of(self, judgement: Assessment, dimension: str, conversation: Conversation) -> Standing:
         language = conversation.fields().get("language")
@@ -68,7 +68,7 @@ class Verdicts:
 
 
 def base_language(tag: str) -> str:
-    """en-GB and en_US are both en."""
+    """Returns a language tag without its region, so that en-GB and en_US are both en."""
     return tag.replace("_", "-").partition("-")[0].strip().lower()
 
 
