@@ -14,7 +14,7 @@ _RECENT = 500
 
 
 def save(db: Connection, alert: Alert) -> None:
-    """A new one gets its id."""
+    """Stores an alert, and sets its id if it is new."""
     content = _RECORD.dump_json(alert).decode()
     if alert.id:
         db.execute(update(alerts).where(alerts.c.number == alert.id).values(content=content))
@@ -23,11 +23,12 @@ def save(db: Connection, alert: Alert) -> None:
 
 
 def newest_first(db: Connection) -> list[Alert]:
-    found = []
+    recent = []
     for number, content in db.execute(select(alerts).order_by(alerts.c.number.desc()).limit(_RECENT)):
-        found.append(_RECORD.validate_json(content))
-        found[-1].id = number
-    return found
+        alert = _RECORD.validate_json(content)
+        alert.id = number
+        recent.append(alert)
+    return recent
 
 
 def stream_states(db: Connection, names: Collection[str] | None = None) -> dict[str, str]:
@@ -35,7 +36,7 @@ def stream_states(db: Connection, names: Collection[str] | None = None) -> dict[
     queries = (
         [query] if names is None else [query.where(streams.c.name.in_(page)) for page in in_pages(names)]
     )
-    return {name: content for one in queries for name, content in db.execute(one)}
+    return {name: content for statement in queries for name, content in db.execute(statement)}
 
 
 def stream_names(db: Connection) -> set[str]:
@@ -52,7 +53,7 @@ def save_streams(db: Connection, states: Mapping[str, str]) -> None:
 
 
 def remove_stream(db: Connection, name: str) -> None:
-    """With the alerts that it alone raised."""
+    """Deletes a stream, and the alerts that it alone raised."""
     db.execute(delete(streams).where(streams.c.name == name))
-    own = [one.id for one in newest_first(db) if list(one.signals) == [name]]
-    db.execute(delete(alerts).where(alerts.c.number.in_(own)))
+    alert_ids = [alert.id for alert in newest_first(db) if list(alert.signals) == [name]]
+    db.execute(delete(alerts).where(alerts.c.number.in_(alert_ids)))

@@ -17,18 +17,18 @@ from secondear.store.schema import assessments, conversations, sources
 _FINDINGS = TypeAdapter(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
 
 
-def add(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
+def add(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]) -> None:
     """Each assessment, given with its conversation's key, takes over from earlier ones of that name."""
-    if not made:
+    if not new_assessments:
         return
     keys_by_source: dict[tuple[Source, int], list[str]] = defaultdict(list)
-    for key, assessment in made:
+    for key, assessment in new_assessments:
         keys_by_source[assessment.source, assessment.repeat].append(key)
     add_sources(db, {source for source, _ in keys_by_source})
     for (source, repeat), keys in keys_by_source.items():
         retire(db, keys, source, [repeat])
-    add_rows(db, [row_of(key, assessment) for key, assessment in made])
-    listings.add_scores(db, made)
+    add_rows(db, [row_of(key, assessment) for key, assessment in new_assessments])
+    listings.add_scores(db, new_assessments)
 
 
 def add_sources(db: Connection, used: Iterable[Source]) -> None:
@@ -36,15 +36,15 @@ def add_sources(db: Connection, used: Iterable[Source]) -> None:
         db.execute(upsert(db, sources).on_conflict_do_nothing(), asdict(source))
 
 
-def row_of(key: str, one: Assessment) -> dict[str, Any]:
+def row_of(key: str, assessment: Assessment) -> dict[str, Any]:
     findings = _FINDINGS.dump_json(
-        (one.scores, one.moments, dict(one.details)), exclude_defaults=True
+        (assessment.scores, assessment.moments, dict(assessment.details)), exclude_defaults=True
     ).decode()
     return {
         "conversation": key,
-        "source": one.source.fingerprint,
-        "input_hash": one.input_hash,
-        "repeat": one.repeat,
+        "source": assessment.source.fingerprint,
+        "input_hash": assessment.input_hash,
+        "repeat": assessment.repeat,
         "findings": findings,
     }
 
@@ -55,7 +55,7 @@ def add_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
-    """Ends the currency of what this source said, under any fingerprint."""
+    """Marks this source's assessments of these conversations as outdated, under any fingerprint."""
     rows = db.execute(select(sources).where(sources.c.name == source.name))
     namesakes = [other.fingerprint for other in map(_source, rows) if source.takes_over_from(other)]
     columns = assessments.c
@@ -78,10 +78,10 @@ def current(
     )
     rows = [row for row in rows if fingerprints is None or row[1] in fingerprints]
     known = sources_with(db, {row[1] for row in rows}) if rows else {}
-    found: dict[str, list[Assessment]] = defaultdict(list)
+    by_key: dict[str, list[Assessment]] = defaultdict(list)
     for key, source, input_hash, repeat, findings in rows:
         scores, moments, details = _FINDINGS.validate_json(findings)
-        found[key].append(
+        by_key[key].append(
             Assessment(
                 source=known[source],
                 input_hash=input_hash,
@@ -91,11 +91,11 @@ def current(
                 moments=moments,
             )
         )
-    return found
+    return by_key
 
 
 def from_source(db: Connection, source: Source) -> Iterator[Assessment]:
-    """All that it currently says, of any conversation."""
+    """Yields a source's current assessments, of every conversation."""
     columns = assessments.c
     query = select(columns.input_hash, columns.findings).where(columns.source == source.fingerprint)
     for input_hash, findings in db.execute(query.where(columns.current)):
@@ -111,7 +111,7 @@ def sources_with(db: Connection, fingerprints: Collection[str]) -> dict[str, Sou
 
 
 def sources_in_use(db: Connection, kinds: Collection[SourceKind], by_first_use: bool = False) -> list[Source]:
-    """In the order of their last use, or of their first."""
+    """Returns the sources of these kinds, in the order of their last use or of their first."""
     number = (func.min if by_first_use else func.max)(assessments.c.number)
     use = select(number).where(assessments.c.source == sources.c.fingerprint)
     query = select(sources).where(sources.c.kind.in_(kinds)).order_by(use.scalar_subquery().nulls_first())

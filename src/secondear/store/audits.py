@@ -11,8 +11,8 @@ from secondear.store.schema import audits
 _RECORD = TypeAdapter(Audit)
 
 
-def add(db: Connection, made: Sequence[Audit]) -> None:
-    for audit in made:
+def add(db: Connection, new_audits: Sequence[Audit]) -> None:
+    for audit in new_audits:
         db.execute(insert(audits).values(content=_RECORD.dump_python(audit, mode="json")))
 
 

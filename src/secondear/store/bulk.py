@@ -18,24 +18,27 @@ class NewRows:
 
     @classmethod
     def of(cls, new: Iterable[ScoredConversation]) -> Self:
-        by_key, sources = {}, dict[str, Source]()
+        by_key = {}
+        sources = dict[str, Source]()
         for scored in new:
             record = scored.conversation
-            said = [assessments.row_of(record.key, one) for one in scored.assessments]
+            assessment_rows = [
+                assessments.row_of(record.key, assessment) for assessment in scored.assessments
+            ]
             by_key[record.key] = (
                 conversations.row_of(record),
                 listings.row_of(record, scored.assessments),
-                said,
+                assessment_rows,
             )
-            sources |= {one.source.fingerprint: one.source for one in scored.assessments}
+            sources |= {assessment.source.fingerprint: assessment.source for assessment in scored.assessments}
         return cls(by_key, list(sources.values()))
 
     def add(self, db: Connection) -> None:
-        taken = set(
-            conversations.keys_where(db, "key", self.by_key)
-        )  # by another command, since they were read
-        if rows := [own for key, own in self.by_key.items() if key not in taken]:
-            conversations.save_rows(db, [own[0] for own in rows])
-            listings.save_rows(db, [own[1] for own in rows])
+        # Another command may have stored some of these since they were read.
+        taken = set(conversations.keys_where(db, "key", self.by_key))
+        if new := [rows for key, rows in self.by_key.items() if key not in taken]:
+            conversation_rows, listing_rows, assessment_rows = zip(*new, strict=True)
+            conversations.save_rows(db, list(conversation_rows))
+            listings.save_rows(db, list(listing_rows))
             assessments.add_sources(db, self.sources)
-            assessments.add_rows(db, [row for own in rows for row in own[2]])
+            assessments.add_rows(db, [row for rows in assessment_rows for row in rows])

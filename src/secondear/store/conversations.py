@@ -56,9 +56,10 @@ def with_own_names(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_words(db: Connection) -> None:
-    """For a database whose search index is empty."""
+    """Indexes the words of every conversation. The search index must be empty."""
     numbered = select(listing_rows.c.number, conversations.c.content).join_from(listing_rows, conversations)
-    query, last = numbered.order_by(listing_rows.c.number).limit(PAGE_ROWS), 0
+    query = numbered.order_by(listing_rows.c.number).limit(PAGE_ROWS)
+    last = 0
     while rows := db.execute(query.where(listing_rows.c.number > last)).all():
         search.add(db, ((n, search.text_of(_RECORD.validate_json(content))) for n, content in rows))
         last = rows[-1].number
@@ -85,7 +86,7 @@ def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str
 
 
 def remove(db: Connection, keys: Collection[str]) -> None:
-    """Every row about them goes too, most by the foreign keys."""
+    """Deletes the conversations and every row about them. Most of those go by the foreign keys."""
     jobs.remove(db, list(keys))
     spans.remove(db, keys)
     for page in in_pages(keys):

@@ -30,15 +30,18 @@ class Database:
         self._migrate()
 
     def reading(self) -> AbstractContextManager[Connection]:
-        """It sees the database as it was at one moment."""
+        """Opens a transaction that sees the database as it was at one moment."""
         return self._transaction(self._kind.BEGIN_READING)
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """All of it is stored, or none. The lock is taken at once, so that writers wait rather than fail."""
+        """Opens a transaction that stores everything or nothing.
+
+        The lock is taken at once, so that writers wait rather than fail.
+        """
         return self._transaction(self._kind.BEGIN_WRITING)
 
     def serve(self) -> None:
-        """A write then survives a loss of power, not just the death of the process; and lists read faster."""
+        """Tunes SQLite for a server: writes survive a loss of power, and lists are read faster."""
         if self._is_sqlite:
             sqlite.serve(self._engine)
 
@@ -98,7 +101,7 @@ def upsert(db: Connection, table: Table) -> SqliteInsert | PostgresInsert:
 
 
 def in_pages(values: Collection[str]) -> Iterator[list[str]]:
-    """A statement takes only so many values."""
+    """Splits values into pages, because a statement takes only so many."""
     listed = list(values)
     return (listed[start : start + 5000] for start in range(0, len(listed), 5000))
 

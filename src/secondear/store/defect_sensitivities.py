@@ -9,10 +9,12 @@ from secondear.store.schema import ears
 _RECORD = TypeAdapter(DefectSensitivity)
 
 
-def save(db: Connection, ear: DefectSensitivity) -> None:
-    remove(db, ear.fingerprint)
+def save(db: Connection, sensitivity: DefectSensitivity) -> None:
+    remove(db, sensitivity.fingerprint)
     db.execute(
-        insert(ears).values(fingerprint=ear.fingerprint, content=_RECORD.dump_python(ear, mode="json"))
+        insert(ears).values(
+            fingerprint=sensitivity.fingerprint, content=_RECORD.dump_python(sensitivity, mode="json")
+        )
     )
 
 

@@ -10,11 +10,11 @@ from secondear.store.database import in_pages, upsert
 from secondear.store.schema import conversations, event_kinds, events
 
 
-def add(db: Connection, made: Sequence[Event], complete_until: datetime | None) -> None:
-    if made:
-        db.execute(upsert(db, events).on_conflict_do_nothing(), [vars(event) for event in made])
+def add(db: Connection, new_events: Sequence[Event], complete_until: datetime | None) -> None:
+    if new_events:
+        db.execute(upsert(db, events).on_conflict_do_nothing(), [vars(event) for event in new_events])
     known = kinds(db)
-    for name in {event.name for event in made}:
+    for name in {event.name for event in new_events}:
         row = {"complete_until": max(filter(None, [known.get(name), complete_until]), default=None)}
         db.execute(
             upsert(db, event_kinds)
@@ -53,14 +53,20 @@ def last_conversation_at(db: Connection) -> datetime | None:
 
 
 def remove(db: Connection, ids: Collection[str], users: Collection[str]) -> int:
-    """Those of these conversations and users, unless a remaining conversation has that id or user."""
+    """Deletes the events of these conversations and users, and returns how many.
+
+    An event stays if a remaining conversation has its id or user.
+    """
     count = 0
-    for own, theirs, values in (
+    for event_column, conversation_column, values in (
         (events.c.conversation, conversations.c.id, ids),
         (events.c.user, conversations.c.user, users),
     ):
         for page in in_pages(values):
             count += db.execute(
-                delete(events).where(own.in_(page), ~select(theirs).where(theirs == own).exists())
+                delete(events).where(
+                    event_column.in_(page),
+                    ~select(conversation_column).where(conversation_column == event_column).exists(),
+                )
             ).rowcount
     return count

@@ -19,9 +19,13 @@ _OF_CONVERSATIONS = [kind for kind in get_args(JobKind) if kind != "duty"]
 _FIELDS = [_COLUMNS[name] for name in QueuedJob.__annotations__]
 
 
-def add(db: Connection, made: Sequence[QueuedJob], after_s: float = 0, again: bool = True) -> None:
-    """Asked for `again`, a job that is there starts afresh, and what its holder has made is void."""
-    if not made:
+def add(db: Connection, new_jobs: Sequence[QueuedJob], after_s: float = 0, again: bool = True) -> None:
+    """Queues the jobs.
+
+    With `again`, a job that is already queued starts afresh, and the results of the worker that holds it are
+    discarded.
+    """
+    if not new_jobs:
         return
     adding = upsert(db, jobs).values(attempts=0, due_at=_in(after_s))
     fresh: dict[str, Any] = {"attempts": 0, "holder": None, "error": None}
@@ -31,7 +35,7 @@ def add(db: Connection, made: Sequence[QueuedJob], after_s: float = 0, again: bo
         if again
         else adding.on_conflict_do_nothing()
     )
-    rows = {(job.kind, job.subject): dict(job.payload) for job in made}
+    rows = {(job.kind, job.subject): dict(job.payload) for job in new_jobs}
     db.execute(adding, [{"kind": k, "subject": s, "payload": payload} for (k, s), payload in rows.items()])
 
 
@@ -42,7 +46,10 @@ def any_due(db: Connection, kind: JobKind, subject: str | None = None) -> bool:
 def claim(
     db: Connection, kind: JobKind, holder: str, most: int, subject: str | None = None
 ) -> list[QueuedJob]:
-    """One that has been tried before goes alone, so that a poisonous one takes no others with it."""
+    """Leases up to `most` due jobs to a worker.
+
+    A job that has been tried before goes alone, so that one that crashes its worker takes no others with it.
+    """
     query = select(*_FIELDS).where(*_due(kind, subject)).order_by(_COLUMNS.due_at).limit(most)
     due = [QueuedJob(**row._asdict()) for row in db.execute(query)]
     taken = due[:1] if due and due[0].attempts else [job for job in due if not job.attempts]
@@ -66,7 +73,7 @@ def finish(db: Connection, holder: str) -> None:
 
 
 def put_off(db: Connection, holder: str, job: QueuedJob, until: datetime, **changes: Any) -> None:
-    """Through no fault of its own."""
+    """Postpones a job without counting a failed attempt."""
     _change(
         db,
         [job],
@@ -76,7 +83,7 @@ def put_off(db: Connection, holder: str, job: QueuedJob, until: datetime, **chan
 
 
 def fail(db: Connection, holder: str, job: QueuedJob, error: str) -> bool:
-    """Whether it is now parked."""
+    """Records a failed attempt, and returns whether the job is now parked."""
     is_last = job.attempts >= len(_RETRY_AFTER_S) and job.kind != "duty"
     due_at = None if is_last else _in(_RETRY_AFTER_S[min(job.attempts, len(_RETRY_AFTER_S) - 1)])
     _change(db, [job], holder_is=holder, due_at=due_at, holder=None, error=error[:500])
@@ -89,7 +96,7 @@ def waiting(db: Connection, kind: JobKind, subjects: Sequence[str]) -> set[str]:
 
 
 def depths(db: Connection) -> dict[str, int]:
-    """By kind, with the parked ones apart."""
+    """Counts the jobs of each kind. Parked jobs are counted apart, under "parked"."""
     state = case((_COLUMNS.due_at.is_(None), "parked"), else_=_COLUMNS.kind).label("state")
     query = select(state, func.count()).where(_COLUMNS.kind != "duty").group_by("state")
     return {name: count for name, count in db.execute(query)}  # noqa: C416
@@ -109,11 +116,11 @@ def unpark(db: Connection) -> int:
 
 
 def extend(db: Connection, job: QueuedJob, taking_over: str | None = None) -> None:
-    """Adds it with the payload of the job that it replaces, and of another subject's."""
-    own = (_COLUMNS.kind == job.kind, _COLUMNS.subject.in_([job.subject, taking_over or job.subject]))
+    """Queues a job, keeping the payload of the job that it replaces and that of `taking_over`'s job."""
+    conditions = (_COLUMNS.kind == job.kind, _COLUMNS.subject.in_([job.subject, taking_over or job.subject]))
     earlier = {
         name: part
-        for payload in db.scalars(select(_COLUMNS.payload).where(*own))
+        for payload in db.scalars(select(_COLUMNS.payload).where(*conditions))
         for name, part in payload.items()
     }
     add(db, [replace(job, payload=earlier | dict(job.payload))] if earlier or job.payload else [])
@@ -136,9 +143,10 @@ def _due(kind: JobKind, subject: str | None) -> list[ColumnElement[bool]]:
 
 def _change(db: Connection, chosen: Sequence[QueuedJob], holder_is: str | None = None, **values: Any) -> None:
     if chosen:
-        own = [_COLUMNS.kind == chosen[0].kind, _COLUMNS.subject.in_([job.subject for job in chosen])]
-        own += [_COLUMNS.holder == holder_is] * bool(holder_is)
-        db.execute(update(jobs).where(*own).values(values))
+        conditions = [_COLUMNS.kind == chosen[0].kind, _COLUMNS.subject.in_([job.subject for job in chosen])]
+        if holder_is:
+            conditions.append(_COLUMNS.holder == holder_is)
+        db.execute(update(jobs).where(*conditions).values(values))
 
 
 def _in(seconds: float) -> datetime:

@@ -39,7 +39,8 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
     """A listing that is there already keeps its scores."""
     if not (texts := {row["conversation"]: row["text"] for row in rows}):
         return
-    columns, adding = listings.c, upsert(db, listings)
+    columns = listings.c
+    adding = upsert(db, listings)
     numbers = select(columns.conversation, columns.number).where(columns.conversation.in_(texts))
     search.remove(db, numbers.with_only_columns(columns.number))
     changes: dict[str, Any] = {
@@ -50,21 +51,24 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
     search.add(db, ((n, texts[key]) for key, n in db.execute(numbers.order_by(columns.number))))
 
 
-def add_scores(db: Connection, made: Sequence[tuple[str, Assessment]]) -> None:
-    by_key, columns = defaultdict(list), listings.c
-    for key, one in made:
-        if one.source.kind in ("measure", "rule", "judge") and not one.repeat:
-            by_key[key].append(one)
+def add_scores(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]) -> None:
+    by_key = defaultdict(list)
+    columns = listings.c
+    for key, assessment in new_assessments:
+        if assessment.source.kind in ("measure", "rule", "judge") and not assessment.repeat:
+            by_key[key].append(assessment)
     known = db.execute(select(columns.conversation, columns.scores).where(columns.conversation.in_(by_key)))
     if rows := [{"key": key, **_with_scores(scores, by_key[key])} for key, scores in known]:
         db.execute(update(listings).where(columns.conversation == bindparam("key")), rows)
 
 
 def _with_scores(scores: dict[str, float | None], said: Sequence[Assessment]) -> dict[str, Any]:
-    for one in said:
-        moments = (*one.moments, *(moment for score in one.scores for moment in score.moments))
-        scores |= {score.metric: score.value for score in one.scores}
-        scores[_SEVERITY + one.source.name] = max((moment.severity for moment in moments), default=0) or None
+    for assessment in said:
+        moments = (*assessment.moments, *(moment for score in assessment.scores for moment in score.moments))
+        scores |= {score.metric: score.value for score in assessment.scores}
+        scores[_SEVERITY + assessment.source.name] = (
+            max((moment.severity for moment in moments), default=0) or None
+        )
     known = {name: value for name, value in scores.items() if value is not None}
     return {
         "scores": to_json(known),
@@ -97,11 +101,15 @@ def find(
     """How many match, and the keys of a page of them. The newest come first, unless the worst do."""
     columns = listings.c
     conditions = [_holds(db, condition) for condition in selection.conditions]
-    conditions += [] if selection.admits("planted") else [columns.origin != "planted"]
-    conditions += [columns.started_at >= selection.since] if selection.since else []
-    conditions += [columns.started_at < selection.before] if selection.before else []
-    conditions += [] if among is None else [columns.conversation.in_(among)]
-    found = search.numbers_with(db, wanted)
+    if not selection.admits("planted"):
+        conditions.append(columns.origin != "planted")
+    if selection.since:
+        conditions.append(columns.started_at >= selection.since)
+    if selection.before:
+        conditions.append(columns.started_at < selection.before)
+    if among is not None:
+        conditions.append(columns.conversation.in_(among))
+    with_terms = search.numbers_with(db, wanted)
     order = [
         column.desc()
         for column in (
@@ -112,11 +120,12 @@ def find(
         )
     ]
     if selection.conditions or (
-        found is not None
-        and db.scalar(select(func.count()).select_from(found.limit(_MANY).subquery())) != _MANY
+        with_terms is not None
+        and db.scalar(select(func.count()).select_from(with_terms.limit(_MANY).subquery())) != _MANY
     ):
         # The rows themselves must be read, so one pass gives both the count and the page.
-        conditions += [] if found is None else [columns.number.in_(found)]
+        if with_terms is not None:
+            conditions.append(columns.number.in_(with_terms))
         matching = (
             select(columns.number, columns.at, columns.severity)
             .where(*conditions)
@@ -131,9 +140,11 @@ def find(
         rows = db.execute(
             select(matching.c.number, counted.scalar_subquery()).order_by(*order).offset(offset).limit(limit)
         ).all()
-        total, numbers = rows[0][1] if rows else db.scalar(counted), [row[0] for row in rows]
+        total = rows[0][1] if rows else db.scalar(counted)
+        numbers = [row[0] for row in rows]
     else:  # an index has all that is needed; the "+ 0" keeps SQLite on it
-        conditions += [] if found is None else [(columns.number + 0).in_(found)]
+        if with_terms is not None:
+            conditions.append((columns.number + 0).in_(with_terms))
         total = db.scalar(select(func.count()).select_from(listings).where(*conditions))
         numbers = list(
             db.scalars(select(columns.number).where(*conditions).order_by(*order).offset(offset).limit(limit))
@@ -146,15 +157,19 @@ def find(
 
 
 def older_than(db: Connection, limit: datetime) -> list[str]:
-    """By their start, or where that is unknown, by when they were stored."""
+    """Returns the keys of the conversations that started before `limit`.
+
+    Where the start is unknown, the time of storing counts.
+    """
     return list(db.scalars(select(listings.c.conversation).where(listings.c.at < limit)))
 
 
 def _holds(db: Connection, condition: Condition) -> ColumnElement[bool]:
-    """As Condition.holds has it."""
+    """Translates a condition into SQL that agrees with `Condition.holds`."""
     if re.search(r'["\\\0]', name := field_name(condition.key, ())):
         return false()
-    columns, wanted = listings.c, as_number(condition.value, truths=True)
+    columns = listings.c
+    wanted = as_number(condition.value, truths=True)
     text = columns.texts[name].as_string().collate("BINARY" if is_sqlite(db) else "C")
     number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
     as_text: ColumnElement[bool] = condition.compare(text, condition.value)

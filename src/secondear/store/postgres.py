@@ -43,14 +43,14 @@ def engine(url: URL) -> Engine:
         connection.adapters.register_dumper(str, WithoutNul)
 
     query = {**_CONNECTING, **url.query, "client_encoding": "utf8"}
-    made = create_engine(
+    new_engine = create_engine(
         url.set(drivername="postgresql+psycopg", query=query),
         json_serializer=_to_json,
         max_overflow=-1,
         pool_pre_ping=True,
     )
-    event.listen(made, "connect", set_up)
-    return made
+    event.listen(new_engine, "connect", set_up)
+    return new_engine
 
 
 def fix_for(error: BaseException | None) -> str:
@@ -60,7 +60,7 @@ def fix_for(error: BaseException | None) -> str:
 
 
 def is_about_a_value(error: BaseException | None) -> bool:
-    """If so, trying again is no use."""
+    """Whether the server refused a value, in which case trying again is no use."""
     return _state(error).startswith(("22", "54"))
 
 
@@ -73,7 +73,7 @@ def _state(error: BaseException | None) -> str:
 
 
 def _to_json(value: Any) -> str:
-    """No field can be looked up in a document that has an escaped NUL."""
+    """Returns JSON with no escaped NUL, since PostgreSQL can look up no field in a document with one."""
     if "\\u0000" not in (text := to_json(value)):
         return text
     return "\\\\".join(part.replace("\\u0000", _NUL_SIGN) for part in text.split("\\\\"))

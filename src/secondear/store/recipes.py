@@ -19,6 +19,6 @@ def save(db: Connection, fingerprint: str, recipe: Recipe) -> None:
 
 
 def by_fingerprint(db: Connection) -> dict[str, Recipe]:
-    """The one used last comes last."""
+    """Returns the recipes by fingerprint, in the order of their last use."""
     rows = db.execute(select(recipes).order_by(recipes.c.used_at))
     return {row.fingerprint: _RECORD.validate_python(row.content) for row in rows}

@@ -20,12 +20,12 @@ def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> Non
 
 
 def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[str, str], list[Reply]]:
-    """By conversation and request, oldest first."""
+    """Returns a judge's replies by conversation and request, oldest first."""
     query = select(replies).where(replies.c.conversation.in_(keys), replies.c.judge == judge)
-    found = defaultdict(list)
+    grouped = defaultdict(list)
     for row in db.execute(query.order_by(replies.c.number)):
-        found[row.conversation, row.request].append(_reply(row))
-    return found
+        grouped[row.conversation, row.request].append(_reply(row))
+    return grouped
 
 
 def of(db: Connection, key: str) -> Iterator[tuple[str, datetime, Reply]]:
@@ -60,7 +60,8 @@ def spent_since(db: Connection, start: datetime, judge: str | None) -> tuple[flo
     """The cost in USD and the number of conversations, of one judge or of all."""
     columns = replies.c
     query = select(func.coalesce(func.sum(columns.cost_usd), 0), func.count(columns.conversation.distinct()))
-    usd, count = db.execute(
-        query.where(columns.received_at >= start, *[columns.judge == judge] * bool(judge))
-    ).one()
+    query = query.where(columns.received_at >= start)
+    if judge:
+        query = query.where(columns.judge == judge)
+    usd, count = db.execute(query).one()
     return usd or 0.0, count

@@ -11,12 +11,10 @@ from secondear.records.round import Assignment, Response, Round, RoundItem
 from secondear.store.database import in_pages
 from secondear.store.schema import assignments, round_items, rounds
 
-_ROUND, _ITEM, _ASSIGNMENT, _RESPONSE = (
-    TypeAdapter(Round),
-    TypeAdapter(RoundItem),
-    TypeAdapter(Assignment),
-    TypeAdapter(Response),
-)
+_ROUND = TypeAdapter(Round)
+_ITEM = TypeAdapter(RoundItem)
+_ASSIGNMENT = TypeAdapter(Assignment)
+_RESPONSE = TypeAdapter(Response)
 
 
 def add(db: Connection, round: Round, items: Sequence[RoundItem]) -> Round:
@@ -54,14 +52,17 @@ def items(db: Connection, round: int) -> list[RoundItem]:
 
 
 def item(db: Connection, id: str) -> tuple[int, RoundItem] | None:
-    """With its round's number."""
+    """Returns the number of an item's round, and the item."""
     row = db.execute(select(round_items).where(round_items.c.id == id)).first()
     return (row.round, _ITEM.validate_python(row.content)) if row else None
 
 
-def assign(db: Connection, made: Sequence[Assignment]) -> None:
-    if made:
-        db.execute(insert(assignments), [_ASSIGNMENT.dump_python(one, mode="json") for one in made])
+def assign(db: Connection, new_assignments: Sequence[Assignment]) -> None:
+    if new_assignments:
+        db.execute(
+            insert(assignments),
+            [_ASSIGNMENT.dump_python(assignment, mode="json") for assignment in new_assignments],
+        )
 
 
 def unassign(db: Connection, ids: Sequence[str]) -> None:
@@ -75,7 +76,7 @@ def respond(db: Connection, assignment: Assignment) -> None:
 
 
 def assigned(db: Connection, **equal: Any) -> list[Assignment]:
-    """Those with this `id`, `round`, `item` or `rater`, in the order of rating."""
+    """Returns the assignments with this `id`, `round`, `item` or `rater`, in the order of rating."""
     columns = assignments.c
     conditions: list[ColumnElement[bool]] = [columns[name] == value for name, value in equal.items()]
     query = select(assignments).where(*conditions).order_by(columns.round, columns.position, columns.id)

@@ -25,7 +25,7 @@ def named(db: Connection, name: str) -> dict[str, float]:
 
 
 def of_round(number: int) -> str:
-    """A round's sample lists all that it could have drawn, since a later round may draw those."""
+    """Names a round's sample. It lists all that could have been drawn, as a later round may draw those."""
     return f"round:{number}"
 
 
@@ -34,7 +34,10 @@ def of_judge(fingerprint: str) -> str:
 
 
 def picked_for(fingerprint: str) -> str:
-    """Those that a judge was given for what they hold. Its scores on them stand for no others."""
+    """Names the sample of conversations that were sent to a judge because of their content.
+
+    They are not a random draw, so its scores on them stand for no others.
+    """
     return _PICKED + fingerprint
 
 

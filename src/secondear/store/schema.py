@@ -33,7 +33,7 @@ _Serial = Integer().with_variant(BigInteger(), "postgresql")  # SQLite's has 64 
 
 
 def to_json(value: Any) -> str:
-    """No column holds a bare string, so one is JSON that was made beforehand."""
+    """Encodes a value as JSON. No column holds a bare string, so a string is taken to be JSON already."""
     return value if isinstance(value, str) else _ENCODER.encode(value)
 
 
@@ -56,10 +56,10 @@ class Instant(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        return value.astimezone(UTC).replace(tzinfo=None) if value else None
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
+        return value.replace(tzinfo=UTC) if value else None
 
 
 metadata = MetaData()

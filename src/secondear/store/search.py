@@ -11,7 +11,8 @@ from secondear.store.database import is_sqlite
 from secondear.store.schema import words
 
 _UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])")  # Thai, Japanese and Chinese
-_ACCENT, _WORD = re.compile("[\u0300-\u036f]"), re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD = re.compile(r"[^\W_]+")
 _MOST_TERMS = 20
 _SHORTEST_PREFIX = 4  # a term this long may be the start of a word
 _MOST_CHARACTERS = 200_000  # PostgreSQL's index takes 1 MB of a text
@@ -29,32 +30,41 @@ def remove(db: Connection, numbers: Select[int]) -> None:
 
 
 def add(db: Connection, texts: Iterable[tuple[int, str]]) -> None:
-    """Give them in order, since SQLite's index starts a new segment at every step backwards."""
+    """Indexes texts by listing number.
+
+    Give them in order, since SQLite's index starts a new segment at every step backwards.
+    """
     is_raw = is_sqlite(db)
     rows = [{"rowid": n, "text": text if is_raw else _plain(text[:_MOST_CHARACTERS])} for n, text in texts]
     db.execute(insert(words), rows)
 
 
 def numbers_with(db: Connection, wanted: str) -> Select[int] | None:
-    """Those that have every term, or None if there is no term."""
+    """Returns a query for the listings that have every term, or None if there is no term."""
     terms = [_spaced(term.replace("\0", " ")) for term in wanted.split()[:_MOST_TERMS]]
     if not terms:
         return None
     if is_sqlite(db):  # quoted, a term is only ever text
-        quoted = (
-            '"{}"{}'.format(term.replace('"', " "), "*" * (len(term) >= _SHORTEST_PREFIX)) for term in terms
-        )
-        return select(words.c.rowid).where(words.c.text.match(" ".join(quoted)))
-    conditions = [one for term in terms for one in _in_postgres(_plain(term), len(term) >= _SHORTEST_PREFIX)]
+        return select(words.c.rowid).where(words.c.text.match(" ".join(map(_in_sqlite, terms))))
+    conditions = [
+        condition for term in terms for condition in _in_postgres(_plain(term), len(term) >= _SHORTEST_PREFIX)
+    ]
     return select(words.c.rowid).where(*conditions or [false()])
+
+
+def _in_sqlite(term: str) -> str:
+    quoted = '"' + term.replace('"', " ") + '"'
+    return f"{quoted}*" if len(term) >= _SHORTEST_PREFIX else quoted
 
 
 def _in_postgres(phrase: str, is_prefix: bool) -> list[ColumnElement[bool]]:
     if not (parts := phrase.split()):
         return []
-    query = func.to_tsquery("simple", " & ".join(parts) + ":*" * is_prefix)
-    in_order = [words.c.text.contains(phrase.rstrip() if is_prefix else phrase)] * (len(parts) > 1)
-    return [column("terms").bool_op("@@")(query), *in_order]
+    query = func.to_tsquery("simple", " & ".join(parts) + (":*" if is_prefix else ""))
+    conditions: list[ColumnElement[bool]] = [column("terms").bool_op("@@")(query)]
+    if len(parts) > 1:  # the words must also come in this order
+        conditions.append(words.c.text.contains(phrase.rstrip() if is_prefix else phrase))
+    return conditions
 
 
 def _spaced(text: str) -> str:

@@ -20,16 +20,16 @@ def owners(db: Connection, traces: Collection[str]) -> dict[str, str]:
     }
 
 
-def add(db: Connection, made: Sequence[StoredSpan], keys: Mapping[str, str]) -> None:
-    """`keys` are by trace."""
+def add(db: Connection, new_spans: Sequence[StoredSpan], keys: Mapping[str, str]) -> None:
+    """Stores the spans. `keys` gives each trace's conversation key."""
     rows = [
         {
-            "trace": one.trace,
-            "id": one.id,
-            "conversation": keys[one.trace],
-            "content": _RECORD.dump_json(one, exclude_defaults=True).decode(),
+            "trace": span.trace,
+            "id": span.id,
+            "conversation": keys[span.trace],
+            "content": _RECORD.dump_json(span, exclude_defaults=True).decode(),
         }
-        for one in made
+        for span in new_spans
     ]
     db.execute(upsert(db, spans).values(received_at=datetime.now(UTC)).on_conflict_do_nothing(), rows)
 
@@ -39,13 +39,13 @@ def move(db: Connection, trace: str, key: str) -> None:
 
 
 def of(db: Connection, keys: Collection[str]) -> dict[str, list[StoredSpan]]:
-    found: dict[str, list[StoredSpan]] = {}
+    by_key: dict[str, list[StoredSpan]] = {}
     for page in in_pages(keys):
         for row in db.execute(
             select(spans).where(spans.c.conversation.in_(page)).order_by(spans.c.received_at)
         ):
-            found.setdefault(row.conversation, []).append(_RECORD.validate_json(row.content))
-    return found
+            by_key.setdefault(row.conversation, []).append(_RECORD.validate_json(row.content))
+    return by_key
 
 
 def remove(db: Connection, keys: Collection[str]) -> None:

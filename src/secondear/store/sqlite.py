@@ -16,19 +16,20 @@ _PRAGMAS = """
 """
 _SERVING = "PRAGMA synchronous = FULL; PRAGMA mmap_size = 2000000000"
 
-BEGIN_READING, BEGIN_WRITING = "BEGIN", "BEGIN IMMEDIATE"
+BEGIN_READING = "BEGIN"
+BEGIN_WRITING = "BEGIN IMMEDIATE"
 
 
 def engine(url: URL) -> Engine:
-    made = create_engine(
+    new_engine = create_engine(
         url, connect_args={"timeout": _WAIT_FOR_LOCK_S}, json_serializer=to_json, max_overflow=-1
     )
-    event.listen(made, "connect", _set_up)
-    return made
+    event.listen(new_engine, "connect", _set_up)
+    return new_engine
 
 
 def use_a_log(db: Connection) -> None:
-    """Readers then never wait for a writer. The file remembers it."""
+    """Turns on the write-ahead log, so that readers never wait for a writer. The file remembers it."""
     for tries_left in reversed(range(100)):
         try:
             db.exec_driver_sql("PRAGMA journal_mode = WAL").close()
@@ -45,12 +46,10 @@ def serve(engine: Engine) -> None:
 
 
 def compact(db: Connection, thoroughly: bool) -> None:
-    for step in (
-        "INSERT INTO words(words) VALUES ('optimize')",
-        *["VACUUM"] * thoroughly,
-        "PRAGMA wal_checkpoint(TRUNCATE)",
-    ):
-        db.exec_driver_sql(step).close()
+    db.exec_driver_sql("INSERT INTO words(words) VALUES ('optimize')").close()
+    if thoroughly:
+        db.exec_driver_sql("VACUUM").close()
+    db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
 def fix_for(error: BaseException | None) -> str:

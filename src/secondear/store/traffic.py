@@ -21,19 +21,27 @@ def add(db: Connection, keys: Sequence[str]) -> None:
 
 
 def counted(db: Connection, keys: Sequence[str]) -> dict[str, tuple[list[str], float | None]]:
-    """The metrics that each has given so far, and its wish if it has been in the large judge's draw."""
+    """Returns the metrics that each conversation has given so far, with its sampling probability.
+
+    That is None until it has been in the large judge's draw.
+    """
     rows = db.execute(select(watched).where(_COLUMNS.conversation.in_(keys)))
     return {row.conversation: (row.metrics, row.wish) for row in rows}
 
 
 def count(
-    db: Connection, changes: Mapping[str, tuple[list[str], float | None]], made: Sequence[Reading]
+    db: Connection, changes: Mapping[str, tuple[list[str], float | None]], new_readings: Sequence[Reading]
 ) -> None:
     if changes:
-        rows = [{"key": key, "metrics": metrics, "wish": wish} for key, (metrics, wish) in changes.items()]
+        rows = [
+            {"key": key, "metrics": metrics, "wish": probability}
+            for key, (metrics, probability) in changes.items()
+        ]
         db.execute(update(watched).where(_COLUMNS.conversation == bindparam("key")), rows)
-    if made:
-        db.execute(insert(readings), [{"content": _READING.dump_json(one).decode()} for one in made])
+    if new_readings:
+        db.execute(
+            insert(readings), [{"content": _READING.dump_json(reading).decode()} for reading in new_readings]
+        )
 
 
 def any_readings(db: Connection) -> bool:
@@ -41,7 +49,7 @@ def any_readings(db: Connection) -> bool:
 
 
 def take_readings(db: Connection, most: int) -> list[Reading]:
-    """The oldest, which are then gone."""
+    """Removes the oldest readings, and returns them."""
     rows = db.execute(select(readings).order_by(readings.c.number).limit(most)).all()
     if rows:
         db.execute(delete(readings).where(readings.c.number <= rows[-1].number))
@@ -49,7 +57,7 @@ def take_readings(db: Connection, most: int) -> list[Reading]:
 
 
 def span(db: Connection) -> tuple[datetime, datetime] | None:
-    """When the first and the last came."""
+    """Returns when the first and the last live conversation arrived."""
     first, last = (db.scalar(select(end(_COLUMNS.received_at))) for end in (func.min, func.max))
     return (first, last) if first and last else None
 
@@ -60,6 +68,7 @@ def received(db: Connection, start: datetime, end: datetime) -> int:
 
 
 def wished(db: Connection, since: datetime) -> float:
+    """Returns how many conversations the large judge would expect since then, if there were no budget."""
     return db.scalar(select(func.sum(_COLUMNS.wish)).where(_COLUMNS.received_at >= since)) or 0
 
 
@@ -70,7 +79,7 @@ def newest(db: Connection, since: datetime, most: int) -> list[str]:
 
 def imported(db: Connection, most: int) -> list[str]:
     """The latest real conversations that did not come in live, oldest first."""
-    own = listings.c
-    is_live = select(watched).where(_COLUMNS.conversation == own.conversation).exists()
-    query = select(own.conversation).where(own.origin == "production", ~is_live)
-    return list(db.scalars(query.order_by(own.at.desc()).limit(most)))[::-1]
+    columns = listings.c
+    is_live = select(watched).where(_COLUMNS.conversation == columns.conversation).exists()
+    query = select(columns.conversation).where(columns.origin == "production", ~is_live)
+    return list(db.scalars(query.order_by(columns.at.desc()).limit(most)))[::-1]

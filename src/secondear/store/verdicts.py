@@ -12,9 +12,9 @@ from secondear.store.schema import verdicts
 _RECORD = TypeAdapter(Verdict)
 
 
-def add(db: Connection, found: Sequence[Verdict]) -> None:
+def add(db: Connection, new_verdicts: Sequence[Verdict]) -> None:
     now = datetime.now(UTC)
-    for verdict in found:
+    for verdict in new_verdicts:
         row = {"fingerprint": verdict.fingerprint, "dimension": verdict.dimension, "made_at": now}
         db.execute(insert(verdicts), row | {"content": _RECORD.dump_python(verdict, mode="json")})
 
