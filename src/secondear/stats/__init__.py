@@ -1,1 +1,1 @@
-"""Arrays to estimates."""
+"""Statistics: estimates and their intervals, from arrays."""

@@ -21,16 +21,18 @@ class AltTest:
 
 
 def alt_test(panel: RatingPanel, judge: Floats, epsilon: float) -> AltTest | None:
-    """None if no person has enough items that someone else rated too."""
+    """Runs the test. Returns None if no person has enough items that someone else rated too."""
     rows = panel.comparable(~np.isnan(judge))
     rows &= np.bincount(panel.person[rows], minlength=panel.people)[panel.person] >= _LEAST_ITEMS
     if not rows.any():
         return None
     # Whoever is nearer to the others' mean has the lower RMSE against their ratings.
     lead = (np.abs(panel.value - panel.others) - np.abs(judge[panel.item] - panel.others))[rows]
-    judge_wins, person_wins = lead > -10 * TIE, lead < 10 * TIE
+    judge_wins = lead > -10 * TIE
+    person_wins = lead < 10 * TIE
     person = codes(panel.person[rows])
-    n, difference = np.bincount(person), person_wins.astype(float) - judge_wins
+    n = np.bincount(person)
+    difference = person_wins.astype(float) - judge_wins
     mean = np.bincount(person, difference) / n
     variance = np.bincount(person, (difference - mean[person]) ** 2) / (n - 1)
     p = stdtr(n - 1, (mean - epsilon) / np.maximum(np.sqrt(variance / n), TIE))
@@ -44,6 +46,7 @@ def alt_test(panel: RatingPanel, judge: Floats, epsilon: float) -> AltTest | Non
 
 def benjamini_yekutieli(p: Floats, level: float) -> Mask:
     """Which hypotheses are rejected: Benjamini and Yekutieli (2001), Annals of Statistics 29:1165."""
-    ordered, ranks = np.sort(p), np.arange(1, len(p) + 1)
+    ordered = np.sort(p)
+    ranks = np.arange(1, len(p) + 1)
     passing = ordered[ordered <= level * ranks / len(p) / (1 / ranks).sum()]
     return p <= float(passing.max(initial=-1))

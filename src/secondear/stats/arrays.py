@@ -26,7 +26,7 @@ def grouping(groups: Indexes, count: int) -> csr_array:
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
-    """NaN where there is nothing to divide by."""
+    """Divides, and gives NaN where there is nothing to divide by."""
     quotient: Floats = top / np.where(bottom > 0, bottom, np.nan)
     return quotient
 

@@ -49,13 +49,15 @@ class Draws:
         draws = self.values[1:][~np.isnan(self.values[1:])]
         if self.clusters < LEAST_CLUSTERS or len(draws) < (1 - _MOST_UNDEFINED) * (len(self.values) - 1):
             return None
-        spread, bias = float(draws.std()), float(draws.mean()) - self.value
+        spread = float(draws.std())
+        bias = float(draws.mean()) - self.value
         if not self._by_percentiles:
             reach = float(-ndtri(tail)) * spread
             return self.value - reach, self.value + reach
         # An average of many correlations, each on a few items, shrinks in every resample. Such a
         # bias is taken out, unless it is negligible beside the spread.
-        low, high = (np.quantile(draws, (tail, 1 - tail)) - bias * (abs(bias) > spread / 4)).tolist()
+        correction = bias if abs(bias) > spread / 4 else 0.0
+        low, high = (np.quantile(draws, (tail, 1 - tail)) - correction).tolist()
         return min(low, self.value), max(high, self.value)
 
     def estimate(self, n: int, ends: tuple[float, float], undefined: str) -> Estimate:

@@ -12,7 +12,8 @@ from secondear.stats.arrays import Floats, Indexes, Mask
 
 _STEPS = 200
 _AIM = 0.9  # of what is allowed, since the final judge is not quite any fold's
-_LEAST_PATTERN_HITS, _LEAST_PATTERN_PRECISION = 10, 0.8
+_LEAST_PATTERN_HITS = 10
+_LEAST_PATTERN_PRECISION = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,8 @@ class Cases:
 
     def keeps(self, said: Mask, max_loss: float, max_missed: float) -> bool:
         """Whether the upper bounds on disagreeing, and on missing a flag, are within these limits."""
-        lost, missed = self.share(said != self.flagged).high, self.share(~said, self.flagged).high
+        lost = self.share(said != self.flagged).high
+        missed = self.share(~said, self.flagged).high
         return lost is not None and missed is not None and lost <= max_loss and missed <= max_missed
 
 

@@ -38,24 +38,29 @@ def unpaired_difference(first: Arm, second: Arm, is_rate: bool, least_step: floa
     ends = (0, 1) if is_rate else (both.min(), max(both.max(), both.min() + least_step))
     value = centre = variance = 0.0
     for arm, weights, sign in zip((first, second), mix_weights(first, second), (1, -1), strict=True):
-        n, mean = len(arm.values), float(weights @ arm.values)
+        n = len(arm.values)
+        mean = float(weights @ arm.values)
         sizes = np.bincount(arm.strata)[arm.strata]
-        own_mean = np.bincount(arm.strata, arm.values)[arm.strata] / sizes
+        stratum_mean = np.bincount(arm.strata, arm.values)[arm.strata] / sizes
         residuals = np.where(
-            sizes > 1, (arm.values - own_mean) * np.sqrt(sizes / np.maximum(1, sizes - 1)), arm.values - mean
+            sizes > 1,
+            (arm.values - stratum_mean) * np.sqrt(sizes / np.maximum(1, sizes - 1)),
+            arm.values - mean,
         )
         padded = (n * mean + sum(ends)) / (n + 2)
         squares = np.square(n * weights * residuals).sum() + sum((end - padded) ** 2 for end in ends)
         variance += squares / (n + 2 if is_rate else n) ** 2
-        value, centre = value + sign * mean, centre + sign * (padded if is_rate else mean)
+        value = value + sign * mean
+        centre = centre + sign * (padded if is_rate else mean)
     fewest = min(len(first.values), len(second.values))
     reach = (Z if is_rate else t_quantile(fewest - 1)) * np.sqrt(variance)
     return _estimate(value, centre, reach, len(both), "unpaired, with pseudo-units")
 
 
 def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) -> Estimate:
-    """Of the pooled values, by a bootstrap over whole units."""
-    random, needed = np.random.default_rng(seed), values_needed(percent)
+    """Returns the difference in a percentile of the pooled values, bootstrapped by unit."""
+    random = np.random.default_rng(seed)
+    needed = values_needed(percent)
     arms = zip((first, second), mix_weights(first, second), strict=True)
     draws, units = zip(*(_percentile_draws(*arm, percent, random) for arm in arms), strict=True)
     n = sum(units)
@@ -71,10 +76,16 @@ def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) ->
 
 
 def mix_weights(first: Arm, second: Arm) -> tuple[Floats, Floats]:
-    """Each sums to 1. Both arms must have every stratum."""
-    one, two = np.bincount(first.strata), np.bincount(second.strata)
-    shares = (one + two) / (one + two).sum()
-    return shares[first.strata] / one[first.strata], shares[second.strata] / two[second.strata]
+    """Returns weights that give both arms their common mix of strata.
+
+    Each arm's weights sum to 1. Both arms must have every stratum.
+    """
+    first_sizes = np.bincount(first.strata)
+    second_sizes = np.bincount(second.strata)
+    shares = (first_sizes + second_sizes) / (first_sizes + second_sizes).sum()
+    return shares[first.strata] / first_sizes[first.strata], shares[second.strata] / second_sizes[
+        second.strata
+    ]
 
 
 def _percentile_draws(
@@ -83,7 +94,9 @@ def _percentile_draws(
     """The weighted percentile as it is and then in each resample, and the number of units."""
     order = np.argsort(arm.values)
     units = codes(order if arm.units is None else arm.units[order])
-    count, weights, places = int(units.max()) + 1, weights[order], []
+    count = int(units.max()) + 1
+    weights = weights[order]
+    places = []
     for draw in range(_RESAMPLES + 1):
         drawn = np.bincount(random.integers(count, size=count), minlength=count) if draw else np.ones(count)
         below = (weights * drawn[units]).cumsum()

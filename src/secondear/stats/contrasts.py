@@ -16,8 +16,12 @@ _UNSEEN = 3.7  # the most events that might be expected where none was seen
 def rough_evidence(
     n: Floats, total: Floats, other_n: Floats, other_total: Floats, variance: float | None
 ) -> Floats:
-    """For many groups at once, to pick those worth a real test. A rate needs no variance."""
-    size, mean = n + other_n, (total + other_total) / (n + other_n)
+    """Approximates the evidence for many groups at once, to pick those worth a real test.
+
+    For a rate, `variance` is None.
+    """
+    size = n + other_n
+    mean = (total + other_total) / (n + other_n)
     if variance is not None:
         return np.square(total - n * mean) * size / (2 * variance * n * other_n)
 
@@ -29,7 +33,9 @@ def rough_evidence(
 
 def exact_evidence(n: int, hits: int, other_n: int, other_hits: int) -> float:
     """Fisher's test: twice the nearer tail."""
-    size, events, terms = n + other_n, hits + other_hits, int(10 * np.sqrt(n)) + 10
+    size = n + other_n
+    events = hits + other_hits
+    terms = int(10 * np.sqrt(n)) + 10
     if hits * size >= n * events:
         tail = np.arange(hits, min(n, events, hits + terms) + 1)
     else:
@@ -38,20 +44,21 @@ def exact_evidence(n: int, hits: int, other_n: int, other_hits: int) -> float:
     return max(0.0, -float(logsumexp(chances)) - float(np.log(2)))
 
 
-def permutation_evidence(own: Floats, other: Floats) -> float:
+def permutation_evidence(group: Floats, other: Floats) -> float:
     """The exponent of the saddlepoint approximation to the permutation test of the group's sum.
 
     It follows skewed and lumpy values, where a normal tail does not. It equals the log likelihood ratio of a
     logistic regression of membership on the value, which is how it is found.
     """
-    if not (len(own) and len(other)):
+    if not (len(group) and len(other)):
         return 0.0
-    both = np.concatenate([own, other])
+    both = np.concatenate([group, other])
     if not (spread := np.ptp(both)):
         return 0.0
     steps = np.rint((both - both.min()) * (_MOST_VALUES / spread)).astype(np.intp)
     counts = np.bincount(steps)
-    inside, values = np.bincount(steps[: len(own)], minlength=len(counts))[counts > 0], np.flatnonzero(counts)
+    inside = np.bincount(steps[: len(group)], minlength=len(counts))[counts > 0]
+    values = np.flatnonzero(counts)
     counts = counts[counts > 0]
     design = np.stack([np.ones(len(values)), (values - steps.mean()) / steps.std()], axis=1)
 
@@ -59,15 +66,16 @@ def permutation_evidence(own: Floats, other: Floats) -> float:
         odds = design @ slopes
         return float(inside @ odds - counts @ np.logaddexp(0, odds))
 
-    slopes = np.array([np.log(len(own) / len(other)), 0])
+    slopes = np.array([np.log(len(group) / len(other)), 0])
     null = best = likelihood(slopes)
     for _ in range(_NEWTON_STEPS):
         shares = expit(design @ slopes)
         curvature = (design.T * counts * shares * (1 - shares)) @ design + 1e-9 * np.eye(2)
         step = np.linalg.solve(curvature, design.T @ (inside - counts * shares))
         for shrunk in (step / 2**halvings for halvings in range(30)):
-            if (found := likelihood(slopes + shrunk)) > best + 1e-6:
-                slopes, best = slopes + shrunk, found
+            if (improved := likelihood(slopes + shrunk)) > best + 1e-6:
+                slopes = slopes + shrunk
+                best = improved
                 break
         else:
             break
@@ -75,7 +83,10 @@ def permutation_evidence(own: Floats, other: Floats) -> float:
 
 
 def clustered_evidence(values: Floats, inside: Mask, units: Indexes) -> float:
-    """Within units where most of them have both sides; otherwise each unit counts once on each side."""
+    """Returns the evidence where rows belong to units.
+
+    It compares within units if most of them have both sides; otherwise each unit counts once on each side.
+    """
     sizes = np.bincount(units)
     (n, total), (other_n, other_total) = (
         (np.bincount(units[side], minlength=len(sizes)), np.bincount(units[side], values[side], len(sizes)))
@@ -94,11 +105,15 @@ def contrast(
     values: Floats, inside: Mask, clusterings: list[Indexes], is_rate: bool
 ) -> tuple[Estimate, Estimate]:
     """The ratio and the difference of the means, each with its widest interval over the clusterings."""
-    n, other_n = int(inside.sum()), int((~inside).sum())
-    own, other = float(values[inside].mean()), float(values[~inside].mean())
+    n = int(inside.sum())
+    other_n = int((~inside).sum())
+    group_mean = float(values[inside].mean())
+    other_mean = float(values[~inside].mean())
 
-    def reach(own_scale: float, other_scale: float) -> float:
-        parts = np.where(inside, (values - own) / (n * own_scale), (other - values) / (other_n * other_scale))
+    def reach(group_scale: float, other_scale: float) -> float:
+        parts = np.where(
+            inside, (values - group_mean) / (n * group_scale), (other_mean - values) / (other_n * other_scale)
+        )
         reaches = [t_quantile(min(n, other_n) - 1) * np.sqrt(parts @ parts)]
         for units in clusterings:
             fewest = min(int(np.count_nonzero(np.bincount(units[side]))) for side in (inside, ~inside))
@@ -107,23 +122,25 @@ def contrast(
         # A side on which all agree is not thereby certain.
         alike = [
             _UNSEEN / (size * scale)
-            for mean, size, scale in ((own, n, own_scale), (other, other_n, other_scale))
+            for mean, size, scale in ((group_mean, n, group_scale), (other_mean, other_n, other_scale))
             if is_rate and mean in (0, 1)
         ]
         return float(np.hypot(max(reaches), sum(alike)))
 
     method = "delta method, clustered" if clusterings else "delta method"
-    gap, wide = own - other, reach(1, 1)
+    gap = group_mean - other_mean
+    wide = reach(1, 1)
     difference = Estimate(value=gap, low=gap - wide, high=gap + wide, n=n, method=method)
-    if not other:
+    if not other_mean:
         ratio = Estimate(n=n, reason="the other side has none")
     elif values.min() < 0:
         ratio = Estimate(n=n, reason="there are negative values")
-    elif own:
-        times, factor = own / other, float(np.exp(min(30, reach(own, other))))
+    elif group_mean:
+        times = group_mean / other_mean
+        factor = float(np.exp(min(30, reach(group_mean, other_mean))))
         ratio = Estimate(value=times, low=times / factor, high=times * factor, n=n, method=method)
     elif is_rate:
-        ratio = Estimate(value=0, low=0, high=_UNSEEN / n / other, n=n, method=method)
+        ratio = Estimate(value=0, low=0, high=_UNSEEN / n / other_mean, n=n, method=method)
     else:
         ratio = Estimate(value=0, n=n, reason="every value is zero")
     return ratio, difference
@@ -131,17 +148,16 @@ def contrast(
 
 def held_fixed(values: Floats, inside: Indexes, strata: Indexes) -> tuple[float, float] | None:
     """The difference within strata, with Mantel and Haenszel's weights, and its standard error."""
-    size, total = np.bincount(strata), np.bincount(strata, values)
-    n, own = (
-        np.bincount(strata[inside], minlength=len(size)),
-        np.bincount(strata[inside], values[inside], len(size)),
-    )
+    size = np.bincount(strata)
+    total = np.bincount(strata, values)
+    n = np.bincount(strata[inside], minlength=len(size))
+    group_total = np.bincount(strata[inside], values[inside], len(size))
     if not (weight := float((n * (size - n) / size.clip(1)).sum())):
         return None
-    explained = (own**2 / n.clip(1) + (total - own) ** 2 / (size - n).clip(1)).sum()
+    explained = (group_total**2 / n.clip(1) + (total - group_total) ** 2 / (size - n).clip(1)).sum()
     freedom = max(1, len(values) - 2 * int(np.count_nonzero(size)))
     variance = max(0.0, float(values @ values - explained)) / freedom
-    return float((own - n * total / size.clip(1)).sum()) / weight, float(np.sqrt(variance / weight))
+    return float((group_total - n * total / size.clip(1)).sum()) / weight, float(np.sqrt(variance / weight))
 
 
 def _log_choose(n: int, k: Indexes | int) -> Floats:

@@ -15,13 +15,20 @@ from secondear.stats.arrays import Floats, Mask
 
 WARM_UP = 500
 _BAD_SHARE = 0.1  # of a metric that is not a rate, the worst so many count as bad
-_ODDS_RATIO, _LEAST_RISE = 3.3, 0.02  # the change that it is tuned for
+# The change that it is tuned for: the odds multiply by this ratio, and the rate rises by at least so much.
+_ODDS_RATIO = 3.3
+_LEAST_RISE = 0.02
 _LEAST_STEP = 0.5  # in log odds, from the highest ordinary rate to the one that it looks for
 _SAMPLING_ERRORS = 1.5  # by which the baseline is raised
-_DAY_VARIANCES, _DAY_SPREADS = 20, 3.5  # the same for the days' differences, whichever is less
-_USUAL_SPREAD, _USUAL_DAYS = 0.07, 1  # a prior for those differences, and its weight
-_BASELINE_DAYS, _LEAST_BASELINE = 28, 10_000
-_UNUSUAL_ODDS, _BEYOND_CHANCE = 2, 50  # a very bad day has so many times the median odds, and bad values
+# For the differences between days, the baseline is raised by the lesser of these two multiples.
+_DAY_VARIANCES = 20
+_DAY_SPREADS = 3.5
+_USUAL_SPREAD = 0.07  # a prior for those differences
+_USUAL_DAYS = 1  # the weight of that prior
+_BASELINE_DAYS = 28
+_LEAST_BASELINE = 10_000
+_UNUSUAL_ODDS = 2  # a very bad day has at least this many times the median odds,
+_BEYOND_CHANCE = 50  # and at least this many bad values
 _SLACK = 1.5  # by which the bound on false alarms is loose, in simulation
 _TO_RECOVER = 6.0  # the evidence that ends an alarm
 
@@ -42,7 +49,10 @@ class Cusum:
         return sum(n for n, _ in self.days.values()), sum(bad for _, bad in self.days.values())
 
     def take(self, values: Floats, day: str, false_alarms: float) -> int:
-        """How many it took: it stops where an alarm begins or ends. `false_alarms` is a chance a month."""
+        """Takes in values, stopping where an alarm begins or ends, and returns how many it took.
+
+        `false_alarms` is the chance of a false alarm in a month.
+        """
         if self.cut is None:
             return self._warm_up(values, day)
         # The baseline is held fixed over one step, so a step is kept small beside it.
@@ -50,11 +60,13 @@ class Cusum:
         usual, raised = self._rates(day)
         if self.alarmed:  # against the rate where the evidence stands still, so that it does not flap
             middle = log((1 - usual) / (1 - raised)) / float(logit(raised) - logit(usual))
-            path, needed = self._path(bad, middle, usual), _TO_RECOVER
+            path = self._path(bad, middle, usual)
+            needed = _TO_RECOVER
         else:
             # A run starts with a bad value, and gets to h with a chance under exp(-h) * raised / usual.
             monthly = max(_LEAST_BASELINE, 30 * max(n for n, _ in self.days.values()))
-            path, needed = self._path(bad, usual, raised), log(monthly * raised / false_alarms) - _SLACK
+            path = self._path(bad, usual, raised)
+            needed = log(monthly * raised / false_alarms) - _SLACK
         crossings = np.flatnonzero(path >= needed)
         count = int(crossings[0]) + 1 if len(crossings) else len(bad)
         # How many came before the evidence was last nothing. They join the baseline.
@@ -66,17 +78,22 @@ class Cusum:
         if not len(crossings):
             self.evidence = float(path[count - 1])
         elif self.alarmed:
-            self.alarmed, self.evidence, self.run = False, 0.0, (0, 0)
+            self.alarmed = False
+            self.evidence = 0.0
+            self.run = (0, 0)
         else:
-            self.alarmed, self.evidence = True, 0.0
+            self.alarmed = True
+            self.evidence = 0.0
         return count
 
     def _rates(self, today: str) -> tuple[float, float]:
-        """The highest that is still ordinary, and the one that it looks for."""
+        """Returns the highest rate that is still ordinary, and the raised rate that it looks for."""
         earlier = _ordinary([counts for day, counts in self.days.items() if day != today])
         days = earlier if 2 * sum(n for n, _ in earlier) >= _LEAST_BASELINE else list(self.days.values())
-        n, bad = sum(n for n, _ in days), sum(bad for _, bad in days)
-        error, others = sqrt(1 / (bad + 0.5) + 1 / (n - bad + 0.5)), len(days) - 1
+        n = sum(n for n, _ in days)
+        bad = sum(bad for _, bad in days)
+        error = sqrt(1 / (bad + 0.5) + 1 / (n - bad + 0.5))
+        others = len(days) - 1
         squares = _USUAL_DAYS * _USUAL_SPREAD**2 + others * day_spread(days) ** 2
         spread = sqrt(squares / (_USUAL_DAYS + others))
         # Averaged over normal days, false alarms stay as rare if the rate is raised by about h times the
@@ -100,7 +117,8 @@ class Cusum:
             levels, counts = np.unique(self.first_values, return_counts=True)
             above = WARM_UP - counts.cumsum()
             place = int(np.abs(logit(above / WARM_UP) - logit(_BAD_SHARE)).argmin())
-            self.cut, self.first_values = float(levels[place]), []
+            self.cut = float(levels[place])
+            self.first_values = []
             self._add(day, WARM_UP, int(above[place]))
         return len(taken)
 
@@ -115,10 +133,12 @@ class Cusum:
 
 
 def _ordinary(days: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """A very bad day that raised no alarm must not make the next one look usual."""
+    """Drops the very bad days, so that one that raised no alarm does not make the next look usual."""
     odds = [(bad + 0.5) / (n - bad + 0.5) for n, bad in days]
     most = _UNUSUAL_ODDS * median(odds or [1])
-    return [day for day, own in zip(days, odds, strict=True) if own < most or day[1] < _BEYOND_CHANCE]
+    return [
+        day for day, day_odds in zip(days, odds, strict=True) if day_odds < most or day[1] < _BEYOND_CHANCE
+    ]
 
 
 def day_spread(days: Sequence[tuple[int, int]]) -> float:
@@ -127,7 +147,8 @@ def day_spread(days: Sequence[tuple[int, int]]) -> float:
     rate = float(bad.sum() / n.sum())
     if len(n) < 2 or not 0 < rate < 1:
         return 0.0
-    variance, freedom = rate * (1 - rate), len(n) - 1
+    variance = rate * (1 - rate)
+    freedom = len(n) - 1
     # Less half its standard error, since a few hundred a day vary much by chance alone.
     excess = float((n * (bad / n - rate) ** 2).sum()) / variance - freedom - sqrt(freedom / 2)
     return sqrt(max(0.0, excess) / float(n.sum() - (n**2).sum() / n.sum()) / variance)

@@ -18,13 +18,13 @@ class Share:
 
 def difference(first: Share, second: Share, n: int, correlation: float | None = None) -> Estimate:
     """First minus second. `correlation` is given where both are of the same items."""
-    (first_low, first_high), (second_low, second_high) = (
-        wilson(first.value, first.n),
-        wilson(second.value, second.n),
-    )
+    first_low, first_high = wilson(first.value, first.n)
+    second_low, second_high = wilson(second.value, second.n)
 
-    def reach(one: float, other: float) -> float:
-        return sqrt(max(0, one**2 - 2 * (correlation or 0) * one * other + other**2))
+    def reach(first_reach: float, second_reach: float) -> float:
+        return sqrt(
+            max(0, first_reach**2 - 2 * (correlation or 0) * first_reach * second_reach + second_reach**2)
+        )
 
     value = first.value - second.value
     return Estimate(
@@ -38,6 +38,10 @@ def difference(first: Share, second: Share, n: int, correlation: float | None = 
 
 def paired_correlation(first: Mask, second: Mask) -> float:
     """Phi, with Newcombe's correction for continuity."""
-    n, both, ones, others = len(first), int(np.sum(first & second)), int(first.sum()), int(second.sum())
-    excess, spread = n * both - ones * others, ones * (n - ones) * others * (n - others)
+    n = len(first)
+    both = int(np.sum(first & second))
+    ones = int(first.sum())
+    others = int(second.sum())
+    excess = n * both - ones * others
+    spread = ones * (n - ones) * others * (n - others)
     return (max(excess - n / 2, 0) if excess > 0 else excess) / sqrt(spread) if spread else 0.0

@@ -7,6 +7,7 @@ from secondear.stats.arrays import Indexes, Mask
 
 def folds_of(groups: Indexes, flagged: Mask, count: int, seed: int) -> Indexes:
     """Groups are dealt in turn, in order of their flags and size, so that the folds are alike in both."""
-    flags, sizes = np.bincount(groups, flagged), np.bincount(groups)
+    flags = np.bincount(groups, flagged)
+    sizes = np.bincount(groups)
     order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, -flags))
     return (np.argsort(order) % count)[groups]

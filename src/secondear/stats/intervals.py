@@ -15,12 +15,15 @@ _CELLS_AT_ONCE = 1 << 21
 
 
 def t_quantile(freedom: float) -> float:
-    """What Z becomes when the spread is itself estimated."""
+    """Returns Student's t quantile for a 95% interval, which replaces Z when the spread is estimated."""
     return float(stdtrit(max(1, freedom), 0.975))
 
 
 def values_needed(percent: float) -> int:
-    """With fewer, the true percentile lies beyond the most extreme value seen over 2.5% of the time."""
+    """Returns how many values a percentile's interval needs.
+
+    With fewer, the true percentile lies beyond the most extreme value seen over 2.5% of the time.
+    """
     return int(np.ceil(np.log(0.025) / np.log(max(percent, 100 - percent) / 100)))
 
 
@@ -35,8 +38,10 @@ def wilson(share: float, n: float) -> tuple[float, float]:
 def share(hits: Floats, trials: Floats | None = None, *, unit: str = "conversation") -> Estimate:
     """Hits over trials, given by cluster. Where clusters differ, n shrinks by the design effect."""
     trials = np.ones_like(hits) if trials is None else trials
-    hits, trials = hits[trials > 0], trials[trials > 0]
-    n, clusters = int(trials.sum()), len(trials)
+    hits = hits[trials > 0]
+    trials = trials[trials > 0]
+    n = int(trials.sum())
+    clusters = len(trials)
     if not n:
         return Estimate(reason="nothing to count")
     value = float(hits.sum() / n)
@@ -46,13 +51,17 @@ def share(hits: Floats, trials: Floats | None = None, *, unit: str = "conversati
 
 
 def clustered_share(hits: Floats | Mask, clusters: Indexes, *, unit: str = "conversation") -> Estimate:
-    """From each trial's outcome, and the number of its cluster."""
+    """Returns the share of hits, from each trial's outcome and the number of its cluster."""
     return share(np.bincount(clusters, hits).astype(float), np.bincount(clusters).astype(float), unit=unit)
 
 
 def effective_n(hits: Floats, trials: Floats) -> float:
-    """As many independent trials as these clusters are worth; one a cluster, where that cannot be told."""
-    n, clusters = float(trials.sum()), len(trials)
+    """Returns how many independent trials these clusters are worth.
+
+    Where that cannot be told, each cluster counts as one.
+    """
+    n = float(trials.sum())
+    clusters = len(trials)
     value = float(hits.sum() / n)
     if not (0 < value < 1 and 1 < clusters < n):
         return clusters
@@ -61,7 +70,7 @@ def effective_n(hits: Floats, trials: Floats) -> float:
 
 
 def mean(values: Floats, least: float | None = None, most: float | None = None) -> Estimate:
-    """The interval is kept within the scale's ends, if it has any."""
+    """Returns the mean with a t interval, which is kept within the scale's ends if it has any."""
     n = len(values)
     if not n:
         return Estimate(reason="no values")
@@ -81,7 +90,8 @@ def percentiles(
     if not n:
         return [Estimate(reason="no values") for _ in percents]
     order = np.argsort(values, kind="stable")
-    values, clusters = values[order], codes(clusters[order])
+    values = values[order]
+    clusters = codes(clusters[order])
     count = int(clusters.max()) + 1
     draws = _resampled(values, clusters, count, percents, seed) if count >= LEAST_CLUSTERS else None
     estimates = []

@@ -22,8 +22,11 @@ class Kappas:
     def __call__(self, weights: Floats) -> Floats:
         first, second = self._first @ weights, self._second @ weights
         pairs = first.sum(axis=0)
-        first, second, points = ratio(first, pairs), ratio(second, pairs), len(first)
-        same, near = ratio(self._same @ weights, pairs), ratio(self._near @ weights, pairs)
+        points = len(first)
+        first = ratio(first, pairs)
+        second = ratio(second, pairs)
+        same = ratio(self._same @ weights, pairs)
+        near = ratio(self._near @ weights, pairs)
         shares = (first + second) / 2
         variety = (shares * (1 - shares)).sum(axis=0)
         chances = (

@@ -96,8 +96,11 @@ class Pairwise:
         first, second = (rows[side] for side in _pairs_within(panel.item[rows]))
         pair = codes(panel.person[first] * panel.people + panel.person[second])
         enough = np.bincount(pair)[pair] >= LEAST_SHARED
-        first, second, pair = first[enough], second[enough], codes(pair[enough])
-        item, pairs = panel.item[first], int(pair.max(initial=0)) + 1
+        first = first[enough]
+        second = second[enough]
+        pair = codes(pair[enough])
+        item = panel.item[first]
+        pairs = int(pair.max(initial=0)) + 1
         self._pairs = Spearman(item, panel.value[first], panel.value[second], panel.items, pair, pairs)
         self.n = len(np.unique(item))
         self.cells = self._pairs.cells

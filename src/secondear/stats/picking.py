@@ -26,13 +26,15 @@ class Auc:
     """The chance that a success scores above a failure, ties counting half. A statistic for the bootstrap."""
 
     def __init__(self, scores: Floats, succeeded: Mask) -> None:
-        level, rows = codes(scores), np.arange(len(scores))
+        level = codes(scores)
+        rows = np.arange(len(scores))
         self.cells = int(level.max()) + 1
         self._wins, self._losses = (
             summing(level[side], rows[side], (self.cells, len(scores))) for side in (succeeded, ~succeeded)
         )
 
     def __call__(self, weights: Floats) -> Floats:
-        wins, losses = self._wins @ weights, self._losses @ weights
+        wins = self._wins @ weights
+        losses = self._losses @ weights
         above = (wins * (losses.cumsum(axis=0) - losses / 2)).sum(axis=0, keepdims=True)
         return ratio(above, wins.sum(axis=0, keepdims=True) * losses.sum(axis=0, keepdims=True))

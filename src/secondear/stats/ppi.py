@@ -25,7 +25,8 @@ class RatedSample:
 
     def best_slope(self, same_scale: bool) -> float:
         """How much to lean on the predictions. It is the paper's lambda, over the share that is not rated."""
-        rated, total = len(self.ratings), len(self.all_predictions)
+        rated = len(self.ratings)
+        total = len(self.all_predictions)
         if rated == total or not np.ptp(self.all_predictions):
             return 0.0
         covariance = self._weights @ (self._centred(self.ratings) * self._centred(self.predictions))
@@ -33,7 +34,7 @@ class RatedSample:
         return float(np.clip(covariance / self.all_predictions.var(ddof=1), 0, most))
 
     def mean(self, slope: float) -> Estimate:
-        """With a slope of 0, from the ratings alone."""
+        """Estimates the people's mean over all items. With a slope of 0, it uses the ratings alone."""
         residuals = self.ratings - slope * self.predictions
         value = float(np.clip(slope * self.all_predictions.mean() + self._weights @ residuals, *self.ends))
         reach = float(t_quantile(self._effective_n - 1 - bool(slope)) * np.sqrt(self.variance(slope)))
@@ -44,8 +45,9 @@ class RatedSample:
         return Estimate(value=value, low=low, high=high, n=len(self.ratings), method=method)
 
     def variance(self, slope: float, rated: int | None = None) -> float:
-        """Of the mean: as it is, or as it would be with this many items rated in the same way."""
-        n, total = len(self.ratings), len(self.all_predictions)
+        """Returns the variance of the mean, as it is or as it would be with `rated` items rated."""
+        n = len(self.ratings)
+        total = len(self.all_predictions)
         rated = rated or n
         residuals = self._centred(self.ratings - slope * self.predictions)
         # A few skewed ratings often hold no rare one, and then look too alike. So one rating at each end

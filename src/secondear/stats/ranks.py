@@ -12,12 +12,14 @@ class Spearman:
         self, item: Indexes, x: Floats, y: Floats, items: int, group: Indexes | None = None, groups: int = 1
     ) -> None:
         group = np.zeros_like(item) if group is None else group
-        self._x, self._y = _Levels(x, group, groups), _Levels(y, group, groups)
+        self._x = _Levels(x, group, groups)
+        self._y = _Levels(y, group, groups)
         patterns, pattern = np.unique(self._x.level * self._y.count + self._y.level, return_inverse=True)
         x_level, self._y_level = np.divmod(patterns, max(1, self._y.count))
         self.cells = len(patterns)
         self._patterns = summing(pattern, item, (self.cells, items))
-        self._by_x, self._by_y = grouping(x_level, self._x.count), grouping(self._y_level, self._y.count)
+        self._by_x = grouping(x_level, self._x.count)
+        self._by_y = grouping(self._y_level, self._y.count)
 
     def __call__(self, weights: Floats) -> Floats:
         counts = self._patterns @ weights
@@ -37,7 +39,8 @@ class OrdinalAlpha:
     def __init__(self, item: Indexes, values: Floats, items: int) -> None:
         ratings = np.bincount(item, minlength=items)
         pairable = ratings[item] > 1
-        item, values = item[pairable], values[pairable]
+        item = item[pairable]
+        values = values[pairable]
         self._levels = levels = _Levels(values, np.zeros_like(item), 1)
         shape = (levels.count, items)
         self._per_pair = 1 / np.maximum(ratings - 1, 1)
@@ -62,7 +65,8 @@ class _Levels:
     def __init__(self, values: Floats, group: Indexes, groups: int) -> None:
         stride = max(1, len(values))
         levels, self.level = np.unique(group * stride + codes(values), return_inverse=True)
-        self.count, self._group = len(levels), levels // stride
+        self.count = len(levels)
+        self._group = levels // stride
         self.by_group = grouping(self._group, groups)
 
     def ranks(self, counts: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,10 @@ Stratum = TypeVar("Stratum", bound=tuple[str, ...])
 
 
 def evenly(sizes: Mapping[Stratum, int], total: int) -> dict[Stratum, int]:
-    """The same number from each stratum, so small ones can be judged too. The rest give what one lacks."""
+    """Takes the same number from each stratum, so that small ones can be judged too.
+
+    What a small stratum lacks comes from the others.
+    """
     taken = dict.fromkeys(sizes, 0)
     waiting = sorted((0, -size, stratum) for stratum, size in sizes.items() if size)
     for _ in range(min(total, sum(sizes.values()))):
@@ -21,5 +24,8 @@ def evenly(sizes: Mapping[Stratum, int], total: int) -> dict[Stratum, int]:
 
 
 def at_least_once(chances: Iterable[float]) -> float:
-    """Each is the chance in one draw, given that no earlier draw took the item."""
+    """Returns the chance that an item is taken in any of several draws.
+
+    Each of `chances` is the chance in one draw, given that no earlier draw took the item.
+    """
     return 1 - prod(1 - chance for chance in chances)
