@@ -21,15 +21,15 @@ def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 
         return [*system, *shown[len(known) :]]
     for place in reversed(range(len(shown))[-_FARTHEST:]):
         if shown[place].role != "caller":
-            for found in reversed(range(len(known))):
-                if is_same(known[found], shown[place]):
-                    return [*system, *_without(shown[place + 1 :], known[found + 1 :])]
+            for match in reversed(range(len(known))):
+                if is_same(known[match], shown[place]):
+                    return [*system, *_without(shown[place + 1 :], known[match + 1 :])]
     has_replies = any(turn.role != "caller" for turn in shown)
     return [*system, *_without(shown, known if has_replies else history[this_exchange:])]
 
 
 def joined_histories(earlier: Sequence[Turn], later: Sequence[Turn]) -> tuple[Turn, ...]:
-    """Two readings of one conversation, which may overlap in any way."""
+    """Merges two readings of one conversation, which may overlap in any way."""
     for whole, part in ((earlier, later), (later, earlier)):
         if not _without(part, whole):
             # A tool's own span knows of its failure; the copy in a later prompt does not.
@@ -41,28 +41,29 @@ def joined_histories(earlier: Sequence[Turn], later: Sequence[Turn]) -> tuple[Tu
     return (*earlier, *unseen(earlier, later, len(earlier)))
 
 
-def is_same(one: Turn, other: Turn) -> bool:
-    if one.role != other.role:
+def is_same(turn: Turn, other: Turn) -> bool:
+    if turn.role != other.role:
         return False
-    if one.tool_call_id and other.tool_call_id:
-        return one.tool_call_id == other.tool_call_id
-    if one.tool_calls and other.tool_calls:
-        first, second = one.tool_calls[0], other.tool_calls[0]
+    if turn.tool_call_id and other.tool_call_id:
+        return turn.tool_call_id == other.tool_call_id
+    if turn.tool_calls and other.tool_calls:
+        first, second = turn.tool_calls[0], other.tool_calls[0]
         return first.id == second.id if first.id and second.id else first.name == second.name
-    shorter, longer = sorted((one.text.strip(), other.text.strip()), key=len)
+    shorter, longer = sorted((turn.text.strip(), other.text.strip()), key=len)
     # A reply that was interrupted comes back cut short.
-    is_cut = one.role == "agent" and len(shorter) >= 10 and longer.startswith(shorter)
-    return is_cut or (shorter == longer and (bool(shorter) or one.tool_calls == other.tool_calls))
+    is_cut = turn.role == "agent" and len(shorter) >= 10 and longer.startswith(shorter)
+    return is_cut or (shorter == longer and (bool(shorter) or turn.tool_calls == other.tool_calls))
 
 
 def _without(turns: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
-    """Those that are not among the known ones, taken in order."""
-    rest, start = list[Turn](), 0
+    """Returns the turns that are not among the known ones, matching them in order."""
+    rest = list[Turn]()
+    start = 0
     for turn in turns:
         places = range(start, len(known) if len(rest) < _FARTHEST else 0)
-        found = next((place for place in places if is_same(known[place], turn)), None)
-        if found is None:
+        match = next((place for place in places if is_same(known[place], turn)), None)
+        if match is None:
             rest.append(turn)
         else:
-            start = found + 1
+            start = match + 1
     return rest

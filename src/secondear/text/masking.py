@@ -29,7 +29,7 @@ def places(name_or_pattern: str, text: str, digits: Mapping[str, str]) -> Iterat
 
 
 def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
-    """Two number words in a row. As bytes, the search for them stays out of Python's loop."""
+    """Whether the text has two number words in a row. Searching bytes avoids a Python loop."""
     return b"\1\1" in bytes(map(digits.__contains__, words_of(plain(text))))
 
 
@@ -39,7 +39,7 @@ class Masker:
     digits: Mapping[str, str]
 
     def conversation(self, conversation: Conversation) -> Conversation:
-        """Its tracks are told which stretches to silence."""
+        """Returns the conversation with its text masked, and the same stretches of audio silenced."""
         heard = conversation.transcription
         spans = {
             span
@@ -49,7 +49,7 @@ class Masker:
         return replace(
             conversation,
             turns=tuple(map(self._turn, conversation.turns)),
-            transcription=heard and replace(heard, turns=tuple(map(self._turn, heard.turns))),
+            transcription=replace(heard, turns=tuple(map(self._turn, heard.turns))) if heard else None,
             attributes={
                 name: self.text(v) if isinstance(v, str) else v for name, v in conversation.attributes.items()
             },
@@ -59,14 +59,15 @@ class Masker:
         )
 
     def text(self, text: str) -> str:
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for (start, end), label in self._found(text):
             pieces += [text[done:start], label]
             done = end
         return "".join([*pieces, text[done:]])
 
     def _found(self, text: str) -> list[tuple[Place, str]]:
-        found = [
+        matches = [
             (place, f"[{name if name in READY_MADE else 'masked'}]")
             for name in self.patterns
             for place in places(name, text, self.digits)
@@ -78,9 +79,9 @@ class Masker:
                 for place, number in spoken_numbers(text, self.digits)
                 if len(number) >= _LEAST_SPOKEN_DIGITS
             )
-            found += [(place, "[number]") for place in long]
+            matches += [(place, "[number]") for place in long]
         merged: list[tuple[Place, str]] = []
-        for (start, end), label in sorted(found, key=lambda one: one[0][0]):
+        for (start, end), label in sorted(matches, key=lambda match: match[0][0]):
             if merged and start < merged[-1][0][1]:
                 merged[-1] = (merged[-1][0][0], max(end, merged[-1][0][1])), merged[-1][1]
             else:

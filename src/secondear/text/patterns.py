@@ -27,9 +27,11 @@ _DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}")
 
 @cache
 def compiled(pattern: str) -> Any:
-    """Case is ignored, unless the pattern starts with (?-i)."""
+    """Compiles a pattern with RE2. Case is ignored, unless the pattern starts with (?-i)."""
     options = re2.Options()
-    options.case_sensitive, options.log_errors, options.never_capture = False, False, True
+    options.case_sensitive = False
+    options.log_errors = False
+    options.never_capture = True
     try:
         return re2.compile(pattern, options)
     except re2.error as error:
@@ -46,14 +48,16 @@ def matching(pattern: str, texts: Sequence[tuple[int, str]]) -> set[int]:
         return set()
     lines = [text.replace("\n", " ") for _, text in texts]
     whole = "\n".join(lines).encode(errors="replace")
-    search, found, start = compiled(f"(?m){pattern}").search, set(), 0
+    search = compiled(f"(?m){pattern}").search
+    numbers = set()
+    start = 0
     while match := search(whole, start):
         line = whole.count(b"\n", 0, match.start())
         if b"\n" not in match[0] or search(lines[line].encode(errors="replace")):  # else it ran into the next
-            found.add(texts[line][0])
+            numbers.add(texts[line][0])
         if not (start := whole.find(b"\n", match.start()) + 1):
             break
-    return found
+    return numbers
 
 
 @cache
@@ -71,23 +75,26 @@ def card_numbers(text: str) -> Iterator[Place]:
     for run in _DIGIT_GROUPS.finditer(text):
         if len(run[0]) < _CARD_DIGITS.start:
             continue
-        groups, first = list(_GROUP.finditer(text, *run.span())), 0
+        groups = list(_GROUP.finditer(text, *run.span()))
+        first = 0
         while first < len(groups):
-            digits, found = "", None
+            digits = ""
+            card_end = None
             for last in range(first, min(len(groups), first + _CARD_DIGITS.stop)):
                 digits += groups[last][0][:20]
                 if len(digits) in _CARD_DIGITS and digits[0] in "23456" and _passes_luhn(digits):
-                    found = last
+                    card_end = last
                     if len(digits) >= 16:
                         break
-            if found is not None:
-                yield groups[first].start(), groups[found].end()
-            first = (first if found is None else found) + 1
+            if card_end is not None:
+                yield groups[first].start(), groups[card_end].end()
+            first = (first if card_end is None else card_end) + 1
 
 
 def phone_numbers(text: str) -> Iterator[Place]:
     for match in _PHONE.finditer(text):
-        before, after = text[max(0, match.start() - 2) : match.start()], text[match.end() : match.end() + 2]
+        before = text[max(0, match.start() - 2) : match.start()]
+        after = text[match.end() : match.end() + 2]
         is_part = re.search(r"([\w#$]|\d[.-])$", before) or re.match(r"\w|[.:-]\d", after)
         if not is_part and not _DATE.match(match[0]):
             yield match.span()
@@ -101,10 +108,11 @@ def emails(text: str) -> Iterator[Place]:
 
 
 def _passes_luhn(digits: str) -> bool:
-    return (
-        sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10
-        == 0
-    )
+    total = 0
+    for place, digit in enumerate(reversed(digits)):
+        value = 2 * int(digit) if place % 2 else int(digit)
+        total += value - 9 if value > 9 else value
+    return total % 10 == 0
 
 
 READY_MADE: dict[str, Finder] = {"card_number": card_numbers, "email": emails, "phone_number": phone_numbers}

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 _COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 26, 30)  # of topics, to try
-_MOST_FITTED, _STEPS, _STARTS = 5000, 15, 3
+_MOST_FITTED = 5000
+_STEPS = 15
+_STARTS = 3
 _MOST_WORDS = 1000
 _PHRASES = 3
+_PAIR_WEIGHT = 1.3  # two words name a topic better than one
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -25,7 +28,7 @@ _FILLERS = frozenset(
 
 
 def topics(texts: Sequence[str], embed: Callable[[Sequence[str]], Vectors] | None, seed: int) -> list[str]:
-    """Without a model, texts are alike when they share words."""
+    """Returns the name of each text's topic. Without a model, texts are alike when they share words."""
     random = np.random.default_rng(seed)
     distinct = list(dict.fromkeys(texts))
     sample = [distinct[place] for place in random.permutation(len(distinct))[:_MOST_FITTED]]
@@ -35,7 +38,7 @@ def topics(texts: Sequence[str], embed: Callable[[Sequence[str]], Vectors] | Non
     vectors = _unit(vectors - mean)
     counts = [count for count in _COUNTS if count == _COUNTS[0] or count <= len(sample) / 2]
     tries = (_centres(vectors, count, random) for count in counts for _ in range(_STARTS))
-    centres = max(tries, key=lambda one: _silhouette(one, vectors))
+    centres = max(tries, key=lambda attempt: _silhouette(attempt, vectors))
     nearest = dict(zip(sample, (vectors @ centres.T).argmax(axis=1).tolist(), strict=True))
     names = _names(sample, [nearest[text] for text in sample])
     rest = [text for text in distinct if text not in nearest]
@@ -62,24 +65,26 @@ def _recentred(centres: Vectors, vectors: Vectors) -> Vectors:
 
 def _silhouette(centres: Vectors, vectors: Vectors) -> float:
     """How much nearer a text is to its own topic's texts than to the next topic's, on average."""
-    own = (vectors @ centres.T).argmax(axis=1)[:, None] == np.arange(len(centres))
-    others = own.sum(axis=0) - own
-    far = 1 - (vectors @ (vectors.T @ own.astype(np.float32)) - own) / others.clip(1)
-    inner, outer = far[own], np.where(own, 2, far).min(axis=1)
-    return float(np.mean((others[own] > 0) * (outer - inner) / np.maximum(inner, outer).clip(1e-9)))
+    is_member = (vectors @ centres.T).argmax(axis=1)[:, None] == np.arange(len(centres))
+    others = is_member.sum(axis=0) - is_member
+    far = 1 - (vectors @ (vectors.T @ is_member.astype(np.float32)) - is_member) / others.clip(1)
+    inner = far[is_member]
+    outer = np.where(is_member, 2, far).min(axis=1)
+    return float(np.mean((others[is_member] > 0) * (outer - inner) / np.maximum(inner, outer).clip(1e-9)))
 
 
 def _names(texts: Sequence[str], owners: Sequence[int]) -> dict[int, str]:
-    everywhere, names = Counter(phrase for text in texts for phrase in _phrases(text)), {}
+    everywhere = Counter(phrase for text in texts for phrase in _phrases(text))
+    names = {}
     for owner, size in sorted(Counter(owners).items()):
-        own = Counter(
-            p for text, one in zip(texts, owners, strict=True) if one == owner for p in _phrases(text)
-        )
-        typical = {
-            p: n * log(n / size * len(texts) / everywhere[p]) * (1 + 0.3 * (" " in p)) for p, n in own.items()
-        }
+        members = (text for text, topic in zip(texts, owners, strict=True) if topic == owner)
+        counts = Counter(phrase for text in members for phrase in _phrases(text))
+        typical = {}
+        for phrase, count in counts.items():
+            weight = _PAIR_WEIGHT if " " in phrase else 1
+            typical[phrase] = count * log(count / size * len(texts) / everywhere[phrase]) * weight
         chosen: list[str] = []
-        for phrase in sorted(typical, key=lambda one: (-typical[one], one))[:20]:
+        for phrase in sorted(typical, key=lambda candidate: (-typical[candidate], candidate))[:20]:
             if typical[phrase] > 0 and set(phrase.split()).isdisjoint(" ".join(chosen).split()):
                 chosen.append(phrase)
         names[owner] = ", ".join(chosen[:_PHRASES])[:80] or "other"

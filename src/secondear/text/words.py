@@ -19,7 +19,7 @@ _ENOUGH_CHARACTERS = 400
 
 
 def plain(text: str) -> str:
-    """In lower case, and without accents."""
+    """Returns the text in lower case, and without accents."""
     return text.lower() if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
@@ -33,9 +33,9 @@ def sentences_of(text: str) -> list[str]:
 
 def language_of(stated: str | None, opening: str, known: Sequence[Language]) -> Language | None:
     if stated:
-        return next((one for one in known if base_language(plain(stated)) in one.names), None)
+        return next((language for language in known if base_language(plain(stated)) in language.names), None)
     sample = words_of(opening[:_ENOUGH_CHARACTERS])
-    counts = [sum(map(_common(one.common_words).__contains__, sample)) for one in known]
+    counts = [sum(map(_common(language.common_words).__contains__, sample)) for language in known]
     return (
         known[counts.index(max(counts))] if max(counts) >= max(1, _LEAST_COMMON_SHARE * len(sample)) else None
     )
@@ -50,7 +50,9 @@ def spoken_numbers(text: str, digits: Mapping[str, str]) -> Iterator[tuple[Place
     """Each run of number words and numerals, with the digits that it stands for."""
     run: list[tuple[re.Match[str], str]] = []
     for word in [*_WORD.finditer(text), None]:
-        value = word and (word[0] if word[0].isdecimal() else digits.get(plain(word[0])))
+        value = None
+        if word:
+            value = word[0] if word[0].isdecimal() else digits.get(plain(word[0]))
         if word and value is not None:
             run.append((word, value))
             continue

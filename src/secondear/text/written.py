@@ -2,7 +2,7 @@
 
 
 def storable(text: str) -> str:
-    """Without lone surrogates and NULs, which JSON can carry and a database cannot."""
+    """Removes lone surrogates and NULs, which JSON can carry and a database cannot."""
     return text.encode(errors="replace").decode().replace("\0", "")
 
 
