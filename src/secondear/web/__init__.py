@@ -1,1 +1,1 @@
-"""The web app: parse a request, call one workflow, show the result."""
+"""The web app. A route parses a request, calls one feature, and shows the result."""

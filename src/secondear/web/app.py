@@ -34,7 +34,8 @@ ROUTERS = [
 
 def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.workspace, app.state.batch_writer = space, batch_writer
+    app.state.workspace = space
+    app.state.batch_writer = batch_writer
     app.router.routes += intake.routes
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])
     for router in ROUTERS:

@@ -13,7 +13,9 @@ from secondear.features.monitor.intake import Intake
 from secondear.records.errors import StoreUnavailable
 
 _AT_ONCE = 200
-_MOST_REQUESTS, _MOST_BYTES = 2000, 512 << 20  # being read or stored
+# Limits on the requests that are being read or stored at one time.
+_MOST_REQUESTS = 2000
+_MOST_BYTES = 512 << 20
 _CHECKED_AT_ONCE = 1
 
 
@@ -34,15 +36,18 @@ class BatchWriter:
             raise HTTPException(
                 429, f"Overloaded. Send it again in {delay_s} s.", {"retry-after": str(delay_s)}
             )
-        self._requests, self._bytes = self._requests + 1, self._bytes + size_bytes
+        self._requests += 1
+        self._bytes += size_bytes
         try:
             yield
         finally:
-            self._requests, self._bytes = self._requests - 1, self._bytes - size_bytes
+            self._requests -= 1
+            self._bytes -= size_bytes
 
     async def store(self, arrival: Arrival) -> None:
         self._waiting.append((arrival, done := asyncio.get_running_loop().create_future()))
-        self._writer = self._writer or asyncio.create_task(self._write_all())
+        if self._writer is None:
+            self._writer = asyncio.create_task(self._write_all())
         if error := await asyncio.shield(done):
             raise error
 
@@ -65,5 +70,5 @@ class BatchWriter:
         except Exception as error:
             if len(arrivals) == 1 or isinstance(error, StoreUnavailable):
                 return [error] * len(arrivals)
-            return [self._write([one], check_now)[0] for one in arrivals]  # one of them is at fault
+            return [self._write([arrival], check_now)[0] for arrival in arrivals]  # one of them is at fault
         return [None] * len(arrivals)

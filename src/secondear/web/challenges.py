@@ -28,7 +28,9 @@ class ChallengeTalk(Body):
     turns: list[Spoken] = Field(max_length=100)
 
     def history(self) -> list[ChallengeTurn]:
-        return [ChallengeTurn(role=one.role, text=one.text.strip(), audio=one.audio) for one in self.turns]
+        return [
+            ChallengeTurn(role=turn.role, text=turn.text.strip(), audio=turn.audio) for turn in self.turns
+        ]
 
 
 class ReplyRequest(ChallengeTalk):
@@ -50,14 +52,14 @@ def challenges_page(request: Request, space: Space) -> Response:
     sets = kept_sets(space)
     scenarios = [
         {
-            "axis": one.axis,
-            "scenario": one.scenario,
-            "rubric": one.criteria,
-            "lines": [turn.text for turn in one.caller_turns],
+            "axis": challenge.axis,
+            "scenario": challenge.scenario,
+            "rubric": challenge.criteria,
+            "lines": [turn.text for turn in challenge.caller_turns],
         }
         for items in sets.values()
-        for one in items
-        if one.written_by.startswith("model")
+        for challenge in items
+        if challenge.written_by.startswith("model")
     ][-_SCENARIOS_OFFERED:]
     data = embedded_json({"scenarios": scenarios, "axes": AXES})
     return app_page(

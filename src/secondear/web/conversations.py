@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 
 from secondear.features.rounds.adjudication import agreed_answers, rubric_for, settle
-from secondear.features.run.views import conversation as call_view
+from secondear.features.run.views.conversation import detail, row
 from secondear.features.run.views.document import conversation_document
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS
@@ -32,24 +32,26 @@ def _listing(
     return browse(space, space.selection(**selected), q, sort == "worst", offset, limit)
 
 
-Found = Annotated[Listing, Depends(_listing)]
+Listed = Annotated[Listing, Depends(_listing)]
 
 
 @router.get("/")
-def list_page(request: Request, space: Space, found: Found, offset: int = 0, limit: int = _ROWS) -> Response:
+def list_page(
+    request: Request, space: Space, listing: Listed, offset: int = 0, limit: int = _ROWS
+) -> Response:
     def link(to: int) -> str | None:
         return (
             f"?{request.url.include_query_params(offset=max(0, to)).query}"
-            if -limit < to < found.total
+            if -limit < to < listing.total
             else None
         )
 
-    rows = [call_view.row(scored, space.settings.zone) for scored in found.items]
+    rows = [row(scored, space.settings.zone) for scored in listing.items]
     return app_page(
         request,
         "conversations.html",
         rows=rows,
-        total=found.total,
+        total=listing.total,
         offset=offset,
         earlier=link(offset - limit),
         later=link(offset + limit),
@@ -57,7 +59,7 @@ def list_page(request: Request, space: Space, found: Found, offset: int = 0, lim
 
 
 @router.get("/api/conversations")
-def list_conversations(found: Found) -> Response:
+def list_conversations(listing: Listed) -> Response:
     items = [
         {"id": scored.id, "key": scored.conversation.key, "source": scored.conversation.source}
         | {"agent": scored.conversation.agent, "started_at": scored.conversation.started_at}
@@ -66,9 +68,9 @@ def list_conversations(found: Found) -> Response:
             name: getattr(scored, name)
             for name in ("duration_s", "layout", "needs_review", "scores", "judged")
         }
-        for scored in found.items
+        for scored in listing.items
     ]
-    return as_json({"total": found.total, "items": items})
+    return as_json({"total": listing.total, "items": items})
 
 
 @router.get("/api/conversations/{key}")
@@ -79,7 +81,7 @@ def one_conversation(key: str, space: Space) -> Response:
 @router.get("/conversations/{key}")
 def conversation_page(request: Request, key: str, space: Space) -> Response:
     scored = space.one(key)
-    call: dict[str, Any] = call_view.detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
+    call: dict[str, Any] = detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
         "clips": [],
         "outlines": {},
     }

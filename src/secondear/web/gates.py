@@ -12,7 +12,7 @@ router = APIRouter()
 
 @router.get("/gates")
 def gates_page(request: Request, space: Space) -> Response:
-    return app_page(request, "gates.html", record=approvals(workspace=space), gate_text=views)
+    return app_page(request, "gates.html", record=approvals(workspace=space), views=views)
 
 
 @router.get("/gates/{id}")

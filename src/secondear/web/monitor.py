@@ -4,8 +4,7 @@ from itertools import groupby
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.features.monitor import status
-from secondear.features.monitor import views as monitor_text
+from secondear.features.monitor import status, views
 from secondear.render import numbers
 from secondear.web.replies import Space, app_page, as_json
 from secondear.web.rounds import announced
@@ -15,17 +14,17 @@ router = APIRouter()
 
 @router.get("/monitor")
 def dashboard(request: Request, space: Space) -> Response:
-    found = status.monitor(workspace=space)
-    ordered = sorted(found.trends, key=lambda trend: (trend.cohort or "", not trend.alarmed))
+    live = status.monitor(workspace=space)
+    ordered = sorted(live.trends, key=lambda trend: (trend.cohort or "", not trend.alarmed))
     by_cohort = [
         (cohort, list(trends)) for cohort, trends in groupby(ordered, key=lambda trend: trend.cohort)
     ]
     return app_page(
         request,
         "monitor.html",
-        found=found,
+        live=live,
         by_cohort=by_cohort,
-        words=monitor_text,
+        words=views,
         zone=space.settings.zone,
     )
 
@@ -37,9 +36,7 @@ def as_document(space: Space) -> Response:
 
 @router.get("/metrics")
 def metrics(space: Space) -> Response:
-    return Response(
-        monitor_text.prometheus(status.monitor(workspace=space)), media_type="text/plain; version=0.0.4"
-    )
+    return Response(views.prometheus(status.monitor(workspace=space)), media_type="text/plain; version=0.0.4")
 
 
 @router.post("/api/alerts/{id}/round")

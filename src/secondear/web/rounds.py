@@ -49,7 +49,8 @@ def create(body: Plan, space: Space) -> Response:
     offered = offered_rubrics(space)  # a request may not name just any file
     if body.rubric and body.rubric not in offered:
         raise InputError(f"The rubric must be one of {', '.join(offered)}")
-    body.rubric = body.rubric and offered[body.rubric][0]
+    if body.rubric:
+        body.rubric = offered[body.rubric][0]
     return announced(create_round(**body.model_dump(), workspace=space))
 
 
@@ -72,7 +73,6 @@ def close(number: int, body: RoundClosing, space: Space) -> Response:
     return as_json({})
 
 
-def announced(made: NewRound) -> Response:
-    return as_json(
-        vars(made) | {"lines": new_round_lines(made), "next": made.number and f"/rounds/{made.number}"}
-    )
+def announced(new_round: NewRound) -> Response:
+    next_page = f"/rounds/{new_round.number}" if new_round.number else new_round.number
+    return as_json(vars(new_round) | {"lines": new_round_lines(new_round), "next": next_page})

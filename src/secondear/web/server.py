@@ -38,12 +38,14 @@ def serve(
     on_listening: Callable[[str], None],
 ) -> None:
     """`on_listening` is given the admin's link."""
-    space, chosen = Workspace(workspace), os.environ.get("SECONDEAR_TOKEN", "").strip()
+    space = Workspace(workspace)
+    chosen = os.environ.get("SECONDEAR_TOKEN", "").strip()
     listener = _listen(host, port)
     shown_host = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(
         host, f"[{host}]" if ":" in host else host
     )
-    stated = "public_url" in space.settings.server.model_fields_set and space.settings.server.public_url
+    is_stated = "public_url" in space.settings.server.model_fields_set
+    stated = space.settings.server.public_url if is_stated else None
     try:
         server = Server(public_url=public_url or stated or f"http://{shown_host}:{listener.getsockname()[1]}")
     except ValidationError:
@@ -96,9 +98,8 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InputError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
         ) from error
-    listener.setsockopt(
-        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-    )  # else each answer waits 40 ms for its body
+    # Without this, each answer waits 40 ms for its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 

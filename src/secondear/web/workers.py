@@ -10,16 +10,21 @@ from secondear.features.monitor.status import queue_depth
 from secondear.records.errors import StoreUnavailable
 from secondear.web.batch_writer import BatchWriter
 
-_EVERY_S, _RESTART_S = 0.3, 5
+_EVERY_S = 0.3
+_RESTART_S = 5
 
 log = logging.getLogger(__name__)
 
 
 def supervise(batch_writer: BatchWriter, count: int) -> None:
-    """They start with the first live conversation, and end with this process."""
-    space, running = batch_writer.intake.space, dict[subprocess.Popen[bytes], float]()
-    words = [sys.executable, "-m", "secondear", "worker", "--workspace", str(space.folder)]
-    words += ["--public-url", space.settings.server.public_url, "--parent", str(os.getpid())]
+    """Keeps `count` workers running.
+
+    They start with the first live conversation, and end with this process.
+    """
+    space = batch_writer.intake.space
+    running = dict[subprocess.Popen[bytes], float]()
+    command = [sys.executable, "-m", "secondear", "worker", "--workspace", str(space.folder)]
+    command += ["--public-url", space.settings.server.public_url, "--parent", str(os.getpid())]
     while True:
         started_s = time.monotonic()
         try:
@@ -32,5 +37,7 @@ def supervise(batch_writer: BatchWriter, count: int) -> None:
                 log.warning("A worker ended with %d, and is started again.", process.returncode)
                 del running[process]
         while depth is not None and len(running) < count:
-            running[subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)] = started_s
+            running[subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)] = (
+                started_s
+            )
         time.sleep(max(_EVERY_S, 20 * (time.monotonic() - started_s)))

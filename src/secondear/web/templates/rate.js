@@ -46,7 +46,7 @@ function question({ name, question: text, choices }, number) {
   const choice = ([answer, meaning]) => {
     const input = Object.assign(make("input"), { type: "radio", name, value: answer, checked: response.answers[name] === answer });
     input.addEventListener("change", () => {
-      change((own) => { own.answers[name] = answer; });
+      change((draft) => { draft.answers[name] = answer; });
       focusQuestion(number + 1);
     });
     return make("label", answer === agreed?.answer && "agreed", input, make("b", "", spaced(answer)), make("span", "", meaning));
@@ -59,7 +59,7 @@ function question({ name, question: text, choices }, number) {
 
 function field(label, input, value, store) {
   input.value = value;
-  input.addEventListener("input", () => change((own) => store(own, input.value)));
+  input.addEventListener("input", () => change((draft) => store(draft, input.value)));
   return make("label", "", label, input);
 }
 
@@ -75,9 +75,9 @@ function render() {
   const tags = Object.entries(view.tags).map(([name, values]) => field(
     spaced(name),
     values.length ? make("select", "", ["", ...values].map((value) => new Option(value))) : Object.assign(make("input"), { maxLength: 100 }),
-    view.response.tags[name] ?? "", (own, value) => { own.tags[name] = value; },
+    view.response.tags[name] ?? "", (draft, value) => { draft.tags[name] = value; },
   ));
-  const note = field("Note", Object.assign(make("textarea"), { id: "note", maxLength: 10000 }), view.response.note, (own, value) => { own.note = value; });
+  const note = field("Note", Object.assign(make("textarea"), { id: "note", maxLength: 10000 }), view.response.note, (draft, value) => { draft.note = value; });
   const words = transcript(view);
   byId("item").replaceChildren(make(
     "div", words && "columns", words,
