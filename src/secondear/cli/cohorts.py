@@ -40,7 +40,11 @@ def cohorts(
 
     if saved:
         kept = secondear.saved_cohorts(workspace=selection.get("workspace"))
-        return show_json({"cohorts": kept}) if as_json else show(saved_summary(kept))
+        if as_json:
+            show_json({"cohorts": kept})
+        else:
+            show(saved_summary(kept))
+        return
     result = secondear.cohorts(
         sources or [],
         metric=metric or (),
@@ -55,4 +59,3 @@ def cohorts(
         **selection,
     )
     finish(result, cohorts_summary(result), as_json, out)
-    return None

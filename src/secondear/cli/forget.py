@@ -44,5 +44,6 @@ def forget(
             "touched:",
             *left[:_FILES_SHOWN],
         ]
-        lines += ["--json lists them all."] * (len(left) > _FILES_SHOWN)
+        if len(left) > _FILES_SHOWN:
+            lines.append("--json lists them all.")
     finish(result, map(text, lines), as_json)

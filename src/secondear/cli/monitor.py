@@ -56,8 +56,8 @@ def rate(
     """Have people rate its examples."""
     from secondear.features.rounds.views import new_round_summary
 
-    made = secondear.alert_round(id, rater=rater or (), workspace=workspace)
-    finish(made, new_round_summary(made), as_json)
+    new_round = secondear.alert_round(id, rater=rater or (), workspace=workspace)
+    finish(new_round, new_round_summary(new_round), as_json)
 
 
 @alert.command()
@@ -69,7 +69,10 @@ def scenarios(
 ) -> None:
     """Draft a regression task from each of its examples."""
     files = secondear.alert_scenarios(id, out=out, workspace=workspace)
-    show_json({"files": files}) if as_json else print(*files, sep="\n")
+    if as_json:
+        show_json({"files": files})
+    else:
+        print(*files, sep="\n")
 
 
 @alert.command()

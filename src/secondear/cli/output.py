@@ -48,8 +48,9 @@ def show_json(document: Mapping[str, Any]) -> None:
 
 def finish(result: Any, summary: Iterable["RenderableType"], as_json: bool, page: Path | None = None) -> None:
     """Shows a result with its `warnings` and `failed` items, and writes its page if one is wanted."""
-    written = page and secondear.write_report(result, page)
-    warnings, failed = getattr(result, "warnings", []), getattr(result, "failed", [])
+    written = secondear.write_report(result, page) if page else None
+    warnings = getattr(result, "warnings", [])
+    failed = getattr(result, "failed", [])
     for warning in warnings:
         note(warning, "Note: ", "yellow")
     for failure in failed[:_FAILURES_SHOWN]:
@@ -80,17 +81,20 @@ def fail(message: str) -> None:
 
 
 def say(message: str, as_json: bool) -> None:
-    """For a command that has no other result."""
-    show_json({"message": message}) if as_json else print(message)
+    """Prints a message, for a command that has no other result."""
+    if as_json:
+        show_json({"message": message})
+    else:
+        print(message)
 
 
 def confirm_at_terminal(_plans: object) -> bool:
-    """The plans have just been announced."""
+    """Asks whether to go ahead with the plans, which have just been announced."""
     return ask("Send?")
 
 
 def ask(question: str) -> bool:
-    """With no terminal there is nobody to ask."""
+    """Asks a yes-or-no question. With no terminal there is nobody to ask, and the answer is yes."""
     if not (sys.stdin and sys.stdin.isatty()):
         return True
     for bar in _bars:

@@ -52,12 +52,14 @@ def inject(
             on_progress=on_progress,
             **selection,
         )
-    made = (
+    lines = [
         f"Made {counted(result.damaged, 'damaged clip')} and "
         f"{counted(result.originals, 'undamaged copy', 'undamaged copies')}."
-    )
-    steps = [f"Keep {result.manifest} from your raters.", 'Next, try "secondear sensitivity --out ear.html".']
-    finish(result, map(text, [made, *steps * bool(result.originals)]), as_json)
+    ]
+    if result.originals:
+        lines.append(f"Keep {result.manifest} from your raters.")
+        lines.append('Next, try "secondear sensitivity --out ear.html".')
+    finish(result, map(text, lines), as_json)
 
 
 @options.including(reading=sheets.sheet_options)

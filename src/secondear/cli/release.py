@@ -9,7 +9,8 @@ import secondear
 from secondear.cli import options
 from secondear.cli.output import finish
 
-_EXIT_HOLD, _EXIT_INCONCLUSIVE = 1, 3
+_EXIT_HOLD = 1
+_EXIT_INCONCLUSIVE = 3
 _ARM = "An agent, KEY=VALUE, or dates as FROM..TO."
 
 
@@ -77,7 +78,7 @@ def gate(
     as_json: options.Json = False,
 ) -> None:
     """Compare a candidate with a baseline. Exit 0 is ship, 1 hold, 3 inconclusive."""
-    from secondear.features.gate import views as gate_text
+    from secondear.features.gate import views
     from secondear.render.pages import write_text
 
     result = secondear.gate(
@@ -93,10 +94,10 @@ def gate(
         table_options=table_options,
         **selection,
     )
-    for path, form in ((junit, gate_text.junit), (markdown, gate_text.markdown)):
+    for path, form in ((junit, views.junit), (markdown, views.markdown)):
         if path:
             write_text(path, form(result))
-    finish(result, gate_text.gate_summary(result), as_json, out)
+    finish(result, views.gate_summary(result), as_json, out)
     if not result.passed:
         raise Exit(_EXIT_INCONCLUSIVE if result.decision == "inconclusive" else _EXIT_HOLD)
 

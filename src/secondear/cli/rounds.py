@@ -49,7 +49,7 @@ def create(
     """Draw a sample, share it among raters, and print their links."""
     from secondear.features.rounds.views import new_round_summary
 
-    made = secondear.create_round(
+    new_round = secondear.create_round(
         rater=rater or (),
         rubric=rubric,
         dimension=dimension or (),
@@ -67,7 +67,7 @@ def create(
         dry_run=dry_run,
         **selection,
     )
-    finish(made, new_round_summary(made), as_json)
+    finish(new_round, new_round_summary(new_round), as_json)
 
 
 @app.command("list")
@@ -79,10 +79,13 @@ def list_rounds(
     """Show progress; for one round also agreement, time and disputes."""
     from secondear.features.rounds.views import round_summary, rounds_summary
 
-    found = secondear.rounds(round, workspace=workspace)
-    show_json({"rounds": found}) if as_json else show(
-        rounds_summary(found) if round is None else round_summary(found[0])
-    )
+    progress = secondear.rounds(round, workspace=workspace)
+    if as_json:
+        show_json({"rounds": progress})
+    elif round is None:
+        show(rounds_summary(progress))
+    else:
+        show(round_summary(progress[0]))
 
 
 @app.command()
@@ -95,8 +98,8 @@ def add_rater(
     """Add raters, and share anew the items that nobody has begun."""
     from secondear.features.rounds.views import new_round_summary
 
-    made = secondear.add_rater(round, rater, workspace=workspace)
-    finish(made, new_round_summary(made), as_json)
+    new_round = secondear.add_rater(round, rater, workspace=workspace)
+    finish(new_round, new_round_summary(new_round), as_json)
 
 
 @app.command()

@@ -43,12 +43,12 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Make a token. It is shown only once."""
-    made = secondear.create_token(role, name, workspace=workspace)
+    new_token = secondear.create_token(role, name, workspace=workspace)
     if as_json:
-        show_json(vars(made))
+        show_json(vars(new_token))
     else:
-        print(made.secret)
-        note(made.link or "Send it as a bearer token.")
+        print(new_token.secret)
+        note(new_token.link or "Send it as a bearer token.")
 
 
 @token.command("list")
@@ -56,16 +56,22 @@ def list_tokens(workspace: options.Workspace = None, as_json: options.Json = Fal
     """List the tokens, without their secrets."""
     from secondear.render.terminal import table, text
 
-    rows, found = table("Id", "Role", "Name", "Made", ""), secondear.tokens(workspace=workspace)
-    for one in found:
-        rows.add_row(
-            one.id, one.role, text(one.name), f"{one.created_at:%Y-%m-%d}", "revoked" * bool(one.revoked_at)
-        )
-    show_json({"tokens": found}) if as_json else show([rows])
+    tokens = secondear.tokens(workspace=workspace)
+    if as_json:
+        show_json({"tokens": tokens})
+        return
+    rows = table("Id", "Role", "Name", "Made", "")
+    for entry in tokens:
+        state = "revoked" if entry.revoked_at else ""
+        rows.add_row(entry.id, entry.role, text(entry.name), f"{entry.created_at:%Y-%m-%d}", state)
+    show([rows])
 
 
 @token.command()
 def revoke(id_or_name: str, workspace: options.Workspace = None, as_json: options.Json = False) -> None:
     """End a token, or all of one name, at once."""
     ended = secondear.revoke_token(id_or_name, workspace=workspace)
-    show_json({"revoked": ended}) if as_json else print(f"Revoked {', '.join(one.id for one in ended)}.")
+    if as_json:
+        show_json({"revoked": ended})
+    else:
+        print(f"Revoked {', '.join(entry.id for entry in ended)}.")
