@@ -14,7 +14,6 @@ import soundfile
 
 import secondear
 from secondear import InputError
-from secondear.formats.vendors import apis
 from secondear.formats.vendors.downloads import Platform
 from secondear.records.settings import Downloads
 from tests.calls import RATE, exchange
@@ -60,7 +59,7 @@ def api(own_folder, monkeypatch):
             monkeypatch.setenv(f"{name}_BASE_URL", server.url)
         for key in ("VAPI_API_KEY", "RETELL_API_KEY", "TWILIO_ACCOUNT_SID", "TWILIO_AUTH_TOKEN"):
             monkeypatch.setenv(key, "key")
-        monkeypatch.setattr(apis, "_PAGE", 3)
+        monkeypatch.setattr(Platform, "page_size", 3)
         yield server
         server.shutdown()
 

@@ -10,7 +10,8 @@ import pytest
 
 from secondear.formats import label_studio
 from secondear.formats.tables import read_table
-from secondear.formats.vendors.signatures import Signed, by_twilio
+from secondear.formats.vendors import registry
+from secondear.formats.vendors.signatures import Signed
 from secondear.records.errors import InputError
 from secondear.records.selection import Condition
 from tests.properties import test_challenges as challenges
@@ -102,7 +103,8 @@ def test_twilio_s_time_without_a_zone_is_utc_and_its_account_is_text_or_none():
 
 
 def test_an_address_with_a_bad_port_is_not_signed():
-    assert not by_twilio("secret", Signed(url="http://example.test:port/", headers={}, body=b""))
+    request = Signed(url="http://example.test:port/", headers={}, body=b"")
+    assert not registry.WEBHOOKS["twilio"].check("secret", request)
 
 
 def test_an_endless_lead_time_is_left_out():

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from secondear.features.monitor import arrivals
 from secondear.formats.traces.steps import turns_of
-from secondear.formats.vendors.signatures import Signed, twilio_signature
-from secondear.formats.vendors.webhooks import VENDORS
+from secondear.formats.vendors import registry
+from secondear.formats.vendors.signatures import Signed
+from secondear.formats.vendors.twilio import twilio_signature
 from tests.properties.damage import as_json, assert_sound, damaged_json, or_a_clear_error, seeded, spliced
 from tests.properties.documents import CHAT, OTLP, WEBHOOKS
 from tests.properties.test_logs import PROTOBUF, SETTINGS
@@ -96,9 +97,10 @@ def signed(vendor, value):
 
 
 @seeded(60)
-@given(st.sampled_from(list(VENDORS)), st.text())
+@given(st.sampled_from(list(registry.WEBHOOKS)), st.text())
 def test_a_signature_holds_only_for_its_body_and_its_secret(vendor, value):
-    request, check = signed(vendor, value), VENDORS[vendor].check
+    request = signed(vendor, value)
+    check = registry.WEBHOOKS[vendor].check
     assert check("secret", request)
     assert not check("other", request)
     assert not check("secret", Signed(url=URL, headers=request.headers, body=request.body + b"x"))
@@ -112,6 +114,6 @@ def test_a_signature_holds_only_for_its_body_and_its_secret(vendor, value):
     st.sampled_from([{}, FORM]),
 )
 def test_no_garbled_request_counts_as_signed(url, header, body, kind):
-    for vendor in VENDORS.values():
-        headers = kind | dict.fromkeys((*vendor.headers, "x-timestamp"), header.decode("latin-1"))
-        assert vendor.check("secret", Signed(url=url.decode("latin-1"), headers=headers, body=body)) is False
+    for webhook in registry.WEBHOOKS.values():
+        headers = kind | dict.fromkeys((*webhook.headers, "x-timestamp"), header.decode("latin-1"))
+        assert webhook.check("secret", Signed(url=url.decode("latin-1"), headers=headers, body=body)) is False

@@ -14,8 +14,8 @@ from secondear.formats.conversations.logs import MALFORMED, with_version
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File
 from secondear.formats.recordings import Recordings
-from secondear.formats.vendors.apis import APIS
-from secondear.formats.vendors.downloads import Platform, Refused
+from secondear.formats.vendors.downloads import Platform, Refused, connect
+from secondear.formats.vendors.registry import APIS
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
@@ -32,7 +32,7 @@ class PlatformImport:
     def __init__(self, name: str, space: Workspace, selection: Selection, recordings: Recordings) -> None:
         self._name, self._api, self._space = name, APIS[name], space
         self._selection, self._recordings = selection, recordings
-        self._platform: Platform = self._api.connect(name, space.settings.downloads)
+        self._platform = connect(name, space.settings.downloads)
 
     def __iter__(self) -> Iterator[list[Conversation | Failure]]:
         log.warning("Fetching calls from %s.", self._platform.base_url)

@@ -15,6 +15,7 @@ from secondear.formats.recordings import Recordings
 from secondear.formats.tables import Table, TableOptions, read_table
 from secondear.formats.traces.steps import Step, Steps, has_words, turns_of
 from secondear.formats.unread_call import UnreadCall
+from secondear.formats.vendors.registry import APIS
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
@@ -22,7 +23,7 @@ from secondear.records.settings import Settings
 from secondear.runtime.executor import InOrder, in_threads
 from secondear.workspace import Workspace
 
-_PLATFORMS = ("vapi:", "retell:", "twilio:")
+_PLATFORMS = tuple(f"{vendor}:" for vendor in APIS)
 _SHEET_COLUMNS = [*runs.EXPECTED] + [
     name for columns in (turn_sheet.COLUMNS, events.COLUMNS) for names in columns.values() for name in names
 ]
@@ -83,12 +84,14 @@ class Sources:
         return [file.uri for file in sheets]
 
     def unrecognised(self, names: Sequence[str] = ()) -> InputError:
+        *platforms, last_platform = (f'"{source}"' for source in _PLATFORMS)
         return InputError(
             f"No recordings or conversations in {', '.join(names or self._names)}. These are read: audio "
             "files (WAV, MP3, Opus, M4A, WebM), "
             f'{supported()}, a sheet with "conversation", "role" and "text" columns, and a folder of any '
             "of them; "
-            'also "vapi:", "retell:" and "twilio:". "import" takes sheets of ratings and of events too.'
+            f"also {', '.join(platforms)} and {last_platform}. "
+            '"import" takes sheets of ratings and of events too.'
         )
 
     def incoming(self, space: Workspace, selection: Selection, in_order: InOrder = in_threads) -> Incoming:

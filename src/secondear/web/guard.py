@@ -15,7 +15,7 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from secondear.formats.vendors.webhooks import VENDORS
+from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.records.errors import StoreUnavailable
 from secondear.records.token import Token, TokenRole, secret_hash
 from secondear.web.replies import problem, unavailable
@@ -23,10 +23,13 @@ from secondear.workspace import Workspace
 from secondear.workspace.tokens import holder_of
 
 _LARGEST_BODY = 1 << 20
-_HOOKS = {f"/hooks/{name}": vendor for name, vendor in VENDORS.items()}
-# The most bytes that each takes, after decompression too.
-_INTAKE = dict.fromkeys(("/api/conversations", "/api/events", *_HOOKS), 16 << 20)
-_INTAKE |= dict.fromkeys(("/v1/traces", "/v1/logs", "/hooks/elevenlabs"), 64 << 20)
+_HOOKS = {f"/hooks/{vendor}": webhook for vendor, webhook in WEBHOOKS.items()}
+# The most bytes that each route takes, after decompression too.
+_INTAKE = {
+    **dict.fromkeys(("/api/conversations", "/api/events"), 16 << 20),
+    **dict.fromkeys(("/v1/traces", "/v1/logs"), 64 << 20),
+    **{path: webhook.largest_body for path, webhook in _HOOKS.items()},
+}
 _WITH_SOUND = dict.fromkeys(("/api/challenges", "/api/challenges/reply"), 16 << 20)
 _OPEN_TO = {"intake": {("POST", path) for path in _INTAKE}, "metrics": {("GET", "/metrics")}}
 _READING = ("GET", "HEAD")
@@ -124,8 +127,8 @@ class Guard:
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
         role, name = await self._holder(bearer or linked or request.cookies.get(cookie, ""))
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
-        vendor = _HOOKS.get(path) if request.method == "POST" else None
-        if role is None and vendor and any(header in request.headers for header in vendor.headers):
+        webhook = _HOOKS.get(path) if request.method == "POST" else None
+        if role is None and webhook and any(header in request.headers for header in webhook.headers):
             # It has no holder, so its route checks the signature.
             return problem(request, 413, too_large(largest_body(request))) if is_too_large else None
         if role is None:

@@ -12,8 +12,8 @@ from starlette.routing import Route
 
 from secondear.features.monitor import arrivals
 from secondear.features.monitor.intake import take_events
+from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.formats.vendors.signatures import Signed
-from secondear.formats.vendors.webhooks import VENDORS
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import largest_body, too_large
 
@@ -62,10 +62,10 @@ async def _webhook(vendor: str, request: Request, batch_writer: BatchWriter, bod
     url = f"{space.settings.server.public_url}{request.scope['path']}{'?' * bool(query)}{query}"
     signed = Signed(url=url, headers=request.headers, body=body)
     if not (
-        hasattr(request.state, "holder") or await _reading(body, partial(VENDORS[vendor].has_signed, signed))
+        hasattr(request.state, "holder") or await _reading(body, partial(WEBHOOKS[vendor].has_signed, signed))
     ):
         raise HTTPException(
-            401, f"The signature is wrong or too old. Check {VENDORS[vendor].secret_name}, and --public-url."
+            401, f"The signature is wrong or too old. Check {WEBHOOKS[vendor].secret_name}, and --public-url."
         )
     arrival = await run_in_threadpool(arrivals.webhook, vendor, signed, space)
     if arrival.conversations:
@@ -112,5 +112,5 @@ routes = [
     _route("/api/conversations", _conversations),
     _route("/api/events", _events),
     *(_route(f"/v1/{signal}", partial(_telemetry, signal)) for signal in ("traces", "logs")),
-    *(_route(f"/hooks/{vendor}", partial(_webhook, vendor)) for vendor in VENDORS),
+    *(_route(f"/hooks/{vendor}", partial(_webhook, vendor)) for vendor in WEBHOOKS),
 ]

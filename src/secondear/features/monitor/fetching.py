@@ -10,7 +10,7 @@ from secondear.features.monitor.lease import Lease
 from secondear.formats.conversations.reading import Read
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import TableOptions
-from secondear.formats.vendors.apis import APIS
+from secondear.formats.vendors.downloads import connect
 from secondear.pipeline.platform_import import recording_path, with_own_file, with_recording
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
@@ -57,6 +57,6 @@ def _heard(
     path, recordings = recording_path(space, vendor, file), Recordings([], space.settings, TableOptions())
     if not links:  # it came with the webhook, in a layout that is not documented
         return with_own_file(Read(conversation=call, channels="mixed"), path, recordings)
-    with closing(APIS[vendor].connect(vendor, space.settings.downloads, account, needs_key=False)) as api:
+    with closing(connect(vendor, space.settings.downloads, account, needs_key=False)) as api:
         usable = [link for link in links if api.authorization or not link.startswith("/")]
         return with_recording(Read(conversation=call), path, usable or links, api, recordings)

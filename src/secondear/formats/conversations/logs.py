@@ -15,7 +15,7 @@ from secondear.formats.files import File
 from secondear.formats.json_records import LIST_KEYS, json_records, opening_bytes, opening_text
 from secondear.formats.traces import langfuse, langsmith, otlp, otlp_file
 from secondear.formats.traces.steps import Step
-from secondear.formats.vendors import elevenlabs, livekit, retell, vapi
+from secondear.formats.vendors.registry import VENDOR_FORMATS
 from secondear.records.errors import InputError
 
 # The first that fits a record reads it, so the most particular come first.
@@ -24,10 +24,7 @@ FORMATS: tuple[Format, ...] = (
     tau.TAU,
     simulator_arena.FORMAT,
     conture.FORMAT,
-    vapi.FORMAT,
-    retell.FORMAT,
-    elevenlabs.FORMAT,
-    livekit.FORMAT,
+    *VENDOR_FORMATS,
     otlp.FORMAT,
     langfuse.FORMAT,
     langsmith.FORMAT,

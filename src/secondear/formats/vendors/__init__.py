@@ -1,1 +1,1 @@
-"""Voice platforms: their exports, and their APIs."""
+"""Voice platforms: one file for each, with its exports, its webhook and its API. `registry` lists them."""

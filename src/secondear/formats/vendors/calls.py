@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from secondear.formats.conversations.reading import Context, Read
@@ -19,8 +20,9 @@ def platform_call(
     ending: object,
     recordings: Iterable[object] = (),
 ) -> Read:
-    """Only what a reader names is kept, so that the rest of a payload, with its secrets, is not."""
-    checked, warnings = [], list[str]()
+    """Builds a call from the given details alone, so that secrets elsewhere in a payload are not stored."""
+    checked = []
+    warnings: list[str] = []
     for number, turn in enumerate(turns, 1):
         start_s, end_s = turn_times(turn.start_s, turn.end_s, f"Turn {number}", warnings)
         are_timed = start_s is not None and all(
@@ -30,3 +32,8 @@ def platform_call(
     ended = {"end_reason": end_reason(str(ending)), "platform_end_reason": str(ending)} if ending else {}
     read = context.read(id, checked, {**details, "platform": platform, **ended}, platform, recordings)
     return replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
+
+
+def utc_text(moment: datetime | None) -> str | None:
+    """Writes a time as the APIs take it in a query."""
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None

@@ -1,23 +1,25 @@
 """Requests to a platform. Payloads name the addresses of recordings, so each is checked first."""
 
+import base64
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx2
 
 from secondear.formats.drafts import drafted
 from secondear.formats.json_text import LARGEST_BYTES, parse_json
+from secondear.formats.vendors.registry import APIS, STORAGE_HOSTS
 from secondear.records.errors import InputError
 from secondear.records.settings import Downloads
 
-# Where the platforms keep recordings.
-_STORAGE_HOSTS = (
-    *("*.vapi.ai", "*.retellai.com", "*.twilio.com", "*.twiliocdn.com"),
+# The cloud storage that any platform may keep recordings in.
+_CLOUD_HOSTS = (
     *("*.r2.cloudflarestorage.com", "*.cloudfront.net", "storage.googleapis.com"),
     *("s3.amazonaws.com", "*.s3.amazonaws.com", "*.s3.??-*-?.amazonaws.com", "s3.??-*-?.amazonaws.com"),
 )
@@ -33,6 +35,10 @@ class Refused(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Platform:
+    """A connection to one vendor's API, and to the hosts that recordings may come from."""
+
+    page_size: ClassVar[int] = 100  # how many calls to ask for at once
+
     base_url: str
     authorization: str | None  # only ever sent to the base URL's own origin
     limits: Downloads
@@ -45,7 +51,7 @@ class Platform:
         return parse_json(data.decode(errors="replace"), f"The answer of {url.host}")
 
     def download(self, address: str, path: Path) -> None:
-        """The file appears whole or not at all."""
+        """Saves a recording. The file appears whole or not at all."""
         address = self.base_url + address if address.startswith("/") else address
         try:
             with (
@@ -60,7 +66,7 @@ class Platform:
     def check(self, url: httpx2.URL) -> None:
         if self._is_own(url):
             return
-        hosts = (*_STORAGE_HOSTS, *self.limits.allowed_hosts)
+        hosts = (*STORAGE_HOSTS, *_CLOUD_HOSTS, *self.limits.allowed_hosts)
         if (
             url.scheme != "https"
             or url.userinfo
@@ -77,18 +83,19 @@ class Platform:
         self._client.close()
 
     def _is_own(self, url: httpx2.URL) -> bool:
-        own = httpx2.URL(self.base_url)
-        return (url.scheme, url.host, url.port, url.userinfo) == (own.scheme, own.host, own.port, b"")
+        base = httpx2.URL(self.base_url)
+        return (url.scheme, url.host, url.port, url.userinfo) == (base.scheme, base.host, base.port, b"")
 
     @contextmanager
     def _response(self, url: httpx2.URL, body: Any = None) -> Iterator[httpx2.Response]:
-        """Messages name the host alone, since an address may hold a signature."""
-        redirects = tries = 0
+        """Follows redirects and retries. Errors name only the host, since an address may hold a signature."""
+        redirects = 0
+        tries = 0
         while True:
             self.check(url)
-            headers = {"accept-encoding": "identity"} | (
-                {"authorization": self.authorization} if self.authorization and self._is_own(url) else {}
-            )
+            headers = {"accept-encoding": "identity"}
+            if self.authorization and self._is_own(url):
+                headers["authorization"] = self.authorization
             try:
                 with self._client.stream(
                     "GET" if body is None else "POST", url, json=body, headers=headers
@@ -102,23 +109,24 @@ class Platform:
                     f"{url.host} did not answer in full ({type(error).__name__}); run again to go on"
                 ) from None
             if response.has_redirect_location and (redirects := redirects + 1) <= _MOST_REDIRECTS:
-                url, body = url.join(response.headers["location"]), None
+                url = url.join(response.headers["location"])
+                body = None
             elif status in (429, 500, 502, 503, 504) and (tries := tries + 1) < _MOST_TRIES:
                 asked = response.headers.get("retry-after", "")
                 time.sleep(min(_LONGEST_WAIT_S, float(asked) if asked.isdecimal() else 2**tries / 2))
+            elif status == 401 and self._is_own(url):
+                raise Refused(f"{url.host} answered {status}")
             else:
-                raise (Refused if status == 401 and self._is_own(url) else InputError)(
-                    f"{url.host} answered {status}"
-                )
+                raise InputError(f"{url.host} answered {status}")
 
     def _limited(self, response: httpx2.Response, largest_bytes: int) -> Iterator[bytes]:
-        stated, size, deadline = (
-            response.headers.get("content-length", ""),
-            0,
-            time.monotonic() + self.limits.longest_s,
-        )
+        stated = response.headers.get("content-length", "")
+        stated_size = float(stated) if stated.isdecimal() else 0
+        deadline = time.monotonic() + self.limits.longest_s
+        size = 0
         for block in response.iter_bytes():
-            if max(size := size + len(block), float(stated) if stated.isdecimal() else 0) > largest_bytes:
+            size += len(block)
+            if max(size, stated_size) > largest_bytes:
                 raise InputError(
                     f'it is over {largest_bytes / 1e6:g} MB; "largest_mb" under [downloads] sets that for '
                     "recordings"
@@ -128,3 +136,23 @@ class Platform:
                     f'it took over {self.limits.longest_s:g} s; "longest_s" under [downloads] sets that'
                 )
             yield block
+
+
+def connect(vendor: str, limits: Downloads, account: str | None = None, needs_key: bool = True) -> Platform:
+    """Connects with the keys in the environment. A webhook may name the account, or need no key."""
+    api = APIS.get(vendor)
+    if api is None:  # a vendor with only a webhook gives whole addresses
+        return Platform(base_url="", authorization=None, limits=limits)
+    secrets = [os.environ.get(key, "").strip() for key in api.keys]
+    if account and not secrets[0]:
+        secrets[0] = account
+    if not all(secret and secret.isascii() and secret.isprintable() for secret in secrets):
+        if needs_key:
+            raise InputError(f'Set {" and ".join(api.keys)} in the environment to import from "{vendor}:"')
+        authorization = None
+    elif len(secrets) > 1:
+        authorization = f"Basic {base64.b64encode(':'.join(secrets).encode()).decode()}"
+    else:
+        authorization = f"Bearer {secrets[0]}"
+    base_url = os.environ.get(f"{vendor.upper()}_BASE_URL") or api.base_url
+    return Platform(base_url=base_url.rstrip("/"), authorization=authorization, limits=limits)

@@ -1,5 +1,6 @@
-"""ElevenLabs: a conversation from its API, or a post-call webhook's."""
+"""ElevenLabs: a conversation from its API, or from a post-call webhook."""
 
+import base64
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,10 +8,12 @@ from secondear.formats.conversations.messages import as_text, tool_call, tool_re
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
 from secondear.formats.vendors.calls import platform_call
+from secondear.formats.vendors.signatures import Signed, header_parts, hmac_sha256, is_recent, is_same
+from secondear.formats.vendors.vendor import Vendor, Webhook, WebhookCall
 from secondear.records.conversation import ROLES, Turn
 
 
-def read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+def _read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     if record.get("type") not in (None, "post_call_transcription"):
         return
     data = record.get("data") or record
@@ -36,7 +39,7 @@ def read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[R
 
 
 def _turns(entry: Mapping[str, Any]) -> Iterator[Turn]:
-    """Times are whole seconds with no end, so they place a turn but time no gap."""
+    """A turn has only a start, in whole seconds, so the gaps between turns cannot be timed."""
     calls = tuple(
         tool_call(
             {
@@ -64,6 +67,34 @@ def _fits(record: Mapping[str, Any]) -> bool:
     return {"conversation_id", "agent_id", "transcript"} <= record.keys()
 
 
-FORMAT = Format(
-    "ElevenLabs conversations", "time_in_call_secs|start_time_unix_secs", _fits, read_conversation
+def _is_signed(secret: str, request: Signed) -> bool:
+    parts = header_parts(request.headers.get("elevenlabs-signature", ""))
+    stamp = parts.get("t", "")
+    if not is_recent(stamp, 1800):
+        return False
+    return is_same(parts.get("v0", ""), hmac_sha256(secret, f"{stamp}.".encode() + request.body))
+
+
+def _read_webhook(payload: Mapping[str, Any], context: Context) -> WebhookCall | None:
+    """A call's transcript and its audio come in separate webhooks."""
+    if payload.get("type") == "post_call_audio":
+        data = payload["data"]
+        call = platform_call(context, "elevenlabs", data["conversation_id"], (), {}, None)
+        return WebhookCall(read=call, audio=base64.b64decode(data["full_audio"]))
+    read = next(_read_conversation(payload, context), None)
+    return WebhookCall(read=read) if read else None
+
+
+VENDOR = Vendor(
+    name="elevenlabs",
+    format=Format(
+        "ElevenLabs conversations", "time_in_call_secs|start_time_unix_secs", _fits, _read_conversation
+    ),
+    webhook=Webhook(
+        secret_name="ELEVENLABS_WEBHOOK_SECRET",
+        headers=("elevenlabs-signature",),
+        check=_is_signed,
+        read=_read_webhook,
+        largest_body=64 << 20,  # the audio is in the body
+    ),
 )

@@ -8,18 +8,16 @@ from secondear.formats.conversations.messages import content_text, tool_call, to
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
 from secondear.formats.vendors.calls import platform_call
+from secondear.formats.vendors.vendor import Vendor
 from secondear.records.conversation import ROLES, Turn
 
 
-def read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+def _read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     items = record["chat_history"]["items"]
-    clock = [
-        time
-        for item in items
-        for time in (at(item, "metrics.started_speaking_at"), item.get("created_at"))
-        if time
-    ]
-    zero = record.get("audio_recording_started_at") or min(clock, default=None)
+    times = []
+    for item in items:
+        times += [at(item, "metrics.started_speaking_at"), item.get("created_at")]
+    zero = record.get("audio_recording_started_at") or min(filter(None, times), default=None)
     closing: dict[str, str] = next(
         (event for event in record.get("events") or () if event.get("type") == "close"), {}
     )
@@ -46,18 +44,23 @@ def _turn(item: Mapping[str, Any], zero: float) -> Turn | None:
         return tool_result(item.get("output"), item.get("call_id"), bool(item.get("is_error")))
     if item.get("type") != "message":
         return None
-    start_s, end_s = (
-        time and max(0, round(time - zero, 3))
-        for time in (at(item, f"metrics.{end}_speaking_at") for end in ("started", "stopped"))
-    )
+    start_s = _seconds_after(zero, at(item, "metrics.started_speaking_at"))
+    end_s = _seconds_after(zero, at(item, "metrics.stopped_speaking_at"))
     return Turn(
         role=ROLES.get(item["role"]), text=content_text(item.get("content")), start_s=start_s, end_s=end_s
     )
 
 
-FORMAT = Format(
-    "LiveKit session reports",
-    "chat_history|room_id",
-    lambda record: at(record, "chat_history.items") is not None,
-    read_report,
+def _seconds_after(zero: float, time: float | None) -> float | None:
+    if not time:
+        return time
+    return max(0, round(time - zero, 3))
+
+
+def _fits(record: Mapping[str, Any]) -> bool:
+    return at(record, "chat_history.items") is not None
+
+
+VENDOR = Vendor(
+    name="livekit", format=Format("LiveKit session reports", "chat_history|room_id", _fits, _read_report)
 )

@@ -1,15 +1,23 @@
-"""Retell: a call from its API, or a webhook's."""
+"""Retell: a call from its API, or from a webhook."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
 from secondear.formats.vendors.calls import platform_call
+from secondear.formats.vendors.signatures import Signed, header_parts, hmac_sha256, is_recent, is_same
+from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
 from secondear.records.conversation import ROLES, Turn, Word
+from secondear.records.selection import Selection
 
-LINKS = (
+if TYPE_CHECKING:
+    from secondear.formats.vendors.downloads import Platform
+
+_LINKS = (
     "recording_multi_channel_url",
     "scrubbed_recording_multi_channel_url",
     "recording_url",
@@ -17,7 +25,7 @@ LINKS = (
 )
 
 
-def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     call = record.get("call") or record
     if record.get("event") not in (None, "call_ended", "call_analyzed"):
         return
@@ -45,7 +53,7 @@ def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         filter(None, map(_turn, entries)),
         details,
         ending,
-        map(call.get, LINKS),
+        map(call.get, _LINKS),
     )
 
 
@@ -65,25 +73,78 @@ def _turn(entry: Mapping[str, Any]) -> Turn | None:
         Word(text=as_text(word.get("word")), start_s=float(word["start"]), end_s=float(word["end"]))
         for word in timed
     )
-    start_s, end_s = (words[0].start_s, words[-1].end_s) if words else (None, None)
     return Turn(
         role=ROLES.get(entry["role"]),
         text=as_text(entry.get("content")),
-        start_s=start_s,
-        end_s=end_s,
+        start_s=words[0].start_s if words else None,
+        end_s=words[-1].end_s if words else None,
         words=words,
     )
 
 
 def _fits(record: Mapping[str, Any]) -> bool:
     call = record["call"] if isinstance(record.get("call"), dict) else record
-    own = ("call_status", "transcript_object", "transcript_with_tool_calls", "disconnection_reason")
-    return "call_id" in call and not call.keys().isdisjoint(own)
+    telling_keys = ("call_status", "transcript_object", "transcript_with_tool_calls", "disconnection_reason")
+    return "call_id" in call and not call.keys().isdisjoint(telling_keys)
 
 
-FORMAT = Format(
-    "Retell calls",
-    "call_status|transcript_object|transcript_with_tool_calls|disconnection_reason",
-    _fits,
-    read_call,
+def _is_signed(secret: str, request: Signed) -> bool:
+    parts = header_parts(request.headers.get("x-retell-signature", ""))
+    stamp = parts.get("v", "")
+    if not is_recent(stamp, 300):
+        return False
+    return is_same(parts.get("d", ""), hmac_sha256(secret, request.body + stamp.encode()))
+
+
+def _read_webhook(payload: Mapping[str, Any], context: Context) -> WebhookCall | None:
+    read = next(_read_call(payload, context), None)
+    return WebhookCall(read=read, links=_links(payload.get("call") or {})) if read else None
+
+
+def _list_calls(platform: "Platform", selection: Selection) -> Iterator[Mapping[str, Any]]:
+    body: dict[str, Any] = {"limit": platform.page_size}
+    if selection.since or selection.before:
+        ends = [
+            selection.since.timestamp() if selection.since else 0,
+            (selection.before or datetime.now(UTC)).timestamp(),
+        ]
+        body["filter_criteria"] = {
+            "start_timestamp": {"type": "range", "op": "bt", "value": [round(end * 1000) for end in ends]}
+        }
+    while True:
+        page = platform.json("/v3/list-calls", body=body)
+        for call in page["items"]:
+            if call.get("call_status") in ("registered", "ongoing"):
+                continue
+            is_whole = "transcript_object" in call or "transcript_with_tool_calls" in call
+            yield call if is_whole else platform.json(f"/v2/get-call/{quote(str(call['call_id']), '')}")
+        if not page.get("has_more") or page.get("pagination_key") in (None, body.get("pagination_key")):
+            return
+        body["pagination_key"] = page["pagination_key"]
+
+
+def _links(call: Mapping[str, Any]) -> list[str]:
+    values = (str(call.get(key)) for key in _LINKS)
+    return [value for value in values if "://" in value]
+
+
+VENDOR = Vendor(
+    name="retell",
+    format=Format(
+        "Retell calls",
+        "call_status|transcript_object|transcript_with_tool_calls|disconnection_reason",
+        _fits,
+        _read_call,
+    ),
+    webhook=Webhook(
+        secret_name="RETELL_API_KEY", headers=("x-retell-signature",), check=_is_signed, read=_read_webhook
+    ),
+    api=Api(
+        base_url="https://api.retellai.com",
+        keys=("RETELL_API_KEY",),
+        calls=_list_calls,
+        links=_links,
+        read=_read_call,
+    ),
+    storage_hosts=("*.retellai.com",),
 )

@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import instant_of
-from secondear.formats.vendors.calls import platform_call
+from secondear.formats.vendors.calls import platform_call, utc_text
+from secondear.formats.vendors.signatures import Signed, hmac_sha256, is_recent, is_same
+from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
 from secondear.records.conversation import ROLES, Turn
+from secondear.records.selection import Selection
 
-STEREO_LINKS = (
+if TYPE_CHECKING:
+    from secondear.formats.vendors.downloads import Platform
+
+_STEREO_LINKS = (
     "artifact.presignedStereoUrl",
     "artifact.recording.stereoUrl",
     "artifact.stereoRecordingUrl",
     "stereoRecordingUrl",
 )
-MONO_LINKS = (
+_MONO_LINKS = (
     "artifact.presignedMonoUrl",
     "artifact.recording.mono.combinedUrl",
     "artifact.recordingUrl",
@@ -24,7 +31,7 @@ MONO_LINKS = (
 )
 
 
-def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     report = record["message"] if isinstance(record.get("message"), dict) else record
     if report is not record and report.get("type") != "end-of-call-report":
         return
@@ -32,7 +39,8 @@ def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         **(report.get("call") or {}),
         **{key: value for key, value in report.items() if key != "type" or "call" not in report},
     }
-    started, ended = (instant_of(call.get(key)) for key in ("startedAt", "endedAt"))
+    started = instant_of(call.get("startedAt"))
+    ended = instant_of(call.get("endedAt"))
     details = {
         "metadata": {**(at(call, "assistantOverrides.metadata") or {}), **(call.get("metadata") or {})},
         "started_at": started or instant_of(call.get("createdAt")),
@@ -48,7 +56,7 @@ def read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     if details["language"] == "multi":
         del details["language"]
     messages = at(call, "artifact.messages") or call.get("messages") or ()
-    links = (at(call, path) for path in (*STEREO_LINKS, *MONO_LINKS))
+    links = (at(call, path) for path in (*_STEREO_LINKS, *_MONO_LINKS))
     yield platform_call(
         context,
         "vapi",
@@ -80,11 +88,9 @@ def _turn(message: Mapping[str, Any]) -> Turn | None:
     is_timed = all(
         isinstance(value, int | float) for value in (start_s, message.get("time"), message.get("endTime"))
     )
-    end_s = (
-        round(message["secondsFromStart"] + (message["endTime"] - message["time"]) / 1000, 3)
-        if is_timed
-        else None
-    )
+    end_s = None
+    if is_timed:
+        end_s = round(message["secondsFromStart"] + (message["endTime"] - message["time"]) / 1000, 3)
     return Turn(
         role=role,
         text=as_text(message.get("message")),
@@ -105,4 +111,70 @@ def _fits(record: Mapping[str, Any]) -> bool:
     )
 
 
-FORMAT = Format("Vapi calls", "artifact|orgId|assistantId", _fits, read_call)
+def _is_signed(secret: str, request: Signed) -> bool:
+    """Accepts the plain secret in either of two headers, or an HMAC made with Vapi's default settings."""
+    headers = request.headers
+    if is_same(headers.get("x-vapi-secret", ""), secret):
+        return True
+    if is_same(headers.get("authorization", ""), f"Bearer {secret}"):
+        return True
+    stamp = headers.get("x-timestamp", "")
+    given = headers.get("x-signature", "").removeprefix("sha256=")
+    return is_recent(stamp, 300) and is_same(given, hmac_sha256(secret, f"{stamp}.".encode() + request.body))
+
+
+def _read_webhook(payload: Mapping[str, Any], context: Context) -> WebhookCall | None:
+    call = {**(at(payload, "message.call") or {}), **payload["message"]}
+    read = next(_read_call(payload, context), None)
+    return WebhookCall(read=read, links=_links(call)) if read else None
+
+
+def _list_calls(platform: "Platform", selection: Selection) -> Iterator[Mapping[str, Any]]:
+    """Pages back in time, as the API has no cursor. Pages overlap, since calls can share an instant."""
+    query = {
+        "limit": platform.page_size,
+        "createdAtGe": utc_text(selection.since),
+        "createdAtLt": utc_text(selection.before),
+    }
+    seen: set[str] = set()
+    while page := platform.json("/call", {key: value for key, value in query.items() if value}):
+        new = [call for call in page if call["id"] not in seen]
+        yield from (call for call in new if call.get("status", "ended") == "ended")
+        oldest = min(call["createdAt"] for call in page)
+        seen = {call["id"] for call in page if call["createdAt"] == oldest}
+        if new:
+            query |= {"createdAtLe": oldest, "createdAtLt": None}
+        elif query.get("createdAtLt") == oldest:
+            return
+        else:
+            query |= {"createdAtLe": None, "createdAtLt": oldest}
+
+
+def _links(call: Mapping[str, Any]) -> list[str]:
+    links = []
+    for kind, paths in (("stereo", _STEREO_LINKS), ("mono", _MONO_LINKS)):
+        values = (str(at(call, path)) for path in paths)
+        if stated := [value for value in values if "://" in value]:
+            # Storage is private, so the API is asked first.
+            links += [f"/call/{quote(str(call['id']), '')}/{kind}-recording", *stated]
+    return links
+
+
+VENDOR = Vendor(
+    name="vapi",
+    format=Format("Vapi calls", "artifact|orgId|assistantId", _fits, _read_call),
+    webhook=Webhook(
+        secret_name="VAPI_WEBHOOK_SECRET",
+        headers=("x-vapi-secret", "x-signature", "authorization"),
+        check=_is_signed,
+        read=_read_webhook,
+    ),
+    api=Api(
+        base_url="https://api.vapi.ai",
+        keys=("VAPI_API_KEY",),
+        calls=_list_calls,
+        links=_links,
+        read=_read_call,
+    ),
+    storage_hosts=("*.vapi.ai",),
+)
