@@ -48,7 +48,9 @@ def test_editing_one_dimension_keeps_the_others_hashes():
         secondear.rubric("voice").replace("Clean. No fault", "Spotless. No fault"), "utf-16"
     )
     pairs = zip(read_rubric("voice").dimensions, read_rubric("own.toml").dimensions, strict=True)
-    assert [one.name for one, other in pairs if one.metric != other.metric] == ["audio_clarity"]
+    assert [original.name for original, edited in pairs if original.metric != edited.metric] == [
+        "audio_clarity"
+    ]
 
 
 @pytest.mark.parametrize(

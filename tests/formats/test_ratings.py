@@ -71,17 +71,17 @@ def test_any_format_gives_the_clean_files_result(writer):
 def test_options_settle_what_the_names_do_not():
     odd = BY_RATER.rename({"item": "ref", "judge": "m1"}).with_columns(floor=3)
     columns = ["item=ref", *(f"score={name}" for name in ("rater0", "rater1", "rater2", "m1"))]
-    found = results(odd, judge="m1", column=columns).results
-    assert [result.spearman_gap for result in found] == [
+    settled = results(odd, judge="m1", column=columns).results
+    assert [result.spearman_gap for result in settled] == [
         result.spearman_gap for result in results(LONG).results
     ]
 
 
 def test_duplicates_and_conflicts_are_reported_with_their_lines():
-    found = results("item,rater,score\na,ann,4\na,ann,4\nb,ann,1\nb,ann,5\nb,judge,5\n")
-    assert found.results[0].bias.value == 2
-    assert any("1 duplicated" in note and "line 2 and line 3" in note for note in found.warnings)
-    assert any("1 conflicting" in note and "line 4 and line 5" in note for note in found.warnings)
+    validation = results("item,rater,score\na,ann,4\na,ann,4\nb,ann,1\nb,ann,5\nb,judge,5\n")
+    assert validation.results[0].bias.value == 2
+    assert any("1 duplicated" in note and "line 2 and line 3" in note for note in validation.warnings)
+    assert any("1 conflicting" in note and "line 4 and line 5" in note for note in validation.warnings)
 
 
 def test_a_file_with_no_judge_gives_the_peoples_figures_and_names_the_option():

@@ -48,11 +48,13 @@ def test_the_public_sets_come_in_with_their_published_counts(data):
         (50, []),
         (6, []),
     ]
-    found = list(Workspace().all_scored())
+    everything = list(Workspace().all_scored())
     wins = Counter(
-        (c.agent[:2], c.attributes["domain"])
-        for s in found
-        if (c := s.conversation).outcome and c.outcome.reward and "simulator" in c.attributes
+        (conversation.agent[:2], conversation.attributes["domain"])
+        for scored in everything
+        if (conversation := scored.conversation).outcome
+        and conversation.outcome.reward
+        and "simulator" in conversation.attributes
     )
     assert wins == {
         ("gp", "airline"): 10,
@@ -64,24 +66,24 @@ def test_the_public_sets_come_in_with_their_published_counts(data):
     }
     assert (
         sum(
-            s.scores["completed"] == 0
-            for s in found
-            if s.conversation.agent and s.conversation.agent.startswith("ft")
+            scored.scores["completed"] == 0
+            for scored in everything
+            if scored.conversation.agent and scored.conversation.agent.startswith("ft")
         )
         == 6
     )
     assert (
         sum(
-            s.conversation.outcome.reward
-            for s in found
-            if s.conversation.agent == "gpt-4o" and "trial" in s.conversation.attributes
+            scored.conversation.outcome.reward
+            for scored in everything
+            if scored.conversation.agent == "gpt-4o" and "trial" in scored.conversation.attributes
         )
         == 84
     )
     right = [
-        s.conversation.attributes["overall_rating"]
-        for s in found
-        if "tutoring" in s.id and s.conversation.outcome.reward
+        scored.conversation.attributes["overall_rating"]
+        for scored in everything
+        if "tutoring" in scored.id and scored.conversation.outcome.reward
     ]
     assert (len(right), round(sum(right) / len(right), 2)) == (29, 7.9)
     assert [role for role, _ in said(stored()["fee618f96dc31e0ca38b2f7b26eb8b29"])] == [
@@ -92,10 +94,10 @@ def test_the_public_sets_come_in_with_their_published_counts(data):
         "agent",
     ]
     assert all(
-        secondear.import_data(data / name).known_conversations == r.conversations
-        for name, r in zip(folders, results, strict=True)
+        secondear.import_data(data / name).known_conversations == result.conversations
+        for name, result in zip(folders, results, strict=True)
     )
-    assert list(Workspace().all_scored()) == found
+    assert list(Workspace().all_scored()) == everything
 
 
 def test_star_comes_in_whole_through_the_workers(data):
@@ -106,7 +108,10 @@ def test_star_comes_in_whole_through_the_workers(data):
 def test_a_large_file_streams_to_the_same_result(data, monkeypatch):
     path = data / "tau2/results/base-airline.json"
     secondear.import_data(path)
-    whole = [(s.conversation.key, s.conversation.attributes, s.scores) for s in stored().values()]
+    whole = [
+        (scored.conversation.key, scored.conversation.attributes, scored.scores)
+        for scored in stored().values()
+    ]
     Path("sorted.json.gz").write_bytes(
         gzip.compress(json.dumps(json.loads(path.read_text()), sort_keys=True, ensure_ascii=False).encode())
     )
@@ -115,7 +120,10 @@ def test_a_large_file_streams_to_the_same_result(data, monkeypatch):
     secondear.import_data("sorted.json.gz", workspace="other")
     streamed = list(Workspace("other").all_scored())
     assert (
-        next((s.conversation.key, s.conversation.attributes, s.scores) for s in streamed)[1:] == whole[0][1:]
+        next((scored.conversation.key, scored.conversation.attributes, scored.scores) for scored in streamed)[
+            1:
+        ]
+        == whole[0][1:]
     )
     assert len(streamed) == len(whole) == 20
 
@@ -147,7 +155,8 @@ def test_each_platform_gives_turns_tools_times_and_an_end_reason():
             None if scored.id == "e1" else pytest.approx(1.5)
         )
     assert {
-        id: (s.conversation.outcome.end_reason, s.scores.get("completed")) for id, s in stored().items()
+        id: (scored.conversation.outcome.end_reason, scored.scores.get("completed"))
+        for id, scored in stored().items()
     } == {
         "v1": ("transfer", 1),
         "r1": ("voicemail", None),
@@ -212,12 +221,11 @@ def test_the_settings_say_which_version_took_a_call():
 
 def emitted_spans():
     """Two requests of one conversation, from the real SDK. Each model call repeats the history."""
-    exporter, provider = (
-        InMemorySpanExporter(),
-        TracerProvider(resource=Resource({"service.name": "shop", "service.version": "v3"})),
-    )
+    exporter = InMemorySpanExporter()
+    provider = TracerProvider(resource=Resource({"service.name": "shop", "service.version": "v3"}))
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    tracer, history = provider.get_tracer("test"), []
+    tracer = provider.get_tracer("test")
+    history = []
 
     def model(*parts):
         reply = {"role": "assistant", "parts": list(parts)}
@@ -365,5 +373,5 @@ def test_another_package_can_add_a_format_and_a_scorer(monkeypatch):
     )
     Path("log.acme").write_text("ACME hi")
     monkeypatch.setenv("PYTHONPATH", ":".join(["site", *sys.path]))
-    [found] = json.loads(fresh_command("run", "log.acme", "--json").stdout)["conversations"]
-    assert (found["id"], found["scores"]["letters"], "mood" in found["unavailable"]) == ("p", 7, True)
+    [call] = json.loads(fresh_command("run", "log.acme", "--json").stdout)["conversations"]
+    assert (call["id"], call["scores"]["letters"], "mood" in call["unavailable"]) == ("p", 7, True)

@@ -68,7 +68,7 @@ json_values = st.sampled_from(ODD_VALUES) | st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
     max_leaves=4,
 )
-# As a reader gives it back.
+# Text that a reader gives back unchanged.
 plain_texts = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
 words = st.text("abcXYZéñ日本", min_size=1, max_size=6).map("w{}".format)
 
@@ -85,22 +85,22 @@ def seeded(examples):
 
 
 def slots(node):
-    """Every container in a document, with each of its keys."""
-    for key in list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+    """Yields every container in a document, with each of its keys."""
+    if not isinstance(node, dict | list):
+        return
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
         yield node, key
         yield from slots(node[key])
 
 
 @st.composite
 def changed(draw, document, values=json_values):
-    """With a few nodes swapped for any value or for another of its nodes, dropped or renamed."""
+    """Draws the document with a few nodes dropped, renamed, or swapped for a value or another node."""
     root = [json.loads(json.dumps(document))]
     for _ in range(draw(st.integers(1, 3))):
         places = st.sampled_from(list(slots(root))[::-1])
-        (holder, key), change = (
-            draw(places),
-            draw(st.sampled_from(["swap"] * 3 + ["graft", "drop", "rename"])),
-        )
+        holder, key = draw(places)
+        change = draw(st.sampled_from(["swap"] * 3 + ["graft", "drop", "rename"]))
         if change == "swap" or holder is root:
             holder[key] = copy.deepcopy(draw(values))
         elif change == "graft":
@@ -115,7 +115,7 @@ def changed(draw, document, values=json_values):
 
 @st.composite
 def spliced(draw, data):
-    """Cut short, or with a few bytes put in, taken out or overwritten."""
+    """Draws the data cut short, or with a few bytes put in, taken out or overwritten."""
     for _ in range(draw(st.integers(1, 3))):
         at = draw(st.integers(0, len(data)))
         piece = draw(st.sampled_from(_SPLICES) | st.binary(max_size=4))
@@ -133,7 +133,7 @@ def damaged_json(document):
 
 
 def damaged_file(valid):
-    """Also in the other forms that a file of text may take."""
+    """Damages a text file as it is, in UTF-16 and gzipped."""
     forms = (valid, valid.decode().encode("utf-16"), gzip.compress(valid, mtime=0))
     return st.one_of(*map(spliced, forms), st.binary())
 
@@ -152,7 +152,7 @@ def or_a_clear_error(kind=InputError):
 
 
 def assert_sound(value):
-    """It can be stored and shown: whole characters, finite numbers, and times that exist in UTC."""
+    """Asserts that a value can be stored: whole characters, finite numbers, and times that exist in UTC."""
     if isinstance(value, Exception):
         assert str(value).strip().encode()
     elif isinstance(value, str):
@@ -175,7 +175,7 @@ def assert_sound(value):
 
 
 def peak_bytes(job):
-    """Of Python's own heap. What Rust and C++ libraries hold is not seen."""
+    """Returns the peak size of Python's heap during the job. What Rust and C++ libraries hold is not seen."""
     tracemalloc.start()
     try:
         with or_a_clear_error():

@@ -5,7 +5,8 @@ import json
 from tests.payloads import ELEVENLABS, LIVEKIT, START_S, retell_call, vapi_call
 
 AT = "2026-03-02T09:00:00Z"
-ASKED, TOLD = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
+ASKED = {"role": "user", "content": "Hi"}
+TOLD = {"role": "assistant", "content": "Hello"}
 MESSAGES = [
     ASKED,
     {"role": "assistant", "tool_calls": [{"id": "t", "function": {"name": "find", "arguments": "{}"}}]},

@@ -87,13 +87,15 @@ GROWING = {
 def test_memory_grows_no_faster_than_the_input(name):
     job, make = GROWING[name]
     peak_bytes(lambda: job(make(8)))  # what is imported or cached at first use does not count
-    small, large = make(100), make(480)
+    small = make(100)
+    large = make(480)
     growth = peak_bytes(lambda: job(large)) - peak_bytes(lambda: job(small))
     assert growth < 150 * (len(large) - len(small))
 
 
 def calls_in(job):
-    count, earlier = 0, sys.getprofile()
+    count = 0
+    earlier = sys.getprofile()
 
     def counted(*_):
         nonlocal count
@@ -114,17 +116,18 @@ def test_each_simulation_finds_its_task_at_once():
 
 def test_a_long_trace_is_put_together_in_linear_work(monkeypatch):
     monkeypatch.setattr(steps, "_LOOK_BACK", 10)
-    system, trace, turns = Turn(role="system", text="Be kind"), [], []
+    system = Turn(role="system", text="Be kind")
+    trace = []
+    turns = []
     for id in map(str, range(200)):
-        asked, call = Turn(role="caller", text=id), ToolCall(name="find", id=id)
-        told, found = (
-            Turn(role="agent", text="", tool_calls=(call,)),
-            Turn(role="tool", text=id, tool_call_id=id),
-        )
-        own = {"source": "", "trace": "t", "id": id, "at": None}
-        trace.append(steps.Step(**own, kind="model", shown=[system, *turns[-2:], asked], said=[told]))
-        trace.append(steps.Step(**own, kind="tool", call=call, said=[found]))
-        turns += [asked, told, found]
+        asked = Turn(role="caller", text=id)
+        call = ToolCall(name="find", id=id)
+        told = Turn(role="agent", text="", tool_calls=(call,))
+        result = Turn(role="tool", text=id, tool_call_id=id)
+        shared = {"source": "", "trace": "t", "id": id, "at": None}
+        trace.append(steps.Step(**shared, kind="model", shown=[system, *turns[-2:], asked], said=[told]))
+        trace.append(steps.Step(**shared, kind="tool", call=call, said=[result]))
+        turns += [asked, told, result]
     assert steps.turns_of(trace) == [system, *turns]
     assert calls_in(lambda: steps.turns_of(trace)) < 4.4 * calls_in(lambda: steps.turns_of(trace[:100]))
 
@@ -175,9 +178,10 @@ def test_sizes_over_the_limits_are_refused(monkeypatch):
 def test_a_record_that_unpacks_hugely_is_refused_and_not_held(start, monkeypatch):
     for name in ("LARGEST_BYTES", "_WHOLE_CHARACTERS", "_BLOCK_CHARACTERS"):
         monkeypatch.setattr(json_records, name, 10_000)
-    path, found = saved("log.gz", gzip.compress(start + b"a" * 10_000_000)), []
-    assert peak_bytes(lambda: found.extend(json_records.json_records(path))) < 2_000_000
-    assert "over the limit" in str(found[-1][2])
+    path = saved("log.gz", gzip.compress(start + b"a" * 10_000_000))
+    records = []
+    assert peak_bytes(lambda: records.extend(json_records.json_records(path))) < 2_000_000
+    assert "over the limit" in str(records[-1][2])
 
 
 def test_a_far_cell_is_refused_whatever_size_the_sheet_states():

@@ -52,9 +52,9 @@ def read(data, with_audio=True):
 
 def check_set(data):
     with or_a_clear_error():
-        for one in read(data):
-            assert_sound(Exception(one.error) if isinstance(one, Failure) else one)
-            assert isinstance(one, Failure) or (one.criteria and one.turns[-1].role == "caller")
+        for item in read(data):
+            assert_sound(Exception(item.error) if isinstance(item, Failure) else item)
+            assert isinstance(item, Failure) or (item.criteria and item.turns[-1].role == "caller")
 
 
 @seeded(150)
@@ -115,9 +115,9 @@ def test_a_reply_may_be_missing_and_the_last_columns_blank():
 
 def test_two_replies_in_a_row_are_both_written():
     said = [("user", "One"), ("assistant", "Two"), ("assistant", "Three"), ("user", "Four")]
-    found = read(
+    challenges = read(
         as_json(WRITTEN | {"CONVERSATION": [{"role": role, "content": text} for role, text in said]})
     )
-    write_set(lambda: found, Path("set.jsonl"))
+    write_set(lambda: challenges, Path("set.jsonl"))
     [challenge] = ChallengeSet("set.jsonl").read(with_audio=False)
     assert [turn.text for turn in challenge.turns] == ["One", "Two\nThree", "Four"]

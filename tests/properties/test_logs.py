@@ -53,19 +53,19 @@ TASK = {
 
 def imported(data, name="log.json"):
     incoming = Sources([saved(name, data)], SETTINGS, TableOptions()).incoming(None, Selection())
-    return [one for page in incoming.pages for one in page]
+    return [item for page in incoming.pages for item in page]
 
 
 def check_import(data, name="log.json"):
     with or_a_clear_error():
-        for one in imported(data, name):
-            assert_sound(Exception(one.error) if isinstance(one, Failure) else one)
+        for item in imported(data, name):
+            assert_sound(Exception(item.error) if isinstance(item, Failure) else item)
 
 
 @pytest.mark.parametrize("form", LOGS)
 def test_each_log_is_read_before_it_is_damaged(form):
-    found = imported(as_json(LOGS[form]))
-    assert found and all(isinstance(one, Conversation) and one.turns for one in found)
+    items = imported(as_json(LOGS[form]))
+    assert items and all(isinstance(item, Conversation) and item.turns for item in items)
 
 
 @pytest.mark.parametrize("form", LOGS)
@@ -88,11 +88,9 @@ def test_damaged_protobuf_gives_conversations_or_clear_errors(data):
 
 
 def test_protobuf_and_json_give_the_same_turns():
-    [[framed], [bare], [text]] = (
-        imported(FRAMED, "a.pb"),
-        imported(PROTOBUF, "a.pb"),
-        imported(as_json(OTLP["traces"])),
-    )
+    [framed] = imported(FRAMED, "a.pb")
+    [bare] = imported(PROTOBUF, "a.pb")
+    [text] = imported(as_json(OTLP["traces"]))
     assert framed.turns == bare.turns == text.turns
 
 
@@ -114,8 +112,14 @@ def test_records_come_back_wherever_the_blocks_end(records, layout, encoding, bl
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "_WHOLE_CHARACTERS", 4 + block % 8)
         patch.setattr(json_records, "_BLOCK_CHARACTERS", block)
-        found = json_records.json_records(saved("records.json", text.encode(encoding)))
-        assert [record for _, _, record in found] == records
+        read_back = json_records.json_records(saved("records.json", text.encode(encoding)))
+        assert [record for _, _, record in read_back] == records
+
+
+def test_a_large_object_may_have_spaces_before_its_colons(monkeypatch):
+    monkeypatch.setattr(json_records, "_WHOLE_CHARACTERS", 8)
+    path = saved("records.json", b'{"total" : 1, "items" : [{"a" : 1}]}')
+    assert [record for _, _, record in json_records.json_records(path)] == [{"a": 1}]
 
 
 @seeded(40)

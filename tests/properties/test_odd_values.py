@@ -76,11 +76,12 @@ def test_a_word_with_no_real_time_costs_only_the_words():
 
 def test_the_logs_of_one_trace_stay_out_of_the_next():
     request = json.loads(as_json(OTLP["logs"]))
-    [first] = events = request["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
+    events = request["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
+    [first] = events
     events.append(
         first | {"traceId": "cd", "body": {"kvlistValue": {"values": attributes({"content": "Bye"})}}}
     )
-    assert [[turn.text for turn in one.turns] for one in imported(as_json(request))] == [["Hi"], ["Bye"]]
+    assert [[turn.text for turn in chat.turns] for chat in imported(as_json(request))] == [["Hi"], ["Bye"]]
 
 
 def test_protobuf_that_is_cut_inside_its_gzip_keeps_the_requests_before():
@@ -108,8 +109,8 @@ def test_an_address_with_a_bad_port_is_not_signed():
 
 
 def test_an_endless_lead_time_is_left_out():
-    [one] = label_studio.annotations(json.loads(swapped(TASK, 2.5, math.inf)), "here")
-    assert one.response.seconds == 0
+    [annotation] = label_studio.annotations(json.loads(swapped(TASK, 2.5, math.inf)), "here")
+    assert annotation.response.seconds == 0
     with pytest.raises(InputError, match="not in Label Studio's form"):
         list(label_studio.annotations(json.loads(swapped(TASK, 2.5, 10**400)), "here"))
 

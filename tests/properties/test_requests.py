@@ -82,7 +82,8 @@ def test_a_damaged_form_is_taken_or_refused(body):
 
 
 def signed(vendor, value):
-    body, stamp = urlencode({"a": value}).encode(), str(int(time.time()))
+    body = urlencode({"a": value}).encode()
+    stamp = str(int(time.time()))
     before, after = (
         hmac.digest(b"secret", message, "sha256").hex()
         for message in (f"{stamp}.".encode() + body, body + stamp.encode())

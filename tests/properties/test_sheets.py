@@ -42,7 +42,8 @@ from tests.properties.damage import (
     words,
 )
 
-ZONE, OPTIONS = ZoneInfo("Asia/Tokyo"), TableOptions()
+ZONE = ZoneInfo("Asia/Tokyo")
+OPTIONS = TableOptions()
 ROWS = [["id", "score", "at"], ["a", "4.5", "2026-03-02"], ["b", "3", "2026-03-03 09:00"]]
 ODD_CELLS = [
     *(text for text in ODD_TEXTS if text.isprintable()),
@@ -139,8 +140,8 @@ def test_cells_come_back_from_every_format(write, rows):
 @given(st.lists(st.floats(-1e12, 1e12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]), st.booleans())
 def test_numbers_come_back_in_every_notation(numbers, marks, is_stated):
     cells = pl.Series([f"{number:,.2f}".translate(str.maketrans(",.", marks)) for number in numbers])
-    found = parse_numbers(cells, marks[1] if is_stated else None, lambda _: None)
-    assert found.to_list() == [round(number, 2) for number in numbers]
+    parsed = parse_numbers(cells, marks[1] if is_stated else None, lambda _: None)
+    assert parsed.to_list() == [round(number, 2) for number in numbers]
 
 
 @seeded(60)
@@ -182,8 +183,7 @@ def test_any_cell_gives_a_time_or_a_clear_error(cell):
 
 
 def ratings(path):
-    found = read_ratings([path], SheetHints(), OPTIONS, Selection(), ZONE)
-    return found.rows.rows()
+    return read_ratings([path], SheetHints(), OPTIONS, Selection(), ZONE).rows.rows()
 
 
 def runs(path):
@@ -195,7 +195,8 @@ def events(path):
 
 
 def turns(path):
-    table, context = read_table(path), Context(source=path, place=path, default_id="", zone=ZONE)
+    table = read_table(path)
+    context = Context(source=path, place=path, default_id="", zone=ZONE)
     return list(read_turn_sheet(table, context)) if is_turn_sheet(table) else []
 
 
@@ -244,8 +245,8 @@ def check_sheet(name, rows):
 
 @pytest.mark.parametrize("name", SHEETS)
 def test_each_sheet_is_read_before_it_is_damaged(name):
-    found = SHEETS[name][0](saved("sheet.csv", as_csv(grid(name))))
-    assert found and not any(isinstance(one, Exception) for one in found)
+    records = SHEETS[name][0](saved("sheet.csv", as_csv(grid(name))))
+    assert records and not any(isinstance(record, Exception) for record in records)
 
 
 @pytest.mark.parametrize("name", SHEETS)

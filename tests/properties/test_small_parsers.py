@@ -59,9 +59,9 @@ def test_any_condition_can_be_tested_or_gives_a_clear_error(text, value):
 
 @seeded(60)
 @given(words, st.integers(-(10**9), 10**9), st.integers(-(10**9), 10**9))
-def test_a_condition_compares_as_python_does(key, own, wanted):
-    truths = {"=": own == wanted, "!=": own != wanted, "<": own < wanted, ">=": own >= wanted}
-    for value in (own, str(own)):
+def test_a_condition_compares_as_python_does(key, actual, wanted):
+    truths = {"=": actual == wanted, "!=": actual != wanted, "<": actual < wanted, ">=": actual >= wanted}
+    for value in (actual, str(actual)):
         assert {
             sign: Condition.parse(f"{key} {sign} {wanted}").holds({key: value}) for sign in truths
         } == truths
@@ -82,8 +82,8 @@ def test_any_dates_give_a_range_or_a_clear_error(text):
 @given(st.datetimes(datetime(1970, 1, 1), datetime(2100, 1, 1), timezones=st.just(ZONE)))
 def test_a_range_of_one_day_holds_that_day_alone(moment):
     day = Selection.parse((), str(moment.date()), str(moment.date()), ZONE)
-    found = [day.matches({}, (moment + timedelta(days)).astimezone(UTC)) for days in (-1, 0, 1)]
-    assert found == [False, True, False]
+    matches = [day.matches({}, (moment + timedelta(days)).astimezone(UTC)) for days in (-1, 0, 1)]
+    assert matches == [False, True, False]
 
 
 @seeded(80)
@@ -101,8 +101,9 @@ def test_any_events_give_a_plan_or_a_clear_error(rates, cues):
     st.lists(st.tuples(st.integers(1, 9999), st.sampled_from(KINDS))),
 )
 def test_a_plan_comes_back_as_it_was_written(rates, cues):
-    written = [f"{kind}={rate}" for kind, rate in rates.items()], [f"{turn}:{kind}" for turn, kind in cues]
-    assert EventPlan.parse(*written) == EventPlan(rates, cues)
+    written_rates = [f"{kind}={rate}" for kind, rate in rates.items()]
+    written_cues = [f"{turn}:{kind}" for turn, kind in cues]
+    assert EventPlan.parse(written_rates, written_cues) == EventPlan(rates, cues)
 
 
 def wav(frames, channels=1, width=2):
@@ -127,7 +128,7 @@ def test_any_wav_header_gets_a_verdict_or_a_clear_error(data):
 @given(st.integers(2, 500), st.integers(1, 8), st.integers(1, 4))
 def test_a_wav_is_right_until_it_is_cut_or_grows(frames, channels, width):
     data = wav(frames, channels, width)
-    assert [length_of(one) for one in (data, data[:-2], data + bytes(2000))] == [
+    assert [length_of(file) for file in (data, data[:-2], data + bytes(2000))] == [
         "right",
         "too_long",
         "unknown",

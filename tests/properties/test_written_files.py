@@ -53,8 +53,8 @@ def rubric(path):
 
 
 def settings(path):
-    found = read_toml(path, Settings)
-    return found.zone, [metric.window for metric in found.events.values()]
+    parsed = read_toml(path, Settings)
+    return parsed.zone, [metric.window for metric in parsed.events.values()]
 
 
 FILES = {
@@ -78,7 +78,9 @@ def toml_of(value):
         return "{" + ", ".join(f"{json.dumps(key)} = {toml_of(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(toml_of, value))}]"
-    return "1979-05-27" if value is None else repr(value) if isinstance(value, float) else json.dumps(value)
+    if value is None:
+        return "1979-05-27"
+    return repr(value) if isinstance(value, float) else json.dumps(value)
 
 
 def as_toml(document):

@@ -56,26 +56,28 @@ def _summary(result: "ImportResult") -> Iterator["Text"]:
     from secondear.render.terminal import text
 
     if result.conversations or not (result.rated_items or result.events):
-        same = f" {result.known_conversations:,} were there already." * bool(result.known_conversations)
+        known = _already_there(result.known_conversations)
         yield text(
-            f'Imported {counted(result.conversations, "conversation")}.{same} "secondear run" reports on '
+            f'Imported {counted(result.conversations, "conversation")}.{known} "secondear run" reports on '
             "them."
         )
     if result.events:
         until = result.events_complete_until
-        complete = (
-            f" They count as complete up to {until:%Y-%m-%d %H:%M %Z}; --complete-until sets that."
-            if until
-            else ""
-        )
+        complete = ""
+        if until:
+            complete = f" They count as complete up to {until:%Y-%m-%d %H:%M %Z}; --complete-until sets that."
         yield text(
             f"Imported {counted(result.events, 'event')}, for {', '.join(result.event_metrics)}.{complete}"
         )
     if result.rated_items:
-        judged = f" and {counted(result.judge_scores, 'score')} by judges" * bool(result.judge_scores)
-        known = f" {result.unchanged:,} were there already." * bool(result.unchanged)
+        judged = f" and {counted(result.judge_scores, 'score')} by judges" if result.judge_scores else ""
+        known = _already_there(result.unchanged)
         yield text(
             f"Imported {counted(result.ratings, 'rating')} by people{judged}, "
             f"of {counted(result.rated_items, 'item')} "
             f'on {", ".join(result.dimensions)}.{known} Next, try "secondear validate".'
         )
+
+
+def _already_there(count: int) -> str:
+    return f" {count:,} were there already." if count else ""

@@ -1,1 +1,1 @@
-"""Outside data to records, and back."""
+"""Reads outside data into records, and writes records out."""

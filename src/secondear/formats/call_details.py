@@ -63,7 +63,7 @@ def read_details(
     for name, spellings in NAMES.items():
         if rest.keys().isdisjoint(spellings):
             continue
-        spelling = next((s for s in spellings if isinstance(rest.get(s), Attribute | datetime)), None)
+        spelling = next((key for key in spellings if isinstance(rest.get(key), Attribute | datetime)), None)
         # An "origin" that is none of ours is the user's own: an airport, say.
         if spelling and (name != "origin" or rest[spelling] in get_args(Origin)):
             fields[name] = _field(name, rest.pop(spelling), zone, f'{place}, "{spelling}"', date_order)
@@ -74,18 +74,17 @@ def read_details(
             reward=fields.pop("reward", None), end_reason=fields.pop("end_reason", None)
         )
     channels = _channels({name: rest.pop(name) for name in CHANNEL_NAMES if name in rest}, place)
-    attributes = {
-        f"own_{name}" if name in ("id", "origin") else name: without_secrets(value)
-        if isinstance(value, str)
-        else value
-        for name, value in rest.items()
-        if isinstance(value, Attribute) and (not isinstance(value, float) or math.isfinite(value))
-    }
+    attributes: dict[str, Attribute] = {}
+    for name, value in rest.items():
+        if not isinstance(value, Attribute) or (isinstance(value, float) and not math.isfinite(value)):
+            continue
+        key = f"own_{name}" if name in ("id", "origin") else name
+        attributes[key] = without_secrets(value) if isinstance(value, str) else value
     return CallDetails(fields=fields, attributes=attributes, channels=channels)
 
 
 def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """{"customer": {"tier": 1}} gives customer_tier, and a list of words one text."""
+    """Flattens {"customer": {"tier": 1}} to customer_tier, and joins a list of words into one text."""
     flat: dict[str, Any] = {}
     nested = []
     for key, value in values.items():
@@ -104,9 +103,12 @@ def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
                 flat[name] = ", ".join(value)
         else:
             flat[name] = value
-    return (
-        {name: item for part in (*reversed(nested), flat) for name, item in part.items()} if nested else flat
-    )
+    if not nested:
+        return flat
+    merged: dict[str, Any] = {}
+    for part in (*reversed(nested), flat):
+        merged |= part
+    return merged
 
 
 def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, date_order: str | None) -> Any:
@@ -115,7 +117,7 @@ def _field(name: str, value: Attribute | datetime, zone: tzinfo, place: str, dat
     text = str(value).strip()
     if name == "started_at":
         try:
-            if _WITH_OFFSET.fullmatch(text):  # as most logs have it, and twenty times as fast
+            if _WITH_OFFSET.fullmatch(text):  # the usual form, which this parses twenty times as fast
                 with suppress(ValueError):
                     return datetime.fromisoformat(text)
             return parse_times([text], zone, date_order)[text]
@@ -136,22 +138,24 @@ def _channels(stated: Mapping[str, Any], place: str) -> dict[Role, int] | Litera
         return None
     listed = stated.get("channel_map", stated.get("channels"))
     pairs: list[tuple[Any, Any]] = [
-        (r, stated[f"{r}_channel"]) for r in ("agent", "caller") if f"{r}_channel" in stated
+        (speaker, stated[f"{speaker}_channel"])
+        for speaker in ("agent", "caller")
+        if f"{speaker}_channel" in stated
     ]
     if any(str(value).strip().lower() in ("mixed", "mono") for value in stated.values()):
         return "mixed"
     pairs += [(stated[side], side) for side in ("left", "right") if str(stated.get(side)).lower() in ROLES]
-    if (
-        isinstance(listed, str) and not listed.isdigit() and listed.lower() not in ("stereo", "dual")
-    ):  # mere counts
+    # A number, "stereo" or "dual" only counts the channels.
+    if isinstance(listed, str) and not listed.isdigit() and listed.lower() not in ("stereo", "dual"):
         listed = listed.replace(",", " ").replace(";", " ").split()
     if isinstance(listed, list):
         pairs += [(role, number) for number, role in enumerate(listed) if role is not None]
     elif isinstance(listed, dict):
-        pairs += [(a, b) if a.lower() in ROLES else (b, a) for a, b in listed.items()]
+        pairs += [(key, value) if key.lower() in ROLES else (value, key) for key, value in listed.items()]
     channels: dict[Role, int] = {}
     for name, side in pairs:
-        role, side = ROLES.get(str(name).strip().lower()), str(side).strip().lower()
+        role = ROLES.get(str(name).strip().lower())
+        side = str(side).strip().lower()
         number = int(side) if side.isdecimal() and len(side) < 3 else _SIDES.get(side)
         if role not in ("caller", "agent") or number is None or channels.setdefault(role, number) != number:
             raise InputError(

@@ -11,6 +11,7 @@ from secondear.records.conversation import ROLES, Role
 
 _SPEAKERS = {name: role for name, role in ROLES.items() if role in ("caller", "agent")}
 _SPEAKER_SUFFIX = re.compile(rf"(.+)[._-]({'|'.join(_SPEAKERS)})", re.IGNORECASE)
+_NO_PARTNER = "It is named as one speaker's file, but has no single partner, so it is read as a whole call."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -30,27 +31,25 @@ class CallFiles:
 def group_calls(files: Sequence[File], is_mono: Callable[[File], bool]) -> list[CallFiles]:
     sides: dict[PurePosixPath, list[tuple[Role, File]]] = defaultdict(list)
     for file in files:
-        # Only a dot or a folder says it for sure: "transfer_to_agent.wav" may be a whole call.
+        # Only a dot or a folder marks a speaker for sure: "transfer_to_agent.wav" may be a whole call.
         if (side := _side(file.path)) and (_is_marked(file.path) or is_mono(file)):
-            sides[side[0]].append((side[1], file))
+            base, role = side
+            sides[base].append((role, file))
     calls = []
     for file in files:
-        side = _side(file.path)
-        if (
-            side
-            and (side[1], file) in sides[side[0]]
-            and sorted(role for role, _ in sides[side[0]]) == ["agent", "caller"]
-        ):
-            if side[1] == "caller":
-                pair: dict[Role | None, File] = {"caller": file, **dict(sides[side[0]])}
-                calls.append(CallFiles(id=side[0].name, base=side[0], files=pair))
-            continue
-        lone = side is not None and _is_marked(file.path)
-        warning = (
-            "It is named as one speaker's file, but has no single partner, so it is read as a whole call."
-        )
+        warnings: tuple[str, ...] = ()
+        if side := _side(file.path):
+            base, role = side
+            partners = sides[base]
+            if (role, file) in partners and sorted(speaker for speaker, _ in partners) == ["agent", "caller"]:
+                if role == "caller":
+                    pair: dict[Role | None, File] = {"caller": file, **dict(partners)}
+                    calls.append(CallFiles(id=base.name, base=base, files=pair))
+                continue
+            if _is_marked(file.path):
+                warnings = (_NO_PARTNER,)
         base = file.path.with_suffix("")
-        calls.append(CallFiles(id=base.name, base=base, files={None: file}, warnings=(warning,) * lone))
+        calls.append(CallFiles(id=base.name, base=base, files={None: file}, warnings=warnings))
     return _with_distinct_ids(calls)
 
 
@@ -70,11 +69,12 @@ def _side(path: PurePosixPath) -> tuple[PurePosixPath, Role] | None:
 
 
 def _with_distinct_ids(calls: list[CallFiles]) -> list[CallFiles]:
-    """Namesakes get as many of their folders as tell them apart, and in one folder their extension."""
+    """Tells calls of the same name apart by adding their folders, or in one folder their extensions."""
     counts = Counter(call.id for call in calls)
     bases: dict[str, Counter[PurePosixPath]] = defaultdict(Counter)
-    for call in (call for call in calls if counts[call.id] > 1):
-        bases[call.id][call.base] += 1
+    for call in calls:
+        if counts[call.id] > 1:
+            bases[call.id][call.base] += 1
     depths = {name: _depth(set(paths)) for name, paths in bases.items()}
 
     def renamed(call: CallFiles) -> CallFiles:

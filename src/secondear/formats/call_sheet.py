@@ -28,18 +28,23 @@ class NotACallSheet(InputError):
 def read_call_sheet(
     file: File, calls: Sequence[CallFiles], zone: tzinfo, options: TableOptions
 ) -> dict[str, CallDetails]:
-    """Details by call id."""
+    """Returns what the sheet says about each call, by the call's id."""
     table = read_table(file.uri, expected=_CALL_COLUMNS, options=options)
     ids_by_name = _names(calls)
     columns = [column for name in _CALL_COLUMNS if (column := table.find(name))] + table.frame.columns[:1]
-    matches = {c: [_ids(cell, ids_by_name) for cell in table.frame.get_column(c).to_list()] for c in columns}
+    matches = {
+        column: [_ids(cell, ids_by_name) for cell in table.frame.get_column(column).to_list()]
+        for column in columns
+    }
     call_column = max(matches, key=lambda column: sum(map(bool, matches[column])))
     if not any(matches[call_column]):
         raise NotACallSheet(
             f'{table.source}: no row names a recording; add a column "file" with the file names'
         )
     first_rows = _first_rows(table, call_column, matches[call_column])
-    values = {c: typed_column(table, c, zone) for c in table.frame.columns if c != call_column}
+    values = {
+        column: typed_column(table, column, zone) for column in table.frame.columns if column != call_column
+    }
     for note in table.notes:
         log.warning(note)
     if unlisted := [call.id for call in calls if call.id not in first_rows]:
@@ -81,7 +86,7 @@ def typed_column(table: Table, column: str, zone: tzinfo) -> list[Any]:
 
 
 def _names(calls: Sequence[CallFiles]) -> dict[str, list[str]]:
-    """Every way to name each call: its files' paths, with or without folders and extension."""
+    """Maps each way to name a call to its id: its files' paths, with or without folders and extension."""
     ids_by_name = defaultdict(list)
     for call in calls:
         paths = [call.base, *(file.path for file in call.files.values())]
@@ -92,7 +97,10 @@ def _names(calls: Sequence[CallFiles]) -> dict[str, list[str]]:
 
 def _ids(cell: str | None, ids_by_name: dict[str, list[str]]) -> list[str]:
     parts = _plain(cell or "").replace("\\", "/").split("/")
-    return next((ids for depth in (3, 2, 1) if (ids := ids_by_name.get("/".join(parts[-depth:])))), [])
+    for depth in (3, 2, 1):
+        if ids := ids_by_name.get("/".join(parts[-depth:])):
+            return ids
+    return []
 
 
 def _plain(name: str) -> str:

@@ -10,14 +10,15 @@ from secondear.records.errors import StoreUnavailable
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
-    """The draft lies alone in a hidden folder, and takes the place of `path` if all goes well."""
+    """Yields a path in a new hidden folder. The file written there replaces `path` if no error occurs."""
     try:
         if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
             yield path
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            yield (draft := Path(folder, "draft"))
+            draft = Path(folder, "draft")
+            yield draft
             draft.replace(path)
     except OSError as error:
         raise StoreUnavailable(

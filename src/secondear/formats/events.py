@@ -28,7 +28,7 @@ def read_events(table: Table, zone: tzinfo) -> Iterator[Event | InputError]:
     columns = {name: table.find(*spellings) for name, spellings in COLUMNS.items()}
     nothing = [None] * table.frame.height
     names, conversations, users, ids = (
-        table.texts(c).to_list() if (c := columns[name]) else nothing
+        table.texts(column).to_list() if (column := columns[name]) else nothing
         for name in ("name", "conversation", "user", "id")
     )
     times = table.times(columns["at"], zone) if columns["at"] else nothing
@@ -43,10 +43,12 @@ def read_events(table: Table, zone: tzinfo) -> Iterator[Event | InputError]:
             )
             continue
         # Two equal rows are two events, but a file that is read again adds none.
-        own = fingerprint(normal_name(name), id or (conversation, user, at and at.timestamp(), value))
-        alike[own] += not id
+        timestamp = at.timestamp() if at else None
+        identity = fingerprint(normal_name(name), id if id else (conversation, user, timestamp, value))
+        if not id:
+            alike[identity] += 1
         yield Event(
-            key=fingerprint(own, alike[own]),
+            key=fingerprint(identity, alike[identity]),
             name=normal_name(name),
             at=at,
             conversation=conversation,

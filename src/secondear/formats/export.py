@@ -1,4 +1,4 @@
-"""Rows to CSV, JSON Lines or Parquet, without holding them all."""
+"""Writes rows as CSV, JSON Lines or Parquet, without holding them all in memory."""
 
 import csv
 import json
@@ -39,7 +39,9 @@ def _write_lines(rows: Iterable[Mapping[str, Any]], path: Path) -> tuple[int, di
         for row in rows:
             count += 1
             for name, value in row.items():
-                types.setdefault(name, set()).update(() if value is None else (type(value),))
+                seen = types.setdefault(name, set())
+                if value is not None:
+                    seen.add(type(value))
             file.write(json.dumps(row, allow_nan=False) + "\n")
     return count, types
 

@@ -48,12 +48,12 @@ class File:
 
 
 def find_files(sources: Sequence[str]) -> list[File]:
-    """Every file once, in order. Local paths are made absolute."""
-    found: dict[str, bool] = {}
+    """Lists every file once, in order. Local paths are made absolute."""
+    is_named: dict[str, bool] = {}
     for source in sources:
         for uri, named in _remote(source) if is_url(source) else _local(source):
-            found[uri] = named or found.get(uri, False)
-    return [File(uri=uri, kind=_kind(uri), named=named) for uri, named in found.items()]
+            is_named[uri] = named or is_named.get(uri, False)
+    return [File(uri=uri, kind=_kind(uri), named=named) for uri, named in is_named.items()]
 
 
 def _local(source: str) -> Iterator[tuple[str, bool]]:
@@ -63,7 +63,8 @@ def _local(source: str) -> Iterator[tuple[str, bool]]:
         matches = sorted(glob.glob(source))  # noqa: PTH207
         if not matches:
             raise InputError(f"{source}: there is no such file or folder; check the path")
-        yield from (found for match in matches for found in _local(match))
+        for match in matches:
+            yield from _local(match)
     elif not path.is_dir():
         yield str(path), True
     else:
@@ -88,8 +89,12 @@ def _remote(url: str) -> Iterator[tuple[str, bool]]:
             filesystem, root = fsspec.core.url_to_fs(url)
             filesystem.invalidate_cache()  # files may have come since it was last listed
             is_folder = filesystem.isdir(root)
-            paths = sorted(filesystem.find(root)) if is_folder else [filesystem.info(root) and root]
-            filesystem.invalidate_cache()  # it would keep a kilobyte for each
+            if is_folder:
+                paths = sorted(filesystem.find(root))
+            else:
+                filesystem.info(root)  # raises if there is no such file
+                paths = [root]
+            filesystem.invalidate_cache()  # the cache would keep a kilobyte for each file
     except FileNotFoundError as error:
         raise InputError(f"{url}: there is no such file or folder; check the address") from error
     except OSError as error:

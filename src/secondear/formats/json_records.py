@@ -1,4 +1,4 @@
-"""The records in JSON Lines, an array or an object, gzipped or not. A record sets the memory used."""
+"""Reads the records of JSON Lines, an array or an object, gzipped or not, holding one record at a time."""
 
 import gzip
 import io
@@ -43,7 +43,7 @@ def unzipped(uri: str) -> Iterator[IO[bytes]]:
 
 
 def opening_bytes(uri: str) -> bytes:
-    """Enough of a file to tell its format by, or as much as there is of a gzip file that was cut short."""
+    """Returns enough of a file to tell its format, or what there is of a gzip file that was cut short."""
     opening = bytearray()
     with suppress(*BROKEN_FILE), unzipped(uri) as file:
         while len(opening) < _OPENING_BYTES and (block := file.read(4096)):
@@ -60,7 +60,7 @@ def cut_short(uri: str, error: Exception) -> InputError:
 
 
 def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[tuple[int, str, Any]]:
-    """Each record's number, its place for messages, and its value or the InputError that it caused.
+    """Yields each record's number, its place for messages, and its value or the InputError that it caused.
 
     Where a large object's list is streamed, its other keys are put into `envelope`.
     """
@@ -74,9 +74,8 @@ def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[t
                 yield from _lines(text, uri, bool(wide))
             else:
                 values = _Scanner(text, uri, bool(wide)).records({} if envelope is None else envelope)
-                yield from (
-                    (number, f"{uri}, line {line}", value) for number, (line, value) in enumerate(values, 1)
-                )
+                for number, (line, value) in enumerate(values, 1):
+                    yield number, f"{uri}, line {line}", value
     except InputError as error:
         yield 0, uri, error
     except BROKEN_FILE as error:
@@ -84,7 +83,7 @@ def json_records(uri: str, envelope: dict[str, Any] | None = None) -> Iterator[t
 
 
 def _has_a_record_a_line(opening: str) -> bool:
-    """In an object that is spread over lines, the second line is a key; here it would open a record."""
+    """Tells JSON Lines from one object spread over lines, whose second line starts with a key."""
     lines = [line for line in re.split("[\r\n]", opening) if line.strip()]
     if len(lines) < 2 or lines[0].lstrip().startswith("["):
         return False
@@ -126,12 +125,16 @@ class _Scanner:
     """Walks the outermost array or object, and leaves each value inside it to the standard parser."""
 
     def __init__(self, file: IO[str], uri: str, is_decoded: bool) -> None:
-        self._file, self._uri, self._is_decoded = file, uri, is_decoded
-        self._text, self._at, self._line = file.read(_WHOLE_CHARACTERS).removeprefix("\xef\xbb\xbf"), 0, 1
+        self._file = file
+        self._uri = uri
+        self._is_decoded = is_decoded
+        self._text = file.read(_WHOLE_CHARACTERS).removeprefix("\xef\xbb\xbf")
+        self._at = 0
+        self._line = 1
         self._is_large = len(self._text) >= _WHOLE_CHARACTERS - 3
 
     def records(self, envelope: dict[str, Any]) -> Iterator[tuple[int, Any]]:
-        """Each with the line on which it starts."""
+        """Yields each record after the number of the line on which it starts."""
         while first := self._next():
             if first == "[":
                 yield from self._items()
@@ -147,11 +150,14 @@ class _Scanner:
         self._at += 1
 
     def _members(self, envelope: dict[str, Any]) -> Iterator[tuple[int, Any]]:
-        line, members, has_list = self._line, dict[str, Any](), False
+        line = self._line
+        members: dict[str, Any] = {}
+        has_list = False
         self._at += 1
         while self._next() != "}":
             key = str(self._value())
-            self._at += self._next() == ":"
+            if self._next() == ":":
+                self._at += 1
             if self._next() == "[" and key in LIST_KEYS:
                 has_list = True
                 envelope.update(members)
@@ -166,7 +172,7 @@ class _Scanner:
             yield line, members
 
     def _next(self) -> str:
-        """The next character that means anything, or none at the end."""
+        """Skips spaces and commas, and returns the next character, or "" at the end of the file."""
         while True:
             self._pass(cast(re.Match[str], _SPACE.match(self._text, self._at)).end())
             if self._at < len(self._text) or not self._read_more():
@@ -188,7 +194,8 @@ class _Scanner:
                     ) from None
             except (RecursionError, ValueError):
                 raise too_much(f"{self._uri}, line {self._line}") from None
-        raw, line = self._text[self._at : end], self._line
+        raw = self._text[self._at : end]
+        line = self._line
         self._pass(end)
         if not (self._is_decoded or raw.isascii()):
             return parse_json(_decoded(raw, f"{self._uri}, line {line}"), self._uri, line)
@@ -208,5 +215,6 @@ class _Scanner:
                 "split it"
             )
         if more := self._file.read(max(_BLOCK_CHARACTERS, held)):
-            self._text, self._at = self._text[self._at :] + more, 0
+            self._text = self._text[self._at :] + more
+            self._at = 0
         return bool(more)

@@ -1,4 +1,4 @@
-"""JSON as people save it."""
+"""Parses JSON in any usual encoding, within limits on its size and depth."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def too_much(place: str) -> InputError:
 
 
 def checked(value: Any, its_json: str) -> Any:
-    """Storable, and not too deep. The text mostly shows that there is no need to walk the value."""
+    """Checks a value's depth and makes it storable. Its text usually shows that neither is needed."""
     if its_json.count("[") + its_json.count("{") > DEEPEST:
         _check_depth(value)
     return storable(value) if "\0" in its_json or _UNSTORABLE.search(its_json) else value

@@ -10,7 +10,9 @@ from secondear.records.errors import InputError
 from secondear.records.round import Response, Round, choices
 
 ITEM = "secondear_item"  # Label Studio numbers tasks anew, so our key travels in their data
-_NOTE, _TAG = "rater-note", "tag-"  # no dimension's name has a hyphen
+# These cannot clash with a dimension, whose name has no hyphen.
+_NOTE = "rater-note"
+_TAG = "tag-"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +24,8 @@ class Annotation:
 
 
 def labelling_config(round: Round) -> str:
-    view, listens = ElementTree.Element("View"), "audio" in round.rubric.sees
+    view = ElementTree.Element("View")
+    listens = "audio" in round.rubric.sees
     target = "audio" if listens else "dialogue"
 
     def add(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:
@@ -65,24 +68,27 @@ def task(
     for turn in turns:
         calls = (f"{call['name']}({call['arguments']})" for call in turn.get("tool_calls", ()))
         dialogue.append({"author": turn["role"], "text": "\n".join(filter(None, [turn.get("text"), *calls]))})
-    return {"data": {ITEM: item, "dialogue": dialogue} | ({"audio": audio_url} if audio_url else {})}
+    data = {ITEM: item, "dialogue": dialogue}
+    if audio_url:
+        data["audio"] = audio_url
+    return {"data": data}
 
 
 def annotations(record: Any, place: str) -> Iterator[Annotation]:
-    """What people submitted. Predictions, drafts and skipped tasks are no ratings."""
+    """Yields what people submitted for a task, leaving out predictions, drafts and skipped tasks."""
     if not isinstance(record, dict) or not isinstance(record.get("data"), dict) or ITEM not in record["data"]:
         raise InputError(
             f'{place}: it is no task of a round. In Label Studio, export as "JSON", not "JSON-MIN".'
         )
     try:
-        for one in record.get("annotations") or ():
-            if not one.get("was_cancelled"):
-                who = one["completed_by"]
+        for annotation in record.get("annotations") or ():
+            if not annotation.get("was_cancelled"):
+                who = annotation["completed_by"]
                 annotator = str(who.get("email") or who["id"]) if isinstance(who, dict) else str(who)
                 yield Annotation(
                     item=str(record["data"][ITEM]),
                     annotator=annotator,
-                    response=replace(_response(one), annotator=annotator),
+                    response=replace(_response(annotation), annotator=annotator),
                     place=place,
                 )
     except (KeyError, TypeError, AttributeError, IndexError, ValueError, OverflowError) as error:
@@ -95,18 +101,16 @@ def _response(annotation: Mapping[str, Any]) -> Response:
     given = {}
     for result in annotation["result"]:
         value = result.get("value", {})
-        found = (
-            value.get("choices")
-            or value.get("text")
-            or [value[key] for key in ("rating", "number") if key in value]
-        )
-        given[result.get("from_name", "")] = "\n".join(
-            map(str, found if isinstance(found, list) else [found])
-        )
+        answers = value.get("choices") or value.get("text")
+        if not answers:
+            answers = [value[key] for key in ("rating", "number") if key in value]
+        if not isinstance(answers, list):
+            answers = [answers]
+        given[result.get("from_name", "")] = "\n".join(map(str, answers))
     seconds = float(annotation.get("lead_time") or 0)
     return Response(
         answers={
-            name[5:]: text.partition(":")[0]
+            name.removeprefix("rate-"): text.partition(":")[0]
             for name, text in given.items()
             if name.startswith("rate-") and text
         },

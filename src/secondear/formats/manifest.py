@@ -29,7 +29,7 @@ def write_manifest(clips: Iterable[PlantedClip], path: Path) -> None:
 
 
 def manifest_rows(source: str, options: TableOptions) -> list[dict[str, Any]] | None:
-    """Each row's cells and its `place`, or None for another kind of sheet."""
+    """Returns each row's cells and its `place`, or None for another kind of sheet."""
     table = read_table(source, expected=_NEEDED, options=options)
     if not all(map(table.find, _NEEDED)) or table.find("score", "rater"):
         return None
@@ -38,13 +38,14 @@ def manifest_rows(source: str, options: TableOptions) -> list[dict[str, Any]] | 
         {name: column[row] for name, column in cells.items()} | {"place": table.place(row)}
         for row in range(table.frame.height)
     ]
-    for row in (row for row in rows if not (row["item"] and row["original"])):
-        raise InputError(f'{row["place"]}: give each row an "item" and an "original"')
+    for row in rows:
+        if not (row["item"] and row["original"]):
+            raise InputError(f'{row["place"]}: give each row an "item" and an "original"')
     return rows
 
 
 def read_manifest(source: str, options: TableOptions) -> list[PlantedClip]:
-    """With whole recipes, as `inject` writes them."""
+    """Reads a manifest that holds whole recipes, as `inject` writes it."""
     if (rows := manifest_rows(source, options)) is None:
         raise InputError(
             f'{source} is not a manifest from "secondear inject": it needs the columns {", ".join(_NEEDED)}'

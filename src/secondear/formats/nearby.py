@@ -20,10 +20,10 @@ _FOLDERS = ("", "recordings", "audio")
 
 @dataclass
 class Nearby:
-    """Among the sources; and for a platform's export, also in the folders beside it."""
+    """Looks for recordings among the sources, and for a platform's export also in the folders beside it."""
 
     given: Sequence[CallFiles]
-    claimed: set[str] = field(default_factory=set)  # files, which are then no calls of their own
+    claimed: set[str] = field(default_factory=set)  # files that belong to a logged conversation
     _by_name: dict[str, list[CallFiles]] = field(default_factory=lambda: defaultdict(list))
     _searched: set[str] = field(default_factory=set)
 
@@ -34,21 +34,24 @@ class Nearby:
         conversation = read.conversation
         if not is_url(conversation.source) and (conversation.grows or read.recording_names):
             self._search(Path(conversation.source).parent, read.recording_names)
-        for name in self._names(read) if self._by_name else ():
-            found = [
+        if not self._by_name:
+            return None
+        for name in self._names(read):
+            calls = [
                 call
                 for call in self._by_name.get(name, ())
                 if call.first.uri not in self.claimed or conversation.grows
             ]
             # A name that several calls' files have, such as audio.ogg, tells nothing.
-            if found and (len(found) == 1 or name.startswith(conversation.id)):
-                self.claimed.update(file.uri for call in found for file in call.files.values())
-                return max(found, key=lambda call: len(call.files) > 1 or not is_mono(call.first))
+            if calls and (len(calls) == 1 or name.startswith(conversation.id)):
+                self.claimed.update(file.uri for call in calls for file in call.files.values())
+                return max(calls, key=lambda call: len(call.files) > 1 or not is_mono(call.first))
         return None
 
     def _names(self, read: Read) -> Iterator[str]:
         conversation = read.conversation
-        folder = PurePosixPath(conversation.source.replace("\\", "/")).parent
+        source = PurePosixPath(conversation.source.replace("\\", "/"))
+        folder = source.parent
         stated = [_path(name).with_suffix("") for name in read.recording_names if _path(name).name]
         yield from (str(folder / path) for path in stated)
         yield conversation.id
@@ -56,16 +59,15 @@ class Nearby:
             yield from (str(folder / path.name) for path in stated)
             yield from (path.name for path in stated if len(path.name) > 2 * _SHORTEST_PREFIX)
             yield f"{conversation.id}*"
-        yield str(
-            PurePosixPath(conversation.source.replace("\\", "/")).with_suffix("")
-        )  # named like a sidecar
+        yield str(source.with_suffix(""))  # the log may be named like the recording's sidecar
 
     def _search(self, folder: Path, stated: Sequence[str]) -> None:
         paths = [Path(folder, name) for name in stated if not is_url(name)]
         if str(folder) not in self._searched:
             self._searched.add(str(folder))
             paths += [path for name in _FOLDERS for path in (folder / name).glob("*")]
-        new = [str(path) for path in paths if is_audio_name(path.name) and os.path.isfile(path)]  # noqa: PTH113 - it raises for no name
+        # Unlike Path.is_file, os.path.isfile never raises, however odd the name.
+        new = [str(path) for path in paths if is_audio_name(path.name) and os.path.isfile(path)]  # noqa: PTH113
         files = [file for file in find_files(new) if file.uri not in self._searched]
         self._index(group_calls(files, is_mono))
 
@@ -75,14 +77,11 @@ class Nearby:
             name = call.base.name
             # A file may be named by the call's id, with more before or after it.
             cuts = [match.start() for match in re.finditer(r"[-_. ]", name)]
-            parts = {
-                name[start:end] for start in (0, *(cut + 1 for cut in cuts[:2])) for end in (*cuts, len(name))
-            }
-            for key in {
-                str(call.base),
-                name,
-                *(f"{part}*" for part in parts if len(part) >= _SHORTEST_PREFIX),
-            }:
+            starts = (0, *(cut + 1 for cut in cuts[:2]))
+            ends = (*cuts, len(name))
+            parts = {name[start:end] for start in starts for end in ends}
+            patterns = {f"{part}*" for part in parts if len(part) >= _SHORTEST_PREFIX}
+            for key in {str(call.base), name, *patterns}:
                 self._by_name[key].append(call)
 
 

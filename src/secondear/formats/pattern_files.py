@@ -17,7 +17,8 @@ def read_languages(own_folder: Path) -> tuple[Language, ...]:
     paths = {path.name: path for folder in (_BUILT_IN, own_folder) for path in sorted(folder.glob("*.toml"))}
     languages = []
     for path in paths.values():
-        languages.append(language := read_toml(path, Language))
+        language = read_toml(path, Language)
+        languages.append(language)
         for key, pattern in language.model_dump(exclude={"names", "common_words", "digits"}).items():
             try:
                 compiled(pattern or "")

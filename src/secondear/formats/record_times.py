@@ -16,12 +16,12 @@ def instant_of(text: str | None) -> datetime | None:
 def from_epoch(seconds: float | None) -> datetime | None:
     try:
         return datetime.fromtimestamp(seconds, UTC) if seconds else None
-    except OSError:  # how the C library says it, for some sizes
+    except OSError:  # the C library raises this for some values that are out of range
         raise ValueError(f"{seconds} is out of range for a time") from None
 
 
 def turn_times(start: Any, end: Any, turn: str, warnings: list[str]) -> tuple[float | None, float | None]:
-    """In seconds into the call; or none, with a warning about `turn`."""
+    """Returns a turn's start and end in seconds into the call. Faulty times give None and a warning."""
     try:
         start_s, end_s = (None if value is None else float(value) for value in (start, end))
     except (TypeError, ValueError, OverflowError):
@@ -41,4 +41,6 @@ def _problem(start_s: float | None, end_s: float | None) -> str | None:
     for time_s in (start_s, end_s):
         if time_s is not None and not is_within_a_call(time_s):
             return f"has the time {time_s:.12g}, which is not seconds into the call"
-    return "ends before it starts" if start_s is not None and end_s is not None and end_s < start_s else None
+    if start_s is not None and end_s is not None and end_s < start_s:
+        return "ends before it starts"
+    return None

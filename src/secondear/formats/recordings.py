@@ -1,4 +1,4 @@
-"""Audio files, their sidecars and sheets, to conversations."""
+"""Reads audio files, with their sidecars and sheets, into conversations."""
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
@@ -40,7 +40,7 @@ class Recordings:
 
     def add_sheet(self, file: File) -> None:
         try:
-            found = read_call_sheet(file, self.calls, self._settings.zone, self._options)
+            details_by_id = read_call_sheet(file, self.calls, self._settings.zone, self._options)
         except InputError as error:
             if file.named:
                 raise
@@ -49,35 +49,36 @@ class Recordings:
             else:
                 self.bad_sheets.append(Failure(source=file.uri, error=str(error)))
             return
-        for id, details in found.items():
+        for id, details in details_by_id.items():
             self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
 
     def __len__(self) -> int:
         return len(self.calls) + len(self.bad_sheets)
 
     def without(self, claimed: Collection[str]) -> Iterator[UnreadCall]:
-        """`claimed` are the files that belong to logged conversations."""
+        """Yields the calls, except those whose files a logged conversation has `claimed`."""
         return (self._unread(call) for call in self.calls if call.first.uri not in claimed)
 
     def attached(self, read: Read, call: CallFiles) -> Conversation:
-        """A logged conversation with its recording. Unless a platform names it, the recording does."""
-        logged, heard = read.conversation, self._unread(call, CallDetails(channels=read.channels)).read()
+        """Joins a logged conversation to its recording, which gives the key unless a platform did."""
+        logged = read.conversation
+        recorded = self._unread(call, CallDetails(channels=read.channels)).read()
         known = {
             name: value
             for name in _FROM_A_SHEET
-            if not getattr(logged, name) and (value := getattr(heard, name))
+            if not getattr(logged, name) and (value := getattr(recorded, name))
         }
         return replace(
             logged,
             **known,
             key=logged.key if logged.grows else "",
-            source=logged.source if logged.grows else heard.source,
-            attributes={**heard.attributes, **logged.attributes},
-            tracks=heard.tracks,
-            channel_map_declared=heard.channel_map_declared,
-            agent_side=heard.agent_side,
-            audio_hash=heard.audio_hash,
-            warnings=logged.warnings + heard.warnings,
+            source=logged.source if logged.grows else recorded.source,
+            attributes={**recorded.attributes, **logged.attributes},
+            tracks=recorded.tracks,
+            channel_map_declared=recorded.channel_map_declared,
+            agent_side=recorded.agent_side,
+            audio_hash=recorded.audio_hash,
+            warnings=logged.warnings + recorded.warnings,
         )
 
     def _unread(self, call: CallFiles, logged: CallDetails | None = None) -> UnreadCall:

@@ -11,10 +11,11 @@ BUILT_IN = Path(__file__).parents[1] / "rubrics"
 
 def rubric_path(name: str) -> Path:
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
-    name = plain if (plain := name.replace("-", "_")) in built_in else name
+    if name.replace("-", "_") in built_in:
+        name = name.replace("-", "_")
     if name not in built_in and not Path(name).is_file():
         raise InputError(f'--rubric "{name}" is no file; give a TOML file, or one of {", ".join(built_in)}')
-    return built_in.get(name) or Path(name).absolute()
+    return built_in[name] if name in built_in else Path(name).absolute()
 
 
 def read_rubric(name: str) -> Rubric:

@@ -25,10 +25,13 @@ _SAMPLE = 200
 
 
 def read_runs(table: Table, zone: tzinfo) -> Observations:
-    """Names are made plain. Labels stay text, however much they look like numbers."""
+    """Normalises the column names and types the columns. Labels stay text, even if they look like numbers."""
     labels = {column: name for name, spellings in _LABELS.items() if (column := table.find(*spellings))}
-    started, reward = table.find(*NAMES["started_at"]), table.find("reward", "success", "verified_reward")
-    columns, truths, notes = {}, set(), list(table.notes)
+    started = table.find(*NAMES["started_at"])
+    reward = table.find("reward", "success", "verified_reward")
+    columns = {}
+    truths = set()
+    notes = list(table.notes)
     for column in table.frame.columns:
         name = (
             labels.get(column)
@@ -68,7 +71,7 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
 
 def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:
     cells = table.texts(column)
-    # As machines write them, a million times are parsed at once.
+    # The forms that machines write are parsed a whole column at a time, which is far faster.
     for form, stated_zone in (
         ("%Y-%m-%dT%H:%M:%S%.f%#z", "UTC"),
         ("%Y-%m-%dT%H:%M:%S%.f", None),
@@ -78,12 +81,8 @@ def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:
             times = cells.str.to_datetime(form, strict=False, time_unit="us")
             # At the ends of the calendar, polars has times that Python has not.
             if times.dt.year().is_between(2, 9998).sum() == cells.count():
-                local = (
-                    times
-                    if stated_zone
-                    else times.dt.replace_time_zone(str(zone), ambiguous="earliest", non_existent="null")
-                )
-                return local.dt.convert_time_zone("UTC")
-    return pl.Series(
-        [time and time.astimezone(UTC) for time in table.times(column, zone)], dtype=pl.Datetime("us", "UTC")
-    )
+                if not stated_zone:
+                    times = times.dt.replace_time_zone(str(zone), ambiguous="earliest", non_existent="null")
+                return times.dt.convert_time_zone("UTC")
+    in_utc = [time.astimezone(UTC) if time else None for time in table.times(column, zone)]
+    return pl.Series(in_utc, dtype=pl.Datetime("us", "UTC"))

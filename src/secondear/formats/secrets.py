@@ -23,7 +23,7 @@ def is_secret(name: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    """For what machines wrote: tools' arguments and results, and attributes."""
+    """Removes secrets from text that a machine wrote: tools' arguments and results, and attributes."""
     if not (":" in text or "=" in text or "Bearer " in text or "sk-" in text):
         return text
     return _IN_TEXT.sub("", _IN_JSON.sub(r'\1"[secret]"', text))

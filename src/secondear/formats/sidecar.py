@@ -23,7 +23,7 @@ def read_sidecar(uri: str, zone: tzinfo, date_order: str | None) -> CallDetails:
     listed: list[Any] = next(
         (values[name] for name in ("turns", "transcript") if isinstance(values.get(name), list)), []
     )
-    own_id = next(
+    stated_id = next(
         (values.pop(name) for name in ("id", "call_id") if isinstance(values.get(name), str | int)), None
     )
     details = read_details(values, zone, uri, date_order)
@@ -31,9 +31,9 @@ def read_sidecar(uri: str, zone: tzinfo, date_order: str | None) -> CallDetails:
     turns = [
         _turn(entry, f"{uri}, turn {number}", number, warnings) for number, entry in enumerate(listed, 1)
     ]
-    fields = (
-        details.fields | {"turns": tuple(turns)} | ({"id": str(own_id)} if own_id not in (None, "") else {})
-    )
+    fields = details.fields | {"turns": tuple(turns)}
+    if stated_id not in (None, ""):
+        fields["id"] = str(stated_id)
     return replace(details, fields=fields, warnings=tuple(warnings))
 
 

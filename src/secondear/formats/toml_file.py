@@ -16,7 +16,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _LARGEST_BYTES = 64 << 20
 _DEEPEST = 100
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
-# tomllib takes time and memory by the square of a key's parts, so this is looked for first.
+# tomllib's time and memory grow with the square of a key's parts, so deep keys are refused before parsing.
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}){{{_DEEPEST}}}", re.MULTILINE)
 
 
@@ -51,7 +51,7 @@ def _document(path: Path) -> dict[str, Any]:
 
 
 def _check(value: object, path: Path, keys: tuple[object, ...]) -> None:
-    """TOML has values that JSON or a database has not, and a model's free-form fields let them through."""
+    """Refuses TOML values that JSON or a database cannot hold, which free-form fields would let through."""
     if len(keys) > _DEEPEST:
         raise _too_deep(path)
     if isinstance(value, dict | list):
@@ -70,4 +70,4 @@ def _too_deep(path: Path) -> InputError:
 
 def _at(path: Path, keys: tuple[object, ...], problem: str) -> InputError:
     place = ".".join(map(str, keys))
-    return InputError(f"{path}{place and ', '}{place}: {problem}")
+    return InputError(f"{path}, {place}: {problem}" if place else f"{path}: {problem}")

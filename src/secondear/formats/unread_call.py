@@ -1,4 +1,4 @@
-"""One call's files to a conversation. It carries all that this takes, so that any machine can do it."""
+"""Reads one call's files into a conversation. An `UnreadCall` holds all it needs, so any worker can."""
 
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -30,7 +30,8 @@ class UnreadCall:
             return Failure(source=self.call.first.uri.encode(errors="replace").decode(), error=str(error))
 
     def read(self) -> Conversation:
-        call, details = self.call, self.details
+        call = self.call
+        details = self.details
         if call.first.uri.encode(errors="replace").decode() != call.first.uri:
             raise InputError("its name is not valid Unicode; rename it")
         if self.sidecar:
@@ -44,12 +45,14 @@ class UnreadCall:
         conversation = Conversation(id=call.id, source=call.first.uri, warnings=call.warnings)
         if len(call.files) > 1:
             tracks = tuple(Track(uri=file.uri, role=role) for role, file in call.files.items())
-            lengths_s = [one.stated_s for one in probes if one.stated_s]
+            lengths_s = [probed.stated_s for probed in probes if probed.stated_s]
             warnings = (_UNEVEN,) if len(lengths_s) == 2 and min(lengths_s) < 0.7 * max(lengths_s) else ()
             conversation = replace(conversation, tracks=tracks, channel_map_declared=True, warnings=warnings)
         else:
             conversation = self._with_channels(conversation, probes[0].channels, details)
-        return replace(details.applied_to(conversation), audio_hash=hash_of_files(one.hash for one in probes))
+        return replace(
+            details.applied_to(conversation), audio_hash=hash_of_files(probed.hash for probed in probes)
+        )
 
     def _with_channels(self, call: Conversation, count: int, details: CallDetails) -> Conversation:
         mixed = replace(call, tracks=(Track(uri=call.source),))
@@ -58,7 +61,7 @@ class UnreadCall:
         if count > 2 and not details.channels:
             warning = f"Its {count} channels were mixed. To measure the speakers apart, give a channel map."
             return replace(mixed, warnings=(*call.warnings, warning))
-        agent = int(self.agent_channel != "left")
+        agent = 0 if self.agent_channel == "left" else 1
         channels: dict[Role, int] = details.channels or {"caller": 1 - agent, "agent": agent}
         if max(channels.values()) >= count:
             raise InputError(

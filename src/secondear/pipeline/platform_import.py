@@ -1,4 +1,4 @@
-"""Calls straight from a platform, with their recordings."""
+"""Imports calls and their recordings from a platform's API."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,23 +27,27 @@ log = logging.getLogger(__name__)
 
 
 class PlatformImport:
-    """A recording that the workspace has is not fetched again, so a second try goes on from there."""
+    """Yields pages of calls. Recordings that the workspace has are skipped, so a second try resumes."""
 
     def __init__(self, name: str, space: Workspace, selection: Selection, recordings: Recordings) -> None:
-        self._name, self._api, self._space = name, APIS[name], space
-        self._selection, self._recordings = selection, recordings
+        self._name = name
+        self._api = APIS[name]
+        self._space = space
+        self._selection = selection
+        self._recordings = recordings
         self._platform = connect(name, space.settings.downloads)
 
     def __iter__(self) -> Iterator[list[Conversation | Failure]]:
         log.warning("Fetching calls from %s.", self._platform.base_url)
-        calls, any_read = self._api.calls(self._platform, self._selection), False
+        calls = self._api.calls(self._platform, self._selection)
+        any_read = False
         with closing(self._platform), ThreadPoolExecutor(_AT_ONCE) as threads:
             try:
                 while True:
                     page: list[Mapping[str, Any]] = []
                     try:
                         page.extend(islice(calls, _AT_ONCE))
-                    finally:  # those before a failing request are kept
+                    finally:  # the calls listed before a request failed are kept
                         yield [item for items in threads.map(self._fetched, page) for item in items]
                     if not page:
                         return
@@ -51,17 +55,17 @@ class PlatformImport:
             except Refused as error:
                 raise InputError(f"{error}; check {' and '.join(self._api.keys)}") from None
             except (InputError, *MALFORMED) as error:
-                reason = (
-                    str(error)
-                    if isinstance(error, InputError)
-                    else f"its list of calls is not as expected ({error!r})"
-                )
+                if isinstance(error, InputError):
+                    reason = str(error)
+                else:
+                    reason = f"its list of calls is not as expected ({error!r})"
                 if not any_read:
                     raise InputError(f"{self._name}: {reason}") from None
                 yield [Failure(source=f"{self._name}:", error=f"{reason}. The calls so far are kept.")]
 
     def _fetched(self, record: Mapping[str, Any]) -> list[Conversation | Failure]:
-        settings, source = self._space.settings, f"{self._name}:"
+        settings = self._space.settings
+        source = f"{self._name}:"
         context = Context(source=source, place="A call", default_id="", zone=settings.zone)
         try:
             [read] = self._api.read(record, context)
@@ -79,7 +83,7 @@ class PlatformImport:
             failure = Failure(
                 source=f"{source}{conversation.id}", error=f"its recording was not fetched: {error}"
             )
-            return [failure, *[conversation] * bool(conversation.turns)]
+            return [failure, conversation] if conversation.turns else [failure]
 
     def _with_recording(self, read: Read, links: list[str]) -> Conversation:
         if not links:
@@ -95,7 +99,7 @@ def recording_path(space: Workspace, platform: str, key: str) -> Path:
 def with_recording(
     read: Read, path: Path, links: Sequence[str], platform: Platform, recordings: Recordings
 ) -> Conversation:
-    """From the first link that gives sound, unless the file is there already."""
+    """Attaches the recording at `path`. If it is not there, the first link that gives audio is saved."""
     errors = []
     for link in links:
         try:
@@ -109,6 +113,7 @@ def with_recording(
 
 
 def with_own_file(read: Read, path: Path, recordings: Recordings) -> Conversation:
+    """Attaches a recording that belongs to the workspace."""
     file = File(uri=str(path), kind="audio", named=False)
-    found = recordings.attached(read, CallFiles(id=read.conversation.id, base=file.path, files={None: file}))
-    return replace(found, tracks=tuple(replace(track, owned=True) for track in found.tracks))
+    call = recordings.attached(read, CallFiles(id=read.conversation.id, base=file.path, files={None: file}))
+    return replace(call, tracks=tuple(replace(track, owned=True) for track in call.tracks))

@@ -1,8 +1,9 @@
-"""SOURCEs, sorted by what they hold, and read as pages of conversations."""
+"""Sorts the sources that a user gives by what they hold, and reads them as pages of conversations."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from secondear.formats import events, runs
 from secondear.formats.conversations import turn_sheet
@@ -24,9 +25,7 @@ from secondear.runtime.executor import InOrder, in_threads
 from secondear.workspace import Workspace
 
 _PLATFORMS = tuple(f"{vendor}:" for vendor in APIS)
-_SHEET_COLUMNS = [*runs.EXPECTED] + [
-    name for columns in (turn_sheet.COLUMNS, events.COLUMNS) for names in columns.values() for name in names
-]
+_SHEET_COLUMNS = list(chain(runs.EXPECTED, *turn_sheet.COLUMNS.values(), *events.COLUMNS.values()))
 _PAGE_ROWS = 1000
 _LARGEST_PAGE_CHARACTERS = 4 << 20
 
@@ -45,15 +44,17 @@ class Incoming:
 
 class Sources:
     def __init__(self, sources: Sequence[str], settings: Settings, options: TableOptions) -> None:
-        self._names, self._settings, self._options = sources, settings, options
+        self._names = sources
+        self._settings = settings
+        self._options = options
         self._platforms = [source[:-1] for source in sources if source in _PLATFORMS]
         files = find_files([source for source in sources if source not in _PLATFORMS])
-        self._logs = {file.uri: found for file in files if (found := log_of(file))}
+        self._logs = {file.uri: log_file for file in files if (log_file := log_of(file))}
         self._recordings = Recordings(
             [file for file in files if file.uri not in self._logs], settings, options
         )
         self._turn_sheets: list[Table] = []
-        self.tables: dict[str, Table] = {}  # of the others, so that none is read twice
+        self.tables: dict[str, Table] = {}  # the tables among `others`, kept so that none is read twice
         self.event_sheets: list[Table] = []
         self.others: list[File] = []  # such as sheets of ratings, or of the calls' attributes
         for file in self._recordings.unused:
@@ -68,7 +69,8 @@ class Sources:
                 self.event_sheets.append(table)
             else:
                 self.others.append(file)
-                self.tables |= {file.uri: table} if table else {}
+                if table:
+                    self.tables[file.uri] = table
 
     @property
     def has_conversations(self) -> bool:
@@ -76,9 +78,9 @@ class Sources:
 
     def take_ratings(self) -> list[str]:
         sheets = [
-            f
-            for f in self.others
-            if (f.kind == "table" or f.named) and is_ratings_sheet(f.uri, self._options)
+            file
+            for file in self.others
+            if (file.kind == "table" or file.named) and is_ratings_sheet(file.uri, self._options)
         ]
         self.others = [file for file in self.others if file not in sheets]
         return [file.uri for file in sheets]
@@ -107,78 +109,82 @@ class Sources:
             log.warning(
                 "Left out %s JSON files in no known form, such as %s.", f"{len(skipped):,}", skipped[0]
             )
-        pulls = []
+        imports = []
         if self._platforms:
             from secondear.pipeline.platform_import import PlatformImport  # only this needs an HTTP client
 
-            pulls = [PlatformImport(name, space, selection, self._recordings) for name in self._platforms]
-        is_counted = not (self._logs or self._turn_sheets or pulls)
+            imports = [PlatformImport(name, space, selection, self._recordings) for name in self._platforms]
+        is_counted = not (self._logs or self._turn_sheets or imports)
         return Incoming(
-            pages=self._pages(pulls, in_order),
+            pages=self._pages(imports, in_order),
             count=len(self._recordings) if is_counted else None,
-            has_audio=bool(len(self._recordings) or pulls),
+            has_audio=bool(len(self._recordings) or imports),
         )
 
     def _pages(
-        self, pulls: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
+        self, imports: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
     ) -> Iterator[list[Conversation | Failure]]:
         nearby = Nearby(self._recordings.calls if self._logs or self._turn_sheets else [])
-        page, size, total = [], 0, 0
-        for source, found in self._logged():
-            page.append(item := self._conversation(source, found, nearby))
-            size += sum(len(turn.text) for turn in item.turns) if isinstance(item, Conversation) else 0
+        page = []
+        size = 0
+        total = 0
+        for source, read in self._logged():
+            item = self._conversation(source, read, nearby)
+            page.append(item)
+            if isinstance(item, Conversation):
+                size += sum(len(turn.text) for turn in item.turns)
             total += 1
             if len(page) >= _PAGE_ROWS or size > _LARGEST_PAGE_CHARACTERS:
                 yield page
-                page, size = [], 0
-        if not (total or len(self._recordings) or pulls):
+                page = []
+                size = 0
+        if not (total or len(self._recordings) or imports):
             raise InputError(
                 f"{', '.join(self._names)} holds no conversation: none of its records has a message. A "
                 "trace has them only if its instrumentation records content."
             )
         yield page
         yield [*self._recordings.bad_sheets]
-        yield from (
-            [one] for one in in_order(UnreadCall.read_or_fail, self._recordings.without(nearby.claimed))
-        )
-        for pull in pulls:
-            yield from pull
+        for recording in in_order(UnreadCall.read_or_fail, self._recordings.without(nearby.claimed)):
+            yield [recording]
+        for platform_import in imports:
+            yield from platform_import
 
     def _logged(self) -> Iterator[tuple[str, Read | InputError]]:
         steps = Steps()
-        for uri, one in self._logs.items():
-            for found in read_log(one, self._context(uri), self._settings.versions.field):
-                if isinstance(found, Step):
-                    steps.add(found)
+        for uri, log_file in self._logs.items():
+            for item in read_log(log_file, self._context(uri), self._settings.versions.field):
+                if isinstance(item, Step):
+                    steps.add(item)
                 else:
-                    yield uri, found
+                    yield uri, item
         for table in self._turn_sheets:
             for note in table.notes:
                 log.warning(note)
-            yield from (
-                (table.source, found)
-                for found in turn_sheet.read_turn_sheet(table, self._context(table.source))
-            )
-        for id, own in steps.grouped():
-            turns = turns_of(own)
-            if has_words(turns):
-                details = {name: value for step in reversed(own) for name, value in step.details.items()}
-                details.setdefault("started_at", next(filter(None, (step.at for step in own)), None))
-                try:
-                    yield own[0].source, self._context(own[0].source).read(id, turns, details, "trace")
-                except InputError as error:
-                    yield own[0].source, error
+            for read in turn_sheet.read_turn_sheet(table, self._context(table.source)):
+                yield table.source, read
+        for id, trace in steps.grouped():
+            turns = turns_of(trace)
+            if not has_words(turns):
+                continue
+            details = {name: value for step in reversed(trace) for name, value in step.details.items()}
+            details.setdefault("started_at", next((step.at for step in trace if step.at), None))
+            source = trace[0].source
+            try:
+                yield source, self._context(source).read(id, turns, details, "trace")
+            except InputError as error:
+                yield source, error
 
-    def _conversation(self, source: str, found: Read | InputError, nearby: Nearby) -> Conversation | Failure:
-        if isinstance(found, InputError):
-            return Failure(source=source, error=str(found).removeprefix(f"{source}, "))
-        if not (recording := nearby.recording_of(found)):
-            return found.conversation
+    def _conversation(self, source: str, read: Read | InputError, nearby: Nearby) -> Conversation | Failure:
+        if isinstance(read, InputError):
+            return Failure(source=source, error=str(read).removeprefix(f"{source}, "))
+        if not (recording := nearby.recording_of(read)):
+            return read.conversation
         try:
-            return self._recordings.attached(found, recording)
+            return self._recordings.attached(read, recording)
         except InputError as error:
             warning = f"Its recording, {recording.first.uri}, was left out: {error}."
-            return replace(found.conversation, warnings=(*found.conversation.warnings, warning))
+            return replace(read.conversation, warnings=(*read.conversation.warnings, warning))
 
     def _context(self, uri: str) -> Context:
         return Context(

@@ -51,7 +51,7 @@ class Access:
     host: str
 
     def knows(self, host: str) -> bool:
-        """Another site can point its own name at this machine, but not an address."""
+        """Accepts this server's names and any IP address, since DNS rebinding needs a name of its own."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))
@@ -60,22 +60,24 @@ class Access:
 
     @cached_property
     def _names(self) -> set[str | None]:
-        own = [socket.gethostname().lower()] * (self.host in ("0.0.0.0", "::"))
-        return {"localhost", self.host.lower(), urlsplit(self.public_url).hostname, *own}
+        names = {"localhost", self.host.lower(), urlsplit(self.public_url).hostname}
+        if self.host in ("0.0.0.0", "::"):
+            names.add(socket.gethostname().lower())
+        return names
 
 
 @dataclass
 class Holders:
-    """Requests that come with one token at the same moment share one look in the database."""
+    """Finds who holds a token. Simultaneous requests with the same token share one database lookup."""
 
     space: Workspace
-    _looks: dict[str, "asyncio.Future[Token | None]"] = field(default_factory=dict)
+    _lookups: dict[str, "asyncio.Future[Token | None]"] = field(default_factory=dict)
 
     async def of(self, secret: str) -> Token | None:
-        if secret not in self._looks:
-            self._looks[secret] = asyncio.ensure_future(run_in_threadpool(holder_of, self.space, secret))
-            self._looks[secret].add_done_callback(lambda _: self._looks.pop(secret))
-        return await asyncio.shield(self._looks[secret])
+        if secret not in self._lookups:
+            self._lookups[secret] = asyncio.ensure_future(run_in_threadpool(holder_of, self.space, secret))
+            self._lookups[secret].add_done_callback(lambda _: self._lookups.pop(secret))
+        return await asyncio.shield(self._lookups[secret])
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,16 @@ class Guard:
             await send(message)
 
         try:
-            answer = await self._instead(request) or self.app
+            early_response = await self._early_response(request)
+            answer = self.app if early_response is None else early_response
         except StoreUnavailable:
             answer = unavailable(request)
         await answer(scope, _limited(receive, largest_body(request)), send_with_headers)
 
-    async def _instead(self, request: Request) -> Response | None:
-        """The answer to a request that goes no further."""
-        path, host = request.scope["path"], request.headers.get("host", "")
+    async def _early_response(self, request: Request) -> Response | None:
+        """Returns a refusal or a redirect, or None if the request may go on to its route."""
+        path = request.scope["path"]
+        host = request.headers.get("host", "")
         if not self.access.knows(host):
             return problem(
                 request, 400, "This server does not answer to that name. Start it with --public-url."
@@ -129,16 +133,13 @@ class Guard:
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
         webhook = _HOOKS.get(path) if request.method == "POST" else None
         if role is None and webhook and any(header in request.headers for header in webhook.headers):
-            # It has no holder, so its route checks the signature.
+            # The request has no token, so its route checks the signature.
             return problem(request, 413, too_large(largest_body(request))) if is_too_large else None
         if role is None:
             return problem(request, 401, _NO_TOKEN, {"www-authenticate": "Bearer"})
         if role != needed and (request.method, path) not in _OPEN_TO.get(role, ()):
-            return problem(
-                request,
-                403,
-                f"This is not open to the token of {'a rater' if role == 'rater' else f'the {role}'}.",
-            )
+            holder = "a rater" if role == "rater" else f"the {role}"
+            return problem(request, 403, f"This is not open to the token of {holder}.")
         if linked and not bearer:
             return self._signed_in(request, cookie, linked)
         if not (bearer or origin or request.method in _READING):
@@ -157,10 +158,12 @@ class Guard:
     def _signed_in(self, request: Request, cookie: str, secret: str) -> Response:
         """The token moves from the address, which browsers keep and show, into a cookie."""
         query = request.url.remove_query_params("token").query
-        response = RedirectResponse(
-            "/" + request.scope["path"].lstrip("/\\") + f"?{query}" * bool(query), 303
-        )
-        is_direct = ":" in (host := request.headers["host"]) and host not in self.access.public_url
+        address = "/" + request.scope["path"].lstrip("/\\")
+        if query:
+            address += f"?{query}"
+        response = RedirectResponse(address, 303)
+        host = request.headers["host"]
+        is_direct = ":" in host and host not in self.access.public_url
         secure = self.access.public_url.startswith("https:") and (
             not is_direct or "x-forwarded-proto" in request.headers
         )
@@ -180,13 +183,14 @@ def too_large(largest: int) -> str:
 
 
 def _limited(receive: Receive, largest: int) -> Receive:
-    """For a body that states no length."""
+    """Enforces the size limit as the body arrives, since it may state no length."""
     size = 0
 
     async def limited() -> Message:
         nonlocal size
         message = await receive()
-        if (size := size + len(message.get("body", b""))) > largest:
+        size += len(message.get("body", b""))
+        if size > largest:
             raise HTTPException(413, too_large(largest))
         return message
 

@@ -20,13 +20,13 @@ from secondear.web.guard import largest_body, too_large
 Result = TypeVar("Result")
 
 PROTOBUF = "application/x-protobuf"
-_QUICK_BYTES = 1 << 15  # read in less time than a thread takes to hand over
+_QUICK_BYTES = 1 << 15  # a smaller body is read faster than it can be handed to a thread
 
 
 async def _conversations(request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
     arrival = await _reading(body, partial(arrivals.chat_logs, body, batch_writer.intake.space.settings))
     await batch_writer.store(arrival)
-    items = [{"id": one.id, "key": one.key} for one in arrival.conversations]
+    items = [{"id": conversation.id, "key": conversation.key} for conversation in arrival.conversations]
     return JSONResponse({"items": items} if arrival.is_list else items[0])
 
 
@@ -42,13 +42,14 @@ async def _telemetry(signal: str, request: Request, batch_writer: BatchWriter, b
     settings = batch_writer.intake.space.settings
     arrival = await _reading(body, partial(arrivals.telemetry, body, signal, kind != PROTOBUF, settings))
     await batch_writer.store(arrival)
-    count = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
-    partly = arrival.rejected and {count: len(arrival.rejected), "errorMessage": arrival.rejected[0]}
     if kind != PROTOBUF:
-        return JSONResponse({"partialSuccess": partly} if partly else {})
-    from opentelemetry.proto.collector.trace.v1 import (
-        trace_service_pb2 as service,
-    )  # logs' is the same in bytes
+        if not arrival.rejected:
+            return JSONResponse({})
+        count_key = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
+        partial_success = {count_key: len(arrival.rejected), "errorMessage": arrival.rejected[0]}
+        return JSONResponse({"partialSuccess": partial_success})
+    # The answer for logs has the same bytes as the answer for traces.
+    from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 
     answer = service.ExportTraceServiceResponse()
     if arrival.rejected:
@@ -58,14 +59,16 @@ async def _telemetry(signal: str, request: Request, batch_writer: BatchWriter, b
 
 
 async def _webhook(vendor: str, request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
-    space, query = batch_writer.intake.space, request.scope["query_string"].decode("latin-1")
-    url = f"{space.settings.server.public_url}{request.scope['path']}{'?' * bool(query)}{query}"
+    space = batch_writer.intake.space
+    webhook = WEBHOOKS[vendor]
+    url = f"{space.settings.server.public_url}{request.scope['path']}"
+    if query := request.scope["query_string"].decode("latin-1"):
+        url += f"?{query}"
     signed = Signed(url=url, headers=request.headers, body=body)
-    if not (
-        hasattr(request.state, "holder") or await _reading(body, partial(WEBHOOKS[vendor].has_signed, signed))
-    ):
+    has_token = hasattr(request.state, "holder")
+    if not has_token and not await _reading(body, partial(webhook.has_signed, signed)):
         raise HTTPException(
-            401, f"The signature is wrong or too old. Check {WEBHOOKS[vendor].secret_name}, and --public-url."
+            401, f"The signature is wrong or too old. Check {webhook.secret_name}, and --public-url."
         )
     arrival = await run_in_threadpool(arrivals.webhook, vendor, signed, space)
     if arrival.conversations:
@@ -75,7 +78,8 @@ async def _webhook(vendor: str, request: Request, batch_writer: BatchWriter, bod
 
 def _route(path: str, take: Callable[[Request, BatchWriter, bytes], Awaitable[Response]]) -> Route:
     async def endpoint(request: Request) -> Response:
-        batch_writer, largest = request.app.state.batch_writer, largest_body(request)
+        batch_writer = request.app.state.batch_writer
+        largest = largest_body(request)
         encoding = request.headers.get("content-encoding", "identity").lower()
         stated = request.headers.get("content-length")
         with batch_writer.admitted(int(stated or largest // 16)):

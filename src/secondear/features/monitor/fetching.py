@@ -20,25 +20,25 @@ from secondear.workspace import Workspace
 
 
 def fetch(masker: Masker | None, lease: Lease) -> None:
-    """Of two platforms' recordings, the first is kept, unless only the second has two channels."""
-    space, (job,) = lease.space, lease.jobs
-    found, errors = [], []
+    """Fetches and stores a call's recording. Of two, it keeps the first, unless only the second is stereo."""
+    space = lease.space
+    [job] = lease.jobs
+    fetched = []
+    errors = []
     for scored, (vendor, source) in product(space.scored([job.subject], ()), job.payload.items()):
+        if len(scored.conversation.tracks) >= 2:
+            continue
         try:
-            found += (
-                [_heard(space, scored.conversation, vendor, **source)]
-                if len(scored.conversation.tracks) < 2
-                else []
-            )
+            fetched.append(_with_audio(space, scored.conversation, vendor, **source))
         except InputError as error:
             errors.append(error)
-    if errors and not found:
+    if errors and not fetched:
         raise errors[0]
     unused = {str(recording_path(space, vendor, source["file"])) for vendor, source in job.payload.items()}
     with lease.finishing() as (db, _):
         if call := conversations.with_keys(db, [job.subject]).get(job.subject):
             unused |= {track.uri for track in call.tracks if track.owned}
-            best = max([call, *found], key=lambda one: len(one.tracks))
+            best = max([call, *fetched], key=lambda version: len(version.tracks))
             if best is not call:
                 call = replace(call, tracks=best.tracks, audio_hash=best.audio_hash, transcription=None)
                 conversations.save(db, [masker.conversation(call) if masker else call])
@@ -51,11 +51,12 @@ def fetch(masker: Masker | None, lease: Lease) -> None:
         Path(uri).unlink(missing_ok=True)
 
 
-def _heard(
+def _with_audio(
     space: Workspace, call: Conversation, vendor: str, file: str, links: list[str], account: str | None
 ) -> Conversation:
-    path, recordings = recording_path(space, vendor, file), Recordings([], space.settings, TableOptions())
-    if not links:  # it came with the webhook, in a layout that is not documented
+    path = recording_path(space, vendor, file)
+    recordings = Recordings([], space.settings, TableOptions())
+    if not links:  # the audio came with the webhook, and its channel layout is not documented
         return with_own_file(Read(conversation=call, channels="mixed"), path, recordings)
     with closing(connect(vendor, space.settings.downloads, account, needs_key=False)) as api:
         usable = [link for link in links if api.authorization or not link.startswith("/")]

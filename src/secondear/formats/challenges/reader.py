@@ -73,7 +73,8 @@ class ChallengeSet:
                 if file.read(4) != b"PAR1":
                     yield from ((place, row) for _, place, row in json_records(uri))
                     return
-                table, number = parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False), 0
+                table = parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+                number = 0
                 columns = [
                     name for name in table.schema_arrow.names if with_audio or not name.endswith("_audio")
                 ]
@@ -89,7 +90,7 @@ class ChallengeSet:
 
 
 def _beside(set_file: str, name: str) -> bytes:
-    """A set from elsewhere must not get other files of this machine sent to a provider."""
+    """Reads a file in the set's folder. Others are refused, so a set cannot have them sent to a provider."""
     folder = Path(set_file).resolve().parent
     if is_url(set_file) or not (path := (folder / name).resolve()).is_relative_to(folder):
         raise ValueError(f'"{name}" lies outside the folder of the set')

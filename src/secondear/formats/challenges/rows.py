@@ -1,4 +1,4 @@
-"""One row of a set to a challenge, and back."""
+"""Converts between one row of a set and a challenge."""
 
 import base64
 import math
@@ -24,12 +24,11 @@ def challenge_of(given: Any, place: str, sound_at: Callable[[str], bytes] | None
         raise InputError(f"{place}: this is not an object; give one conversation on each line")
     row = {normal_name(name): value for name, value in given.items() if not _is_null(value)}
     if "conversation" in row and "target_question" in row:
-        turns, criteria = _text_turns(row["conversation"], place), [_question(row, place)]
+        turns = _text_turns(row["conversation"], place)
+        criteria = [_question(row, place)]
     else:
-        turns, criteria = (
-            list(_numbered_turns(row, place, sound_at)),
-            _listed(row.get("rubric"), place, "rubric"),
-        )
+        turns = list(_numbered_turns(row, place, sound_at))
+        criteria = _listed(row.get("rubric"), place, "rubric")
     if not turns:
         raise InputError(
             f'{place}: it has no turns; give "user_turn_1_transcript" and so on, or a "CONVERSATION"'
@@ -54,11 +53,14 @@ def challenge_of(given: Any, place: str, sound_at: Callable[[str], bytes] | None
 
 
 def numbered(challenge: Challenge) -> Iterator[tuple[str, ChallengeTurn]]:
-    """Each turn, with the start of its columns' names."""
+    """Yields each turn, with the start of its columns' names."""
     number = 0
     for turn in challenge.turns:
-        number += turn.role == "caller"
-        yield f"{'user' if turn.role == 'caller' else 'assistant'}_turn_{number}", turn
+        if turn.role == "caller":
+            number += 1
+            yield f"user_turn_{number}", turn
+        else:
+            yield f"assistant_turn_{number}", turn
 
 
 def _numbered_turns(
@@ -69,27 +71,25 @@ def _numbered_turns(
         if (match := _TURN.fullmatch(name)) and _is_filled(cell):
             cells.setdefault((int(match[2]), match[1] == "assistant"), {})[match[3]] = cell
     spoken = [
-        (number, is_agent) for (number, is_agent), own in cells.items() if not is_agent or "transcript" in own
+        (number, is_agent)
+        for (number, is_agent), parts in cells.items()
+        if not is_agent or "transcript" in parts
     ]
     # A reply may be missing, but without one of the user's turns it would be another challenge.
     needed = ((number, False) for number in range(1, max(spoken, default=(0, False))[0] + 1))
     for number, is_agent in sorted({*spoken, *needed}):
-        column, own = (
-            f"{'assistant' if is_agent else 'user'}_turn_{number}",
-            cells.get((number, is_agent), {}),
-        )
-        if "transcript" not in own:
+        column = f"{'assistant' if is_agent else 'user'}_turn_{number}"
+        parts = cells.get((number, is_agent), {})
+        if "transcript" not in parts:
             raise InputError(
                 f'{place}: "{column}_transcript" is empty, but its recording or a later turn is there; '
                 "the judge needs the words"
             )
-        if isinstance(text := own["transcript"], dict | list | bytes):
+        if isinstance(text := parts["transcript"], dict | list | bytes):
             raise InputError(f'{place}: "{column}_transcript" must be text')
-        audio = (
-            _sound(own.get("audio"), f"{place}, {column}_audio", sound_at)
-            if sound_at and not is_agent
-            else None
-        )
+        audio = None
+        if sound_at and not is_agent:
+            audio = _sound(parts.get("audio"), f"{place}, {column}_audio", sound_at)
         yield ChallengeTurn(role="agent" if is_agent else "caller", text=str(text).strip(), audio=audio)
 
 
@@ -104,8 +104,15 @@ def _is_filled(cell: Any) -> bool:
 
 
 def _sound(cell: Any, place: str, sound_at: Callable[[str], bytes]) -> bytes | None:
-    data, path = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (None, cell)
-    data, path = (cell, None) if isinstance(cell, bytes) else (data, path)
+    data = None
+    path = None
+    if isinstance(cell, dict):
+        data = cell.get("bytes")
+        path = cell.get("path")
+    elif isinstance(cell, bytes):
+        data = cell
+    else:
+        path = cell
     try:
         if data:
             data = data if isinstance(data, bytes) else base64.b64decode(data, altchars=b"-_")

@@ -21,20 +21,21 @@ def check_set_name(out: Path) -> None:
 
 
 def write_set(read: Callable[[], Iterable[Challenge]], out: Path) -> int:
-    """Parquet holds the audio. Beside JSON Lines it goes into a folder, "audio"."""
+    """Writes a set and returns its size. Audio goes inside Parquet, or into "audio" beside JSON Lines."""
     check_set_name(out)
     with drafted(out) as draft:
         draft.touch()
         if out.suffix == ".parquet":
             count = _write_parquet(read, draft)
         else:
-            count = sum(append(one, draft, out.parent) for one in read())
+            count = sum(append(challenge, draft, out.parent) for challenge in read())
     return count
 
 
 def append(challenge: Challenge, lines: Path, folder: Path) -> int:
     row = _row(challenge)
-    for cell in (cell for cell in row.values() if isinstance(cell, dict)):
+    sounds = [cell for cell in row.values() if isinstance(cell, dict)]
+    for cell in sounds:
         (folder / "audio").mkdir(exist_ok=True)
         cell["path"] = f"audio/{cell['path']}"
         (folder / cell["path"]).write_bytes(cell.pop("bytes"))
@@ -47,25 +48,25 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
     import pyarrow as pa
     from pyarrow import parquet
 
-    turns, greets = _PUBLISHED_TURNS, False
-    for one in read():
-        turns, greets = max(turns, len(one.caller_turns)), greets or one.turns[0].role == "agent"
+    most_turns = _PUBLISHED_TURNS
+    agent_starts = False
+    for challenge in read():
+        most_turns = max(most_turns, len(challenge.caller_turns))
+        if challenge.turns[0].role == "agent":
+            agent_starts = True
+    names = ["id", "axis"]
+    if agent_starts:
+        names.append("assistant_turn_0_transcript")
+    for turn in range(1, most_turns + 1):
+        names += [
+            f"user_turn_{turn}_audio",
+            f"user_turn_{turn}_transcript",
+            f"assistant_turn_{turn}_transcript",
+        ]
+    names += ["rubric", "tags", "scenario", "written_by"]
     sound = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-    ends = ("user_turn_{}_audio", "user_turn_{}_transcript", "assistant_turn_{}_transcript")
-    names = [
-        "id",
-        "axis",
-        *["assistant_turn_0_transcript"] * greets,
-        *(end.format(k) for k in range(1, turns + 1) for end in ends),
-        "rubric",
-        "tags",
-        "scenario",
-        "written_by",
-    ]
-    schema, count = (
-        pa.schema([(name, sound if name.endswith("_audio") else pa.string()) for name in names]),
-        0,
-    )
+    schema = pa.schema([(name, sound if name.endswith("_audio") else pa.string()) for name in names])
+    count = 0
     with parquet.ParquetWriter(path, schema) as writer:
         for challenge in read():
             writer.write_table(pa.Table.from_pylist([_row(challenge)], schema))
@@ -81,7 +82,7 @@ def _row(challenge: Challenge) -> dict[str, Any]:
         if turn.audio:
             name = hashlib.sha256(turn.audio).hexdigest()[:16] + _SUFFIXES.get(turn.audio[:4], ".audio")
             row[f"{column}_audio"] = {"bytes": turn.audio, "path": name}
-    ours = {
+    optional = {
         "tags": None if challenge.tags is None else json.dumps(challenge.tags),
         "scenario": challenge.scenario,
         "written_by": challenge.written_by,
@@ -89,5 +90,5 @@ def _row(challenge: Challenge) -> dict[str, Any]:
     return (
         row
         | {"rubric": json.dumps(challenge.criteria)}
-        | {name: value for name, value in ours.items() if value}
+        | {name: value for name, value in optional.items() if value}
     )

@@ -41,7 +41,7 @@ def chat_turns(messages: list[Any], place: str) -> Iterator[Turn]:
 
 
 def chat_messages(turns: Iterable[Turn]) -> list[dict[str, Any]]:
-    """Turns in the same form."""
+    """Writes turns as messages in OpenAI's form."""
     messages = []
     for turn in turns:
         role = {"caller": "user", "agent": "assistant"}.get(turn.role or "", turn.role)

@@ -15,10 +15,11 @@ _SPEAKERS: dict[str, Role] = {"user": "caller", "chatbot": "agent"}
 
 
 def read_rated_chat(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
-    turns, ratings = [], defaultdict(list)
-    for number, one in enumerate(record["turns"], 1):
+    turns = []
+    ratings = defaultdict(list)
+    for number, exchange in enumerate(record["turns"], 1):
         for key, role in _SPEAKERS.items():
-            if not isinstance(text := one.get(key), str):
+            if not isinstance(text := exchange.get(key), str):
                 raise InputError(f'{context.place}, turn {number}: "{key}" is missing; give what was said')
             turns.append(Turn.plain(role, text.lstrip().removeprefix(f"{key.title()}:").strip()))
     for rated in (*record["turns"], *record["dialog_ratings"]):
@@ -28,7 +29,7 @@ def read_rated_chat(record: Mapping[str, Any], context: Context) -> Iterator[Rea
                 ratings[normal_name(name)].append(rating)
     if isinstance(id := record.get("dialog_id"), float) and id.is_integer():
         id = int(id)
-    yield context.read(id, turns, {name: fmean(own) for name, own in ratings.items()})
+    yield context.read(id, turns, {name: fmean(values) for name, values in ratings.items()})
 
 
 FORMAT = Format(

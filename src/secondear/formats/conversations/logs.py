@@ -18,7 +18,7 @@ from secondear.formats.traces.steps import Step
 from secondear.formats.vendors.registry import VENDOR_FORMATS
 from secondear.records.errors import InputError
 
-# The first that fits a record reads it, so the most particular come first.
+# The first format that fits a record reads it, so the most specific come first.
 FORMATS: tuple[Format, ...] = (
     tau.TAU2,
     tau.TAU,
@@ -43,7 +43,7 @@ class FormatPlugin(Protocol):
     def recognises(self, opening_text: str) -> bool: ...
 
     def read(self, uri: str) -> Iterable[Mapping[str, Any]]:
-        """Chat logs in OpenAI's form."""
+        """Returns the file's conversations as chat logs in OpenAI's form."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def log_of(file: File) -> Log | None:
         file.named or file.kind == "json" or file.uri.endswith(_SUFFIXES) or _plugins()
     ):
         return None
-    opening = opening_text(head := opening_bytes(file.uri))
+    head = opening_bytes(file.uri)
+    opening = opening_text(head)
     for plugin in _plugins().values():
         if plugin.recognises(opening):
             return Log(file, partial(_plugin_records, plugin))
@@ -70,18 +71,15 @@ def log_of(file: File) -> Log | None:
 
 
 def _may_be_read(record: Any) -> bool:
-    """A sidecar, say, can have a telling key somewhere inside it."""
+    """Whether a format fits. A format's key alone is no proof, since a sidecar can hold one too."""
     if not isinstance(record, dict):
-        return isinstance(record, InputError)  # to be reported
-    listed = (
-        item
-        for key in LIST_KEYS
-        if isinstance(record.get(key), list)
-        for item in record[key][:_RECORDS_TRIED]
-    )
-    return (
-        _is_tau2_index(record) or any(one.fits(record) for one in FORMATS) or any(map(_may_be_read, listed))
-    )
+        return isinstance(record, InputError)  # so that the error is reported
+    if _is_tau2_index(record) or any(format.fits(record) for format in FORMATS):
+        return True
+    for key in LIST_KEYS:
+        if isinstance(record.get(key), list) and any(map(_may_be_read, record[key][:_RECORDS_TRIED])):
+            return True
+    return False
 
 
 def _is_tau2_index(record: Any) -> bool:
@@ -94,22 +92,23 @@ def supported() -> str:
 
 def read_log(log: Log, context: Context, version_field: str | None) -> Iterator[Read | Step | InputError]:
     """A bad record gives an error, and the rest are still read."""
-    uri, stem, streamed = log.file.uri, log.file.path.stem, dict[str, Any]()
+    uri = log.file.uri
+    stem = log.file.path.stem
+    streamed: dict[str, Any] = {}
     context = replace(context, envelope=cache(lambda: _envelope(uri, streamed)))
     for number, place, record in log.records(uri, streamed):
-        own = replace(context, place=place, default_id=f"{stem}-{number}")
-        yield from [record] if isinstance(record, InputError) else read_record(record, own, version_field)
+        if isinstance(record, InputError):
+            yield record
+        else:
+            record_context = replace(context, place=place, default_id=f"{stem}-{number}")
+            yield from read_record(record, record_context, version_field)
 
 
 def read_record(
     record: Any, context: Context, version_field: str | None = None
 ) -> Iterator[Read | Step | InputError]:
     format = _format_of(record)
-    if (
-        format is None
-        and isinstance(record, dict)
-        and (key := next((k for k in LIST_KEYS if isinstance(record.get(k), list)), None))
-    ):
+    if format is None and (key := _list_key(record)):
         for number, item in enumerate(record[key], 1):
             inner = replace(
                 context,
@@ -119,17 +118,25 @@ def read_record(
             )
             yield from read_record(item, inner, version_field)
     elif not _is_tau2_index(record):
+        if format is None:
+            format = chat_log.FORMAT
         try:
-            for found in (format or chat_log.FORMAT).read(record, context):
-                yield (
-                    _step_with_version(found, version_field)
-                    if isinstance(found, Step)
-                    else with_version(found, record, version_field)
-                )
+            for item in format.read(record, context):
+                if isinstance(item, Step):
+                    yield _step_with_version(item, version_field)
+                else:
+                    yield with_version(item, record, version_field)
         except InputError as error:
             yield error
         except MALFORMED as error:
-            yield malformed(context.place, (format or chat_log.FORMAT).name, error)
+            yield malformed(context.place, format.name, error)
+
+
+def _list_key(record: Any) -> str | None:
+    """Returns the key under which an object holds a list of records, if it has one."""
+    if not isinstance(record, dict):
+        return None
+    return next((key for key in LIST_KEYS if isinstance(record.get(key), list)), None)
 
 
 def malformed(place: str, form: str, error: Exception) -> InputError:
@@ -142,50 +149,48 @@ def malformed(place: str, form: str, error: Exception) -> InputError:
 def _format_of(record: Any) -> Format | None:
     if not isinstance(record, dict):
         return None
-    return (
-        chat_log.FORMAT
-        if record.keys() <= _ONLY_OF_A_CHAT and "messages" in record
-        else next((one for one in FORMATS if one.fits(record)), None)
-    )
+    if record.keys() <= _ONLY_OF_A_CHAT and "messages" in record:
+        return chat_log.FORMAT
+    return next((format for format in FORMATS if format.fits(record)), None)
 
 
 def _step_with_version(step: Step, field: str | None) -> Step:
-    version = field and (step.payload.get(field) or at(step.payload, field))
+    version = None
+    if field:
+        version = step.payload.get(field) or at(step.payload, field)
     details = {**step.details, "agent": version} if version else step.details
     return replace(step, details=details, payload={})
 
 
-def with_version(found: Read, record: Mapping[str, Any], field: str | None) -> Read:
+def with_version(read: Read, record: Mapping[str, Any], field: str | None) -> Read:
+    """Takes the agent's version from the record's `field`, if it has that."""
     if not field:
-        return found
-    inside = ("", "call.", "data.", "message.", "message.call.")  # a webhook wraps what an export has bare
-    version = next((value for wrapper in inside if (value := at(record, wrapper + field)) is not None), None)
-    return (
-        found
-        if version is None
-        else replace(found, conversation=replace(found.conversation, agent=as_text(version)))
-    )
+        return read
+    # A webhook wraps the call, which an export has at the top level.
+    for wrapper in ("", "call.", "data.", "message.", "message.call."):
+        version = at(record, wrapper + field)
+        if version is not None:
+            return replace(read, conversation=replace(read.conversation, agent=as_text(version)))
+    return read
 
 
 def _envelope(uri: str, streamed: dict[str, Any]) -> Mapping[str, Any]:
-    """What a tau2 simulation needs to know of its run: from its own file, or its folder's results.json."""
+    """Finds the tasks and settings of a tau2 run, in the simulation's file or its folder's results.json."""
     folder, _, _ = uri.replace("\\", "/").rpartition("/")
     if streamed and "tasks" in streamed and "info" in streamed:
         return streamed
-    found: dict[str, Any] = {}
-    for _, _, record in json_records(
-        f"{folder.removesuffix('/simulations')}/results.json" if not streamed else uri, found
-    ):
+    envelope: dict[str, Any] = {}
+    index_uri = uri if streamed else f"{folder.removesuffix('/simulations')}/results.json"
+    for _, _, record in json_records(index_uri, envelope):
         if isinstance(record, dict) and "info" in record:
             return record
-    return found
+    return envelope
 
 
 def _plugin_records(plugin: FormatPlugin, uri: str, _envelope: object) -> Iterator[tuple[int, str, Any]]:
     try:
-        yield from (
-            (number, f"{uri}, record {number}", record) for number, record in enumerate(plugin.read(uri), 1)
-        )
+        for number, record in enumerate(plugin.read(uri), 1):
+            yield number, f"{uri}, record {number}", record
     except Exception as error:  # another package's fault must not end the batch
         yield 0, uri, InputError(f"its reader failed: {type(error).__name__}: {error}")
 

@@ -17,8 +17,9 @@ _DEEPEST = 8
 
 
 def turns_in(value: Any, role: Role, depth: int = 0) -> Iterator[Turn]:
-    """Whatever messages a model call's input or output holds. Bare text is taken to be by `role`."""
-    value = decoded(value) if depth == 0 else value
+    """Yields the messages in a model call's input or output. Bare text is taken to be by `role`."""
+    if depth == 0:
+        value = decoded(value)
     if depth > _DEEPEST or not value:
         return
     if isinstance(value, str):
@@ -27,13 +28,13 @@ def turns_in(value: Any, role: Role, depth: int = 0) -> Iterator[Turn]:
         if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:
             yield from message_turns({"content": value[1]}, ROLES[value[0]])
         else:
-            yield from (turn for item in value for turn in turns_in(item, role, depth + 1))
+            for item in value:
+                yield from turns_in(item, role, depth + 1)
     elif isinstance(value, dict):
         if "lc" in value and isinstance(value.get("kwargs"), dict):
-            value = {
-                "type": str(value.get("id")).lower().rpartition("message")[0].rpartition("'")[2],
-                **value["kwargs"],
-            }
+            # LangChain names the class in the id, as in [..., "HumanMessage"].
+            kind = str(value.get("id")).lower().rpartition("message")[0].rpartition("'")[2]
+            value = {"type": kind, **value["kwargs"]}
         named = ROLES.get(str(value.get("role") or value.get("type")).lower().removesuffix("messagechunk"))
         if value.get("type") in (*_CALLS, *_RESULTS):
             yield from message_turns({"content": [value]}, "agent")
@@ -49,12 +50,15 @@ def turns_in(value: Any, role: Role, depth: int = 0) -> Iterator[Turn]:
 
 
 def message_turns(message: Mapping[str, Any], role: Role) -> Iterator[Turn]:
-    """Mostly one; but some forms put tools' results inside a user's message."""
+    """Yields a message's turn, and a turn for each tool result that the message holds."""
     content = next(
         (message[key] for key in ("content", "parts", "text", "refusal") if message.get(key)), None
     )
-    listed = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else ())
-    calls, has_results = [tool_call(call) for call in listed], False
+    listed = message.get("tool_calls") or ()
+    if not listed and message.get("function_call"):
+        listed = [message["function_call"]]
+    calls = [tool_call(call) for call in listed]
+    has_results = False
     if isinstance(content, list) and all(isinstance(part, dict) for part in content):
         spoken = []
         for part in content:
@@ -67,7 +71,8 @@ def message_turns(message: Mapping[str, Any], role: Role) -> Iterator[Turn]:
                 )
                 yield tool_result(result, _id(inner), bool(inner.get("is_error")))
             elif kind in _CALLS:
-                calls += [] if listed else [tool_call(inner)]
+                if not listed:
+                    calls.append(tool_call(inner))
             elif kind not in _UNSPOKEN and not part.get("thought"):
                 spoken.append(part)
         content = spoken
@@ -115,7 +120,7 @@ def as_text(value: Any) -> str:
 
 
 def decoded(value: Any) -> Any:
-    """Exports often hold JSON inside a string."""
+    """Parses JSON that an export holds inside a string. Any other value is returned as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
             return parse_json(value, "")
@@ -125,16 +130,7 @@ def decoded(value: Any) -> Any:
 
 
 def _id(part: Mapping[str, Any]) -> str | None:
-    return (
-        as_text(
-            next(
-                (
-                    part[key]
-                    for key in ("call_id", "tool_call_id", "tool_use_id", "id")
-                    if part.get(key) is not None
-                ),
-                None,
-            )
-        )
-        or None
-    )
+    for key in ("call_id", "tool_call_id", "tool_use_id", "id"):
+        if part.get(key) is not None:
+            return as_text(part[key]) or None
+    return None

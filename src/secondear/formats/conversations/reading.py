@@ -43,42 +43,45 @@ class Context:
         platform: str | None = None,
         recordings: Iterable[object] = (),
     ) -> Read:
-        """`details` are as in a sidecar. A platform's id names one conversation, however often it is read."""
+        """Builds a conversation from its turns, and from `details` such as a sidecar has.
+
+        With a platform and an id, the key depends on those alone, so the conversation can grow later.
+        """
         has_id = isinstance(id, str | int) and id != ""
-        found = read_details(details, self.zone, self.place, self.date_order)
-        name, turns = str(id) if has_id else self.default_id, tuple(turns)
+        parsed = read_details(details, self.zone, self.place, self.date_order)
+        name = str(id) if has_id else self.default_id
+        turns = tuple(turns)
         grows = bool(platform and has_id)
-        key = (
-            fingerprint(platform, name)
-            if grows
-            else fingerprint(name, found.fields.get("agent"), hash_of_turns(turns))
-        )
-        made = Conversation(
+        if grows:
+            key = fingerprint(platform, name)
+        else:
+            key = fingerprint(name, parsed.fields.get("agent"), hash_of_turns(turns))
+        conversation = Conversation(
             key=key,
             id=name,
             source=self.source,
             turns=turns,
             grows=grows,
-            attributes=found.attributes,
-            **found.fields,
+            attributes=parsed.attributes,
+            **parsed.fields,
         )
         return Read(
-            conversation=made,
+            conversation=conversation,
             recording_names=tuple(str(name) for name in recordings if name),
-            channels=found.channels,
+            channels=parsed.channels,
         )
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    keys: str  # a pattern for the JSON keys by which a file's opening gives it away
+    keys: str  # a pattern for the JSON keys that identify the format near the start of a file
     fits: Callable[[Mapping[str, Any]], bool]
     read: Callable[[Mapping[str, Any], Context], Iterable[Read | Step]]
 
 
 def at(value: Any, path: str) -> Any:
-    """What lies under "a.b.c", or None."""
+    """Returns the value at a path such as "a.b.c", or None."""
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -17,7 +17,8 @@ _GOAL_PARTS = ("reason_for_call", "known_info", "unknown_info", "task_instructio
 
 
 def read_simulation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
-    info, task_id = context.envelope().get("info"), str(record["task_id"])
+    info = context.envelope().get("info")
+    task_id = str(record["task_id"])
     goal = at(_tasks_by_id(context).get(task_id), "user_scenario.instructions")
     policy = at(info, "environment_info.policy")
     turns = [Turn(role="system", text=as_text(policy))] if policy else []
@@ -26,11 +27,9 @@ def read_simulation(record: Mapping[str, Any], context: Context) -> Iterator[Rea
             record["ticks"], at(info, "audio_native_config.tick_duration_seconds") or _USUAL_TICK_S
         )
     else:
-        messages = [
-            one
-            for message in record.get("messages") or ()
-            for one in message.get("tool_messages") or [message]
-        ]
+        messages: list[Any] = []
+        for message in record.get("messages") or ():
+            messages.extend(message.get("tool_messages") or [message])
         turns += chat_turns(messages, context.place)
     details = {
         "origin": "simulated",
@@ -68,16 +67,15 @@ def _tick_turns(ticks: Sequence[Mapping[str, Any]], tick_s: float) -> list[Turn]
             places = list(group)
             if speaks:
                 text = "".join(as_text(at(ticks[place], f"{side}_chunk.content")) for place in places).strip()
-                start_s, end_s = round(places[0] * tick_s, 3), round((places[-1] + 1) * tick_s, 3)
+                start_s = round(places[0] * tick_s, 3)
+                end_s = round((places[-1] + 1) * tick_s, 3)
                 timed.append((places[0], Turn(role=role, text=text, start_s=start_s, end_s=end_s)))
         for place, tick in enumerate(ticks):
             if calls := tuple(map(tool_call, tick.get(f"{side}_tool_calls") or ())):
                 timed.append((place, Turn(role=role, text="", tool_calls=calls)))
-            results = tick.get(f"{side}_tool_results") or ()
-            timed += [
-                (place, tool_result(one.get("content"), one.get("id"), bool(one.get("error"))))
-                for one in results
-            ]
+            for result in tick.get(f"{side}_tool_results") or ():
+                turn = tool_result(result.get("content"), result.get("id"), bool(result.get("error")))
+                timed.append((place, turn))
     return [turn for _, turn in sorted(timed, key=lambda pair: pair[0])]
 
 
@@ -85,7 +83,9 @@ def read_trajectory(record: Mapping[str, Any], context: Context) -> Iterator[Rea
     """These records name neither agent nor domain, but their files are called MODEL-DOMAIN.json."""
     stem = context.path.name.removesuffix(".gz").rpartition(".")[0]
     agent, _, domain = stem.rpartition("-")
-    agent, domain = (agent, domain) if domain in ("airline", "retail") else (stem, "")
+    if domain not in ("airline", "retail"):
+        agent = stem
+        domain = ""
     turns = list(chat_turns(record["traj"], context.place))
     if at(record, "info.error"):
         ending = "error"
@@ -99,8 +99,6 @@ def read_trajectory(record: Mapping[str, Any], context: Context) -> Iterator[Rea
         "domain": domain,
         "task": str(record["task_id"]),
         "trial": record.get("trial"),
-    }
-    details |= {
         "goal": at(record, "info.task.instruction"),
         "reward": record.get("reward"),
         "end_reason": ending,
@@ -111,7 +109,7 @@ def read_trajectory(record: Mapping[str, Any], context: Context) -> Iterator[Rea
 TAU2 = Format(
     "tau2-bench results",
     "user_info|termination_reason",
-    lambda r: {"task_id", "termination_reason"} <= r.keys(),
+    lambda record: {"task_id", "termination_reason"} <= record.keys(),
     read_simulation,
 )
 TAU = Format(

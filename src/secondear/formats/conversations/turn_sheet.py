@@ -48,33 +48,37 @@ def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputErro
     cells |= {
         name: table.numbers(named[name]).to_list() for name in ("order", "start_s", "end_s") if name in named
     }
-    cells |= {"time": table.times(named["time"], context.zone)} if "time" in named else {}
-    others = {c: typed_column(table, c, context.zone) for c in table.frame.columns if c not in named.values()}
-    rows: dict[str | None, list[int]] = {}
-    for row, id in enumerate(
-        table.frame.get_column(named["id"]).fill_null(strategy="forward")
-    ):  # merged cells
-        rows.setdefault(id, []).append(row)
-    for id, own in rows.items():
-        for name in (name for name in ("time", "start_s", "order") if name in cells):
-            if all(cells[name][row] is not None for row in own):
-                own.sort(key=cells[name].__getitem__)
-        values = {
-            column: {column_cells[row] for row in own} - {None} for column, column_cells in others.items()
-        }
-        details = {"timestamp": cells["time"][own[0]]} if "time" in cells else {}
-        details |= {column: found.pop() for column, found in values.items() if len(found) == 1}
+    if "time" in named:
+        cells["time"] = table.times(named["time"], context.zone)
+    others = {
+        column: typed_column(table, column, context.zone)
+        for column in table.frame.columns
+        if column not in named.values()
+    }
+    ids = table.frame.get_column(named["id"]).fill_null(strategy="forward")  # merged cells leave blanks
+    rows_by_id: dict[str | None, list[int]] = {}
+    for row, id in enumerate(ids):
+        rows_by_id.setdefault(id, []).append(row)
+    for id, rows in rows_by_id.items():
+        for name in ("time", "start_s", "order"):
+            if name in cells and all(cells[name][row] is not None for row in rows):
+                rows.sort(key=cells[name].__getitem__)
+        details = {"timestamp": cells["time"][rows[0]]} if "time" in cells else {}
+        for column, column_cells in others.items():
+            values = {column_cells[row] for row in rows} - {None}
+            if len(values) == 1:
+                details[column] = values.pop()
         warnings: list[str] = []
         try:
             if id is None:
                 raise InputError(
-                    f"{table.place(own[0], named['id'])}: it is blank; give the conversation's id"
+                    f"{table.place(rows[0], named['id'])}: it is blank; give the conversation's id"
                 )
             turns = [
                 _turn({name: column[row] for name, column in cells.items()}, table.place(row), warnings)
-                for row in own
+                for row in rows
             ]
-            read = replace(context, place=table.place(own[0])).read(id, turns, details)
+            read = replace(context, place=table.place(rows[0])).read(id, turns, details)
             yield replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
         except InputError as error:
             yield error

@@ -93,24 +93,28 @@ class Columns:
 
 
 def find_columns(table: Table, hints: SheetHints) -> Columns:
-    stated = {role: [c for name in names if (c := table.find(name))] for role, names in hints.columns.items()}
-    free = [column for column in table.frame.columns if not any(column in s for s in stated.values())]
+    stated = {role: list(filter(None, map(table.find, names))) for role, names in hints.columns.items()}
+    taken = {column for columns in stated.values() for column in columns}
+    free = [column for column in table.frame.columns if column not in taken]
     attributes = {table.find(name) for name in hints.attributes}
 
     def take(role: str, *more: str) -> str | None:
         if stated.get(role):
             return stated[role][0]
-        found = (table.find(name) for name in (*SYNONYMS[role], *more))
-        column = next((c for c in found if c in free and _suits(table, c, role)), None)
-        if column:
-            free.remove(column)
-        return column
+        for name in (*SYNONYMS[role], *more):
+            column = table.find(name)
+            if column and column in free and _suits(table, column, role):
+                free.remove(column)
+                return column
+        return None
 
     rater = take("rater", "judge", "judge_name", "judge_id")
     item = take("item", *(name for name in map(normal_name, free) if name.endswith("_id")))
     if not item:
         raise _lacking(table, "says what was rated", "item")
-    dimension, kind, reason = take("dimension"), take("kind"), take("reason")
+    dimension = take("dimension")
+    kind = take("kind")
+    reason = take("reason")
     answers = ((column, _ANSWER_PROBABILITY.fullmatch(normal_name(column))) for column in free)
     probabilities = {column: int(match[1] or match[2]) for column, match in answers if match}
     if len(probabilities) < 2 or stated.get("score"):
@@ -118,9 +122,11 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
     wide = stated.get("score", [])
     score = take("score") if len(wide) < 2 and not hints.wide and not probabilities else None
     if score:
-        wide = [c for c in free if hints.is_judge(c) and _numbers(table, c)]
+        wide = [column for column in free if hints.is_judge(column) and _numbers(table, column)]
     elif not wide and not probabilities:
-        wide = _score_columns(table, [c for c in free if c not in attributes], hints, of_raters=not rater)
+        wide = _score_columns(
+            table, [column for column in free if column not in attributes], hints, of_raters=not rater
+        )
         if not wide:
             raise _lacking(table, "holds scores", "score")
     return Columns(
@@ -152,24 +158,23 @@ def _suits(table: Table, column: str, role: str) -> bool:
 
 
 def _score_columns(table: Table, candidates: list[str], hints: SheetHints, of_raters: bool) -> list[str]:
-    tops = {
-        column: max(numbers)
-        for column in candidates
-        if hints.is_judge(column)
-        or normal_name(column).rpartition("_")[2] not in _NEVER_SCORES
-        or _lettered(column)
-        if (numbers := _numbers(table, column))
-    }
+    tops = {}
+    for column in candidates:
+        last_word = normal_name(column).rpartition("_")[2]
+        may_be_scores = hints.is_judge(column) or last_word not in _NEVER_SCORES or _lettered(column)
+        if may_be_scores and (numbers := _numbers(table, column)):
+            tops[column] = max(numbers)
     if not tops:
         return []
     # A column far beyond the others' scale is a count or a time; yes/no among raters' points is a tag.
     usual = sorted(tops.values())[(len(tops) - 1) // 2]
-    most, least = max(10.0, 4 * usual), 1 if of_raters and median(tops.values()) > 2 else -float("inf")
+    most = max(10.0, 4 * usual)
+    least = 1 if of_raters and median(tops.values()) > 2 else -float("inf")
     return [column for column, top in tops.items() if hints.is_judge(column) or least < top <= most]
 
 
 def _lettered(column: str) -> bool:
-    """Such as "Rater S", which is no time in seconds."""
+    """Whether the column names a rater by a letter, as in "Rater S", where the S is not for seconds."""
     return (
         normal_name(column).partition("_")[0] in _PEOPLE.split()
         and len(normal_name(column).split("_")[-1]) == 1
@@ -177,7 +182,7 @@ def _lettered(column: str) -> bool:
 
 
 def _numbers(table: Table, column: str) -> list[float]:
-    """The usual values of a column that is mostly numbers; else nothing. A stray word must not hide it."""
+    """Returns a column's numbers without the largest 5%, or none unless most of its cells are numbers."""
     numbers = table.readable_numbers(column, _SAMPLED_ROWS)
     present = numbers.drop_nulls().sort()
     return present[: len(present) - len(present) // 20].to_list() if 2 * len(present) > len(numbers) else []

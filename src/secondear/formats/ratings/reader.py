@@ -40,14 +40,11 @@ def read_ratings(
     attributes = _attributes(rows)
     ids = rows["id"].unique().sort()
     rows = rows.with_columns(item=pl.col("id").rank("dense") - 1, wording=pl.lit(None, pl.String))
-    stated: dict[tuple[str | None, str], Scale] = {
-        (rater, dimension): scale
-        for number, rater, dimension in rows.select("sheet", "rater", "dimension")
-        .filter(rows["is_judge"])
-        .unique()
-        .rows()
-        if (scale := sheets[number].stated_scale)
-    }
+    stated: dict[tuple[str | None, str], Scale] = {}
+    by_judges = rows.select("sheet", "rater", "dimension").filter(rows["is_judge"]).unique()
+    for number, rater, dimension in by_judges.rows():
+        if scale := sheets[number].stated_scale:
+            stated[rater, dimension] = scale
     return Ratings(
         rows=rows.select(ROW_TYPES.names()).cast(ROW_TYPES),
         ids=ids,
@@ -78,11 +75,12 @@ def _sheets(sources: Sequence[str], hints: SheetHints, options: TableOptions) ->
 
 def _within_dates(sheet: Sheet, selection: Selection, zone: tzinfo) -> pl.DataFrame:
     """Adds `in_dates`, which is null where a row has no time."""
-    rows, column = sheet.rows(), sheet.table.find(*NAMES["started_at"])
+    rows = sheet.rows()
+    column = sheet.table.find(*NAMES["started_at"])
     if not (column and (selection.since or selection.before)):
         return rows.with_columns(in_dates=pl.lit(None, pl.Boolean))
     dates = Selection(since=selection.since, before=selection.before)
-    within = [time and dates.matches({}, time) for time in sheet.table.times(column, zone)]
+    within = [dates.matches({}, time) if time else None for time in sheet.table.times(column, zone)]
     return rows.with_columns(in_dates=pl.Series(within, dtype=pl.Boolean).gather(rows["row"]))
 
 
@@ -95,14 +93,16 @@ def _selected(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:
         if not (column := columns.get(field_name(condition.key, columns))):
             raise selection.nothing_matched(columns)
         values = rows[column].drop_nulls().unique()
-        tests.append(pl.col(column).is_in([v for v in values if condition.holds({condition.key: v})]))
+        tests.append(
+            pl.col(column).is_in([value for value in values if condition.holds({condition.key: value})])
+        )
     if tests and (rows := rows.filter(test.fill_null(test.any().over("id")) for test in tests)).is_empty():
         raise selection.nothing_matched(columns)
     return rows
 
 
 def _with_one_spelling(rows: pl.DataFrame, column: str, preferred: Sequence[str]) -> pl.DataFrame:
-    """ "Ann" and "ann" are one rater, named as the user or else most of the rows name them."""
+    """Merges spellings such as "Ann" and "ann" into the user's, or else the one that most rows have."""
     spellings = rows[column].value_counts(name="rows").sort("rows", column, descending=True)[column]
     chosen: dict[str, str] = {}
     for name in (*preferred, *spellings):
@@ -115,7 +115,7 @@ def _plain(name: str) -> str:
 
 
 def _with_dimension_named(rows: pl.DataFrame) -> pl.DataFrame:
-    """A sheet that names no dimension, beside one that names a single one, is about that."""
+    """If the sheets name only one dimension, gives it to the rows of sheets that name none."""
     named = set(rows["dimension"].unique()) - {UNNAMED_DIMENSION}
     most_in_a_sheet = rows.group_by("sheet").agg(pl.col("dimension").n_unique())["dimension"].max()
     return rows.with_columns(dimension=pl.lit(named.pop())) if len(named) == most_in_a_sheet == 1 else rows
@@ -126,7 +126,8 @@ def _with_judges_marked(
 ) -> tuple[pl.DataFrame, list[str]]:
     kinds = dict(rows.group_by("rater").agg(pl.col("kind").drop_nulls().unique()).sort("rater").iter_rows())
     named = set(map(normal_name, hints.judges))
-    judges, guessed = [], []
+    judges = []
+    guessed = []
     for rater, stated in kinds.items():
         if normal_name(rater) in named or stated == ["judge"]:
             judges.append(rater)
@@ -138,9 +139,9 @@ def _with_judges_marked(
             )
         elif not stated and hints.is_judge(rater):
             guessed.append(rater)
-    notes = [f'Took {", ".join(guessed)} for a judge, by the name. A "kind" column settles it.'] * bool(
-        guessed
-    )
+    notes = []
+    if guessed:
+        notes.append(f'Took {", ".join(guessed)} for a judge, by the name. A "kind" column settles it.')
     return rows.with_columns(is_judge=pl.col("rater").is_in(judges + guessed)), notes
 
 
@@ -148,9 +149,9 @@ def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
     repeated = rows.filter(pl.len().over(_ONE_RATING) > 1).group_by(_ONE_RATING, maintain_order=True)
     repeats = repeated.agg("sheet", "row", "score", differ=pl.col("score").n_unique() > 1)
     for number, sheet in enumerate(sheets):
-        own = repeats.filter(pl.col("sheet").list.eval(pl.element() == number).list.all())
+        in_sheet = repeats.filter(pl.col("sheet").list.eval(pl.element() == number).list.all())
         unnamed = sheet.columns.score and not sheet.columns.rater and not sheet.hints.is_judge(sheet.name)
-        if unnamed and own.height > max(2, rows.filter(sheet=number)["id"].n_unique() / 2):
+        if unnamed and in_sheet.height > max(2, rows.filter(sheet=number)["id"].n_unique() / 2):
             raise InputError(
                 f"{sheet.table.source}: items have several scores, and no column says whose they are. "
                 'Call it "rater", or pass --column rater=NAME. The columns are: '
@@ -160,18 +161,19 @@ def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
         (False, "duplicated ratings count once"),
         (True, "conflicting ratings were averaged"),
     ):
-        if (found := repeats.filter(differ=differ)).height:
-            id, rater, dimension, numbers, places, scores, _ = found.row(0)
+        cases = repeats.filter(differ=differ)
+        if cases.height:
+            id, rater, dimension, numbers, places, scores, _ = cases.row(0)
             first, second = (sheets[numbers[n]].table.place(places[n]) for n in (0, 1))
             where = f"{first} and {second.removeprefix(f'{sheets[numbers[0]].table.source}, ')}"
             yield (
-                f"{found.height:,} {what}. For example, {rater} gave {id} "
+                f"{cases.height:,} {what}. For example, {rater} gave {id} "
                 f"{', '.join(f'{score:g}' for score in scores[:5])} on {dimension}: {where}."
             )
 
 
 def _attributes(rows: pl.DataFrame) -> dict[str, pl.Series]:
-    """The columns that describe an item, and not a single rating."""
+    """Returns the columns that describe an item, and not a single rating."""
     columns = [name for name in rows.columns if name.startswith(ATTRIBUTE)]
     by_item = rows.group_by("id").agg(
         pl.when(pl.col(name).drop_nulls().n_unique() > 1)

@@ -39,8 +39,9 @@ class Sheet:
         return Scale(min(answers), max(answers)) if answers else None
 
     def rows(self) -> pl.DataFrame:
-        """With `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
-        table, columns = self.table, self.columns
+        """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
+        table = self.table
+        columns = self.columns
         shared = pl.DataFrame(
             {
                 "row": pl.int_range(table.frame.height, eager=True),
@@ -71,9 +72,9 @@ class Sheet:
         yield from self.table.notes
         if self.columns.wide and not self.columns.score:
             these = "dimensions" if self._is_by_dimension else "raters"
-            others = f" Not read as scores: {', '.join(self.columns.attributes)}." * bool(
-                self.columns.attributes
-            )
+            others = ""
+            if self.columns.attributes:
+                others = f" Not read as scores: {', '.join(self.columns.attributes)}."
             yield (
                 f"{self.table.source}: read {', '.join(self.columns.wide[:30])} as {these}.{others} "
                 "--column score=NAME and --wide change that."
@@ -93,7 +94,8 @@ class Sheet:
         return self.shares_columns or self.hints.is_judge(self.name)
 
     def _scores(self) -> Iterator[dict[str, pl.Series | pl.Expr]]:
-        table, columns = self.table, self.columns
+        table = self.table
+        columns = self.columns
         if columns.probabilities:
             yield {"score": self._expected_answers(), "kind": pl.lit("judge")}
         if columns.score:
@@ -123,7 +125,8 @@ class Sheet:
     def _expected_answers(self) -> pl.Series:
         chances = {}
         for column, answer in self.columns.probabilities.items():
-            chances[answer] = chance = self.table.numbers(column)
+            chance = self.table.numbers(column)
+            chances[answer] = chance
             for row in ((chance < 0) | (chance > _LARGEST_WEIGHT)).arg_true()[:1]:
                 raise InputError(f"{self.table.place(row, column)}: {chance[row]:g} is no probability.")
         total = pl.DataFrame(list(chances.values())).sum_horizontal()
@@ -131,7 +134,8 @@ class Sheet:
         return (weighted / total).fill_nan(None)
 
     def _kinds(self) -> pl.Series:
-        column, rater = self.columns.kind, self.columns.rater
+        column = self.columns.kind
+        rater = self.columns.rater
         if not column:
             return self._cells(None, "judge" if rater and normal_name(rater) == "judge" else None)
         stated = self.table.texts(column).str.to_lowercase()
@@ -152,7 +156,7 @@ class Sheet:
             yield name if usual in names else usual, values
 
     def _cells(self, column: str | None, otherwise: str | None) -> pl.Series:
-        """As written: an id or a name may well be "NA"."""
+        """Returns the cells as they were written, since an id or a name may well be "NA"."""
         if column:
             return self.table.frame.get_column(column)
         return pl.repeat(otherwise, self.table.frame.height, dtype=pl.String, eager=True)

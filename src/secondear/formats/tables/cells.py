@@ -1,4 +1,4 @@
-"""What holds for a cell in any format."""
+"""Tidies cells and finds the missing ones, whatever the file's format."""
 
 import polars as pl
 
@@ -33,7 +33,7 @@ class CellError(Exception):
 
 
 def tidy(cells: pl.Series) -> pl.Series:
-    """Trimmed, in NFC, with plain spaces for no-break ones, and null where blank."""
+    """Returns the cells trimmed, in NFC, with plain spaces for no-break ones, and null where blank."""
     cells = cells.str.strip_chars(PADDING).replace("", None)
     is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
     return cells if is_ascii else cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
@@ -59,6 +59,6 @@ def float_text(numbers: pl.Expr) -> pl.Expr:
 
 
 def quoted(value: str) -> str:
-    """A value as a message shows it."""
+    """Quotes and shortens a value for a message."""
     line = " ".join(value[:200].split())
     return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'

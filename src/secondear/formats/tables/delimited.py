@@ -1,4 +1,4 @@
-"""Delimited text, such as CSV, to a grid of cells."""
+"""Reads delimited text, such as CSV, as a grid of cells."""
 
 import csv
 import io
@@ -33,19 +33,25 @@ def read_delimited(text: str, source: str, expected: Collection[str], delimiter:
             "Save it again, as CSV, xlsx, Parquet or JSON Lines."
         )
     if declaration := _DECLARATION.match(text):
-        text, delimiter = text[declaration.end() :], delimiter or declaration[1]
-    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or _detect_delimiter(text, expected)
+        text = text[declaration.end() :]
+        if not delimiter:
+            delimiter = declaration[1]
+    if not delimiter:
+        delimiter = _detect_delimiter(text, expected)
+    delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise InputError(
             f'{source}: {delimiter!r} cannot divide cells. Give --delimiter one character, or "tab".'
         )
 
     if '"' in text or delimiter == " ":
-        starts, joined = [], []
+        starts = []
+        joined = []
         for start, record in _records(text.split("\n"), delimiter, source):
             starts.append(start)
             joined.append(_JOINT.join(record))
-        lines, records = pl.Series(starts, dtype=pl.Int64), pl.Series(joined, dtype=pl.String)
+        lines = pl.Series(starts, dtype=pl.Int64)
+        records = pl.Series(joined, dtype=pl.String)
     else:
         records = pl.Series([text.replace(delimiter, _JOINT)]).str.split("\n")[0]
         lines = pl.int_range(1, len(records) + 1, eager=True)
@@ -82,7 +88,7 @@ def _detect_delimiter(text: str, expected: Collection[str]) -> str:
 
 
 def _records(lines: list[str], delimiter: str, source: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the line on which it starts."""
+    """Yields each record, with the line on which it starts."""
     ended = (line + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     while (start := reader.line_num + 1) <= len(lines):

@@ -54,7 +54,7 @@ def find_table(grid: Grid, expected: Collection[str], options: TableOptions) -> 
     header: dict[str, str | None] = top.select(cells.columns).row(at, named=True)
     body = _without_header_repeats(rows.slice(at + 1), header, grid)
 
-    first = int(starts_with_units(body.select(cells.columns)))
+    first = 1 if starts_with_units(body.select(cells.columns)) else 0
     end = body.height - footer_length(body.select(cells.columns), body["after_gap"], body["line"], grid.place)
     notes = (
         *(f"{grid.place(line)}: left out as a row of units." for line in body["line"][:first]),
@@ -140,7 +140,8 @@ def _header_index(rows: Sequence[Row], after_gap: Sequence[bool], expected: Coll
 
 def _first_under_title(rows: Sequence[Row], after_gap: Sequence[bool]) -> int:
     """In a table of one column, only prose with a blank row under it is known to be a title."""
-    return int(len(rows) > 2 and after_gap[1] and not after_gap[2] and " " in (rows[0][0] or ""))
+    has_title = len(rows) > 2 and after_gap[1] and not after_gap[2] and " " in (rows[0][0] or "")
+    return 1 if has_title else 0
 
 
 def _has_numbers(row: Row) -> bool:

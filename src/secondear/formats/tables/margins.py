@@ -73,7 +73,8 @@ def _could_be_footer(row: tuple[str | None, ...]) -> bool:
 
 def _sums_up(cell: str, column: pl.Series) -> bool:
     numbers = pl.concat([column, pl.Series([cell])]).str.replace(",", ".").cast(pl.Float64, strict=False)
-    figure, above = numbers[-1], numbers[:-1].drop_nulls()
+    figure = numbers[-1]
+    above = numbers[:-1].drop_nulls()
     if not figure or len(above) < 2:
         return False
     total = float(above.sum())

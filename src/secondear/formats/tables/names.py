@@ -21,7 +21,7 @@ def normal_name(header: str) -> str:
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """By blocks, as a long run of combining marks takes quadratic time."""
+    """Normalises a block at a time, as a long run of combining marks takes quadratic time."""
     return "".join(unicodedata.normalize(form, text[at : at + _BLOCK]) for at in range(0, len(text), _BLOCK))
 
 
@@ -42,6 +42,7 @@ def _is_in_word(char: str) -> bool:
 def _starts_word(text: str, at: int) -> bool:
     if at == 0 or not text[at].isupper():
         return False
-    before, after = text[at - 1], text[at + 1 : at + 3]
+    before = text[at - 1]
+    after = text[at + 1 : at + 3]
     # Two small letters, so that "ASRModel" splits and "IDs" does not.
     return before.islower() or (before.isalnum() and len(after) == 2 and all(map(str.islower, after)))

@@ -1,4 +1,4 @@
-"""Text to numbers, a column at a time."""
+"""Parses text as numbers, a column at a time."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,8 @@ def _written_with(decimal: str, thousands: str) -> str:
     return rf"^[+-]?(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
-_POINT, _COMMA = _written_with(".", ","), _written_with(",", ".")
+_POINT = _written_with(".", ",")
+_COMMA = _written_with(",", ".")
 
 
 def parse_numbers(cells: pl.Series, decimal: str | None, infer: Callable[[str], str | None]) -> pl.Series:
@@ -64,7 +65,8 @@ def decimal_marks(cells: pl.Series) -> set[str]:
 
 def _readings(cells: pl.Series) -> pl.DataFrame:
     """Each cell's unit, and its value with a decimal point and with a decimal comma, where it has one."""
-    cell, bare = pl.col("cell"), pl.col("bare")
+    cell = pl.col("cell")
+    bare = pl.col("bare")
     stripped = (
         cell.str.replace_many(_LOOK_ALIKES)
         .str.replace(r"^\((.+)\)$", "-$1")
@@ -85,7 +87,8 @@ def _readings(cells: pl.Series) -> pl.DataFrame:
 
 
 def _proven(readings: pl.DataFrame) -> set[str]:
-    point, comma = readings["point"].is_not_null(), readings["comma"].is_not_null()
+    point = readings["point"].is_not_null()
+    comma = readings["comma"].is_not_null()
     return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
 

@@ -56,10 +56,12 @@ def _fetch(source: str) -> bytes:
     try:
         if "://" in source:
             system, path = fsspec.core.url_to_fs(source)
-            size, opened = system.size(path), system.open(path, "rb")
+            size = system.size(path)
+            opened = system.open(path, "rb")
         else:  # Not through fsspec, which gives "::" in a name a meaning.
             local = Path(source).expanduser()
-            size, opened = local.stat().st_size, local.open("rb")
+            size = local.stat().st_size
+            opened = local.open("rb")
         with opened as file:
             limits.check_size(size or 0, source)
             data: bytes = file.read() if size else file.read(limits.MAX_BYTES + 1)

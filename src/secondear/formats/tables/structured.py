@@ -1,4 +1,4 @@
-"""Parquet and JSON, whose columns come named, to a table."""
+"""Reads Parquet and JSON, whose columns already have names, as a table."""
 
 import io
 import json
@@ -74,16 +74,20 @@ def read_json(text: str, source: str, options: TableOptions) -> Table:
 
 
 def _records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object of an array or of JSON Lines, with the line on which it starts."""
+    """Yields each object of an array or of JSON Lines, with the line on which it starts."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    at, end = 0, len(text.rstrip(PADDING))
+    at = 0
+    end = len(text.rstrip(PADDING))
     if array := _ARRAY_START.match(text):
         closing = re.search(r"\]\s*\}\Z" if array["wrapper"] else r"\]\Z", text[:end])
         if closing:
-            at, end = array.end(), closing.start()
-    line, counted = 1, 0
+            at = array.end()
+            end = closing.start()
+    line = 1
+    counted = 0
     while (gap := _BETWEEN_RECORDS.match(text, at)) and (start := gap.end()) < end:
-        line, counted = line + text.count("\n", counted, start), start
+        line += text.count("\n", counted, start)
+        counted = start
         try:
             record, at = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:

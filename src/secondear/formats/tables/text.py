@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes a file's bytes as text."""
 
 import codecs
 import re
@@ -60,7 +60,8 @@ def without_code_fence(text: str) -> str:
 
 def _unmarked_utf16(data: bytes) -> str | None:
     head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
+    even = head[0::2].count(0)
+    odd = head[1::2].count(0)
     if max(even, odd) <= max(len(head) // 16, 4 * min(even, odd)):
         return None
     return "utf-16-be" if even > odd else "utf-16-le"

@@ -1,4 +1,4 @@
-"""Text to moments in time."""
+"""Parses text as moments in time."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _COUNT = re.compile(r"[0-9]{5,19}(?:[.,][0-9]+)?")
 
 
 def parse_times(cells: Sequence[str], zone: tzinfo, date_order: str | None) -> dict[str, datetime]:
-    """The moment that each of a column's distinct cells names."""
+    """Returns the moment that each of a column's distinct cells names."""
     order = date_order or _date_order(cells)
     moments = {}
     for cell in cells:
@@ -44,8 +44,9 @@ def parse_times(cells: Sequence[str], zone: tzinfo, date_order: str | None) -> d
 
 
 def aware(moment: datetime, zone: tzinfo) -> datetime:
-    """In `zone`, unless it has its own. Raises OverflowError if UTC, in which it is stored, lacks it."""
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    """Puts a time that has no zone in `zone`. Raises OverflowError if it cannot be stored as UTC."""
+    if not moment.tzinfo:
+        moment = moment.replace(tzinfo=zone)
     moment.astimezone(UTC)
     return moment
 
@@ -61,7 +62,8 @@ def _date_order(cells: Sequence[str]) -> str:
         if cell[4:5] == "-" and cell[:4].isdigit():
             continue
         if date := _YEAR_LAST.match(_plain(cell)):
-            first, second = int(date[1]), int(date[3])
+            first = int(date[1])
+            second = int(date[3])
             if (first > 12) != (second > 12):
                 proofs.setdefault("dmy" if first > 12 else "mdy", cell)
             elif first != second and first <= 12 and date[2] != ".":  # With dots, the day comes first.
@@ -90,7 +92,7 @@ def _parse(cell: str, order: str) -> datetime:
 
 
 def _from_count(cell: str) -> datetime:
-    """Excel's days, 20240331, or the time since 1970: for dates of our era their sizes do not overlap."""
+    """Reads Excel's days, a date such as 20240331, or the time since 1970. Their sizes tell them apart."""
     count = float(cell.replace(",", "."))
     if 20_000 <= count < 80_000:
         return datetime(1899, 12, 30) + timedelta(seconds=round(count * 86_400))
@@ -123,12 +125,13 @@ def _at_clock(day: datetime, clock: re.Match[str]) -> datetime:
     if clock["half"] and hour <= 12:
         hour = hour % 12 + (12 if clock["half"] == "p" else 0)
     offset = timedelta(hours=int(clock["hours"] or 0), minutes=int(clock["minutes"] or 0))
+    zone = None
+    if clock["utc"] or clock["sign"]:
+        zone = timezone(-offset if clock["sign"] == "-" else offset)
     return day.replace(
         hour=hour,
         minute=int(clock["minute"] or 0),
         second=int(clock["second"] or 0),
         microsecond=int((clock["fraction"] or "").ljust(6, "0")[:6]),
-        tzinfo=timezone(-offset if clock["sign"] == "-" else offset)
-        if clock["utc"] or clock["sign"]
-        else None,
+        tzinfo=zone,
     )

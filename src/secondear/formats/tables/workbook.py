@@ -1,4 +1,4 @@
-"""A sheet of an xlsx, xls or ods workbook to a grid of cells."""
+"""Reads a sheet of an xlsx, xls or ods workbook as a grid of cells."""
 
 import io
 import re
@@ -36,7 +36,8 @@ def read_sheet(data: bytes, source: str, expected: Collection[str], sheet: str |
     if texts.is_empty():
         raise InputError(f"{source}: the sheet is empty. A table needs a header row.")
     check_shape(texts.height, texts.width, source)
-    columns, stored_as_numbers = [_shorten_dates(cells) for cells in texts], set()
+    columns = [_shorten_dates(cells) for cells in texts]
+    stored_as_numbers = set()
     if any(cells.cast(pl.Float64, strict=False).count() for cells in texts):
         # As text, numbers are rounded to nine decimals. Only stored numbers can be loaded as booleans.
         for at, (floats, truths) in enumerate(zip(load("float"), load("boolean"), strict=True)):
@@ -66,13 +67,16 @@ def _check_unpacked_size(data: bytes, source: str) -> None:
 
 
 def _extent(sheet: IO[bytes]) -> tuple[int, int]:
-    """By the places of the cells too, since the stated size may be missing or wrong."""
-    rows, columns, text = 0, 0, b""
+    """Counts rows and columns from the cells' addresses too, as the stated size may be missing or wrong."""
+    rows = 0
+    columns = 0
+    text = b""
     while block := sheet.read(_BLOCK_BYTES):
         text = text[-64:] + block
         if places := _PLACE.findall(text):
             letters, digits = map(set, zip(*places, strict=True))
-            rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
+            rows = max(rows, *map(int, digits))
+            columns = max(columns, *map(_column_number, letters))
     return rows, columns
 
 
@@ -108,14 +112,12 @@ def _likely_sheet(book: fastexcel.ExcelReader, source: str, expected: Collection
 
 
 def _shorten_dates(cells: pl.Series) -> pl.Series:
-    """A time of day loses the date, and a column of days the time, that the workbook stores with it."""
+    """Drops the date that a workbook adds to a time of day, and the midnight that it adds to dates."""
     cells = cells.str.replace(r"^1899-12-3[01] (\d\d:)", "$1")
     moments = cells.filter(cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
-    return (
-        cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        if moments.str.ends_with(" 00:00:00").all()
-        else cells
-    )
+    if moments.str.ends_with(" 00:00:00").all():
+        return cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    return cells
 
 
 def _listed(names: list[str]) -> str:

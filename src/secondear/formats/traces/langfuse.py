@@ -1,7 +1,7 @@
 """Langfuse: a downloaded trace, one from its API, or its observations one by one."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from secondear.formats.conversations.messages import decoded, tool_call, tool_result, turns_in
 from secondear.formats.conversations.reading import Context, Format
@@ -17,6 +17,7 @@ _DETAILS = {
     "model": "model",
 }
 _OWN_METADATA = ("attributes", "resourceAttributes", "scope")
+_KINDS: dict[str, Literal["model", "tool", "other"]] = {"GENERATION": "model", "TOOL": "tool"}
 
 
 def read_trace(record: Mapping[str, Any], context: Context) -> Iterator[Step]:
@@ -26,29 +27,38 @@ def read_trace(record: Mapping[str, Any], context: Context) -> Iterator[Step]:
     trace = record.get("trace") or record
     yield _step(trace, trace["id"], context)
     observations = record.get("observations") or trace.get("observations") or ()
-    yield from (_step(one, trace["id"], context) for one in observations if isinstance(one, dict))
+    for observation in observations:
+        if isinstance(observation, dict):
+            yield _step(observation, trace["id"], context)
 
 
-def _step(one: Mapping[str, Any], trace: str, context: Context) -> Step:
-    is_tool, metadata = one.get("type") == "TOOL", decoded(one.get("metadata"))
-    details = {name: one[key] for key, name in _DETAILS.items() if one.get(key)}
-    if isinstance(metadata, dict) and "traceId" not in one:
+def _step(span: Mapping[str, Any], trace: str, context: Context) -> Step:
+    kind = _KINDS.get(str(span.get("type")), "other")
+    metadata = decoded(span.get("metadata"))
+    details = {name: span[key] for key, name in _DETAILS.items() if span.get(key)}
+    if isinstance(metadata, dict) and "traceId" not in span:
         details["metadata"] = {key: value for key, value in metadata.items() if key not in _OWN_METADATA}
-    result = one.get("output") or one.get("statusMessage")
+    if kind == "tool":
+        shown = []
+        result = span.get("output") or span.get("statusMessage")
+        said = [tool_result(result, None, span.get("level") == "ERROR")]
+        call = tool_call({"name": span.get("name"), "arguments": span.get("input")})
+    else:
+        shown = list(turns_in(span.get("input"), "caller"))
+        said = list(turns_in(span.get("output"), "agent"))
+        call = None
     return Step(
         source=context.source,
         trace=str(trace),
-        id=f"{one.get('type')} {one['id']}",
-        kind="tool" if is_tool else "model" if one.get("type") == "GENERATION" else "other",
-        at=instant_of(one.get("startTime") or one.get("timestamp")),
-        conversation=str(session) if (session := one.get("sessionId")) else None,
-        shown=[] if is_tool else list(turns_in(one.get("input"), "caller")),
-        said=[tool_result(result, None, one.get("level") == "ERROR")]
-        if is_tool
-        else list(turns_in(one.get("output"), "agent")),
-        call=tool_call({"name": one.get("name"), "arguments": one.get("input")}) if is_tool else None,
+        id=f"{span.get('type')} {span['id']}",
+        kind=kind,
+        at=instant_of(span.get("startTime") or span.get("timestamp")),
+        conversation=str(session) if (session := span.get("sessionId")) else None,
+        shown=shown,
+        said=said,
+        call=call,
         details=details,
-        payload={**one, "metadata": metadata},
+        payload={**span, "metadata": metadata},
     )
 
 

@@ -30,6 +30,7 @@ _DETAILS = {
 _SHOWN = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "input.value", "input")
 _SAID = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "output.value", "output")
 _MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
+_WITHOUT_MESSAGES = ("RETRIEVER", "EMBEDDING", "RERANKER", "GUARDRAIL", "EVALUATOR")
 _OLD_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _ERROR_STATUSES = (2, "STATUS_CODE_ERROR")
 _MOST_SHARED = 500  # each span gets a copy; the SDKs allow a span 128 of its own
@@ -44,38 +45,41 @@ def read_resource(record: Mapping[str, Any], context: Context) -> Iterator[Step]
     for scope in record.get("scopeSpans") or ():
         yield from (_step(span, shared | _attributes(span), context) for span in scope.get("spans") or ())
     logged: dict[tuple[str, str], list[Any]] = {}
-    for entry in (
-        entry for scope in record.get("scopeLogs") or () for entry in scope.get("logRecords") or ()
-    ):
-        if entry.get("traceId"):
-            logged.setdefault((entry["traceId"], entry.get("spanId", "")), []).append(entry)
-    for (trace, span), events in logged.items():
-        own = {"traceId": trace, "spanId": f"logs of {span}", "events": events}
-        yield _step(
-            own
-            | {"startTimeUnixNano": events[0].get("timeUnixNano") or events[0].get("observedTimeUnixNano")},
-            dict(shared),
-            context,
-        )
+    for scope in record.get("scopeLogs") or ():
+        for entry in scope.get("logRecords") or ():
+            if entry.get("traceId"):
+                logged.setdefault((entry["traceId"], entry.get("spanId", "")), []).append(entry)
+    for (trace, span_id), events in logged.items():
+        started = events[0].get("timeUnixNano") or events[0].get("observedTimeUnixNano")
+        span = {
+            "traceId": trace,
+            "spanId": f"logs of {span_id}",
+            "events": events,
+            "startTimeUnixNano": started,
+        }
+        yield _step(span, dict(shared), context)
 
 
 def _step(span: Mapping[str, Any], values: dict[str, Any], context: Context) -> Step:
     for event in span.get("events") or ():
-        own, body = _attributes(event), decoded(_value(event.get("body") or {}))
-        name = event.get("name") or event.get("eventName") or own.get("event.name")
-        message = (body if isinstance(body, dict) else None) or own
+        attributes = _attributes(event)
+        body = decoded(_value(event.get("body") or {}))
+        name = event.get("name") or event.get("eventName") or attributes.get("event.name")
+        message = body if body and isinstance(body, dict) else attributes
         if name in _OLD_EVENTS:
             values.setdefault("shown in events", []).append({"role": _OLD_EVENTS[name], **message})
         elif name == "gen_ai.choice":
             values.setdefault("said in events", []).append(decoded(message.get("message")) or message)
         else:
-            values |= {key: value for key, value in own.items() if key.startswith("gen_ai.")}
+            values |= {key: value for key, value in attributes.items() if key.startswith("gen_ai.")}
 
     def first(*names: str) -> Any:
         return next((values[name] for name in names if values.get(name) not in (None, "")), None)
 
-    kind, nanoseconds = _kind(values), int(span.get("startTimeUnixNano") or 0)
-    conversation, call = first(*_CONVERSATION), None
+    kind = _kind(values)
+    nanoseconds = int(span.get("startTimeUnixNano") or 0)
+    conversation = first(*_CONVERSATION)
+    call = None
     if kind == "tool":
         call = tool_call(
             {
@@ -85,16 +89,9 @@ def _step(span: Mapping[str, Any], values: dict[str, Any], context: Context) -> 
             }
         )
         failed = at(span, "status.code") in _ERROR_STATUSES or "error.type" in values
-        shown, said = (
-            [],
-            [
-                tool_result(
-                    first("gen_ai.tool.call.result", "output.value", "output") or at(span, "status.message"),
-                    None,
-                    failed,
-                )
-            ],
-        )
+        result = first("gen_ai.tool.call.result", "output.value", "output") or at(span, "status.message")
+        shown = []
+        said = [tool_result(result, None, failed)]
     else:
         instructions = decoded(first("gen_ai.system_instructions"))
         shown = [Turn(role="system", text=content_text(instructions))] if instructions else []
@@ -118,44 +115,37 @@ def _step(span: Mapping[str, Any], values: dict[str, Any], context: Context) -> 
 
 
 def _kind(values: Mapping[str, Any]) -> Literal["model", "tool", "other"]:
-    operation, inference = values.get("gen_ai.operation.name"), values.get("openinference.span.kind")
+    operation = values.get("gen_ai.operation.name")
+    inference = values.get("openinference.span.kind")
     if operation == "execute_tool" or inference == "TOOL":
         return "tool"
     has_messages = any(
         key.startswith(("gen_ai.input", "gen_ai.output", "gen_ai.prompt", "shown in", "said in"))
         for key in values
     )
-    return (
-        "model"
-        if operation in _MODEL_OPERATIONS or inference == "LLM" or (has_messages and not operation)
-        else "other"
-    )
+    if operation in _MODEL_OPERATIONS or inference == "LLM" or (has_messages and not operation):
+        return "model"
+    return "other"
 
 
 def _messages(values: Mapping[str, Any], names: Sequence[str], role: Role) -> list[Turn]:
-    if values.get("openinference.span.kind") in (
-        "RETRIEVER",
-        "EMBEDDING",
-        "RERANKER",
-        "GUARDRAIL",
-        "EVALUATOR",
-    ):
+    if values.get("openinference.span.kind") in _WITHOUT_MESSAGES:
         return []
-    found = (list(turns_in(values.get(name) or _unflattened(values, name), role)) for name in names)
-    return next(filter(None, found), [])
+    for name in names:
+        if turns := list(turns_in(values.get(name) or _unflattened(values, name), role)):
+            return turns
+    return []
 
 
 def _unflattened(values: Mapping[str, Any], prefix: str) -> Any:
-    """From keys like llm.input_messages.0.message.role."""
+    """Rebuilds nested messages from flat keys such as llm.input_messages.0.message.role."""
     tree: dict[str, Any] = {}
-    for key in (
-        key for key in values if key.startswith(f"{prefix}.") and key[len(prefix) + 1 :][:1].isdecimal()
-    ):
-        *path, last = (
-            part
-            for part in key[len(prefix) + 1 :].split(".")
-            if part not in ("message", "message_content", "tool_call")
-        )
+    start = f"{prefix}."
+    for key in values:
+        if not (key.startswith(start) and key[len(start) :][:1].isdecimal()):
+            continue
+        parts = key[len(start) :].split(".")
+        *path, last = (part for part in parts if part not in ("message", "message_content", "tool_call"))
         node = tree
         for part in path:
             node = node.setdefault(part, {})
@@ -183,8 +173,13 @@ def _value(value: Mapping[str, Any]) -> Any:
     return int(value["intValue"]) if "intValue" in value else next(iter(value.values()), None)
 
 
+def otlp_keys(signal: str) -> tuple[str, str]:
+    """Returns how a signal's JSON keys end, as in "resourceSpans", and the key of its innermost list."""
+    return ("Logs", "logRecords") if signal == "logs" else ("Spans", "spans")
+
+
 def from_protobuf(data: bytes, place: str, signal: str = "traces") -> Any:
-    """As OTLP's JSON, whose ids are hex."""
+    """Converts a request to the form of OTLP's JSON, in which ids are hex."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
@@ -192,17 +187,16 @@ def from_protobuf(data: bytes, place: str, signal: str = "traces") -> Any:
 
     if len(data) > LARGEST_BYTES:
         raise InputError(f"{place}: over the limit of {LARGEST_BYTES >> 20} MB; export in smaller batches")
-    kind, name, inner = (
-        (LogsData, "Logs", "logRecords") if signal == "logs" else (TracesData, "Spans", "spans")
-    )
+    kind = LogsData if signal == "logs" else TracesData
+    name, inner = otlp_keys(signal)
     try:
         resources = MessageToDict(kind.FromString(data)).get(f"resource{name}", [])
     except (DecodeError, ValueError):
         raise InputError(f"{place}: not OTLP {signal} in protobuf, or cut short; export it again") from None
-    for item in (
-        item for one in resources for scope in one.get(f"scope{name}", ()) for item in scope.get(inner, ())
-    ):
-        item |= {key: base64.b64decode(item.get(key, "")).hex() for key in ("traceId", "spanId")}
+    for resource in resources:
+        for scope in resource.get(f"scope{name}", ()):
+            for item in scope.get(inner, ()):
+                item |= {key: base64.b64decode(item.get(key, "")).hex() for key in ("traceId", "spanId")}
     return storable({f"resource{name}": resources})
 
 

@@ -20,8 +20,9 @@ def is_protobuf(opening: bytes) -> bool:
 
 
 def protobuf_records(uri: str) -> Iterator[tuple[int, str, Any]]:
-    """One export request; or as the Collector writes them, several, each after its length."""
-    number, place = 0, uri
+    """Reads one export request, or several that each follow their length, as the Collector writes them."""
+    number = 0
+    place = uri
     try:
         with unzipped(uri) as file:
             while head := file.read(4):

@@ -23,7 +23,7 @@ class Step:
     at: datetime | None
     conversation: str | None = None  # one step of a trace is enough to name it
     shown: Sequence[Turn] = ()
-    said: Sequence[Turn] = ()  # by a tool, its result
+    said: Sequence[Turn] = ()  # for a tool, its result
     call: ToolCall | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     payload: Mapping[str, Any] = field(default_factory=dict)  # only for finding the agent's version
@@ -44,14 +44,14 @@ class Steps:
         pickle.dump(step, self._file)
 
     def grouped(self) -> Iterator[tuple[str, list[Step]]]:
-        """By conversation, or where none is named, by trace."""
-        offsets: dict[str, list[int]] = defaultdict(list)
-        for trace, own in self._offsets.items():
-            offsets[self._conversations.get(trace, trace)] += own
+        """Yields the steps of each conversation in time order. A trace that names none stands alone."""
+        by_conversation: dict[str, list[int]] = defaultdict(list)
+        for trace, offsets in self._offsets.items():
+            by_conversation[self._conversations.get(trace, trace)] += offsets
         with self._file:
-            for id, own in offsets.items():
+            for id, offsets in by_conversation.items():
                 steps = {}
-                for offset in own:
+                for offset in offsets:
                     self._file.seek(offset)
                     step = pickle.load(self._file)
                     steps[step.trace, step.id] = step
@@ -59,7 +59,7 @@ class Steps:
 
 
 def turns_of(steps: Sequence[Step]) -> list[Turn]:
-    """A span that wraps model calls repeats them, so it is used only where they recorded nothing."""
+    """Joins steps into turns. A span around model calls repeats them, so it counts only if they are empty."""
     with_model = {step.trace for step in steps if step.kind == "model" and (step.shown or step.said)}
     system: list[Turn] = []
     history: list[Turn] = []
@@ -82,7 +82,8 @@ def turns_of(steps: Sequence[Step]) -> list[Turn]:
             add(_tool_turns(history[-_LOOK_BACK:], step))
             continue
         with_model.add(step.trace)
-        add(new := new_among(step.shown, start))
+        new = new_among(step.shown, start)
+        add(new)
         # Two instrumentations may record one call, and an agent's output may be the whole exchange.
         if any(turn.role == "caller" for turn in step.said):
             add(new_among(step.said, start))
@@ -105,14 +106,16 @@ def _tool_turns(history: Sequence[Turn], step: Step) -> list[Turn]:
     if step.call.id in answered:
         return []
     waiting = (call for turn in history for call in turn.tool_calls if call.id not in answered)
-    asked = next(
-        (
-            call
-            for call in waiting
-            if (call.id == step.call.id if call.id and step.call.id else call.name == step.call.name)
-        ),
-        None,
-    )
-    call = [] if asked else [Turn(role="agent", text="", tool_calls=(step.call,))]
-    id = (asked or step.call).id
-    return call + [replace(result, tool_call_id=id) for result in step.said if result.text or result.error]
+    asked = next((call for call in waiting if _is_same_call(call, step.call)), None)
+    turns = []
+    if asked is None:
+        asked = step.call
+        turns.append(Turn(role="agent", text="", tool_calls=(asked,)))
+    turns += [replace(result, tool_call_id=asked.id) for result in step.said if result.text or result.error]
+    return turns
+
+
+def _is_same_call(first: ToolCall, second: ToolCall) -> bool:
+    if first.id and second.id:
+        return first.id == second.id
+    return first.name == second.name
