@@ -1,4 +1,7 @@
+import multiprocessing
 import os
+
+import pytest
 
 from secondear.runtime.processes import ProcessExecutor
 
@@ -23,3 +26,16 @@ def test_workers_serve_the_next_job_unless_the_environment_has_changed(monkeypat
     assert ask() == first
     monkeypatch.setenv("KEY", "new")
     assert ask()[1] == "new"
+
+
+@pytest.mark.slow
+def test_spare_workers_do_not_hold_up_the_exit_of_a_multiprocessing_child():
+    script = (
+        "from secondear.runtime.processes import ProcessExecutor\n"
+        "with ProcessExecutor(1) as executor: list(executor.map(abs, [1]))"
+    )
+    child = multiprocessing.get_context("spawn").Process(target=exec, args=(script, {}))
+    child.start()
+    child.join(15)  # idle workers would stay for 20 s
+    child.kill()
+    assert child.exitcode == 0

@@ -1,1 +1,1 @@
-"""Where work runs."""
+"""Running work in threads, in worker processes or on a cluster."""

@@ -19,11 +19,11 @@ class Executor(ABC):
     def map(
         self, work: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Result | Exception]]:
-        """Each item with its result or its error, as they finish."""
+        """Yields each item with its result or its error, in the order in which they finish."""
         running: dict[Future[Result], Item] = {}
         for item in items:
             running[self._submit(work, item)] = item
-            yield from self._collect(work, running, block=len(running) >= self._room)
+            yield from self._collect(work, running, block=len(running) >= self._capacity)
         while running:
             yield from self._collect(work, running, block=True)
 
@@ -32,7 +32,7 @@ class Executor(ABC):
     ) -> Iterator[tuple[Item, Result | Exception]]:
         done = self._first_of(running) if block else [future for future in running if future.done()]
         if any(map(self._was_killed, done)):
-            done = [one for future in running for one in self._first_of([future])]
+            done = [finished for future in running for finished in self._first_of([future])]
             self._recover()
         for future in done:
             item = running.pop(future)
@@ -51,38 +51,38 @@ class Executor(ABC):
 
     @property
     @abstractmethod
-    def _room(self) -> int:
-        """How many items to have under way."""
+    def _capacity(self) -> int:
+        """The number of items to have under way at once."""
 
     @abstractmethod
     def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]: ...
 
     @abstractmethod
     def _first_of(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
-        """Waits until some are done."""
+        """Waits until at least one of the futures is done, and returns those that are."""
 
     @abstractmethod
     def _was_killed(self, future: Future[Any]) -> bool: ...
 
     @abstractmethod
     def _recover(self) -> None:
-        """After a worker's death."""
+        """Gets ready for more work after a worker has died."""
 
 
-def ahead(
-    submit: Callable[[Item], Future[Result]], items: Iterable[Item], room: Callable[[], int]
+def submit_ahead(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], capacity: Callable[[], int]
 ) -> Iterator[tuple[Item, Future[Result]]]:
-    """In order, each once so many later ones are under way too."""
+    """Yields each item with its future, in order, while up to `capacity()` later items are under way."""
     pending: deque[tuple[Item, Future[Result]]] = deque()
     for item in items:
         pending.append((item, submit(item)))
-        while len(pending) > room():
+        while len(pending) > capacity():
             yield pending.popleft()
     yield from pending
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` for work that mostly waits for a disk or the network."""
+    """Works like the built-in `map`, for work that mostly waits for a disk or the network."""
     with ThreadPoolExecutor(_THREADS) as pool:
-        for _, future in ahead(lambda item: pool.submit(work, item), items, lambda: _THREADS):
+        for _, future in submit_ahead(lambda item: pool.submit(work, item), items, lambda: _THREADS):
             yield future.result()

@@ -10,6 +10,8 @@ from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,19 +24,20 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 # Else glibc hands each call's arrays back to the kernel, which has to zero them again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
-_IDLE_S = 20
+_IDLE_S = 20  # a worker that has had no work for this long exits
+_BEFORE_QUEUES_CLOSE = 30  # an exit priority; multiprocessing closes its queues at 10
 
 
 @dataclass(frozen=True)
-class _Spare:
+class _SparePool:
     """A pool that is kept for the next job, since its workers take a second or two to start."""
 
     pool: Any
-    setting: object
+    inherited: object
     workers: int
 
 
-_spares: list[_Spare] = []
+_spares: list[_SparePool] = []
 
 
 class ProcessExecutor(Executor):
@@ -44,19 +47,20 @@ class ProcessExecutor(Executor):
         self._most_workers = workers or loky.cpu_count()
         self._workers = min(self._most_workers, most_items or 1024)
         self._pool: Any = None
-        self._setting = (dict(os.environ), list(sys.path))
+        self._inherited = (_environment(), list(sys.path))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._pool is not None and error_type is None:
-            _spares.append(_Spare(self._pool, self._setting, self._workers))
+            _spares.append(_SparePool(self._pool, self._inherited, self._workers))
+            _stop_spares_at_exit(os.getpid())
             self._pool = None
         self._recover()
 
     @property
-    def _room(self) -> int:
+    def _capacity(self) -> int:
         return 2 * self._workers
 
     def _first_of(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
@@ -71,17 +75,8 @@ class ProcessExecutor(Executor):
             self._pool = None
 
     def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
-        self._pool = (
-            self._pool
-            or self._spare()
-            or loky.ProcessPoolExecutor(
-                self._workers,
-                timeout=_IDLE_S,
-                initializer=_start_worker,
-                initargs=(os.getpid(),),
-                env=_ONE_THREAD | _KEEP_MEMORY,
-            )
-        )
+        if self._pool is None:
+            self._pool = self._take_spare() or self._new_pool()
         future: Future[Result] = Future()
         try:
             future = self._pool.submit(_in_folder, Path.cwd(), work, item)
@@ -89,14 +84,41 @@ class ProcessExecutor(Executor):
             future.set_exception(error)
         return future
 
-    def _spare(self) -> Any:
+    def _new_pool(self) -> Any:
+        return loky.ProcessPoolExecutor(
+            self._workers,
+            timeout=_IDLE_S,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+            env=_ONE_THREAD | _KEEP_MEMORY,
+        )
+
+    def _take_spare(self) -> Any:
+        """Returns a spare pool that suits this job, or None. Stops the unsuitable ones that it meets."""
         with suppress(IndexError):  # another thread may take the last one
             while spare := _spares.pop():
-                if spare.setting == self._setting and self._workers <= spare.workers <= self._most_workers:
+                has_right_size = self._workers <= spare.workers <= self._most_workers
+                if has_right_size and spare.inherited == self._inherited:
                     self._workers = spare.workers
                     return spare.pool
                 spare.pool.shutdown(kill_workers=True)
         return None
+
+
+def _environment() -> dict[str, str]:
+    """Returns the variables that a spare pool must have been started with, to be used again."""
+    return dict(os.environ)
+
+
+@cache  # once in each process
+def _stop_spares_at_exit(pid: int) -> None:
+    """A `multiprocessing` child waits for its own children at exit, which would take `_IDLE_S`."""
+    Finalize(None, _stop_spares, exitpriority=_BEFORE_QUEUES_CLOSE)
+
+
+def _stop_spares() -> None:
+    while _spares:
+        _spares.pop().pool.shutdown(kill_workers=True)
 
 
 def _in_folder(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
@@ -111,6 +133,7 @@ def _start_worker(driver_pid: int) -> None:
 
 
 def _exit_with(driver_pid: int) -> None:
+    """Ends this worker once the process that started it has died."""
     while os.name != "posix" or os.getppid() == driver_pid:
         time.sleep(1)
     os._exit(1)

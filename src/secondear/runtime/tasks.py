@@ -10,6 +10,7 @@ Result = TypeVar("Result")
 
 
 def run_to_end(work: Coroutine[Any, Any, Result]) -> Result:
+    """Runs a coroutine and returns its result, even if this thread already has an event loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -21,16 +22,16 @@ def run_to_end(work: Coroutine[Any, Any, Result]) -> Result:
 
 
 async def each_of(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], at_once: int) -> None:
-    """An item is taken only when there is room for it. The first error ends all the work."""
+    """Awaits `work` for every item, `at_once` at a time. The first error ends all the work."""
     remaining = iter(items)
 
-    async def take_turns() -> None:
+    async def work_through_items() -> None:
         for item in remaining:
             await work(item)
 
     try:
         async with asyncio.TaskGroup() as workers:
             for _ in range(at_once):
-                workers.create_task(take_turns())
+                workers.create_task(work_through_items())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
