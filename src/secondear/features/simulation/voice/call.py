@@ -17,7 +17,7 @@ from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.voice import reactions
-from secondear.features.simulation.voice.circuit import Circuit
+from secondear.features.simulation.voice.circuit import Circuit, Clock
 from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.line import Desk, Line
@@ -58,13 +58,14 @@ class Call:
     turns: list[Turn]  # at first, only the agent's instructions
 
     async def place(self) -> Recorded:
-        circuit = Circuit(self.condition, random.Random(self.chance.random()))
+        clock = Clock()
+        circuit = Circuit(self.condition, random.Random(self.chance.random()), clock)
         desk = Desk(
             session=self.session,
             instructions=self.turns[0].text,
             tools=self.tools,
             use_tool=self._use_tool,
-            now_s=circuit.now_s,
+            now_s=clock.now_s,
             playback=circuit.playback,
         )
         line = self.agent.line(desk)
@@ -93,16 +94,16 @@ class Call:
             return Recorded(ended=ended)
         await talk.note_words()
         self._order_turns()
-        found = reactions.assessment(
+        assessment = reactions.assessment(
             talk.events, circuit.agent_speech, circuit.playback, circuit.sent_s, self.key
         )
-        fields = await self.phone.compute(self._saved, circuit, line.rate_hz)
+        fields = await self.phone.compute(self._save_recording, circuit, line.rate_hz)
         return Recorded(
             ended=ended,
             cost_usd=line.cost_usd,
             lag_s=max(circuit.lags_s, default=0),
             fields=fields,
-            assessments=(found,),
+            assessments=(assessment,),
         )
 
     async def _converse(self, line: Line, circuit: Circuit, talk: Talk) -> Ended:
@@ -136,7 +137,8 @@ class Call:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _use_tool(self, call: ToolCall) -> Turn:
-        self.turns += [Turn(role="agent", text="", tool_calls=(call,)), result := self.world.answer(call)]
+        result = self.world.answer(call)
+        self.turns += [Turn(role="agent", text="", tool_calls=(call,)), result]
         if sum(turn.error for turn in self.turns) >= self.limits.max_errors:
             raise Ended("too_many_errors")
         if sum(turn.role == "tool" for turn in self.turns) > self.limits.max_steps:
@@ -144,7 +146,7 @@ class Call:
         return result
 
     def _order_turns(self) -> None:
-        """An agent's words are noted when its turn is over. A tool call stays behind the turn before it."""
+        """Sorts the turns by start time. One with no time, such as a tool call, keeps its predecessor."""
         times_s = [0.0]
         for turn in self.turns:
             times_s.append(times_s[-1] if turn.start_s is None else turn.start_s)
@@ -152,7 +154,8 @@ class Call:
             turn for _, turn in sorted(zip(times_s[1:], self.turns, strict=True), key=lambda pair: pair[0])
         ]
 
-    def _saved(self, circuit: Circuit, rate_hz: int) -> dict[str, Any]:
+    def _save_recording(self, circuit: Circuit, rate_hz: int) -> dict[str, Any]:
+        """Writes the WAV file, and returns the fields of the Conversation that describe it."""
         path = Path(self.phone.folder, f"{self.key}.wav")
         samples, rate_hz = circuit.recording(rate_hz)
         try:

@@ -53,20 +53,24 @@ class Talk:
     _asides: set[int] = field(default_factory=set)  # the turns that were no part of the exchange
 
     async def play(self) -> None:
-        """It ends only by raising Ended."""
-        settings, planned = self.phone.settings, self.phone.events.at(1, self.chance)
-        over = await self._interjection(planned)
+        """Listens and speaks in turn until the call is over, which it signals by raising Ended."""
+        settings = self.phone.settings
+        planned = self.phone.events.at(1, self.chance)
+        interjection = await self._interjection(planned)
         for number in count(1):
             if number == 1:
-                await self._listen(_NO_GREETING_S if self.line.is_a_model else settings.greeting_s, over)
+                await self._listen(
+                    _NO_GREETING_S if self.line.is_a_model else settings.greeting_s, interjection
+                )
             else:
-                await self._hear_reply(over)
+                await self._hear_reply(interjection)
             if "silence" in planned:
                 await self._fall_silent()
             if number > self.most_turns:
                 raise Ended("max_steps")
             upcoming = self.phone.events.at(number + 1, self.chance)
-            over = await self._interjection(upcoming)  # now, or a busy machine would miss its moment
+            # It is synthesised a turn ahead, or a busy machine would miss its moment.
+            interjection = await self._interjection(upcoming)
             await self._take_turn(planned)
             planned = upcoming
 
@@ -79,14 +83,16 @@ class Talk:
         }
         if not (kind := next((kind for kind in planned if kind in OVER_THE_AGENT), None)):
             return None
-        sound = await self._sound(texts[kind])
+        sound = await self._synthesise(texts[kind])
         return _Interjection(kind, texts[kind], sound * _SIDE_TALK_GAIN if kind == "side_talk" else sound)
 
     async def note_words(self) -> None:
-        """Adds what the agent has said since this was last done."""
-        circuit, words = self.circuit, self.line.desk.words
+        """Adds a turn with what the agent has said since the last call of this method."""
+        circuit = self.circuit
+        words = self.line.desk.words
         speech = [span for span in circuit.agent_speech if span[1] > self._heard_until_s]
-        text, since_s = " ".join(storable("".join(words)).split()), self._heard_until_s
+        text = " ".join(storable("".join(words)).split())
+        since_s = self._heard_until_s
         words.clear()
         self._heard_until_s = circuit.sent_s
         if not speech:
@@ -105,18 +111,20 @@ class Talk:
             )
             text = await self.phone.compute(self.phone.ears.words_in, sound, self.condition.voice.language)
         if text:
-            self.turns.append(_timed("agent", text, (start_s, end_s)))
+            self.turns.append(_timed_turn("agent", text, (start_s, end_s)))
 
-    async def _hear_reply(self, over: _Interjection | None) -> None:
+    async def _hear_reply(self, interjection: _Interjection | None) -> None:
         patience_s = self.phone.settings.patience_s
-        if not await self._listen(patience_s, over):
+        if not await self._listen(patience_s, interjection):
             await self._say_aside(self.persona.prompt)
             if not await self._listen(patience_s, None):
                 raise Ended("agent_silent", f"The agent said nothing for {patience_s:g} s, twice.")
 
-    async def _listen(self, patience_s: float, over: _Interjection | None) -> bool:
-        """Until the agent's turn is over; False if it never began. `over` is an event to speak over it."""
-        circuit, settings, from_s = self.circuit, self.phone.settings, self.circuit.sent_s
+    async def _listen(self, patience_s: float, interjection: _Interjection | None) -> bool:
+        """Waits out the agent's turn, saying any interjection over it. Returns False if it never began."""
+        circuit = self.circuit
+        settings = self.phone.settings
+        from_s = circuit.sent_s
         await self._until(lambda: circuit.agent_last_s > from_s or circuit.sent_s > from_s + patience_s)
         if circuit.agent_last_s <= from_s:
             return False
@@ -135,39 +143,39 @@ class Talk:
         def is_mid_turn() -> bool:
             return circuit.agent_last_s >= max(began_s + _INTO_THE_TURN_S, circuit.sent_s - 0.01)
 
-        if over:
+        if interjection:
             await self._until(lambda: is_mid_turn() or is_over())
             if is_mid_turn():
                 queued_until_s = circuit.playback.end_s
-                span_s = circuit.say(over.sound, self.line.rate_hz)
-                self.events.append(PlannedEvent(over.kind, span_s, queued_until_s))
-                await self._add_aside(over.text, span_s)
-                if over.kind == "barge_in":
+                span_s = circuit.say(interjection.sound, self.line.rate_hz)
+                self.events.append(PlannedEvent(interjection.kind, span_s, queued_until_s))
+                await self._add_aside(interjection.text, span_s)
+                if interjection.kind == "barge_in":
                     await self._hear_reply(None)
                     return True
         await self._until(is_over)
         return True
 
     async def _fall_silent(self) -> None:
-        circuit, from_s = self.circuit, self.circuit.sent_s
-        self.events.append(PlannedEvent("silence", (from_s, from_s + self.phone.settings.silence_s)))
-        await self._listen(self.phone.settings.silence_s, None)
-        self.events[-1] = PlannedEvent(
-            "silence", (from_s, min(circuit.sent_s, from_s + self.phone.settings.silence_s))
-        )
+        silence_s = self.phone.settings.silence_s
+        from_s = self.circuit.sent_s
+        # Noted beforehand, since the call may end during the silence.
+        self.events.append(PlannedEvent("silence", (from_s, from_s + silence_s)))
+        await self._listen(silence_s, None)
+        self.events[-1] = PlannedEvent("silence", (from_s, min(self.circuit.sent_s, from_s + silence_s)))
 
     async def _take_turn(self, planned: list[str]) -> None:
-        circuit, from_s = self.circuit, self.circuit.agent_last_s
+        circuit = self.circuit
+        from_s = circuit.agent_last_s
         await self.note_words()
         said = await self.caller.speak(spoken([turn for turn in self.turns if id(turn) not in self._asides]))
         text = corrected(said.text) if "correction" in planned and not said.hangs_up else said.text
         words = text.split()
-        halves = (
-            [words[: len(words) // 2], words[len(words) // 2 :]]
-            if "pause" in planned and len(words) > 3
-            else [words]
-        )
-        sounds = [await self._sound(" ".join(half)) for half in halves]
+        phrases = [words]
+        if "pause" in planned and len(words) > 3:
+            middle = len(words) // 2
+            phrases = [words[:middle], words[middle:]]
+        sounds = [await self._synthesise(" ".join(phrase)) for phrase in phrases]
         self.events.append(PlannedEvent(THINKING, (from_s, circuit.sent_s)))
         if circuit.agent_last_s > self._heard_until_s:  # it began again, so speaking now would be a barge-in
             await self._listen(0, None)
@@ -183,26 +191,26 @@ class Talk:
         if text != said.text:
             self.events.append(PlannedEvent("correction", (start_s, end_s)))
         if text:
-            self.turns.append(_timed("caller", text, (start_s, end_s)))
+            self.turns.append(_timed_turn("caller", text, (start_s, end_s)))
         await self._until(lambda: circuit.sent_s >= end_s + (_BEFORE_HANGING_UP_S if said.hangs_up else 0))
         if said.hangs_up:
             raise Ended(said.hangs_up)
 
     async def _say_aside(self, text: str) -> None:
-        await self._add_aside(text, self.circuit.say(await self._sound(text), self.line.rate_hz))
+        await self._add_aside(text, self.circuit.say(await self._synthesise(text), self.line.rate_hz))
 
     async def _add_aside(self, text: str, span_s: Span) -> None:
-        self.turns.append(_timed("caller", text, span_s))
+        self.turns.append(_timed_turn("caller", text, span_s))
         self._asides.add(id(self.turns[-1]))
         await self._until(lambda: self.circuit.sent_s >= span_s[1])
 
-    async def _sound(self, text: str) -> Samples:
+    async def _synthesise(self, text: str) -> Samples:
         return await self.phone.compute(self.condition.speech, text, self.line.rate_hz)
 
-    async def _until(self, is_so: Callable[[], bool]) -> None:
-        while not is_so():
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
             await self.circuit.tick()
 
 
-def _timed(role: Role, text: str, span_s: Span) -> Turn:
+def _timed_turn(role: Role, text: str, span_s: Span) -> Turn:
     return Turn(role=role, text=text, start_s=round(span_s[0], 2), end_s=round(span_s[1], 2))
