@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 
 export SECONDEAR_PEERS ?= $(HOME)/.cache/secondear-peers
 
-.PHONY: run test lint bench lock
+.PHONY: run test test-quick lint bench lock
 
 # CALLS reaches the shell through the environment, so that any folder name is safe.
 export CALLS
@@ -12,8 +12,16 @@ run: $(INSTALLED)
 	@if [ -n "$$CALLS" ]; then $(BIN)/secondear run "$$CALLS"; else $(BIN)/secondear demo; fi
 
 # Many tests start processes, which would each compile every module again, or spin idle threads.
+TEST_ENV := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
+# With these, glibc keeps freed memory and takes it in large pages, which saves most page faults.
+TEST_ENV += MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728 GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+PYTEST := $(TEST_ENV) $(BIN)/pytest -n auto --dist loadgroup
+
 test: $(INSTALLED)
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
+	$(PYTEST)
+
+test-quick: $(INSTALLED)
+	$(PYTEST) -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

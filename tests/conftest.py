@@ -4,18 +4,36 @@ import shutil
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.request import urlopen
 
+import certifi
 import pytest
 
 from benchmarks.corpus import DATA
+from secondear.runtime import processes
+from secondear.store.database import Database
 from tests.cluster import MODELS
 from tests.postgres import Postgres, programs
 from tests.provider import Provider
 from tests.server import Server, free_port
 
 NO_DATA = "the public data is not beside this checkout"
+# Many tests set these, and only the driver reads them.
+NOT_FOR_WORKERS = (
+    "PYTEST_",
+    "SECONDEAR_DATABASE",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "GOOGLE_",
+    "VAPI_",
+    "RETELL_",
+    "TWILIO_",
+    "ELEVENLABS_",
+)
+# A test that needs one of these is slow, with no need of a mark.
+SLOW_FIXTURES = {"browser", "llama_server", "minilm", "piper", "rclone", "torch_python", "whisper"}
 gc.set_threshold(50_000)  # as the command line does
 
 
@@ -34,9 +52,63 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
-    os.environ.pop("PYTEST_CURRENT_TEST", None)  # a changed environment would start new worker processes
-    if hasattr(pyfuncitem.config, "workerinput") and not pyfuncitem.get_closest_marker("xdist_group"):
+    is_a_call = pyfuncitem.get_closest_marker("xdist_group") == pytest.mark.xdist_group("real time").mark
+    if hasattr(pyfuncitem.config, "workerinput") and not is_a_call:
         os.nice(19)  # those calls are handed out first, and must keep up with the clock
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would scan all the imported modules
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lasting_workers():
+    """One pool of workers serves test after test, since starting one takes seconds."""
+
+    def environment():
+        return {name: value for name, value in os.environ.items() if not name.startswith(NOT_FOR_WORKERS)}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "_environment", environment)
+        patch.setattr(processes, "_IDLE_S", 600)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_certificate(tmp_path_factory):
+    """Each HTTP client would load a whole bundle of them, although the tests' servers use no TLS."""
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+    path = tmp_path_factory.mktemp("certificates") / "one.pem"
+    path.write_text(first + end)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
+        yield
+
+
+@pytest.fixture(scope="session")
+def empty_sqlite_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "empty.db"
+    Database(path).close()
+    return path.read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def copied_tables(request, empty_sqlite_file, monkeypatch):
+    """A workspace's new SQLite file is a copy of a migrated one, unless the test is marked `migrates`."""
+
+    def open_copy(place):
+        if isinstance(place, Path):
+            with suppress(OSError), place.open("xb") as file:
+                file.write(empty_sqlite_file)
+        return Database(place)
+
+    if not request.node.get_closest_marker("migrates"):
+        monkeypatch.setattr("secondear.workspace.workspace.Database", open_copy)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +144,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def either_database(request, own_folder, monkeypatch):
     """The place of the default workspace's database."""
     if request.param == "sqlite":
@@ -80,7 +152,8 @@ def either_database(request, own_folder, monkeypatch):
         yield Path(".secondear/secondear.db").absolute()
         return
     server = request.getfixturevalue("postgres")
-    monkeypatch.setenv("SECONDEAR_DATABASE_URL", url := server.new_database())
+    url = server.new_database(with_tables=not request.node.get_closest_marker("migrates"))
+    monkeypatch.setenv("SECONDEAR_DATABASE_URL", url)
     yield url
     server.drop(url)
 
@@ -172,6 +245,7 @@ def open_page(browser):
 
 @pytest.fixture
 def provider(own_folder, monkeypatch):
+    monkeypatch.setattr("secondear.llm.dispatcher._FIRST_DELAY_S", 0.01)  # before a retry
     with Provider() as server:
         for name, value in server.environment().items():
             monkeypatch.setenv(name, value)

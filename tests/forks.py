@@ -3,6 +3,7 @@
 Starting Python afresh for each would add minutes to the tests. `test_run_command.py` does that.
 """
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -16,7 +17,15 @@ _PARTS = (
     "features.monitor.worker",
     "features.run.views.terminal",
 )
-_CONTEXT.set_forkserver_preload(["alembic.command", *(f"secondear.{part}" for part in _PARTS)])
+_LIBRARIES = (
+    "alembic.command",
+    "av",
+    "psycopg",
+    "rich.progress",
+    "scipy.signal",
+    "uvicorn.protocols.http.auto",
+)
+_CONTEXT.set_forkserver_preload([*_LIBRARIES, *(f"secondear.{part}" for part in _PARTS)])
 
 
 def fork(words, stdout, stderr=None, fresh=False, **environment):
@@ -30,6 +39,7 @@ def fork(words, stdout, stderr=None, fresh=False, **environment):
 def _main(words, stdout, stderr, environment):
     from secondear.cli import main
 
+    gc.freeze()  # a scan of the inherited objects would copy all their pages
     os.environ.clear()
     os.environ.update(environment)
     for number, path in ((1, stdout), (2, stderr)):

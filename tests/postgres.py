@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import psycopg
 
+from secondear.store.database import Database
 from secondear.store.schema import metadata
 from tests.server import free_port
 
@@ -47,9 +49,17 @@ class Postgres:
     def url(self, name):
         return f"postgresql://qa:hunter2@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
-        execute(self.url("postgres"), f"CREATE DATABASE {(name := f'workspace{next(self._numbers)}')}")
+    def new_database(self, with_tables=False):
+        name = f"workspace{next(self._numbers)}"
+        template = self._migrated_template if with_tables else "template1"
+        execute(self.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    @cached_property
+    def _migrated_template(self):
+        url = self.new_database()
+        Database(url).close()
+        return url.rpartition("/")[2]
 
     def drop(self, url):
         execute(self.url("postgres"), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

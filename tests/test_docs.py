@@ -16,6 +16,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(capsys):
     shutil.copytree(SAMPLES, "calls", ignore=shutil.ignore_patterns("call-0[1-9].*"))
     exec(blocks("workspace.md", "python")[0], {})

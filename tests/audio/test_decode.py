@@ -112,6 +112,7 @@ def test_samples_that_are_not_numbers_are_refused(tmp_path):
         measure(write(tmp_path / "x.wav", samples, subtype="FLOAT"))
 
 
+@pytest.mark.slow
 def test_a_long_call_keeps_every_gap_in_the_memory_of_a_short_one(tmp_path):
     peaks = []
     for repeats in (25, 50):

@@ -72,12 +72,17 @@ def test_the_agent_on_the_callers_channel_is_an_echo_if_late_and_loud(tmp_path, 
 
 
 @pytest.mark.parametrize("defect", DEFECTS)
-def test_real_calls_with_clear_defects_are_found_through_codecs(data, ffmpeg, sox, defect):
+@pytest.mark.slow
+def test_real_calls_with_clear_defects_are_found_through_codecs(data, ffmpeg, sox, defect, monkeypatch):
+    def is_clear(name):
+        return "mild" not in name and (defect != "overdub" or "inject" in name)
+
+    def clearly_damaged(*arguments, every=screens.damaged_calls):
+        return (damaged for damaged in every(*arguments) if is_clear(damaged[0]))
+
+    monkeypatch.setattr(screens, "damaged_calls", clearly_damaged)
     paths = screens.calls("harper-valley")[:1] + screens.calls("vapi")[:2]
-    found = [trial for path in paths for trial in screens.trials(path, defect, draw=5)]
-    clear = [
-        hit for name, _, hit in found if "mild" not in name and (defect != "overdub" or "inject" in name)
-    ]
+    clear = [hit for path in paths for _, _, hit in screens.trials(path, defect, draw=5)]
     assert np.mean(clear) >= (0.7 if defect in ("truncation", "overdub") else 0.9)
 
 
@@ -95,6 +100,7 @@ def test_real_words_that_end_in_digital_silence_are_seldom_taken_for_cut_off(dat
     assert len(moments(measure(tmp_path / "x.wav"), "truncation")) <= 1
 
 
+@pytest.mark.slow
 def test_untouched_real_calls_seldom_raise_an_alarm(data):
     paths = [path for name in ("harper-valley", "vapi", "ami") for path in (data / name / "calls").iterdir()]
     assert np.mean([measure(path).needs_review for path in paths]) <= 0.1

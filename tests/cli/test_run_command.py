@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 
 import secondear
-from tests.calls import exchange, write
-from tests.calls import fresh_command as command
+from tests.calls import command, exchange, fresh_command, write
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_json_is_alone_on_stdout_and_a_failure_gives_exit_4(calls):
     write(calls / "[bold]a.wav", exchange(3.5))
     (calls / "b.wav").touch()
-    done = command("run", calls, "--json", "--out", "page.html")
+    done = fresh_command("run", calls, "--json", "--out", "page.html")
     document = json.loads(done.stdout, parse_constant=pytest.fail)
     [conversation] = document["conversations"]
     assert done.returncode == 4
@@ -54,13 +54,14 @@ def test_bad_input_gives_one_message_and_exit_2(arguments, message):
 
 
 def test_help_imports_nothing_heavy():
-    imports = command("run", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imports = fresh_command("run", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.rsplit("|")[-1].strip() for line in imports.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "sqlalchemy", "polars", "rich.console"}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_stopping_midway_loses_no_finished_call(calls, stop):
     for number in range(40):
         write(calls / f"{number}.wav", exchange(1 + number / 100))

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 from benchmarks.panels import World, sheet
 from tests.calls import command
@@ -11,6 +12,7 @@ from tests.ratings import random, written
 PEOPLE, JUDGE = World(judge_noise=0.3).draw(100, random())
 
 
+@pytest.mark.slow
 def test_validate_prints_the_promised_keys_and_leaves_no_workspace():
     done = command("validate", written(PEOPLE, JUDGE), "--json", "--scale", "1-5", "--alt-epsilon", "0.2")
     [result] = json.loads(done.stdout)["results"]
@@ -22,6 +24,7 @@ def test_validate_prints_the_promised_keys_and_leaves_no_workspace():
     assert not Path(".secondear").exists()
 
 
+@pytest.mark.slow
 def test_each_command_speaks_plainly():
     path = written(np.where(np.arange(100) < 60, PEOPLE, np.nan), (JUDGE - 1).clip(1), line=["a", "b"] * 50)
     assert "Imported 180 ratings by people and 100 scores by judges" in command("import", path).stdout

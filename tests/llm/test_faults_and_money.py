@@ -11,17 +11,11 @@ import pytest
 
 import secondear
 from secondear import InputError
-from secondear.llm import dispatcher
 from tests.provider import Raw, Request, write_chats
 
 MODEL = "google:gemini-3-flash-preview"
 NAME = f"{MODEL}/task"
 EACH_USD = (1000 * 0.5 + 100 * 3) / 1e6
-
-
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(dispatcher, "_FIRST_DELAY_S", 0.01)
 
 
 @pytest.fixture
@@ -91,6 +85,7 @@ def test_the_providers_delay_is_honoured(provider, judge, model, refusal):
     assert provider.requests[1].at - provider.requests[0].at >= 0.7
 
 
+@pytest.mark.slow
 def test_concurrency_falls_to_what_the_provider_takes(provider, judge):
     def answer(request):
         if provider.running > 3:
@@ -103,6 +98,7 @@ def test_concurrency_falls_to_what_the_provider_takes(provider, judge):
     assert len(provider.requests) < 60 * 2
 
 
+@pytest.mark.slow
 def test_a_provider_that_never_relents_or_never_answers_is_given_up(provider, judge):
     provider.answer = lambda _: throttled()
     result = judge(200)
@@ -144,6 +140,7 @@ def test_an_unknown_price_is_unknown_until_the_settings_give_it(judge):
     ].all_runs.cost_usd == pytest.approx(0.02)
 
 
+@pytest.mark.slow
 def test_a_killed_run_pays_only_for_what_is_missing(provider, judge, tmp_path):
     sixth = threading.Event()
     provider.answer = lambda request: (
@@ -161,6 +158,7 @@ def test_a_killed_run_pays_only_for_what_is_missing(provider, judge, tmp_path):
     assert bill.people_hours == 10 * 21 / 60
 
 
+@pytest.mark.slow
 def test_at_a_terminal_nothing_is_sent_without_a_yes(provider, tmp_path):
     ours, theirs = pty.openpty()
     os.write(ours, b"n\n")

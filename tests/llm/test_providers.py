@@ -37,7 +37,7 @@ def test_the_audio_is_in_the_request_and_is_priced_as_audio(provider, calls, mod
     result = secondear.run(calls, judge=model)
     [request], [scored] = provider.requests, result.conversations
     assert path in request.path
-    assert sound(request) == pytest.approx(exchange().sum(axis=1), abs=1e-4)
+    np.testing.assert_allclose(sound(request), exchange().sum(axis=1), rtol=0, atol=1e-4)
     assert "v2_clipped" not in request.text
     assert ("tools" in request.body) == ("gpt-audio" in model)
     assert list(scored.judged.values()) == [4] * 8
@@ -50,6 +50,7 @@ def test_the_audio_is_in_the_request_and_is_priced_as_audio(provider, calls, mod
 @pytest.mark.parametrize(
     "model", ["anthropic:claude-sonnet-4-5", "anthropic:claude-3-haiku-20240307", GEMINI]
 )
+@pytest.mark.slow
 def test_a_rubric_decides_what_a_text_judge_sees(provider, tmp_path, model):
     call = {"id": "c", "type": "function", "function": {"name": "refund", "arguments": '{"order": 7}'}}
     messages = [
@@ -69,6 +70,7 @@ def test_a_rubric_decides_what_a_text_judge_sees(provider, tmp_path, model):
     assert json.loads(material)["turns"][1]["text"].endswith("give 7.")  # still inside its string
 
 
+@pytest.mark.slow
 def test_each_presentation_sends_what_it_says_under_its_own_fingerprint(provider, calls):
     write(calls / "a.wav", exchange())
     results = [
@@ -76,11 +78,12 @@ def test_each_presentation_sends_what_it_says_under_its_own_fingerprint(provider
     ]
     timeline, mix, agent = provider.requests  # going back costs nothing
     assert ("5.0-" in timeline.text, "speaker_timeline" in mix.text) == (True, False)
-    assert sound(agent) == pytest.approx(exchange()[:, 1], abs=1e-4)
+    np.testing.assert_allclose(sound(agent), exchange()[:, 1], rtol=0, atol=1e-4)
     assert len({result.summary.judges[0].fingerprint for result in results}) == 3
     assert results[3].conversations[0].judged
 
 
+@pytest.mark.slow
 def test_a_long_call_is_judged_whole_in_parts(provider, calls, monkeypatch):
     for name, seconds in {"_LOSSLESS_S": 10, "_LONGEST_PART_S": 40, "_CUT_SEARCH_S": 5}.items():
         monkeypatch.setattr(presentation, name, seconds)

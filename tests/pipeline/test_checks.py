@@ -176,6 +176,7 @@ def test_private_details_are_masked_and_other_numbers_are_not(text, masked):
     assert masker.text(text) == (masked or text)
 
 
+@pytest.mark.slow
 def test_spoken_digits_are_never_stored_sent_or_heard(provider, serve):
     spoken = ["my", "number", "is", "five", "five", "five", "one", "two", "three", "four", "thanks"]
     words = [{"word": word, "start": 5 + n / 5, "end": 5.2 + n / 5} for n, word in enumerate(spoken)]

@@ -13,6 +13,8 @@ from tests.provider import write_chats
 from tests.released.make_workspace import TABLES, TOKEN_FILE, exported, row_counts
 from tests.server import PAGES
 
+pytestmark = pytest.mark.migrates
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda file: file.name)
 def gave(request, own_folder):
@@ -29,6 +31,7 @@ def assert_whole(gave):
     assert secondear.approvals(head=gave["head"]).gates[0].overridden
 
 
+@pytest.mark.slow
 def test_it_opens_whole_and_work_goes_on(gave, serve):
     assert_whole(gave)
     assert secondear.monitor().alerts and secondear.monitor().queue["score"] == 3
@@ -42,6 +45,7 @@ def test_it_opens_whole_and_work_goes_on(gave, serve):
     assert server.client(Path(TOKEN_FILE).read_text()).post("/api/conversations", json=chat).is_success
 
 
+@pytest.mark.slow
 def test_it_moves_to_postgresql_and_back(gave, postgres, monkeypatch, serve):
     done = command("move", url := postgres.new_database())
     assert "Set SECONDEAR_DATABASE_URL" in done.stdout and "hunter2" not in done.stdout

@@ -48,6 +48,7 @@ def test_a_cluster_reads_s3_and_gives_what_a_local_run_gives(rclone, monkeypatch
         )
 
 
+@pytest.mark.slow
 def test_a_lost_worker_loses_nothing_and_a_lost_scheduler_keeps_what_was_done(calls, monkeypatch):
     for number in range(24):
         write(calls / f"{number:02}.wav", exchange(0.3 + number / 20))
@@ -75,6 +76,7 @@ def test_a_lost_worker_loses_nothing_and_a_lost_scheduler_keeps_what_was_done(ca
     assert [one.scores for one in whole.conversations] == [one.scores for one in finished.conversations]
 
 
+@pytest.mark.slow
 def test_an_item_that_kills_workers_fails_alone(monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     with Cluster(workers=3) as cluster, ClusterExecutor(cluster.address) as executor:

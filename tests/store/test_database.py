@@ -21,6 +21,8 @@ from secondear.store.database import Database
 from tests.calls import command
 from tests.provider import write_chats
 
+pytestmark = pytest.mark.migrates
+
 CONVERSATION = Conversation(
     key="k",
     id="007",

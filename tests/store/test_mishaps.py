@@ -19,6 +19,8 @@ from tests.postgres import execute
 from tests.provider import write_chats
 from tests.server import eventually
 
+pytestmark = pytest.mark.migrates
+
 CHAT = {"id": "new", "messages": [{"role": "user", "content": "Hello"}]}
 
 
@@ -28,6 +30,7 @@ def on_postgres(postgres, monkeypatch):
     return url
 
 
+@pytest.mark.slow
 def test_commands_at_once_on_a_new_workspace_store_everything_once(either_database, calls):
     write(calls / "one.wav", exchange())
     write_chats(calls / "chats.jsonl", 1500)
@@ -56,6 +59,7 @@ def test_writers_take_turns(either_database):
         assert len(ledger.verified(db)) == 80
 
 
+@pytest.mark.slow
 def test_a_write_that_the_disk_refuses_is_explained_and_the_rest_is_kept():
     secondear.import_data(write_chats(Path("chats.jsonl"), 10))
     chats = write_chats(Path("chats.jsonl"), 1900)
@@ -76,6 +80,7 @@ def test_a_full_sqlite_file_says_what_to_do():
         assert ledger.verified(db) == []
 
 
+@pytest.mark.slow
 def test_a_full_server_says_what_to_do(on_postgres):
     secondear.import_data(write_chats(Path("few.jsonl"), 2))
     execute(
@@ -88,6 +93,7 @@ def test_a_full_server_says_what_to_do(on_postgres):
     assert Workspace().require_conversations() == 2
 
 
+@pytest.mark.slow
 def test_a_server_that_crashes_loses_only_the_unfinished_write(postgres, on_postgres, serve):
     secondear.import_data(write_chats(Path("chats.jsonl"), 2))
     admin, database = serve().admin, Database(on_postgres)
@@ -105,6 +111,7 @@ def test_a_server_that_crashes_loses_only_the_unfinished_write(postgres, on_post
     eventually(lambda: secondear.monitor().queue.get("score", 0) == 0)
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_be_used_says_why(postgres, closed_address):
     execute(url := postgres.new_database(), "CREATE ROLE guest LOGIN")
     execute(taken := postgres.new_database(), "CREATE TABLE events (x int)")

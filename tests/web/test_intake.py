@@ -170,6 +170,7 @@ def test_events_come_as_json_and_count_once(serve):
     assert stored()[0].scores["had_refund"] == 1
 
 
+@pytest.mark.slow
 def test_each_vendors_signature_is_checked(serve):
     from elevenlabs import ElevenLabs
     from retell.lib.webhook_auth import symmetric
@@ -263,6 +264,7 @@ def test_a_call_with_no_words_is_transcribed_and_a_forbidden_link_is_parked(
     assert secondear.retry_parked() == 1
 
 
+@pytest.mark.slow
 def test_killing_the_server_and_a_worker_under_load_loses_nothing_and_scores_nothing_twice(serve):
     from sqlalchemy import text
 

@@ -164,6 +164,7 @@ def test_a_set_cannot_name_a_file_outside_its_folder():
     assert "outside the folder" in next(ChallengeSet("sets/a.jsonl").read(with_audio=True)).error
 
 
+@pytest.mark.slow
 def test_the_public_transcripts_run_whole(provider, data):
     provider.answer = answering(verdict=lambda goal, reply: "pass")
     result = secondear.run_challenge(data / "audio-multichallenge/text.jsonl", **MODELS)
@@ -250,6 +251,7 @@ def test_long_recordings_are_packed_to_fit_a_request():
     assert Utterance.decoded(sounds[0].data).duration_s == pytest.approx(80, abs=0.2)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file():
     def peak_mb(rows):
         noise = np.random.default_rng(0)
@@ -273,6 +275,7 @@ def test_memory_does_not_grow_with_the_file():
     assert peak_mb(200) < peak_mb(30) + 60
 
 
+@pytest.mark.slow
 def test_a_hub_name_is_streamed(provider, monkeypatch):
     secondear.export_challenge("sample", "set.parquet")
     content = Path("set.parquet").read_bytes()
@@ -298,6 +301,7 @@ def test_a_hub_name_is_streamed(provider, monkeypatch):
     assert (run.input, run.apr.n) == ("audio", 2)
 
 
+@pytest.mark.slow
 def test_people_can_rate_the_verdicts_and_validate_the_judge(provider):
     provider.answer = answering()
     secondear.run_challenge(write_set(*[["ok", "bad"]] * 35), **MODELS)

@@ -43,6 +43,7 @@ def searched(frame, **options):
     return secondear.cohorts("rows.csv", **options)
 
 
+@pytest.mark.slow
 def test_star_has_annoyed_callers_where_planes_are_booked(data):
     first = secondear.cohorts(data / "star", metric="user_annoyed").findings[0]
     assert (first.cohort, first.n) == ({"task": "plane_book"}, 229)
@@ -56,6 +57,7 @@ def test_a_planted_cohort_comes_first_and_alone(cohort):
 
 
 @pytest.mark.parametrize("world", NOTHING)
+@pytest.mark.slow
 def test_nothing_is_found_where_nothing_is(world):
     draw = random()
     assert sum(bool(found_in(NOTHING[world](draw, 10_000))) for _ in range(40)) <= 2
@@ -143,6 +145,7 @@ def test_a_missing_attribute_makes_no_cohort_of_the_values_that_are_stated():
     ).findings
 
 
+@pytest.mark.slow
 def test_a_saved_cohort_works_in_selections_rounds_and_gates(provider, serve):
     write_chats(
         Path("chats.jsonl"), 120, lambda n: {"region": f"r{n % 3}", "agent": f"v{n % 2}", "reward": 1}

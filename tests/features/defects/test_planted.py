@@ -31,6 +31,7 @@ def cells(result):
     return {(cell.defect, cell.source, cell.dimension): cell for cell in result.results}
 
 
+@pytest.mark.slow
 def test_clips_are_blind_equally_loud_and_found_where_they_were_planted(calls):
     result = secondear.inject(write_calls(calls, 1), out="planted", severity="moderate,severe")
     manifest = rows(result.manifest)
@@ -78,6 +79,7 @@ def test_planted_clips_stay_out_of_production_figures(calls):
     assert not secondear.review().waiting
 
 
+@pytest.mark.slow
 def test_bad_requests_and_silent_calls_are_named(calls):
     write(calls / "silent.wav", np.zeros((RATE, 2)))
     with pytest.raises(InputError, match='"hiss" is not known'):

@@ -52,6 +52,7 @@ def traced_demo(tmp_path):
     return json.loads(done.stdout), Path("trace").read_text()
 
 
+@pytest.mark.slow
 def test_a_wheels_demo_fills_every_page_offline_and_can_be_taken_out(traced_demo, serve, caplog, tmp_path):
     document, trace = traced_demo
     assert [one["source"].startswith(str(tmp_path / "site")) for one in document["conversations"]] == [
@@ -87,6 +88,7 @@ def test_the_demos_files_overwrite_nothing():
         secondear.demo_files(".")
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_print_what_it_says():
     steps, evidence = "".join(blocks("tutorial.md", "console")).split("$ secondear ")[1:], ""
     assert len(steps) > 10

@@ -51,6 +51,7 @@ def test_the_patterns_name_the_turn_of_a_perceived_error(said, turn):
     assert [moment.turn for moment in scored.judgements[0].scores[0].moments] == [turn] * (turn is not None)
 
 
+@pytest.mark.slow
 def test_on_star_the_small_judge_reaches_its_target(data, tmp_path):
     train, test = star_split(tmp_path)
     done = command(
@@ -143,11 +144,13 @@ def test_a_damaged_or_pickled_judge_is_refused():
         secondear.run("a.jsonl", judge="small:other")
 
 
+@pytest.mark.slow
 def test_the_cascades_promise_holds_on_fresh_data(tmp_path):
     lost, missed, asked = np.array([fresh_loss(tmp_path, 800, seed, 3000) for seed in range(5)]).T
     assert lost.max() <= 0.02 and missed.max() <= 0.2 and asked.mean() < 0.8
 
 
+@pytest.mark.slow
 def test_from_a_panel_through_disputes_to_a_cascade(provider):
     def large_fails(text):
         return crossness(text) >= 3 or (crossness(text) == 2 and " word2" in text)

@@ -28,6 +28,7 @@ def settings(text):
     Path("secondear.toml").write_text(text)
 
 
+@pytest.mark.slow
 def test_tau2_ships_holds_and_is_inconclusive(data):
     results = data / "tau2/results"
     secondear.import_data(results)
@@ -110,6 +111,7 @@ def test_two_weeks_are_compared_on_the_same_mix_of_calls():
     assert secondear.gate("calls.csv", **weeks, adjust_for="none").decision == "hold"
 
 
+@pytest.mark.slow
 def test_a_percentile_of_response_gaps_pools_the_calls(calls):
     for number in range(16):
         agent, gap_s = ("new", 2.5) if number % 2 else ("old", 0.8)
@@ -119,6 +121,7 @@ def test_a_percentile_of_response_gaps_pools_the_calls(calls):
     assert (rule.result, rule.difference.value) == ("fail", pytest.approx(-1.7, abs=0.1))
 
 
+@pytest.mark.slow
 def test_a_change_of_judge_turns_its_rule_inconclusive(provider):
     write_chats(Path("chats.jsonl"), 90, lambda number: {"agent": "new" if number % 2 else "old"})
     write_rubric()

@@ -1,11 +1,13 @@
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pytest
 
 from benchmarks.alerts import delay, has_false_alert
 from secondear.features.monitor.analysis.scheduled import silence
 
 
+@pytest.mark.slow
 def test_steady_months_raise_nothing_and_a_tripled_rate_is_caught_within_300():
     assert sum(has_false_alert(1000, 0, seed) for seed in range(10)) == 0
     assert sum(has_false_alert(1000, 0.2, seed) for seed in range(10)) <= 1

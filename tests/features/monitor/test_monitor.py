@@ -114,6 +114,7 @@ def test_one_incident_is_one_alert_with_examples_and_a_recovery_notice(receiver,
     assert len(receiver.bodies) == 2 and b"recovered" in receiver.bodies[1]
 
 
+@pytest.mark.slow
 def test_the_daily_search_finds_a_broken_cohort_once(monkeypatch):
     monkeypatch.setattr(worker, "_FIRST_LOOK_S", {})
     send(chats(1500, lambda region: 0.3 if region == "east" else 0.03))
@@ -125,6 +126,7 @@ def test_the_daily_search_finds_a_broken_cohort_once(monkeypatch):
     assert [one.closed_by for one in secondear.monitor().alerts] == ["person"]
 
 
+@pytest.mark.slow
 def test_the_servers_own_worker_scores_and_notices_when_traffic_stops(serve):
     Path("secondear.toml").write_text('[monitor]\nquiet_minutes = 0.02\nsmall_judges = ["patterns"]')
     admin = serve().admin
@@ -159,6 +161,7 @@ def judge_settings(provider, budget_usd, more=""):
     )
 
 
+@pytest.mark.slow
 def test_flagged_conversations_all_go_to_the_large_judge_and_its_rate_stays_unbiased(provider, receiver):
     from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
@@ -181,6 +184,7 @@ def test_flagged_conversations_all_go_to_the_large_judge_and_its_rate_stays_unbi
     assert (names.count("turns"), names.count("no_perceived_error")) == (600, len(provider.requests))
 
 
+@pytest.mark.slow
 def test_the_daily_budget_holds(provider, monkeypatch):
     judge_settings(provider, 0.05)
     monkeypatch.setattr(large_judge, "_USUAL_USAGE", large_judge.Usage(input_tokens=100))  # far too hopeful
@@ -190,6 +194,7 @@ def test_the_daily_budget_holds(provider, monkeypatch):
     assert 0.04 < status.spent_today_usd <= 0.05 and status.queue["judge"] > 0 and not status.parked
 
 
+@pytest.mark.slow
 def test_raters_get_a_random_stream_and_a_swapped_model_is_an_alert(provider, monkeypatch):
     judge_settings(provider, 100, 'raters = ["a", "b"]\nratings_a_day = 4')
     monkeypatch.setattr(worker, "_FIRST_LOOK_S", {})
@@ -211,6 +216,7 @@ def test_raters_get_a_random_stream_and_a_swapped_model_is_an_alert(provider, mo
     assert alert.kind == "judge" and "large-2 answered" in alert.title
 
 
+@pytest.mark.slow
 def test_a_stream_starts_again_when_the_settings_turn_its_metric_round():
     for way, total in (("higher", 10), ("lower", 3)):
         Path("secondear.toml").write_text(f'monitor.metrics.depth = "{way}"')

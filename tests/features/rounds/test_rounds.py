@@ -67,6 +67,7 @@ def test_rounds_add_up_and_their_chances_keep_the_estimate_unbiased(chats):
     assert found.corrected.value == pytest.approx(4.6, abs=0.1)  # the plain mean of these ratings is under 4
 
 
+@pytest.mark.slow
 def test_a_slow_rater_of_one_language_does_not_tilt_the_estimate(chats):
     Path("judge.csv").write_text(
         "item,rater,kind,dimension,score\n" + "".join(f"chat-{n},j,judge,help,3\n" for n in range(200))
@@ -118,6 +119,7 @@ def test_disputes_are_settled_beside_the_ratings_and_become_practice(chats):
     assert load([]).ratings.rows.height == 12
 
 
+@pytest.mark.slow
 def test_a_rater_can_learn_nothing_but_the_sound_and_the_rubric(serve, calls):
     write(calls / "v2_clipped.wav", exchange(1, np.clip(monologue() * 30, -1, 1)))
     (calls / "v2_clipped.json").write_text('{"agent_version": "build-nine"}')

@@ -26,6 +26,7 @@ def sidecar(path, **values):
     path.with_suffix(".json").write_text(json.dumps(values))
 
 
+@pytest.mark.slow
 def test_the_samples_show_exactly_their_planted_faults():
     found = {scored.id: scored for scored in secondear.run(SAMPLES).conversations}
     with TRUTH.open() as file:

@@ -13,6 +13,8 @@ from secondear.pipeline.summary.summary import summarise
 from secondear.store import assessments, conversations, runs
 from tests.calls import exchange, write
 
+uses_demo = pytest.mark.xdist_group("demo page")  # in one process, which makes the page once
+
 HOSTILE = '</script><img src=x onerror="document.title=1">'
 
 
@@ -26,6 +28,7 @@ def listed(page):
     return page.locator("tr.call button").all_inner_texts()
 
 
+@uses_demo
 def test_a_click_plays_the_moment_and_one_incident_is_one_card(demo, open_page):
     page = open_page(demo[1])
     page.get_by_role("button", name="Dead air 1").click()
@@ -40,6 +43,7 @@ def test_a_click_plays_the_moment_and_one_incident_is_one_card(demo, open_page):
     assert page.evaluate("[player.paused, player.currentTime]") == [False, pytest.approx(12.5, abs=1.3)]
 
 
+@uses_demo
 def test_the_embedded_audio_is_the_call_on_the_calls_clock(demo, open_page):
     [worst] = demo[0].worst(1)
     data = json.loads(open_page(demo[1]).locator("#data").text_content())
@@ -49,6 +53,7 @@ def test_the_embedded_audio_is_the_call_on_the_calls_clock(demo, open_page):
     assert np.corrcoef(embedded[: 20 * rate], original[: 20 * rate].sum(axis=1))[0, 1] > 0.95
 
 
+@uses_demo
 def test_calls_sort_filter_and_split(demo, open_page):
     page = open_page(demo[1])
     assert set(listed(page)[:7]) == {f"call-{number:02}" for number in range(5, 12)}

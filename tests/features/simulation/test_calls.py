@@ -1,5 +1,6 @@
-"""Calls take real time, so each test places its calls side by side."""
+"""Simulated calls. Those in real time are placed side by side, and the rest run on a fast clock."""
 
+import asyncio
 import base64
 import json
 import socket
@@ -23,6 +24,7 @@ from secondear import CallOptions, InputError
 from secondear.audio.telephony import to_mulaw, to_pcm
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.trials import FELL_BEHIND
+from secondear.features.simulation.voice.circuit import Clock
 from secondear.features.simulation.voice.conditions import conditions
 from secondear.features.simulation.voice.openai_realtime import OpenAILine
 from secondear.features.simulation.voice.playback import Playback
@@ -68,6 +70,25 @@ def place(voices):
         return result, by_agent
 
     return place_
+
+
+class FastClock(Clock):
+    """Steps from frame to frame with a short wait, in which the agent can answer. It is never late."""
+
+    _now_s = 0.0
+
+    def now_s(self):
+        return self._now_s
+
+    async def wait_until(self, time_s):
+        await asyncio.sleep((time_s - self._now_s) / 5)
+        self._now_s = time_s
+
+
+@pytest.fixture
+def fast_clock(monkeypatch):
+    """For agents that keep time by the audio that they get."""
+    monkeypatch.setattr("secondear.features.simulation.voice.call.Clock", FastClock)
 
 
 @pytest.fixture
@@ -134,6 +155,7 @@ def test_the_gate_holds_a_slower_and_less_interruptible_version(place, voices):
     assert {rule.metric for rule in gate.rules} >= {"response_gap_p50_s", "yield_rate"}
 
 
+@pytest.mark.usefixtures("fast_clock")
 def test_planned_events_tell_a_jumpy_agent_from_a_steady_one(place, voices, whisper):
     with example_agent("--voice", voices[1]) as url:
         _, by_agent = place(
@@ -147,9 +169,11 @@ def test_planned_events_tell_a_jumpy_agent_from_a_steady_one(place, voices, whis
     assert steady.conversation.attributes["codec"] == "g711"
 
 
+@pytest.mark.usefixtures("fast_clock")
 def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(place, sockets, closed_address):
+    payload = base64.b64encode(to_mulaw(speech(8000, 3))).decode()
+
     def agent(connection):
-        payload = base64.b64encode(to_mulaw(speech(8000, 3))).decode()
         kind = connection.request.path.strip("/")
         for _ in range({"endless": 10, "dropped": 1}.get(kind, 0)):
             connection.send(json.dumps({"event": "media", "media": {"payload": payload}}))
@@ -177,6 +201,7 @@ def test_each_way_of_failing_has_its_own_reason_and_keeps_what_was_recorded(plac
         assert recording[:, 1].any() == (name != "silent")
 
 
+@pytest.mark.usefixtures("fast_clock")
 def test_lost_packets_reach_the_agent_as_silence_and_the_rate_is_an_attribute(place, sockets):
     lost_shares = []
 
@@ -221,13 +246,15 @@ def test_a_real_pipecat_pipeline_takes_the_call_by_either_protocol(place, pipeca
         assert call.scores["yield_rate"] == 1
 
 
+@pytest.mark.usefixtures("fast_clock")
 def test_a_vapi_assistant_is_called_over_its_socket(place, sockets, provider, monkeypatch):
+    reply = to_pcm(speech(16000))
     last_words = []
 
     def assistant(connection):
         for message in utterances(connection, lambda message: isinstance(message, bytes) and message):
             if message is None:
-                connection.send(to_pcm(speech(16000)))
+                connection.send(reply)
             elif isinstance(message, str):
                 last_words.append(json.loads(message))
 
@@ -247,6 +274,7 @@ def test_a_vapi_assistant_is_called_over_its_socket(place, sockets, provider, mo
     ("folder", "prefix", "model"),
     [("openai", "realtime", "gpt-realtime"), ("gemini", "live", "gemini-2.5-flash-native-audio-latest")],
 )
+@pytest.mark.usefixtures("fast_clock")
 def test_a_realtime_model_talks_uses_the_tools_and_earns_the_reward(
     place, sockets, data, monkeypatch, folder, prefix, model
 ):

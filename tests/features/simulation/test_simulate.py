@@ -45,6 +45,7 @@ def with_caller(*lines):
 CANCELLING = ("Cancel order 4102.", "Customer number 2101, zip code 94110.")
 
 
+@pytest.mark.slow
 def test_with_no_key_the_gate_holds_each_degraded_variant_and_the_audit_ranks_them_last():
     played = json.loads(
         command("simulate", "--domain", "retail", "--agent", "reference", "--degrade", "--json").stdout
@@ -59,6 +60,7 @@ def test_with_no_key_the_gate_holds_each_degraded_variant_and_the_audit_ranks_th
         assert secondear.gate(baseline="reference", candidate=variant.agent).decision == "hold"
 
 
+@pytest.mark.slow
 def test_every_persona_gets_through_and_a_seed_fixes_what_is_said():
     def said(**options):
         result = secondear.simulate(persona="all", **options)
@@ -197,6 +199,7 @@ def test_a_hook_verifies_an_agent_with_its_own_back_end():
     assert len(stuck.failed) == 2
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_without_repeating_a_finished_conversation(provider):
     reached, sessions = threading.Event(), []
 

@@ -185,6 +185,7 @@ def test_calibration_gains_are_out_of_sample():
         secondear.calibrate(written(people[:, :29], judge[:29]))
 
 
+@pytest.mark.slow
 def test_a_worse_judge_is_seldom_trusted_and_an_equal_one_usually():
     assert verdicts(tuned(World(), 0.72, -0.12), 60, trials=40)["trusted"] <= 2
     assert verdicts(tuned(World(), 0.72, 0), 209, trials=30)["trusted"] >= 21

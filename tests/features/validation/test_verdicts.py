@@ -80,6 +80,7 @@ def test_a_verdict_on_chosen_calls_is_not_stored(judged):
     assert standings() == ["not_validated"] * 2
 
 
+@pytest.mark.slow
 def test_another_model_is_stale_until_one_command_judges_the_rated_calls(judged):
     secondear.validate()
     assert standings("openai-chat:two", "openai-chat:two/ours", where="id=chat-80") == ["stale"] * 2
@@ -103,6 +104,7 @@ def test_rewording_one_dimension_keeps_the_ratings_of_the_other(judged):
     assert secondear.validate(match="tone=tone").results[1].verdict == "trusted"
 
 
+@pytest.mark.slow
 def test_recheck_passes_the_cache_and_tells_noise_from_a_swapped_model(judged):
     secondear.validate()
     asked = len(judged.requests)
@@ -133,6 +135,7 @@ def test_scores_from_another_served_model_are_stale(judged):
     )
 
 
+@pytest.mark.slow
 def test_calibration_makes_a_new_judge_that_must_be_validated(judged):
     judged.answer = answering((SCORES - 1).clip(1))
     model, name = "openai-chat:low", "openai-chat:low/ours"
@@ -187,6 +190,7 @@ def test_an_id_that_two_conversations_share_is_refused_and_nothing_is_stored():
         secondear.validate()
 
 
+@pytest.mark.slow
 def test_the_whole_chain_on_real_audio_and_listeners(data):
     secondear.run(data / "codec-mushra/clips")
     assert secondear.import_data(data / "codec-mushra/ratings.csv").ratings == 1344
