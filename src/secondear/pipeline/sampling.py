@@ -23,10 +23,12 @@ def draw(conversations: Iterable[ScoredConversation], share: float, seed: int) -
 def in_drawn_order(conversations: Iterable[Conversation], seed: int) -> list[str]:
     return [
         key
-        for _, key in sorted((lot(conversation, seed), conversation.key) for conversation in conversations)
+        for _, key in sorted(
+            (draw_position(conversation, seed), conversation.key) for conversation in conversations
+        )
     ]
 
 
-def lot(conversation: Conversation, seed: int) -> str:
+def draw_position(conversation: Conversation, seed: int) -> str:
     """A random place in a draw, which is the same on any machine."""
     return fingerprint(seed, conversation.id, conversation.audio_hash or conversation.turns_hash)

@@ -10,7 +10,7 @@ from secondear.features.defects.analysis.clips import Clip, families_of
 from secondear.features.defects.analysis.review_queue import review_queue
 from secondear.features.rounds.adjudication import agreed_answers
 from secondear.features.rounds.analysis.assigning import able_raters
-from secondear.pipeline.sampling import in_drawn_order, lot
+from secondear.pipeline.sampling import draw_position, in_drawn_order
 from secondear.pipeline.summary.splits import label
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
@@ -87,7 +87,7 @@ class ItemSampler:
             if conversation.origin != "planted" and self._has_material(conversation):
                 if self._can_rate(conversation):
                     stratum = tuple(label(fields.get(field_name(name, fields), "")) for name in by)
-                    strata[stratum].append((lot(conversation, self.round.seed), conversation.key))
+                    strata[stratum].append((draw_position(conversation, self.round.seed), conversation.key))
                 else:
                     unspoken += 1
         for name in by:
@@ -165,7 +165,7 @@ class ItemSampler:
         )
         allowed = set(drawn[: ceil(count / _CLIPS_PER_ORIGINAL)])
         used = Counter[object]()
-        left = sorted(originals, key=lambda clip: lot(clip.scored.conversation, self.round.seed))
+        left = sorted(originals, key=lambda clip: draw_position(clip.scored.conversation, self.round.seed))
         chosen = list[Clip]()
         while left and len(chosen) < count:
             clip = min(

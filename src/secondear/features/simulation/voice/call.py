@@ -20,7 +20,7 @@ from secondear.features.simulation.voice import reactions
 from secondear.features.simulation.voice.circuit import Circuit, Clock
 from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.dialing import VoiceAgent
-from secondear.features.simulation.voice.line import Desk, Line
+from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.talk import Talk
 from secondear.llm.connect import without_keys
@@ -60,7 +60,7 @@ class Call:
     async def place(self) -> Recorded:
         clock = Clock()
         circuit = Circuit(self.condition, random.Random(self.chance.random()), clock)
-        desk = Desk(
+        context = CallContext(
             session=self.session,
             instructions=self.turns[0].text,
             tools=self.tools,
@@ -68,7 +68,7 @@ class Call:
             now_s=clock.now_s,
             playback=circuit.playback,
         )
-        line = self.agent.line(desk)
+        line = self.agent.line(context)
         if not line.is_a_model:  # its instructions are its own
             self.turns.clear()
         talk = Talk(

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from secondear.features.simulation.agents import checked_url
 from secondear.features.simulation.voice import vapi
 from secondear.features.simulation.voice.gemini_live import GeminiLine
-from secondear.features.simulation.voice.line import Desk, Line
+from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.openai_realtime import OpenAILine
 from secondear.features.simulation.voice.pipecat import PipecatLine
 from secondear.features.simulation.voice.twilio import TwilioLine
@@ -26,7 +26,7 @@ _MODELS = {"openai-chat": OpenAILine, "google": GeminiLine}
 class VoiceAgent:
     name: str
     fingerprint: str
-    line: Callable[[Desk], Line]
+    line: Callable[[CallContext], Line]
     model: ModelName | None = None
     billed_by: str | None = None  # the host of a platform, whose prices we do not know
 

@@ -23,19 +23,19 @@ class GeminiLine(ModelLine):
     rate_hz = 16_000
 
     async def open(self) -> None:
-        await self.reserve(len(self.desk.instructions))
+        await self.reserve(len(self.context.instructions))
         await self.dial(
             self.url("https://generativelanguage.googleapis.com", _PATH),
             {"x-goog-api-key": key_for(self.model)},
         )
         functions = [
             {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
-            for tool in self.desk.tools
+            for tool in self.context.tools
         ]
         setup = {
             "model": f"models/{self.model.name}",
             "generationConfig": {"responseModalities": ["AUDIO"], "maxOutputTokens": self.most_tokens},
-            "systemInstruction": {"parts": [{"text": self.desk.instructions}]},
+            "systemInstruction": {"parts": [{"text": self.context.instructions}]},
             "tools": [{"functionDeclarations": functions}] if functions else [],
             "outputAudioTranscription": {},
         }
@@ -58,11 +58,11 @@ class GeminiLine(ModelLine):
         for part in content.get("modelTurn", {}).get("parts", ()):
             if blob := part.get("inlineData"):
                 self.play(blob["data"], pcm_rate_hz(blob.get("mimeType", "")) or OUTPUT_HZ)
-        self.desk.words.append(content.get("outputTranscription", {}).get("text", ""))
+        self.context.words.append(content.get("outputTranscription", {}).get("text", ""))
         if "turnComplete" in content:
-            self.desk.words.append(" ")
+            self.context.words.append(" ")
         if content.get("interrupted"):
-            self.desk.playback.clear(self.desk.now_s())
+            self.context.playback.clear(self.context.now_s())
         if calls := event.get("toolCall", {}).get("functionCalls"):
             await self.say(toolResponse={"functionResponses": list(map(self._answer, calls))})
         if used := event.get("usageMetadata"):
@@ -77,7 +77,7 @@ class GeminiLine(ModelLine):
             )
 
     def _answer(self, call: dict[str, Any]) -> dict[str, Any]:
-        result = self.desk.use_tool(
+        result = self.context.use_tool(
             ToolCall(name=call["name"], arguments=json.dumps(call.get("args", {})), id=call.get("id"))
         )
         return {

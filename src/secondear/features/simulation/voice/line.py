@@ -21,7 +21,7 @@ _LARGEST_MESSAGE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Desk:
+class CallContext:
     """What a line may use of its call."""
 
     session: str
@@ -37,9 +37,9 @@ class Line(ABC):
     rate_hz: ClassVar[int]  # of what the caller sends
     is_a_model: ClassVar[bool] = False  # it takes our policy and tools, says its words, and does not greet
 
-    def __init__(self, address: str, desk: Desk) -> None:
+    def __init__(self, address: str, context: CallContext) -> None:
         self.address = address
-        self.desk = desk
+        self.context = context
         self.cost_usd: float | None = None
         self.socket: ClientConnection  # once it has dialled
 

@@ -21,16 +21,16 @@ class OpenAILine(ModelLine):
         self._item = ""
         self._item_start_s = 0.0
         self._owes_reply = False
-        await self.reserve(len(self.desk.instructions))
+        await self.reserve(len(self.context.instructions))
         url = self.url("https://api.openai.com/v1", f"/realtime?model={quote(self.model.name)}")
         await self.dial(url, {"authorization": f"Bearer {key_for(self.model)}"})
         pcm = {"type": "audio/pcm", "rate": self.rate_hz}
         session = {
             "type": "realtime",
-            "instructions": self.desk.instructions,
+            "instructions": self.context.instructions,
             "output_modalities": ["audio"],
             "max_output_tokens": min(self.most_tokens, 4096),
-            "tools": [{"type": "function", **vars(tool)} for tool in self.desk.tools],
+            "tools": [{"type": "function", **vars(tool)} for tool in self.context.tools],
             "audio": {
                 "input": {"format": pcm, "turn_detection": {"type": "server_vad"}},
                 "output": {"format": pcm},
@@ -50,11 +50,11 @@ class OpenAILine(ModelLine):
                     self._item = event.get("item_id")
                     self._item_start_s = start_s
             case "response.output_audio_transcript.delta" | "response.output_text.delta":
-                self.desk.words.append(event["delta"])
+                self.context.words.append(event["delta"])
             case "input_audio_buffer.speech_started":
                 await self._interrupted()
             case "response.function_call_arguments.done":
-                result = self.desk.use_tool(
+                result = self.context.use_tool(
                     ToolCall(name=event["name"], arguments=event["arguments"], id=event["call_id"])
                 )
                 item = {"type": "function_call_output", "call_id": event["call_id"], "output": result.text}
@@ -70,9 +70,9 @@ class OpenAILine(ModelLine):
 
         This protocol leaves both to the client.
         """
-        now_s = self.desk.now_s()
-        if self._item and self.desk.playback.end_s > now_s:
-            self.desk.playback.clear(now_s)
+        now_s = self.context.now_s()
+        if self._item and self.context.playback.end_s > now_s:
+            self.context.playback.clear(now_s)
             played_ms = max(0, int(1000 * (now_s - self._item_start_s)))
             await self.say(
                 type="conversation.item.truncate",
@@ -83,7 +83,7 @@ class OpenAILine(ModelLine):
             )
 
     async def _finished(self, response: dict[str, Any]) -> None:
-        self.desk.words.append(" ")
+        self.context.words.append(" ")
         if used := response.get("usage"):
             heard = (used.get("input_token_details") or {}).get("audio_tokens", 0)
             spoken = (used.get("output_token_details") or {}).get("audio_tokens", 0)

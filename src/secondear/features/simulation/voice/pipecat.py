@@ -31,13 +31,13 @@ class PipecatLine(Line):
         except (DecodeError, TypeError):
             raise ValueError("give the bot a ProtobufFrameSerializer, or call it with twilio+ws://") from None
         if frame.HasField("interruption"):
-            self.desk.playback.clear(self.desk.now_s())
+            self.context.playback.clear(self.context.now_s())
         elif frame.HasField("audio"):
             sound = Utterance.of_pcm(frame.audio.audio, frame.audio.sample_rate or _USUAL_OUTPUT_HZ)
             if not RATES_HZ[0] <= sound.rate_hz <= RATES_HZ[1]:
                 raise ValueError(f"its audio is at {sound.rate_hz} Hz")
             mono = sound.samples.reshape(-1, frame.audio.num_channels or 1).mean(axis=1)
-            self.desk.playback.add(Utterance(mono, sound.rate_hz), self.desk.now_s())
+            self.context.playback.add(Utterance(mono, sound.rate_hz), self.context.now_s())
 
 
 @cache

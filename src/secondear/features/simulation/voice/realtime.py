@@ -5,7 +5,7 @@ import re
 
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.endings import OUTAGE, Ended
-from secondear.features.simulation.voice.line import Desk, Line
+from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.llm.budget import Hold
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
@@ -24,8 +24,8 @@ class ModelLine(Line):
 
     is_a_model = True
 
-    def __init__(self, model: ModelName, pool: Pool, desk: Desk) -> None:
-        super().__init__(model.name, desk)
+    def __init__(self, model: ModelName, pool: Pool, context: CallContext) -> None:
+        super().__init__(model.name, context)
         self.model = model
         self.pool = pool
         self.most_tokens = pool.spending.settings.max_output_tokens
@@ -59,4 +59,4 @@ class ModelLine(Line):
 
     def play(self, encoded: str, rate_hz: int = OUTPUT_HZ) -> float:
         sound = Utterance.of_pcm(base64.b64decode(encoded, altchars=b"-_"), rate_hz)
-        return self.desk.playback.add(sound, self.desk.now_s())
+        return self.context.playback.add(sound, self.context.now_s())

@@ -89,7 +89,7 @@ class Talk:
     async def note_words(self) -> None:
         """Adds a turn with what the agent has said since the last call of this method."""
         circuit = self.circuit
-        words = self.line.desk.words
+        words = self.line.context.words
         speech = [span for span in circuit.agent_speech if span[1] > self._heard_until_s]
         text = " ".join(storable("".join(words)).split())
         since_s = self._heard_until_s

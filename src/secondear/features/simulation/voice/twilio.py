@@ -32,7 +32,7 @@ class TwilioLine(Line):
             **self._ids,
             streamSid=self._stream,
             tracks=["inbound"],
-            customParameters={"session": self.desk.session},
+            customParameters={"session": self.context.session},
             mediaFormat={"encoding": "audio/x-mulaw", "sampleRate": MULAW_HZ, "channels": 1},
         )
 
@@ -46,12 +46,12 @@ class TwilioLine(Line):
             timestamp=str(round(number * FRAME_S * 1000)),
             payload=payload,
         )
-        for name in self.desk.playback.played_marks(self.desk.now_s()):
+        for name in self.context.playback.played_marks(self.context.now_s()):
             await self._event("mark", name=name)
 
     async def take(self, message: str | bytes) -> None:
-        now_s = self.desk.now_s()
-        playback = self.desk.playback
+        now_s = self.context.now_s()
+        playback = self.context.playback
         sent = json.loads(message)
         if sent.get("event") == "media":
             playback.add(from_mulaw(base64.b64decode(sent["media"]["payload"])), now_s)

@@ -25,7 +25,7 @@ class VapiLine(Line):
         body = {
             "assistantId": self.address,
             "transport": {"provider": "vapi.websocket", "audioFormat": audio},
-            "assistantOverrides": {"variableValues": {"session": self.desk.session}},
+            "assistantOverrides": {"variableValues": {"session": self.context.session}},
         }
         headers = {"authorization": f"Bearer {os.environ['VAPI_API_KEY'].strip()}"}
         try:
@@ -45,9 +45,9 @@ class VapiLine(Line):
 
     async def take(self, message: str | bytes) -> None:
         if isinstance(message, bytes):
-            self.desk.playback.add(Utterance.of_pcm(message, self.rate_hz), self.desk.now_s())
+            self.context.playback.add(Utterance.of_pcm(message, self.rate_hz), self.context.now_s())
         elif (kind := json.loads(message).get("type")) == "user-interrupted":
-            self.desk.playback.clear(self.desk.now_s())
+            self.context.playback.clear(self.context.now_s())
         elif kind == "hangup":
             raise Ended("agent_stop")
 
