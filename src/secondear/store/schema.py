@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0004"
+REVISION = "0005"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -341,4 +341,14 @@ alerts = Table(
     metadata,
     Column("number", Integer, primary_key=True),
     Column("content", Text, nullable=False),
+)
+
+looks = Table(
+    "looks",
+    metadata,
+    Column("question", Text, primary_key=True),  # a hash
+    Column("digest", Text, primary_key=True),  # of the rows that the look saw
+    Column("number", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("sketch", JSON, nullable=False),
 )
