@@ -13,7 +13,7 @@ def test_only_data_that_has_grown_is_another_look(either_database):
     space = Workspace()
     assert [look_number(space, "q", rows(n), True) for n in (10, 3000, 3001, 3000, 10)] == [1, 2, 3, 2, 1]
     assert look_number(space, "q", reversed(rows(3001)), True) == 3
-    assert look_number(space, "q", rows(5000, start=5), True) == 1
+    assert look_number(space, "q", rows(5000, start=50), True) == 1
     assert look_number(space, "another", rows(5000), True) == 1
     assert [look_number(space, "alike", ["x"] * n, True) for n in (0, 2, 3)] == [1, 1, 2]
 
