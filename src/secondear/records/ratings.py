@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from secondear.records.errors import InputError
+from secondear.records.row_counts import RowCounts
 from secondear.records.selection import field_name
 
 PROBABILITY = "inclusion_probability"  # the attribute that says how likely an item was to be rated
@@ -25,6 +26,12 @@ ROW_TYPES = pl.Schema(
         "reason": pl.String,
     }
 )
+# Reasons to leave a row out, which sheets and the workspace share.
+NO_SCORE = "no score was given"
+NOT_SELECTED = "outside the selection"
+OFF_SCALE = "off the scale"
+OTHER_FORM = "by another form of the judge"
+REPEATED = "a repeated answer"
 _MOST_POINTS_FOR_ONE = 7
 
 
@@ -86,7 +93,22 @@ class Ratings:
     scales: Mapping[tuple[str | None, str], Scale] = field(default_factory=dict)
     fingerprints: Mapping[tuple[str, str], str] = field(default_factory=dict)
     designs: Mapping[str, Design] = field(default_factory=dict)  # by dimension
+    # The items that were put to a judge, by judge and dimension. Only the workspace's own judges have this.
+    asked: Mapping[tuple[str, str], NDArray[np.bool_]] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # read, but not among `rows`; by reason
     notes: tuple[str, ...] = ()
+
+    @property
+    def row_counts(self) -> RowCounts:
+        left_out = {reason: count for reason, count in self.left_out.items() if count}
+        used = self.rows.height
+        return RowCounts(read=used + sum(left_out.values()), used=used, left_out=left_out)
+
+    def without(self, unwanted: pl.Expr, reason: str) -> Self:
+        """Leaves out the rows for which `unwanted` holds, and counts them."""
+        rows = self.rows.filter(~unwanted)
+        counts = self.row_counts.without(self.rows.height - rows.height, reason)
+        return replace(self, rows=rows, left_out=counts.left_out)
 
     def attribute(self, name: str, option: str) -> pl.Series:
         known = field_name(name, self.attributes)

@@ -10,6 +10,7 @@ from secondear.records.score import Assessment, Source
 VerdictName: TypeAlias = Literal[
     "insufficient", "ceiling", "rubric_unclear", "not_trusted", "inconclusive", "recalibrate", "trusted"
 ]
+StandingName: TypeAlias = VerdictName | Literal["not_validated", "stale"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +24,12 @@ class Verdict:
     languages: tuple[str, ...] | None  # those that it covers; None if the rated calls stated none
     served_models: tuple[str, ...] = ()
     stale_because: str | None = None
+    look: int = 1  # how many times the question had been asked of a growing set of ratings
 
 
 @dataclass(frozen=True)
 class Standing:
-    name: VerdictName | Literal["not_validated", "stale"]
+    name: StandingName
     reason: str
     except_languages: tuple[str, ...] = ()
 
@@ -36,15 +38,18 @@ class Standing:
 class Verdicts:
     newest_first: Sequence[Verdict] = ()
 
+    def latest(self, fingerprint: str, dimension: str) -> Verdict | None:
+        matching = (v for v in self.newest_first if (v.fingerprint, v.dimension) == (fingerprint, dimension))
+        return next(matching, None)
+
     def standing(
         self, judge: Source, dimension: str, languages: Collection[str], served_models: Collection[str | None]
     ) -> Standing:
         """Returns how far this judge is trusted in these languages, with these served models."""
-        on_dimension = [verdict for verdict in self.newest_first if verdict.dimension == dimension]
-        latest = next((v for v in on_dimension if v.fingerprint == judge.fingerprint), None)
+        latest = self.latest(judge.fingerprint, dimension)
         if latest is None:
-            for earlier in on_dimension:
-                if _rubric(earlier.judge) == _rubric(judge.name):
+            for earlier in self.newest_first:
+                if earlier.dimension == dimension and _rubric(earlier.judge) == _rubric(judge.name):
                     was = "an earlier form of this judge" if earlier.judge == judge.name else earlier.judge
                     return Standing("stale", f'The verdict was for {was}. Run "secondear revalidate".')
             return Standing("not_validated", "It has not been compared with people's ratings.")

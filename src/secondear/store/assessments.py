@@ -129,6 +129,14 @@ def rated_keys(db: Connection, kind: SourceKind = "person") -> list[str]:
     )
 
 
+def last_served_model(db: Connection, fingerprint: str) -> str | None:
+    """Returns the model that last answered for this judge. A request that failed names none."""
+    columns = assessments.c
+    query = select(columns.findings).where(columns.source == fingerprint).order_by(columns.number.desc())
+    recent = (_FINDINGS.validate_json(findings)[2] for findings in db.scalars(query.limit(1000)).all())
+    return next((details["served_model"] for details in recent if details.get("served_model")), None)
+
+
 def last_repeat(db: Connection) -> int:
     return db.scalar(select(func.max(assessments.c.repeat))) or 0
 

@@ -36,6 +36,7 @@ def calibrate(
     if not fitted:
         raise InputError(" ".join(refusals[:3]) or "No score is a judge's; name one with --judge NAME.")
     results = gains(rated.questions, fitted, rated.ratings, resampling.lighter())
+    calibrated = {(result.judge, result.dimension) for result in results}
     if rated.from_workspace:
         earlier = {calibration.base_fingerprint: calibration.maps for calibration in space.calibrations}
         fitted = [replace(c, maps={**earlier.get(c.base_fingerprint, {}), **c.maps}) for c in fitted]
@@ -46,6 +47,7 @@ def calibrate(
         results=results,
         judges=[{"name": c.source.name, "fingerprint": c.source.fingerprint} for c in fitted],
         warnings=[*rated.notes, *refusals],
+        rows=rated.ledger.of_calibration(lambda judged: (judged.judge, judged.dimension) in calibrated),
         stored=rated.from_workspace,
     )
 

@@ -1,9 +1,10 @@
 """A judge's averages, corrected by people's ratings."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
-from secondear.features.validation.analysis.corrected import EstimateResult, corrected_means
+from secondear.features.validation.analysis.corrected import EstimateResult, corrected_means, drawn_at_random
 from secondear.features.validation.rating_sources import RatingOptions, load
 from secondear.records.errors import InputError
 from secondear.workspace import PathLike
@@ -26,4 +27,8 @@ def estimate(
     results = list(corrected_means(rated.questions, rated.ratings, as_list(by), precision))
     if not results:
         raise InputError('No score is a judge\'s. Name one with --judge NAME, or score with "secondear run".')
-    return EstimateResult(results=sorted(results, key=lambda r: (r.judge, r.dimension)), warnings=rated.notes)
+    return EstimateResult(
+        results=sorted(results, key=lambda r: (r.judge, r.dimension)),
+        warnings=rated.notes,
+        rows=rated.ledger.of_estimate(partial(drawn_at_random, rated.ratings)),
+    )

@@ -1,12 +1,14 @@
 """What `validate`, `calibrate` and `estimate` work on: ratings from files or from the workspace."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict, Unpack
 
 import polars as pl
 
 from secondear.features.validation.analysis.questions import Pairing, Question, Questions
+from secondear.features.validation.analysis.row_ledger import RowLedger
 from secondear.features.validation.inclusion import with_designs
 from secondear.features.validation.stored_ratings import stored_ratings
 from secondear.formats.files import find_files
@@ -15,11 +17,9 @@ from secondear.formats.tables import TableOptions, normal_name
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
-from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
-from secondear.workspace.selecting import selected
 
 
 class SheetOptions(TypedDict, total=False):
@@ -47,10 +47,11 @@ class Rated:
     workspace: Workspace
     ratings: Ratings
     questions: list[Question]
+    ledger: RowLedger
     notes: list[str]
     selection: Selection
     from_workspace: bool
-    served_models: Mapping[str, set[str]] = field(default_factory=dict)
+    served_models: Mapping[str, Counter[str]] = field(default_factory=dict)
 
 
 def load(
@@ -70,9 +71,7 @@ def load(
     if paths:
         ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
     else:
-        stored = stored_ratings(
-            space, selected(_conversations(space, with_unrated), selection, with_planted=True)
-        )
+        stored = stored_ratings(space, selection, with_unrated)
         ratings = with_designs(space, stored.ratings) if with_unrated else stored.ratings
         served = stored.served_models
         matches = _remembered_matches(space, ratings) | matches
@@ -94,6 +93,7 @@ def load(
         workspace=space,
         ratings=ratings,
         questions=questions.all,
+        ledger=RowLedger(ratings, questions.all, questions.dropped),
         notes=[*ratings.notes, *questions.notes],
         selection=selection,
         from_workspace=not paths,
@@ -138,15 +138,6 @@ def parse_scales(given: Sequence[str] | str, option: str) -> dict[str | None, Sc
     return {name.strip() or None: Scale.parse(scale, option) for name, _, scale in parts}
 
 
-def _conversations(space: Workspace, with_unrated: bool) -> Iterable[ScoredConversation]:
-    keys = space.require_rated()
-    if with_unrated:
-        return (
-            scored for scored in space.all_scored(unbiased=True) if scored.conversation.origin != "planted"
-        )
-    return space.scored(keys)
-
-
 def _remembered_matches(space: Workspace, ratings: Ratings) -> dict[str, str]:
     rated = set(ratings.rows.filter(is_judge=False)["dimension"])
     judged = set(ratings.rows.filter(is_judge=True)["dimension"])
@@ -159,7 +150,7 @@ def _remembered_matches(space: Workspace, ratings: Ratings) -> dict[str, str]:
 
 def _without(ratings: Ratings, raters: Sequence[str]) -> Ratings:
     names = [name for given in raters for name in _raters_named(given, ratings, "--without-rater")]
-    return replace(ratings, rows=ratings.rows.filter(~pl.col("rater").is_in(names)))
+    return ratings.without(pl.col("rater").is_in(names), "named by --without-rater")
 
 
 def _raters_named(given: str, ratings: Ratings, option: str) -> list[str]:

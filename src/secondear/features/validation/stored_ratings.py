@@ -1,19 +1,24 @@
 """The workspace's scores by people and judges, as ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.summary.splits import label
 from secondear.records.calibration import CALIBRATED
-from secondear.records.ratings import ROW_TYPES, Ratings, Scale
-from secondear.records.score import Source
+from secondear.records.ratings import NO_SCORE, NOT_SELECTED, OTHER_FORM, REPEATED, ROW_TYPES, Ratings, Scale
+from secondear.records.score import Assessment, Source, rater_source
 from secondear.records.scored import ScoredConversation
+from secondear.records.selection import Selection
+from secondear.stats.arrays import Mask
 from secondear.store import assessments
 from secondear.workspace import Workspace
+from secondear.workspace.selecting import selected
 
 _COLUMNS = pl.Schema([*ROW_TYPES.items(), ("fingerprint", pl.String())])
 
@@ -21,28 +26,38 @@ _COLUMNS = pl.Schema([*ROW_TYPES.items(), ("fingerprint", pl.String())])
 @dataclass(frozen=True)
 class StoredRatings:
     ratings: Ratings
-    served_models: dict[str, set[str]]  # by fingerprint
+    served_models: dict[str, Counter[str]]  # how many conversations each answered, by fingerprint
 
 
-def stored_ratings(space: Workspace, conversations: Iterable[ScoredConversation]) -> StoredRatings:
+def stored_ratings(space: Workspace, selection: Selection, with_unrated: bool) -> StoredRatings:
+    """Reads the scores of the rated conversations, or with `with_unrated`, of all the real ones."""
+    left_out: Counter[str] = Counter()
+    conversations = _conversations(space, selection, with_unrated, left_out)
     with space.database.reading() as db:
         sources = assessments.sources_in_use(db, ("person", "judge"))
         judges = assessments.sources_in_use(db, ["judge"], by_first_use=True)
+    in_use = forms_in_use(space)
     rows: list[tuple[Any, ...]] = []
     fields: list[dict[str, str]] = []
     keys: list[str] = []
-    served: dict[str, set[str]] = defaultdict(set)
+    served: dict[str, Counter[str]] = defaultdict(Counter)
+    asked: dict[str, list[int]] = defaultdict(list)  # items, by fingerprint
     # Ratings that came before any judge answer the first wording that a judge was given.
     first_wordings = {m.name: m.definition for s in reversed(judges) for m in s.metrics if m.definition}
     for scored in conversations:
-        rows += _rows(len(keys), scored, first_wordings)
+        item = len(keys)
+        rows += _rows(item, scored, first_wordings, left_out)
         keys.append(scored.conversation.key)
         conversation_fields = scored.conversation.fields() | {"needs_review": scored.needs_review}
         fields.append({name: label(value) for name, value in conversation_fields.items()})
         for judgement in scored.judgements:
+            if judgement.repeat:
+                continue
+            asked[judgement.source.fingerprint].append(item)
             if model := judgement.details.get("served_model"):
-                served[judgement.source.fingerprint].add(model)
-    frame, notes = _one_form_of_each_judge(pl.DataFrame(rows, _COLUMNS, orient="row"), sources)
+                served[judgement.source.fingerprint][model] += 1
+    frame, notes = _one_form_of_each_judge(pl.DataFrame(rows, _COLUMNS, orient="row"), sources, in_use)
+    left_out[OTHER_FORM] = len(rows) - frame.height
     forms = frame.select("is_judge", "rater", "dimension", "fingerprint").unique().rows()
     scales: dict[tuple[str | None, str], Scale] = {}
     for source in sources:
@@ -54,30 +69,94 @@ def stored_ratings(space: Workspace, conversations: Iterable[ScoredConversation]
                     scales[rater if is_judge else None, dimension] = Scale(metric.low, metric.high)
     names = sorted({name for row in fields for name in row})
     attributes = {name: pl.Series([row.get(name) for row in fields], dtype=pl.String) for name in names}
+    fingerprints = {
+        (rater, dimension): fingerprint for is_judge, rater, dimension, fingerprint in forms if is_judge
+    }
+    masks = {
+        source.fingerprint: _mask(asked[source.fingerprint], len(keys))
+        for source in judges
+        if source.fingerprint in asked and not _is_imported(source)
+    }
+    notes += _never_scored([source for source in judges if source.fingerprint in masks], fingerprints)
     ratings = Ratings(
         rows=frame.drop("fingerprint"),
         ids=attributes.pop("id"),
         keys=pl.Series(keys),
         attributes=attributes,
         scales=scales,
-        fingerprints={
-            (rater, dimension): fingerprint for is_judge, rater, dimension, fingerprint in forms if is_judge
-        },
+        fingerprints=fingerprints,
+        asked={judged: masks[form] for judged, form in fingerprints.items() if form in masks},
+        left_out=left_out,
         notes=tuple(notes),
     )
     return StoredRatings(ratings, served)
 
 
-def _rows(item: int, scored: ScoredConversation, wordings: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+def _conversations(
+    space: Workspace, selection: Selection, with_unrated: bool, left_out: Counter[str]
+) -> Iterator[ScoredConversation]:
+    """Yields the selected conversations, and counts the scores of the others in `left_out`."""
+    keys = space.require_rated()
+
+    def candidates() -> Iterator[ScoredConversation]:
+        for scored in space.all_scored(unbiased=True) if with_unrated else space.scored(keys):
+            if with_unrated and scored.conversation.origin == "planted":
+                left_out["of a planted clip"] += _score_count(scored)
+            else:
+                left_out[NOT_SELECTED] += _score_count(scored)  # until the selection takes it
+                yield scored
+
+    for scored in selected(candidates(), selection, with_planted=True):
+        left_out[NOT_SELECTED] -= _score_count(scored)
+        yield scored
+
+
+def _opinions(scored: ScoredConversation) -> Iterator[Assessment]:
+    """Yields what people and judges said. A calibrated judge's scores only follow from those."""
     for assessment in scored.assessments:
+        if assessment.source.kind in ("person", "judge") and not assessment.source.name.endswith(CALIBRATED):
+            yield assessment
+
+
+def _score_count(scored: ScoredConversation) -> int:
+    return sum(len(assessment.scores) for assessment in _opinions(scored))
+
+
+def _is_imported(judge: Source) -> bool:
+    """Tells whether its scores came from a sheet, where an abstention looks like an item never asked."""
+    return any(judge == rater_source("judge", judge.name, metric) for metric in judge.metrics)
+
+
+def _mask(items: list[int], size: int) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[items] = True
+    return mask
+
+
+def _never_scored(judges: list[Source], fingerprints: Mapping[tuple[str, str], str]) -> list[str]:
+    notes = (
+        f"{judge.name} gave none of these conversations a score on {metric.name}, so it has no result there."
+        for judge in judges
+        for metric in judge.metrics
+        if (judge.name, metric.name) not in fingerprints
+    )
+    return list(dict.fromkeys(notes))
+
+
+def _rows(
+    item: int, scored: ScoredConversation, wordings: dict[str, str], left_out: Counter[str]
+) -> Iterator[tuple[Any, ...]]:
+    for assessment in _opinions(scored):
         source = assessment.source
         is_judge = assessment.source.kind == "judge"
         # A mean of repeats would flatter a judge that is asked once in everyday use.
-        if source.kind not in ("person", "judge") or assessment.repeat or source.name.endswith(CALIBRATED):
+        if assessment.repeat:
+            left_out[REPEATED] += len(assessment.scores)
             continue
         definitions = {metric.name: metric.definition for metric in source.metrics}
         for score in assessment.scores:
             if score.value is None:
+                left_out[NO_SCORE] += 1
                 continue
             wording = definitions[score.metric] or None
             if wording is None and not is_judge:
@@ -94,7 +173,9 @@ def _rows(item: int, scored: ScoredConversation, wordings: dict[str, str]) -> It
             )
 
 
-def _one_form_of_each_judge(rows: pl.DataFrame, sources: list[Source]) -> tuple[pl.DataFrame, list[str]]:
+def _one_form_of_each_judge(
+    rows: pl.DataFrame, sources: list[Source], in_use: Mapping[tuple[str, str], Source]
+) -> tuple[pl.DataFrame, list[str]]:
     """Keeps the rows of one fingerprint per judge and dimension, and returns them with notes.
 
     It is the fingerprint that scored most rated items, or the later one in a tie.
@@ -105,14 +186,10 @@ def _one_form_of_each_judge(rows: pl.DataFrame, sources: list[Source]) -> tuple[
     chosen = {}
     for judge, dimension, fingerprint, _ in sorted(forms, key=lambda form: (form[3], age[form[2]])):
         chosen[judge, dimension] = fingerprint  # the last one wins
-    latest = {
-        (source.name, metric.name): source.fingerprint
-        for source in sources
-        if source.kind == "judge"
-        for metric in source.metrics
-    }
     changed = Counter(
-        judge for (judge, dimension), fingerprint in chosen.items() if latest[judge, dimension] != fingerprint
+        judge
+        for (judge, dimension), fingerprint in chosen.items()
+        if in_use[judge, dimension].fingerprint != fingerprint
     )
     notes = [
         f"{judge} has been used in another form since it scored the rated calls, "

@@ -1,16 +1,21 @@
 """May a judge stand in for people?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 from secondear.features.validation.analysis import calibration
+from secondear.features.validation.analysis.evidence import Evidence
 from secondear.features.validation.analysis.findings import JudgeValidation, ValidationResult
-from secondear.features.validation.analysis.questions import with_calibrated
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question, with_calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.validation import Validator
 from secondear.features.validation.rating_sources import Rated, RatingOptions, load
-from secondear.records.calibration import Calibration
+from secondear.features.validation.standing import JudgesInUse
+from secondear.pipeline.looks import look_number
+from secondear.records.calibration import CALIBRATED, Calibration
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.verdict import Verdict
@@ -27,12 +32,14 @@ def validate(
     alt_epsilon: float | None = None,
     resamples: int | None = None,
     seed: int = 0,
+    store: bool = True,
     on_progress: OnProgress = quietly,
     **options: Unpack[RatingOptions],
 ) -> ValidationResult:
     """Gives a verdict for each judge and dimension, from the ratings in `sources` or else the workspace's.
 
-    The workspace's verdicts are stored. With `calibrate`, each judge is also tried as it would be after
+    The workspace's verdicts are stored. With `store=False`, nothing is written, and each result has the
+    verdict that was stored before. With `calibrate`, each judge is also tried as it would be after
     calibration, and nothing is stored of that.
     """
     if alt_epsilon is not None and not 0 <= alt_epsilon <= 1:
@@ -53,31 +60,96 @@ def validate(
     if calibrate:
         tried, refusals = calibration.fit(rated.questions, ratings, resampling, limits.least_items)
     questions = [with_calibrated(question, tried, ratings.keys) for question in rated.questions]
-    validator = Validator(ratings=ratings, limits=limits, resampling=resampling, by=as_list(by))
-    result = validator.validate(questions, on_progress)
-    on_a_subset = any(condition.key != "language" for condition in rated.selection.conditions)
-    if rated.from_workspace and on_a_subset:
-        notes.append("The verdicts are not stored: they would be shown beside calls that --where left out.")
-    elif rated.from_workspace:
-        bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
-        bases |= {c.source.fingerprint: c.base_fingerprint for c in kept}
-        new_verdicts = [
-            _verdict(row, rated, bases[row.fingerprint]) for row in result.results if row.fingerprint in bases
-        ]
-        with rated.workspace.database.writing() as db:
-            verdicts.add(db, new_verdicts)
-        result = replace(result, stored=bool(new_verdicts))
-    return replace(result, warnings=[*notes, *refusals])
-
-
-def _verdict(result: JudgeValidation, rated: Rated, base_fingerprint: str) -> Verdict:
-    return Verdict(
-        judge=result.judge or "",
-        fingerprint=result.fingerprint or "",
-        dimension=result.dimension,
-        human_dimension=result.human_dimension,
-        name=result.verdict,
-        reason=" ".join([result.reason, *result.warnings]),
-        languages=result.languages,
-        served_models=tuple(sorted(rated.served_models.get(base_fingerprint, ()))),
+    is_stored = store and rated.from_workspace and not _is_narrowed(rated)
+    validator = Validator(
+        ratings=ratings,
+        limits=limits,
+        resampling=resampling,
+        look_of=partial(_look, rated, is_stored),
+        by=as_list(by),
     )
+    result = replace(validator.validate(questions, on_progress), rows=rated.ledger.of_validation())
+    if not rated.from_workspace:
+        return replace(result, warnings=[*notes, *refusals])
+    bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
+    bases |= {c.source.fingerprint: c.base_fingerprint for c in kept}
+    if is_stored:
+        result = replace(result, stored=_store(result.results, rated, bases))
+    elif store:
+        notes.append("The verdicts are not stored: they would be shown beside calls that were not selected.")
+    judges = JudgesInUse(rated.workspace)
+    on_a_selection = bool(rated.selection) and not is_stored
+    results = [
+        judges.shown(row, on_a_selection) if row.fingerprint in bases else _as_trial(row)
+        for row in result.results
+    ]
+    return replace(result, results=results, on_a_selection=on_a_selection, warnings=[*notes, *refusals])
+
+
+def _is_narrowed(rated: Rated) -> bool:
+    """Tells whether calls were selected by anything but their language, which a verdict records."""
+    selection = rated.selection
+    by_dates = bool(selection.since or selection.before)
+    return by_dates or any(condition.key != "language" for condition in selection.conditions)
+
+
+def _look(
+    rated: Rated, record: bool, question: Question, judged: JudgeAnswers, evidence: Evidence
+) -> int | None:
+    """Returns which look at this judge and dimension this is. Only a workspace can count them."""
+    if not (rated.from_workspace and judged.judge):
+        return None
+    if evidence.n_panel_items < rated.workspace.settings.validation.least_items:
+        return None  # it cannot pass, so it is no chance of a false pass
+    # Calibration keeps a judge's ranks, so a calibrated judge shares its looks with its base.
+    base = rated.ratings.fingerprints[judged.judge.removesuffix(CALIBRATED), judged.dimension]
+    panel = question.panel
+    is_judged = evidence.judged[panel.item]
+    keys = rated.ratings.keys.gather(question.places[panel.item[is_judged]])
+    people = (question.people[person] for person in panel.person[is_judged])
+    rows = (f"{key} {person}" for key, person in zip(keys, people, strict=True))
+    return look_number(rated.workspace, f"verdict {base} {judged.dimension}", rows, record)
+
+
+def _store(results: Sequence[JudgeValidation], rated: Rated, bases: dict[str, str]) -> bool:
+    """Stores the verdicts on the judges in `bases`, and tells whether there were any."""
+    space = rated.workspace
+    earlier = space.verdicts()
+    new_verdicts = [
+        Verdict(
+            judge=result.judge or "",
+            fingerprint=result.fingerprint,
+            dimension=result.dimension,
+            human_dimension=result.human_dimension,
+            name=result.finding,
+            reason=" ".join([result.reason, *result.warnings]),
+            languages=result.languages,
+            served_models=_covered_models(
+                rated.served_models.get(bases[result.fingerprint], Counter()),
+                earlier.latest(result.fingerprint, result.dimension),
+                space.settings.validation.least_items,
+            ),
+            look=result.look,
+        )
+        for result in results
+        if result.fingerprint in bases
+    ]
+    with space.database.writing() as db:
+        verdicts.add(db, new_verdicts)
+    return bool(new_verdicts)
+
+
+def _covered_models(answers: Counter[str], earlier: Verdict | None, least_items: int) -> tuple[str, ...]:
+    """Returns the served models that a verdict covers. A few answers among another model's clear nothing."""
+    enough = min(least_items, max(answers.values(), default=0))
+    models = {model for model, count in answers.items() if count >= enough}
+    if earlier and not earlier.stale_because:
+        models.update(earlier.served_models)  # a recheck may have shown that others score alike
+    return tuple(sorted(models))
+
+
+def _as_trial(result: JudgeValidation) -> JudgeValidation:
+    """Says that a judge which was only tried as if calibrated is not yet there to be used."""
+    if result.finding != "trusted":
+        return result
+    return replace(result, next_step='Make this judge with "secondear calibrate", and validate again.')

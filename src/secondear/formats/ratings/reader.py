@@ -10,7 +10,7 @@ from secondear.formats.call_details import NAMES
 from secondear.formats.tables import TableOptions, normal_name, read_table
 from secondear.formats.tables.names import normalized
 from secondear.records.errors import InputError
-from secondear.records.ratings import ROW_TYPES, Ratings, Scale
+from secondear.records.ratings import NOT_SELECTED, ROW_TYPES, Ratings, Scale
 from secondear.records.selection import Selection, field_name
 
 from .columns import EXPECTED, SYNONYMS, SheetHints, find_columns
@@ -36,6 +36,8 @@ def read_ratings(
     rows = _with_one_spelling(_with_one_spelling(rows, "rater", hints.judges), "dimension", ())
     rows, judge_notes = _with_judges_marked(_with_dimension_named(rows), hints, sheets)
     rows = _selected(rows, selection)
+    left_out = sum((sheet.left_out() for sheet in sheets), Counter[str]())
+    left_out[NOT_SELECTED] = sum(part.height for part in parts) - rows.height
     notes = [*(note for sheet in sheets for note in sheet.notes()), *judge_notes, *_repeats(rows, sheets)]
     attributes = _attributes(rows)
     ids = rows["id"].unique().sort()
@@ -51,6 +53,7 @@ def read_ratings(
         keys=ids,
         attributes=attributes,
         scales=stated,
+        left_out=left_out,
         notes=(*notes, *_about_raters(rows)),
     )
 

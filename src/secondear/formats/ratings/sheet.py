@@ -1,7 +1,9 @@
 """One sheet of ratings, as a row for each rating."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 import polars as pl
@@ -9,7 +11,7 @@ import polars as pl
 from secondear.formats.call_details import NAMES
 from secondear.formats.tables import Table, normal_name
 from secondear.records.errors import InputError
-from secondear.records.ratings import PROBABILITY, Scale
+from secondear.records.ratings import NO_SCORE, PROBABILITY, REPEATED, Scale
 
 from .columns import KINDS, Columns, SheetHints
 
@@ -38,8 +40,9 @@ class Sheet:
         answers = self.columns.probabilities.values()
         return Scale(min(answers), max(answers)) if answers else None
 
-    def rows(self) -> pl.DataFrame:
-        """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
+    @cached_property
+    def _all_rows(self) -> pl.DataFrame:
+        """A row for each cell that may hold a score. `left_out` has the reason, if it is no rating."""
         table = self.table
         columns = self.columns
         shared = pl.DataFrame(
@@ -50,11 +53,27 @@ class Sheet:
                 "kind": self._kinds(),
                 "dimension": self._cells(columns.dimension, UNNAMED_DIMENSION),
                 "reason": self._cells(columns.reason, None),
+                "left_out": self._cells(None, None),
                 **{ATTRIBUTE + name: values for name, values in self._attributes()},
             }
         )
         rows = pl.concat(shared.with_columns(**changes) for changes in self._scores())
-        rows = rows.filter(pl.col("score").is_not_null(), pl.col("kind").ne_missing("other"))
+        return rows.with_columns(
+            left_out=pl.when(pl.col("kind") == "other")
+            .then(pl.lit("by neither a person nor a judge"))
+            .when(pl.col("score").is_null())
+            .then(pl.lit(NO_SCORE))
+            .otherwise("left_out")
+        )
+
+    def left_out(self) -> Counter[str]:
+        return Counter(dict(self._all_rows["left_out"].drop_nulls().value_counts().sort("left_out").rows()))
+
+    def rows(self) -> pl.DataFrame:
+        """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
+        table = self.table
+        columns = self.columns
+        rows = self._all_rows.filter(pl.col("left_out").is_null()).drop("left_out")
         for name, column in (
             ("id", columns.item),
             ("rater", columns.rater),
@@ -115,12 +134,19 @@ class Sheet:
                 name = column.upper() if len(column) <= 4 and column[-1].isdigit() else normal_name(column)
                 yield {"score": scores, "dimension": pl.lit(name)}
                 continue
+            left_out = self._cells(None, None)
             if columns.score and columns.rater:  # a judge's column, repeated beside each person's row
                 once = table.frame.select(pl.nth(self._places(columns.item, columns.dimension, column)))
-                scores = scores.set(~once.to_struct().is_first_distinct(), None)
+                left_out = left_out.set(~once.to_struct().is_first_distinct(), REPEATED)
             kind = pl.lit("judge" if self.hints.is_judge(column) else None, pl.String)
             reason = pl.col("reason") if self.hints.is_judge(column) else pl.lit(None, pl.String)
-            yield {"score": scores, "rater": pl.lit(column), "kind": kind, "reason": reason}
+            yield {
+                "score": scores,
+                "rater": pl.lit(column),
+                "kind": kind,
+                "reason": reason,
+                "left_out": left_out,
+            }
 
     def _expected_answers(self) -> pl.Series:
         chances = {}

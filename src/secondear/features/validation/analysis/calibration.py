@@ -1,7 +1,7 @@
 """Fitting a judge's scale to the people's, and measuring the gain on items that the fit never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from secondear.features.validation.analysis.resampling import Resampling
 from secondear.records.calibration import Calibration, Curve, DimensionMap
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Ratings
+from secondear.records.row_counts import RowCounts
 from secondear.records.score import Metric
 from secondear.stats.arrays import Indexes
 from secondear.stats.bootstrap import Draws
@@ -43,6 +44,7 @@ class CalibrationResult:
     results: list[Calibrated]
     judges: list[dict[str, str]]  # each new judge's name and fingerprint
     warnings: list[str]
+    rows: RowCounts = field(default_factory=RowCounts)
     stored: bool = False
 
 

@@ -1,7 +1,7 @@
 """Averages over all judged items, with the judge's bias removed by the items that people rated too."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from secondear.features.validation.analysis.strata import groups
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import PROBABILITY, Design, Ratings, Scale
+from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Mask
@@ -47,6 +48,7 @@ class EstimateResult:
 
     results: list[Corrected]
     warnings: list[str]
+    rows: RowCounts = field(default_factory=RowCounts)
 
 
 def corrected_means(
@@ -56,8 +58,7 @@ def corrected_means(
     for values in (ratings.attribute(name, "--by") for name in by):
         subsets += [({values.name: value}, members) for value, members in groups(values)]
     for question in questions:
-        rated = np.full(len(ratings.ids), np.nan)
-        rated[question.places] = question.panel.means
+        rated = _people_means(question, ratings)
         half_width = precision or question.scale.range / (20 if question.scale.pass_fail else 40)
         for judged in question.judges:
             for group, members in subsets:
@@ -71,6 +72,20 @@ def corrected_means(
                         f"{missed:,} rated items have no score from this judge, and are left out."
                     )
                 yield replace(result, group=group, warnings=(*warnings, *result.warnings))
+
+
+def drawn_at_random(ratings: Ratings, question: Question, judged: JudgeAnswers) -> Mask:
+    """Returns the items whose ratings may correct this judge."""
+    items = ~np.isnan(judged.scores)
+    rated = _people_means(question, ratings)
+    chances, _ = _by_design(ratings, ratings.designs.get(question.dimension), items, rated)
+    return items & ~np.isnan(rated + chances)
+
+
+def _people_means(question: Question, ratings: Ratings) -> Floats:
+    means = np.full(len(ratings.ids), np.nan)
+    means[question.places] = question.panel.means
+    return means
 
 
 def _corrected(

@@ -7,6 +7,7 @@ import numpy as np
 
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
+from secondear.stats import intervals
 from secondear.stats.arrays import TIE, Floats, Mask
 from secondear.stats.bootstrap import Bootstrap, Draws, Means
 from secondear.stats.panel import LEAST_SHARED, LikeForLike, RatingPanel
@@ -26,6 +27,7 @@ class Evidence:
     scale: Scale
     scores: Floats  # the judge's, for each of the panel's items
     held_out: Floats
+    asked: Mask
     same_scale: bool
     bootstrap: Bootstrap
 
@@ -49,6 +51,14 @@ class Evidence:
     @property
     def n_panel_clusters(self) -> int:
         return len(np.unique(self.bootstrap.cluster_of_item[self.with_panel]))
+
+    @cached_property
+    def coverage(self) -> Estimate:
+        """The share of the rated items that the judge scored, of those that were put to it."""
+        if not self.asked.any():
+            return Estimate(reason="no rated item was put to a judge")
+        clusters = self.bootstrap.cluster_of_item[self.asked]
+        return intervals.clustered_share(self.judged[self.asked], clusters, unit=self.bootstrap.unit)
 
     @cached_property
     def majority(self) -> Floats:

@@ -1,23 +1,26 @@
 """What a validation finds. These fields are the keys of `validate --json`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
-from secondear.records.verdict import VerdictName
+from secondear.records.row_counts import RowCounts
+from secondear.records.verdict import StandingName, VerdictName
 from secondear.records.view import View
 from secondear.stats.alt_test import AltTest
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    verdict: VerdictName
+    verdict: StandingName  # in a workspace, the one that stands beside the judge's scores today
+    finding: VerdictName  # what these ratings show, by themselves
     reason: str
     next_step: str
     more_items: int | None
     n_items: int  # with the judge's score and a person's
     n_panel_items: int  # with the judge's score and two people's
+    coverage: Estimate  # the share of the rated items that the judge scored
     spearman_judge_mean: Estimate
     spearman_judge_others: Estimate
     spearman_person_others: Estimate
@@ -60,6 +63,7 @@ class JudgeValidation(Agreement):
     dimension: str
     human_dimension: str
     fingerprint: str | None
+    look: int  # each later look at a growing set of ratings needs stronger evidence
     scale: Scale
     languages: tuple[str, ...] | None
     spearman_human_pairwise: Estimate
@@ -111,4 +115,6 @@ class ValidationResult:
     resamples: int
     gap_margin: float
     most_bias_share: float
+    rows: RowCounts = field(default_factory=RowCounts)
+    on_a_selection: bool = False  # the results cover only some of the workspace's conversations
     stored: bool = False  # the verdicts now stand beside these judges' scores in the workspace

@@ -10,10 +10,12 @@ from secondear.features.validation.analysis.scales import judge_scale, on_scale,
 from secondear.pipeline.rows import numbered
 from secondear.records.calibration import Calibration, DimensionMap
 from secondear.records.errors import InputError
-from secondear.records.ratings import Ratings, Scale
+from secondear.records.ratings import OFF_SCALE, Ratings, Scale
 from secondear.records.selection import field_name
-from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, codes
+from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, Mask, codes
 from secondear.stats.panel import RatingPanel
+
+_REWORDED = "an answer to another wording"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,6 +31,8 @@ class JudgeAnswers:
     held_out: Floats  # the same, but for a calibrated judge, by maps that never saw the item
     same_scale: bool = True
     reasons: Mapping[int, str] = field(default_factory=dict)
+    asked: Mask  # all the items, unless some are known not to have been put to it
+    rows: Indexes  # the places of its scores in Ratings.rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,6 +43,7 @@ class Question:
     places: Indexes  # of the panel's items among all items
     people: Sequence[str]
     judges: Sequence[JudgeAnswers]
+    rows: Indexes  # the places of the people's ratings in Ratings.rows
     reworded: int = 0  # ratings that were left out, since they answered another wording
 
 
@@ -60,8 +65,10 @@ class Questions:
         self._pairing = pairing
         self.notes: list[str] = []
         self._guessed: dict[str, list[str]] = {}
-        people = ratings.rows.filter(is_judge=False)
-        judges = ratings.rows.filter(is_judge=True)
+        self.dropped: list[tuple[str, Indexes]] = []  # reasons, each with places in Ratings.rows
+        rows = ratings.rows.with_row_index("row")
+        people = rows.filter(is_judge=False)
+        judges = rows.filter(is_judge=True)
         if people.is_empty():
             raise InputError(
                 "No rating is by a person. Give people's ratings too, "
@@ -126,13 +133,15 @@ class Questions:
         rows = all_rows
         if wording:
             rows = rows.filter(pl.col("wording").is_null() | (pl.col("wording") == wording))
+            self.dropped.append((_REWORDED, all_rows.filter(pl.col("wording") != wording)["row"].to_numpy()))
         stated = _stated(self._pairing.scales, dimension) or self._ratings.scales.get((None, dimension))
         hints = (self._ratings.scales.get(key) for key in judges if key[1] == dimension)
         scale = people_scale(rows["score"].to_numpy(), stated, next(filter(None, hints), None))
         if not stated:
             self._guessed.setdefault(str(scale), []).append(dimension)
         reworded = all_rows.height - rows.height
-        rows = self._merged(rows, scale, "people", dimension)
+        kept = self._on_scale(rows, scale, "people", dimension)
+        rows = _merged(kept, scale)
         people = rows["rater"].unique().sort()
         item = rows["item"].to_numpy()
         person = numbered(rows["rater"])
@@ -147,6 +156,8 @@ class Questions:
                     raw=no_scores,
                     scores=no_scores,
                     held_out=no_scores,
+                    asked=np.zeros(len(no_scores), bool),
+                    rows=np.array([], np.intp),
                 )
             )
         return Question(
@@ -158,6 +169,7 @@ class Questions:
             places=np.unique(item),
             people=people.to_list(),
             judges=answers,
+            rows=kept["row"].to_numpy(),
             reworded=reworded,
         )
 
@@ -167,7 +179,8 @@ class Questions:
             (judge, dimension)
         )
         scale = judge_scale(rows["score"].to_numpy(), stated, people)
-        rows = self._merged(rows, scale, judge, dimension)
+        kept = self._on_scale(rows, scale, judge, dimension)
+        rows = _merged(kept, scale)
         raw = np.full(len(self._ratings.ids), np.nan)
         raw[rows["item"].to_numpy()] = rows["score"].to_numpy()
         scores = raw
@@ -194,20 +207,26 @@ class Questions:
             held_out=scores,
             same_scale=people.pass_fail or scale.ends == people.ends,
             reasons=dict(rows.select("item", "reason").drop_nulls().iter_rows()),
+            asked=self._ratings.asked.get((judge, dimension), np.ones(len(raw), bool)),
+            rows=kept["row"].to_numpy(),
         )
 
-    def _merged(self, rows: pl.DataFrame, scale: Scale, whose: str, dimension: str) -> pl.DataFrame:
-        """Drops scores off the scale and averages repeats. Returns a sorted row for each item and rater."""
+    def _on_scale(self, rows: pl.DataFrame, scale: Scale, whose: str, dimension: str) -> pl.DataFrame:
+        """Returns the rows whose scores lie on the scale, and notes the others."""
         fits = pl.Series(on_scale(rows["score"].to_numpy(), scale))
         if off := rows.filter(~fits).sort("item", "rater").rows(named=True):
             self.notes.append(
                 f"Left out {len(off):,} of {rows.height:,} scores by {whose} on {dimension} as off the "
                 f"scale of {scale}, such as {off[0]['score']:g} for {self._ratings.ids[off[0]['item']]}."
             )
-        merged = rows.filter(fits).group_by("item", "rater").agg(pl.mean("score"), pl.first("reason"))
-        return merged.with_columns(pl.col("score").round(TIE_DECIMALS).clip(*scale.ends)).sort(
-            "item", "rater"
-        )
+            self.dropped.append((OFF_SCALE, rows.filter(~fits)["row"].to_numpy()))
+        return rows.filter(fits)
+
+
+def _merged(rows: pl.DataFrame, scale: Scale) -> pl.DataFrame:
+    """Averages repeats, and returns a sorted row for each item and rater."""
+    merged = rows.group_by("item", "rater").agg(pl.mean("score"), pl.first("reason"))
+    return merged.with_columns(pl.col("score").round(TIE_DECIMALS).clip(*scale.ends)).sort("item", "rater")
 
 
 def with_calibrated(question: Question, calibrations: Sequence[Calibration], keys: pl.Series) -> Question:

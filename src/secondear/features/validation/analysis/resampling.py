@@ -51,6 +51,7 @@ class Resampling:
             scale=question.scale,
             scores=judged.scores[places],
             held_out=judged.held_out[places],
+            asked=judged.asked[places],
             same_scale=judged.same_scale,
             bootstrap=self.over(places),
         )

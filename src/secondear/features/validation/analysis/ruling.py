@@ -1,13 +1,16 @@
 """From the evidence to a verdict, in words that say what to do next."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from secondear.features.validation.analysis.evidence import Evidence
 from secondear.records.settings import Validation
 from secondear.records.verdict import VerdictName
+from secondear.stats.bootstrap import Draws
+from secondear.stats.looks import alpha_at
 
 _TAIL = 0.05
 _BOLDNESS = 3  # on n items, the percentile bootstrap's bounds are too narrow by about this divided by n
@@ -23,14 +26,31 @@ class Ruling:
     more_items: int | None = None
 
 
-def rule(evidence: Evidence, limits: Validation) -> Ruling:
-    """Returns the first verdict that applies."""
+def rule(evidence: Evidence, limits: Validation, look: int | None = None) -> Ruling:
+    """Returns the first verdict that applies.
+
+    `look` says how many times the question has been asked of growing data, where that is counted.
+    """
+    ruling = _on_scored_items(evidence, limits, look)
+    if (evidence.coverage.value or 0) >= limits.least_coverage or not evidence.n_items:
+        return ruling
+    shortfall = _shortfall(evidence, limits)
+    if ruling.verdict not in ("inconclusive", "recalibrate", "trusted"):
+        return replace(ruling, reason=f"{ruling.reason} {shortfall}")
+    return Ruling(
+        "inconclusive",
+        f"{shortfall} The figures cover only the items that it scored, which may be the easy ones.",
+        "Find out why it gave no score, have it score those items, and validate again.",
+    )
+
+
+def _on_scored_items(evidence: Evidence, limits: Validation, look: int | None) -> Ruling:
     return (
         _too_few(evidence, limits)
         or _ceiling(evidence, limits)
         or _people_disagree(evidence, limits)
-        or _ranks_worse(evidence, limits)
-        or _off_level(evidence, limits)
+        or _ranks_worse(evidence, limits, look)
+        or _off_level(evidence, limits, look)
         or Ruling(
             "trusted",
             f"{_ranking(evidence)} {_level(evidence)}",
@@ -44,6 +64,9 @@ def shown_failure(evidence: Evidence, limits: Validation) -> str | None:
 
     A group that is too small to pass may still fail.
     """
+    coverage = evidence.coverage
+    if coverage.n >= _LEAST_TO_WARN and (coverage.high or 0) < limits.least_coverage:
+        return _shortfall(evidence, limits)
     n = evidence.n_panel_clusters
     gap = evidence.gap.bounds(_TAIL) if n >= _LEAST_TO_WARN else None
     if gap:
@@ -60,6 +83,27 @@ def shown_failure(evidence: Evidence, limits: Validation) -> str | None:
     if near and near[1] < limits.least_within_one:
         return _level(evidence)
     return None
+
+
+def _shortfall(evidence: Evidence, limits: Validation) -> str:
+    asked = evidence.coverage.n
+    percent = 100 * evidence.n_items // asked  # rounded down, so that 89.9% does not read as enough
+    return (
+        f"The judge has no score for {asked - evidence.n_items:,} of {asked:,} rated items, so its "
+        f"coverage is {percent}%, where {limits.least_coverage:.0%} is needed."
+    )
+
+
+def _bounds_to_pass(draws: Draws, look: int | None) -> tuple[float, float] | None:
+    """Returns one-sided bounds, which widen with each further look."""
+    first = draws.bounds(_TAIL)
+    tail = alpha_at(look or 1, _TAIL)
+    if not first or tail == _TAIL:
+        return first
+    # Few resamples lie so far out, so the bounds widen at least as much as normal ones would.
+    low, high = (draws.value + (bound - draws.value) * float(ndtri(tail) / ndtri(_TAIL)) for bound in first)
+    further = draws.bounds(tail) or first
+    return min(low, further[0]), max(high, further[1])
 
 
 def _too_few(evidence: Evidence, limits: Validation) -> Ruling | None:
@@ -118,18 +162,20 @@ def _people_disagree(evidence: Evidence, limits: Validation) -> Ruling | None:
     )
 
 
-def _ranks_worse(evidence: Evidence, limits: Validation) -> Ruling | None:
+def _ranks_worse(evidence: Evidence, limits: Validation, look: int | None) -> Ruling | None:
     bounds = evidence.gap.bounds(_TAIL)
+    to_pass = _bounds_to_pass(evidence.gap, look)
     line = -limits.gap_margin
-    if not bounds:
+    if not (bounds and to_pass):
         reason = f"Too few independent {evidence.bootstrap.unit} groups differ to bound the gap."
         return Ruling("inconclusive", reason, "Rate more items, from more groups.")
     if bounds[1] < line:
         step = "Keep people on this dimension. Another model or prompt may do better; calibration will not."
         return Ruling("not_trusted", f"{_ranking(evidence)} It is shown to be worse.", step)
-    if bounds[0] - _BOLDNESS / evidence.n_panel_clusters >= line:
+    if to_pass[0] - _BOLDNESS / evidence.n_panel_clusters >= line:
         return None
-    more = _items_to_settle(evidence, bounds, line)
+    at_next_look = _bounds_to_pass(evidence.gap, look + 1 if look else None) or to_pass
+    more = _items_to_settle(evidence, (at_next_look[0], bounds[1]), line)
     return Ruling(
         "inconclusive",
         f"{_ranking(evidence)} It could still be worse by more than the {limits.gap_margin:g} allowed.",
@@ -149,12 +195,12 @@ def _items_to_settle(evidence: Evidence, bounds: tuple[float, float], line: floa
     return _rounded_up(evidence.n_panel_items * (settled[0] - 1)) if len(settled) else None
 
 
-def _off_level(evidence: Evidence, limits: Validation) -> Ruling | None:
+def _off_level(evidence: Evidence, limits: Validation, look: int | None) -> Ruling | None:
     step = "Calibrate it, then validate the calibrated judge."
     if not evidence.same_scale:
         return Ruling("recalibrate", f"{_ranking(evidence)} But it uses another scale.", step)
     most = limits.most_bias_share * evidence.scale.range
-    bounds = evidence.bias.bounds(_TAIL)
+    bounds = _bounds_to_pass(evidence.bias, look)
     if not bounds or bounds[0] < -most or bounds[1] > most:
         problem = f"The difference is not shown to be within {most:g}."
     elif evidence.within_one.value < limits.least_within_one:

@@ -1,6 +1,6 @@
 """Every judge against the people, on every question."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -36,6 +36,7 @@ class Validator:
     ratings: Ratings
     limits: Validation
     resampling: Resampling
+    look_of: Callable[[Question, JudgeAnswers, Evidence], int | None]  # None where looks are not counted
     by: Sequence[str] = ()
 
     def validate(self, questions: Sequence[Question], on_progress: OnProgress = quietly) -> ValidationResult:
@@ -61,9 +62,13 @@ class Validator:
 
     def _result(self, question: Question, judged: JudgeAnswers, people: PeopleFigures) -> JudgeValidation:
         evidence = self.resampling.evidence(question, judged)
-        ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits)
+        look = self.look_of(question, judged, evidence)
+        ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits, look)
+        if look and look > 1:
+            again = f"This is look {look} at a growing set of ratings, and each look needs stronger evidence."
+            ruling = replace(ruling, reason=f"{ruling.reason} {again}")
         trusted = ruling.verdict == "trusted"
-        groups = list(self._strata(question, judged, evidence, unasked=trusted))
+        groups = list(self._strata(question, judged, evidence, look, unasked=trusted))
         figures: dict[str, Any] = vars(_agreement(evidence, ruling)) | context.pair_agreement(evidence)
         return JudgeValidation(
             **figures,
@@ -71,6 +76,7 @@ class Validator:
             dimension=judged.dimension,
             human_dimension=question.dimension,
             fingerprint=judged.fingerprint,
+            look=look or 1,
             scale=question.scale,
             languages=self._languages(question, evidence, groups),
             spearman_human_pairwise=people.pairwise,
@@ -84,7 +90,7 @@ class Validator:
             strata=groups,
             warnings=[
                 f"Trusted overall, but it fails where {group.attribute} is {group.value} "
-                f"(n = {group.n_items}). {group.failure} Keep people on those."
+                f"(n = {group.coverage.n}). {group.failure} Keep people on those."
                 for group in groups
                 if trusted and group.failure
             ],
@@ -115,7 +121,7 @@ class Validator:
         return None
 
     def _strata(
-        self, question: Question, judged: JudgeAnswers, whole: Evidence, unasked: bool
+        self, question: Question, judged: JudgeAnswers, whole: Evidence, look: int | None, unasked: bool
     ) -> Iterator[Stratum]:
         places = question.places
         asked = [self.ratings.attribute(name, "--by") for name in self.by]
@@ -125,9 +131,9 @@ class Validator:
             columns |= {name: known[name] for name in strata.worth_checking(known)}
         for name, values in columns.items():
             for value, members in strata.groups(values):
-                if (members & whole.judged).any():
-                    evidence = self.resampling.lighter().evidence(question, judged, members & whole.judged)
-                    agreement = _agreement(evidence, rule(evidence, self.limits))
+                if (members & whole.asked).any():
+                    evidence = self.resampling.lighter().evidence(question, judged, members & whole.asked)
+                    agreement = _agreement(evidence, rule(evidence, self.limits, look))
                     failure = shown_failure(evidence, self.limits)
                     yield Stratum(**vars(agreement), attribute=name, value=value, failure=failure)
 
@@ -169,8 +175,10 @@ def _agreement(evidence: Evidence, ruling: Ruling) -> Agreement:
     judge, person = map(evidence.panel_estimate, evidence.against_others)
     return Agreement(
         **vars(ruling),
+        finding=ruling.verdict,
         n_items=evidence.n_items,
         n_panel_items=evidence.n_panel_items,
+        coverage=evidence.coverage,
         spearman_judge_mean=evidence.rank_estimate(),
         spearman_judge_others=judge,
         spearman_person_others=person,

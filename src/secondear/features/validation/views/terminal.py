@@ -17,7 +17,7 @@ from secondear.render.terminal import estimate_text, interval_text, standing_tex
 if TYPE_CHECKING:
     from secondear.features.validation.recheck import RecheckResult
 
-_HEADERS = ("Verdict", "Items", "Ranking: judge minus person", "Bias", "Within one point")
+_HEADERS = ("Verdict", "Items scored", "Ranking: judge minus person", "Bias", "Within one point")
 _MOST_STRATA = 30
 
 
@@ -55,6 +55,7 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
             raters.add_row(text(rater.rater), text(rater.dimension), *figures)
         yield from ("", raters)
     yield ""
+    yield text(validation.rows)
     stored = "The verdicts are stored. " if validation.stored else ""
     yield text(f"Intervals are 95%. {stored}--details, --json and --out FILE.html give every figure.", "dim")
 
@@ -62,7 +63,7 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
 def _cells(agreement: Agreement) -> Sequence[RenderableType]:
     return (
         standing_text(Standing(agreement.verdict, agreement.reason)),
-        f"{agreement.n_items:,}",
+        wording.scored_items(agreement),
         interval_text(agreement.spearman_gap, "change"),
         interval_text(agreement.bias, "change"),
         interval_text(agreement.within_one, "share"),
@@ -113,6 +114,8 @@ def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]
         ):
             gains.add_row(f"  {name}", *(interval_text(estimate, unit) for estimate in vars(gain).values()))  # type: ignore[arg-type]
         yield from (gains, "")
+    if calibration.results:
+        yield text(calibration.rows)
     if calibration.stored:
         names = ", ".join(dict.fromkeys(judge["name"] for judge in calibration.judges))
         yield text(f'Made {names}, which is not validated. Next, run "secondear validate".')
@@ -136,6 +139,7 @@ def estimate_summary(estimates: EstimateResult) -> Iterator[RenderableType]:
         yield text(f"  {wording.plan(result)}")
         yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
         yield ""
+    yield text(estimates.rows)
     yield text("Intervals are 95%. They hold if the rated items were drawn at random.", "dim")
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from secondear.features.validation.analysis.corrected import Corrected
-from secondear.features.validation.analysis.findings import Comparison, ValidationResult
+from secondear.features.validation.analysis.findings import Agreement, Comparison, ValidationResult
 from secondear.render.numbers import Unit, counted, number
 
 # Each figure's key, name and unit, in the order in which a reader wants them.
@@ -13,6 +13,7 @@ FIGURES: tuple[tuple[str, str, Unit], ...] = (
     ("spearman_person_others", "A person against the other raters", "number"),
     ("spearman_judge_mean", "Judge against the people's mean", "number"),
     ("spearman_human_pairwise", "Person against person", "number"),
+    ("coverage", "Coverage: rated items that it scored", "share"),
     ("bias", "Bias: judge minus people", "change"),
     ("within_one", "Within one point: judge", "share"),
     ("within_one_person", "Within one point: a person", "share"),
@@ -29,6 +30,11 @@ FIGURES: tuple[tuple[str, str, Unit], ...] = (
 
 
 def headline(validation: ValidationResult) -> str:
+    scope = " This covers only the selected conversations." if validation.on_a_selection else ""
+    return _cleared(validation) + scope
+
+
+def _cleared(validation: ValidationResult) -> str:
     judges = Counter(result.judge for result in validation.results if result.judge)
     if not judges:
         return "No judge's scores were found, so only the people are compared."
@@ -40,6 +46,13 @@ def headline(validation: ValidationResult) -> str:
         dimension = next(result.dimension for result in validation.results if result.judge == best)
         return f"{best} {'can' if trusted else 'is not cleared to'} stand in for people on {dimension}."
     return f"{best} can stand in for people on {trusted[best] or 'none'} of {judges[best]} dimensions."
+
+
+def scored_items(agreement: Agreement) -> str:
+    """Gives the items that the judge scored, out of the rated ones if it missed any."""
+    if agreement.n_items < agreement.coverage.n:
+        return f"{agreement.n_items:,} of {agreement.coverage.n:,}"
+    return f"{agreement.n_items:,}"
 
 
 def comparison(pair: Comparison) -> str:
