@@ -15,9 +15,9 @@ PAGES = list(_SECTIONS)
 
 
 class Server:
-    def __init__(self, *arguments, port=0, **environment):
+    def __init__(self, *arguments, port=0, log=None, **environment):
         with NamedTemporaryFile("r") as said:
-            self.process = fork(["serve", "--port", port, *arguments], said.name, **environment)
+            self.process = fork(["serve", "--port", port, *arguments], said.name, log, **environment)
             eventually(lambda: Path(said.name).read_text() or not self.process.is_alive())
             self.link = said.readline().split()[1]
         self.url, self.token = re.fullmatch(r"(.*)/\?token=(.*)", self.link).groups()

@@ -17,11 +17,11 @@ Id = Annotated[int, Argument(metavar="ALERT")]
 
 
 def monitor(
-    retry: Annotated[bool, Option("--retry", help="Put the parked jobs back in the queue.")] = False,
+    retry: Annotated[bool, Option("--retry", help="Try the parked and paused jobs again now.")] = False,
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show live traffic's alerts, trends, queue and spend."""
+    """Show live traffic's alerts, trends, limits, queue and spend."""
     from secondear.features.monitor.views import monitor_summary
 
     if retry:

@@ -104,7 +104,10 @@ def ask(question: str) -> bool:
 
 class Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage(), "Note: ", "yellow")
+        try:
+            note(record.getMessage(), "Note: ", "yellow")
+        except OSError:  # a log on a full disk must not fail the request or end the worker that wrote to it
+            console.cache_clear()  # or the console would keep every unwritten line
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from secondear.records.conversation import Conversation
 
 # "hear" is "score" for a recording, apart so that chats never wait behind one.
 JobKind: TypeAlias = Literal["fetch", "score", "hear", "judge", "export", "export_judged", "duty"]
-AlertKind: TypeAlias = Literal["metric", "cohort", "traffic", "judge"]
+AlertKind: TypeAlias = Literal["metric", "cohort", "traffic", "judge", "limit", "rule"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +22,23 @@ class QueuedJob:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pause:
+    """Jobs that wait for a provider's quota, and go on by themselves."""
+
+    until: datetime  # the next try
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reading:
     """The values that one conversation has newly given. Each counts once."""
 
     conversation: str
-    at: datetime
+    at: datetime | None  # None if it was imported with no start time
     values: dict[str, float]
     lower_is_better: tuple[str, ...] = ()
+    only_for_limits: tuple[str, ...] = ()  # the metrics that have no trend and no baseline
+    broken_rules: tuple[str, ...] = ()  # of those that raise an alert
     cohorts: tuple[str, ...] = ()
     chance: float = 1.0  # of having been drawn
     is_random: bool = True  # drawn whatever it held
@@ -60,3 +70,6 @@ class Alert:
     firing: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)  # keys
     unsent: list[Literal["opened", "recovered"]] = field(default_factory=list)
+    # Of a rule's alert, which lasts until a person closes it.
+    violations: int = 0
+    announced_at: datetime | None = None

@@ -82,6 +82,9 @@ class Price(Section):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     audio: float | None = Field(default=None, ge=0)
+    audio_output: float | None = Field(default=None, ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
 
 
 class People(Section):
@@ -96,6 +99,7 @@ class Validation(Section):
     gap_margin: float = Field(default=0.1, gt=0, le=1)
     most_bias_share: float = Field(default=0.125, gt=0, le=1)
     least_within_one: float = Field(default=0.6, ge=0, le=1)
+    least_coverage: float = Field(default=0.9, ge=0, le=1)
     alt_epsilon: float = Field(default=0.15, ge=0, le=1)
 
 
@@ -182,6 +186,30 @@ class Gate(Section):
     adjust_for: tuple[str, ...] | None = None
 
 
+class AlertLimit(Section):
+    """A fixed limit on a metric's mean over the latest live conversations."""
+
+    metric: str = Field(min_length=1)
+    at_most: float | None = None
+    at_least: float | None = None
+    window: int = Field(default=100, ge=1, le=10_000)  # in conversations
+    cohort: str | None = None  # a saved one
+
+    @model_validator(mode="after")
+    def _has_one_bound(self) -> Self:
+        if (self.at_most is None) == (self.at_least is None):
+            raise ValueError(f'the limit on "{self.metric}" needs exactly one of at_most and at_least')
+        return self
+
+    @property
+    def is_upper(self) -> bool:
+        return self.at_most is not None
+
+    @property
+    def bound(self) -> float:
+        return next(bound for bound in (self.at_most, self.at_least) if bound is not None)
+
+
 class Monitor(Section):
     small_judges: tuple[str, ...] = ()
     judge: str | None = None  # the large one
@@ -190,6 +218,8 @@ class Monitor(Section):
     sample: float = Field(default=0.05, gt=0, le=1)
     transcribe: bool = False
     metrics: dict[str, Literal["higher", "lower", "ignore"]] = {}  # which way is better
+    limits: tuple[AlertLimit, ...] = ()
+    alert_on_rules: tuple[str, ...] = ()  # one violation of any of these is an alert
     false_alerts_a_month: float = Field(default=0.05, gt=0, le=1)
     quiet_minutes: float = Field(default=15, gt=0)
     settle_s: float = Field(default=60, ge=0)
@@ -204,6 +234,10 @@ class Monitor(Section):
         if self.judge and not self.daily_budget_usd:
             raise ValueError('a "judge" needs a "daily_budget_usd"')
         return self
+
+    @property
+    def limited_metrics(self) -> set[str]:
+        return {limit.metric for limit in self.limits}
 
 
 class Settings(Section):

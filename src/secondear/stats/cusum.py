@@ -3,7 +3,7 @@
 Values join the baseline only once the evidence has fallen back to nothing, so an incident never does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import hypot, log, sqrt
 from statistics import median
@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from secondear.stats.arrays import Floats, Mask
 
 WARM_UP = 500
+_LEAST_TO_RELEARN = 100  # values, from which a cut that nothing can pass is chosen again
 _BAD_SHARE = 0.1  # of a metric that is not a rate, the worst so many count as bad
 # The change that it is tuned for: the odds multiply by this ratio, and the rate rises by at least so much.
 _ODDS_RATIO = 3.3
@@ -43,6 +44,8 @@ class Cusum:
     run: tuple[int, int] = (0, 0)  # the same since the evidence was last nothing, or the alarm began
     evidence: float = 0.0  # a log likelihood ratio; in an alarm, for recovery
     alarmed: bool = False
+    run_values: list[float] = field(default_factory=list)  # the latest of the run, in case it is accepted
+    prior_spread: float = _USUAL_SPREAD
 
     @property
     def baseline(self) -> tuple[int, int]:
@@ -54,9 +57,54 @@ class Cusum:
         `false_alarms` is the chance of a false alarm in a month.
         """
         if self.cut is None:
-            return self._warm_up(values, day)
+            taken = values[: WARM_UP - len(self.first_values)]
+            self.take_as_usual(taken, day)
+            return len(taken)
+        if self._may_be_deaf(values):
+            values = values[: _LEAST_TO_RELEARN - len(self.first_values)]
+        count = self._step(values, self.cut, day, false_alarms)
+        if self._may_be_deaf(values[:count]):
+            self._relearn(values[:count], self.cut, day)
+        return count
+
+    def take_as_usual(self, values: Floats, day: str) -> None:
+        """Adds values to the baseline with no test, so their order does not matter."""
+        if self.cut is not None:
+            self._add(day, len(values), int((values > self.cut).sum()))
+            return
+        self.first_values += values.tolist()
+        if len(self.first_values) >= WARM_UP:
+            self._learn(self.first_values, day)
+
+    def accept(self, day: str) -> None:
+        """Ends an alarm, and takes the level of its latest values as the baseline."""
+        if len(self.days) > 1:  # days will differ as much at the new level
+            self.prior_spread = max(self.prior_spread, day_spread(list(self.days.values())))
+        n, bad = self.run
+        # An alarm from release 0.1.0 has counts but no values.
+        if len(self.run_values) >= min(n, _LEAST_TO_RELEARN):
+            self._learn(self.run_values, day)
+        elif bad < (1 - _BAD_SHARE) * n:
+            self.start_from(self.cut, {day: self.run})
+        else:
+            self.start_from(None, {})
+
+    def start_from(self, cut: float | None, days: Mapping[str, tuple[int, int]]) -> None:
+        """Replaces the baseline."""
+        self.cut = cut
+        self.days = dict(days)
+        self.first_values = []
+        self.drop_evidence()
+
+    def drop_evidence(self) -> None:
+        self.alarmed = False
+        self.evidence = 0.0
+        self.run = (0, 0)
+        self.run_values = []
+
+    def _step(self, values: Floats, cut: float, day: str, false_alarms: float) -> int:
         # The baseline is held fixed over one step, so a step is kept small beside it.
-        bad = values[: max(100, self.baseline[0] // 10)] > self.cut
+        bad = values[: max(100, self.baseline[0] // 10)] > cut
         usual, raised = self._rates(day)
         if self.alarmed:  # against the rate where the evidence stands still, so that it does not flap
             middle = log((1 - usual) / (1 - raised)) / float(logit(raised) - logit(usual))
@@ -74,13 +122,13 @@ class Cusum:
         if calm:
             self._add(day, self.run[0] + calm, self.run[1] + int(bad[:calm].sum()))
             self.run = (0, 0)
+            self.run_values = []
         self.run = (self.run[0] + count - calm, self.run[1] + int(bad[calm:count].sum()))
+        self.run_values = [*self.run_values, *values[calm:count].tolist()][-WARM_UP:]
         if not len(crossings):
             self.evidence = float(path[count - 1])
         elif self.alarmed:
-            self.alarmed = False
-            self.evidence = 0.0
-            self.run = (0, 0)
+            self.drop_evidence()
         else:
             self.alarmed = True
             self.evidence = 0.0
@@ -94,7 +142,7 @@ class Cusum:
         bad = sum(bad for _, bad in days)
         error = sqrt(1 / (bad + 0.5) + 1 / (n - bad + 0.5))
         others = len(days) - 1
-        squares = _USUAL_DAYS * _USUAL_SPREAD**2 + others * day_spread(days) ** 2
+        squares = _USUAL_DAYS * self.prior_spread**2 + others * day_spread(days) ** 2
         spread = sqrt(squares / (_USUAL_DAYS + others))
         # Averaged over normal days, false alarms stay as rare if the rate is raised by about h times the
         # variance. With a wide spread, no ordinary day gets that far.
@@ -110,17 +158,31 @@ class Cusum:
         path: Floats = sums - np.minimum.accumulate(np.minimum(sums, 0))
         return path
 
-    def _warm_up(self, values: Floats, day: str) -> int:
-        taken = values[: WARM_UP - len(self.first_values)]
-        self.first_values += taken.tolist()
-        if len(self.first_values) == WARM_UP:
-            levels, counts = np.unique(self.first_values, return_counts=True)
-            above = WARM_UP - counts.cumsum()
-            place = int(np.abs(logit(above / WARM_UP) - logit(_BAD_SHARE)).argmin())
-            self.cut = float(levels[place])
-            self.first_values = []
-            self._add(day, WARM_UP, int(above[place]))
-        return len(taken)
+    def _learn(self, values: Sequence[float], day: str) -> None:
+        """Chooses the cut from these values, and makes them the whole baseline."""
+        levels, counts = np.unique(values, return_counts=True)
+        above = len(values) - counts.cumsum()
+        place = int(np.abs(logit(above / len(values)) - logit(_BAD_SHARE)).argmin())
+        self.start_from(float(levels[place]), {day: (len(values), int(above[place]))})
+
+    def _may_be_deaf(self, values: Floats) -> bool:
+        """Whether nothing has ever passed the cut, while better values have begun to come.
+
+        A cut that was learned in an outage lies at the worst possible value, and no outage can pass it.
+        """
+        if self.cut is None or self.alarmed or self.baseline[1]:
+            return False
+        return bool(self.first_values) or bool((values < self.cut).any())
+
+    def _relearn(self, values: Floats, cut: float, day: str) -> None:
+        """Gathers values from the first better one on, and learns from them if better ones are common."""
+        start = 0 if self.first_values else int(np.argmax(values < cut))
+        self.first_values += values[start:].tolist()
+        if len(self.first_values) < _LEAST_TO_RELEARN:
+            return
+        if sum(value < cut for value in self.first_values) >= _BAD_SHARE * len(self.first_values):
+            self._learn(self.first_values, day)
+        self.first_values = []
 
     def _add(self, day: str, n: int, bad: int) -> None:
         before = self.days.get(day, (0, 0))

@@ -1,4 +1,4 @@
-"""Alerts, and the state of each stream that is watched."""
+"""Alerts, and the state of each stream and fixed limit that is watched."""
 
 from collections.abc import Collection, Mapping
 
@@ -11,6 +11,7 @@ from secondear.store.schema import alerts, streams
 
 _RECORD = TypeAdapter(Alert)
 _RECENT = 500
+_LIMITS = ""  # the row of `streams` that holds the fixed limits, under a name that no stream has
 
 
 def save(db: Connection, alert: Alert) -> None:
@@ -32,7 +33,7 @@ def newest_first(db: Connection) -> list[Alert]:
 
 
 def stream_states(db: Connection, names: Collection[str] | None = None) -> dict[str, str]:
-    query = select(streams).order_by(streams.c.name)
+    query = select(streams).where(streams.c.name != _LIMITS).order_by(streams.c.name)
     queries = (
         [query] if names is None else [query.where(streams.c.name.in_(page)) for page in in_pages(names)]
     )
@@ -40,7 +41,15 @@ def stream_states(db: Connection, names: Collection[str] | None = None) -> dict[
 
 
 def stream_names(db: Connection) -> set[str]:
-    return set(db.scalars(select(streams.c.name)))
+    return set(db.scalars(select(streams.c.name).where(streams.c.name != _LIMITS)))
+
+
+def limits_state(db: Connection) -> str | None:
+    return db.scalar(select(streams.c.content).where(streams.c.name == _LIMITS))
+
+
+def save_limits(db: Connection, state: str) -> None:
+    save_streams(db, {_LIMITS: state})
 
 
 def save_streams(db: Connection, states: Mapping[str, str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, select, update
 
-from secondear.records.monitoring import JobKind, QueuedJob
+from secondear.records.monitoring import JobKind, Pause, QueuedJob
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import jobs
 
@@ -82,6 +82,17 @@ def put_off(db: Connection, holder: str, job: QueuedJob, until: datetime, **chan
     )
 
 
+def pause(db: Connection, holder: str, job: QueuedJob, wait: Pause) -> None:
+    """Postpones a job that its provider cannot take now. The others of its kind wait behind it."""
+    put_off(db, holder, job, wait.until, error=wait.reason[:500])
+
+
+def pause_of(db: Connection, kind: JobKind) -> Pause | None:
+    query = select(_COLUMNS.due_at, _COLUMNS.error).where(_COLUMNS.kind == kind, _is_paused())
+    row = db.execute(query.limit(1)).first()
+    return Pause(until=row.due_at, reason=row.error) if row else None
+
+
 def fail(db: Connection, holder: str, job: QueuedJob, error: str) -> bool:
     """Records a failed attempt, and returns whether the job is now parked."""
     is_last = job.attempts >= len(_RETRY_AFTER_S) and job.kind != "duty"
@@ -110,9 +121,12 @@ def in_trouble(db: Connection, most: int) -> list[QueuedJob]:
 
 
 def unpark(db: Connection) -> int:
-    return db.execute(
-        update(jobs).where(_COLUMNS.due_at.is_(None)).values(due_at=_in(0), attempts=0)
-    ).rowcount
+    """Makes the parked jobs and the paused ones due, and returns how many there were."""
+    return _make_due(db, _COLUMNS.due_at.is_(None) | _is_paused())
+
+
+def unpark_failed_with(db: Connection, kind: JobKind, words: str) -> None:
+    _make_due(db, (_COLUMNS.kind == kind) & _COLUMNS.due_at.is_(None) & _COLUMNS.error.contains(words))
 
 
 def extend(db: Connection, job: QueuedJob, taking_over: str | None = None) -> None:
@@ -131,6 +145,15 @@ def remove(db: Connection, subjects: Sequence[str], *kinds: JobKind) -> None:
         db.execute(
             delete(jobs).where(_COLUMNS.kind.in_(kinds or _OF_CONVERSATIONS), _COLUMNS.subject.in_(page))
         )
+
+
+def _make_due(db: Connection, condition: ColumnElement[bool]) -> int:
+    return db.execute(update(jobs).where(condition).values(due_at=_in(0), attempts=0)).rowcount
+
+
+def _is_paused() -> ColumnElement[bool]:
+    """Only a pause leaves a job that waits with an error, but with no attempt counted."""
+    return (_COLUMNS.due_at > _in(0)) & (_COLUMNS.attempts == 0) & _COLUMNS.error.is_not(None)
 
 
 def _due(kind: JobKind, subject: str | None) -> list[ColumnElement[bool]]:

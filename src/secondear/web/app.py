@@ -1,6 +1,8 @@
 """The routes together, and errors as answers."""
 
+import errno
 import logging
+from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -24,6 +26,8 @@ from secondear.web.guard import Access, Guard, Holders
 from secondear.web.replies import as_json, problem, unavailable
 from secondear.workspace import Workspace
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 log = logging.getLogger(__name__)
 
 ROUTERS = [
@@ -42,8 +46,15 @@ def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> Fa
         app.include_router(router)
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(OSError, _refuse_if_disk_is_full)
     app.add_middleware(Guard, access=rules, holders=Holders(space))
     return app
+
+
+def _refuse_if_disk_is_full(request: Request, error: Exception) -> Response:
+    if not (isinstance(error, OSError) and error.errno in _NO_ROOM):
+        raise error
+    return _refuse(request, StoreUnavailable(f"{error}. Free some disk space."))
 
 
 def _refuse(request: Request, error: Exception) -> Response:
@@ -55,6 +66,7 @@ def _refuse(request: Request, error: Exception) -> Response:
             request, 400, f"{'.'.join(map(str, first['loc'][1:])) or first['loc'][0]}: {first['msg']}"[:300]
         )
     if isinstance(error, StoreUnavailable):
-        log.warning("%s", error)
+        with suppress(OSError):  # the log may lie on the same full disk
+            log.warning("%s", error)
         return unavailable(request)
     return problem(request, 404 if isinstance(error, NotFound) else 400, str(error))

@@ -85,7 +85,7 @@ def problem(
 
 
 def unavailable(request: Request) -> Response:
-    message = "The database is full or out of reach, and nothing was stored. The server's log says more."
+    message = "The disk is full or the database is down, and nothing was stored. The server's log says more."
     return problem(request, 503, message, {"retry-after": "10"})
 
 

@@ -21,7 +21,7 @@ from tests.test_docs import ROOT, blocks
 
 SHOWN = {
     "/": "synthetic-2399",
-    "/monitor": "simulated-careful-judge.resolution was under",
+    "/monitor": "conversations had resolution under",
     "/review": "call-11",
     "/rounds": "simulated raters",
     "/report": "call-10",

@@ -139,8 +139,8 @@ def test_the_servers_own_worker_scores_and_notices_when_traffic_stops(serve):
 
 
 def test_a_poisonous_conversation_is_parked_and_the_rest_go_on(monkeypatch):
-    def assess(self, scored, input_hash, usual=TextMeasures.assess):
-        return 1 / 0 if scored.id == "poison" else usual(self, scored, input_hash)
+    def assess(self, subject, input_hash, usual=TextMeasures.assess):
+        return 1 / 0 if subject.scored.id == "poison" else usual(self, subject, input_hash)
 
     monkeypatch.setattr(TextMeasures, "assess", assess)
     monkeypatch.setattr(jobs, "_RETRY_AFTER_S", (0, 0, 0))

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from secondear.features.monitor.analysis.readings import with_directions
+from secondear.features.monitor.analysis.sentences import bad_outcome
 from secondear.features.monitor.analysis.streams import MetricStream
 from secondear.records.monitoring import Reading
 
@@ -31,4 +32,19 @@ def test_an_alert_writes_out_thousands():
     values = [1500.0 if n % 10 == 0 else 1234.0 for n in range(500)] + [5000.0] * 100
     readings = [Reading(conversation=str(n), at=at, values={"latency_ms": v}) for n, v in enumerate(values)]
     (signal,) = stream.take(readings, UTC, 0.01)
-    assert signal.sentence.startswith("latency_ms was over 1,234 in")
+    assert signal.sentence.endswith("had latency_ms over 1,234 (100%), against 10% of the 500 before.")
+
+
+@pytest.mark.parametrize(
+    ("metric", "lower_is_better", "outcome"),
+    [
+        ("failed", True, "failed"),
+        ("is_abandoned", True, "were abandoned"),
+        ("resolved", False, "were not resolved"),
+        ("tool_errors", True, "had tool errors"),
+        ("rule_no_cards", False, "broke the rule no_cards"),
+        ("google:gemini-2.5-pro.policy_kept", False, 'did not pass "policy kept"'),
+    ],
+)
+def test_an_alert_says_what_happened(metric, lower_is_better, outcome):
+    assert bad_outcome(metric, lower_is_better) == outcome

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from secondear.formats.conversations.logs import read_record
@@ -32,6 +32,8 @@ class Arrival:
     fetch: QueuedJob | None = None
     is_list: bool = False
     rejected: Sequence[str] = ()  # the reason for each span that could not be read
+    # Filled in as it is stored. An update is stored under the key of the chat that it continues.
+    stored_keys: dict[str, str] = field(default_factory=dict)
 
 
 def chat_logs(body: bytes, settings: Settings) -> Arrival:

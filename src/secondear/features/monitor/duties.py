@@ -13,7 +13,7 @@ from secondear.features.monitor.analysis.readings import watched_values
 from secondear.features.monitor.analysis.streams import AlertSignal
 from secondear.features.monitor.large_judge import LargeJudge
 from secondear.features.monitor.lease import Lease
-from secondear.features.monitor.readings import Cohorts
+from secondear.features.monitor.readings import Cohorts, count_violations
 from secondear.features.monitor.watching import incidents_of
 from secondear.features.rounds.rounds import NothingToDraw, create_round
 from secondear.pipeline.events import event_measures
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 def search_cohorts(lease: Lease) -> None:
     """Compares each cohort with the rest of the same week, so a change that affects all is ignored."""
     from secondear.features.cohorts.cohorts import search
-    from secondear.pipeline.observations import of_conversations
+    from secondear.pipeline.observation_table import of_conversations
 
     space = lease.space
     with space.database.reading() as db:
@@ -163,12 +163,13 @@ def keep_house(lease: Lease) -> None:
                     if scored.conversation.key not in known:
                         continue
                     metrics = known[scored.conversation.key][0]
-                    watched = watched_values(scored, space.settings.monitor.metrics)
+                    watched = watched_values(scored, space.settings.monitor)
                     uncounted = (final | {"reward"}) & (watched.keys() - set(metrics))
                     values = {name: watched[name] for name in uncounted}
                     metrics.extend(values)  # this updates `known`, which is saved below
                     if values:
                         readings.append(saved.reading(scored, values))
                 traffic.count(db, known, readings)
+                count_violations(db, page, space.settings.monitor)
     # The join reads every conversation, so the pause grows with the time that it took.
     lease.again_in(max(_EVENTS_EVERY_S, 20 * (time.monotonic() - started_s)))

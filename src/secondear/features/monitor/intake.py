@@ -1,6 +1,7 @@
 """Storing what has arrived, with the work that it needs, in one transaction."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +15,10 @@ from secondear.formats.vendors.webhooks import BODY
 from secondear.pipeline.events import store_events
 from secondear.pipeline.identities import merged, with_what_is_stored
 from secondear.pipeline.jobs import Scoring
+from secondear.pipeline.namesakes import with_namesakes
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.conversation import Conversation
-from secondear.records.errors import InputError
+from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.monitoring import QueuedJob
 from secondear.store import aliases, assessments, conversations, jobs, traffic
 from secondear.store.database import Connection
@@ -44,6 +46,7 @@ class Intake:
         steps = [step for arrival in arrivals for step in arrival.steps]
         spans = list(traces.to_store(steps, self.space.settings, masker))
         with self.space.database.writing() as db:
+            new = self._matched(db, new, arrivals)
             traced = {conversation.key: conversation for conversation in traces.grown_by(db, spans)}
             changed = []
             for call in filter(_may_have_copies, new):
@@ -58,6 +61,16 @@ class Intake:
                 jobs.extend(db, replace(job, subject=other_keys.get(job.subject, job.subject)))
             if check_now:
                 self._check(db, changed)
+
+    def _matched(
+        self, db: Connection, new: Sequence[Conversation], arrivals: Sequence[Arrival]
+    ) -> list[Conversation]:
+        """Finds the chats that are updates, and tells each arrival the keys of its conversations."""
+        matched = with_namesakes(db, new, self.space.settings, self.scoring.masker)
+        keys = {sent.key: conversation.key for sent, conversation in zip(new, matched, strict=True)}
+        for arrival in arrivals:
+            arrival.stored_keys.update({sent.key: keys[sent.key] for sent in arrival.conversations})
+        return matched
 
     def _save(
         self, db: Connection, new: Sequence[Conversation], traced: dict[str, Conversation]
@@ -100,9 +113,14 @@ def scoring_job(conversation: Conversation) -> QueuedJob:
 
 def take_events(space: Workspace, body: bytes) -> tuple[int, list[str]]:
     """Stores events as `import` does. Returns how many were stored, and the errors of the rest."""
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "events.json")
-        file.write_bytes(body)
+    with ExitStack() as stack:
+        try:
+            file = Path(stack.enter_context(TemporaryDirectory()), "events.json")
+            file.write_bytes(body)
+        except OSError as error:  # on a full disk, Python may report that it has no temporary folder
+            raise StoreUnavailable(
+                f"A temporary file cannot be written: {error}. Free some disk space."
+            ) from error
         try:
             table = read_table(str(file), options=TableOptions())
             if not event_sheets.is_event_sheet(table):

@@ -1,16 +1,17 @@
 """The large judge's share of live traffic: who is drawn, with what chance, and within the day's budget."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Self
 
 from secondear.features.monitor.analysis.readings import values_of, with_directions
 from secondear.features.monitor.lease import Lease
-from secondear.features.monitor.readings import Cohorts, export_jobs
+from secondear.features.monitor.readings import Cohorts, count_violations, export_jobs
+from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.fingerprint import fingerprint
-from secondear.records.monitoring import QueuedJob
+from secondear.records.monitoring import Pause, QueuedJob
 from secondear.records.progress import quietly
 from secondear.records.reply import Usage
 from secondear.records.spending import Spending
@@ -27,6 +28,10 @@ _LEAST_FACTOR = 0.001  # a chance of zero could not be corrected by weighting
 _USUAL_USAGE = Usage(input_tokens=2000, output_tokens=800)  # until one has been paid for
 _REFRESH_S = 5
 _OUT_OF_MONEY = "is too little for a request"
+_OUT_OF_QUOTA = ("exhausted", "throttled")  # kinds of fault
+# A refused request costs nothing, so the quota is tried again soon, and then ever more seldom.
+_FIRST_PAUSE_S = 5
+_LONGEST_PAUSE_S = 600
 
 
 def start_of_day(space: Workspace) -> datetime:
@@ -42,11 +47,22 @@ class _Outlook:
     read_at: float = -float("inf")
 
 
+@dataclass
+class _Backoff:
+    pause_s: float = 0.0
+
+    def lengthen(self) -> datetime:
+        """Returns when to try again."""
+        self.pause_s = min(_LONGEST_PAUSE_S, max(_FIRST_PAUSE_S, 2 * self.pause_s))
+        return datetime.now(UTC) + timedelta(seconds=self.pause_s)
+
+
 @dataclass(frozen=True)
 class LargeJudge:
     space: Workspace
     panel: "JudgePanel"
     _outlook: _Outlook = field(default_factory=_Outlook)
+    _backoff: _Backoff = field(default_factory=_Backoff)
 
     @classmethod
     def of(cls, space: Workspace) -> Self | None:
@@ -99,12 +115,19 @@ class LargeJudge:
         """Judges the leased conversations.
 
         Any that today's budget cannot cover wait until tomorrow, since dropping them would bias the rates.
+        Any that meet the provider's spent quota wait too, for as long as it takes, and are never parked.
         """
         space = lease.space
+        monitor = space.settings.monitor
         judge_fingerprint = self.judge.source.fingerprint
         with space.database.reading() as db:
             panel = replace(self.panel, spending=replace(self.panel.spending, max_cost_usd=self.usd_left(db)))
-        panel.judge_keys(lease.subjects, (), quietly)
+        fault_kinds = panel.judge_keys(lease.subjects, (), quietly).fault_kinds
+        refused = {key for key, kind in fault_kinds.items() if kind in _OUT_OF_QUOTA}
+        if len(refused) < len(lease.jobs):
+            self._backoff.pause_s = 0
+        next_try = self._backoff.lengthen() if refused else datetime.now(UTC)
+        _check_rules_again(space, lease.subjects)
         by_key = {scored.conversation.key: scored for scored in space.scored(lease.subjects)}
         saved = Cohorts.of(space)
         with lease.finishing() as (db, ours):
@@ -124,6 +147,10 @@ class LargeJudge:
                 )
                 if judgement and judgement.failed and _OUT_OF_MONEY in judgement.scores[0].reason:
                     jobs.put_off(db, lease.holder, job, start_of_day(space) + _DAY)
+                elif judgement and judgement.failed and job.subject in refused:
+                    jobs.pause(
+                        db, lease.holder, job, Pause(until=next_try, reason=judgement.scores[0].reason)
+                    )
                 elif not judgement or judgement.failed:
                     jobs.fail(
                         db,
@@ -132,11 +159,14 @@ class LargeJudge:
                         judgement.scores[0].reason if judgement else "It cannot be judged.",
                     )
                 else:
-                    values = with_directions(list(values_of(judgement)), space.settings.monitor.metrics)
+                    values = with_directions(
+                        list(values_of(judgement)), monitor.metrics, monitor.limited_metrics
+                    )
                     if job.payload:
                         readings.append(saved.reading(scored, values, **job.payload))
                     judged.append(job.subject)
             traffic.count(db, {}, readings)
+            count_violations(db, [by_key[key] for key in judged], monitor)
             jobs.add(db, export_jobs(space, judged, "export_judged"))
 
     def _looked_ahead(self, db: Connection) -> _Outlook:
@@ -152,3 +182,9 @@ class LargeJudge:
             outlook.demand = traffic.wished(db, now - _DAY)
             outlook.read_at = time.monotonic()
         return outlook
+
+
+def _check_rules_again(space: Workspace, keys: Sequence[str]) -> None:
+    """A rule that raises an alert may limit a score that the large judge has only now given."""
+    if space.settings.monitor.alert_on_rules:
+        Pipeline.of(space, ScoringOptions(hears_audio=False)).recheck_limits(keys)

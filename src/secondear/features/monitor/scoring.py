@@ -7,7 +7,7 @@ from typing import Self
 from secondear.features.monitor.analysis.readings import is_flagged, watched_values
 from secondear.features.monitor.large_judge import LargeJudge
 from secondear.features.monitor.lease import Lease
-from secondear.features.monitor.readings import Cohorts, export_jobs
+from secondear.features.monitor.readings import Cohorts, count_violations, export_jobs
 from secondear.pipeline.jobs import FinishedJob, Scoring
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.errors import InputError
@@ -36,7 +36,9 @@ class LiveScoring:
             judges=["builtin", *settings.monitor.small_judges],
             transcribe_model=settings.transcribe_model if settings.monitor.transcribe else None,
         )
-        return cls(scoring=Pipeline.of(space, options).scoring, large=LargeJudge.of(space))
+        scoring = Pipeline.of(space, options).scoring
+        _check_rule_names(settings.monitor.alert_on_rules, scoring)
+        return cls(scoring=scoring, large=LargeJudge.of(space))
 
     def score(self, lease: Lease) -> None:
         space = lease.space
@@ -75,7 +77,7 @@ class LiveScoring:
         incomplete = jobs.waiting(db, "fetch", keys) if self.large else set()
         for key, scored in zip(keys, (job.scored for job in done), strict=True):
             metrics, sampling_probability = known.get(key, ([], None))
-            watched = watched_values(scored, monitor.metrics)
+            watched = watched_values(scored, monitor)
             values = {name: value for name, value in watched.items() if name not in metrics}
             if values:
                 readings.append(saved.reading(scored, values))
@@ -89,6 +91,22 @@ class LiveScoring:
                 sampling_probability = 1.0 if flags[key] else monitor.sample
             changes[key] = [*metrics, *values], sampling_probability
         traffic.count(db, changes, readings)
+        count_violations(db, [job.scored for job in done], monitor)
         jobs.add(db, export_jobs(space, keys, "export"))
         if self.large and flags:
             self.large.draw(db, flags)
+
+
+def _check_rule_names(names: Sequence[str], scoring: Scoring) -> None:
+    """Refuses the name of a rule that does not exist, since its alert would never come."""
+    rules = [
+        metric.name.removeprefix("rule_")
+        for scorer in scoring.scorers
+        if scorer.source.kind == "rule"
+        for metric in scorer.source.metrics
+        if metric.better == "higher"  # the other is the count of violations
+    ]
+    for name in names:
+        if name not in rules:
+            fix = f"use {', '.join(rules)}" if rules else "put it in the workspace's rubrics/rules.toml"
+            raise InputError(f'[monitor] alert_on_rules: there is no rule "{name}"; {fix}')

@@ -1,20 +1,22 @@
 """How live traffic is doing, and what a person can do about an alert."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 from pathlib import Path
 
+from secondear.features.monitor import watching
+from secondear.features.monitor.analysis.limits import LimitWatch
 from secondear.features.monitor.analysis.streams import MetricStream
 from secondear.features.monitor.large_judge import start_of_day
-from secondear.features.monitor.watching import STREAM
 from secondear.features.rounds.rounds import NewRound, create_round
 from secondear.features.simulation.domain_commands import draft_scenarios
 from secondear.records.errors import InputError, NotFound
 from secondear.records.estimate import Estimate
-from secondear.records.monitoring import Alert, QueuedJob
-from secondear.stats.cusum import Cusum, day_spread
-from secondear.store import alerts, jobs, replies, traffic
+from secondear.records.monitoring import Alert, Pause, QueuedJob
+from secondear.stats.cusum import day_spread
+from secondear.store import alerts, cohorts, jobs, replies, traffic
 from secondear.workspace import PathLike, Workspace
 
 _SHOWN = 50
@@ -33,6 +35,19 @@ class Trend:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LimitStatus:
+    metric: str
+    cohort: str | None
+    at_most: float | None
+    at_least: float | None
+    window: int
+    is_rate: bool
+    alarmed: bool
+    accepted: float | None  # the level that stands in for the limit, after its alert was accepted
+    mean: Estimate  # of the window so far
+
+
+@dataclass(frozen=True, kw_only=True)
 class MonitorStatus:
     received_last_hour: int
     last_received_at: datetime | None
@@ -43,6 +58,10 @@ class MonitorStatus:
     alerts: list[Alert]
     ids: dict[str, str]  # of the examples and the parked, by key
     trends: list[Trend]
+    limits: list[LimitStatus]
+    paused: Pause | None  # the large judge, while its provider's quota is spent
+    undated_imports: int  # in the baseline, but in no trend
+    warnings: list[str]
 
 
 def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
@@ -56,6 +75,11 @@ def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
         closed = [alert for alert in every if alert.closed_at]
         shown = still_open + closed[:_SHOWN]
         keys = [*(key for alert in shown for key in alert.examples), *(job.subject for job in parked)]
+        streams = watching.stored_streams(db).values()
+        trends = [_trend(stream) for stream in streams if stream.days]
+        watches = watching.limits_in_force(watching.stored_limits(db), space.settings.monitor.limits).values()
+        saved_cohorts = [name for name, cohort in cohorts.by_name(db).items() if cohort.where]
+        metrics = {trend.metric for trend in trends} if span else set()
         return MonitorStatus(
             received_last_hour=traffic.received(db, now - timedelta(hours=1), now),
             last_received_at=span[1] if span else None,
@@ -65,7 +89,13 @@ def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
             daily_budget_usd=space.settings.monitor.daily_budget_usd,
             alerts=shown,
             ids={scored.conversation.key: scored.id for scored in space.scored(keys, ())},
-            trends=[_trend(STREAM.validate_json(state)) for state in alerts.stream_states(db).values()],
+            trends=trends,
+            limits=[_limit_status(watch) for watch in watches],
+            paused=jobs.pause_of(db, "judge"),
+            undated_imports=max((stream.undated for stream in streams), default=0),
+            warnings=[
+                warning for watch in watches if (warning := _why_unchecked(watch, metrics, saved_cohorts))
+            ],
         )
 
 
@@ -83,15 +113,23 @@ def retry_parked(*, workspace: PathLike | None = None) -> int:
 
 
 def close_alert(id: int, *, workspace: PathLike | None = None) -> None:
-    """Accepts how things are now. Its metrics learn a new baseline, and its cohorts raise no more alerts."""
+    """Accepts how things are now.
+
+    Its metrics and limits alert again if they get worse than this, and its rule at the next violation. Its
+    cohorts raise no more alerts.
+    """
     space = Workspace(workspace)
     with space.database.writing() as db:
         alert = _alert(alerts.newest_first(db), id)
-        reset_states = {}
-        for name, state in alerts.stream_states(db, alert.firing).items():
-            stream = replace(STREAM.validate_json(state), test=Cusum())
-            reset_states[name] = STREAM.dump_json(stream).decode()
-        alerts.save_streams(db, reset_states)
+        streams = watching.stored_streams(db, alert.firing).values()
+        for stream in streams:
+            stream.accept()
+        watching.save_streams(db, streams)
+        if alert.kind == "limit":
+            watches = watching.stored_limits(db)
+            for name in watches.keys() & alert.firing:
+                watches[name].accept()
+            watching.save_limits(db, watches.values())
         if not alert.closed_at:
             alerts.save(db, replace(alert, closed_at=datetime.now(UTC), closed_by="person", firing=[]))
 
@@ -136,6 +174,36 @@ def _examples(space: Workspace, id: int) -> list[str]:
     if keys := [scored.conversation.key for scored in space.scored(alert.examples, ())]:
         return keys
     raise InputError(f"Alert {id} has no examples.")
+
+
+def _limit_status(watch: LimitWatch) -> LimitStatus:
+    return LimitStatus(
+        **watch.limit.model_dump(),
+        is_rate=watch.is_rate and 0 <= watch.limit.bound <= 1,
+        alarmed=watch.alarmed,
+        accepted=watch.accepted,
+        mean=watch.estimate(),
+    )
+
+
+def _why_unchecked(watch: LimitWatch, metrics: Collection[str], saved_cohorts: Collection[str]) -> str | None:
+    """Says why a limit can raise no alert, if that may be a mistake in the settings."""
+    limit = watch.limit
+    start = f'The limit on "{limit.metric}" is not being checked, because'
+    if limit.cohort and limit.cohort not in saved_cohorts:
+        fix = f"Use {', '.join(saved_cohorts)}." if saved_cohorts else 'Use "secondear cohorts --save".'
+        return f'{start} no cohort is saved as "{limit.cohort}". {fix}'
+    if watch.is_rate and len(watch.values) == limit.window > 1 and limit.is_upper and limit.bound >= 1:
+        return (
+            f'The limit on "{limit.metric}" cannot be passed by the values so far, which are all 0 or 1. '
+            "Write a share as a fraction, such as 0.1 for 10%."
+        )
+    if watch.values or not metrics or limit.metric in metrics:
+        return None
+    similar = [name for name in sorted(metrics) if name.endswith(f".{limit.metric}")]
+    similar += get_close_matches(limit.metric, metrics, 1)
+    fix = f'Did you mean "{similar[0]}"?' if similar else "Check its name in [[monitor.limits]]."
+    return f"{start} no live conversation has had a number by that name since it was set. {fix}"
 
 
 def _trend(stream: MetricStream) -> Trend:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from rich.console import RenderableType
 
+from secondear.features.monitor.analysis.sentences import conversations
 from secondear.features.monitor.analysis.streams import stream_name
-from secondear.features.monitor.status import MonitorStatus, Trend
+from secondear.features.monitor.status import LimitStatus, MonitorStatus, Trend
 from secondear.records.estimate import Estimate
+from secondear.records.monitoring import Pause
 from secondear.records.spending import dollars
 from secondear.render import numbers, wording
 from secondear.render.numbers import Unit
@@ -17,6 +19,7 @@ from secondear.render.terminal import estimate_text, table, text
 from secondear.stats.cusum import WARM_UP
 
 _LEAST_DAYS = 3  # with fewer, a chart shows hours
+_EXAMPLES = 3
 
 
 class Mark(NamedTuple):
@@ -62,7 +65,7 @@ def title(trend: Trend) -> str:
     return stream_name(label, trend.cohort)
 
 
-def unit(trend: Trend) -> Unit:
+def unit(trend: Trend | LimitStatus) -> Unit:
     if trend.is_rate:
         return "share"
     return "s" if trend.metric.endswith("_s") else "number"
@@ -72,6 +75,38 @@ def state(trend: Trend) -> str:
     if trend.alarmed:
         return "alert"
     return "steady" if trend.baseline_n else f"learning from its first {WARM_UP}"
+
+
+def limit_title(limit: LimitStatus) -> str:
+    side = "at least" if limit.at_most is None else "at most"
+    bound = limit.at_least if limit.at_most is None else limit.at_most
+    scope = conversations(limit.window, limit.cohort)
+    return f"{limit.metric} {side} {numbers.number(bound, unit(limit))} in the last {scope}"
+
+
+def limit_state(limit: LimitStatus) -> str:
+    if limit.alarmed:
+        return "alert"
+    if limit.accepted is not None:
+        return f"accepted as far as {numbers.number(limit.accepted, unit(limit))}"
+    if limit.mean.n < limit.window:
+        return f"not checked yet: it has {limit.mean.n:,} of {limit.window:,} values"
+    return "kept"
+
+
+def pause_sentence(pause: Pause) -> str:
+    wait_s = max(1.0, (pause.until - datetime.now(UTC)).total_seconds())
+    return (
+        f"The large judge is waiting for its provider's quota, and will try again by itself in "
+        f"{numbers.length(wait_s)}. Its last request failed with: {pause.reason.rstrip('.')}."
+    )
+
+
+def undated_sentence(count: int) -> str:
+    return (
+        f"The first baseline drew on {numbers.counted(count, 'imported conversation')} with no start time, "
+        "which the trends leave out."
+    )
 
 
 def chart(trend: Trend) -> Chart:
@@ -113,10 +148,14 @@ def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
     for alert in status.alerts:
         if not alert.closed_at:
             yield text(f"Alert {alert.id}: ", "red") + text(alert.title)
+            if examples := [status.ids[key] for key in alert.examples if key in status.ids]:
+                yield text(f"Examples: {', '.join(examples[-_EXAMPLES:])}", "dim")
     yield text(
         f"{status.received_last_hour:,} came in the last hour. {waiting(status):,} jobs wait, and "
         f"{status.queue.get('parked', 0):,} are parked. Spent today: {spend(status)}."
     )
+    if status.paused:
+        yield text(pause_sentence(status.paused), "yellow")
     for job in status.parked:
         yield text(f"{job.kind} {status.ids.get(job.subject, job.subject)}: ", "yellow") + text(job.error)
     rows = table("", "Day", "", "")
@@ -124,6 +163,13 @@ def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
         day = max(trend.days)
         rows.add_row(text(title(trend)), day, estimate_text(trend.days[day], unit(trend)), state(trend))
     yield from ("", rows)
+    if status.undated_imports:
+        yield text(undated_sentence(status.undated_imports), "dim")
+    if status.limits:
+        rows = table("Limit", "Now", "")
+        for limit in status.limits:
+            rows.add_row(text(limit_title(limit)), estimate_text(limit.mean, unit(limit)), limit_state(limit))
+        yield from ("", rows)
 
 
 def prometheus(status: MonitorStatus) -> str:
@@ -150,6 +196,7 @@ def prometheus(status: MonitorStatus) -> str:
         "Alerts that have not ended.",
         ({}, sum(not alert.closed_at for alert in status.alerts)),
     )
+    gauge("judge_paused", "1 while the large judge waits for its quota.", ({}, int(bool(status.paused))))
     gauge("spent_today_usd", "On model judges.", ({}, status.spent_today_usd))
     gauge("daily_budget_usd", "For the large judge.", ({}, status.daily_budget_usd))
     latest = [

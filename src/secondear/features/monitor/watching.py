@@ -1,6 +1,7 @@
 """Feeding readings to the streams, and keeping the alerts that they raise."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -9,17 +10,20 @@ from pydantic import TypeAdapter
 
 from secondear.features.monitor.analysis import scheduled
 from secondear.features.monitor.analysis.incidents import Incidents
+from secondear.features.monitor.analysis.limits import LimitWatch, limit_name
 from secondear.features.monitor.analysis.readings import watched_values
+from secondear.features.monitor.analysis.repair import repair
 from secondear.features.monitor.analysis.streams import AlertSignal, MetricStream, by_stream, stream_name
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts
 from secondear.records.monitoring import Reading
-from secondear.records.settings import Settings
+from secondear.records.settings import AlertLimit, Settings
 from secondear.store import alerts, traffic
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
-STREAM = TypeAdapter(MetricStream)
+_STREAM = TypeAdapter(MetricStream)
+_LIMIT_WATCHES = TypeAdapter(list[LimitWatch])
 _READINGS_AT_ONCE = 2000
 _FIRST_BASELINE = 10_000
 _MOST_STREAMS = 2000
@@ -33,12 +37,16 @@ def watch(lease: Lease) -> None:
         is_new = not lease.jobs[0].payload and not alerts.stream_names(db)
         keys = traffic.imported(db, _FIRST_BASELINE) if is_new else []
     saved = Cohorts.of(space)
-    stated = space.settings.monitor.metrics
-    history = [saved.reading(scored, watched_values(scored, stated)) for scored in space.scored(keys)]
+    monitor = space.settings.monitor
+    history = [
+        saved.imported_reading(scored, watched_values(scored, monitor)) for scored in space.scored(keys)
+    ]
     with incidents_of(space) as (db, incidents):
         take_in(db, history, space.settings, None)
         readings = traffic.take_readings(db, _READINGS_AT_ONCE)
         take_in(db, readings, space.settings, incidents)
+        _watch_limits(db, readings, monitor.limits, incidents)
+        _watch_rules(readings, incidents)
     lease.again_in(0 if len(readings) == _READINGS_AT_ONCE else _EVERY_S, begun=True)
 
 
@@ -73,25 +81,79 @@ def take_in(
     if not (grouped := by_stream(readings)):
         return
     known = alerts.stream_names(db)
-    streams = {
-        name: STREAM.validate_json(state)
-        for name, state in alerts.stream_states(db, [stream_name(*key) for key in grouped]).items()
-    }
+    streams = stored_streams(db, [stream_name(*key) for key in grouped])
+    for name, stored in streams.items():
+        # An alarm that no alert stands for would hide the next outage, and nobody could accept it.
+        if incidents and stored.test.alarmed and not incidents.is_firing(name):
+            stored.test.drop_evidence()
     for (metric, cohort), stream_readings in grouped.items():
         name = stream_name(metric, cohort)
         lower_is_better = metric in stream_readings[-1].lower_is_better
         # A stream starts again if its direction was changed in the settings.
         is_turned = name in streams and streams[name].lower_is_better != lower_is_better
         if is_turned or (name not in streams and len(known) < _MOST_STREAMS):
-            streams[name] = MetricStream(metric=metric, cohort=cohort, lower_is_better=lower_is_better)
+            streams[name] = MetricStream(
+                metric=metric, cohort=cohort, lower_is_better=lower_is_better, needs_repair=False
+            )
             known.add(name)
     allowed = (1 - scheduled.SEARCH_SHARE) * settings.monitor.false_alerts_a_month / len(known)
     signals: list[AlertSignal] = []
     for key, stream_readings in grouped.items():
         if stream := streams.get(stream_name(*key)):
             signals.extend(stream.take(stream_readings, settings.zone, allowed if incidents else _NEVER))
-    alerts.save_streams(db, {name: STREAM.dump_json(stream).decode() for name, stream in streams.items()})
+            if not incidents:  # an incident of the past is no evidence about live traffic
+                stream.test.drop_evidence()
+    save_streams(db, streams.values())
     if incidents:
         incidents.bad_by_signal = {name: stream.latest_bad for name, stream in streams.items()}
         for signal in signals:
             incidents.take("metric", signal)
+
+
+def stored_streams(db: Connection, names: Collection[str] | None = None) -> dict[str, MetricStream]:
+    streams = {name: _STREAM.validate_json(state) for name, state in alerts.stream_states(db, names).items()}
+    for stream in streams.values():
+        repair(stream)
+    return streams
+
+
+def save_streams(db: Connection, streams: Iterable[MetricStream]) -> None:
+    alerts.save_streams(db, {stream.name: _STREAM.dump_json(stream).decode() for stream in streams})
+
+
+def stored_limits(db: Connection) -> dict[str, LimitWatch]:
+    return {watch.name: watch for watch in _LIMIT_WATCHES.validate_json(alerts.limits_state(db) or "[]")}
+
+
+def save_limits(db: Connection, watches: Iterable[LimitWatch]) -> None:
+    alerts.save_limits(db, _LIMIT_WATCHES.dump_json(list(watches)).decode())
+
+
+def limits_in_force(stored: Mapping[str, LimitWatch], limits: Sequence[AlertLimit]) -> dict[str, LimitWatch]:
+    """Returns a watch for each limit in the settings, with what it has seen so far."""
+    return {limit_name(limit): stored.get(limit_name(limit)) or LimitWatch(limit=limit) for limit in limits}
+
+
+def _watch_limits(
+    db: Connection, readings: Sequence[Reading], limits: Sequence[AlertLimit], incidents: Incidents
+) -> None:
+    if not readings:
+        return
+    stored = stored_limits(db)
+    watches = limits_in_force(stored, limits)
+    for watch in watches.values():
+        for signal in watch.take(readings):
+            incidents.take("limit", signal)
+    for name in stored.keys() - watches.keys():  # a limit that has left the settings ends its alert
+        incidents.take("limit", AlertSignal(name=name))
+    if watches or stored:
+        save_limits(db, watches.values())
+
+
+def _watch_rules(readings: Sequence[Reading], incidents: Incidents) -> None:
+    keys_by_rule = defaultdict(list)
+    for reading in readings:
+        for rule in reading.broken_rules:
+            keys_by_rule[rule].append(reading.conversation)
+    for rule, keys in keys_by_rule.items():
+        incidents.take_violations(rule, keys)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 from uuid import uuid4
@@ -25,6 +25,7 @@ _CHATS_AT_ONCE = 200
 _JUDGED_AT_ONCE = 50
 _FETCHES_AT_ONCE = 4
 _FIRST_LOOK_S = {"cohorts": 600, "raters": 600}  # by then there is something to look at
+_PARKED_FOR_QUOTA = "the quota is used up"  # in the errors that release 0.1.0 stored
 
 log = logging.getLogger(__name__)
 
@@ -65,29 +66,31 @@ class Worker:
         with self.space.database.writing() as db:
             for name in scheduled:
                 jobs.add(db, [QueuedJob(kind="duty", subject=name)], _FIRST_LOOK_S.get(name, 0), again=False)
+            jobs.unpark_failed_with(db, "judge", _PARKED_FOR_QUOTA)
 
     def keep_working(self, goes_on: Callable[[], bool]) -> None:
         """Each kind has its own thread, so that none waits behind a slow one."""
         for work in (*self.queues, *self.duties.values()):
             threading.Thread(target=self._repeat, args=(work,), daemon=True).start()
-        self.renew_leases(goes_on)
-
-    def renew_leases(self, goes_on: Callable[[], bool]) -> None:
         while goes_on():
             time.sleep(jobs.LEASE_S / 10)
-            try:
-                if holders := list(self.holders):
-                    with self.space.database.writing() as db:
-                        jobs.renew(db, holders)
-            except StoreUnavailable as error:
-                log.warning("%s", error)
+            self._renew_leases()
+
+    def _renew_leases(self) -> None:
+        try:
+            if holders := list(self.holders):
+                with self.space.database.writing() as db:
+                    jobs.renew(db, holders)
+        except StoreUnavailable as error:
+            log.warning("%s", error)
 
     def drain(self) -> None:
         """Does all the work that is due, and returns when none is left."""
         thread = ThreadPoolExecutor(1)
         done = thread.submit(self._drain)
         thread.shutdown(wait=False)
-        self.renew_leases(lambda: not done.done())
+        while wait([done], timeout=jobs.LEASE_S / 10).not_done:
+            self._renew_leases()
         done.result()
 
     def _drain(self) -> None:
@@ -147,9 +150,11 @@ class Worker:
         As a duty it runs on one worker at a time, which keeps it within the budget.
         """
         memory = lease.jobs[0].payload
+        with self.space.database.reading() as db:
+            large = None if jobs.pause_of(db, "judge") else self._large
         if time.time() > memory.get("checked_s", 0) + duties.JUDGES_EVERY_S:
-            memory = duties.check_judges(self._large, lease.space, memory) | {"checked_s": time.time()}
-        was_busy = self._large and self.step(_Work("judge", self._large.ask, _JUDGED_AT_ONCE))
+            memory = duties.check_judges(large, lease.space, memory) | {"checked_s": time.time()}
+        was_busy = large and self.step(_Work("judge", large.ask, _JUDGED_AT_ONCE))
         lease.again_in(0 if was_busy else 1, **memory)
 
 

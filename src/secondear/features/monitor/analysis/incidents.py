@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+from secondear.features.monitor.analysis.sentences import violation_sentence
 from secondear.features.monitor.analysis.streams import AlertSignal
 from secondear.records.monitoring import Alert, AlertKind
 
 _EXAMPLES = 20
 _SHARED = 0.5  # a signal joins an alert that shares more than this part of its examples
+_ANNOUNCED_EVERY = timedelta(hours=1)  # at most, while a rule goes on being broken
 
 
 @dataclass
@@ -43,6 +45,26 @@ class Incidents:
             alert.firing.append(signal.name)
             self.changed.append(alert)
 
+    def take_violations(self, rule: str, keys: Sequence[str]) -> None:
+        """Opens the rule's alert, or adds these conversations to the one that is open."""
+        name = f"rule {rule}"
+        now = datetime.now(UTC)
+        alert = next((alert for alert in self.alerts if alert.kind == "rule" and name in alert.firing), None)
+        if not alert:
+            alert = Alert(kind="rule", title="", metric=f"rule_{rule}", opened_at=now, firing=[name])
+            self.alerts.insert(0, alert)
+        alert.violations += len(keys)
+        alert.title = violation_sentence(rule, alert.violations)
+        alert.signals[name] = alert.title
+        alert.examples = [*alert.examples, *keys][-_EXAMPLES:]
+        if not alert.announced_at or now - alert.announced_at >= _ANNOUNCED_EVERY:
+            alert.announced_at = now
+            alert.unsent = ["opened"]
+        self.changed.append(alert)
+
+    def is_firing(self, name: str) -> bool:
+        return any(name in alert.firing for alert in self.alerts)
+
     def take_all(
         self, kind: AlertKind, prefix: str, signals: Sequence[AlertSignal], lasting: Collection[str] = ()
     ) -> None:
@@ -61,6 +83,8 @@ class Incidents:
                 self.take(kind, AlertSignal(name=name))
 
     def _is_same(self, alert: Alert, kind: AlertKind, signal: AlertSignal) -> bool:
+        if kind == "limit" or alert.kind in ("limit", "rule"):  # each was asked for, so each is told
+            return False
         if kind == "metric" and alert.kind == "cohort":  # a lasting difference must not hide a new change
             return False
         if kind in ("judge", "traffic") or alert.kind in ("judge", "traffic"):

@@ -1,18 +1,21 @@
 """Which of a conversation's values are watched, and whether it deserves the large judge."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from secondear.records.direction import better_by_name
 from secondear.records.score import FAULT_SEVERITY, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number
+from secondear.records.settings import Monitor
 
+ONLY_FOR_LIMITS = "none"  # as the direction of a metric that nothing but a fixed limit watches
 _NO_QUALITY = ("duration_s",)
 _LARGEST = 1e100  # its square must not overflow
 
 
-def watched_values(scored: ScoredConversation, stated: Mapping[str, str]) -> dict[str, tuple[float, str]]:
+def watched_values(scored: ScoredConversation, monitor: Monitor) -> dict[str, tuple[float, str]]:
     """Returns each value with its better direction, taken from the settings, its source or its name."""
+    limited = monitor.limited_metrics
     entries: list[tuple[str, float | None, str | None]] = []
     for assessment in scored.assessments:
         if not _is_by_model(assessment):
@@ -20,9 +23,14 @@ def watched_values(scored: ScoredConversation, stated: Mapping[str, str]) -> dic
     entries += [
         (name, as_number(value, truths=True), None)
         for name, value in scored.conversation.fields().items()
-        if name in stated or _by_name(name)
+        if name in monitor.metrics or name in limited or _by_name(name)
     ]
-    return with_directions(entries, stated)
+    return with_directions(entries, monitor.metrics, limited)
+
+
+def broken_rules(scored: ScoredConversation, monitor: Monitor) -> list[str]:
+    """Returns the rules that it broke, of those that raise an alert."""
+    return [rule for rule in dict.fromkeys(monitor.alert_on_rules) if scored.scores.get(f"rule_{rule}") == 0]
 
 
 def values_of(assessment: Assessment) -> Iterator[tuple[str, float | None, str | None]]:
@@ -35,7 +43,9 @@ def values_of(assessment: Assessment) -> Iterator[tuple[str, float | None, str |
 
 
 def with_directions(
-    entries: list[tuple[str, float | None, str | None]], stated: Mapping[str, str]
+    entries: list[tuple[str, float | None, str | None]],
+    stated: Mapping[str, str],
+    limited: Collection[str] = (),
 ) -> dict[str, tuple[float, str]]:
     directed = {}
     for name, value, better in entries:
@@ -43,6 +53,8 @@ def with_directions(
             direction = stated.get(name) or better or _by_name(name)
             if direction and direction != "ignore":
                 directed[name] = (value, direction)
+            elif name in limited:
+                directed[name] = (value, ONLY_FOR_LIMITS)
     return directed
 
 

@@ -8,14 +8,17 @@ from itertools import groupby
 
 import numpy as np
 
+from secondear.features.monitor.analysis import sentences
 from secondear.records.monitoring import Reading
-from secondear.render.numbers import three_digits
+from secondear.render.numbers import number
+from secondear.stats.arrays import Floats
 from secondear.stats.cusum import Cusum
 from secondear.stats.tally import Tally
 
 _DAYS_KEPT = 30
 _HOURS_KEPT = 48
 _BAD_KEPT = 100
+_UNDATED = "0000-00-00"  # as a day of the baseline, it is the oldest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +41,19 @@ class MetricStream:
     days: dict[str, Tally] = field(default_factory=dict)
     hours: dict[str, Tally] = field(default_factory=dict)
     latest_bad: list[str] = field(default_factory=list)  # keys
+    undated: int = 0  # imported with no start time, so in the baseline but in no day or hour
+    needs_repair: bool = True  # the default is for what release 0.1.0 stored
 
     @property
     def name(self) -> str:
         return stream_name(self.metric, self.cohort)
 
     def take(self, readings: Sequence[Reading], zone: tzinfo, false_alarms: float) -> Iterator[AlertSignal]:
-        hours = (reading.at.astimezone(zone).isoformat()[:13] for reading in readings)
-        for hour, group in groupby(zip(hours, readings, strict=True), key=lambda pair: pair[0]):
+        self._take_undated([reading for reading in readings if not reading.at])
+        dated = (
+            (reading.at.astimezone(zone).isoformat()[:13], reading) for reading in readings if reading.at
+        )
+        for hour, group in groupby(dated, key=lambda pair: pair[0]):
             in_hour = [reading for _, reading in group]
             values, chances = np.array(
                 [(reading.values[self.metric], reading.chance) for reading in in_hour]
@@ -62,11 +70,25 @@ class MetricStream:
                 [reading for reading in in_hour if reading.is_random], hour[:10], false_alarms
             )
 
+    def accept(self) -> None:
+        """Takes the level that raised the alarm as the baseline."""
+        if self.test.alarmed:
+            self.test.accept(max(self.days))
+            self.latest_bad = []
+
+    def _take_undated(self, readings: Sequence[Reading]) -> None:
+        if readings:
+            self.undated += len(readings)
+            self.is_rate &= all(reading.values[self.metric] in (0, 1) for reading in readings)
+            self.test.take_as_usual(self._higher_is_worse(readings), _UNDATED)
+
+    def _higher_is_worse(self, readings: Sequence[Reading]) -> Floats:
+        values = np.array([reading.values[self.metric] for reading in readings], float)
+        return values if self.lower_is_better else -values
+
     def _test(self, readings: Sequence[Reading], day: str, false_alarms: float) -> Iterator[AlertSignal]:
         test = self.test
-        values = np.array([reading.values[self.metric] for reading in readings]) * (
-            1 if self.lower_is_better else -1
-        )
+        values = self._higher_is_worse(readings)
         done = 0
         while done < len(values):
             was_alarmed = test.alarmed
@@ -89,14 +111,13 @@ class MetricStream:
         n, bad = self.test.run
         usual_n, usual_bad = self.test.baseline
         if self.is_rate:
-            what = "1" if self.lower_is_better else "0"
-        elif self.lower_is_better:
-            what = f"over {three_digits(cut)}"
+            outcome = sentences.bad_outcome(self.metric, self.lower_is_better)
         else:
-            what = f"under {three_digits(-cut)}"
+            threshold = cut if self.lower_is_better else -cut
+            outcome = sentences.value_beyond(self.metric, threshold, self.lower_is_better)
         return (
-            f"{self.name} was {what} in {bad:,} of the last {n:,} conversations, against "
-            f"{usual_bad / usual_n:.1%} of {usual_n:,} before."
+            f"{sentences.share_sentence(bad, n, self.cohort, outcome)}, against "
+            f"{number(usual_bad / usual_n, 'share')} of the {usual_n:,} before{sentences.ending(self.metric)}"
         )
 
 
@@ -110,5 +131,6 @@ def by_stream(readings: Sequence[Reading]) -> dict[tuple[str, str | None], list[
     for reading in readings:
         for cohort in (None, *reading.cohorts):
             for metric in reading.values:
-                grouped[metric, cohort].append(reading)
+                if metric not in reading.only_for_limits:
+                    grouped[metric, cohort].append(reading)
     return dict(sorted(grouped.items(), key=lambda item: item[0][1] is not None))

@@ -1,0 +1,73 @@
+"""What an alert says about the conversations that raised it."""
+
+from secondear.render.numbers import number, three_digits
+
+# What a bad conversation did, by the metric's name and whether lower is better.
+_BAD_OUTCOMES = {
+    ("failed", True): "failed",
+    ("failure", True): "failed",
+    ("error", True): "had an error",
+    ("handoff", True): "were handed to a person",
+    ("called_back", True): "were followed by another call",
+    ("rule_violations", True): "broke a rule",
+    ("completed", False): "did not end normally",
+    ("reward", False): "failed their task",
+    ("success", False): "did not succeed",
+    ("no_perceived_error", False): "had a perceived error",
+}
+
+
+def share_sentence(count: int, n: int, cohort: str | None, outcome: str) -> str:
+    """Returns the start of a sentence, such as "17 of the last 31 conversations failed (55%)"."""
+    return f"{count:,} of the last {conversations(n, cohort)} {outcome} ({number(count / n, 'share')})"
+
+
+def conversations(n: int, cohort: str | None) -> str:
+    counted = "conversation" if n == 1 else f"{n:,} conversations"
+    return f"{counted} in the cohort {cohort}" if cohort else counted
+
+
+def bad_outcome(metric: str, lower_is_better: bool) -> str:
+    """Says what happened in a conversation that has the worse value of a yes-or-no metric."""
+    name = _without_judge(metric)
+    words = name.removeprefix("is_").removeprefix("was_").replace("_", " ")
+    if known := _BAD_OUTCOMES.get((name, lower_is_better)):
+        return known
+    if name.startswith("rule_") and not lower_is_better:
+        return f"broke the rule {name.removeprefix('rule_')}"
+    if " " not in words and words.endswith("ed"):
+        return f"were {words}" if lower_is_better else f"were not {words}"
+    if not lower_is_better:
+        return f'did not pass "{words}"'
+    if name.endswith("_s"):
+        return f"had {name} over 0"
+    if name.startswith("had_"):
+        return words
+    return f"had {words}" if words.endswith("s") else f'were marked "{words}"'
+
+
+def value_beyond(metric: str, value: float, lower_is_better: bool) -> str:
+    return f"had {_without_judge(metric)} {'over' if lower_is_better else 'under'} {three_digits(value)}"
+
+
+def mean_sentence(metric: str, mean: float, n: int, cohort: str | None) -> str:
+    name = _without_judge(metric)
+    if n == 1:
+        return f"A {conversations(1, cohort)} had {name} of {three_digits(mean)}"
+    return f"The last {conversations(n, cohort)} had a mean {name} of {three_digits(mean)}"
+
+
+def ending(metric: str) -> str:
+    """Ends a sentence, naming the judge if the metric is a judge's."""
+    judge = metric.rpartition(".")[0]
+    return f", according to {judge}." if judge else "."
+
+
+def violation_sentence(rule: str, count: int) -> str:
+    if count == 1:
+        return f"A conversation broke the rule {rule}."
+    return f"{count:,} conversations broke the rule {rule}."
+
+
+def _without_judge(metric: str) -> str:
+    return metric.rpartition(".")[2]
