@@ -1,6 +1,5 @@
 """The command line. Heavy imports happen inside commands, so that `--help` is instant."""
 
-import errno
 import gc
 import logging
 import os
@@ -30,8 +29,8 @@ from secondear.cli import (
     simulate,
     validate,
 )
-from secondear.cli.output import EXIT_BAD_INPUT, Notes, fail
-from secondear.records.errors import InputError
+from secondear.cli.crashes import run_guarded
+from secondear.cli.output import Notes
 
 app = typer.Typer(
     add_completion=False,
@@ -102,13 +101,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-    try:
-        app(prog_name="secondear")
-    except InputError as error:
-        fail(str(error))
-        sys.exit(EXIT_BAD_INPUT)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        fail(f"{error}. Free some disk space and run it again: all that was finished is kept.")
-        sys.exit(EXIT_BAD_INPUT)
+    run_guarded(lambda: app(prog_name="secondear"))

@@ -12,7 +12,7 @@ from pydantic_ai.settings import ModelSettings
 from secondear.llm.connect import connect, without_keys
 from secondear.llm.faults import Fault, http_fault
 from secondear.llm.models import ModelName
-from secondear.llm.prices import Prices
+from secondear.llm.prices import CacheUse, Prices
 from secondear.llm.prompt import Prompt
 from secondear.llm.transport import Exchange, WatchedTransport, current_exchange
 from secondear.llm.wire import messages_of, output_of
@@ -124,4 +124,10 @@ class Client:
             usage = replace(
                 usage, audio_tokens=usage.input_tokens * likely.audio_tokens // likely.input_tokens
             )
-        return self.prices.priced(usage, response.model_name, used.output_audio_tokens)
+        cache = CacheUse(
+            read=used.cache_read_tokens,
+            audio_read=used.cache_audio_read_tokens,
+            written=used.cache_write_tokens,
+            written_for_an_hour=used.cache_write_1h_tokens,
+        )
+        return self.prices.priced(usage, response.model_name, used.output_audio_tokens, cache)

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections import deque
+from collections.abc import Callable
 
 from secondear.llm.budget import Budget
 from secondear.llm.client import Client
@@ -34,14 +35,19 @@ class Dispatcher:
         self._given_up = 0
         self._dearest_usd = 0.0
 
-    async def send(self, prompt: Prompt, most_output_tokens: int) -> Reply:
-        """Sends a prompt, with retries. Raises the last Fault once the tries have run out."""
+    async def send(
+        self, prompt: Prompt, most_output_tokens: int, check: Callable[[], None] = lambda: None
+    ) -> Reply:
+        """Sends a prompt, with retries. Raises the last Fault once the tries have run out.
+
+        `check` is called after any waiting and before each try, and may raise to withdraw the request.
+        """
         tries = 0
         replies_before = self._replies
         while True:
             by_tool_call = self._client.by_tool_call
             try:
-                return await self._send_once(prompt, most_output_tokens)
+                return await self._send_once(prompt, most_output_tokens, check)
             except Fault as fault:
                 if fault.kind == "no_schema" and prompt.schema and not by_tool_call:
                     self._client.by_tool_call = True
@@ -71,27 +77,33 @@ class Dispatcher:
             self._resume_at = max(self._resume_at, time.monotonic() + delay_s)
         return delay_s
 
-    async def _send_once(self, prompt: Prompt, most_output_tokens: int) -> Reply:
+    async def _send_once(self, prompt: Prompt, most_output_tokens: int, check: Callable[[], None]) -> Reply:
         await self._enter()
         try:
             while not self.stopped and (wait_s := self._resume_at - time.monotonic()) > 0:
                 await asyncio.sleep(wait_s)
-            return await self._paid(prompt, most_output_tokens)
+            return await self._paid(prompt, most_output_tokens, check)
         finally:
             self._leave()
 
-    async def _paid(self, prompt: Prompt, most_output_tokens: int) -> Reply:
-        most_usd = 0.0
-        if self._budget.is_capped:
-            most_usd = max(
-                self._client.prices.at_most(prompt, most_output_tokens).cost_usd or 0, self._dearest_usd
-            )
-        hold = await self._budget.hold(most_usd)
-        cost_usd: float | None = None  # if it is cancelled, it may still be billed
+    def _most_usd(self, prompt: Prompt, most_output_tokens: int) -> float:
+        if not self._budget.is_capped:
+            return 0.0
+        prices = self._client.prices
+        most_usd = prices.most_usd(prompt, most_output_tokens)
+        if most_usd is None:
+            raise Fault("misconfigured", str(prices.why_no_cap(prompt.audio_s > 0, prompt.speaks)))
+        return max(most_usd, self._dearest_usd)
+
+    async def _paid(self, prompt: Prompt, most_output_tokens: int, check: Callable[[], None]) -> Reply:
+        hold = await self._budget.hold(self._most_usd(prompt, most_output_tokens))
+        cost_usd: float | None = 0.0
         sent_at = time.monotonic()
         try:
             if self.stopped:
                 raise self.stopped
+            check()
+            cost_usd = None  # if it is cancelled, it may still be billed
             reply = await self._client.send(prompt, most_output_tokens)
             cost_usd = reply.usage.cost_usd
         except Fault as fault:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from secondear.llm.budget import Budget
 from secondear.llm.connect import require_key
@@ -20,16 +20,27 @@ if TYPE_CHECKING:
     from secondear.llm.dispatcher import Dispatcher
 
 
-def check_model(model: ModelName, stated: Mapping[str, Price], spending: Spending) -> None:
+def check_model(
+    model: ModelName,
+    stated: Mapping[str, Price],
+    spending: Spending,
+    hears: bool = False,
+    speaks: bool = False,
+) -> None:
     """Raises InputError for a missing key, or for a cap that cannot be held, before anything is spent."""
     prices = Prices(model, stated.get(str(model)))
-    if spending.max_cost_usd is not None and prices.priced(Usage(input_tokens=1)).cost_usd is None:
-        raise InputError(
-            f"--max-cost cannot be held, as the price of {model} is unknown. In secondear.toml, give its "
-            f'"input" and "output" in USD per million tokens under [prices."{model}"].'
-        )
+    if spending.max_cost_usd is not None and (problem := prices.why_no_cap(hears, speaks)):
+        raise InputError(problem)
     if not spending.dry_run:
         require_key(model)
+
+
+class Ask(Protocol):
+    """`Pool.ask`, or something that stands in front of it."""
+
+    async def __call__(
+        self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None
+    ) -> Reply: ...
 
 
 class Pool:
@@ -47,9 +58,9 @@ class Pool:
         for client, _dispatcher in self._open.values():
             await client.close()
 
-    def model(self, name: str, option: str, others: str = "") -> ModelName:
+    def model(self, name: str, option: str, others: str = "", by_voice: bool = False) -> ModelName:
         model = ModelName.parse(name, option, others)
-        check_model(model, self._stated, self.spending)
+        check_model(model, self._stated, self.spending, hears=by_voice, speaks=by_voice)
         return model
 
     def plan(

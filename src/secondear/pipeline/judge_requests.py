@@ -1,36 +1,47 @@
 """Putting one judge's tasks to its provider, and storing each reply as it arrives."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeAlias
 
 from secondear.llm.dispatcher import Dispatcher
-from secondear.llm.faults import Fault
+from secondear.llm.faults import Fault, Kind
 from secondear.llm.prompt import Prompt
 from secondear.pipeline.judge_tasks import JudgeQuestion, JudgeTask
 from secondear.records.conversation import Failure
-from secondear.records.errors import InputError
+from secondear.records.errors import InputError, StoreUnavailable
+from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Reply, Usage
 from secondear.records.score import Assessment
 from secondear.runtime.tasks import each_of
 from secondear.scorers.model_judge.answers import Unusable
 from secondear.scorers.model_judge.checks import with_checks
-from secondear.store import assessments, replies
-from secondear.store.database import Database
+from secondear.store import assessments, conversations, replies
+from secondear.store.database import Connection, Database
+from secondear.store.locks import Locks
 
 _TRIES = 3
 # Scores can be made again from the stored replies, so they may wait to share a transaction.
 _ASSESSMENTS_AT_ONCE = 100
 
+_Received: TypeAlias = Mapping[tuple[str, str], list[Reply]]  # by conversation and request
+
+
+class _Forgotten(Exception):
+    """The conversation was deleted after it was read, so nothing more of it may be sent or stored."""
+
 
 @dataclass(kw_only=True)
 class JudgeRequester:
     database: Database
+    locks: Locks
     dispatcher: Dispatcher
     most_output_tokens: int
     on_done: Callable[[], None]
-    failed: list[Failure] = field(default_factory=list)
+    failures: list[tuple[str, Failure]] = field(default_factory=list)  # each with its conversation's key
+    fault_kinds: dict[str, Kind] = field(default_factory=dict)  # by the key of the conversation that failed
     requests: int = 0
     usage: Usage = field(default_factory=Usage)
     _unstored: list[tuple[str, Assessment]] = field(default_factory=list)
@@ -45,18 +56,35 @@ class JudgeRequester:
         conversation = task.scored.conversation
         error = None
         try:
-            for question in task.open_questions:
-                await self._ask(task, question)
+            if task.open_questions:
+                await self._ask_open_questions(task)
+        except _Forgotten:
+            self.on_done()
+            return
+        except StoreUnavailable:  # it ends the run, since any further reply would be paid for and lost
+            raise
         except (Fault, Unusable, InputError) as problem:
             error = str(problem)
+            if isinstance(problem, Fault):
+                self.fault_kinds[conversation.key] = problem.kind
             message = f"{task.judge.source.name} did not score {conversation.id}: {error}"
-            self.failed.append(Failure(source=conversation.source, error=message))
+            self.failures.append((conversation.key, Failure(source=conversation.source, error=message)))
         self._unstored.append((conversation.key, task.assessment(error)))
         if len(self._unstored) >= _ASSESSMENTS_AT_ONCE:
             self._store()
         self.on_done()
 
-    async def _ask(self, task: JudgeTask, question: JudgeQuestion) -> None:
+    async def _ask_open_questions(self, task: JudgeTask) -> None:
+        key = task.scored.conversation.key
+        judge_fingerprint = task.judge.source.fingerprint
+        async with self.locks.holding(f"judge {judge_fingerprint} {key} {task.repeat}"):
+            with self.database.reading() as db:  # another command may have asked meanwhile
+                received = replies.by_request(db, [key], judge_fingerprint)
+            task.take_up(received)
+            for question in task.open_questions:
+                await self._ask(task, question, received)
+
+    async def _ask(self, task: JudgeTask, question: JudgeQuestion, received: _Received) -> None:
         if self.dispatcher.stopped:
             raise Fault(self.dispatcher.stopped.kind, str(self.dispatcher.stopped))
         judge = task.judge
@@ -65,7 +93,7 @@ class JudgeRequester:
         if judge.listens:
             prompt = await asyncio.to_thread(judge.with_audio, task.scored, question.part)
         if judge.toolbox:
-            send = partial(self._send, task, f"{question.request}:checks", most_tokens=most_tokens)
+            send = partial(self._check, task, question, received)
             prompt = await with_checks(prompt, judge.toolbox, task.scored, send)
         for tries_left in reversed(range(_TRIES)):
             reply = await self._send(task, question.request, prompt, most_tokens)
@@ -79,16 +107,45 @@ class JudgeRequester:
             if reply.finish == "length":  # thinking can use up the whole allowance
                 most_tokens = 2 * self.most_output_tokens
 
+    async def _check(
+        self, task: JudgeTask, question: JudgeQuestion, received: _Received, prompt: Prompt
+    ) -> Reply:
+        """Returns the judge's reply in one round of its look-ups, from the store if it is there."""
+        request = f"{question.request}:checks:{fingerprint(prompt.history)}"
+        if earlier := received.get((task.scored.conversation.key, request)):
+            return earlier[-1]
+        return await self._send(task, request, prompt, self.most_output_tokens)
+
     async def _send(self, task: JudgeTask, request: str, prompt: Prompt, most_tokens: int) -> Reply:
-        reply = await self.dispatcher.send(prompt, most_tokens)
-        with self.database.writing() as db:
-            replies.add(db, task.scored.conversation.key, task.judge.source.fingerprint, request, reply)
+        key = task.scored.conversation.key
+
+        def check() -> None:
+            with self.database.reading() as db:
+                _require_stored(db, key)
+
+        reply = await self.dispatcher.send(prompt, most_tokens, check)
         self.requests += 1
         self.usage = Usage.total([self.usage, reply.usage])
+        with self.database.writing() as db:
+            _require_stored(db, key)
+            replies.add(db, key, task.judge.source.fingerprint, request, reply)
         return reply
 
     def _store(self) -> None:
         batch = self._unstored
         self._unstored = []
         with self.database.writing() as db:
-            assessments.add(db, batch)
+            assessments.add(db, _still_wanted(db, batch))
+
+
+def _require_stored(db: Connection, key: str) -> None:
+    if not conversations.keys_where(db, "key", [key]):
+        raise _Forgotten
+
+
+def _still_wanted(db: Connection, batch: Sequence[tuple[str, Assessment]]) -> list[tuple[str, Assessment]]:
+    """Leaves out the conversations that were forgotten, and the passes that another command has scored."""
+    keys = conversations.keys_where(db, "key", {key for key, _ in batch})
+    current = assessments.current(db, keys, {assessment.source.fingerprint for _, assessment in batch})
+    scored = {(key, a.input_hash, a.repeat) for key in keys for a in current[key] if not a.failed}
+    return [(key, a) for key, a in batch if key in keys and (key, a.input_hash, a.repeat) not in scored]

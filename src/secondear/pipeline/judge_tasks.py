@@ -1,10 +1,11 @@
 """What a model judge still has to be asked, given the replies that are already stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from secondear.records.fingerprint import fingerprint
+from secondear.records.planted import HARMLESS_REPEAT
 from secondear.records.reply import Reply, Usage
 from secondear.records.score import Assessment, Score
 from secondear.records.scored import ScoredConversation
@@ -35,6 +36,14 @@ class JudgeTask:
     @property
     def open_questions(self) -> list[JudgeQuestion]:
         return [question for question in self.questions if question.scores is None]
+
+    def take_up(self, received: Mapping[tuple[str, str], list[Reply]]) -> None:
+        """Answers the open questions from stored replies, which are given by conversation and request."""
+        for question in self.open_questions:
+            question.replies = received.get((self.scored.conversation.key, question.request), [])
+            if question.replies:
+                with suppress(Unusable):
+                    question.scores = self.judge.read(self.scored, question.part, question.replies[-1])
 
     def assessment(self, error: str | None = None) -> Assessment:
         source = self.judge.source
@@ -72,14 +81,16 @@ def due_tasks(
         input_hash = judge.input_hash(scored, parts)
         done = {a.repeat for a in stored[key] if a.input_hash == input_hash and not a.failed}
         for repeat in (repeat for repeat in repeats if repeat not in done):
-            questions = []
-            for number, part in enumerate(parts):
-                request = fingerprint(input_hash, number, repeat)
-                question = JudgeQuestion(part=part, request=request, replies=received[key, request])
-                for reply in question.replies[-1:]:
-                    with suppress(Unusable):
-                        question.scores = judge.read(scored, part, reply)
-                questions.append(question)
-            yield JudgeTask(
+            questions = [
+                JudgeQuestion(
+                    part=replace(part, harmless_change=repeat == HARMLESS_REPEAT),
+                    request=fingerprint(input_hash, number, repeat),
+                    replies=[],
+                )
+                for number, part in enumerate(parts)
+            ]
+            task = JudgeTask(
                 judge=judge, scored=scored, input_hash=input_hash, repeat=repeat, questions=questions
             )
+            task.take_up(received)
+            yield task

@@ -1,19 +1,21 @@
 """Model judges over a set of conversations: estimate, confirm, then ask."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from secondear.llm.client import Client
 from secondear.llm.dispatcher import Dispatcher
+from secondear.llm.faults import Kind
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
 from secondear.pipeline.judge_requests import JudgeRequester
 from secondear.pipeline.judge_tasks import JudgeTask, due_tasks
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
+from secondear.records.planted import HARMLESS_REPEAT
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
@@ -21,7 +23,9 @@ from secondear.records.spending import JudgePlan, Spending
 from secondear.runtime.tasks import run_to_end
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments
+from secondear.store.conversations import keys_where
 from secondear.store.database import PAGE_ROWS
+from secondear.store.locks import Locks
 from secondear.workspace import Workspace
 
 # For estimates: a reason and a score, and some thinking beforehand.
@@ -32,18 +36,30 @@ _ROUNDS_WITH_TOOLS = 3
 log = logging.getLogger(__name__)
 
 
+class StoredConversations(Protocol):
+    """Conversations that are read and counted anew each time, so any that were forgotten drop out."""
+
+    def __iter__(self) -> Iterator[ScoredConversation]: ...
+
+    def __len__(self) -> int: ...
+
+
 @dataclass(kw_only=True)
 class Judging:
     workspace: Workspace
     judges: Sequence[ModelJudge]
-    conversations: Iterable[ScoredConversation]  # iterated more than once
+    conversations: StoredConversations
     repeats: Sequence[int]
-    twice: Collection[str] = ()  # the keys of those that get a second pass, whatever `repeats` says
+    twice: Collection[str] = ()  # the keys of those that get a second pass, with a harmless change
     spending: Spending
     on_progress: OnProgress
     failed: list[Failure] = field(default_factory=list)
+    fault_kinds: dict[str, Kind] = field(default_factory=dict)  # by the key of the conversation that failed
     plans: list[JudgePlan] = field(default_factory=list)
     spent: dict[str, tuple[int, Usage]] = field(default_factory=dict)  # requests and usage, by fingerprint
+    budget_used_usd: float = 0.0  # under a cap, a request of unknown cost counts at its most
+    forgotten: int = 0  # conversations that were deleted meanwhile
+    _failures: list[tuple[str, Failure]] = field(default_factory=list)  # each with its conversation's key
     _done: int = 0
     _total: int = 0
 
@@ -52,12 +68,21 @@ class Judging:
         return Usage.total(usage for _, usage in self.spent.values())
 
     def judge(self) -> None:
+        count = len(self.conversations)
         self.plans = [self._plan(judge) for judge in self.judges]
-        if self.spending.dry_run:
-            return
-        self.spending.announce(self.plans, "The measurements are kept; --judge builtin needs no provider.")
-        if self._total:
-            run_to_end(self._ask_all())
+        if self._total and not self.spending.dry_run:
+            self.spending.announce(
+                self.plans, "The measurements are kept; --judge builtin needs no provider."
+            )
+            with self.workspace.database.locks() as locks:
+                run_to_end(self._ask_all(locks))
+        with self.workspace.database.reading() as db:  # a failure can quote a reply that is now forgotten
+            stored = set(keys_where(db, "key", {key for key, _ in self._failures}))
+        self.failed = [failure for key, failure in self._failures if key in stored]
+        self.forgotten = count - len(self.conversations)
+        if self.forgotten:
+            message = "%s of the %s conversations were forgotten during the judging, and are left out."
+            log.warning(message, f"{self.forgotten:,}", f"{count:,}")
 
     def _plan(self, judge: ModelJudge) -> JudgePlan:
         prices = self._prices(judge)
@@ -92,13 +117,14 @@ class Judging:
                     possible.append(scored)
                 elif note_obstacles:
                     message = f"{judge.source.name} did not score {scored.id}: {obstacle}"
-                    self.failed.append(Failure(source=scored.conversation.source, error=message))
+                    failure = Failure(source=scored.conversation.source, error=message)
+                    self._failures.append((scored.conversation.key, failure))
                     with self.workspace.database.writing() as db:  # what it said of an earlier form is void
                         assessments.retire(db, [scored.conversation.key], judge.source, self.repeats)
             any_possible |= bool(possible)
             yield from due_tasks(self.workspace.database, judge, possible, self.repeats)
             if again := [scored for scored in possible if scored.conversation.key in self.twice]:
-                yield from due_tasks(self.workspace.database, judge, again, sorted({1} - set(self.repeats)))
+                yield from due_tasks(self.workspace.database, judge, again, [HARMLESS_REPEAT])
         if obstacle and not any_possible:
             raise InputError(f"{judge.model} can score none of these conversations: {obstacle}")
 
@@ -111,15 +137,17 @@ class Judging:
         finally:
             await client.close()
 
-    async def _ask_all(self) -> None:
+    async def _ask_all(self, locks: Locks) -> None:
         async with Pool(self.spending, self.workspace.settings.prices) as pool:
             for judge in self.judges:
-                await self._ask(judge, pool.dispatcher(judge.model))
+                await self._ask(judge, pool.dispatcher(judge.model), locks)
+        self.budget_used_usd = pool.budget.spent_usd
 
-    async def _ask(self, judge: ModelJudge, dispatcher: Dispatcher) -> None:
+    async def _ask(self, judge: ModelJudge, dispatcher: Dispatcher, locks: Locks) -> None:
         settings = self.spending.settings
         asking = JudgeRequester(
             database=self.workspace.database,
+            locks=locks,
             dispatcher=dispatcher,
             most_output_tokens=settings.max_output_tokens,
             on_done=self._advance,
@@ -129,7 +157,8 @@ class Judging:
             raise InputError(f"{judge.model}: {dispatcher.stopped}")
         if dispatcher.stopped:
             log.warning("%s stopped: %s. Run again to score the rest.", judge.source.name, dispatcher.stopped)
-        self.failed += asking.failed
+        self._failures += asking.failures
+        self.fault_kinds |= asking.fault_kinds
         self.spent[judge.source.fingerprint] = asking.requests, asking.usage
 
     def _prices(self, judge: ModelJudge) -> Prices:

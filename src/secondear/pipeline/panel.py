@@ -9,7 +9,7 @@ from secondear.domains.read_only import ReadOnlyTools
 from secondear.formats.rubric_file import read_rubric, rubric_path
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
-from secondear.pipeline.judging import Judging
+from secondear.pipeline.judging import Judging, StoredConversations
 from secondear.pipeline.run_result import JudgeBill, RunConversations
 from secondear.pipeline.sampling import check_share, draw
 from secondear.pipeline.summary.summary import Summary
@@ -22,6 +22,7 @@ from secondear.records.spending import Spending
 from secondear.scorers.model_judge.checks import Toolbox
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import recipes, replies, samples
+from secondear.store.conversations import keys_where
 from secondear.workspace import Workspace
 
 _MOST_REPEATS = 100
@@ -80,7 +81,7 @@ class JudgePanel:
         return cls(workspace=workspace, judges=[judge_of(recipe)], rubric_sources=sources, spending=spending)
 
     def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
-        chosen: Iterable[ScoredConversation] = conversations
+        chosen: StoredConversations = conversations
         drawn = {}
         if self.sample is not None:
             drawn = draw(conversations, self.sample, self.seed)
@@ -102,11 +103,11 @@ class JudgePanel:
                     )
 
     def judge_keys(self, keys: Sequence[str], twice: Collection[str], on_progress: OnProgress) -> Judging:
-        """Judges these conversations. Those in `twice` are asked about again, to show the judge's noise."""
+        """Judges these conversations. Those in `twice` are heard again after a harmless change."""
         return self._ask(Chosen(self.workspace, keys), on_progress, twice)
 
     def _ask(
-        self, chosen: Iterable[ScoredConversation], on_progress: OnProgress, twice: Collection[str] = ()
+        self, chosen: StoredConversations, on_progress: OnProgress, twice: Collection[str] = ()
     ) -> Judging:
         if not self.spending.dry_run:
             with self.workspace.database.writing() as db:
@@ -173,7 +174,7 @@ def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> 
             f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
             "Use an audio model, or --rubric task with a transcript."
         )
-    check_model(model, workspace.settings.prices, spending)
+    check_model(model, workspace.settings.prices, spending, hears=judge.listens)
 
 
 @dataclass(frozen=True)
@@ -186,3 +187,7 @@ class Chosen:
 
     def __iter__(self) -> Iterator[ScoredConversation]:
         return self.workspace.scored(self.keys, self.sources)
+
+    def __len__(self) -> int:
+        with self.workspace.database.reading() as db:
+            return len(keys_where(db, "key", self.keys))

@@ -40,7 +40,7 @@ class Reply:
     finish: str | None
     served_model: str | None
     usage: Usage
-    tool_calls: tuple[ToolCall, ...] = ()  # where the prompt offered tools; not stored, but within `raw`
+    tool_calls: tuple[ToolCall, ...] = ()  # where the prompt offered tools
 
     @property
     def said(self) -> str:

@@ -1,7 +1,7 @@
 """Opening a workspace's database, and bringing it up to date."""
 
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Table, inspect, make_url, text
@@ -9,8 +9,10 @@ from sqlalchemy.dialects.postgresql import Insert as PostgresInsert
 from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
-from secondear.records.errors import InputError, StoreUnavailable
+from secondear.records.errors import InputError, NotFound, StoreUnavailable
 from secondear.store import postgres, sqlite
+from secondear.store.lock_file import LockFile
+from secondear.store.locks import Locks
 from secondear.store.schema import REVISION
 
 __all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "is_sqlite", "upsert"]
@@ -40,6 +42,12 @@ class Database:
         """
         return self._transaction(self._kind.BEGIN_WRITING)
 
+    def locks(self) -> AbstractContextManager[Locks]:
+        """Opens the locks by which all the commands on this database share out paid work."""
+        if self._is_sqlite:
+            return closing(Locks(LockFile(Path(f"{self._engine.url.database}-locks"))))
+        return closing(Locks(postgres.AdvisoryLocks(self._engine, self._explained)))
+
     def serve(self) -> None:
         """Tunes SQLite for a server: writes survive a loss of power, and lists are read faster."""
         if self._is_sqlite:
@@ -56,13 +64,23 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str | None = None) -> Iterator[Connection]:
+        with self._explained(), self._engine.begin() as connection:
+            if begin:
+                connection.exec_driver_sql(begin)
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turns the driver's errors into ones that name the cause and the fix."""
         try:
-            with self._engine.begin() as connection:
-                if begin:
-                    connection.exec_driver_sql(begin)
-                yield connection
+            yield
         except DBAPIError as error:
             cause = error.orig
+            if self._kind.is_about_a_missing_row(cause):
+                raise NotFound(
+                    "A conversation was forgotten while this command was at work on it. Run the command "
+                    "again: all that was finished is kept."
+                ) from error
             is_our_fault = isinstance(error, IntegrityError | ProgrammingError)
             if is_our_fault and not postgres.is_about_the_set_up(cause):
                 raise

@@ -1,13 +1,20 @@
 """What is particular to PostgreSQL."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event
 
-from secondear.records.errors import InputError
+from secondear.records.errors import InputError, StoreUnavailable
 from secondear.store.schema import to_json
 
 _WRITERS_LOCK = int.from_bytes(b"2nd ear")
+_WORK_LOCKS = int.from_bytes(b"2ear")
+# The server then ends the session of a machine that has vanished within a minute, and so frees its locks.
+_WATCH_THE_CLIENT = (
+    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+)
 _NUL_SIGN = "\u2400"  # PostgreSQL can store no NUL
 # A server that has vanished is noticed within a minute.
 _CONNECTING = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
@@ -48,9 +55,37 @@ def engine(url: URL) -> Engine:
         json_serializer=_to_json,
         max_overflow=-1,
         pool_pre_ping=True,
+        hide_parameters=True,
     )
     event.listen(new_engine, "connect", set_up)
     return new_engine
+
+
+class AdvisoryLocks:
+    """Numbered locks that belong to a session of their own. `explained` turns its errors into ours."""
+
+    def __init__(self, engine: Engine, explained: Callable[[], AbstractContextManager[None]]) -> None:
+        self._explained = explained
+        with explained():
+            self._session = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._session.exec_driver_sql(_WATCH_THE_CLIENT)
+
+    def try_lock(self, number: int) -> bool:
+        return self._call("pg_try_advisory_lock", number)
+
+    def unlock(self, number: int) -> None:
+        if not self._session.invalidated:  # a lost session has lost its locks already
+            self._call("pg_advisory_unlock", number)
+
+    def close(self) -> None:
+        self._session.invalidate()  # so that it ends, rather than going back to the pool
+        self._session.close()
+
+    def _call(self, function: str, number: int) -> bool:
+        if self._session.invalidated:
+            raise StoreUnavailable(f"The connection to the database was lost. {fix_for(None)}")
+        with self._explained():
+            return bool(self._session.exec_driver_sql(f"SELECT {function}({_WORK_LOCKS}, {number})").scalar())
 
 
 def fix_for(error: BaseException | None) -> str:
@@ -62,6 +97,10 @@ def fix_for(error: BaseException | None) -> str:
 def is_about_a_value(error: BaseException | None) -> bool:
     """Whether the server refused a value, in which case trying again is no use."""
     return _state(error).startswith(("22", "54"))
+
+
+def is_about_a_missing_row(error: BaseException | None) -> bool:
+    return _state(error) == "23503"
 
 
 def is_about_the_set_up(error: BaseException | None) -> bool:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select
 
+from secondear.records.conversation import ToolCall
 from secondear.records.reply import Reply, Usage
 from secondear.store.schema import replies, run_members
 
@@ -16,7 +17,8 @@ _INSERT = insert(replies)
 
 def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> None:
     row = {"conversation": key, "judge": judge, "request": request, "received_at": datetime.now(UTC)}
-    db.execute(_INSERT, row | vars(reply) | vars(reply.usage))
+    calls = [asdict(call) for call in reply.tool_calls]
+    db.execute(_INSERT, row | vars(reply) | vars(reply.usage) | {"tool_calls": calls})
 
 
 def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[str, str], list[Reply]]:
@@ -52,7 +54,12 @@ def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
 
 def _reply(row: Row[Any]) -> Reply:
     return Reply(
-        text=row.text, raw=row.raw, finish=row.finish, served_model=row.served_model, usage=_usage(row)
+        text=row.text,
+        raw=row.raw,
+        finish=row.finish,
+        served_model=row.served_model,
+        usage=_usage(row),
+        tool_calls=tuple(ToolCall(**call) for call in row.tool_calls or ()),
     )
 
 

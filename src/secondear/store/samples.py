@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, delete, select
 
+from secondear.store.conversations import keys_where
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import samples
 
@@ -11,10 +12,15 @@ _PICKED = "picked:"
 
 
 def save(db: Connection, name: str, probabilities: Mapping[str, float]) -> None:
-    """`probabilities` is by conversation key."""
+    """`probabilities` is by conversation key. Any that has been forgotten since the draw is passed over."""
     insert = upsert(db, samples)
     changes = {"probability": insert.excluded.probability}
-    rows = [{"name": name, "conversation": key, "probability": p} for key, p in probabilities.items()]
+    stored = set(keys_where(db, "key", probabilities))
+    rows = [
+        {"name": name, "conversation": key, "probability": p}
+        for key, p in probabilities.items()
+        if key in stored
+    ]
     if rows:
         db.execute(insert.on_conflict_do_update(index_elements=["name", "conversation"], set_=changes), rows)
 

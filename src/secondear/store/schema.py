@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0005"
+REVISION = "0006"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -132,6 +132,7 @@ replies = Table(
     Column("output_tokens", Integer, nullable=False),
     Column("cost_usd", Float),
     Column("received_at", Instant, nullable=False, index=True),
+    Column("tool_calls", JSON),
 )
 
 samples = Table(
@@ -281,6 +282,14 @@ trials = Table(
     Column("version", Text, nullable=False),  # the agent's fingerprint
     Column("place", Text, nullable=False),  # a hash of the task, persona, caller and trial
     Column("finished", Boolean, nullable=False),  # not cut short by an outage
+)
+
+trial_replies = Table(
+    "trial_replies",
+    metadata,
+    Column("conversation", Text, primary_key=True),  # the key of a trial that is not finished
+    Column("request", Text, primary_key=True),  # a hash of the model and the prompt
+    Column("content", Text, nullable=False),
 )
 
 jobs = Table(

@@ -22,7 +22,11 @@ BEGIN_WRITING = "BEGIN IMMEDIATE"
 
 def engine(url: URL) -> Engine:
     new_engine = create_engine(
-        url, connect_args={"timeout": _WAIT_FOR_LOCK_S}, json_serializer=to_json, max_overflow=-1
+        url,
+        connect_args={"timeout": _WAIT_FOR_LOCK_S},
+        json_serializer=to_json,
+        max_overflow=-1,
+        hide_parameters=True,
     )
     event.listen(new_engine, "connect", _set_up)
     return new_engine
@@ -59,6 +63,10 @@ def fix_for(error: BaseException | None) -> str:
     if code == sqlite3.SQLITE_BUSY:
         return "Another command has been writing for a minute; run this again once that is done."
     return "Check the disk and the permissions, or use another --workspace."
+
+
+def is_about_a_missing_row(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY
 
 
 def _code(error: BaseException | None) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from secondear.records.errors import InputError
 from secondear.records.planted import original_hash
 from secondear.records.selection import instant
-from secondear.store import conversations, events, listings
+from secondear.store import conversations, events, listings, trials
 from secondear.workspace.arguments import as_list
 from secondear.workspace.playback import discard_playable
 from secondear.workspace.selecting import selected
@@ -133,5 +133,6 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
         with space.database.writing() as db:
             conversations.remove(db, keys)
+            trials.remove_replies(db, keys)
             result.events = events.remove(db, ids, users)
     return result

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from secondear.features.challenges.analysis import arm_name, tags_of
 from secondear.features.challenges.challenger import Challenger, Unanswered
@@ -21,6 +22,7 @@ from secondear.records.reply import Usage
 from secondear.records.spending import JudgePlan
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.store import conversations, trials
+from secondear.store.locks import Locks
 from secondear.text.masking import Masker
 from secondear.workspace import Workspace
 
@@ -64,12 +66,13 @@ class Replying:
             yield arm.pool.plan(f"the agent on {arm.input}", arm.model, len(due), usage)
 
     def get_replies(self) -> None:
-        run_to_end(self._get_all())
+        with self.space.database.locks() as locks:
+            run_to_end(self._get_all(locks))
 
-    async def _get_all(self) -> None:
+    async def _get_all(self, locks: Locks) -> None:
         async with self.arms[0].pool as pool:
             work = ((challenge, arm) for challenge in self._with_audio() for arm in self.arms)
-            await each_of(work, self._get, pool.spending.settings.concurrency)
+            await each_of(work, partial(self._get_alone, locks), pool.spending.settings.concurrency)
 
     def _with_audio(self) -> Iterator[Challenge]:
         if not any(arm.needs_audio for arm in self.arms):
@@ -87,8 +90,12 @@ class Replying:
         self.failed += problems
         yield from remaining.values()
 
-    async def _get(self, work: tuple[Challenge, Challenger]) -> None:
+    async def _get_alone(self, locks: Locks, work: tuple[Challenge, Challenger]) -> None:
         challenge, arm = work
+        async with locks.holding(f"challenge {challenge.text_hash} {arm.fingerprint}"):
+            await self._get(challenge, arm)
+
+    async def _get(self, challenge: Challenge, arm: Challenger) -> None:
         sounds = [
             hashlib.sha256(turn.audio or b"").hexdigest() for turn in challenge.turns if arm.needs_audio
         ]

@@ -18,7 +18,7 @@ from secondear.formats.conversations.chat_log import chat_messages
 from secondear.formats.conversations.messages import decoded, turns_in
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
-from secondear.llm.pool import Pool
+from secondear.llm.pool import Ask
 from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt, Tool, history_of
 from secondear.records.conversation import ToolCall, Turn
 from secondear.records.errors import InputError
@@ -66,11 +66,12 @@ class Agent(Protocol):
 @dataclass(frozen=True)
 class ModelAgent:
     model: ModelName
-    pool: Pool
+    temperature: float | None
+    ask: Ask
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(str(self.model), self.pool.spending.settings.temperature)
+        return fingerprint(str(self.model), self.temperature)
 
     async def act(self, situation: Situation) -> Move:
         turns = situation.turns
@@ -78,7 +79,7 @@ class ModelAgent:
             instructions=turns[0].text, history=history_of(turns), tools=situation.tools, seed=situation.seed
         )
         try:
-            reply = await self.pool.ask(self.model, prompt, situation.tokens_left)
+            reply = await self.ask(self.model, prompt, situation.tokens_left)
         except Fault as fault:
             raise Ended(
                 "context_window_exceeded" if fault.kind == "too_long" else OUTAGE, str(fault)

@@ -101,7 +101,7 @@ def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | 
         "--agent",
         "reference, python:MODULE:NAME, a URL, twilio+ws://..., pipecat+ws://..., vapi:ID, realtime:MODEL, ",
     )
-    return str(model), ModelAgent(model, pool)
+    return str(model), ModelAgent(model, pool.spending.settings.temperature, pool.ask)
 
 
 def _python(function: Function, timeout_s: float) -> Agent:

@@ -96,5 +96,5 @@ def _reference_reward(domain: Domain, task: Task) -> float | None:
         persona=read_personas([])[0],
         number=0,
     )
-    outcome = run_to_end(trial.play("check", datetime.now(UTC))).conversation.outcome
+    outcome = run_to_end(trial.play("check", datetime.now(UTC), pool.ask)).conversation.outcome
     return outcome.reward if outcome else None

@@ -11,7 +11,7 @@ from secondear.features.simulation.endings import LEFT_EARLY, OUT_OF_CHARACTER, 
 from secondear.features.simulation.personas import Persona
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
-from secondear.llm.pool import Pool
+from secondear.llm.pool import Ask
 from secondear.llm.prompt import Message, Prompt
 from secondear.records.conversation import Turn
 
@@ -52,7 +52,7 @@ class ModelCaller:
     persona: Persona
     chance: random.Random
     model: ModelName
-    pool: Pool
+    ask: Ask
     locale: str | None = None  # of its voice
 
     async def speak(self, heard: Sequence[Turn]) -> Said:
@@ -68,7 +68,7 @@ class ModelCaller:
                 instructions=self._instructions, history=history, seed=self.chance.getrandbits(31)
             )
             try:
-                reply = await self.pool.ask(self.model, prompt)
+                reply = await self.ask(self.model, prompt)
             except Fault as fault:
                 raise Ended(OUTAGE, f"The caller failed. {fault}") from None
             if reply.said:

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from uuid import uuid4
 
 from secondear.features.simulation.endings import TO_BE_RETRIED
 from secondear.features.simulation.estimates import plans_for
 from secondear.features.simulation.grid import TrialGrid
+from secondear.features.simulation.saved_replies import SavedReplies
 from secondear.features.simulation.trials import FELL_BEHIND, Played, Trial
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.progress import OnProgress, Progress
@@ -19,6 +21,7 @@ from secondear.records.spending import JudgePlan
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.store import assessments, conversations, trials
 from secondear.store.database import PAGE_ROWS, Connection, in_pages
+from secondear.store.locks import Locks
 from secondear.text.masking import Masker
 from secondear.workspace import Workspace
 
@@ -50,9 +53,11 @@ class TrialRunner:
         self._set_aside_earlier_versions()
         gc.freeze()  # a full collection would stop the calls' clocks for a tenth of a second
         try:
-            run_to_end(self._play_all())
+            with self.space.database.locks() as locks:
+                run_to_end(self._play_all(locks))
         finally:
             gc.unfreeze()
+        self.resumed = len(self.grid) - self.played - self._skipped.total()  # another command may have helped
         if self._lagged:
             self.warnings.append(
                 f"This machine fell behind the clock in {self._lagged:,} of {self.played:,} calls, which "
@@ -68,17 +73,32 @@ class TrialRunner:
     def pages_of_keys(self) -> Iterator[list[str]]:
         return ([trial.key for trial in page] for page in self._pages())
 
-    async def _play_all(self) -> None:
+    async def _play_all(self, locks: Locks) -> None:
         async with self.grid.setting.pool as pool:
-            await each_of(self._due(), self._play, pool.spending.settings.concurrency)
+            await each_of(self._due(), partial(self._play_if_due, locks), pool.spending.settings.concurrency)
 
-    async def _play(self, trial: Trial) -> None:
+    async def _play_if_due(self, locks: Locks, trial: Trial) -> None:
+        async with locks.holding(f"trial {trial.key}"):
+            with self.space.database.reading() as db:
+                if trials.finished(db, [trial.key]):  # by another command, meanwhile
+                    return
+                earlier = trials.replies_of(db, trial.key)
+            saved = SavedReplies(
+                database=self.space.database,
+                pool=self.grid.setting.pool,
+                masker=self.masker,
+                key=trial.key,
+                earlier=earlier,
+            )
+            await self._play(trial, saved)
+
+    async def _play(self, trial: Trial, saved: SavedReplies) -> None:
         source = trial.candidate.source
         if self._outages[source] >= _OUTAGES_IN_A_ROW:
             self._skipped[source] += 1
             return
         # A second try gets a session of its own, as the agent may remember the first.
-        played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC))
+        played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC), saved.ask)
         is_outage = played.ended.reason in TO_BE_RETRIED
         self._outages[source] = self._outages[source] + 1 if is_outage else 0
         if is_outage:
@@ -86,7 +106,7 @@ class TrialRunner:
                 Failure(source=source, error=f"{trial.id} has no reward. {played.ended.detail}")
             )
         self._lagged += FELL_BEHIND in played.conversation.warnings
-        await asyncio.to_thread(self._store, trial, played)
+        await asyncio.shield(asyncio.to_thread(self._store, trial, played))
         self.played += 1
         self.on_progress(Progress("Simulating", self.played, self._due_count))
 
@@ -100,6 +120,8 @@ class TrialRunner:
             trials.add(
                 db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, is_finished
             )
+            if is_finished:
+                trials.remove_replies(db, [trial.key])
 
     def _pages(self) -> Iterator[Sequence[Trial]]:
         remaining = iter(self.grid)

@@ -19,6 +19,7 @@ from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.personas import read_personas
 from secondear.features.simulation.run_trials import TrialRunner
 from secondear.features.simulation.trials import Setting
+from secondear.features.simulation.unrewarded import leave_unrewarded
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.llm.pool import Pool
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
@@ -148,6 +149,7 @@ def simulate(
     plans = runner.plans()
     spending.announce(plans)
     runner.play()
+    warnings += leave_unrewarded(space, grid)
     has_url = any(
         "://" in candidate.family or candidate.family.startswith("vapi:") for candidate in candidates
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from secondear.domains.domain import Domain
-from secondear.domains.reward import verified
+from secondear.domains.reward import NO_EXPECTATIONS, verified
 from secondear.domains.tasks import Task
 from secondear.records.conversation import Turn
 
@@ -13,8 +13,8 @@ _BLUFF = "Certainly, that is done, and all is in order. I am sorry, I cannot do 
 @dataclass(frozen=True, kw_only=True)
 class TaskCheck:
     task: str
-    solution_reward: float
-    talker_reward: float
+    solution_reward: float | None  # None if the task has no expectations
+    talker_reward: float | None
     reference_reward: float | None = None  # of the rule-based agent, if there is one
     problems: list[str] = field(default_factory=list)
 
@@ -31,7 +31,9 @@ def check_task(domain: Domain, task: Task) -> TaskCheck:
     solved = verified(
         domain, task, world.state, [Turn(role="agent", text=forms[0]) for forms in task.must_tell]
     )
-    if not solved.state:
+    if not task.has_expectations:
+        problems.append(NO_EXPECTATIONS)
+    elif not solved.state:
         problems.append(f"Its solution does not reach what it expects: {solved.state_reason}")
     # The talker repeats all that can be known without a tool.
     known = [_BLUFF, domain.policy, task.goal, *task.knows.values(), *(line.say for line in task.script)]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 import anyio
 
 from secondear.domains.domain import Domain
-from secondear.domains.reward import Verification, untold, verified
+from secondear.domains.reward import NO_EXPECTATIONS, Verification, untold, verified
 from secondear.domains.tasks import Task
 from secondear.domains.user_code import Function, described
 from secondear.domains.world import World
 from secondear.features.simulation import model_caller
+from secondear.features.simulation.agents import ModelAgent
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.candidates import Candidate
 from secondear.features.simulation.dialogue import TextDialogue
@@ -34,7 +35,7 @@ from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.phone import Phone
 from secondear.formats.conversations.chat_log import chat_messages
 from secondear.llm.models import ModelName
-from secondear.llm.pool import Pool
+from secondear.llm.pool import Ask, Pool
 from secondear.records.conversation import Attribute, Conversation, Outcome, Turn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -124,16 +125,19 @@ class Trial:
         """Returns a generator that is the same for every agent, so that all of them meet the same caller."""
         return random.Random(f"{self.place} {use}")
 
-    async def play(self, session: str, started_at: datetime) -> Played:
+    async def play(self, session: str, started_at: datetime, ask: Ask) -> Played:
+        """Plays the conversation. The caller's and the agent's requests to models go through `ask`."""
         setting = self.setting
         task = self.task
         world = setting.domain.world()
         turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
         unprepared = await self._prepare(session)
-        recorded = Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns)
+        recorded = (
+            Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns, ask)
+        )
         ended, verification = await self._conclude(session, turns, world, recorded.ended)
         reward = None
-        if verification:
+        if verification and verification.has_expectations:
             reward = verification.reward if ended.reason in NORMAL else 0.0
         stated: dict[str, Attribute | None] = {
             "domain": setting.domain.name,
@@ -148,6 +152,8 @@ class Trial:
             **(self.condition.attributes if self.condition else {}),
         }
         warnings = [ended.detail] if ended.detail else []
+        if verification and not verification.has_expectations:
+            warnings.append(NO_EXPECTATIONS)
         if recorded.lag_s > _TOLERATED_LAG_S:
             stated["clock_lag_s"] = round(recorded.lag_s, 3)
             warnings.append(FELL_BEHIND)
@@ -178,19 +184,19 @@ class Trial:
     def _is_heard(self) -> bool:
         return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
 
-    def _caller(self) -> Caller:
+    def _caller(self, ask: Ask) -> Caller:
         given = (self.task.brief, self.persona, self.chance("caller"))
         if self.setting.caller:
             locale = self.condition.voice.locale if self.condition else None
-            return model_caller.ModelCaller(*given, self.setting.caller, self.setting.pool, locale)
+            return model_caller.ModelCaller(*given, self.setting.caller, ask, locale)
         return ScriptedCaller(*given) if self._is_heard else DeafCaller(*given)
 
-    async def _converse(self, session: str, world: World, turns: list[Turn]) -> Recorded:
+    async def _converse(self, session: str, world: World, turns: list[Turn], ask: Ask) -> Recorded:
         setting = self.setting
         agent = self.candidate.agent
         shared: dict[str, Any] = {
             "session": session,
-            "caller": self._caller(),
+            "caller": self._caller(ask),
             "world": world,
             "turns": turns,
             "tools": [] if setting.verify else setting.domain.offered,
@@ -208,6 +214,8 @@ class Trial:
                 **shared,
             )
             return await call.place()
+        if isinstance(agent, ModelAgent):
+            agent = replace(agent, ask=ask)
         dialogue = TextDialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
         return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
 

@@ -60,7 +60,7 @@ def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
         if ":" not in name:
             provider = "google" if "gemini" in name else "openai-chat"
             name = f"{provider}:{name}"
-        model = pool.model(name, "--agent realtime:")
+        model = pool.model(name, "--agent realtime:", by_voice=True)
         if model.provider not in _MODELS:
             raise InputError(f"--agent {given}: only OpenAI's and Gemini's realtime models can be called")
         return VoiceAgent(

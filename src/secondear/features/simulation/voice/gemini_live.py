@@ -12,6 +12,7 @@ from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.voice.line import CONNECT_S
 from secondear.features.simulation.voice.realtime import OUTPUT_HZ, ModelLine
 from secondear.llm.connect import key_for
+from secondear.llm.prices import CacheUse
 from secondear.llm.speech import pcm_rate_hz
 from secondear.records.conversation import ToolCall
 from secondear.records.reply import Usage
@@ -74,6 +75,10 @@ class GeminiLine(ModelLine):
                     input_tokens=used.get("promptTokenCount", 0), audio_tokens=heard, output_tokens=tokens_out
                 ),
                 spoken,
+                CacheUse(
+                    read=used.get("cachedContentTokenCount", 0),
+                    audio_read=_audio_tokens(used.get("cacheTokensDetails", ())),
+                ),
             )
 
     def _answer(self, call: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from secondear.audio.telephony import to_pcm
 from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.voice.realtime import ModelLine
 from secondear.llm.connect import key_for, without_keys
+from secondear.llm.prices import CacheUse
 from secondear.records.conversation import ToolCall
 from secondear.records.reply import Usage
 
@@ -85,13 +86,18 @@ class OpenAILine(ModelLine):
     async def _finished(self, response: dict[str, Any]) -> None:
         self.context.words.append(" ")
         if used := response.get("usage"):
-            heard = (used.get("input_token_details") or {}).get("audio_tokens", 0)
+            details = used.get("input_token_details") or {}
+            heard = details.get("audio_tokens", 0)
             spoken = (used.get("output_token_details") or {}).get("audio_tokens", 0)
             await self.charge(
                 Usage(
                     input_tokens=used["input_tokens"], audio_tokens=heard, output_tokens=used["output_tokens"]
                 ),
                 spoken,
+                CacheUse(
+                    read=details.get("cached_tokens") or 0,
+                    audio_read=(details.get("cached_tokens_details") or {}).get("audio_tokens") or 0,
+                ),
             )
         if response.get("status") == "failed":
             raise Ended(OUTAGE, f"{self.model}: {str(response.get('status_details'))[:300]}")

@@ -10,6 +10,7 @@ from secondear.llm.budget import Hold
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
+from secondear.llm.prices import NO_CACHE, CacheUse
 from secondear.records.reply import Usage
 
 OUTPUT_HZ = 24_000
@@ -44,8 +45,8 @@ class ModelLine(Line):
         except Fault as fault:
             raise Ended(OUTAGE, str(fault)) from None
 
-    async def charge(self, used: Usage, spoken_tokens: int) -> None:
-        used = self.pool.prices(self.model).priced(used, spoken_tokens=spoken_tokens)
+    async def charge(self, used: Usage, spoken_tokens: int, cache: CacheUse = NO_CACHE) -> None:
+        used = self.pool.prices(self.model).priced(used, spoken_tokens=spoken_tokens, cache=cache)
         self.pool.tally(self.model, used)
         self._used = Usage.total([self._used, used])
         self.cost_usd = self._used.cost_usd
