@@ -1,12 +1,17 @@
 import csv
 import json
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import secondear
+from secondear.pipeline.observations import observe
+from secondear.workspace import Workspace
 from tests.calls import exchange, write
+from tests.pipeline.test_checks import chat
+from tests.pipeline.test_identities import log
 
 FORMULAS = {"a": "=1+1", "b": "+34 600", "c": "-x", "d": "@SUM(A1)"}
 
@@ -44,3 +49,37 @@ def test_an_empty_workspace_says_what_to_do_and_is_not_created():
     with pytest.raises(secondear.InputError, match="secondear run"):
         secondear.export("x.csv")
     assert not Path(".secondear").exists()
+
+
+def test_a_long_integer_keeps_its_digits_in_parquet():
+    values = [12345678901234567890, 7, -(10**400)]
+    secondear.import_data(log(*(chat(f"c{n}", "Hi", card=value, n=n) for n, value in enumerate(values))))
+    secondear.export("x.parquet")
+    frame = pl.read_parquet("x.parquet")
+    assert (frame["card"].to_list(), frame["n"].to_list()) == (list(map(str, values)), [0, 1, 2])
+
+
+def test_metadata_keyed_by_an_id_is_kept_but_gives_no_columns():
+    order = {"email": "ann@example.com", "api_key": "hunter2", "items": [1, 2]}
+    usual = {"latency": {"p50": 1, "p95": 2}, "sha256": "x"}
+    chats = [chat(f"c{n}", "Hi", orders={f"A{n}": order}, **{f"{n}": "seen"}, **usual) for n in range(120)]
+    conversation = secondear.run(log(*chats), mask="email").conversations[7].conversation
+    assert conversation.attributes == {"latency_p50": 1, "latency_p95": 2, "sha256": "x"}
+    secondear.export("x.parquet")
+    frame = pl.read_parquet("x.parquet")
+    assert frame.width < 30
+    assert json.loads(frame.filter(id="c7")["keyed_metadata"].item()) == {
+        "metadata": {"7": "seen"},
+        "orders": {"A7": {"email": "[email]", "items": [1, 2]}},
+    }
+
+
+def test_ids_that_look_like_names_share_one_column():
+    names = ["".join(letters) for letters in product("abcdefgh", repeat=3)]
+    result = secondear.run(log(*(chat(name, "Hi", tier=name[0], seats={name: 1}) for name in names)))
+    assert list(result.summary.splits) == ["tier"]
+    assert observe(Workspace(), (), {}).frame.width < 30
+    secondear.export("x.csv")
+    frame = pl.read_csv("x.csv")
+    assert frame.width < 30
+    assert (frame["tier"][0], frame["other_attributes"][0]) == ("a", '{"seats_aaa": 1}')

@@ -57,6 +57,8 @@ def _summary(result: "ImportResult") -> Iterator["Text"]:
 
     if result.conversations or not (result.rated_items or result.events):
         known = _already_there(result.known_conversations)
+        if result.updated_conversations:
+            known += f" {counted(result.updated_conversations, 'was', 'were')} updated with more turns."
         yield text(
             f'Imported {counted(result.conversations, "conversation")}.{known} "secondear run" reports on '
             "them."
@@ -77,6 +79,7 @@ def _summary(result: "ImportResult") -> Iterator["Text"]:
             f"of {counted(result.rated_items, 'item')} "
             f'on {", ".join(result.dimensions)}.{known} Next, try "secondear validate".'
         )
+    yield text(str(result.rows), "dim")
 
 
 def _already_there(count: int) -> str:

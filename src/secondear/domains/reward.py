@@ -24,6 +24,7 @@ VERIFIED = Source(
 )
 _TOKEN = re.compile(r"\d(?:-\d){2,}(?!\d)|\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+")
 _DIFFERENCES_SHOWN = 3
+NO_EXPECTATIONS = 'The task has no expectations, so it has no reward. Give it "expect" or "must_tell".'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +33,12 @@ class Verification:
     state_reason: str
     untold: Sequence[str] | None  # None if there was nothing to tell
     changes: Sequence[Change] | None = None  # to the domain's database, if the agent used it
+    has_expectations: bool = True
 
     @property
-    def reward(self) -> float:
+    def reward(self) -> float | None:
+        if not self.has_expectations:
+            return None
         return 0.0 if self.untold else self.state
 
     @property
@@ -45,11 +49,13 @@ class Verification:
         facts = Score(metric="facts_told", status="not_applicable", reason="The task names no facts.")
         if self.untold is not None:
             facts = Score(metric="facts_told", value=float(not self.untold), reason=self.facts_reason)
-        scores = (Score(metric="state_correct", value=self.state, reason=self.state_reason), facts)
+        state = Score(metric="state_correct", status="not_applicable", reason=NO_EXPECTATIONS)
+        if self.has_expectations:
+            state = Score(metric="state_correct", value=self.state, reason=self.state_reason)
         return Assessment(
             source=VERIFIED,
             input_hash=input_hash,
-            scores=scores,
+            scores=(state, facts),
             details={"changes": self.changes, "domain": domain.fingerprint},
         )
 
@@ -67,6 +73,7 @@ def verified(domain: Domain, task: Task, state: Any, turns: Sequence[Turn]) -> V
         state_reason=" ".join(wrong[:_DIFFERENCES_SHOWN]),
         untold=untold(task, turns),
         changes=list(changes(before, state)),
+        has_expectations=task.has_expectations,
     )
 
 

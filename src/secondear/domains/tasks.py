@@ -84,6 +84,11 @@ class Task(_Written):
         return json.loads(json.dumps(changes, default=str))  # TOML has dates, and the database has not
 
     @property
+    def has_expectations(self) -> bool:
+        """Without any, an agent that does nothing would pass."""
+        return bool(self.expect or self.must_tell)
+
+    @property
     def brief(self) -> Brief:
         return Brief(
             goal=self.goal,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal, Self, get_args
 
+from secondear.formats.keyed_metadata import id_keys, kept_as_text
 from secondear.formats.secrets import is_secret, without_secrets
 from secondear.formats.tables import normal_name
 from secondear.formats.tables.cells import CellError
@@ -30,6 +31,8 @@ CHANNEL_NAMES = ("channels", "channel_map", "agent_channel", "caller_channel", "
 _WITH_OFFSET = re.compile(r"[12]\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 _DEEPEST = 3
 _LONGEST_PREFIX = 100  # it is copied into each name under it
+_OPEN = ("metadata", "attributes")  # their keys become attributes with no prefix
+_LARGEST_NUMBER = 10**300  # a larger one cannot be a float, so it is kept as text
 _SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
 
 
@@ -58,8 +61,11 @@ def read_details(
     values: Mapping[str, Any], zone: tzinfo, place: str, date_order: str | None = None
 ) -> CallDetails:
     """Known names become fields, and any other plain value an attribute."""
-    rest = _flat(values)
-    fields = {}
+    keyed: dict[str, Any] = {}
+    rest = _flat(values, keyed)
+    fields: dict[str, Any] = {}
+    if keyed:
+        fields["keyed_metadata"] = {name: kept_as_text(by_id) for name, by_id in keyed.items()}
     for name, spellings in NAMES.items():
         if rest.keys().isdisjoint(spellings):
             continue
@@ -78,13 +84,18 @@ def read_details(
     for name, value in rest.items():
         if not isinstance(value, Attribute) or (isinstance(value, float) and not math.isfinite(value)):
             continue
+        if isinstance(value, int) and abs(value) > _LARGEST_NUMBER:
+            value = str(value)
         key = f"own_{name}" if name in ("id", "origin") else name
         attributes[key] = without_secrets(value) if isinstance(value, str) else value
     return CallDetails(fields=fields, attributes=attributes, channels=channels)
 
 
-def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Flattens {"customer": {"tier": 1}} to customer_tier, and joins a list of words into one text."""
+def _flat(values: Mapping[str, Any], keyed: dict[str, Any], path: str = "", depth: int = 0) -> dict[str, Any]:
+    """Flattens {"customer": {"tier": 1}} to customer_tier, and joins a list of words into one text.
+
+    What is keyed by an id is put into `keyed` instead, under the name of the object that holds it.
+    """
     flat: dict[str, Any] = {}
     nested = []
     for key, value in values.items():
@@ -96,8 +107,12 @@ def _flat(values: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
         ):
             continue
         if isinstance(value, dict) and name not in CHANNEL_NAMES and depth < _DEEPEST:
-            prefix = "" if name in ("metadata", "attributes") else f"{name[:_LONGEST_PREFIX]}_"
-            nested.append({prefix + inner: item for inner, item in _flat(value, depth + 1).items()})
+            prefix = "" if name in _OPEN else f"{name[:_LONGEST_PREFIX]}_"
+            if by_id := {key: value[key] for key in id_keys(value, is_open=name in _OPEN)}:
+                keyed.setdefault(path + name[:_LONGEST_PREFIX], {}).update(by_id)
+                value = {key: item for key, item in value.items() if key not in by_id}
+            inner = _flat(value, keyed, path + prefix, depth + 1)
+            nested.append({prefix + inner_name: item for inner_name, item in inner.items()})
         elif isinstance(value, list) and name not in CHANNEL_NAMES:
             if value and all(isinstance(item, str) for item in value):
                 flat[name] = ", ".join(value)

@@ -74,6 +74,7 @@ class Recordings:
             key=logged.key if logged.grows else "",
             source=logged.source if logged.grows else recorded.source,
             attributes={**recorded.attributes, **logged.attributes},
+            keyed_metadata={**recorded.keyed_metadata, **logged.keyed_metadata},
             tracks=recorded.tracks,
             channel_map_declared=recorded.channel_map_declared,
             agent_side=recorded.agent_side,

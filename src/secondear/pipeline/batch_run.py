@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 from secondear.formats.tables import Table
 from secondear.pipeline.cascades import Escalation
 from secondear.pipeline.events import event_measures
+from secondear.pipeline.measuring import PLANTED, UNREADABLE
 from secondear.pipeline.pipeline import Pipeline
 from secondear.pipeline.run_result import RunConversations, RunResult
 from secondear.pipeline.sources import Incoming
 from secondear.pipeline.summary.summary import summarise
+from secondear.pipeline.summary.unchecked import unknown_metric_notes
 from secondear.records.errors import InputError
 from secondear.records.recipe import Presentation
+from secondear.records.row_counts import RowCounts
 from secondear.records.score import Source
 from secondear.records.selection import Selection
 from secondear.records.spending import Spending
@@ -61,13 +64,15 @@ class BatchRun:
         run = pipeline.start_run()
         tally = pipeline.take(incoming, selection, run)
         space.warn_of_demo()
-        failed = tally.failed + pipeline.take_events(event_sheets)
+        bad_events = pipeline.take_events(event_sheets)
+        event_rows = RowCounts.all_used(sum(sheet.frame.height for sheet in event_sheets))
+        failed = tally.failed + bad_events
 
         conversations = RunConversations(workspace=space, run=run, sources=self._local_fingerprints())
         judging = panel.judge(conversations, pipeline.on_progress) if panel else None
         judgings = [judging] if judging else []
         for escalation in escalations:
-            spent_usd = sum(earlier.usage.cost_usd or 0 for earlier in judgings)
+            spent_usd = sum(earlier.budget_used_usd for earlier in judgings)
             if escalated := escalation.ask(pipeline, conversations, spent_usd):
                 judgings.append(escalated)
         if panel and pipeline.has_limits:
@@ -84,7 +89,9 @@ class BatchRun:
         counted = (
             c for c in conversations if not (leaves_out_planted and c.conversation.origin == "planted")
         )
-        summary = summarise(counted, by)
+        summary = summarise(counted, by, [judge.source.name for judge in panel.judges] if panel else ())
+        rows = tally.rows.without(tally.planted, PLANTED) if leaves_out_planted else tally.rows
+        rows = rows.without(max(0, rows.used - summary.conversations), "forgotten during the run")
         return RunResult(
             conversations=replace(conversations, extra_warnings=summary.swap_warnings),
             failed=sorted(failed, key=lambda failure: failure.source),
@@ -94,6 +101,8 @@ class BatchRun:
             plans=[plan for asked in judgings for plan in asked.plans],
             bills=panel.bills(judging, run, summary) if panel and judging else {},
             dry_run=self.spending.dry_run,
+            rows=rows + event_rows.without(len(bad_events), UNREADABLE),
+            notes=tally.notes + unknown_metric_notes(pipeline.rules, conversations),
         )
 
     def _local_fingerprints(self) -> list[str]:

@@ -1,16 +1,19 @@
 """Sharing conversations out among workers, and storing each as soon as it is scored."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import methodcaller
 
-from secondear.pipeline.identities import Identities
+from secondear.pipeline.identities import COPY, PART, Identities
 from secondear.pipeline.jobs import FinishedJob, Job, Scoring
+from secondear.pipeline.namesakes import SHARED_ID
 from secondear.pipeline.sources import Incoming
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
+from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection, field_name
 from secondear.runtime.executor import Executor
@@ -20,6 +23,11 @@ from secondear.store.bulk import NewRows
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
+NOT_SELECTED = "outside the selection"
+UNREADABLE = "could not be read"
+UNMEASURABLE = "could not be measured"
+PLANTED = "a planted clip"
+AWAITED = "known only by its ratings"
 _WORTH_WORKERS = 2000  # chats; fewer are done before a worker has started
 
 log = logging.getLogger(__name__)
@@ -27,12 +35,23 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class MeasuringCounts:
+    read: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)  # by reason
     selected: int = 0
     # Of those selected:
     reused: int = 0
+    updated: int = 0  # stored before, with fewer turns
     planted: int = 0
+    with_shared_id: int = 0
+    shared_id: str = ""  # an example
     has_sides_in_doubt: bool = False
     failed: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> RowCounts:
+        left_out = {reason: count for reason, count in self.left_out.most_common() if count}
+        return RowCounts(read=self.read, used=self.selected, left_out=left_out)
 
 
 @dataclass(frozen=True)
@@ -51,6 +70,10 @@ def _is_selected(scored: ScoredConversation, selection: Selection) -> bool:
     return not selection or selection.matches(scored.fields(), scored.conversation.started_at)
 
 
+def _why_counted_once(conversation: Conversation) -> str:
+    return COPY if conversation.tracks and not conversation.grows else PART
+
+
 @dataclass(kw_only=True)
 class Measuring:
     """One pass over some conversations. Only `Pipeline` makes one."""
@@ -65,7 +88,9 @@ class Measuring:
     _planned: int = 0
     _finished: int = 0
     _fields_seen: set[str] = field(default_factory=set)
-    _counted_keys: set[str] = field(default_factory=set)  # of the conversations that can come twice
+    _counted: set[int] = field(default_factory=set)  # hashes of the members' keys, to keep this small
+    _with_workers: dict[str, Job] = field(default_factory=dict)  # the latest job for each key
+    _grown: set[int] = field(default_factory=set)  # the positions of those with more turns than are stored
     _stored_before: set[int] = field(default_factory=set)  # positions
     _unchanged: set[int] = field(default_factory=set)  # the positions of records that are stored as they are
 
@@ -73,31 +98,35 @@ class Measuring:
         with ProcessExecutor(workers, most_items=incoming.count) as processes:  # it starts none until asked
             work = methodcaller("done")  # so that a worker for calls need not import the store
             for item, result in (self.cluster or processes).map(work, self._work_for_workers(incoming)):
-                jobs = [item] if isinstance(item, Job) else item.jobs
+                returned = [item] if isinstance(item, Job) else item.jobs
+                jobs = self._take_back(returned)
                 if isinstance(result, Exception):
                     for job in jobs:
                         self._fail(job.scored.conversation.source, result)
-                elif isinstance(result, FinishedJob):
-                    self._store([result])
-                else:
+                elif not isinstance(result, FinishedJob):
                     self._store_new(jobs, *result)
-                self._advance(len(jobs), incoming)
+                elif jobs:
+                    self._store([result])
+                self._advance(len(returned), incoming)
         if self.selection and self._finished and not self._tally.selected and not self._tally.failed:
             raise self.selection.nothing_matched(self._fields_seen | self._measured_fields())
         return self._tally
 
     def _work_for_workers(self, incoming: Incoming) -> Iterator[Job | _NewChats]:
         """Yields calls, and pages of new chats once there are many. Other jobs are done in this process."""
-        identities = Identities(self.space)
+        identities = Identities(self.space, self.scoring.masker)
         self._advance(0, incoming)
         for page in incoming.pages:
             self._tally.failed += [item for item in page if isinstance(item, Failure)]
             readable = [item for item in page if isinstance(item, Conversation)]
+            self._tally.read += len(page)
+            self._tally.left_out[UNREADABLE] += len(page) - len(readable)
+            unstored = {key: job.scored.conversation for key, job in self._with_workers.items()}
             masked = [self.scoring.masked(conversation) for conversation in readable]
             pairs = (
                 list(zip(masked, readable, strict=True))
                 if incoming.from_workspace
-                else identities.resolve(masked)
+                else identities.resolve(masked, unstored)
             )
             calls = []
             new_chats = []
@@ -105,18 +134,37 @@ class Measuring:
             jobs = self._plan(pairs)
             has_many_chats = self._planned > _WORTH_WORKERS and not identities.has_awaited
             for job in jobs:
-                is_new = job.position not in self._stored_before and not job.scored.conversation.grows
+                conversation = job.scored.conversation
+                is_known = job.position in self._stored_before or conversation.key in unstored
                 if job.needs_audio:
                     calls.append(replace(job, was_read_earlier=incoming.from_workspace))
-                elif has_many_chats and is_new:
+                elif has_many_chats and not is_known and not conversation.grows:
                     new_chats.append(job)
                 else:
                     quick_jobs.append(job)
+                    self._with_workers.pop(conversation.key, None)
+            self._with_workers |= {job.scored.conversation.key: job for job in (*calls, *new_chats)}
             if new_chats:
                 yield _NewChats(new_chats, self.selection)
             self._store([job.done() for job in quick_jobs])
             self._advance(len(page) - len(calls) - len(new_chats), incoming)
             yield from calls
+        self._tally.read += incoming.left_out.total()
+        self._tally.left_out += incoming.left_out + identities.left_out
+        self._tally.notes += identities.notes
+
+    def _take_back(self, jobs: Sequence[Job]) -> list[Job]:
+        """Returns the workers' jobs, less those whose conversation has been read again in the meantime."""
+        current = []
+        for job in jobs:
+            conversation = job.scored.conversation
+            latest = self._with_workers.get(conversation.key)
+            if latest and latest.position == job.position:
+                del self._with_workers[conversation.key]
+                current.append(job)
+            else:
+                self._tally.left_out[_why_counted_once(conversation)] += 1
+        return current
 
     def _plan(self, pairs: Sequence[tuple[Conversation, Conversation | None]]) -> list[Job]:
         """Returns the jobs for pairs of a conversation as it is to be stored and its stored form."""
@@ -130,9 +178,12 @@ class Measuring:
                 fields = job.scored.fields()
                 self._fields_seen.update(fields)
                 if not early_selection.matches(fields, new.started_at):
+                    self._tally.left_out[NOT_SELECTED] += 1
                     continue
             if old:
                 self._stored_before.add(job.position)
+                if len(new.turns) > len(old.turns):
+                    self._grown.add(job.position)
             if new == old and not job.needs_audio:
                 self._unchanged.add(job.position)
             jobs.append(job)
@@ -146,16 +197,25 @@ class Measuring:
         return replace(self.selection, conditions=tuple(conditions))
 
     def _store_new(self, jobs: Sequence[Job], rows: NewRows, selected: Collection[int]) -> None:
-        members = {job.position: job.scored.conversation for job in jobs if job.position in selected}
+        members = {
+            job.position: job.scored.conversation
+            for job in jobs
+            if self._joins(job.scored.conversation, job.position in selected)
+        }
+        current = {key: rows.by_key[key] for key in (job.scored.conversation.key for job in jobs)}
         with self.space.database.writing() as db:
-            rows.add(db)
+            replace(rows, by_key=current).add(db)
             self._add_members(db, members)
 
     def _store(self, jobs: Sequence[FinishedJob]) -> None:
         if not jobs:
             return
         changed = [job.scored.conversation for job in jobs if job.position not in self._unchanged]
-        members = {job.position: job.scored.conversation for job in jobs if self._is_member(job.scored)}
+        members = {
+            job.position: job.scored.conversation
+            for job in jobs
+            if self._joins(job.scored.conversation, _is_selected(job.scored, self.selection))
+        }
         new_assessments = [(job.scored.conversation.key, new) for job in jobs for new in job.new_assessments]
         with self.space.database.writing() as db:
             conversations.save(db, changed)
@@ -165,6 +225,9 @@ class Measuring:
         for job in jobs:
             if job.position in self._stored_before and job.position in members and not job.new_assessments:
                 self._tally.reused += 1
+            if job.position in self._grown and job.position in members:
+                self._tally.updated += 1
+            self._grown.discard(job.position)
             self._stored_before.discard(job.position)
             self._unchanged.discard(job.position)
 
@@ -174,13 +237,19 @@ class Measuring:
         self._tally.selected += len(members)
         self._tally.planted += sum(member.origin == "planted" for member in members.values())
         self._tally.has_sides_in_doubt |= any(member.is_side_in_doubt for member in members.values())
+        if shared := [member.id for member in members.values() if SHARED_ID in member.warnings]:
+            self._tally.with_shared_id += len(shared)
+            self._tally.shared_id = self._tally.shared_id or shared[0]
 
-    def _is_member(self, scored: ScoredConversation) -> bool:
-        conversation = scored.conversation
-        if conversation.key in self._counted_keys or not _is_selected(scored, self.selection):
+    def _joins(self, conversation: Conversation, is_selected: bool) -> bool:
+        """Whether the conversation becomes a member. If not, its row is counted as left out."""
+        if hash(conversation.key) in self._counted:
+            self._tally.left_out[_why_counted_once(conversation)] += 1
             return False
-        if conversation.grows:
-            self._counted_keys.add(conversation.key)
+        if not is_selected:
+            self._tally.left_out[NOT_SELECTED] += 1
+            return False
+        self._counted.add(hash(conversation.key))
         return True
 
     def _fail(self, source: str, error: Exception) -> None:
@@ -189,6 +258,7 @@ class Measuring:
             log.debug("%s failed", source, exc_info=error)
             message = f"{type(error).__name__}: {error}"
         self._tally.failed.append(Failure(source=source, error=message))
+        self._tally.left_out[UNMEASURABLE] += 1
 
     def _measured_fields(self) -> set[str]:
         metrics = (metric.name for scorer in self.scoring.scorers for metric in scorer.source.metrics)

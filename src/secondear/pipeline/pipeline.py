@@ -21,6 +21,7 @@ from secondear.records.rules import Rule
 from secondear.records.selection import Selection
 from secondear.runtime.executor import Executor
 from secondear.scorers.registry import scorers_for
+from secondear.scorers.rules import RuleChecks
 from secondear.scorers.scorer import Need
 from secondear.scorers.setup import ScorerSetup
 from secondear.store import runs
@@ -104,6 +105,11 @@ class Pipeline:
         changed = join_events(self.space, measures) if measures else []
         self.recheck_limits(changed)
         return changed
+
+    @property
+    def rules(self) -> list[Rule]:
+        checks = (scorer for scorer in self.scoring.scorers if isinstance(scorer, RuleChecks))
+        return [rule for scorer in checks for rule in scorer.rules]
 
     @property
     def has_limits(self) -> bool:

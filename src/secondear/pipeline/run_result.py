@@ -8,6 +8,7 @@ from typing import ClassVar, overload
 from secondear.pipeline.summary.summary import Summary
 from secondear.records.conversation import Failure
 from secondear.records.reply import Usage
+from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan
 from secondear.records.verdict import Standing, Verdicts
@@ -85,6 +86,8 @@ class RunResult:
     plans: list[JudgePlan] = field(default_factory=list)
     bills: dict[str, JudgeBill] = field(default_factory=dict)  # by judge
     dry_run: bool = False
+    rows: RowCounts = field(default_factory=RowCounts)  # a row is a conversation or an event
+    notes: list[str] = field(default_factory=list)
 
     @property
     def workspace(self) -> Path:

@@ -1,8 +1,9 @@
 """Sorts the sources that a user gives by what they hold, and reads them as pages of conversations."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from secondear.formats import events, runs
@@ -40,6 +41,8 @@ class Incoming:
     count: int | None
     has_audio: bool
     from_workspace: bool = False
+    # The rows that reach no page, by reason. It is complete once the pages have been read.
+    left_out: Counter[str] = field(default_factory=Counter)
 
 
 class Sources:
@@ -54,6 +57,7 @@ class Sources:
             [file for file in files if file.uri not in self._logs], settings, options
         )
         self._turn_sheets: list[Table] = []
+        self._left_out: Counter[str] = Counter()
         self.tables: dict[str, Table] = {}  # the tables among `others`, kept so that none is read twice
         self.event_sheets: list[Table] = []
         self.others: list[File] = []  # such as sheets of ratings, or of the calls' attributes
@@ -119,6 +123,7 @@ class Sources:
             pages=self._pages(imports, in_order),
             count=len(self._recordings) if is_counted else None,
             has_audio=bool(len(self._recordings) or imports),
+            left_out=self._left_out,
         )
 
     def _pages(
@@ -166,6 +171,7 @@ class Sources:
         for id, trace in steps.grouped():
             turns = turns_of(trace)
             if not has_words(turns):
+                self._left_out["a trace with no messages"] += 1
                 continue
             details = {name: value for step in reversed(trace) for name, value in step.details.items()}
             details.setdefault("started_at", next((step.at for step in trace if step.at), None))

@@ -1,10 +1,11 @@
 """A conversation and its parts."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from secondear.records.fingerprint import fingerprint
 
@@ -124,6 +125,8 @@ class Conversation:
     parent: str | None = None
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     tags: Mapping[str, Attribute] = field(default_factory=dict)  # from raters; no rereading drops them
+    # Metadata that is keyed by ids, as JSON texts. It is kept and exported, but gives no fields.
+    keyed_metadata: Mapping[str, str] = field(default_factory=dict)
     outcome: Outcome | None = None
     turns: tuple[Turn, ...] = ()
     transcription: Transcription | None = None
@@ -135,6 +138,7 @@ class Conversation:
     reported_duration_s: float | None = None
     warnings: tuple[str, ...] = ()
     grows: bool = False  # it comes in parts, such as spans or webhooks, and a later one adds to it
+    latest_key: str | None = None  # of a chat that was updated: the key that its last version came with
 
     @classmethod
     def awaited(cls, id: str) -> Self:
@@ -144,6 +148,11 @@ class Conversation:
     @property
     def is_awaited(self) -> bool:
         return not self.source
+
+    @property
+    def is_logged_chat(self) -> bool:
+        """Whether it came whole and without audio, so that its key depends on its turns."""
+        return not (self.grows or self.tracks)
 
     @property
     def is_side_in_doubt(self) -> bool:
@@ -177,6 +186,16 @@ class Conversation:
         if not self.tracks:
             return None
         return fingerprint(self.audio_hash, [(t.channel, t.role, t.offset_s) for t in self.tracks])
+
+    def parsed_metadata(self) -> dict[str, Any]:
+        """Returns the keyed metadata as objects. What masking has made invalid as JSON stays a text."""
+        parsed = {}
+        for name, text in self.keyed_metadata.items():
+            try:
+                parsed[name] = json.loads(text)
+            except ValueError:
+                parsed[name] = text
+        return parsed
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection or a split can name."""

@@ -1,8 +1,9 @@
 """Faults grouped by cause, so that a slow reply and the silence that it made are one incident."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, Moment, Score
+from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, Metric, Moment, Score
 from secondear.records.scored import ScoredConversation
 
 SEVERE = 0.6
@@ -15,6 +16,7 @@ _CAUSES = (*SIGNAL_DEFECTS, "backchannel", "barge_in", "talk_over", "no_reply", 
 class Incident:
     moments: tuple[Moment, ...]
     score: Score | None = None  # that it is evidence for, if it was found in the text
+    judge: str | None = None  # that gave the score, if it is a failed check
 
     @property
     def cause(self) -> Moment:
@@ -41,6 +43,7 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
     in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
     if (outcome := scored.conversation.outcome) and outcome.verdict == "failed":
         in_text.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
+    in_text += _failed_checks(scored)
     groups: list[list[Moment]] = []
     latest: dict[str | None, list[Moment]] = {}
     for moment in sorted(
@@ -56,6 +59,35 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
     return sorted(
         [*(Incident(tuple(group)) for group in groups), *in_text], key=lambda incident: -incident.severity
     )
+
+
+def is_pass_fail(metric: Metric) -> bool:
+    """Whether it runs from 0 to 1, and it is known which is bad. On a rubric, higher is always better."""
+    return (metric.low, metric.high) == (0, 1) and bool(metric.better or metric.definition)
+
+
+def is_failure(metric: Metric, value: float | None) -> bool:
+    """Whether a judge's answer fails a pass/fail check. The value may be a chance, or a mean of repeats."""
+    if value is None or not is_pass_fail(metric):
+        return False
+    if metric.better is None:  # imported scores, which may run smoothly from 0 to 1
+        return value == 0
+    return value >= 0.5 if metric.better == "lower" else value <= 0.5
+
+
+def _failed_checks(scored: ScoredConversation) -> Iterator[Incident]:
+    """Yields an incident for each check that some judge failed, at the first place that it cites."""
+    reported = set()
+    for judgement in scored.judgements:
+        judge = judgement.source.name
+        for score in judgement.scores:
+            metric = judgement.source.metric(score.metric)
+            if score.metric in reported or not is_failure(metric, score.value):
+                continue
+            if is_failure(metric, scored.by_judge[judge][score.metric]):
+                reported.add(score.metric)
+                place = score.moments[0] if score.moments else Moment(kind="failed_check")
+                yield Incident((replace(place, kind="failed_check", severity=SEVERE),), score, judge)
 
 
 def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:

@@ -1,5 +1,6 @@
 """What became of every row that an analysis or a run read."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -27,6 +28,10 @@ class RowCounts:
             return self
         left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + count}
         return type(self)(read=self.read, used=self.used - count, left_out=left_out)
+
+    def __add__(self, other: Self) -> Self:
+        left_out = Counter(self.left_out) + Counter(other.left_out)
+        return type(self)(read=self.read + other.read, used=self.used + other.used, left_out=dict(left_out))
 
     def __str__(self) -> str:
         counts = f"Rows: {self.read:,} read, {self.used:,} used"

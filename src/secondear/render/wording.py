@@ -8,6 +8,7 @@ from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
 from secondear.render.numbers import clock, counted
 
+_LONGEST_REASON = 300
 _FAULTS = {
     "response_gap": "Slow reply",
     "barge_in": "Kept talking",
@@ -120,7 +121,8 @@ def channel_map(scored: ScoredConversation) -> str:
 
 
 def place(incident: Incident) -> str:
-    if incident.span_s:
+    is_at_logged_turn = incident.cause.measurements.get("reported") and incident.cause.turn is not None
+    if incident.span_s and not is_at_logged_turn:
         return clock(incident.span_s[0])
     turn = incident.cause.turn
     return "" if turn is None else f"turn {turn + 1}"
@@ -129,6 +131,9 @@ def place(incident: Incident) -> str:
 def describe(incident: Incident) -> str:
     if incident.score and incident.cause.kind == "rule_violation":
         return f"{incident.score.metric.removeprefix('rule_')}: {incident.score.reason}"
+    if incident.score and incident.judge:
+        reason = incident.score.reason[:_LONGEST_REASON]
+        return f'It failed the check "{incident.score.metric}" by {incident.judge}. {reason}'.strip()
     if incident.cause.kind in _IN_TEXT:
         return _IN_TEXT[incident.cause.kind]
     others = [m for m in incident.moments if m is not incident.cause]
@@ -142,6 +147,8 @@ def sentence(moment: Moment) -> str:
     seconds = f"{moment.duration_s:.1f} s"
     voice = f"The {moment.role}'s voice" if moment.role else "The speech"
     match moment.kind:
+        case "response_gap" if measured.get("reported"):
+            return f"By the log's times, the agent took {seconds} to reply."
         case "response_gap":
             return f"The agent took {seconds} to reply."
         case "no_reply" if measured.get("silent"):

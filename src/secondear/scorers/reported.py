@@ -1,21 +1,27 @@
 """What the platform's own log says about a call. It is shown apart, and never mixed with measurements."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from secondear.audio.dialogue import ramp
 from secondear.audio.separation.transcript import distances_s
+from secondear.audio.spans import Span
 from secondear.records.conversation import Role, Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
+from secondear.records.settings import Timing
 from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.setup import ScorerSetup
 from secondear.scorers.signal import percentile_score
 
+_VERSION = 3
 _TOLERATED_SHARE = 0.05
 _TOLERATED_S = 1.0  # logs often hold whole seconds
 _TOLERATED_OFFSET_S = 0.5
@@ -26,22 +32,28 @@ _FEWEST_TURNS = 2
 _FEWEST_EDGES = 4
 
 
+@dataclass(frozen=True)
 class ReportedFigures:
+    timing: Timing
+
     needs = (Need.WORDS, Need.MEASURES)
-    source = Source(
-        kind="measure",
-        name="reported",
-        fingerprint=fingerprint("reported", 2),
-        metrics=(
-            Metric(name="reported_response_gap_p50_s", low=0, better="lower"),
-            Metric(name="suspect_duration", low=0, high=1, better="lower"),
-            Metric(name="suspect_offset", low=0, high=1, better="lower"),
-        ),
-    )
 
     @classmethod
     def of(cls, setup: ScorerSetup) -> Self:
-        return cls()
+        return cls(setup.settings.timing)
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(
+            kind="measure",
+            name="reported",
+            fingerprint=fingerprint("reported", _VERSION, self.timing.slow_response_s),
+            metrics=(
+                Metric(name="reported_response_gap_p50_s", low=0, better="lower"),
+                Metric(name="suspect_duration", low=0, high=1, better="lower"),
+                Metric(name="suspect_offset", low=0, high=1, better="lower"),
+            ),
+        )
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
         conversation = scored.conversation
@@ -57,26 +69,27 @@ class ReportedFigures:
         heard_s = subject.scored.scores.get("duration_s")
         scores = []
         warnings = []
-        turns = []
-        for number, turn in enumerate(conversation.turns, 1):
+        numbered = {}
+        for number, turn in enumerate(conversation.turns):
             if heard_s and turn.start_s and turn.start_s > heard_s + _TOLERATED_S:
                 warnings.append(
-                    f"Turn {number} starts at {turn.start_s:g} s, after the recording ends; not timed."
+                    f"Turn {number + 1} starts at {turn.start_s:g} s, after the recording ends; not timed."
                 )
             elif turn.role in ("caller", "agent") and (turn.text or turn.end_s):
-                turns.append(turn)
-        gaps_s = [
-            reply.start_s - turn.end_s
-            for turn, reply in pairwise(turns)
+                numbered[number] = turn
+        turns = list(numbered.values())
+        gaps = {
+            number: (turn.end_s, reply.start_s)
+            for (_, turn), (number, reply) in pairwise(numbered.items())
             if (turn.role, reply.role) == ("caller", "agent")
             and turn.end_s is not None
             and reply.start_s is not None
             and reply.start_s >= turn.end_s
-        ]
+        }
         if turns:
-            scores.append(
-                percentile_score("reported_response_gap_p50_s", gaps_s, 50, "The log times no reply.")
-            )
+            gaps_s = [end_s - start_s for start_s, end_s in gaps.values()]
+            median = percentile_score("reported_response_gap_p50_s", gaps_s, 50, "The log times no reply.")
+            scores.append(replace(median, moments=self._slow_replies(gaps, subject.scored)))
         if heard_s and (stated_s := conversation.reported_duration_s) is not None:
             suspect = abs(heard_s - stated_s) > max(_TOLERATED_S, _TOLERATED_SHARE * stated_s)
             reason = f"The recording lasts {heard_s:.1f} s, and its metadata says {stated_s:.1f} s."
@@ -93,6 +106,25 @@ class ReportedFigures:
                 )
         return Assessment(
             source=self.source, input_hash=input_hash, scores=tuple(scores), details={"warnings": warnings}
+        )
+
+    def _slow_replies(self, gaps: Mapping[int, Span], scored: ScoredConversation) -> tuple[Moment, ...]:
+        """Returns the log's long gaps as faults, unless the recording gave the gaps as they were heard."""
+        if "response_gap_p50_s" in scored.scores:
+            return ()
+        limit_s = self.timing.slow_response_s
+        return tuple(
+            Moment(
+                kind="response_gap",
+                role="agent",
+                start_s=start_s,
+                end_s=end_s,
+                turn=None if scored.conversation.transcription else number,
+                severity=round(ramp(end_s - start_s, limit_s, 4 * limit_s), 2),
+                measurements={"reported": True},
+            )
+            for number, (start_s, end_s) in gaps.items()
+            if round(end_s - start_s, 3) > limit_s
         )
 
 

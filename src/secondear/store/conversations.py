@@ -78,6 +78,13 @@ def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
     return [(id, key) for id, key in db.execute(select(conversations.c.id, conversations.c.key))]
 
 
+def count_by_id(db: Connection, ids: Collection[str]) -> dict[str, int]:
+    """How many conversations have each of these ids. An id that none has is left out."""
+    query = select(conversations.c.id, func.count()).group_by(conversations.c.id)
+    pages = (db.execute(query.where(conversations.c.id.in_(page))) for page in in_pages(ids))
+    return {id: count for page in pages for id, count in page}
+
+
 def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str]:
     query = select(conversations.c.key).order_by(conversations.c.key)
     return [

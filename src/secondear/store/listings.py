@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, false, func, or_, select, update
 
 from secondear.records.conversation import Conversation
+from secondear.records.incidents import SEVERE, is_failure
 from secondear.records.score import Assessment
 from secondear.records.selection import Condition, Selection, as_number, field_name
 from secondear.store import search
@@ -66,9 +67,11 @@ def _with_scores(scores: dict[str, float | None], said: Sequence[Assessment]) ->
     for assessment in said:
         moments = (*assessment.moments, *(moment for score in assessment.scores for moment in score.moments))
         scores |= {score.metric: score.value for score in assessment.scores}
-        scores[_SEVERITY + assessment.source.name] = (
-            max((moment.severity for moment in moments), default=0) or None
-        )
+        source = assessment.source
+        severities = [moment.severity for moment in moments]
+        if source.kind == "judge":
+            severities += [SEVERE for s in assessment.scores if is_failure(source.metric(s.metric), s.value)]
+        scores[_SEVERITY + source.name] = max(severities, default=0) or None
     known = {name: value for name, value in scores.items() if value is not None}
     return {
         "scores": to_json(known),

@@ -53,6 +53,7 @@ class Masker:
             attributes={
                 name: self.text(v) if isinstance(v, str) else v for name, v in conversation.attributes.items()
             },
+            keyed_metadata={name: self.text(text) for name, text in conversation.keyed_metadata.items()},
             tracks=tuple(
                 replace(t, silenced_s=tuple(sorted({*t.silenced_s, *spans}))) for t in conversation.tracks
             ),

@@ -26,7 +26,7 @@ _QUICK_BYTES = 1 << 15  # a smaller body is read faster than it can be handed to
 async def _conversations(request: Request, batch_writer: BatchWriter, body: bytes) -> Response:
     arrival = await _reading(body, partial(arrivals.chat_logs, body, batch_writer.intake.space.settings))
     await batch_writer.store(arrival)
-    items = [{"id": conversation.id, "key": conversation.key} for conversation in arrival.conversations]
+    items = [{"id": sent.id, "key": arrival.stored_keys[sent.key]} for sent in arrival.conversations]
     return JSONResponse({"items": items} if arrival.is_list else items[0])
 
 

@@ -1,5 +1,6 @@
 """Taking results out of the workspace."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -71,6 +72,8 @@ def _conversation(scored: ScoredConversation) -> Rows:
         },
         "warnings": " ".join(scored.warnings) or None,
     }
+    if conversation.keyed_metadata:
+        row["keyed_metadata"] = json.dumps(conversation.parsed_metadata(), ensure_ascii=False)
     for name, value in {**conversation.tags, **conversation.attributes}.items():
         if name in conversation.tags and row.get(name) == value:
             continue

@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -101,8 +100,8 @@ def test_a_sheet_gives_attributes_versions_and_each_calls_channel_map(calls):
 
 
 def test_two_different_rows_for_one_call_are_refused(calls):
-    for name in "ab":
-        write(calls / f"{name}.wav", exchange())
+    for gap_s, name in enumerate("ab", 1):
+        write(calls / f"{name}.wav", exchange(gap_s))
     (calls / "calls.csv").write_text("file,agent\na,v1\nb,v1\na,v2\n")
     with pytest.raises(InputError, match=r"line 4.*line 2"):
         secondear.run(calls, calls / "calls.csv")
@@ -171,11 +170,6 @@ def test_whole_calls_with_a_speaker_in_their_name_are_not_paired(calls):
     for gap_s, name in enumerate(("to_agent", "to_customer"), 1):
         write(calls / f"{name}.wav", exchange(gap_s))
     assert sorted(by_id(calls)) == ["to_agent", "to_customer"]
-
-
-def test_identical_files_under_two_names_are_two_calls(calls):
-    shutil.copy(write(calls / "a.wav", exchange()), calls / "b.wav")
-    assert sorted(by_id(calls)) == sorted(by_id(calls)) == sorted(by_id()) == ["a", "b"]
 
 
 def test_a_replaced_file_is_not_judged_in_place_of_the_stored_call(calls):

@@ -9,11 +9,16 @@ from secondear.features.importing.import_ratings import RatingsImport
 from secondear.features.validation.rating_sources import SheetOptions, selection_of
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.events import event_measures, store_events
+from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
+from secondear.pipeline.namesakes import SHARED_ID
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.pipeline.run_result import RunConversations
 from secondear.pipeline.sources import Sources
+from secondear.pipeline.summary.unchecked import unknown_metric_notes
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.row_counts import RowCounts
 from secondear.records.selection import instant
 from secondear.records.settings import AgentChannel
 from secondear.workspace import PathLike, Workspace
@@ -24,6 +29,7 @@ from secondear.workspace.arguments import as_list, as_paths, check_names
 class ImportResult:
     conversations: int = 0
     known_conversations: int = 0  # how many of those were already stored, unchanged
+    updated_conversations: int = 0  # and how many were stored with fewer turns
     ratings: int = 0  # by people
     judge_scores: int = 0
     unchanged: int = 0  # of those ratings and scores
@@ -35,6 +41,7 @@ class ImportResult:
     event_metrics: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
+    rows: RowCounts = field(default_factory=RowCounts)  # a row is a conversation, a score or an event
 
 
 def import_data(
@@ -65,13 +72,20 @@ def import_data(
         space.settings.with_agent_channel(agent_channel),
         options.get("table_options") or TableOptions(),
     )
+    run = None
     if inputs.has_conversations:
         sheets = inputs.take_ratings()
-        tally = pipeline.take(inputs.incoming(space, selection), selection)
+        incoming = inputs.incoming(space, selection)
+        if pipeline.has_limits:  # so that its conversations can be searched for the rules' metrics
+            run = pipeline.start_run()
+        tally = pipeline.take(incoming, selection, run)
         space.warn_of_demo()
         result.conversations = tally.selected
         result.known_conversations = tally.reused
+        result.updated_conversations = tally.updated
         result.failed = tally.failed
+        result.rows = tally.rows
+        result.warnings = tally.notes + _shared_id_notes(tally)
     else:
         sheets = [file.uri for file in inputs.others if file.named or file.kind != "other"]
         if not (sheets or inputs.event_sheets):
@@ -83,13 +97,27 @@ def import_data(
             if inputs.take_ratings() or inputs.has_conversations:
                 raise
             raise InputError(f"{inputs.unrecognised(sheets)} As ratings: {error}") from None
-        vars(result).update(ratings.store())
+        stored = ratings.store()
+        result.rows += stored.pop("rows")
+        result.warnings += stored.pop("warnings")
+        vars(result).update(stored)
     for table in inputs.event_sheets:
         events = store_events(space, table, until)
         result.events += events.count
         result.events_complete_until = events.complete_until
         result.failed += events.failed
+        result.rows += RowCounts.all_used(table.frame.height).without(len(events.failed), UNREADABLE)
     if measures := event_measures(space):
         pipeline.join_events()
         result.event_metrics = list(measures.metrics)
+    if run:
+        imported = RunConversations(workspace=space, run=run, sources=None)
+        result.warnings += unknown_metric_notes(pipeline.rules, imported)
     return result
+
+
+def _shared_id_notes(tally: MeasuringCounts) -> list[str]:
+    if not tally.with_shared_id:
+        return []
+    more = f" and {tally.with_shared_id - 1:,} more" if tally.with_shared_id > 1 else ""
+    return [f"{tally.shared_id}{more}: {SHARED_ID}"]

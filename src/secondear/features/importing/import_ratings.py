@@ -45,6 +45,7 @@ class RatingsImport:
         self._space = space
         self._files = files
         self._ratings = read_sheets(files, space, selection_of(space, options), attributes, options)
+        self.sheet_rows = self._ratings.row_counts
         self._scales = {
             False: parse_scales(options.get("scale", ()), "--scale"),
             True: parse_scales(options.get("judge_scale", ()), "--judge-scale"),
@@ -68,6 +69,7 @@ class RatingsImport:
         A rating replaces what that rater said of that item and dimension before.
         """
         rows = self._ratings.rows
+        row_counts = self._ratings.row_counts
         if skipped_judges := sorted(self._own_judges & set(rows["rater"].unique())):
             self._warnings.append(
                 f"Left out the scores of {', '.join(skipped_judges)}: the workspace keeps that judge's own."
@@ -119,6 +121,9 @@ class RatingsImport:
             "raters": rows["rater"].n_unique(),
             "dimensions": rows["dimension"].unique().sort().to_list(),
             "warnings": self._warnings,
+            "rows": row_counts.without(
+                row_counts.used - rows.height, "by a judge that the workspace runs itself"
+            ),
         }
 
     def _keys(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The main job: read, measure, judge."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
+from secondear.pipeline.measuring import AWAITED, NOT_SELECTED, PLANTED
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.run_result import RunConversations, RunResult
 from secondear.pipeline.sources import Incoming, Sources
@@ -16,6 +18,8 @@ from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
+from secondear.records.row_counts import RowCounts
+from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import AgentChannel
 from secondear.records.spending import Confirm, spending_for
@@ -111,13 +115,25 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
     It is for a report: no run stands behind it, so only its `worst` conversations can be read.
     """
     space.require_conversations()
-    conversations = selected(space.all_scored(unbiased=True), space.selection(**picked))
+    selection = space.selection(**picked)
+    by_reason: Counter[str | None] = Counter()
+
+    def counted() -> Iterator[ScoredConversation]:
+        for scored in space.all_scored(unbiased=True):
+            by_reason[_why_left_out(scored.conversation, selection)] += 1
+            yield scored
+
+    conversations = selected(counted(), selection)
+    summary = summarise((scored for scored in conversations if not scored.conversation.is_awaited), by)
+    left_out = {reason: count for reason, count in by_reason.items() if reason}
+    rows = RowCounts(read=by_reason.total(), used=by_reason[None], left_out=left_out)
     return RunResult(
         conversations=RunConversations(workspace=space, run=0, sources=None),
         failed=[],
-        summary=summarise((scored for scored in conversations if not scored.conversation.is_awaited), by),
+        summary=summary,
         verdicts=space.verdicts(),
         reused=0,
+        rows=rows.without(rows.used - summary.conversations, NOT_SELECTED),
     )
 
 
@@ -129,9 +145,28 @@ def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgres
 def stored_conversations(space: Workspace, rated: bool, selection: Selection) -> Incoming:
     count = space.require_conversations()
     keys = set(space.require_rated() if rated else ())
+    left_out: Counter[str] = Counter()
 
-    def is_wanted(conversation: Conversation) -> bool:
-        return conversation.key in keys if rated else selection.admits(conversation.origin)
+    def wanted(page: Sequence[Conversation]) -> Iterator[Conversation]:
+        for conversation in page:
+            reason = _why_left_out(conversation, selection)
+            if rated and not conversation.is_awaited:
+                reason = None if conversation.key in keys else "not rated"
+            if reason:
+                left_out[reason] += 1
+            else:
+                yield conversation
 
-    pages = ([c for c in page if not c.is_awaited and is_wanted(c)] for page in space.pages())
-    return Incoming(count=len(keys) or count, pages=pages, has_audio=space.has_audio(), from_workspace=True)
+    return Incoming(
+        count=len(keys) or count,
+        pages=(list(wanted(page)) for page in space.pages()),
+        has_audio=space.has_audio(),
+        from_workspace=True,
+        left_out=left_out,
+    )
+
+
+def _why_left_out(conversation: Conversation, selection: Selection) -> str | None:
+    if conversation.is_awaited:
+        return AWAITED
+    return None if selection.admits(conversation.origin) else PLANTED

@@ -10,6 +10,7 @@ import polars as pl
 
 from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.summary.splits import label
+from secondear.records.attribute_names import column_names
 from secondear.records.calibration import CALIBRATED
 from secondear.records.ratings import NO_SCORE, NOT_SELECTED, OTHER_FORM, REPEATED, ROW_TYPES, Ratings, Scale
 from secondear.records.score import Assessment, Source, rater_source
@@ -67,7 +68,7 @@ def stored_ratings(space: Workspace, selection: Selection, with_unrated: bool) -
             for metric in source.metrics:
                 if metric.name == dimension and metric.low is not None and metric.high is not None:
                     scales[rater if is_judge else None, dimension] = Scale(metric.low, metric.high)
-    names = sorted({name for row in fields for name in row})
+    names = sorted(column_names(Counter(name for row in fields for name in row), len(fields)))
     attributes = {name: pl.Series([row.get(name) for row in fields], dtype=pl.String) for name in names}
     fingerprints = {
         (rater, dimension): fingerprint for is_judge, rater, dimension, fingerprint in forms if is_judge

@@ -1,11 +1,13 @@
 """Dividing a batch by an attribute."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from secondear.records.attribute_names import column_names
 from secondear.records.conversation import Attribute
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
@@ -23,18 +25,22 @@ class Splitter:
         self._wanted = wanted
         self._size = 0
         self._codes: dict[str, dict[Attribute, int]] = {}
-        self._columns: dict[str, array[int]] = {}
+        # By name, the rows that have a value and their codes. Most names may be in very few rows.
+        self._columns: dict[str, tuple[array[int], array[int]]] = {}
         self._dropped: set[str] = set()
 
     def add(self, fields: Mapping[str, Attribute]) -> None:
         for name, value in fields.items():
             if name in self._dropped:
                 continue
-            codes = self._codes.setdefault(name, {})
-            column = self._columns.setdefault(name, array("i"))
-            column.extend([-1] * (self._size - len(column)))
+            if name not in self._codes:
+                self._codes[name] = {}
+                self._columns[name] = (array("i"), array("i"))
+            codes = self._codes[name]
+            rows, column = self._columns[name]
+            rows.append(self._size)
             column.append(codes.setdefault(value, len(codes)))
-            if len(codes) > _MOST_VALUES and name not in self._names(self._wanted):
+            if len(codes) > _MOST_VALUES and name not in (field_name(text, [name]) for text in self._wanted):
                 self._dropped.add(name)
                 del self._codes[name], self._columns[name]
         self._size += 1
@@ -42,12 +48,12 @@ class Splitter:
     def splits(self) -> Iterator[tuple[str, list[tuple[str, Mask]]]]:
         """Yields the splits asked for, then the agent version, then others with a few real groups."""
         wanted = self._names(self._wanted)
+        rows_by_name = Counter({name: len(rows) for name, (rows, _) in self._columns.items()})
+        usual = column_names(rows_by_name, self._size)
         for name in wanted:
             if name not in self._codes:
-                raise InputError(
-                    f'--by: no conversation has "{name}"; use one of {", ".join(sorted(self._codes))}'
-                )
-        others = sorted(set(self._codes) - {*wanted, "id", "user"}, key=lambda name: (name != "agent", name))
+                raise InputError(f'--by: no conversation has "{name}"; use one of {", ".join(sorted(usual))}')
+        others = sorted(set(usual) - {*wanted, "id", "user"}, key=lambda name: (name != "agent", name))
         useful = [
             name
             for name in others
@@ -61,7 +67,10 @@ class Splitter:
         return [field_name(name, self._codes) for name in names]
 
     def _column(self, name: str) -> np.ndarray:
-        return np.pad(self._columns[name], (0, self._size - len(self._columns[name])), constant_values=-1)
+        rows, codes = self._columns[name]
+        column = np.full(self._size, -1)
+        column[np.asarray(rows)] = codes
+        return column
 
     def _is_numeric(self, name: str) -> bool:
         values = self._codes[name]

@@ -11,9 +11,11 @@ from secondear.pipeline.summary.figures import Batch, Figure
 from secondear.pipeline.summary.judge_health import HealthTally, JudgeHealth
 from secondear.pipeline.summary.splits import Splitter
 from secondear.pipeline.summary.swaps import MirrorFinder
+from secondear.pipeline.summary.unchecked import Unchecked, UncheckedTally
 from secondear.records.incidents import badness, find_incidents
 from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
+from secondear.records.unchecked import is_checked_at_all
 
 MOST_RANKED = 10_000
 _EXAMPLES = 3
@@ -63,9 +65,16 @@ class Summary:
     worst_keys: list[str]
     swap_warnings: dict[str, str]  # by key
     sides: list[SideCount] = field(default_factory=list)
+    checked: int = 0  # the conversations whose sound or words were measured
+    unchecked: list[Unchecked] = field(default_factory=list)
 
 
-def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = ()) -> Summary:
+def summarise(
+    conversations: Iterable[ScoredConversation], by: Sequence[str] = (), asked: Sequence[str] = ()
+) -> Summary:
+    """`asked` names the judges that were meant to score every conversation."""
+    unchecked = UncheckedTally(asked)
+    checked = 0
     batch = Batch()
     splitter = Splitter(by)
     mirrors = MirrorFinder()
@@ -96,6 +105,8 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         if "language" in fields:
             languages.add(str(fields["language"]))
         mirrors.add(scored)
+        unchecked.add(scored)
+        checked += is_checked_at_all(scored)
         for name in scored.by_judge:
             health.setdefault(name, HealthTally(name)).add(scored)
         if (side := scored.conversation.agent_side) and scored.speakers in ("channels", "voices"):
@@ -129,6 +140,8 @@ def summarise(conversations: Iterable[ScoredConversation], by: Sequence[str] = (
         sides=[
             SideCount(place=place, basis=basis, calls=calls) for (place, basis), calls in sides.most_common()
         ],
+        checked=checked,
+        unchecked=unchecked.commonest_first(),
     )
 
 

@@ -7,8 +7,10 @@ from typing import Any
 from secondear.pipeline.summary.splits import label
 from secondear.records.conversation import Turn
 from secondear.records.incidents import find_incidents
+from secondear.records.planted import HARMLESS_REPEAT
 from secondear.records.score import LINE_SOUNDS, REVIEW, Assessment, Metric, Score
 from secondear.records.scored import ScoredConversation
+from secondear.records.unchecked import missed_checks
 from secondear.records.verdict import Verdicts
 from secondear.render import numbers, wording
 
@@ -74,6 +76,7 @@ def detail(
         for name, value in conversation.fields().items()
         if name not in ("id", "agent")
     }
+    facts |= {name: _shortened(text, longest) for name, text in conversation.keyed_metadata.items()}
     if conversation.started_at:
         facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
     facts |= {"channels": wording.channel_map(scored), "file": conversation.source}
@@ -92,7 +95,14 @@ def detail(
         "speakers": scored.speakers,
         "sounds": [[wording.label(m.kind), *m.span_s] for m in scored.moments if m.kind in LINE_SOUNDS],
         "facts": facts,
-        "warnings": scored.warnings,
+        "warnings": [
+            *scored.warnings,
+            *(
+                f"Not checked: {check.what}. {check.why}"
+                for check in missed_checks(scored)
+                if check.why not in scored.warnings
+            ),
+        ],
         "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],
         "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
         "incidents": [
@@ -118,6 +128,8 @@ def _heading(assessment: Assessment) -> str:
         assessment.source.kind
     ]
     again = f", asked again ({assessment.repeat + 1})" if assessment.repeat else ""
+    if assessment.repeat == HARMLESS_REPEAT:
+        again = ", after a harmless change to the audio"
     return f"{title}: {assessment.source.name}{again}"
 
 

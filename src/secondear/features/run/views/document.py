@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from secondear.features.run.views.wording import headline
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.summary.figures import Figure
+from secondear.records.incidents import Incident, find_incidents
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
+from secondear.render.wording import describe
 
 
 def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
@@ -15,13 +18,17 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
     return {
         "conversations": (conversation_document(scored, result.verdicts) for scored in result.conversations),
         "failed": result.failed,
+        "rows": result.rows,
+        "notes": result.notes,
         "summary": {
+            "headline": headline(summary),
             "conversations": summary.conversations,
             "reused": result.reused,
             "audio_s": summary.audio_s,
             "with_faults": summary.with_faults,
             "needs_review": summary.needs_review,
             "faults": summary.faults,
+            "unchecked": summary.unchecked,
             "sides": summary.sides,
             **_figures(summary.figures),
             "splits": {
@@ -60,6 +67,18 @@ def _figures(figures: Sequence[Figure]) -> dict[str, Any]:
     }
 
 
+def _incident(incident: Incident) -> dict[str, Any]:
+    start_s, end_s = incident.span_s or (None, None)
+    return {
+        "kind": incident.cause.kind,
+        "turn": incident.cause.turn,
+        "start_s": start_s,
+        "end_s": end_s,
+        "severity": incident.severity,
+        "text": describe(incident),
+    }
+
+
 def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
     conversation = scored.conversation
     outcome = scored.conversation.outcome
@@ -78,6 +97,7 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "language": conversation.fields().get("language"),
         "origin": conversation.origin,
         "attributes": {**conversation.tags, **conversation.attributes},
+        "keyed_metadata": conversation.parsed_metadata(),
         "needs_review": scored.needs_review,
         "review_reasons": scored.review_reasons,
         "warnings": scored.warnings,
@@ -101,6 +121,7 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "findings": [
             {"metric": s.metric, "reason": s.reason, **vars(m)} for s in scored.measures for m in s.moments
         ],
+        "incidents": [_incident(incident) for incident in find_incidents(scored)],
         "turns": [
             {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
             | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}

@@ -50,6 +50,8 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
     context = {
         "summary": summary,
         "run_wording": wording,
+        "rows": result.rows,
+        "notes": result.notes,
         "bills": result.bills,
         "standing": result.standing,
         "failed": result.failed[:_MOST_FAILURES],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
-from secondear.features.run.views.wording import agent_sides, bill, headline
+from secondear.features.run.views.wording import agent_sides, bill, headline, unchecked
 from secondear.pipeline.run_result import RunResult
 from secondear.records.incidents import find_incidents
 from secondear.render import numbers, wording
@@ -24,9 +24,12 @@ _NOTES_SHOWN = 10
 def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) -> Iterator[RenderableType]:
     summary = result.summary
     if result.dry_run:
+        yield text(str(result.rows), "dim")
         yield from _dry_run(result)
     elif summary.conversations:
         yield text(headline(summary), "bold")
+        yield from (text(line, "yellow") for line in unchecked(summary)[:_NOTES_SHOWN])
+        yield text(str(result.rows), "dim")
         facts = []
         if summary.audio_s:
             facts.append(f"{numbers.length(summary.audio_s)} of audio")
@@ -40,6 +43,8 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         yield from _figures(result, asked_to_split)
         yield from bills(result)
         yield from _worst(result)
+    else:
+        yield text(str(result.rows))
     if report:
         yield ""
         yield text("Listen in the report: " if summary.audio_s else "Report: ", "bold") + text(
@@ -51,6 +56,7 @@ def run_notes(result: RunResult) -> Iterator[RenderableType]:
     """Yields the warnings and failures, which go to stderr."""
     cautions = result.summary.cautions
     failed = result.failed
+    yield from (text("Note: ", "yellow") + text(note) for note in result.notes)
     for caution in cautions[:_NOTES_SHOWN]:
         more = caution.conversations - len(caution.examples)
         ids = ", ".join(caution.examples)

@@ -6,16 +6,37 @@ from secondear.pipeline.summary.summary import Summary
 from secondear.records.spending import dollars
 from secondear.render.numbers import counted
 
+_UNCHECKED_IN_HEADLINE = 3
 _SIDE_BASES = {"call": "how each call opens and runs", "batch": "a voice that recurs in other calls"}
 
 
 def headline(summary: Summary) -> str:
     calls = counted(summary.conversations, "conversation" if "text" in summary.layouts else "call")
-    if not summary.with_faults and not summary.needs_review:
-        return f"No faults found in {calls}."
-    faults = f"{summary.with_faults:,} of {calls} had a fault."
-    review = counted(summary.needs_review, "needs", "need")
-    return f"{faults} {review} a person to listen." if summary.needs_review else faults
+    if summary.with_faults or summary.needs_review:
+        sentences = [f"{summary.with_faults:,} of {calls} had a fault."]
+    elif not summary.checked:
+        sentences = [f"Nothing could be checked in {calls}."]
+    elif summary.unchecked:
+        sentences = [f"The checks that ran on {calls} found no fault."]
+    else:
+        sentences = [f"No faults found in {calls}."]
+    if summary.needs_review:
+        sentences.append(f"{counted(summary.needs_review, 'needs', 'need')} a person to listen.")
+    if summary.unchecked:
+        named = [check.what for check in summary.unchecked[:_UNCHECKED_IN_HEADLINE]]
+        if more := len(summary.unchecked) - len(named):
+            named.append(f"and {more:,} more")
+        sentences.append(f"Could not be checked in full: {'; '.join(named)}.")
+    return " ".join(sentences)
+
+
+def unchecked(summary: Summary) -> list[str]:
+    """Says of each check that was missed how often, and why."""
+    return [
+        f"Not checked in {check.conversations:,} of {summary.conversations:,}: {check.what}. "
+        + " ".join(check.reasons)
+        for check in summary.unchecked
+    ]
 
 
 def agent_sides(summary: Summary) -> list[str]:
