@@ -1,6 +1,6 @@
 """How often verdicts and corrected averages are right, on seeded synthetic panels.
 
-Run with `python -m benchmarks.verdicts [--trials N]`.
+Run with `python -m benchmarks.verdicts [--trials N] [--only-looks]`.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from secondear.stats.intervals import wilson
 
 AGREEMENT = 0.72
 SIZES = (30, 60, 100, 209, 400)
+LOOKS = range(30, 301, 30)  # the items that have been rated by each look
 
 
 def verdicts(world: World, items: int, trials: int, calibrated: bool = False) -> Counter[str]:
@@ -33,6 +34,34 @@ def verdicts(world: World, items: int, trials: int, calibrated: bool = False) ->
             question = with_calibrated(question, fit([question], ratings, resampling, 30)[0], ratings.keys)
         found[rule(resampling.evidence(question, question.judges[-1]), Validation()).verdict] += 1
     return found
+
+
+def trusted_over_looks(world: World, trials: int) -> Counter[str]:
+    """Counts the judges that are trusted at the first look, and at any, with and without counting looks."""
+    random = np.random.default_rng(0)
+    resampling = Resampling(resamples=1000, seed=0, cluster=None)
+    trusted = Counter()
+    for _ in range(trials):
+        people, judge = world.draw(LOOKS[-1], random)
+        ways = set()
+        for look, items in enumerate(LOOKS, 1):
+            [question] = Questions(as_ratings(sheet(people[:, :items], judge[:items])), Pairing()).all
+            evidence = resampling.evidence(question, question.judges[0])
+            if rule(evidence, Validation()).verdict == "trusted":
+                ways.add("not counted")
+            if rule(evidence, Validation(), look).verdict == "trusted":
+                ways.update(["counted", "first"] if look == 1 else ["counted"])
+                break
+        trusted.update(ways)
+    return trusted
+
+
+def print_looks(trials: int) -> None:
+    print(f"Share trusted at the first look, and at any of {len(LOOKS)}: counted, and not counted")
+    for name, gap in (("Worse by 0.101", -0.101), ("Equal", 0)):
+        trusted = trusted_over_looks(tuned(World(), AGREEMENT, gap), trials)
+        shares = (percent(trusted[way], trials) for way in ("first", "counted", "not counted"))
+        print(f"| {name} | {' | '.join(shares)} |", flush=True)
 
 
 def coverage(world: World, rated: int, trials: int, judged: int = 2000) -> tuple[float, float]:
@@ -60,7 +89,12 @@ def percent(count: float, trials: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
-    trials = parser.parse_args().trials
+    parser.add_argument("--only-looks", action="store_true")
+    arguments = parser.parse_args()
+    trials = arguments.trials
+    print_looks(trials)
+    if arguments.only_looks:
+        return
     print(f"Share trusted, at {SIZES} items")
     for name, world, agreement, gap in (
         ("Worse by 0.12, 3 raters", World(), AGREEMENT, -0.12),

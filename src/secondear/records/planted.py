@@ -12,6 +12,8 @@ Defect: TypeAlias = Literal[
 ]
 DEFECTS: tuple[str, ...] = get_args(Defect)
 UNDAMAGED = "none"  # the defect of an original's copy, which hides among the damaged ones
+HARMLESS = "harmless"  # the defect of a copy that was changed in a way that nobody would hear
+HARMLESS_REPEAT = 500  # a judge's pass with this number hears such a change; --repeats never reaches it
 
 
 @dataclass(frozen=True, kw_only=True)

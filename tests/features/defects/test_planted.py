@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import secondear
 from benchmarks.corpus import rows
 from secondear import InputError
 from secondear.records.planted import DEFECTS
+from secondear.workspace import Workspace
 from tests.calls import RATE, command, exchange, monologue, write
 
 MODEL = "google:gemini-3.5-flash"
@@ -163,6 +165,86 @@ def test_too_few_clips_are_no_pass_and_the_advice_settles_it():
     assert cell.verdict == "inconclusive"
     times = -(-cell.more_clips // 10) + 1
     assert write_study(*(times * count for count in (4, 1, 4, 1))).verdict == "worse"
+
+
+def study_of(scores_of, count=40):
+    """`scores_of` gives a call's rows: the clip's defect, the rater, the dimension and the score."""
+    with Path("ratings.csv").open("w") as file:
+        sheet = csv.writer(file)
+        sheet.writerow(["item", "original", "defect", "rater", "kind", "dimension", "score"])
+        for call in range(count):
+            for defect, rater, dimension, score in scores_of(call):
+                kind = "judge" if rater == "j" else "human"
+                sheet.writerow([f"{defect}{call}", f"none{call}", defect, rater, kind, dimension, score])
+    return secondear.sensitivity("ratings.csv")
+
+
+@pytest.mark.parametrize("other", ["pace", "unrated"])
+@pytest.mark.parametrize(("missed", "heard"), [(10, False), (0, True)])
+def test_a_judge_is_held_to_the_dimension_on_which_people_notice_most(other, missed, heard):
+    def scores_of(call):
+        for dimension in ("clarity", "pace"):
+            yield "none", "ann", dimension, 5
+            yield "noise", "ann", dimension, 2 if dimension == "clarity" else 5
+        for dimension in ("clarity", other):
+            yield from [("none", "j", dimension, 5)] * 2
+            yield "noise", "j", dimension, 5 if call < missed else 2
+
+    result = study_of(scores_of)
+    cell = cells(result)["noise", "j", other]
+    assert (cell.keenest_dimension, cell.keenest_verdict) == ("clarity", "non_inferior" if heard else "worse")
+    assert [route.heard for route in result.routing] == [heard]
+
+
+def test_a_steady_judge_whose_scores_rise_as_often_as_they_fall_hears_nothing():
+    scores = np.random.default_rng(0).integers(1, 6, (40, 2))
+    result = study_of(
+        lambda call: [
+            *[("none", "j", "clarity", scores[call, 0])] * 2,
+            ("noise", "j", "clarity", scores[call, 1]),
+        ]
+    )
+    [cell] = result.results
+    assert (cell.recall.low > 0.2, cell.false_alarms.value, cell.hears) == (True, 0, False)
+
+
+@pytest.mark.parametrize(("after_harmless", "hears"), [(2, False), (5, True)])
+def test_a_sheets_harmless_clips_are_the_control(after_harmless, hears):
+    scores = (("none", 5), ("none", 5), ("noise", 2), ("harmless", after_harmless))
+    [cell] = study_of(lambda _: [(defect, "j", "clarity", score) for defect, score in scores]).results
+    assert (cell.defect, cell.control, cell.hears) == ("noise", "harmless_change", hears)
+
+
+def test_every_score_is_used_or_left_out_with_its_reason():
+    def scores_of(call):
+        yield "none", "j", "clarity", {0: "", 1: 44}.get(call, 5)
+        yield from [("noise", "j", "clarity", 1)] * (2 if call == 2 else 1)
+
+    result = study_of(scores_of)
+    assert (result.rows.read, result.rows.used) == (81, 76)
+    assert result.rows.left_out == {
+        "no score was given": 1,
+        "off the scale": 1,
+        "a repeated answer": 1,
+        "the original and its damaged clip were not both scored": 2,
+    }
+    assert "81 read, 76 used" in secondear.write_report(result, "page.html").read_text()
+
+
+def test_a_deaf_judge_that_marks_down_any_change_is_not_left_the_defect(calls, provider):
+    secondear.inject(write_calls(calls, 5), out="planted", defect="noise", severity="severe")
+    secondear.run(judge=MODEL)
+    familiar = {zlib.crc32(request.audio) for request in provider.requests}
+    provider.answer = lambda request: request.scores(5 if zlib.crc32(request.audio) in familiar else 1, ())
+    with pytest.raises(InputError, match="secondear sensitivity"):
+        secondear.sensitivity(store=False)
+    assert not Workspace().routing.ears
+    result = secondear.sensitivity(judge=MODEL)
+    cell = cells(result)["noise", f"{MODEL}/voice", "audio_clarity"]
+    assert (cell.recall.value, cell.false_alarms.value, cell.hears) == (1, 1, False)
+    assert not any(route.heard for route in result.routing if route.judge == cell.source)
+    looked_at = secondear.sensitivity(store=False)
+    assert looked_at.stored and (looked_at.routing, looked_at.rows) == (result.routing, result.rows)
 
 
 def test_the_queue_is_capped_ranked_and_leaves_no_cause_unheard(calls):

@@ -1,13 +1,20 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from rich.console import Console
 
 import secondear
-from benchmarks.panels import World, sheet, tuned
+from benchmarks.panels import World, as_ratings, sheet, tuned
 from benchmarks.verdicts import verdicts
 from secondear import InputError
+from secondear.features.validation.analysis.questions import Pairing, Questions
+from secondear.features.validation.analysis.resampling import Resampling
+from secondear.features.validation.analysis.ruling import rule
+from secondear.features.validation.views.terminal import validation_text
+from secondear.records.settings import Validation
 from secondear.render.json_output import plain
 from tests.ratings import random, validated, written
 
@@ -230,3 +237,69 @@ def test_vcc2020(data):
     )
     [apart] = secondear.validate("e.csv", where="rater_state=Valid", resamples=200).results
     assert apart.alpha_humans.value == pytest.approx(0.615, abs=5e-4)
+
+
+def test_a_judge_that_abstains_is_not_cleared_and_every_view_says_why():
+    validation = secondear.validate(Path(__file__).parents[2] / "data/judge-abstains.csv", resamples=1000)
+    [result] = validation.results
+    assert (result.verdict, result.coverage.value, result.coverage.n) == ("inconclusive", 0.3, 200)
+    assert plain(validation)["rows"] == {
+        "read": 600,
+        "used": 180,
+        "left_out": {"no score was given": 140, "the judge has no score for the item": 280},
+    }
+    console = Console(record=True, width=300)
+    console.print(*validation_text(validation, details=False, by_asked=False))
+    for shown in (console.export_text(), secondear.write_report(validation, "page.html").read_text()):
+        assert "no score for 140 of 200 rated items" in shown and "600 read, 180 used" in shown
+
+
+@pytest.mark.parametrize(("missing", "verdict"), [(20, "trusted"), (21, "inconclusive")])
+@pytest.mark.parametrize("no_score", [np.nan, -1])
+def test_a_judge_may_miss_a_tenth_of_the_rated_items(missing, verdict, no_score):
+    people, judge = GOOD.draw(200, random(1))
+    judge[:missing] = no_score
+    assert validated(people, judge, judge_scale="1-5").verdict == verdict
+
+
+def test_a_trusted_judge_that_abstains_on_one_group_draws_a_warning():
+    people, judge = GOOD.draw(300, random(1))
+    judge[:20] = np.nan
+    path = written(people, judge, accent=["scots"] * 20 + ["other"] * 280)
+    [result] = secondear.validate(path, resamples=1000).results
+    assert result.verdict == "trusted" and "no score for 20 of 20" in result.warnings[0]
+
+
+@pytest.mark.parametrize("analysis", [secondear.validate, secondear.calibrate, secondear.estimate])
+def test_every_row_of_a_sheet_is_used_or_left_out_with_its_reason(analysis):
+    people, judge = GOOD.draw(60, random())
+    people[:, 50:55] = np.nan
+    people[0, 0] = 44
+    judge[1] = np.nan
+    rows = sheet(people, judge)
+    other = sheet(people[:1, :4], np.full(4, np.nan), "tone")
+    blank = rows.head(2).with_columns(score=None, rater=pl.lit("idle"))
+    rows = pl.concat([rows, rows.filter(item=2), other, blank], how="vertical_relaxed")
+    rows.with_columns(line=pl.col("item") // 59).write_csv("r.csv")
+    counts = analysis("r.csv", where="line=0", without_rater="rater2").rows
+    assert counts.read == rows.height
+    assert counts.left_out == {
+        "no score was given": 2,
+        "outside the selection": 4,
+        "named by --without-rater": 55,
+        "a repeated answer": 3,
+        "the judge has no score for the item": 2,
+        "off the scale": 1,
+        "its judge or dimension is not compared": 4,
+    } | ({} if analysis is secondear.estimate else {"no person rated the item": 5})
+
+
+def test_a_later_look_needs_stronger_evidence():
+    resampling = Resampling(resamples=1000, seed=0, cluster=None)
+    trusted = {None: 0, 1: 0, 10: 0}
+    for seed in range(8):
+        [question] = Questions(as_ratings(sheet(*World().draw(120, random(seed)))), Pairing()).all
+        evidence = resampling.evidence(question, question.judges[0])
+        for look in trusted:
+            trusted[look] += rule(evidence, Validation(), look).verdict == "trusted"
+    assert trusted[None] == trusted[1] > trusted[10]

@@ -11,9 +11,11 @@ import pytest
 import secondear
 from benchmarks.panels import World, sheet
 from secondear import InputError
+from secondear.records.row_counts import RowCounts
+from secondear.workspace import Workspace
 from tests.calls import command
 from tests.provider import write_chats
-from tests.ratings import random
+from tests.ratings import random, written
 
 MODEL, JUDGE = "openai-chat:one", "openai-chat:one/ours"
 PEOPLE, SCORES = World(judge_noise=0.1, centre=3.6).draw(90, random())
@@ -128,11 +130,7 @@ def test_recheck_sees_scores_that_were_shuffled_about_the_same_mean(judged):
 def test_scores_from_another_served_model_are_stale(judged):
     secondear.validate()
     judged.served = "one-new"
-    write_chats(Path("more.jsonl"), 1)
-    Path("more.jsonl").write_text(Path("more.jsonl").read_text().replace("chat-0", "later"))
-    assert (
-        secondear.run("more.jsonl", judge=MODEL, rubric="ours.toml").standing(JUDGE, "help").name == "stale"
-    )
+    assert run_a_later_chat().standing(JUDGE, "help").name == "stale"
 
 
 @pytest.mark.slow
@@ -198,3 +196,109 @@ def test_the_whole_chain_on_real_audio_and_listeners(data):
     assert result.verdict == "not_trusted"
     assert result.spearman_person_others.value == pytest.approx(0.70, abs=0.01)
     assert secondear.revalidate().results == [result]
+
+
+def looked_at(**options):
+    """Returns what the Validation page shows, and its words."""
+    result = secondear.validate(store=False, **options)
+    return set(verdicts(result).values()), secondear.write_report(result, "page.html").read_text()
+
+
+def run_a_later_chat():
+    write_chats(Path("more.jsonl"), 1)
+    Path("more.jsonl").write_text(Path("more.jsonl").read_text().replace("chat-0", "later"))
+    return secondear.run("more.jsonl", judge=MODEL, rubric="ours.toml")
+
+
+def test_looking_stores_nothing_and_shows_what_is_stored(judged):
+    shown, page = looked_at()
+    assert shown == {"not_validated"} and "Use it" not in page and "secondear validate" in page
+    assert not Workspace().verdicts().newest_first
+    secondear.validate()
+    shown, page = looked_at()
+    assert shown == {"trusted"} and "Use it" in page
+    page = looked_at(where="id!=chat-1")[1]
+    assert "only the selected conversations" in page and "Use it" not in page
+
+
+@pytest.mark.parametrize("change", ["rubric", "rubric on every chat", "served model"])
+def test_a_changed_judge_is_stale_in_every_view(judged, change):
+    secondear.validate()
+    if change == "served model":
+        judged.served = "one-new"
+    else:
+        write_rubric(tone="Was it brisk?")
+    if change == "rubric on every chat":
+        standings()
+    assert run_a_later_chat().standing(JUDGE, "help").name == "stale"
+    for options in ({}, {"where": "id!=chat-1"}):
+        shown, page = looked_at(**options)
+        assert "trusted" not in shown and "Use it" not in page and "stale" in page
+    if change != "rubric on every chat":
+        again = secondear.validate().results[0]
+        assert (again.verdict, again.finding) == ("stale", "trusted")
+
+
+def test_going_back_to_the_validated_form_ends_the_staleness(judged):
+    secondear.validate()
+    write_rubric(tone="Was it brisk?")
+    run_a_later_chat()
+    write_rubric()
+    assert standings(where="id=chat-80") == ["trusted"] * 2
+    assert looked_at()[0] == {"trusted"}
+
+
+def test_a_served_model_that_a_recheck_cleared_stays_cleared(judged):
+    secondear.validate()
+    judged.served = "one-new"
+    run_a_later_chat()
+    secondear.recheck()
+    assert set(verdicts(secondear.validate()).values()) == {"trusted"}
+
+
+@pytest.mark.parametrize("abstains", [True, False])
+def test_abstaining_counts_against_a_judge_and_never_being_asked_does_not(provider, abstains):
+    write_chats(Path("chats.jsonl"), 90, lambda number: {"is_easy": "yes" if number < 55 else "no"})
+    write_rubric()
+    write_ratings()
+
+    def answer(request):
+        number = int(re.search(r"order (\d+)", request.text)[1])
+        return request.scores(int(SCORES[number]) if number < 55 else "cannot_tell", ())
+
+    provider.answer = answer
+    secondear.import_data("chats.jsonl", "r.csv")
+    secondear.run(judge=MODEL, rubric="ours.toml", where=() if abstains else "is_easy=yes")
+    validation = secondear.validate()
+    result = validation.results[0]
+    assert (result.verdict, result.coverage.n) == (("inconclusive", RATED) if abstains else ("trusted", 55))
+    assert (validation.rows.read, validation.rows.used) == (2 * (3 * RATED + result.coverage.n), 2 * 4 * 55)
+
+
+def test_the_workspaces_rows_are_all_accounted_for(judged):
+    assert secondear.validate(where="id!=chat-1").rows.left_out == {"outside the selection": 8}
+    assert secondear.calibrate(dimension="help").rows.used == 4 * RATED
+    assert secondear.estimate().rows == RowCounts.all_used(2 * (3 * RATED + 90))
+
+
+def test_a_failed_audit_is_shown_beside_a_trusted_verdict():
+    people, judge = World(judge_noise=0.1).draw(90, random())
+    write_chats(Path("chats.jsonl"), 90, lambda number: {"reward": int(judge[number] < 3), "agent": "v1"})
+    sheet(people, judge).with_columns(item=pl.format("chat-{}", "item")).write_csv("r.csv")
+    secondear.import_data("chats.jsonl", "r.csv", judge_scale="1-5")
+    secondear.audit()
+    [result] = secondear.validate(resamples=200).results
+    assert result.verdict == "trusted" and "failed its audit" in result.warnings[0]
+    assert "Use it" not in result.next_step
+
+
+def test_each_look_at_more_ratings_is_counted_once():
+    people, judge = World(judge_noise=0.3).draw(90, random())
+
+    def look(items, **options):
+        secondear.import_data(written(people[:, :items], judge[:items]))
+        return secondear.validate(resamples=200, **options).results[0]
+
+    assert [look(items).look for items in (20, 40, 40)] == [1, 1, 1]
+    assert look(50, store=False).look == look(60, store=False).look == look(70).look == 2
+    assert "look 3" in look(90).reason and Workspace().verdicts().newest_first[0].look == 3

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from secondear.features.validation.analysis.findings import JudgeValidation
+from secondear.pipeline.trust import Trust
 from secondear.records.calibration import CALIBRATED
 from secondear.records.score import Source
+from secondear.records.selection import Selection
 from secondear.records.verdict import Standing
 from secondear.store import assessments, recipes
 from secondear.workspace import Workspace
@@ -12,14 +14,16 @@ from secondear.workspace import Workspace
 _CHANGED = Standing("stale", 'The judge has changed since it was calibrated. Run "secondear revalidate".')
 _STALE_STEP = "Do not rely on it until it has a new verdict."
 _STORE_STEP = 'Run "secondear validate" to store the new verdict.'
+_AUDIT_STEP = "It agrees with people, but do not take its scores for task success. The gate will not."
 _SELECTION_STEP = "This covers only the selection, and is not stored."
 
 
 class JudgesInUse:
     """The workspace's judges, each in the form that was used last and with the model that last answered."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._verdicts = space.verdicts()
+    def __init__(self, space: Workspace, selection: Selection) -> None:
+        self._trust = Trust.of(space, selection)
+        self._verdicts = self._trust.verdicts
         self._calibrated = {c.base_fingerprint: c.source for c in space.calibrations}
         self._forms = forms_in_use(space)
         with space.database.reading() as db:
@@ -28,6 +32,14 @@ class JudgesInUse:
 
     def shown(self, result: JudgeValidation, on_a_selection: bool) -> JudgeValidation:
         """Returns the result with the verdict that stands for its judge. Its `finding` stays as it is."""
+        result = self._with_standing(result, on_a_selection)
+        failure = self._trust.audit_failure({result.fingerprint or ""}, result.dimension)
+        if not failure:
+            return result
+        next_step = _AUDIT_STEP if result.verdict == "trusted" else result.next_step
+        return replace(result, warnings=[*result.warnings, failure], next_step=next_step)
+
+    def _with_standing(self, result: JudgeValidation, on_a_selection: bool) -> JudgeValidation:
         base = self._forms.get(((result.judge or "").removesuffix(CALIBRATED), result.dimension))
         if base is None:
             return result
@@ -38,7 +50,7 @@ class JudgesInUse:
         if judge.fingerprint != result.fingerprint:
             return _overruled(result, standing, 'Run "secondear revalidate" for figures on its present form.')
         stored = self._verdicts.latest(judge.fingerprint, result.dimension)
-        if stored and standing.name == "stale":
+        if standing.name == "stale" and (stored or on_a_selection):
             return _overruled(result, standing, _STALE_STEP)
         if on_a_selection:
             return _of_selection(result, standing)

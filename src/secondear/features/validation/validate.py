@@ -77,7 +77,7 @@ def validate(
         result = replace(result, stored=_store(result.results, rated, bases))
     elif store:
         notes.append("The verdicts are not stored: they would be shown beside calls that were not selected.")
-    judges = JudgesInUse(rated.workspace)
+    judges = JudgesInUse(rated.workspace, rated.selection)
     on_a_selection = bool(rated.selection) and not is_stored
     results = [
         judges.shown(row, on_a_selection) if row.fingerprint in bases else _as_trial(row)

@@ -41,6 +41,7 @@ class Part:
 
     prompt: Prompt
     span_s: Span | None
+    harmless_change: bool = False  # to its audio
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +108,8 @@ class ModelJudge:
     def with_audio(self, scored: ScoredConversation, part: Part) -> Prompt:
         if not part.span_s:
             return part.prompt
-        return replace(part.prompt, audio=audio_of(scored.conversation, self.presentation, part.span_s))
+        audio = audio_of(scored.conversation, self.presentation, part.span_s, part.harmless_change)
+        return replace(part.prompt, audio=audio)
 
     def read(self, scored: ScoredConversation, part: Part, reply: Reply) -> list[Score]:
         """Raises Unusable unless every dimension has a valid answer."""

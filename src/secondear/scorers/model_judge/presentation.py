@@ -10,6 +10,7 @@ import numpy as np
 
 from secondear.audio.identity import require_unchanged
 from secondear.audio.mp3 import to_mp3
+from secondear.audio.planting.harmless import harmlessly_changed
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
 from secondear.audio.stream import Samples
@@ -73,13 +74,17 @@ def material(
     return json.dumps(shown, ensure_ascii=False)
 
 
-def audio_of(conversation: Conversation, presentation: Presentation, span_s: Span) -> Audio:
+def audio_of(
+    conversation: Conversation, presentation: Presentation, span_s: Span, harmless_change: bool = False
+) -> Audio:
     require_unchanged(conversation)
     blocks: list[Samples] = []
     for window in Recording(conversation.tracks).windows():
         blocks.append(window.cut(window.lane("agent" if presentation == "agent" else None), *span_s).copy())
         if window.end_s >= span_s[1]:
             break
+    if harmless_change:
+        blocks = [harmlessly_changed(np.concatenate(blocks), window.rate_hz)]
     # Two voices can add up to more than full scale, and we must not add clipping of our own.
     peak = max(1.0, *(float(np.abs(block).max(initial=0)) for block in blocks))
     if span_s[1] - span_s[0] > _LOSSLESS_S:

@@ -1,6 +1,6 @@
 """Planted clips beside their originals, and what each listener said of them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 
 from secondear.audio.spans import Span
-from secondear.features.validation.analysis.scales import on_scale, people_scale
+from secondear.features.validation.analysis.scales import people_scale
 from secondear.pipeline.summary.splits import label
-from secondear.records.planted import UNDAMAGED
-from secondear.records.ratings import Scale
+from secondear.records.planted import HARMLESS, HARMLESS_REPEAT, UNDAMAGED
+from secondear.records.ratings import NO_SCORE, OFF_SCALE, OTHER_FORM, Scale
 from secondear.records.scored import ScoredConversation
 
 PEOPLE = "people"
@@ -62,6 +62,12 @@ class Clip:
         except (KeyError, ValueError):
             return None
 
+    @property
+    def score_count(self) -> int:
+        """How many scores people and judges have on it, blank ones included."""
+        assessments = self.scored.assessments
+        return sum(len(a.scores) for a in assessments if a.source.kind in ("person", "judge"))
+
     def is_flagged(self, defect: str) -> bool | None:
         """Tells whether a screen flagged the defect, near its place if known. None if it was not measured."""
         if "duration_s" not in self.scored.scores:
@@ -75,15 +81,20 @@ class Clip:
 class Family:
     originals: Sequence[Clip]  # the undamaged copy first, then the call itself
     damaged: Sequence[Clip]
+    harmless: Sequence[Clip] = ()
+
+    @property
+    def clips(self) -> list[Clip]:
+        return [*self.originals, *self.damaged, *self.harmless]
 
 
-def families_of(damaged: Iterable[Clip], undamaged: Iterable[Clip]) -> list[Family]:
+def families_of(changed: Iterable[Clip], undamaged: Iterable[Clip]) -> list[Family]:
     by_name: dict[str, list[Clip]] = defaultdict(list)
     for clip in undamaged:
         for name in {clip.family, clip.scored.conversation.key, clip.scored.id}:
             by_name[name].append(clip)
     groups: dict[str, list[Clip]] = defaultdict(list)
-    for clip in damaged:
+    for clip in changed:
         groups[clip.family].append(clip)
     families = []
     for name, clips in sorted(groups.items()):
@@ -92,8 +103,16 @@ def families_of(damaged: Iterable[Clip], undamaged: Iterable[Clip]) -> list[Fami
             {*by_name[name], *by_name[parent]},
             key=lambda clip: (clip.scored.conversation.origin != "planted", clip.scored.id),
         )
-        families.append(Family(originals, clips))
+        damaged = [clip for clip in clips if clip.defect != HARMLESS]
+        families.append(Family(originals, damaged, [clip for clip in clips if clip.defect == HARMLESS]))
     return families
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    value: float
+    harmless_change: bool = False  # the judge heard the clip with one
+    scores: int = 1  # how many it is the mean of
 
 
 class Opinions:
@@ -110,30 +129,37 @@ class Opinions:
                     seen[judgement.source.name, metric.name].append(judgement.source.fingerprint)
         self._fingerprints = {name: max(sorted(set(used)), key=used.count) for name, used in seen.items()}
         self._defined_scales: dict[Listener, Scale] = {}
-        given: dict[Listener, dict[Clip, list[float]]] = defaultdict(lambda: defaultdict(list))
+        self.left_out: Counter[str] = Counter()  # scores, by reason
+        given: dict[Listener, dict[Clip, list[Answer]]] = defaultdict(lambda: defaultdict(list))
         for clip in clips:
-            for listener, value in self._scores(clip):
-                given[listener][clip].append(value)
+            for listener, answer in self._answers(clip):
+                given[listener][clip].append(answer)
         self.scales: dict[Listener, Scale] = {}
-        self.scores: dict[Listener, dict[Clip, list[float]]] = {}
-        self.off_scale = 0
+        self.scores: dict[Listener, dict[Clip, list[Answer]]] = {}
         for listener, by_clip in given.items():
-            values = np.concatenate(list(by_clip.values()))
+            values = np.array([answer.value for answers in by_clip.values() for answer in answers])
             known_scale = (
                 self._defined_scales.get(listener) or stated.get(listener.dimension) or stated.get(None)
             )
             scale = people_scale(values, known_scale, None)
             self.scales[listener] = scale
-            self.off_scale += int((~on_scale(values, scale)).sum())
             self.scores[listener] = {}
-            for clip, scores in by_clip.items():
-                if kept := [score for score in scores if scale.low <= score <= scale.high]:
-                    self.scores[listener][clip] = [fmean(kept)] if listener.kind == "people" else kept
+            for clip, answers in by_clip.items():
+                kept = [answer for answer in answers if scale.low <= answer.value <= scale.high]
+                self.left_out[OFF_SCALE] += len(answers) - len(kept)
+                if kept and listener.kind == "people":
+                    kept = [Answer(fmean(answer.value for answer in kept), scores=len(kept))]
+                if kept:
+                    self.scores[listener][clip] = kept
 
     def fingerprint(self, judge: Listener) -> str:
         return self._fingerprints[judge.name, judge.dimension]
 
-    def _scores(self, clip: Clip) -> Iterator[tuple[Listener, float]]:
+    def answers(self, listener: Listener, clips: Iterable[Clip]) -> list[Answer]:
+        by_clip = self.scores.get(listener, {})
+        return [answer for clip in clips for answer in by_clip.get(clip, ())]
+
+    def _answers(self, clip: Clip) -> Iterator[tuple[Listener, Answer]]:
         for assessment in sorted(clip.scored.assessments, key=lambda assessment: assessment.repeat):
             source = assessment.source
             if source.kind not in ("person", "judge"):
@@ -144,10 +170,13 @@ class Opinions:
                 if source.kind == "judge":
                     listener = Listener("judge", source.name, score.metric)
                     if self._fingerprints.get((source.name, score.metric)) != source.fingerprint:
+                        self.left_out[OTHER_FORM] += 1
                         continue
-                if score.value is not None:
+                if score.value is None:
+                    self.left_out[NO_SCORE] += 1
+                else:
                     low = metrics[score.metric].low
                     high = metrics[score.metric].high
                     if low is not None and high is not None:
                         self._defined_scales[listener] = Scale(low, high)
-                    yield listener, score.value
+                    yield listener, Answer(score.value, assessment.repeat == HARMLESS_REPEAT)

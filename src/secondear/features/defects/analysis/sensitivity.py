@@ -7,10 +7,20 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from secondear.features.defects.analysis.clips import PEOPLE, SCREENS, Clip, Family, Listener, Opinions
+from secondear.features.defects.analysis.clips import (
+    PEOPLE,
+    SCREENS,
+    Answer,
+    Clip,
+    Family,
+    Listener,
+    Opinions,
+)
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.planted import DEFECTS, SEVERITIES
+from secondear.records.ratings import REPEATED
+from secondear.records.row_counts import RowCounts
 from secondear.records.settings import Sensitivity
 from secondear.records.view import View
 from secondear.stats import intervals
@@ -18,11 +28,13 @@ from secondear.stats.arrays import TIE, codes
 from secondear.stats.differences import Share, difference, paired_correlation
 
 Comparison: TypeAlias = Literal["non_inferior", "worse", "inconclusive"]
+Control: TypeAlias = Literal["harmless_change", "same_audio"]
 
 _LEAST_CLIPS = 5  # on fewer, the interval is too narrow
 _MOST_TIMES_MORE = 200
 _UNRATED = Estimate(reason="people have not rated these clips")
 _NOT_AGAIN = "no original was scored twice"
+_NO_SCORE = "a screen gives no score"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +42,7 @@ class ListeningTrial:
     clip: Clip
     family: int
     noticed: bool
+    rose: bool = False
     scores: tuple[float, float] | None = None  # of the original and of the damaged clip
 
 
@@ -43,16 +56,24 @@ class Cell:
     by_severity: dict[str, Estimate]
     mean_fall: Estimate  # of the score, which shows a fall too small to count as noticing
     false_alarms: Estimate  # on the originals
-    hears: bool | None  # recall is shown to exceed the false alarms; None where those are unknown
-    against_people: Estimate = _UNRATED
+    control: Control | None  # what the false alarms were counted on
+    rises: Estimate  # the share of the damaged clips that scored as far above their original
+    hears: bool | None  # recall is shown to exceed both of those; None where the false alarms are unknown
+    against_people: Estimate = _UNRATED  # on the same dimension
     verdict: Comparison | None = None
     more_clips: int | None = None  # to settle an inconclusive verdict, if the shares stay as they are
+    # The same three against the dimension on which people notice this defect most. Routing rests on these.
+    keenest_dimension: str | None = None
+    against_keenest: Estimate = _UNRATED
+    keenest_verdict: Comparison | None = None
+    keenest_more_clips: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Route:
     judge: str
     defect: str
+    dimension: str  # the one that makes the judge's best case
     heard: bool
     to_people: bool
     reason: str
@@ -66,6 +87,7 @@ class SensitivityResult:
     routing: list[Route]
     originals: int
     damaged: int
+    rows: RowCounts = field(default_factory=RowCounts)  # each is a score by a person or a judge
     stored: bool = False
     warnings: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
@@ -99,27 +121,47 @@ class Study:
             of_people = {
                 listener.dimension: rated for listener, rated in trials.items() if listener.kind == "people"
             }
-            keenest = max(of_people.values(), key=lambda rated: _share(rated).value, default=[])
             for listener, listener_trials in trials.items():
                 cell = self._cell(listener, defect, listener_trials)
-                people_trials = keenest if listener is SCREENS else of_people.get(listener.dimension, [])
-                cells.append(
-                    cell if listener.name == PEOPLE else self._compared(cell, listener_trials, people_trials)
-                )
+                if listener.name != PEOPLE:
+                    cell = self._against_people(cell, listener_trials, of_people)
+                cells.append(cell)
                 by_cell[defect, listener.name, listener.dimension] = listener_trials
         return SensitivityResult(
             results=cells,
             routing=list(self._routes(cells, always_reviewed)),
-            originals=len(self.families),
+            originals=sum(bool(family.damaged) for family in self.families),
             damaged=sum(len(family.damaged) for family in self.families),
             _trials=by_cell,
             _families=self.families,
         )
 
+    def row_counts(self, read: RowCounts) -> RowCounts:
+        """Accounts for the scores of the families' clips, which are those that `read` has as used."""
+        used: set[Answer] = set()
+        compared: set[Answer] = set()
+        for listener, by_clip in self.opinions.scores.items():
+            controls = self._control_answers(listener)[1]
+            for family, control_answers in zip(self.families, controls, strict=True):
+                baseline = self._baseline(listener, family)
+                scored = [clip for clip in family.damaged if clip in by_clip]
+                if baseline and (scored or control_answers):
+                    used.update([baseline, *control_answers, *(by_clip[clip][0] for clip in scored)])
+                    compared.update(self.opinions.answers(listener, family.clips))
+        counts = read.without(sum(answer.scores for answer in compared - used), REPEATED)
+        for reason, count in self.opinions.left_out.items():
+            counts = counts.without(count, reason)
+        unpaired = counts.used - sum(answer.scores for answer in used)
+        return counts.without(unpaired, "the original and its damaged clip were not both scored")
+
+    def _baseline(self, listener: Listener, family: Family) -> Answer | None:
+        answers = self.opinions.answers(listener, family.originals)
+        return next((answer for answer in answers if not answer.harmless_change), None)
+
     def _trials(self, listener: Listener, defect: str) -> Iterator[ListeningTrial]:
         scores = self.opinions.scores.get(listener, {})
         for number, family in enumerate(self.families):
-            before = [score for original in family.originals for score in scores.get(original, ())]
+            baseline = self._baseline(listener, family)
             for clip in (clip for clip in family.damaged if clip.defect == defect):
                 if (
                     listener is SCREENS
@@ -127,33 +169,58 @@ class Study:
                     and (flagged := clip.is_flagged(defect)) is not None
                 ):
                     yield ListeningTrial(clip=clip, family=number, noticed=flagged)
-                elif before and clip in scores:
-                    pair = before[0], scores[clip][0]
+                elif baseline and clip in scores:
+                    before = baseline.value
+                    after = scores[clip][0].value
                     yield ListeningTrial(
-                        clip=clip, family=number, noticed=self._fell(listener, *pair), scores=pair
+                        clip=clip,
+                        family=number,
+                        noticed=self._fell(listener, before, after),
+                        rose=self._fell(listener, after, before),
+                        scores=(before, after),
                     )
 
-    def _false_alarms(self, listener: Listener, defect: str) -> Iterator[ListeningTrial]:
-        scores = self.opinions.scores.get(listener, {})
-        for number, family in enumerate(self.families):
-            given = [score for original in family.originals for score in scores.get(original, ())]
+    def _control_answers(self, listener: Listener) -> tuple[Control, list[list[Answer]]]:
+        """Returns each family's further answers about sound with no defect.
+
+        A deaf judge may answer the same sound alike every time, so a harmless change is the better control.
+        """
+        changed = []
+        again = []
+        for family in self.families:
+            answers = self.opinions.answers(listener, family.originals)
+            harmless = [answer for answer in answers if answer.harmless_change]
+            harmless += self.opinions.answers(listener, family.harmless)
+            changed.append(harmless if self._baseline(listener, family) else [])
+            again.append([answer for answer in answers if not answer.harmless_change][1:2])
+        return ("harmless_change", changed) if any(changed) else ("same_audio", again)
+
+    def _false_alarms(self, listener: Listener, defect: str) -> tuple[Control, list[ListeningTrial]]:
+        control, answers_by_family = self._control_answers(listener)
+        trials = []
+        for number, (family, answers) in enumerate(zip(self.families, answers_by_family, strict=True)):
+            baseline = self._baseline(listener, family)
             alarms: list[bool] = []
             if listener is SCREENS:
                 flags = (original.is_flagged(defect) for original in family.originals)
                 alarms = [flagged for flagged in flags if flagged is not None][:1]
-            elif len(given) > 1:  # either could have been the first
-                alarms = [self._fell(listener, *given[:2]), self._fell(listener, *given[1::-1])]
-            elif given and listener.name == "builtin":  # it gives the same sound the same score
-                alarms = [False]
-            yield from (
+            elif baseline and answers:
+                alarms = [self._fell(listener, baseline.value, answer.value) for answer in answers]
+                if control == "same_audio":  # either could have been the first
+                    alarms.append(self._fell(listener, answers[0].value, baseline.value))
+            elif baseline and control == "same_audio" and listener.name == "builtin":
+                alarms = [False]  # it gives the same sound the same score
+            trials += [
                 ListeningTrial(clip=family.originals[0], family=number, noticed=noticed) for noticed in alarms
-            )
+            ]
+        return control, trials
 
     def _fell(self, listener: Listener, before: float, after: float) -> bool:
         return before - after >= self.limits.least_drop * self.opinions.scales[listener].point - TIE
 
     def _cell(self, listener: Listener, defect: str, trials: Sequence[ListeningTrial]) -> Cell:
-        alarms = list(self._false_alarms(listener, defect))
+        control, alarms = self._false_alarms(listener, defect)
+        rises = [replace(trial, noticed=trial.rose) for trial in trials]
         severities = sorted(
             {trial.clip.severity for trial in trials if trial.clip.severity}, key=_in_order_of(SEVERITIES)
         )
@@ -169,13 +236,41 @@ class Study:
             },
             mean_fall=_mean_fall(trials),
             false_alarms=_estimate(alarms) if alarms else Estimate(reason=_NOT_AGAIN),
-            hears=(difference(_share(trials), _share(alarms), len(trials)).low or 0) > 0 if alarms else None,
+            control=control if alarms else None,
+            rises=Estimate(reason=_NO_SCORE) if listener is SCREENS else _estimate(rises),
+            hears=_hears(trials, alarms, rises) if alarms else None,
+        )
+
+    def _against_people(
+        self, cell: Cell, trials: Sequence[ListeningTrial], of_people: Mapping[str, Sequence[ListeningTrial]]
+    ) -> Cell:
+        """Adds to `cell` how the listener compares with people, whose trials are given by dimension."""
+        clips = {trial.clip for trial in trials}
+        shared = {
+            dimension: common
+            for dimension, rated in of_people.items()
+            if (common := [trial for trial in rated if trial.clip in clips])
+        }
+        if not shared:
+            return cell
+        keenest = max(shared, key=lambda dimension: (_share(shared[dimension]).value, len(shared[dimension])))
+        against_keenest = self._compared(cell, trials, shared[keenest])
+        if cell.kind == "screen":
+            cell = against_keenest
+        else:
+            cell = self._compared(cell, trials, shared.get(cell.dimension, []))
+        return replace(
+            cell,
+            keenest_dimension=keenest,
+            against_keenest=against_keenest.against_people,
+            keenest_verdict=against_keenest.verdict,
+            keenest_more_clips=against_keenest.more_clips,
         )
 
     def _compared(
         self, cell: Cell, trials: Sequence[ListeningTrial], of_people: Sequence[ListeningTrial]
     ) -> Cell:
-        """Adds to `cell` how the listener compares with people, on the clips that both scored."""
+        """Adds to `cell` how the listener compares with these trials, on the clips that both scored."""
         people_by_clip = {trial.clip: trial for trial in of_people}
         if not (trials := [trial for trial in trials if trial.clip in people_by_clip]):
             return cell
@@ -215,6 +310,7 @@ class Study:
             yield Route(
                 judge=judge,
                 defect=defect,
+                dimension=best.dimension,
                 heard=not doubt,
                 to_people=bool(doubt) or always,
                 reason=f"{reason}.",
@@ -227,11 +323,23 @@ class Study:
             return f"Its own noise is unknown: {_NOT_AGAIN}"
         if not cell.hears:
             return "Its scores fall as often by chance"
-        if cell.verdict == "worse":
+        if "worse" in (cell.verdict, cell.keenest_verdict):
             return "It notices fewer than people do"
-        if cell.verdict == "inconclusive":
-            return "It is not shown to do as well as people"
+        if cell.keenest_verdict == "inconclusive":
+            return f"It is not shown to do as well as people do on {cell.keenest_dimension}"
         return None
+
+
+def _hears(
+    trials: Sequence[ListeningTrial], alarms: Sequence[ListeningTrial], rises: Sequence[ListeningTrial]
+) -> bool:
+    """Tells whether the scores fall more than chance would have it. A deaf listener's rise as often."""
+    correlation = paired_correlation(
+        *(np.array([trial.noticed for trial in side]) for side in (trials, rises))
+    )
+    over_alarms = difference(_share(trials), _share(alarms), len(trials))
+    over_rises = difference(_share(trials), _share(rises), len(trials), correlation)
+    return (over_alarms.low or 0) > 0 and (over_rises.low or 0) > 0
 
 
 def _in_order_of(known: Iterable[str]) -> Callable[[str], tuple[int, str]]:
@@ -261,5 +369,5 @@ def _mean_fall(trials: Sequence[ListeningTrial]) -> Estimate:
         if trial.scores:
             falls.setdefault(trial.family, []).append(trial.scores[0] - trial.scores[1])
     if not falls:
-        return Estimate(reason="a screen gives no score")
+        return Estimate(reason=_NO_SCORE)
     return intervals.mean(np.array([np.mean(family_falls) for family_falls in falls.values()]))
