@@ -70,13 +70,21 @@ class ReportedFigures:
         scores = []
         warnings = []
         numbered = {}
+        first_with_times: dict[tuple[Role | None, float | None, float], int] = {}
         for number, turn in enumerate(conversation.turns):
             if heard_s and turn.start_s and turn.start_s > heard_s + _TOLERATED_S:
                 warnings.append(
                     f"Turn {number + 1} starts at {turn.start_s:g} s, after the recording ends; not timed."
                 )
             elif turn.role in ("caller", "agent") and (turn.text or turn.end_s):
-                numbered[number] = turn
+                first = number
+                if turn.end_s:
+                    first = first_with_times.setdefault((turn.role, turn.start_s, turn.end_s), number)
+                if number - first > 1:
+                    # Neighbours may share times, but these are stale and would make a quick reply seem slow.
+                    warnings.append(f"Turn {number + 1} repeats the times of turn {first + 1}; not timed.")
+                else:
+                    numbered[number] = turn
         turns = list(numbered.values())
         gaps = {
             number: (turn.end_s, reply.start_s)

@@ -57,6 +57,12 @@ def test_a_long_gap_in_a_log_is_an_incident_at_its_turn():
     assert not secondear.run(path).summary.with_faults
 
 
+def test_a_stale_time_in_a_log_makes_no_slow_reply():
+    result = secondear.run(Path(__file__).parents[2] / "data/stale-turn-time.json")
+    assert not result.summary.faults
+    assert result.conversations[0].warnings == ["Turn 4 repeats the times of turn 2; not timed."]
+
+
 def test_the_recording_overrules_the_logs_gap(calls):
     turns = [{"role": "user", "text": "Hi", "start": 1, "end": 2}, {"role": "bot", "text": "Hi", "start": 8}]
     write(calls / "a.wav", exchange()).with_suffix(".json").write_text(
