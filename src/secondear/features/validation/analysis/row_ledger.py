@@ -64,7 +64,8 @@ class RowLedger:
         return used, [*too_few, *alone]
 
     def _among(self, rows: Indexes, items: Mask) -> Indexes:
-        return rows[items[self.ratings.rows["item"].to_numpy()[rows]]]
+        item_of_row: Indexes = self.ratings.rows["item"].to_numpy()
+        return rows[items[item_of_row[rows]]]
 
     def _counts(self, used: Sequence[Indexes], reasons: Sequence[tuple[str, Indexes]]) -> RowCounts:
         """A row that is not used gets the first reason that names it."""
