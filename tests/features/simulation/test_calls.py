@@ -354,7 +354,7 @@ def test_bad_options_are_refused_before_any_call(agent, calls, fix, closed_addre
 def test_a_reply_that_cost_nothing_does_not_wipe_out_the_cost_of_its_call():
     model, usual = ModelName("openai-chat", "m"), Settings()
     pool = Pool(Spending(settings=usual.judging), {str(model): Price(input=1, output=1)})
-    line = OpenAILine(model, pool, desk=None)
+    line = OpenAILine(model, pool, context=None)
     for tokens in (1000, 0, 500):
         run_to_end(line.charge(Usage(input_tokens=tokens), spoken_tokens=0))
     assert line.cost_usd == pytest.approx(0.0015)
