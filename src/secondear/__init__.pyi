@@ -24,8 +24,8 @@ from .features.distill.distill import distill as distill
 from .features.distill.labels import PanelResult as PanelResult
 from .features.distill.labels import export_labels as export_labels
 from .features.distill.labels import label_by_panel as label_by_panel
-from .features.gate.gate import approvals as approvals
-from .features.gate.gate import approve as approve
+from .features.gate.evidence import approvals as approvals
+from .features.gate.evidence import approve as approve
 from .features.gate.gate import gate as gate
 from .features.importing.import_data import ImportResult as ImportResult
 from .features.importing.import_data import import_data as import_data

@@ -69,7 +69,7 @@ def gate(
         list[str] | None, Option(metavar="ATTRIBUTE", help='Hold its mix fixed; or "none". Repeatable.')
     ] = None,
     require_approval: Annotated[
-        str | None, Option(metavar="ID", help="Pass only if this evidence is signed.")
+        str | None, Option(metavar="ID", help="Pass only if this evidence is signed, for the same selection.")
     ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE.xml", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE.md", help="Also write Markdown.")] = None,

@@ -9,7 +9,7 @@ from secondear.formats.tables import Table, normal_name
 from secondear.formats.tables.names import literal_name
 from secondear.formats.tables.numbers import TRUTHS
 from secondear.records.errors import InputError
-from secondear.records.observations import Observations
+from secondear.records.observations import STATED_ID, Observations
 
 _LABELS = {
     "agent": (*NAMES["agent"], "model", "system", "config", "configuration"),
@@ -64,9 +64,31 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
             notes.append(f'"{column}" is read as text, since its cells have a unit; put that in the heading.')
         columns[name] = cells
     frame = pl.DataFrame(columns)
-    if "id" not in columns:
+    guesses = []
+    for name in ("agent", "task"):
+        if name in columns and _looks_merged(frame[name]):
+            note = (
+                f'"{name}" is blank in {frame[name].null_count():,} rows of {table.source}, as under merged '
+                "cells. Each of them takes the name above it."
+            )
+            notes.append(note)
+            if name == "agent":  # had the sheet been sorted since, the sides would be mixed up
+                guesses.append(f"{note} Fill in those cells to confirm that.")
+            frame = frame.with_columns(frame[name].forward_fill())
+    if "id" in columns:
+        frame = frame.with_columns(frame["id"].alias(STATED_ID))
+    else:
         frame = frame.with_columns(id=f"{table.line_word} " + table.lines.cast(pl.String))
-    return Observations(frame=frame, truths=frozenset(truths), notes=tuple(notes))
+    return Observations(frame=frame, truths=frozenset(truths), notes=tuple(notes), guesses=tuple(guesses))
+
+
+def _looks_merged(cells: pl.Series) -> bool:
+    """Tells whether each name stands once at the top of a block of blanks, as merged cells are saved."""
+    names = cells.drop_nulls()
+    if len(names) < 2 or cells[0] is None or cells[-1] is not None:
+        return False
+    is_followed_by_a_name = cells.is_not_null() & cells.shift(-1).is_not_null()
+    return not (is_followed_by_a_name.any() or (names == names.shift()).any())
 
 
 def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:

@@ -2,41 +2,53 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from secondear.records.errors import InputError
-from secondear.records.observations import Observations
-from secondear.records.selection import Selection
+from secondear.records.observations import Observations, stated
+from secondear.records.selection import Condition, Selection
 from secondear.stats.arrays import Indexes
+
+_SPACING = r"[\s_-]+"
 
 
 def rows_named(data: Observations, given: str, option: str, select: Callable[..., Selection]) -> pl.Series:
-    """Returns a mask of the rows that `given` names.
+    """Tells of each row whether `given` names it. The answer is null where that cannot be told.
 
-    It is an agent, the start of an agent's or a file's name, conditions with ";" between them, or dates as
-    FROM..TO.
+    `given` is an agent, the start of an agent's or a file's name, conditions with ";" between them, or dates
+    as FROM..TO.
     """
     frame = data.frame
     agents = frame["agent"].drop_nulls().unique().sort().to_list() if "agent" in frame else []
     if given in agents:
-        return frame["agent"].eq_missing(given)
+        return _of_agent(frame, given)
     if window := re.fullmatch(r"([\w:+-]*)\.\.([\w:+-]*)", given):
-        mask = data.mask(select((), window[1], window[2]))
+        matches = data.matches(select((), window[1], window[2]))
     elif re.search("[=<>]", given):
-        mask = data.mask(select(given.split(";")))
+        matches = data.matches(select(given.split(";")))
     elif agent := _only_one_beginning(agents, given):
-        mask = frame["agent"].eq_missing(agent)
+        matches = _of_agent(frame, agent)
     else:
         file_name = rf"(^|[/\\]){pl.escape_regex(given)}([-_.][^/\\]*)?$"
-        mask = frame["source"].cast(pl.String).str.contains(file_name).fill_null(False)
-    if not mask.any():
+        matches = frame["source"].cast(pl.String).str.contains(file_name)
+    if not matches.any():
         raise InputError(
             f'{option} "{given}" matches nothing. Give an agent '
             f"({', '.join(agents[:20]) or 'none is named'}), KEY=VALUE, or dates as FROM..TO."
         )
-    return mask
+    return matches
+
+
+def conditions_in(*given: str) -> list[Condition]:
+    """Returns the conditions that these arguments of `rows_named` may stand for."""
+    conditions = [Condition("agent", "=", text) for text in given]
+    for text in given:
+        with suppress(InputError):  # it is a name, or else `rows_named` says what is wrong with it
+            conditions += [Condition.parse(part) for part in text.split(";")]
+    return conditions
 
 
 def numbered(column: pl.Series) -> Indexes:
@@ -44,7 +56,17 @@ def numbered(column: pl.Series) -> Indexes:
     return column.rank("dense").to_numpy().astype(np.intp) - 1
 
 
+def _of_agent(frame: pl.DataFrame, agent: str) -> pl.Series:
+    """A row with no agent, or with one such as "v 2" beside "v2", may or may not be this agent's."""
+    squeezed = stated("agent").str.to_lowercase().str.replace_all(_SPACING, "")
+    is_another = squeezed != re.sub(_SPACING, "", agent.lower())
+    return frame.select(pl.when(pl.col("agent") == agent).then(True).when(is_another).then(False)).to_series()
+
+
 def _only_one_beginning(names: Sequence[str], start: str) -> str | None:
     """Returns the only name that begins with `start`. "v1" does not stand for "v12"."""
     begun = [name for name in names if name.startswith(start)]
-    return begun[0] if start and len(begun) == 1 and not begun[0][len(start)].isdigit() else None
+    begun = begun or [name for name in names if name.lower().startswith(start.lower())]
+    if start and len(begun) == 1 and not begun[0][len(start) : len(start) + 1].isdigit():
+        return begun[0]
+    return None

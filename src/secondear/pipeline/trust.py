@@ -1,12 +1,15 @@
 """How far a judge's scores in a set of observations may be relied on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
+from secondear.records.selection import Selection
 from secondear.records.verdict import Standing, Verdicts
+from secondear.store import audits
+from secondear.workspace import Workspace
 
 
 class AuditContext(NamedTuple):
@@ -45,7 +48,34 @@ def standing_of(verdicts: Verdicts, data: Observations, metric: str) -> Standing
 @dataclass(frozen=True)
 class Trust:
     verdicts: Verdicts
-    audits: Sequence[Audit]
+    audits: Sequence[Audit]  # the current ones that cover the observations, newest first
+    bases: Mapping[str, str] = field(default_factory=dict)  # by a calibrated judge's fingerprint, its base's
+
+    @classmethod
+    def of(cls, space: Workspace, selection: Selection) -> Self:
+        """Reads the stored evidence that covers the conversations in `selection`."""
+        with space.database.reading() as db:
+            stored = audits.newest_first(db)
+        current: list[Audit] = []
+        for audit in stored:
+            if audit.covers(selection) and not any(_takes_over(later, audit) for later in current):
+                current.append(audit)
+        bases = {c.source.fingerprint: c.base_fingerprint for c in space.calibrations}
+        return cls(space.verdicts(), current, bases)
+
+    def failed_audit(self, data: Observations, metric: str) -> str | None:
+        """Says that this judge failed an audit, if it did. Only a later audit of it clears that."""
+        judged = data.judged[metric]
+        return self.audit_failure({source.fingerprint for source in judged.sources}, judged.dimension)
+
+    def audit_failure(self, fingerprints: set[str], dimension: str) -> str | None:
+        fingerprints = fingerprints | {
+            base for calibrated, base in self.bases.items() if calibrated in fingerprints
+        }
+        for audit in self.audits:
+            if audit.failure and audit.fingerprint in fingerprints and audit.dimension == dimension:
+                return f"The judge failed its audit of {audit.made_at:%Y-%m-%d}: {audit.failure}."
+        return None
 
     def doubt(self, data: Observations, metric: str, gap: float) -> str | None:
         """Why this judge cannot be relied on for a gap of this size, if so."""
@@ -53,6 +83,8 @@ class Trust:
             return "It is a judge's score, and only a judge in the workspace can be validated."
         if len(judged.sources) > 1:
             return "The judge changed while these were scored; score them all with one."
+        if failure := self.failed_audit(data, metric):
+            return f"{failure} Gate on the reward, or on a judge that passes the audit."
         standing = standing_of(self.verdicts, data, metric)
         if standing.name == "trusted" and not standing.except_languages:
             return None
@@ -61,9 +93,11 @@ class Trust:
             if standing.name == "trusted"
             else f"{standing.name.replace('_', ' ')}: {standing.reason}"
         )
-        audits = [audit for audit in self.audits if audit.dimension == judged.dimension]
-        of_this_judge = [audit for audit in audits if audit.fingerprint == judged.sources[0].fingerprint]
-        audit = next(iter(of_this_judge or audits), None)
+        on_dimension = [audit for audit in self.audits if audit.dimension == judged.dimension]
+        of_this_judge = [
+            audit for audit in on_dimension if audit.fingerprint == judged.sources[0].fingerprint
+        ]
+        audit = next(iter(of_this_judge or on_dimension), None)
         if not audit:
             return f"The judge is {state}"
         if why := audit.outdated_by(*audit_context(data, metric)):
@@ -71,6 +105,12 @@ class Trust:
         if audit.resolution is None or abs(gap) < audit.resolution:
             return f"The judge is {state} Its audit does not resolve a gap this small."
         return None
+
+
+def _takes_over(later: Audit, earlier: Audit) -> bool:
+    """An audit replaces an earlier one of the same judge, unless it looked at less."""
+    is_same_judge = (later.fingerprint, later.dimension) == (earlier.fingerprint, earlier.dimension)
+    return is_same_judge and later.covers(earlier.selection)
 
 
 def _values(data: Observations, name: str) -> tuple[str, ...]:

@@ -1,8 +1,13 @@
 """What an audit found of one judge, and what that rests on."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Literal, TypeAlias
+
+from secondear.records.selection import Condition, Selection, field_name
+
+Answer: TypeAlias = Literal["holds", "fails", "unknown"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +20,28 @@ class Audit:
     pool: tuple[str, ...]  # the agents, and their families
     resolution: float | None
     made_at: datetime
+    # The two answers are None in an audit that was stored without them.
+    ranking_validity: Answer | None = None
+    construct_validity: Answer | None = None
+    selection: Selection = field(default_factory=Selection)  # the conversations that it was made on
+
+    def covers(self, selection: Selection) -> bool:
+        """Tells whether all that `selection` picks lies within this audit's own selection."""
+        audited = self.selection
+        if audited.since and not (selection.since and selection.since >= audited.since):
+            return False
+        if audited.before and not (selection.before and selection.before <= audited.before):
+            return False
+        return set(map(_plain, audited.conditions)) <= set(map(_plain, selection.conditions))
+
+    @property
+    def failure(self) -> str | None:
+        """What the judge failed on, if anything."""
+        if self.construct_validity == "fails":
+            return "it likes conversations that failed"
+        if self.ranking_validity == "fails":
+            return "it does not rank agents as the reward does"
+        return None
 
     def outdated_by(
         self,
@@ -30,4 +57,10 @@ class Audit:
             return "the simulated caller has changed"
         if new := sorted(min(names) for names in agents if set(names).isdisjoint(self.pool)):
             return f"{new[0]} was not in its pool of agents"
+        if self.construct_validity is None:
+            return "it was stored without its answers"
         return None
+
+
+def _plain(condition: Condition) -> Condition:
+    return replace(condition, key=field_name(condition.key, ()))

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import ClassVar, Literal, TypeAlias
 
 from secondear.records.estimate import Estimate
+from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
 Decision: TypeAlias = Literal["ship", "hold", "inconclusive"]
@@ -25,6 +26,26 @@ class RuleResult:
     role: Literal["binding", "advisory", "tripwire"] = "binding"
     smallest_regression: float | None = None  # that this much data shows four times in five
     more_conversations: int | None = None
+    look: int = 1  # how many times this was asked of growing data
+    confidence: float = 0.95  # of the interval, which is wider at each look
+    rows: RowCounts | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The selection that a gate was run on. With none, it covers all that was read."""
+
+    where: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+
+    def __str__(self) -> str:
+        options = [f"--where {condition}" for condition in self.where]
+        if self.since:
+            options.append(f"--since {self.since}")
+        if self.until:
+            options.append(f"--until {self.until}")
+        return f"only {' '.join(options)}" if options else "all conversations, with no filter"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,3 +74,9 @@ class GateResult:
     approvals: list[Approval] = field(default_factory=list)
     overridden: bool = False
     passed: bool = False  # whether the release may go ahead
+    look: int = 1  # the highest of its rules'
+    # These are None in evidence that was frozen without them.
+    rows: RowCounts | None = None
+    scope: Scope | None = None
+    made_at: datetime | None = None  # when it was first frozen
+    period: tuple[datetime, datetime] | None = None  # the first and last start, if any is known

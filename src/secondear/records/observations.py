@@ -8,10 +8,23 @@ import polars as pl
 
 from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
+from secondear.records.row_counts import RowCounts
 from secondear.records.score import Metric, Source
-from secondear.records.selection import Selection, field_name
+from secondear.records.selection import Condition, Selection, field_name
 
 GAPS = "response_gaps_s"  # a list in each row, since a percentile pools them
+STATED_ID = "stated id"  # the id that a row came with; "id" falls back on its place in the file
+# What exports write where they do not know. Rows with one of these have nothing in common.
+_PLACEHOLDER = (
+    r"(?i)^\W*(|anon|anonymous|unknown|guest|none|nil|null|undefined|n/?a|withheld|restricted|private"
+    r"|blocked|unavailable|redacted|not.set)([ _-]?(user|caller|customer|task))?\W*$"
+)
+
+
+def stated(name: str) -> pl.Expr:
+    """Returns a column of names as text, with null for a placeholder such as "anonymous"."""
+    text = pl.col(name).cast(pl.String)
+    return pl.when(~text.str.contains(_PLACEHOLDER)).then(text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +39,19 @@ class Judged:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Observations:
-    frame: pl.DataFrame  # numbers are Float64: null where missing, and NaN where a judge failed
+    frame: pl.DataFrame  # numbers are Float64: null where missing, and NaN where a judge gave no answer
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # those that a source defined
     judged: Mapping[str, Judged] = field(default_factory=dict)
     truths: frozenset[str] = frozenset()  # columns of true and false, as 1 and 0
     notes: tuple[str, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)  # rows that were read but are not in the frame
+    guesses: tuple[str, ...] = ()  # what was assumed in reading, on which nothing may ship
+    ids_repeat: bool = False  # rows with one id are trials of one case
+
+    @property
+    def rows(self) -> RowCounts:
+        used = self.frame.height
+        return RowCounts(read=used + sum(self.left_out.values()), used=used, left_out=self.left_out)
 
     @property
     def numeric(self) -> list[str]:
@@ -48,7 +69,7 @@ class Observations:
         if column not in names:
             raise InputError(
                 f'{option}: nothing has "{given}"; use one of '
-                f"{', '.join(sorted(set(names) - {GAPS, 'key'})[:80])}"
+                f"{', '.join(sorted(set(names) - {GAPS, STATED_ID, 'key'})[:80])}"
             )
         return column
 
@@ -78,36 +99,52 @@ class Observations:
             high=1 if is_rate else known.high,
         )
 
-    def mask(self, selection: Selection) -> pl.Series:
-        mask = pl.repeat(True, self.frame.height, eager=True)
+    def matches(self, selection: Selection) -> pl.Series:
+        """Tells of each row whether it is selected. The answer is null where a missing value would decide."""
+        matches = pl.repeat(True, self.frame.height, eager=True)
         for condition in selection.conditions:
-            column = self.frame[name := self.name(condition.key, "--where")]
-            values = column.drop_nulls().unique()
-            mask &= column.is_in(
-                values.filter([replace(condition, key=name).holds({name: v}) for v in values]).implode()
-            )
+            matches &= self._meets(condition)
         if selection.since or selection.before:
             started = self.frame[self.name("started_at", "--since")]
             if selection.since:
-                mask &= started >= selection.since
+                matches &= started >= selection.since
             if selection.before:
-                mask &= started < selection.before
-        return mask.fill_null(False)
+                matches &= started < selection.before
+        return matches
 
-    def only(self, mask: pl.Series) -> Self:
-        return replace(self, frame=self.frame.filter(mask))
+    def only(self, mask: pl.Series, reason: str) -> Self:
+        """Keeps the rows in `mask`, and counts the others as left out for `reason`."""
+        frame = self.frame.filter(mask)
+        return replace(self, frame=frame).also_read(self.frame.height - frame.height, reason)
+
+    def also_read(self, count: int, reason: str) -> Self:
+        """Counts rows that were read, but are not in the frame."""
+        if not count:
+            return self
+        return replace(self, left_out={**self.left_out, reason: self.left_out.get(reason, 0) + count})
 
     def units(self, *names: str) -> pl.Series:
         """Returns each row's unit.
 
         Rows are one unit if they agree on the first of these columns that they have a value in. Tasks with
-        one name in different domains are different units.
+        one name in different domains are different units. "id" counts only where ids repeat.
         """
-        columns = self.frame.columns
         keys = []
-        for name in (name for name in names if name in columns):
-            within = []
-            if name == "task" and "domain" in columns:
-                within.append(pl.col("domain").cast(pl.String).fill_null(""))
-            keys.append(pl.concat_str(pl.lit(name), *within, pl.col(name).cast(pl.String), separator="\x1f"))
+        for name in names:
+            if name not in self.frame or (name == "id" and not self.ids_repeat):
+                continue
+            parts = [stated(STATED_ID if name == "id" else name)]
+            if name == "task":
+                parts = [stated(name).str.to_lowercase()]
+                if "domain" in self.frame:
+                    parts.insert(0, pl.col("domain").cast(pl.String).fill_null(""))
+            keys.append(pl.concat_str(pl.lit(name), *parts, separator="\x1f"))
         return self.frame.select(pl.coalesce(*keys, pl.int_range(pl.len()).cast(pl.String))).to_series()
+
+    def _meets(self, condition: Condition) -> pl.Series:
+        name = self.name(condition.key, "--where")
+        column = self.frame[name]
+        values = column.drop_nulls().unique()
+        condition = replace(condition, key=name)
+        holds = pl.Series([condition.holds({name: value}) for value in values], dtype=pl.Boolean)
+        return column.is_in(values.filter(holds).implode())

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, codes
-from secondear.stats.intervals import LEAST_CLUSTERS, Z, t_quantile, values_needed
+from secondear.stats.intervals import LEAST_CLUSTERS, values_needed
 
+ALPHA = 0.05  # the error rate of a 95% interval
 _RESAMPLES = 1000
 
 
@@ -18,7 +20,9 @@ class Arm:
     units: Indexes | None = None  # where several values belong to one
 
 
-def paired_difference(differences: Floats, is_rate: bool, least_step: float) -> Estimate:
+def paired_difference(
+    differences: Floats, is_rate: bool, least_step: float, alpha: float = ALPHA
+) -> Estimate:
     """Pseudo-units that differ each way keep a few alike units from looking certain.
 
     For rates they are two of +1 and two of -1, under a normal interval. Otherwise they are one each way,
@@ -26,13 +30,15 @@ def paired_difference(differences: Floats, is_rate: bool, least_step: float) -> 
     """
     step = max(least_step, float(np.abs(differences).max()))
     padded = np.concatenate([differences, [1, 1, -1, -1] if is_rate else [step, -step]])
-    quantile = Z if is_rate else t_quantile(len(differences) - 1)
+    quantile = z_at(alpha) if is_rate else _t_at(alpha, len(differences) - 1)
     reach = quantile * padded.std(ddof=1) / np.sqrt(len(padded))
     centre = padded.mean() if is_rate else differences.mean()
     return _estimate(differences.mean(), centre, reach, len(differences), "paired by task, with pseudo-tasks")
 
 
-def unpaired_difference(first: Arm, second: Arm, is_rate: bool, least_step: float) -> Estimate:
+def unpaired_difference(
+    first: Arm, second: Arm, is_rate: bool, least_step: float, alpha: float = ALPHA
+) -> Estimate:
     """First minus second, each weighted to their common mix of strata. For rates, Agresti-Caffo."""
     both = np.concatenate([first.values, second.values])
     ends = (0, 1) if is_rate else (both.min(), max(both.max(), both.min() + least_step))
@@ -53,11 +59,13 @@ def unpaired_difference(first: Arm, second: Arm, is_rate: bool, least_step: floa
         value = value + sign * mean
         centre = centre + sign * (padded if is_rate else mean)
     fewest = min(len(first.values), len(second.values))
-    reach = (Z if is_rate else t_quantile(fewest - 1)) * np.sqrt(variance)
+    reach = (z_at(alpha) if is_rate else _t_at(alpha, fewest - 1)) * np.sqrt(variance)
     return _estimate(value, centre, reach, len(both), "unpaired, with pseudo-units")
 
 
-def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) -> Estimate:
+def percentile_difference(
+    first: Arm, second: Arm, percent: float, seed: int, alpha: float = ALPHA
+) -> Estimate:
     """Returns the difference in a percentile of the pooled values, bootstrapped by unit."""
     random = np.random.default_rng(seed)
     needed = values_needed(percent)
@@ -70,6 +78,10 @@ def percentile_difference(first: Arm, second: Arm, percent: float, seed: int) ->
             value=value, n=n, reason=f"each side needs {needed} values from {LEAST_CLUSTERS} conversations"
         )
     low, high = np.percentile(resampled, (2.5, 97.5)).tolist()
+    if alpha != ALPHA:  # the resamples are too few to show far tails, so the 95% interval is stretched
+        stretch = z_at(alpha) / z_at(ALPHA)
+        low = value + stretch * (low - value)
+        high = value + stretch * (high - value)
     return Estimate(
         value=value, low=min(low, value), high=max(high, value), n=n, method="bootstrap by conversation"
     )
@@ -86,6 +98,15 @@ def mix_weights(first: Arm, second: Arm) -> tuple[Floats, Floats]:
     return shares[first.strata] / first_sizes[first.strata], shares[second.strata] / second_sizes[
         second.strata
     ]
+
+
+def z_at(alpha: float) -> float:
+    """Returns the normal quantile for a two-sided interval with this error rate."""
+    return float(ndtri(1 - alpha / 2))
+
+
+def _t_at(alpha: float, freedom: int) -> float:
+    return float(stdtrit(max(1, freedom), 1 - alpha / 2))
 
 
 def _percentile_draws(

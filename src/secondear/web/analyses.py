@@ -1,4 +1,4 @@
-"""Each analysis, from the same template as its HTML file."""
+"""Each analysis, from the same template as its HTML file. Looking at a page never stores anything."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,7 +35,9 @@ def report(request: Request, space: Space, selected: Selected, by: str = "") -> 
 @router.get("/validation")
 def validation(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
     return _show(
-        request, "Validation", lambda: secondear.validate(by=_names(by), workspace=space, **selected)
+        request,
+        "Validation",
+        lambda: secondear.validate(by=_names(by), store=False, workspace=space, **selected),
     )
 
 
@@ -49,13 +51,18 @@ def estimate(request: Request, space: Space, selected: Selected, by: str = "") -
 @router.get("/sensitivity")
 def sensitivity(request: Request, space: Space, selected: Selected) -> Response:
     return _show(
-        request, "Planted defects", lambda: secondear.sensitivity(workspace=space, **selected), splits=False
+        request,
+        "Planted defects",
+        lambda: secondear.sensitivity(store=False, workspace=space, **selected),
+        splits=False,
     )
 
 
 @router.get("/audit")
 def audit(request: Request, space: Space, selected: Selected) -> Response:
-    return _show(request, "Audit", lambda: secondear.audit(workspace=space, **selected), splits=False)
+    return _show(
+        request, "Audit", lambda: secondear.audit(store=False, workspace=space, **selected), splits=False
+    )
 
 
 @router.get("/cohorts")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from secondear.features.gate import views
-from secondear.features.gate.gate import approvals, approve, frozen_gate
+from secondear.features.gate.evidence import approvals, approve, frozen_gate
 from secondear.render.reports import page_of
 from secondear.web.replies import Body, Space, app_page, as_json, as_page
 

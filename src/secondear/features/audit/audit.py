@@ -7,11 +7,13 @@ from typing import Unpack
 
 from secondear.features.audit.analysis.audit import Auditor, rewarded
 from secondear.features.audit.analysis.findings import AuditResult
-from secondear.pipeline.observations import SelectionOptions, observe
+from secondear.pipeline.observations import SelectionOptions, observe, selection_of
+from secondear.pipeline.repeats import without_repeats
 from secondear.pipeline.trust import audit_context
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
 from secondear.records.ratings import Scale
+from secondear.records.selection import Selection
 from secondear.store import audits
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
@@ -24,13 +26,19 @@ def audit(
     scale: str | None = None,
     judge_family: Sequence[str] | str = (),
     seed: int = 0,
+    store: bool = True,
     **picking: Unpack[SelectionOptions],
 ) -> AuditResult:
-    """Tests each signal's ranking and construct validity. Audits of the workspace's judges are stored."""
+    """Tests each signal's ranking and construct validity.
+
+    Audits of the workspace's judges are stored, unless `store` is false. One that is made on a selection
+    holds only for gates within that selection.
+    """
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
     paths = as_paths(sources)
-    data, warnings = rewarded(observe(space, paths, picking))
+    data, _ = without_repeats(observe(space, paths, picking))
+    data, warnings = rewarded(data)
     families = {}
     for given in as_list(judge_family):
         name, _, family = given.rpartition("=")
@@ -44,15 +52,24 @@ def audit(
         seed=seed,
     )
     result = auditor.audit(as_list(signal))
-    stored, notes = (False, []) if paths else _store(space, data, result)
+    stored = False
+    notes: list[str] = []
+    if store and not paths:
+        stored, notes = _store(space, data, result, selection_of(space, picking))
+    elif data.judged and not paths:
+        notes = ['Nothing is stored by looking. Gates heed the audit that "secondear audit" last stored.']
     return replace(result, stored=stored, warnings=[*data.notes, *warnings, *notes, *result.warnings])
 
 
-def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[bool, list[str]]:
+def _store(
+    space: Workspace, data: Observations, result: AuditResult, selection: Selection
+) -> tuple[bool, list[str]]:
     """Stores the judges' audits. Returns whether there were any, and the warnings."""
     with space.database.reading() as db:
         latest = {
-            (earlier.judge, earlier.dimension): earlier for earlier in reversed(audits.newest_first(db))
+            (earlier.judge, earlier.dimension): earlier
+            for earlier in reversed(audits.newest_first(db))
+            if earlier.covers(selection)
         }
     new_audits = []
     warnings = []
@@ -80,7 +97,14 @@ def _store(space: Workspace, data: Observations, result: AuditResult) -> tuple[b
                 pool=tuple(sorted({name for names in context.agents for name in names})),
                 resolution=audited.resolution,
                 made_at=datetime.now(UTC),
+                ranking_validity=audited.ranking_validity,
+                construct_validity=audited.construct_validity,
+                selection=selection,
             )
+        )
+    if new_audits and selection:
+        warnings.append(
+            "This audit holds only for gates within the same selection, and replaces no wider one."
         )
     with space.database.writing() as db:
         audits.add(db, new_audits)

@@ -74,6 +74,7 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
             " ".join(f"{value:.3f}" for value in agent.pass_k.values()),
         )
     yield agents
+    yield text(result.rows)
     stored = "It is stored. " if result.stored else ""
     yield text(f"{stored}{result.redo_when}")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 
 from secondear.features.cohorts.analysis.cells import MOST_CELLS, Cells
@@ -12,9 +13,10 @@ from secondear.features.cohorts.analysis.columns import columns_of, lacks_intent
 from secondear.features.cohorts.analysis.explain import Explainer
 from secondear.features.cohorts.analysis.findings import CohortsResult, Finding
 from secondear.features.cohorts.analysis.search import Search
-from secondear.pipeline.observations import SelectionOptions, observe
-from secondear.pipeline.rows import rows_named
-from secondear.pipeline.trust import standing_of
+from secondear.pipeline.observations import SelectionOptions, observe, selection_of
+from secondear.pipeline.repeats import without_repeats
+from secondear.pipeline.rows import conditions_in, rows_named
+from secondear.pipeline.trust import Trust, standing_of
 from secondear.records.cohort import Cohort
 from secondear.records.errors import InputError
 from secondear.records.observations import Observations
@@ -49,12 +51,22 @@ def cohorts(
     space = Workspace(picking.get("workspace"))
     paths = as_paths(sources)
     by = as_list(by)
-    data = observe(space, paths, picking)
+    data = observe(space, paths, picking, conditions_in(baseline) if baseline else ())
+    earlier = None
+    if baseline:
+        is_earlier = rows_named(data, baseline, "--baseline", space.selection)
+        data = data.only(is_earlier.is_not_null(), "cannot tell whether it belongs to the baseline")
+        earlier = is_earlier.drop_nulls()
+    data, _ = without_repeats(data, earlier)
     wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
     derived = ["topic"] if wants_topic and "topic" not in data.frame else []
     if derived:
         data = _with_topics(data, topic_model, seed)
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
+    if judged := [name for name in result.metrics if name in data.judged]:
+        trust = Trust.of(space, selection_of(space, picking))
+        failures = {name: trust.failed_audit(data, name) for name in judged}
+        result.warnings.extend(f"{name}: {failure}" for name, failure in failures.items() if failure)
     if save is None:
         return result
     if not 1 <= finding <= len(result.findings):
@@ -83,7 +95,9 @@ def search(
     derived: Sequence[str] = (),
 ) -> tuple[CohortsResult, list[Mask]]:
     """Runs the search. Returns its result and the rows of each finding."""
-    earlier = rows_named(data, baseline, "--baseline", space.selection).to_numpy() if baseline else None
+    earlier = None
+    if baseline:
+        earlier = rows_named(data, baseline, "--baseline", space.selection).fill_null(False).to_numpy()
     if earlier is not None and earlier.all():
         raise InputError(f'--baseline "{baseline}" takes in every conversation, which leaves none to compare')
     columns = columns_of(data, metrics, by, space.settings.zone, derived)
@@ -108,6 +122,7 @@ def search(
         notes.append(
             f"Left out {cells.left_out:,} combinations of attributes that have over {MOST_CELLS:,} cohorts."
         )
+    has_a_value = np.logical_or.reduce([metric_search.known for metric_search in searches])
     result = CohortsResult(
         findings=[finding for finding, _ in findings],
         conversations=data.frame.height,
@@ -116,6 +131,7 @@ def search(
         attributes=[columns.attributes[place].name for place in columns.searched],
         baseline=baseline,
         warnings=notes,
+        rows=data.rows.without(int((~has_a_value).sum()), "no value for any metric"),
     )
     return result, [rows for _, rows in findings]
 

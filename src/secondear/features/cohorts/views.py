@@ -37,6 +37,7 @@ def scope(result: CohortsResult) -> str:
 def cohorts_summary(result: CohortsResult) -> Iterator[RenderableType]:
     yield text(f"{headline(result)}.", "bold")
     yield text(scope(result), "dim")
+    yield text(result.rows, "dim")
     for number, finding in enumerate(result.findings[:_SHOWN], 1):
         lines = [
             *(text(f"Also {phrases.clause(effect, result.baseline)}") for effect in finding.related),

@@ -1,37 +1,32 @@
-"""Ship, hold or inconclusive; and a person's sign-off."""
+"""Ship, hold or inconclusive."""
 
-import getpass
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, Unpack
 
-from pydantic import TypeAdapter, ValidationError
+import polars as pl
 
+from secondear.features.gate.analysis.accounting import NO_SIDE, counted
+from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms
-from secondear.features.gate.analysis.rules import COMPLETED, GateDecision, decide
-from secondear.pipeline.observations import SelectionOptions, observe
-from secondear.pipeline.rows import rows_named
+from secondear.features.gate.analysis.rules import GateDecision, decide
+from secondear.features.gate.evidence import freeze, frozen_gate, signed
+from secondear.features.gate.rule_choice import REWARD, chosen_rules, reward_tripwire
+from secondear.pipeline.looks import look_number
+from secondear.pipeline.observations import SelectionOptions, observe, selection_of
+from secondear.pipeline.repeats import without_repeats
+from secondear.pipeline.rows import conditions_in, rows_named
 from secondear.pipeline.trust import Trust
-from secondear.records.errors import InputError, NotFound
-from secondear.records.gate import Approval, GateResult
-from secondear.records.observations import GAPS
-from secondear.records.settings import GateRule
-from secondear.store import audits, ledger
+from secondear.records.errors import InputError
+from secondear.records.gate import GateResult, RuleResult, Scope
+from secondear.records.observations import GAPS, STATED_ID, Observations
+from secondear.records.selection import Condition, field_name
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names, plain_name
+from secondear.workspace.arguments import as_list, as_paths, check_names
 
-_GATE = TypeAdapter(GateResult)
-_APPROVAL = TypeAdapter(Approval)
-_FOR_SIMULATED_CALLS = [GateRule(metric="response_gap_p50_s", margin=0.2), GateRule(metric="yield_rate")]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ApprovalRecord:
-    gates: list[GateResult]  # each with its approvals, newest first
-    entries: int
-    head: str | None  # the last hash, which covers all before it
+# Each recording is a file of its own, so its folder stands for its import.
+_RECORDING_NAME = r"(?i)[^/\\]*\.(wav|mp3|flac|ogg|opus|m4a|webm)$"
 
 
 def gate(
@@ -48,34 +43,85 @@ def gate(
 ) -> GateResult:
     """Compares a candidate with a baseline, and freezes the evidence under an id.
 
-    With `require_approval`, it compares nothing: it passes if that evidence has been signed.
+    With `require_approval`, it compares nothing: it passes if that evidence has been signed, and is about
+    the same pair and selection.
     """
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
     if require_approval:
-        return _signed(frozen_gate(space, require_approval), baseline, candidate)
+        return signed(frozen_gate(space, require_approval), baseline, candidate, _scope(picking))
     if not (baseline and candidate):
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
-    data = observe(space, as_paths(sources), picking)
-    settings = space.settings
-    old = rows_named(data, baseline, "--baseline", space.selection)
-    new = rows_named(data, candidate, "--candidate", space.selection)
-    if (old & new).any():
-        raise InputError(
-            f"{(old & new).sum():,} conversations belong to both the baseline and the candidate; make "
-            "them distinct"
-        )
-    data = data.only(old | new)
+    paths = as_paths(sources)
+    data = observe(space, paths, picking, conditions_in(baseline, candidate))
+    data, is_candidate = _sides(space, data, baseline, candidate, is_workspace=not paths)
+    settings = space.settings.gate
     if adjust_for is None:
-        held_fixed: Sequence[str] | None = settings.gate.adjust_for
+        held_fixed: Sequence[str] | None = settings.adjust_for
     else:
         held_fixed = [name for name in as_list(adjust_for) if name != "none"]
-    arms = Arms(data=data, is_candidate=new.filter(old | new), adjust_for=held_fixed, seed=seed)
-    rules = _rules(settings.gate.rules, as_list(metric), margin, better, data.frame.columns)
-    with space.database.reading() as db:
-        ruling = GateDecision(arms, Trust(space.verdicts(), audits.newest_first(db)))
+    arms = Arms(data=data, is_candidate=is_candidate, adjust_for=held_fixed, seed=seed)
+    ruling = GateDecision(
+        arms,
+        Trust.of(space, selection_of(space, picking)),
+        look_of=lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
+    )
+    rules = chosen_rules(settings.rules, as_list(metric), margin, better, data.frame.columns)
     results = [ruling.result(rule) for rule in rules]
-    warnings = [*data.notes, *arms.warnings(), *ruling.pleased_but_failing()]
+    deciding = [rule for rule, result in zip(rules, results, strict=True) if result.role == "binding"]
+    tripwire = reward_tripwire(rules, settings.rules, data.frame.columns)
+    if tripwire and REWARD in data.numeric and data.frame[REWARD].count():
+        results.append(ruling.reward_tripwire(tripwire))
+    decision, reason = decide(results)
+    candidates = int(is_candidate.sum())
+    evidence = GateResult(
+        decision=decision,
+        reason=reason,
+        baseline=baseline,
+        candidate=candidate,
+        conversations=(data.frame.height - candidates, candidates),
+        rules=results,
+        warnings=_warnings(ruling, results),
+        data_hash=_data_hash(arms),
+        judges={
+            result.metric: tuple(source.fingerprint for source in data.judged[result.metric].sources)
+            for result in results
+            if result.metric in data.judged
+        },
+        look=max((result.look for result in results), default=1),
+        rows=counted(arms, [ruling.left_out(rule) for rule in deciding or rules]),
+        scope=_scope(picking),
+        period=_period(data),
+    )
+    return freeze(space, evidence)
+
+
+def _sides(
+    space: Workspace, data: Observations, baseline: str, candidate: str, is_workspace: bool
+) -> tuple[Observations, pl.Series]:
+    """Returns the rows of the two sides, each conversation once, and a mask of the candidate's."""
+    old = rows_named(data, baseline, "--baseline", space.selection)
+    new = rows_named(data, candidate, "--candidate", space.selection)
+    if both := (old & new).sum():
+        raise InputError(
+            f"{both:,} conversations belong to both the baseline and the candidate; make them distinct"
+        )
+    on_a_side = (old | new).fill_null(False)
+    is_unplaced = (old | new).is_null()
+    if is_workspace:
+        # A workspace also holds unrelated imports, so only rows that came with the sides' own are suspect.
+        batches = data.frame["source"].str.replace(_RECORDING_NAME, "")
+        is_unplaced &= batches.is_in(batches.filter(on_a_side).unique().implode()).fill_null(False)
+    data = data.only(on_a_side | is_unplaced, "on neither side")
+    data = data.only(on_a_side.filter(on_a_side | is_unplaced), NO_SIDE)
+    is_candidate = new.fill_null(False).filter(on_a_side)
+    data, is_kept = without_repeats(data, is_candidate)
+    return data, is_candidate.filter(is_kept)
+
+
+def _warnings(ruling: GateDecision, results: Sequence[RuleResult]) -> list[str]:
+    data = ruling.arms.data
+    warnings = [*data.notes, *ruling.arms.warnings(), *ruling.pleased_but_failing()]
     warnings += [
         f"Completion fell from {result.baseline:.0%} to {result.candidate:.0%}."
         for result in results
@@ -83,127 +129,27 @@ def gate(
     ]
     if COMPLETED not in data.frame:
         warnings.append("Nothing says how these conversations ended, so the completion tripwire did not run.")
-    decision, reason = decide(results)
-    used = data.frame.drop(GAPS, "source", "key", strict=False).with_columns(
-        arms.is_candidate.alias("is candidate")
-    )
-    evidence = GateResult(
-        decision=decision,
-        reason=reason,
-        baseline=baseline,
-        candidate=candidate,
-        conversations=(int(old.sum()), int(new.sum())),
-        rules=results,
-        warnings=warnings,
-        data_hash=hashlib.sha256(used.write_csv().encode()).hexdigest(),
-        judges={
-            result.metric: tuple(source.fingerprint for source in data.judged[result.metric].sources)
-            for result in results
-            if result.metric in data.judged
-        },
-    )
-    text = _GATE.dump_json(evidence).decode()
-    with space.database.writing() as db:
-        if all(entry.content != text for entry in ledger.verified(db)):
-            ledger.append(db, "gate", text)
-    return frozen_gate(space, _id_of(text))
+    return warnings
 
 
-def approve(
-    id: str, *, by: str | None = None, reason: str = "", workspace: PathLike | None = None
-) -> GateResult:
-    """Signs a gate's evidence. Anything but a ship needs a reason, and shows as overridden."""
-    space = Workspace(workspace)
-    evidence = frozen_gate(space, id)
-    if evidence.decision != "ship" and not reason.strip():
-        raise InputError(f'The gate said "{evidence.decision}". To override that, say why with --reason.')
-    approval = Approval(
-        gate=evidence.id,
-        by=plain_name(by or getpass.getuser(), "--by"),
-        at=datetime.now(UTC),
-        reason=reason.strip(),
-        overrides=evidence.decision != "ship",
-    )
-    with space.database.writing() as db:
-        ledger.append(db, "approval", _APPROVAL.dump_json(approval).decode())
-    return frozen_gate(space, id)
+def _data_hash(arms: Arms) -> str:
+    compared = arms.data.frame.drop(GAPS, STATED_ID, "source", "key", strict=False)
+    text = compared.with_columns(arms.is_candidate.alias("is candidate")).write_csv()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> ApprovalRecord:
-    """Verifies the hash chain and returns every gate. `head` is an earlier hash that must be in it."""
-    with Workspace(workspace).database.reading() as db:
-        entries = ledger.verified(db)
-    if head and all(entry.hash != head for entry in entries):
-        raise InputError(
-            f"The record does not hold {head}: it was cut short or rewritten since, or this is another "
-            "workspace."
-        )
-    signed = [_APPROVAL.validate_json(entry.content) for entry in entries if entry.kind == "approval"]
-    gates = []
-    for text in (entry.content for entry in reversed(entries) if entry.kind == "gate"):
-        evidence = _GATE.validate_json(text)
-        signatures = [approval for approval in signed if approval.gate == _id_of(text)]
-        gates.append(
-            replace(
-                evidence,
-                id=_id_of(text),
-                approvals=signatures,
-                overridden=any(approval.overrides for approval in signatures),
-                passed=evidence.decision == "ship" or bool(signatures),
-            )
-        )
-    return ApprovalRecord(gates=gates, entries=len(entries), head=entries[-1].hash if entries else None)
-
-
-def frozen_gate(space: Workspace, id: str) -> GateResult:
-    for evidence in approvals(workspace=space).gates:
-        if evidence.id == id:
-            return evidence
-    raise NotFound(f'No gate has the id "{id[:40]}" in {space.folder}; "secondear approvals" lists them.')
-
-
-def _signed(evidence: GateResult, baseline: str | None, candidate: str | None) -> GateResult:
-    """Returns the evidence, marked as not passed unless somebody has signed it."""
-    if (baseline and baseline != evidence.baseline) or (candidate and candidate != evidence.candidate):
-        raise InputError(
-            f"The evidence {evidence.id} is about {evidence.candidate} against {evidence.baseline}, "
-            "not these."
-        )
-    if evidence.approvals:
-        return evidence
-    return replace(
-        evidence,
-        passed=False,
-        warnings=[*evidence.warnings, f'Nobody has signed it. Run "secondear approve {evidence.id}".'],
+def _scope(picking: SelectionOptions) -> Scope:
+    """Returns the selection as it was typed, but with its conditions in one order and one spelling."""
+    conditions = map(Condition.parse, as_list(picking.get("where", ())))
+    where = {f"{field_name(c.key, ())}{c.comparison}{c.value}" for c in conditions}
+    return Scope(
+        where=tuple(sorted(where)), since=picking.get("since") or None, until=picking.get("until") or None
     )
 
 
-def _id_of(text: str) -> str:
-    return f"g{hashlib.sha256(text.encode()).hexdigest()[:15]}"
-
-
-def _rules(
-    configured: Sequence[GateRule],
-    metrics: Sequence[str],
-    margin: float | None,
-    better: str | None,
-    columns: Sequence[str],
-) -> list[GateRule]:
-    usual = [GateRule(metric="reward")] if "reward" in columns else []
-    if "yield_rate" in columns:
-        usual += _FOR_SIMULATED_CALLS
-    known = {rule.metric: rule for rule in (*usual, *configured)}
-    if metrics:
-        rules = [known.get(name) or GateRule(metric=name) for name in metrics]
-    elif configured:
-        rules = list(configured)
-    else:
-        rules = usual
-    given = {name: value for name, value in (("margin", margin), ("better", better)) if value is not None}
-    try:
-        rules = [GateRule.model_validate(rule.model_dump() | given) for rule in rules]
-    except ValidationError as error:
-        raise InputError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    if COMPLETED in columns and all(rule.metric != COMPLETED for rule in rules):
-        rules.append(known.get(COMPLETED) or GateRule(metric=COMPLETED))
-    return rules
+def _period(data: Observations) -> tuple[datetime, datetime] | None:
+    if "started_at" not in data.frame:
+        return None
+    started = pl.col("started_at")
+    first, last = data.frame.select(first=started.min(), last=started.max()).row(0)
+    return (first.astimezone(UTC), last.astimezone(UTC)) if isinstance(first, datetime) else None

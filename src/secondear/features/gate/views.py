@@ -7,31 +7,55 @@ from xml.etree import ElementTree
 from rich.console import RenderableType
 from rich.padding import Padding
 
-from secondear.features.gate.gate import ApprovalRecord
-from secondear.records.gate import Approval, GateResult, RuleOutcome, RuleResult
+from secondear.features.gate.analysis.amounts import Amounts, losses
+from secondear.features.gate.evidence import ApprovalRecord
+from secondear.records.gate import Approval, GateResult, RuleOutcome, RuleResult, Scope
 from secondear.render import numbers
-from secondear.render.numbers import three_digits
 from secondear.render.terminal import COLOURS, table, text
 
 TONES = {"ship": "good", "pass": "good", "hold": "severe", "fail": "severe", "inconclusive": "moderate"}
-HEADINGS = ("Rule", "Result", "Baseline", "Candidate", "Gain (95% interval)", "Can show a loss of")
+
+
+def headings(result: GateResult) -> tuple[str, ...]:
+    gain = "Gain (95% interval)" if result.look == 1 else "Gain (interval)"
+    return ("Rule", "Result", "Baseline", "Candidate", gain, "Can show a loss of")
 
 
 def headline(result: GateResult) -> str:
     overridden = ", overridden" if result.overridden else ""
-    return f"{result.decision.capitalize()}{overridden}: {result.candidate} against {result.baseline}."
+    words = f"{result.decision.capitalize()}{overridden}: {result.candidate} against {result.baseline}"
+    if result.scope and result.scope != Scope():
+        words += f" ({result.scope})"
+    if result.decision == "ship" and (lost := losses(result.rules)):
+        words += f", but {lost}"
+    return f"{words}."
+
+
+def scope_and_date(result: GateResult) -> str:
+    if not (result.scope and result.made_at):
+        return "This evidence has no recorded scope or date, so it may cover only part of the release."
+    words = f"Scope: {result.scope}."
+    if result.period:
+        first, last = result.period
+        words += f" The conversations are from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+    return f"{words} Frozen on {result.made_at:%Y-%m-%d %H:%M} UTC."
+
+
+def row_lines(result: GateResult) -> list[str]:
+    """Returns the gate's count of rows, and that of each rule which used other rows."""
+    if not result.rows:
+        return []
+    differing = [rule for rule in result.rules if rule.rows and rule.rows.used != result.rows.used]
+    return [str(result.rows), *(f"For {rule.metric} alone. {rule.rows}" for rule in differing)]
 
 
 def cells(rule: RuleResult) -> list[str]:
-    def number(value: float | None, sign: str = "") -> str:
-        if value is None:
-            return "n/a"
-        return f"{value:{sign}z.1%}" if rule.is_rate else three_digits(value, sign)
-
+    amounts = Amounts(rule.metric, rule.is_rate)
     gain = rule.difference
-    interval = (
-        "" if gain.low is None else f" ({number(gain.low, '+')} to {number(gain.high, '+')}, n={gain.n:,})"
-    )
+    interval = ""
+    if gain.low is not None and gain.high is not None:
+        level = f"{rule.confidence:.2%} interval " if rule.look > 1 else ""
+        interval = f" ({level}{amounts.between(gain.low, gain.high, '+')}, n={gain.n:,})"
     notes: list[str] = [] if rule.role == "binding" else [rule.role]
     if rule.better == "lower":
         notes.append("lower is better")
@@ -39,10 +63,10 @@ def cells(rule: RuleResult) -> list[str]:
     return [
         name,
         rule.result,
-        number(rule.baseline),
-        number(rule.candidate),
-        number(gain.value, "+") + interval,
-        number(rule.smallest_regression),
+        amounts.level(rule.baseline),
+        amounts.level(rule.candidate),
+        amounts.change(gain.value, "+") + interval,
+        amounts.change(rule.smallest_regression),
     ]
 
 
@@ -56,13 +80,15 @@ def signature(approval: Approval) -> str:
 def gate_summary(result: GateResult) -> Iterator[RenderableType]:
     yield text(headline(result), f"bold {COLOURS[TONES[result.decision]]}")
     yield text(result.reason)
-    rows = table(*HEADINGS)
+    rows = table(*headings(result))
     for rule in result.rules:
         rows.add_row(
             *(text(cell, COLOURS[TONES[cell]] if cell == rule.result else "") for cell in cells(rule))
         )
     yield Padding(rows, (1, 0), expand=False)
     yield from (text(f"{rule.metric}: {rule.reason}") for rule in result.rules)
+    yield from map(text, row_lines(result))
+    yield text(scope_and_date(result))
     yield from (text(signature(approval), "bold") for approval in result.approvals)
     hint = "" if result.approvals else f'. To sign it: "secondear approve {result.id} --by NAME".'
     yield text(f"Evidence: {result.id}{hint}")
@@ -71,7 +97,8 @@ def gate_summary(result: GateResult) -> Iterator[RenderableType]:
 def record_summary(record: ApprovalRecord) -> Iterator[RenderableType]:
     rows = table("Evidence", "", "")
     for gate in record.gates:
-        rows.add_row(gate.id, text(headline(gate)), text("\n".join(map(signature, gate.approvals))))
+        about = f"{headline(gate)}\n{scope_and_date(gate)}"
+        rows.add_row(gate.id, text(about), text("\n".join(map(signature, gate.approvals))))
     if record.gates:
         yield rows
     head = f" Its head is {record.head}" if record.head else ""
@@ -80,16 +107,18 @@ def record_summary(record: ApprovalRecord) -> Iterator[RenderableType]:
 
 def markdown(result: GateResult) -> str:
     def safe(words: str) -> str:
-        return re.sub(r"([\\`*_{}\[\]<>|#@&!~])", r"\\\1", " ".join(words.split()))
+        return re.sub(r"([\\`*_{}\[\]<>|#@&!~])", r"\\\1", text(" ".join(words.split())).plain)
 
     rows = [
-        HEADINGS,
-        ["---"] * len(HEADINGS),
+        headings(result),
+        ["---"] * len(headings(result)),
         *([safe(cell) for cell in cells(rule)] for rule in result.rules),
     ]
     points = [
         *(f"{rule.metric}: {rule.reason}" for rule in result.rules),
         *result.warnings,
+        *row_lines(result),
+        scope_and_date(result),
         *map(signature, result.approvals),
     ]
     parts = [

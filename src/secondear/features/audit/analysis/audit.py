@@ -28,6 +28,7 @@ from secondear.stats.picking import pass_k
 _SUCCESS = 1 - 1e-6
 _SATISFIED_SHARE = 2 / 3  # of the scale, as 5 is of 1 to 7
 _MOST_K = 10
+_UNNAMED = "(unnamed)"
 _NO_SIGNAL = re.compile(r"^(reward|trial|seed|n|index|temperature)$|cost|token|duration|_id$")
 _A_SIGNAL = re.compile(r"^completed$|^people\.|rating|satisf|score|judge|csat|platform_success")
 _MAKERS = (
@@ -78,6 +79,7 @@ class Auditor:
             agents=sorted(agents, key=lambda agent: -(agent.reward.value or 0)),
             signals=[self._signal(metric, metrics) for metric in metrics],
             redo_when=_REDO,
+            rows=data.rows,
             warnings=[] if metrics else [_NOTHING_TO_AUDIT],
         )
 
@@ -109,7 +111,7 @@ class Auditor:
 
     @cached_property
     def _tasks(self) -> Indexes:
-        return numbered(self.data.units("task", "user"))
+        return numbered(self.data.units("task", "user", "id"))
 
     @cached_property
     def _are_means(self) -> bool:
@@ -285,15 +287,17 @@ def _maker(judge: str) -> str | None:
 
 
 def rewarded(data: Observations) -> tuple[Observations, list[str]]:
+    """Returns the rows that have a reward, each with an agent, and the warnings."""
     if "reward" not in data.frame:
         raise InputError(_NO_REWARD)
     data.metric("reward", "The reward")
-    frame = data.frame.with_columns(
-        agent=pl.col("agent").fill_null("(unnamed)") if "agent" in data.frame else pl.lit("(unnamed)")
-    )
-    known = frame.filter(pl.col("reward").is_not_nan())
-    if known.is_empty():
+    known = data.only(data.frame["reward"].is_not_nan(), "no value for reward")
+    if known.frame.is_empty():
         raise InputError(_NO_REWARD)
-    missing = frame.height - known.height
+    missing = data.frame.height - known.frame.height
     warnings = [f"Left out {missing:,} conversations that have no reward."] if missing else []
-    return replace(data, frame=known), warnings
+    if "agent" not in known.frame:
+        return replace(known, frame=known.frame.with_columns(agent=pl.lit(_UNNAMED))), warnings
+    if unnamed := known.frame["agent"].null_count():
+        warnings.append(f'{unnamed:,} conversations name no agent, and are audited together as "{_UNNAMED}".')
+    return replace(known, frame=known.frame.with_columns(pl.col("agent").fill_null(_UNNAMED))), warnings

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtr, bdtrc
 
-from secondear.features.audit.analysis.findings import Answer, Construct
+from secondear.features.audit.analysis.findings import Construct
+from secondear.records.audit import Answer
 from secondear.records.estimate import Estimate
 from secondear.stats import intervals
 from secondear.stats.arrays import TIE, Floats, Indexes, Mask, codes

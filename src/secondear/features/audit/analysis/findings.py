@@ -1,12 +1,12 @@
 """What an audit finds. These fields are the keys of `audit --json`."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar
 
+from secondear.records.audit import Answer
 from secondear.records.estimate import Estimate
+from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
-
-Answer: TypeAlias = Literal["holds", "fails", "unknown"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,3 +81,4 @@ class AuditResult:
     redo_when: str
     warnings: list[str]
     stored: bool = False
+    rows: RowCounts = field(default_factory=RowCounts)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from secondear.features.audit.analysis.findings import Abstention, Answer, Picks, Ranking
+from secondear.features.audit.analysis.findings import Abstention, Picks, Ranking
+from secondear.records.audit import Answer
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, Mask, codes
 from secondear.stats.bootstrap import Bootstrap

@@ -17,7 +17,7 @@ from secondear.features.cohorts.analysis.attributes import (
 from secondear.pipeline.rows import numbered
 from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
-from secondear.records.observations import GAPS, Observations
+from secondear.records.observations import GAPS, STATED_ID, Observations
 from secondear.records.score import Metric
 from secondear.stats.arrays import Indexes
 
@@ -26,7 +26,7 @@ _OTHER_OUTCOMES = re.compile(
 )
 _DESCRIBES = re.compile(r"^(is|has)_|(^|_)(age|tenure|version|tier|hour|year|size|id)$")
 _INTENT = re.compile(r"(^|_)(intent|topic|category|reason_for_call|call_reason)$")
-_NOT_ATTRIBUTES = ("end_reason", "platform_end_reason", "source", "key", "opening", "origin", GAPS)
+_NOT_ATTRIBUTES = ("end_reason", "platform_end_reason", "source", "key", "opening", "origin", GAPS, STATED_ID)
 _IDS = ("id", "user", "trial", "seed")
 _MOST_KINDS_OF_TASK = 30  # more than this are a suite's tasks, and no kind of call
 _TIMES = ("date", "hour", "weekday")
@@ -86,9 +86,10 @@ def columns_of(
             f"Skipped as ids or free text, with too few values that {LEAST_SIZE} conversations share: "
             f"{', '.join(skipped)}."
         )
+    not_independent = ("user", "task", "id") if data.ids_repeat else ("user", "task")
     units = {
         name: codes
-        for name in ("user", "task")
+        for name in not_independent
         if name in frame and (codes := numbered(data.units(name))).max() + 1 < frame.height
     }
     notes += [f"Conversations of one {name} are not counted as independent." for name in units]

@@ -5,6 +5,7 @@ from typing import ClassVar, TypeAlias
 
 from secondear.records.cohort import Cohort
 from secondear.records.estimate import Estimate
+from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
 Example: TypeAlias = dict[str, str | float | None]
@@ -49,3 +50,4 @@ class CohortsResult:
     baseline: str | None
     warnings: list[str]
     saved: Cohort | None = None
+    rows: RowCounts = field(default_factory=RowCounts)

@@ -11,9 +11,10 @@ from scipy.special import chdtrc
 
 from secondear.pipeline.rows import numbered
 from secondear.records.estimate import Estimate
-from secondear.records.observations import GAPS, Observations
+from secondear.records.observations import GAPS, STATED_ID, Observations
 from secondear.records.score import Metric
 from secondear.stats.comparing import (
+    ALPHA,
     Arm,
     mix_weights,
     paired_difference,
@@ -34,8 +35,12 @@ _NEVER_A_MIX = (
     "platform_end_reason",
     "task",
     "simulator",
+    STATED_ID,
 )
 _MOST_LEVELS = 30
+MOST_UNEXPLAINED = 0.1  # of a side's rows, or of the baseline's tasks
+NO_TASK = "no task"
+KIND_ON_ONE_SIDE = "a kind of conversation that the other side lacks"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +49,7 @@ class Compared:
     baseline: float | None = None
     candidate: float | None = None
     conversations: int = 0
-    coverage: float = 0  # on the side that has less
+    by_row: float | None = None  # the difference if every row counted alike, whatever its task or user
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,17 +61,28 @@ class Arms:
 
     @cached_property
     def _rows(self) -> pl.DataFrame:
-        return pl.DataFrame({"unit": self.data.units("task", "user"), "side": self.is_candidate})
+        units = self.data.units("task", "user", "id")
+        has_task = units.str.starts_with("task")
+        return pl.DataFrame({"unit": units, "side": self.is_candidate, "has_task": has_task})
 
     @cached_property
-    def _shared_tasks(self) -> float:
-        units = self._rows.group_by("unit").agg(pl.col("side").n_unique() == 2)
-        on_both_sides = units.filter(pl.col("unit").str.starts_with("task"))["side"].to_list()
-        return float(np.mean(on_both_sides)) if on_both_sides else 0.0
+    def _tasks(self) -> pl.DataFrame:
+        """Has a row for each task, which says whether each side ran it."""
+        side = pl.col("side")
+        return self._rows.filter("has_task").group_by("unit").agg(old=(~side).any(), new=side.any())
 
-    @property
+    @cached_property
+    def is_one_suite(self) -> bool:
+        """Whether the sides share half of all tasks, or the candidate ran little but the baseline's."""
+        tasks = self._tasks
+        shared = (tasks["old"] & tasks["new"]).sum()
+        return shared > 0 and (shared >= tasks.height / 2 or shared >= 0.8 * int(tasks["new"].sum()))
+
+    @cached_property
     def is_paired(self) -> bool:
-        return self._shared_tasks >= 0.5 and not self.adjust_for
+        """Pairing leaves out the rows with no task, so it is given up where they are many."""
+        taskless = self._rows.group_by("side").agg((~pl.col("has_task")).mean())["has_task"]
+        return self.is_one_suite and not self.adjust_for and (taskless <= MOST_UNEXPLAINED).all()
 
     @cached_property
     def mix(self) -> list[str]:
@@ -76,12 +92,14 @@ class Arms:
 
     def warnings(self) -> list[str]:
         if self.is_paired:
-            unshared = 1 - self._shared_tasks
+            unshared = (self._tasks["old"] != self._tasks["new"]).sum() / self._tasks.height
             note = f"{unshared:.0%} of the tasks were run on one side only, and are left out."
             return [note] if unshared else []
         notes = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] if self.mix else []
-        rows = self._with_strata(self._rows)
-        if lost := self._rows.height - rows.height:
+        if self.is_one_suite and (taskless := (~self._rows["has_task"]).sum()):
+            notes.append(f"{taskless:,} conversations have no task, so the sides are not paired by task.")
+        rows = self._rows.with_columns(stratum=self._kinds)
+        if lost := rows.filter(pl.col("side").n_unique().over("stratum") < 2).height:
             notes.append(f"{lost:,} conversations are of a kind that the other side lacks, and are left out.")
         for name in self._attributes():
             if name not in self.mix and self._differ_in(name):
@@ -91,55 +109,79 @@ class Arms:
                 )
         return notes
 
-    def compare(self, metric: Metric, percent: float | None = None) -> Compared:
-        """Estimates the candidate minus the baseline. A task's trials, or a user's calls, count as one."""
-        rows = self._rows.with_columns(value=self.data.frame[metric.name])
+    def rows_for(self, metric: Metric, percent: float | None = None) -> pl.DataFrame:
+        """Returns every row with its value, and in `left_out` the reason why it cannot be compared.
+
+        `is_known` marks the rows that have a value, and `is_gap` those that should have one but do not.
+        """
+        frame = self.data.frame
+        lacks_mix = pl.any_horizontal(False, *(frame[name].is_null() for name in self.mix))
+        rows = self._rows.with_columns(value=frame[metric.name], stratum=self._kinds, lacks_mix=lacks_mix)
         if metric.name == GAPS:
             rows = rows.with_columns(value=pl.col("value").list.len().cast(pl.Float64), listed="value")
-        known = pl.col("value").is_not_nan().fill_null(False)
-        # What a source left out on purpose is no gap in coverage; a failure is, and so is an empty cell.
-        asked = pl.col("value").is_not_null() | pl.lit(
-            metric.name not in self.data.metrics and metric.name != GAPS
-        )
-        coverage = rows.group_by("side").agg(known.sum() / asked.sum())["value"].fill_nan(0).to_numpy().min()
-        rows = self._with_strata(rows, known)
-        if rows["side"].n_unique() < 2:
+        known = pl.col("value").is_finite().fill_null(False)
+        # What a source left out on purpose is no gap; a failure is, and so is an empty cell.
+        is_from_a_source = metric.name in self.data.metrics or metric.name == GAPS
+        is_gap = ~known & (pl.col("value").is_not_null() | pl.lit(not is_from_a_source))
+        in_old = (known & ~pl.col("side")).any()
+        in_new = (known & pl.col("side")).any()
+        reasons = {f"no value for {metric.name}": is_gap, f"not scored on {metric.name}": ~known}
+        if self.is_paired and percent is None:
+            reasons[NO_TASK] = ~pl.col("has_task")
+            reasons["a task that the candidate lacks"] = ~in_new.over("unit")
+            reasons["a task that the baseline lacks"] = ~in_old.over("unit")
+        else:
+            reasons[KIND_ON_ONE_SIDE] = ~(in_old & in_new).over("stratum")
+        first_reason = pl.coalesce(pl.when(applies).then(pl.lit(why)) for why, applies in reasons.items())
+        return rows.with_columns(left_out=first_reason, is_known=known, is_gap=is_gap)
+
+    def compare(self, metric: Metric, percent: float | None = None, alpha: float = ALPHA) -> Compared:
+        """Estimates the candidate minus the baseline. A task's trials, or a user's calls, count as one."""
+        rows = self.rows_for(metric, percent)
+        if rows.filter("is_known")["side"].n_unique() < 2:
             return Compared(difference=Estimate(reason="one side has no values to compare"))
+        rows = rows.filter(pl.col("left_out").is_null()).with_columns(pl.col("stratum").rank("dense") - 1)
+        if rows.is_empty():
+            kind = "task" if self.is_paired else "kind of conversation"
+            return Compared(difference=Estimate(reason=f"no {kind} has a value on both sides"))
         is_rate = (metric.low, metric.high) == (0, 1)
         step = 1.0 if (rows["value"] % 1 == 0).all() else 0.0
+        by_row = None
         if percent is not None:
             if metric.name == GAPS:
                 rows = rows.explode("listed").with_columns(value="listed")
-            new, old = (_arm(rows.filter(side=side)) for side in (True, False))
+            old, new = _arms(rows)
             levels = [float(np.percentile(arm.values, percent)) for arm in (old, new)]
-            difference = percentile_difference(new, old, percent, self.seed)
+            difference = percentile_difference(new, old, percent, self.seed, alpha)
         elif self.is_paired:
-            rows = rows.filter(pl.col("side").n_unique().over("unit") == 2)
-            if rows.is_empty():
-                return Compared(difference=Estimate(reason="no task has a value on both sides"))
-            old_means, new_means = (
-                rows.filter(side=side).group_by("unit").agg(pl.mean("value")).sort("unit")["value"].to_numpy()
+            old_tasks, new_tasks = (
+                rows.filter(side=side).group_by("unit").agg(pl.mean("value"), pl.len()).sort("unit")
                 for side in (False, True)
             )
-            levels = [old_means.mean(), new_means.mean()]
-            difference = paired_difference(new_means - old_means, is_rate, step)
+            levels = [float(tasks["value"].to_numpy().mean()) for tasks in (old_tasks, new_tasks)]
+            differences = (new_tasks["value"] - old_tasks["value"]).to_numpy()
+            difference = paired_difference(differences, is_rate, step, alpha)
+            by_row = float(np.average(differences, weights=(old_tasks["len"] + new_tasks["len"]).to_numpy()))
         else:
-            units = (
-                rows.group_by("side", "stratum", "unit").agg(pl.mean("value")).sort("side", "stratum", "unit")
-            )
-            new, old = (_arm(units.filter(side=side)) for side in (True, False))
-            levels = [
-                float(weights @ arm.values)
-                for weights, arm in zip(mix_weights(old, new), (old, new), strict=True)
-            ]
-            difference = unpaired_difference(new, old, is_rate, step)
+            keys = ("side", "stratum", "unit")
+            old, new = _arms(rows.group_by(keys).agg(pl.mean("value")).sort(keys))
+            levels = _levels(old, new)
+            difference = unpaired_difference(new, old, is_rate, step, alpha)
+            old_by_row, new_by_row = _levels(*_arms(rows))
+            by_row = new_by_row - old_by_row
         return Compared(
             difference=difference,
-            baseline=float(levels[0]),
-            candidate=float(levels[1]),
+            baseline=levels[0],
+            candidate=levels[1],
             conversations=self._rows.height,
-            coverage=float(coverage),
+            by_row=by_row,
         )
+
+    def largest_unit(self) -> tuple[str, str, int]:
+        """Returns the unit with the most rows: whether it is a task, user or id, its name, and its size."""
+        unit, size = self._rows["unit"].value_counts().sort("count", "unit").row(-1)
+        parts = unit.split("\x1f")
+        return parts[0], parts[-1], size
 
     def _differ_in(self, attribute: str) -> bool:
         """Tells whether the sides differ in their mix of `attribute`, by a chi-squared test.
@@ -153,22 +195,13 @@ class Arms:
         p = chdtrc(len(table) - 1, (np.square(table - expected) / expected).sum())
         return bool(table.min(axis=1).any() and p < 0.001)
 
-    def _with_strata(self, rows: pl.DataFrame, known: pl.Expr | bool = True) -> pl.DataFrame:
-        """Numbers each row's stratum, and keeps only the strata that both sides have."""
-        kinds = self.data.frame.select(
-            pl.concat_str(
-                pl.lit(""),
-                *(pl.col(name).cast(pl.String).fill_null("") for name in self.mix),
-                pl.repeat("", pl.len()),
-                separator="\x1f",
-            )
+    @cached_property
+    def _kinds(self) -> pl.Series:
+        """Labels each row by the attributes whose mix is held fixed."""
+        parts = [pl.col(name).cast(pl.String).str.to_lowercase().fill_null("") for name in self.mix]
+        return self.data.frame.select(
+            pl.concat_str(*parts, pl.repeat("", pl.len()), separator="\x1f")
         ).to_series()
-        shared = (
-            rows.with_columns(stratum=kinds)
-            .filter(known)
-            .filter(pl.col("side").n_unique().over("stratum") == 2)
-        )
-        return shared.with_columns(pl.col("stratum").rank("dense") - 1)
 
     def _attributes(self) -> list[str]:
         texts = (
@@ -181,5 +214,16 @@ class Arms:
         ]
 
 
-def _arm(rows: pl.DataFrame) -> Arm:
-    return Arm(rows["value"].to_numpy(), rows["stratum"].to_numpy().astype(np.intp), numbered(rows["unit"]))
+def _arms(rows: pl.DataFrame) -> tuple[Arm, Arm]:
+    """Returns the baseline's arm and the candidate's."""
+    old, new = (
+        Arm(part["value"].to_numpy(), part["stratum"].to_numpy().astype(np.intp), numbered(part["unit"]))
+        for part in (rows.filter(side=False), rows.filter(side=True))
+    )
+    return old, new
+
+
+def _levels(old: Arm, new: Arm) -> list[float]:
+    """Returns each arm's mean, weighted to their common mix."""
+    old_weights, new_weights = mix_weights(old, new)
+    return [float(old_weights @ old.values), float(new_weights @ new.values)]
