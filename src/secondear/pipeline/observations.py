@@ -71,7 +71,7 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
     notes = [f"Left out {len(failed):,} items, such as {first.source}: {first.error}" for first in failed[:1]]
     for reason, count in tally.rows.left_out.items():
         data = data.also_read(count, reason)
-    return replace(data, notes=(*data.notes, *notes, *tally.notes))
+    return replace(data, notes=(*data.notes, *notes, *tally.notes), unreadable=len(tally.failed))
 
 
 def _of_sheets(space: Workspace, sources: Sources, options: TableOptions) -> Observations:

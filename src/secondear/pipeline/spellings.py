@@ -45,7 +45,7 @@ def _changes(column: pl.Series, typed: Collection[str]) -> dict[str, str]:
     spellings = defaultdict(list)
     for label in commonest_first:
         spellings[label.casefold()].append(label)
-    changes = {}
+    changes: dict[str, str] = {}
     for folded, labels in spellings.items():
         wanted = [label for label in typed if label.casefold() == folded] or labels[:1]
         if len(wanted) == 1:

@@ -2,14 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from secondear.records.audit import Audit
 from secondear.records.observations import Observations
-from secondear.records.selection import Selection
 from secondear.records.verdict import Standing, Verdicts
-from secondear.store import audits
-from secondear.workspace import Workspace
 
 
 class AuditContext(NamedTuple):
@@ -50,18 +47,6 @@ class Trust:
     verdicts: Verdicts
     audits: Sequence[Audit]  # the current ones that cover the observations, newest first
     bases: Mapping[str, str] = field(default_factory=dict)  # by a calibrated judge's fingerprint, its base's
-
-    @classmethod
-    def of(cls, space: Workspace, selection: Selection) -> Self:
-        """Reads the stored evidence that covers the conversations in `selection`."""
-        with space.database.reading() as db:
-            stored = audits.newest_first(db)
-        current: list[Audit] = []
-        for audit in stored:
-            if audit.covers(selection) and not any(_takes_over(later, audit) for later in current):
-                current.append(audit)
-        bases = {c.source.fingerprint: c.base_fingerprint for c in space.calibrations}
-        return cls(space.verdicts(), current, bases)
 
     def failed_audit(self, data: Observations, metric: str) -> str | None:
         """Says that this judge failed an audit, if it did. Only a later audit of it clears that."""
@@ -105,12 +90,6 @@ class Trust:
         if audit.resolution is None or abs(gap) < audit.resolution:
             return f"The judge is {state} Its audit does not resolve a gap this small."
         return None
-
-
-def _takes_over(later: Audit, earlier: Audit) -> bool:
-    """An audit replaces an earlier one of the same judge, unless it looked at less."""
-    is_same_judge = (later.fingerprint, later.dimension) == (earlier.fingerprint, earlier.dimension)
-    return is_same_judge and later.covers(earlier.selection)
 
 
 def _values(data: Observations, name: str) -> tuple[str, ...]:

@@ -45,6 +45,7 @@ class Observations:
     truths: frozenset[str] = frozenset()  # columns of true and false, as 1 and 0
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows that were read but are not in the frame
+    unreadable: int = 0  # of those, the ones of which nothing is known
     guesses: tuple[str, ...] = ()  # what was assumed in reading, on which nothing may ship
     ids_repeat: bool = False  # rows with one id are trials of one case
 

@@ -23,7 +23,9 @@ def add(db: Connection, look: Look) -> None:
 
 def number_of(db: Connection, question: str, digest: str) -> int | None:
     """Returns the number of the look that saw exactly these rows, if there was one."""
-    return db.scalar(select(looks.c.number).where(looks.c.question == question, looks.c.digest == digest))
+    query = select(looks.c.number).where(looks.c.question == question, looks.c.digest == digest)
+    number: int | None = db.scalar(query)
+    return number
 
 
 def smaller_than(db: Connection, question: str, size: int) -> Iterator[Look]:

@@ -16,7 +16,8 @@ from secondear.features.cohorts.analysis.search import Search
 from secondear.pipeline.observations import SelectionOptions, observe, selection_of
 from secondear.pipeline.repeats import without_repeats
 from secondear.pipeline.rows import conditions_in, rows_named
-from secondear.pipeline.trust import Trust, standing_of
+from secondear.pipeline.stored_trust import stored_trust
+from secondear.pipeline.trust import standing_of
 from secondear.records.cohort import Cohort
 from secondear.records.errors import InputError
 from secondear.records.observations import Observations
@@ -64,7 +65,7 @@ def cohorts(
         data = _with_topics(data, topic_model, seed)
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
     if judged := [name for name in result.metrics if name in data.judged]:
-        trust = Trust.of(space, selection_of(space, picking))
+        trust = stored_trust(space, selection_of(space, picking))
         failures = {name: trust.failed_audit(data, name) for name in judged}
         result.warnings.extend(f"{name}: {failure}" for name, failure in failures.items() if failure)
     if save is None:

@@ -17,7 +17,7 @@ from secondear.pipeline.looks import look_number
 from secondear.pipeline.observations import SelectionOptions, observe, selection_of
 from secondear.pipeline.repeats import without_repeats
 from secondear.pipeline.rows import conditions_in, rows_named
-from secondear.pipeline.trust import Trust
+from secondear.pipeline.stored_trust import stored_trust
 from secondear.records.errors import InputError
 from secondear.records.gate import GateResult, RuleResult, Scope
 from secondear.records.observations import GAPS, STATED_ID, Observations
@@ -63,7 +63,7 @@ def gate(
     arms = Arms(data=data, is_candidate=is_candidate, adjust_for=held_fixed, seed=seed)
     ruling = GateDecision(
         arms,
-        Trust.of(space, selection_of(space, picking)),
+        stored_trust(space, selection_of(space, picking)),
         look_of=lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
     )
     rules = chosen_rules(settings.rules, as_list(metric), margin, better, data.frame.columns)

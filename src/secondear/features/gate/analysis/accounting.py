@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from secondear.features.gate.analysis.arms import KIND_ON_ONE_SIDE, MOST_UNEXPLAINED, NO_TASK, Arms
-from secondear.pipeline.measuring import UNMEASURABLE, UNREADABLE
 from secondear.records.row_counts import RowCounts
 
 NO_SIDE = "no clear agent, date or other value to tell its side"
@@ -53,7 +52,7 @@ def _unexplained(arms: Arms, rows: pl.DataFrame, other_side: pl.DataFrame, side:
         causes[f"no {' or '.join(arms.mix)}, beyond the other side's share"] = round(excess * compared.height)
     explained = max(0, 1 - sum(causes.values()) / asked)
     # A row that cannot be placed may belong to either side, so it counts against each.
-    unplaced = {reason: arms.data.left_out.get(reason, 0) for reason in (NO_SIDE, UNREADABLE, UNMEASURABLE)}
+    unplaced = {NO_SIDE: arms.data.left_out.get(NO_SIDE, 0), "could not be read": arms.data.unreadable}
     explained *= rows.height / (rows.height + sum(unplaced.values()))
     if 1 - explained <= _LIMIT:
         return None
