@@ -25,7 +25,6 @@ from secondear.workspace import Workspace
 
 NOT_SELECTED = "outside the selection"
 UNREADABLE = "could not be read"
-UNMEASURABLE = "could not be measured"
 PLANTED = "a planted clip"
 AWAITED = "known only by its ratings"
 _WORTH_WORKERS = 2000  # chats; fewer are done before a worker has started
@@ -258,7 +257,7 @@ class Measuring:
             log.debug("%s failed", source, exc_info=error)
             message = f"{type(error).__name__}: {error}"
         self._tally.failed.append(Failure(source=source, error=message))
-        self._tally.left_out[UNMEASURABLE] += 1
+        self._tally.left_out["could not be measured"] += 1
 
     def _measured_fields(self) -> set[str]:
         metrics = (metric.name for scorer in self.scoring.scorers for metric in scorer.source.metrics)

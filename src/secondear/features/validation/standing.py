@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from secondear.features.validation.analysis.findings import JudgeValidation
-from secondear.pipeline.trust import Trust
+from secondear.pipeline.stored_trust import stored_trust
 from secondear.records.calibration import CALIBRATED
 from secondear.records.score import Source
 from secondear.records.selection import Selection
@@ -22,7 +22,7 @@ class JudgesInUse:
     """The workspace's judges, each in the form that was used last and with the model that last answered."""
 
     def __init__(self, space: Workspace, selection: Selection) -> None:
-        self._trust = Trust.of(space, selection)
+        self._trust = stored_trust(space, selection)
         self._verdicts = self._trust.verdicts
         self._calibrated = {c.base_fingerprint: c.source for c in space.calibrations}
         self._forms = forms_in_use(space)
