@@ -14,6 +14,7 @@ Finder: TypeAlias = Callable[[str], Iterator[Place]]
 
 _DIGIT_GROUPS = re.compile(r"\+?\(?\d+(?:(?:[ \u00a0.,/\u2013-]|\) ?|[ -]?\(|, | - )\d+)*")
 _LONG_NUMBER = re.compile(r"\d(?:\D{0,3}\d){12}")
+_OTHER_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _GROUP = re.compile(r"\d+")
 _CARD_DIGITS = range(13, 20)
 _PHONE = re.compile(
@@ -46,7 +47,7 @@ def matching(pattern: str, texts: Sequence[tuple[int, str]]) -> set[int]:
     """The numbers of the texts that hold the pattern. Searching them as one saves most of the time."""
     if not texts:
         return set()
-    lines = [text.replace("\n", " ") for _, text in texts]
+    lines = [_plain_spaces(text).replace("\n", " ") for _, text in texts]
     whole = "\n".join(lines).encode(errors="replace")
     search = compiled(f"(?m){pattern}").search
     numbers = set()
@@ -65,7 +66,18 @@ def finder(name_or_pattern: str) -> Finder:
     if name_or_pattern in READY_MADE:
         return READY_MADE[name_or_pattern]
     pattern = compiled(name_or_pattern)
-    return lambda text: (match.span() for match in pattern.finditer(text) if match.end() > match.start())
+
+    def places(text: str) -> Iterator[Place]:
+        return (
+            match.span() for match in pattern.finditer(_plain_spaces(text)) if match.end() > match.start()
+        )
+
+    return places
+
+
+def _plain_spaces(text: str) -> str:
+    """A space in a pattern also stands for a no-break or a thin one. Every character keeps its place."""
+    return text if text.isascii() else _OTHER_SPACES.sub(" ", text)
 
 
 def card_numbers(text: str) -> Iterator[Place]:

@@ -222,3 +222,22 @@ def test_attributes_that_are_named_after_ids_do_not_become_columns():
     data = of_conversations(ScoredConversation(conversation=chat(n)) for n in range(1000))
     assert data.frame.width < 10 and data.frame["release"].is_not_null().arg_true()[0] == 991
     assert "1,000 rare attributes" in data.notes[0]
+
+
+def test_a_candidate_that_swapped_many_tasks_for_others_does_not_ship():
+    rows = [("v1", task, int(task < 300)) for task in range(400)]
+    rows += [("v2", task, 1) for task in (*range(240), *range(400, 560))]
+    pl.DataFrame(rows, ["agent", "task", "reward"], orient="row").write_csv("runs.csv")
+    result = secondear.gate("runs.csv", **ARMS)
+    assert result.decision == "inconclusive" and "lacks 160 of the baseline's 400" in result.rules[0].reason
+
+
+def test_a_code_for_a_missing_reward_is_no_success():
+    rows = [
+        (agent, task, 999 if agent == "v2" and task < 120 else 1)
+        for agent in ("v1", "v2")
+        for task in range(400)
+    ]
+    pl.DataFrame(rows, ["agent", "task", "reward"], orient="row").write_csv("runs.csv")
+    result = secondear.gate("runs.csv", **ARMS)
+    assert result.decision == "inconclusive" and "such as 999" in result.rules[0].reason

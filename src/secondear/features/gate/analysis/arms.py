@@ -73,10 +73,12 @@ class Arms:
 
     @cached_property
     def is_one_suite(self) -> bool:
-        """Whether the sides share half of all tasks, or the candidate ran little but the baseline's."""
+        """Whether the candidate ran most of the baseline's tasks, or little else."""
         tasks = self._tasks
         shared = (tasks["old"] & tasks["new"]).sum()
-        return shared > 0 and (shared >= tasks.height / 2 or shared >= 0.8 * int(tasks["new"].sum()))
+        return shared > 0 and (
+            shared >= int(tasks["old"].sum()) / 2 or shared >= 0.8 * int(tasks["new"].sum())
+        )
 
     @cached_property
     def is_paired(self) -> bool:
@@ -94,7 +96,7 @@ class Arms:
         if self.is_paired:
             unshared = (self._tasks["old"] != self._tasks["new"]).sum() / self._tasks.height
             note = f"{unshared:.0%} of the tasks were run on one side only, and are left out."
-            return [note] if unshared else []
+            return ([note] if unshared else []) + self._fewer_trials()
         notes = [f"Both sides are weighted to the same mix of {', '.join(self.mix)}."] if self.mix else []
         if self.is_one_suite and (taskless := (~self._rows["has_task"]).sum()):
             notes.append(f"{taskless:,} conversations have no task, so the sides are not paired by task.")
@@ -108,6 +110,17 @@ class Arms:
                     f"--adjust-for {name}."
                 )
         return notes
+
+    def _fewer_trials(self) -> list[str]:
+        side = pl.col("side")
+        trials = self._rows.filter("has_task").group_by("unit").agg(old=(~side).sum(), new=side.sum())
+        old, new = trials.filter(pl.col("old") > 0, pl.col("new") > 0).select(pl.mean("old", "new")).row(0)
+        if new >= (1 - MOST_UNEXPLAINED) * old:
+            return []
+        return [
+            f"The candidate has {new:.1f} trials of a task, and the baseline {old:.1f}. If trials that failed "
+            "were dropped, the candidate looks better than it is."
+        ]
 
     def rows_for(self, metric: Metric, percent: float | None = None) -> pl.DataFrame:
         """Returns every row with its value, and in `left_out` the reason why it cannot be compared.

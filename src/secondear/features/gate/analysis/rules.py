@@ -197,7 +197,11 @@ class GateDecision:
             return doubt
         if outcome != "pass":
             return None
-        return next(iter(data.guesses), None) or self._hidden_loss(question, compared)
+        return (
+            next(iter(data.guesses), None)
+            or _off_the_scale(column, rows)
+            or self._hidden_loss(question, compared)
+        )
 
     def _hidden_loss(self, question: _Question, compared: Compared) -> str | None:
         """Says so if a loss lies in a few large units, whose many rows count as one."""
@@ -223,6 +227,18 @@ class GateDecision:
         # Copying every trial of every task leaves the tasks' means as they were, so it is no new look.
         copies = gcd(*set(counts.values())) if rows["has_task"].all() else 1
         return (identity for identity, count in counts.items() for _ in range(count // copies))
+
+
+def _off_the_scale(column: str, rows: pl.DataFrame) -> str | None:
+    """A code for "missing", such as 999, would pass for a great success."""
+    is_off = pl.col("is_known") & ~pl.col("value").is_between(0, 1)
+    off = rows.filter(is_off)
+    if column != "reward" or off.is_empty() or not off["side"].all():
+        return None
+    return (
+        f"{off.height:,} of the candidate's rewards, such as {off['value'][0]:g}, lie outside 0 to 1, where all "
+        "of the baseline's lie. Correct them, or leave them blank."
+    )
 
 
 def decide(results: Sequence[RuleResult]) -> tuple[Decision, str]:

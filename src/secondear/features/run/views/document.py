@@ -21,7 +21,7 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
         "rows": result.rows,
         "notes": result.notes,
         "summary": {
-            "headline": headline(summary),
+            "headline": headline(summary, len(result.failed)),
             "conversations": summary.conversations,
             "reused": result.reused,
             "audio_s": summary.audio_s,

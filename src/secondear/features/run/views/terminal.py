@@ -27,7 +27,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         yield text(str(result.rows), "dim")
         yield from _dry_run(result)
     elif summary.conversations:
-        yield text(headline(summary), "bold")
+        yield text(headline(summary, len(result.failed)), "bold")
         yield from (text(line, "yellow") for line in unchecked(summary)[:_NOTES_SHOWN])
         yield text(str(result.rows), "dim")
         facts = []

@@ -10,13 +10,13 @@ _UNCHECKED_IN_HEADLINE = 3
 _SIDE_BASES = {"call": "how each call opens and runs", "batch": "a voice that recurs in other calls"}
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: Summary, failed: int = 0) -> str:
     calls = counted(summary.conversations, "conversation" if "text" in summary.layouts else "call")
     if summary.with_faults or summary.needs_review:
         sentences = [f"{summary.with_faults:,} of {calls} had a fault."]
     elif not summary.checked:
         sentences = [f"Nothing could be checked in {calls}."]
-    elif summary.unchecked:
+    elif summary.unchecked or failed:
         sentences = [f"The checks that ran on {calls} found no fault."]
     else:
         sentences = [f"No faults found in {calls}."]
@@ -27,6 +27,8 @@ def headline(summary: Summary) -> str:
         if more := len(summary.unchecked) - len(named):
             named.append(f"and {more:,} more")
         sentences.append(f"Could not be checked in full: {'; '.join(named)}.")
+    if failed:
+        sentences.append(f"{counted(failed, 'item')} could not be read or scored.")
     return " ".join(sentences)
 
 

@@ -11,6 +11,7 @@ from secondear.records.settings import Validation
 from secondear.records.verdict import VerdictName
 from secondear.stats.bootstrap import Draws
 from secondear.stats.looks import alpha_at
+from secondear.stats.ranks import Spearman
 
 _TAIL = 0.05
 _BOLDNESS = 3  # on n items, the percentile bootstrap's bounds are too narrow by about this divided by n
@@ -50,6 +51,7 @@ def _on_scored_items(evidence: Evidence, limits: Validation, look: int | None) -
         or _ceiling(evidence, limits)
         or _people_disagree(evidence, limits)
         or _ranks_worse(evidence, limits, look)
+        or _fails_on_single_ratings(evidence)
         or _off_level(evidence, limits, look)
         or Ruling(
             "trusted",
@@ -183,6 +185,24 @@ def _ranks_worse(evidence: Evidence, limits: Validation, look: int | None) -> Ru
         if more
         else "It lies so near the limit that more ratings are unlikely to settle it. Improve the judge.",
         more,
+    )
+
+
+def _fails_on_single_ratings(evidence: Evidence) -> Ruling | None:
+    """The comparison with a person leaves out the items that only one person rated, which may differ."""
+    item = np.flatnonzero(evidence.judged & ~evidence.with_panel)
+    if len(item) < 2 * _LEAST_TO_WARN:
+        return None
+    panel = evidence.panel
+    [correlation] = evidence.bootstrap(Spearman(item, evidence.scores[item], panel.means[item], panel.items))
+    bounds = correlation.bounds(_TAIL)
+    if not bounds or bounds[1] >= evidence.against_others[0].value / 2:
+        return None
+    return Ruling(
+        "inconclusive",
+        f"{_ranking(evidence)} But on the {len(item):,} items that only one person rated, its correlation is "
+        f"{correlation.value:z.2f}.",
+        "Have a second person rate those items, and validate again.",
     )
 
 
