@@ -64,6 +64,8 @@ def reply_to(request, text, served=None):
             | {"candidatesTokenCount": 60, "thoughtsTokenCount": 40, "totalTokenCount": 1100},
         }
     model = served or request.body["model"]
+    if "/responses" in request.path:
+        return responses_reply([responses_text(text)], model=model).body
     if "/messages" in request.path:
         block = {"type": "text", "text": text}
         if by_tool:
@@ -101,6 +103,19 @@ def chat_reply(message, output_tokens=10):
             }
         }
     )
+
+
+def responses_text(text):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+
+
+def responses_reply(output, **fields):
+    """An answer of OpenAI's Responses API with these items."""
+    usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
+    usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 40}}
+    usual = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
+    return Raw(usual | {"output": output, "usage": usage} | fields)
 
 
 class Provider(ThreadingHTTPServer):

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -26,16 +26,21 @@ def fetch_model(
     failure: str,
     advice: str,
     errors: tuple[type[Exception], ...] = (Exception,),  # the hub's client raises many kinds
+    check: Callable[[], None] = lambda: None,
 ) -> Model:
     """Loads a model from this machine, or else logs `notice` and downloads it.
 
     A download that raises one of `errors` becomes an InputError that reads "failure (cause); advice".
+    `check` runs first, and may raise InputError to refuse the download.
     """
     if (model := _load_cached(load)) is not None:
         return model
-    log.warning("%s", notice)
     try:
+        check()
+        log.warning("%s", notice)
         return load(local_files_only=False)
+    except InputError:
+        raise
     except errors as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{failure} ({cause}); {advice}") from error

@@ -1,10 +1,12 @@
 """Each speaker's words, with their times, from Whisper."""
 
 import os
+import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +28,8 @@ _RATE_HZ = 16000
 _BATCH_S = 28  # Whisper hears 30 s at a time, and costs the same for less
 _MARGIN_S = 0.2
 _TURN_PAUSE_S = 0.8
+_NEEDED_FILES = ("model.bin", "tokenizer.json")  # without the second, faster-whisper goes online
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +41,7 @@ class Transcriber:
     def load(cls, name: str) -> Self:
         """`name` is a folder in CTranslate2's format, a size such as "small", or a hub name."""
         folder = Path(name) if Path(name).is_dir() else _download(name)
-        for needed in ("model.bin", "tokenizer.json"):  # without the second, faster-whisper goes online
-            if not (folder / needed).is_file():
-                raise InputError(f"{folder} has no {needed}; give a Whisper model in CTranslate2's format")
+        _require_converted(name, [file.name for file in folder.iterdir() if file.is_file()])
         return cls(
             folder=str(folder.resolve()), fingerprint=fingerprint(content_hash(str(folder / "model.bin")))
         )
@@ -138,17 +140,14 @@ def _model(folder: str) -> Any:
 
 
 def _download(name: str) -> Path:
-    download_model = _faster_whisper().download_model
+    faster_whisper = _faster_whisper()
+    if name not in faster_whisper.available_models() and not _HUB_NAME.fullmatch(name):
+        raise InputError(f'--transcribe-model "{name}" is no folder, Whisper size or hub name')
 
     def load(*, local_files_only: bool) -> Path:
-        if not local_files_only:
-            return Path(download_model(name))
-        try:
-            folder = Path(download_model(name, local_files_only=True))
-        except ValueError:
-            raise InputError(f'--transcribe-model "{name}" is no folder, Whisper size or hub name') from None
-        if not (folder / "model.bin").is_file():  # an earlier download was interrupted
-            raise FileNotFoundError(folder / "model.bin")
+        folder = Path(faster_whisper.download_model(name, local_files_only=local_files_only))
+        if local_files_only and not all((folder / file).is_file() for file in _NEEDED_FILES):
+            raise FileNotFoundError(folder)  # an earlier download was interrupted
         return folder
 
     return fetch_model(
@@ -156,4 +155,29 @@ def _download(name: str) -> Path:
         notice=f'Downloading the Whisper model "{name}" from huggingface.co, once. No audio is sent.',
         failure=f'The Whisper model "{name}" could not be downloaded',
         advice="check the name and the network, or give a folder with --transcribe-model",
+        check=partial(_check_on_hub, name),
+    )
+
+
+def _check_on_hub(name: str) -> None:
+    from huggingface_hub import model_info
+
+    if _HUB_NAME.fullmatch(name):  # a size always stands for a converted model
+        _require_converted(name, [file.rfilename for file in model_info(name).siblings or ()])
+
+
+def _require_converted(name: str, files: Sequence[str]) -> None:
+    missing = [file for file in _NEEDED_FILES if file not in files]
+    if not missing:
+        return
+    size = name.removeprefix("openai/whisper-")
+    if size == name or size not in _faster_whisper().available_models():
+        size = "small"
+    folder = shlex.quote(f"{Path(name).name or 'whisper'}-ct2")
+    raise InputError(
+        f'The model "{name}" has no {missing[0]}, so it is not a Whisper model in CTranslate2\'s format. Use '
+        f"--transcribe-model {size}, or convert it and then use --transcribe-model {folder}:\n"
+        "pip install transformers torch\n"
+        f"ct2-transformers-converter --model {shlex.quote(name)} --output_dir {folder} "
+        "--copy_files tokenizer.json preprocessor_config.json"
     )

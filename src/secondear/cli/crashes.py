@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def run_guarded(command: Callable[[], object]) -> None:
     threading.excepthook = lambda crash: _report(crash.exc_value)
+    if not sys.warnoptions and not os.environ.get("SECONDEAR_DEBUG"):
+        warnings.simplefilter("ignore")  # they are for programmers; what a user must know is a note
     try:
         _run(command)
     except SystemExit as stop:

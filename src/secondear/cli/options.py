@@ -48,8 +48,11 @@ AgentChannel = Annotated[
     Option(help="The agent's side, unless a call says otherwise. Default: auto, which works it out."),
 ]
 Presentation = Annotated[
-    Literal["timeline", "mix", "agent"],
-    Option(help="What a model hears: the mix with a speaker timeline, the mix alone, or the agent alone."),
+    Literal["timeline", "mix", "agent", "stereo"],
+    Option(
+        help="What a model hears: the mix with a speaker timeline, the mix alone, the agent alone, or the "
+        "caller on the left and the agent on the right."
+    ),
 ]
 Rules = Annotated[
     Path | None, Option(metavar="FILE", help="Rules to check. Default: the workspace's rubrics/rules.toml.")

@@ -56,7 +56,7 @@ def revalidate(
         list[str] | None, Option(metavar="NAME|FILE", help="Default: those with verdicts, read anew.")
     ] = None,
     presentation: Annotated[
-        Literal["timeline", "mix", "agent"] | None, Option(help="Default: the one last used.")
+        Literal["timeline", "mix", "agent", "stereo"] | None, Option(help="Default: the one last used.")
     ] = None,
     by: By = None,
     cluster: options.Cluster = None,

@@ -2,25 +2,35 @@
 
 import asyncio
 import json
+import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from pydantic_ai import ModelResponse
+from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from secondear.llm.connect import connect, without_keys
 from secondear.llm.faults import Fault, http_fault
 from secondear.llm.models import ModelName
+from secondear.llm.notes import note_deprecation, note_ignored_temperature, sdk_warnings_hidden
 from secondear.llm.prices import CacheUse, Prices
 from secondear.llm.prompt import Prompt
 from secondear.llm.transport import Exchange, WatchedTransport, current_exchange
-from secondear.llm.wire import messages_of, output_of
+from secondear.llm.wire import messages_of, output_of, reasoning_of
 from secondear.records.conversation import ToolCall
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
 from secondear.records.settings import JudgingSettings
 from secondear.text.written import storable
+
+_OPENAI_NAME = re.compile(r"gpt-(?!oss)|o\d")
+_REFUSES_MAX_TOKENS = re.compile(r"use .?max_completion_tokens|max_tokens.? is not supported", re.IGNORECASE)
+_REFUSES_TEMPERATURE = re.compile(
+    r"unsupported (value|parameter): .?temperature|temperature.? is (deprecated|not supported)", re.IGNORECASE
+)
+_LEAST_RESPONSES_TOKENS = 16  # the Responses API refuses a lower limit
 
 
 class Client:
@@ -31,10 +41,14 @@ class Client:
         self._http = httpx2.AsyncClient(
             transport=WatchedTransport(self.name.host), timeout=settings.timeout_s + 10
         )
-        try:
-            self._model = connect(self.name, self._http, dry_run)
-        except Exception as error:  # each SDK has its own exception types
-            raise InputError(f"{self.name} cannot be set up: {error}") from error
+        self._dry_run = dry_run
+        self._temperature = settings.temperature
+        self._is_temperature_checked = False
+        # Ollama and DeepSeek read only max_tokens, which OpenAI's reasoning models refuse.
+        self._by_max_tokens = not (self.name.is_at_openai or _OPENAI_NAME.match(self.name.name))
+        self._model = self._connect()
+        if deprecation := self._model.profile.get("deprecation"):
+            note_deprecation(self.name, deprecation)
         # OpenAI's audio models refuse a response format, though their family takes one.
         refuses = (
             self.name.provider == "openai-chat"
@@ -42,6 +56,13 @@ class Client:
             and "audio" in self.name.name
         )
         self.by_tool_call = refuses or not self._model.profile.get("supports_json_schema_output", False)
+
+    def _connect(self) -> Model:
+        try:
+            with sdk_warnings_hidden():
+                return connect(self.name, self._http, self._dry_run, self._by_max_tokens)
+        except Exception as error:  # each SDK has its own exception types
+            raise InputError(f"{self.name} cannot be set up: {error}") from error
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -58,6 +79,8 @@ class Client:
             if exchange.status == 200:
                 usage = Usage(cost_usd=None)
                 return Reply(text="", raw=exchange.body, finish="unreadable", served_model=None, usage=usage)
+            if exchange.status in (400, 422) and self._drop_refused_setting(exchange):
+                return await self.send(prompt, most_output_tokens)
             if exchange.status:
                 raise http_fault(
                     exchange.status, exchange.headers or {}, without_keys(exchange.body)
@@ -81,7 +104,30 @@ class Client:
             served_model=response.model_name,
             usage=self._usage(prompt, response),
             tool_calls=() if prompt.schema else calls,
+            reasoning=reasoning_of(response) if prompt.schema is None else "",
         )
+
+    def _drop_refused_setting(self, exchange: Exchange) -> bool:
+        """Stops sending a setting that the server has refused, and returns whether there was one."""
+        sent = _settings_in(exchange.request) if exchange.request else {}
+        is_chat = self.name.provider == "openai-chat"
+        if is_chat and "max_tokens" in sent and _REFUSES_MAX_TOKENS.search(exchange.body):
+            self._by_max_tokens = False
+            self._model = self._connect()
+            return True
+        if "temperature" in sent and _REFUSES_TEMPERATURE.search(exchange.body):
+            note_ignored_temperature(self.name, sent["temperature"])
+            self._temperature = None
+            return True
+        return False
+
+    def _check_temperature(self, request: httpx2.Request) -> None:
+        """Notes it if the SDK left the temperature out, as it does for the models that take none."""
+        if self._temperature is None or self._is_temperature_checked:
+            return
+        self._is_temperature_checked = True
+        if "temperature" not in _settings_in(request):
+            note_ignored_temperature(self.name, self._temperature)
 
     async def request_for(self, prompt: Prompt, most_output_tokens: int) -> dict[str, Any]:
         """Returns the address and body that `send` would post, without sending anything."""
@@ -98,16 +144,25 @@ class Client:
     async def _request(self, prompt: Prompt, most_output_tokens: int, exchange: Exchange) -> ModelResponse:
         current_exchange.set(exchange)
         settings = ModelSettings(max_tokens=most_output_tokens)
-        if self._settings.temperature is not None:
-            settings["temperature"] = self._settings.temperature
-        if prompt.seed is not None:
+        if self._temperature is not None:
+            settings["temperature"] = self._temperature
+        if self.name.uses_responses:
+            settings["max_tokens"] = max(most_output_tokens, _LEAST_RESPONSES_TOKENS)
+            cast(dict[str, Any], settings)["openai_store"] = False  # or OpenAI keeps the conversation
+        elif prompt.seed is not None:
             settings["seed"] = prompt.seed
         if prompt.speaks:
             settings["extra_body"] = {
                 "modalities": ["text", "audio"],
                 "audio": {"voice": "alloy", "format": "mp3"},
             }
-        return await self._model.request(messages_of(prompt), settings, output_of(prompt, self.by_tool_call))
+        messages = messages_of(prompt, self._model)
+        try:
+            with sdk_warnings_hidden():
+                return await self._model.request(messages, settings, output_of(prompt, self.by_tool_call))
+        finally:
+            if exchange.request:
+                self._check_temperature(exchange.request)
 
     def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:
         used = response.usage
@@ -131,3 +186,8 @@ class Client:
             written_for_an_hour=used.cache_write_1h_tokens,
         )
         return self.prices.priced(usage, response.model_name, used.output_audio_tokens, cache)
+
+
+def _settings_in(request: httpx2.Request) -> dict[str, Any]:
+    body = json.loads(request.content)
+    return dict(body.get("generationConfig", body))

@@ -15,6 +15,7 @@ _KEYS = {
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "google-cloud": ("GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_API_KEY"),
     "openai-chat": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),  # a self-hosted server may need no key
+    "openai-responses": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),
     "anthropic": ("ANTHROPIC_API_KEY",),
 }
 _NO_KEY = "none"
@@ -38,16 +39,24 @@ def without_keys(text: str) -> str:
     return text
 
 
-def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -> "Model":
-    """Builds the model's client. Only its provider's SDK is imported, since each takes a second or more."""
+def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool, by_max_tokens: bool) -> "Model":
+    """Builds the model's client. Only its provider's SDK is imported, since each takes a second or more.
+
+    `by_max_tokens` gives Chat Completions its limit under that older name.
+    """
     key = key_for(model)
-    if model.provider == "openai-chat":
+    if model.provider.startswith("openai"):
         from openai import AsyncOpenAI
-        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+        from pydantic_ai.profiles.openai import OpenAIModelProfile
         from pydantic_ai.providers.openai import OpenAIProvider
 
         openai = AsyncOpenAI(api_key=key, base_url=model.base_url, http_client=http, max_retries=0)
-        return OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai))
+        provider = OpenAIProvider(openai_client=openai)
+        if model.uses_responses:
+            return OpenAIResponsesModel(model.name, provider=provider)
+        profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=not by_max_tokens)
+        return OpenAIChatModel(model.name, provider=provider, profile=profile)
     if model.provider == "anthropic":
         from anthropic import AsyncAnthropic
         from pydantic_ai.models.anthropic import AnthropicModel
@@ -57,13 +66,11 @@ def connect(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -> "Model
         return AnthropicModel(model.name, provider=AnthropicProvider(anthropic_client=anthropic))
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
-    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
     if model.provider == "google":
         return GoogleModel(
             model.name, provider=GoogleProvider(api_key=key, http_client=http, base_url=model.base_url)
         )
-    # With no API key, Vertex signs in with the machine's Google Cloud credentials, which a dry run must not.
-    cloud_key = key if dry_run else None
-    cloud = GoogleCloudProvider(api_key=cloud_key, http_client=http, base_url=model.base_url)
-    return GoogleModel(model.name, provider=cloud)
+    from secondear.llm.vertex import vertex_provider
+
+    return GoogleModel(model.name, provider=vertex_provider(model, http, dry_run))

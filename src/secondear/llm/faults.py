@@ -19,12 +19,27 @@ Kind: TypeAlias = Literal[
 ]
 
 _BAD_KEY = re.compile(r"API.key.(not.valid|invalid|expired)", re.IGNORECASE)
-_EXHAUSTED = re.compile(r"PerDay|insufficient_quota|credit balance|per day")
+# Not "quota" or "billing" alone, which Gemini also says of a limit that lasts a minute.
+_EXHAUSTED = re.compile(
+    r"PerDay|per day|insufficient.(quota|balance|credit)|credit.balance|credits are depleted"
+    r"|all available credits|API usage limit|usage_limit|spend(ing)?.(limit|cap)"
+    r"|billing.(error|hard.limit|not.active|disabled)|enable billing|billing to be enabled",
+    re.IGNORECASE,
+)
+_BAD_REGION = re.compile(
+    r"location is not supported|unsupported.(country|region|location)|not available in your (country|region)"
+    r"|territory not supported|not allowed from unsupported",
+    re.IGNORECASE,
+)
 _NO_AUDIO = re.compile(
     r"audio input is not supported|not support audio|not a multimodal model", re.IGNORECASE
 )
 _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|input token count", re.IGNORECASE)
-_NO_SCHEMA = re.compile(r"response_format|json.?schema|output_config|JSON mode", re.IGNORECASE)
+_NO_SCHEMA = re.compile(
+    r"response_format|text\.format|json.?schema|output_config|JSON mode"
+    r"|too many states|grammar is too large|schema is too complex",
+    re.IGNORECASE,
+)
 
 
 class Fault(Exception):
@@ -37,6 +52,13 @@ class Fault(Exception):
 def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
     match = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', body)
     message = f"HTTP {status}: {' '.join((match[1] if match else body).split())[:300]}"
+    if status in (400, 403, 451) and _BAD_REGION.search(body):
+        return Fault(
+            "misconfigured",
+            f"the provider does not serve this region ({message}); use another region or provider",
+        )
+    if status == 402 or (status in (400, 403, 429) and is_exhausted(body)):
+        return Fault("exhausted", f"the credit or the quota is used up ({message})")
     if status in (401, 403) or _BAD_KEY.search(body):
         return Fault("misconfigured", f"the key was refused ({message}); check it")
     if status == 404 or 300 <= status < 400:
@@ -45,8 +67,6 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
         return Fault(
             "misconfigured", f"the model takes no audio ({message}); use a rubric that reads the transcript"
         )
-    if status == 402 or (status in (400, 429) and _EXHAUSTED.search(body)):
-        return Fault("exhausted", f"the quota is used up ({message})")
     if status in (429, 529):
         return Fault("throttled", message, _delay_s(headers, body))
     if status in (408, 409) or status >= 500:
@@ -54,6 +74,11 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
     if status == 413 or _TOO_LONG.search(body):
         return Fault("too_long", message)
     return Fault("no_schema" if _NO_SCHEMA.search(body) else "rejected", message)
+
+
+def is_exhausted(error: str) -> bool:
+    """Whether a provider's error says that the credit or a lasting limit is used up."""
+    return bool(_EXHAUSTED.search(error))
 
 
 def _delay_s(headers: Mapping[str, str], body: str) -> float | None:

@@ -14,15 +14,19 @@ _PROVIDERS = {
     "google-cloud": "google-cloud",
     "google-vertex": "google-cloud",
     "openai-chat": "openai-chat",
-    "openai": "openai-chat",  # only Chat Completions takes audio
+    "openai": "openai-chat",  # stored fingerprints hold this name, whichever API is used
+    "openai-responses": "openai-responses",
     "anthropic": "anthropic",
 }
 _ADDRESSES = {
     "google": ("GOOGLE_GEMINI_BASE_URL", "generativelanguage.googleapis.com"),
     "google-cloud": ("GOOGLE_VERTEX_BASE_URL", "aiplatform.googleapis.com"),
     "openai-chat": ("OPENAI_BASE_URL", "api.openai.com"),
+    "openai-responses": ("OPENAI_BASE_URL", "api.openai.com"),
     "anthropic": ("ANTHROPIC_BASE_URL", "api.anthropic.com"),
 }
+_OPENAI_HOST = re.compile(r"(\w+\.)?api\.openai\.com")
+_CHAT_ONLY = re.compile(r"audio|-search")  # OpenAI's models that the Responses API does not serve
 _TEXT_ONLY = re.compile(r"gpt-|chatgpt|o\d|claude|gemma-[123]-")
 
 
@@ -55,7 +59,24 @@ class ModelName:
 
     @property
     def host(self) -> str:
-        return urlsplit(self.base_url or "").hostname or _ADDRESSES[self.provider][1]
+        if given := urlsplit(self.base_url or "").hostname:
+            return given
+        usual = _ADDRESSES[self.provider][1]
+        location = vertex_location() if self.provider == "google-cloud" else None
+        if location in (None, "global"):
+            return usual
+        return (
+            f"aiplatform.{location}.rep.googleapis.com" if location in ("us", "eu") else f"{location}-{usual}"
+        )
+
+    @property
+    def is_at_openai(self) -> bool:
+        return self.provider.startswith("openai") and bool(_OPENAI_HOST.fullmatch(self.host))
+
+    @property
+    def uses_responses(self) -> bool:
+        """Whether it is asked through the Responses API, the only one where OpenAI's reasoners take tools."""
+        return self.provider == "openai-responses" or (self.is_at_openai and not _CHAT_ONLY.search(self.name))
 
     @property
     def is_text_only(self) -> bool:
@@ -63,7 +84,14 @@ class ModelName:
 
         An unfamiliar self-hosted model is assumed to take it.
         """
-        if self.provider == "anthropic":
+        if self.provider == "anthropic" or self.uses_responses:
             return True
-        at_openai = self.provider == "openai-chat" and not self.base_url
-        return "audio" not in self.name and bool(at_openai or _TEXT_ONLY.match(self.name))
+        return "audio" not in self.name and bool(self.is_at_openai or _TEXT_ONLY.match(self.name))
+
+
+def vertex_location() -> str | None:
+    """Returns the region that Vertex is asked in, or None if an API key alone is used, which has none."""
+    if location := os.environ.get("GOOGLE_CLOUD_LOCATION", "").strip():
+        return location
+    has_project = os.environ.get("GOOGLE_CLOUD_PROJECT") or os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
+    return "us-central1" if has_project else None

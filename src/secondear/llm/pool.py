@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, Self
 
 from secondear.llm.budget import Budget
@@ -18,6 +19,8 @@ from secondear.records.spending import JudgePlan, Spending
 if TYPE_CHECKING:
     from secondear.llm.client import Client
     from secondear.llm.dispatcher import Dispatcher
+
+_MOST_DOUBLINGS = 2  # of the room for a reply that was cut short
 
 
 def check_model(
@@ -70,9 +73,29 @@ class Pool:
         return JudgePlan(judge=f"{model}, as {role}", host=model.host, requests=requests, usage=priced)
 
     async def ask(self, model: ModelName, prompt: Prompt, most_output_tokens: int | None = None) -> Reply:
-        """Sends a prompt. Raises a Fault once the tries have run out, or InputError for a bad key or name."""
-        settings = self.spending.settings
-        most_tokens = min(settings.max_output_tokens, most_output_tokens or settings.max_output_tokens)
+        """Sends a prompt. Raises a Fault once the tries have run out, or InputError for a bad key or name.
+
+        Thinking can use up the usual room, so a reply that is cut short is asked for again with more, up to
+        `most_output_tokens`. The result has the tokens of the last try, and the cost of all.
+        """
+        usual = self.spending.settings.max_output_tokens
+        rooms = [usual * 2**doublings for doublings in range(_MOST_DOUBLINGS + 1)]
+        first, *larger = sorted({min(room, most_output_tokens or room) for room in rooms})
+        reply = await self._ask_once(model, prompt, first)
+        for room in larger:
+            if reply.finish != "length":
+                break
+            try:
+                longer = await self._ask_once(model, prompt, room)
+            except Fault as fault:
+                if fault.kind in ("rejected", "too_long"):  # the model has no more room to give
+                    break
+                raise
+            cost_usd = Usage.total([reply.usage, longer.usage]).cost_usd
+            reply = replace(longer, usage=replace(longer.usage, cost_usd=cost_usd))
+        return reply
+
+    async def _ask_once(self, model: ModelName, prompt: Prompt, most_tokens: int) -> Reply:
         try:
             reply = await self.dispatcher(model).send(prompt, most_tokens)
         except Fault as fault:

@@ -12,7 +12,13 @@ from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt
 from secondear.records.reply import Usage
 from secondear.records.settings import Price
 
-_SELLERS = {"google": "google", "google-cloud": "google", "openai-chat": "openai", "anthropic": "anthropic"}
+_SELLERS = {
+    "google": "google",
+    "google-cloud": "google",
+    "openai-chat": "openai",
+    "openai-responses": "openai",
+    "anthropic": "anthropic",
+}
 _AUDIO_TOKENS_PER_S = 32  # Gemini's rate, the highest that is published
 _CACHE_WRITE_FACTOR = 1.25  # times the input price, at both OpenAI and Anthropic
 

@@ -1,7 +1,7 @@
 """A request to a model, in a form that does not depend on the provider."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from secondear.records.conversation import ToolCall, Turn
@@ -29,6 +29,7 @@ class Message:
     audio: Audio | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
+    reasoning: str = field(default="", repr=False)  # from its Reply; saved requests are named by their repr
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +48,14 @@ class Prompt:
 
     @property
     def size_bytes(self) -> int:
-        earlier = "".join(f"{message.text}{message.tool_calls or ''}" for message in self.history)
+        earlier = "".join(
+            f"{message.text}{message.tool_calls or ''}{message.reasoning}" for message in self.history
+        )
         return len(f"{self.instructions}{self.text}{self.schema or ''}{self.tools or ''}{earlier}".encode())
 
 
-def history_of(turns: Sequence[Turn]) -> list[Message]:
-    """Returns a conversation's turns as messages, with the agent as the assistant."""
+def history_of(turns: Sequence[Turn], reasoning: Mapping[int, str]) -> list[Message]:
+    """Returns the turns as messages, with the agent as the assistant. `reasoning` is by turn number."""
     roles: dict[Any, Literal["user", "assistant", "tool"]] = {
         "caller": "user",
         "agent": "assistant",
@@ -60,8 +63,12 @@ def history_of(turns: Sequence[Turn]) -> list[Message]:
     }
     return [
         Message(
-            role=roles[turn.role], text=turn.text, tool_calls=turn.tool_calls, tool_call_id=turn.tool_call_id
+            role=roles[turn.role],
+            text=turn.text,
+            tool_calls=turn.tool_calls,
+            tool_call_id=turn.tool_call_id,
+            reasoning=reasoning.get(number, ""),
         )
-        for turn in turns
+        for number, turn in enumerate(turns)
         if turn.role in roles
     ]

@@ -1,28 +1,34 @@
 """A prompt in pydantic-ai's types."""
 
+from dataclasses import replace
+
+from pydantic import TypeAdapter
 from pydantic_ai import (
     BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
+    ModelResponsePart,
     SystemPromptPart,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolDefinition,
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
 from secondear.llm.prompt import Message, Prompt
 
 _ANSWER = "record_scores"
 _MEDIA_TYPES = {"wav": "audio/wav", "mp3": "audio/mpeg"}
+_PARTS = TypeAdapter(list[ModelResponsePart])
 
 
-def messages_of(prompt: Prompt) -> list[ModelMessage]:
+def messages_of(prompt: Prompt, model: Model) -> list[ModelMessage]:
     last = [Message(role="user", text=prompt.text, audio=prompt.audio)] if prompt.text or prompt.audio else []
     messages: list[ModelMessage] = []
     parts: list[ModelRequestPart] = [SystemPromptPart(prompt.instructions)] if prompt.instructions else []
@@ -36,12 +42,9 @@ def messages_of(prompt: Prompt) -> list[ModelMessage]:
             )
         else:
             tool_names |= {call.id: call.name for call in message.tool_calls}
-            calls = [
-                ToolCallPart(call.name, call.arguments or "{}", call.id or "") for call in message.tool_calls
-            ]
             if parts:
                 messages.append(ModelRequest(parts))
-            messages.append(ModelResponse([TextPart(message.text), *calls] if message.text else calls))
+            messages.append(_response(message, model))
             parts = []
     return [*messages, ModelRequest(parts)]
 
@@ -63,6 +66,36 @@ def output_of(prompt: Prompt, by_tool_call: bool) -> ModelRequestParameters:
         return ModelRequestParameters(output_mode="tool", output_tools=[answer_tool], allow_text_output=False)
     shape = OutputObjectDefinition(json_schema=schema, name=_ANSWER, strict=True)
     return ModelRequestParameters(output_mode="native", output_object=shape)
+
+
+def reasoning_of(response: ModelResponse) -> str:
+    """Returns the reply's parts as JSON if they hold reasoning or a signature, and otherwise nothing."""
+    parts = [part for part in response.parts if isinstance(part, ThinkingPart | TextPart | ToolCallPart)]
+    if not any(isinstance(part, ThinkingPart) or part.provider_details for part in parts):
+        return ""
+    try:
+        return _PARTS.dump_json(list(parts)).decode()
+    except ValueError:  # such as half of a surrogate pair; the reply is paid for and must not be lost
+        return ""
+
+
+def _response(message: Message, model: Model) -> ModelResponse:
+    if not message.reasoning:
+        calls = [
+            ToolCallPart(call.name, call.arguments or "{}", call.id or "") for call in message.tool_calls
+        ]
+        return ModelResponse([TextPart(message.text), *calls] if message.text else calls)
+    # The parts go back as they came, but only with the calls that were run, under the ids of their results.
+    answered = iter(message.tool_calls)
+    parts: list[ModelResponsePart] = []
+    for part in _PARTS.validate_json(message.reasoning):
+        if not isinstance(part, ToolCallPart):
+            parts.append(part)
+        elif call := next(answered, None):
+            parts.append(replace(part, tool_call_id=call.id or ""))
+    return ModelResponse(
+        parts, model_name=model.model_name, provider_name=model.system, provider_url=model.base_url
+    )
 
 
 def _user_part(message: Message) -> UserPromptPart:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
 
@@ -111,10 +111,15 @@ class JudgeRequester:
         self, task: JudgeTask, question: JudgeQuestion, received: _Received, prompt: Prompt
     ) -> Reply:
         """Returns the judge's reply in one round of its look-ups, from the store if it is there."""
-        request = f"{question.request}:checks:{fingerprint(prompt.history)}"
+        # Reasoning is not stored, so it can be no part of the name that a rerun looks for.
+        history = [replace(message, reasoning="") for message in prompt.history]
+        request = f"{question.request}:checks:{fingerprint(history)}"
         if earlier := received.get((task.scored.conversation.key, request)):
             return earlier[-1]
-        return await self._send(task, request, prompt, self.most_output_tokens)
+        reply = await self._send(task, request, prompt, self.most_output_tokens)
+        if reply.finish == "length":
+            return await self._send(task, request, prompt, 2 * self.most_output_tokens)
+        return reply
 
     async def _send(self, task: JudgeTask, request: str, prompt: Prompt, most_tokens: int) -> Reply:
         key = task.scored.conversation.key

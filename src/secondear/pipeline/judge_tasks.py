@@ -63,8 +63,21 @@ class JudgeTask:
                 "served_model": received[-1].served_model if received else None,
                 "replies": [question.replies[-1].text for question in self.questions if question.replies],
                 **vars(Usage.total(reply.usage for reply in received)),
+                **({"audio_parts": self._audio_parts()} if self.judge.listens else {}),
             },
         )
+
+    def _audio_parts(self) -> list[dict[str, float]]:
+        """Returns the size of each answered request, from which it shows whether all the audio was read."""
+        return [
+            {
+                "audio_s": round(question.part.prompt.audio_s, 1),
+                "text_bytes": len(question.part.prompt.text.encode()),
+                "input_tokens": question.replies[-1].usage.input_tokens,
+            }
+            for question in self.questions
+            if question.replies
+        ]
 
 
 def due_tasks(

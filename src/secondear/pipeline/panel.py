@@ -1,5 +1,6 @@
 """The model judges of a run. What cannot work is refused here, before anything is measured or spent."""
 
+import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
@@ -26,6 +27,8 @@ from secondear.store.conversations import keys_where
 from secondear.workspace import Workspace
 
 _MOST_REPEATS = 100
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,9 @@ class JudgePanel:
         tools_of: str | None = None,
     ) -> Self:
         if presentation not in get_args(Presentation):
-            raise InputError(f'--presentation "{presentation}" is not known; use timeline, mix or agent')
+            raise InputError(
+                f'--presentation "{presentation}" is not known; use timeline, mix, agent or stereo'
+            )
         toolbox = toolbox_of(tools_of)
         read = {source: read_rubric(source) for source in rubrics}
         judges = [
@@ -68,10 +73,16 @@ class JudgePanel:
                 presentation=presentation,
                 temperature=spending.settings.temperature,
                 toolbox=toolbox,
+                longest_part_s=spending.settings.longest_part_s,
             )
             for model in dict.fromkeys(map(ModelName.parse, models))
             for rubric in read.values()
         ]
+        if presentation == "stereo" and any(j.listens and "gemini" in j.model.name for j in judges):
+            log.warning(
+                "Gemini mixes stereo down to one channel, so it cannot tell the sides apart that way. "
+                "--presentation timeline tells it who spoke when."
+            )
         files = {rubric.name: s if s == rubric.name else str(rubric_path(s)) for s, rubric in read.items()}
         return cls(workspace=workspace, judges=judges, rubric_sources=files, spending=spending)
 
@@ -150,6 +161,7 @@ class JudgePanel:
             presentation=judge.presentation,
             temperature=judge.temperature,
             tools_of=judge.toolbox.source if judge.toolbox else None,
+            longest_part_s=judge.longest_part_s,
         )
 
 
@@ -160,6 +172,7 @@ def judge_of(recipe: Recipe) -> ModelJudge:
         presentation=recipe.presentation,
         temperature=recipe.temperature,
         toolbox=toolbox_of(recipe.tools_of),
+        longest_part_s=recipe.longest_part_s,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from secondear.records.rubric import Rubric
 
-Presentation: TypeAlias = Literal["timeline", "mix", "agent"]
+Presentation: TypeAlias = Literal["timeline", "mix", "agent", "stereo"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +16,4 @@ class Recipe:
     presentation: Presentation
     temperature: float | None
     tools_of: str | None = None  # the domain whose read-only tools it had
+    longest_part_s: float | None = None

@@ -41,6 +41,7 @@ class Reply:
     served_model: str | None
     usage: Usage
     tool_calls: tuple[ToolCall, ...] = ()  # where the prompt offered tools
+    reasoning: str = ""  # its parts as JSON, if they hold reasoning or signatures to be sent back with it
 
     @property
     def said(self) -> str:

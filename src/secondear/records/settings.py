@@ -54,6 +54,7 @@ class JudgingSettings(Section):
     timeout_s: float = Field(default=120, gt=0)
     max_output_tokens: int = Field(default=4096, ge=1)
     temperature: float | None = Field(default=None, ge=0)
+    longest_part_s: float | None = Field(default=None, ge=5, le=1440)  # of the audio in one request
 
 
 class Limits(Section):

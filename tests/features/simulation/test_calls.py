@@ -326,6 +326,67 @@ def test_a_realtime_model_talks_uses_the_tools_and_earns_the_reward(
     assert next(iter(result.spent.values())).output_tokens > 0
 
 
+def realtime_server(sockets, monkeypatch, events):
+    """Sends the events once it is set up. Returns the list of all that it is sent, but for audio."""
+    sent = []
+
+    def server(connection):
+        sent.append(json.loads(connection.recv()))
+        for event in events:
+            connection.send(json.dumps(event))
+        for message in connection:
+            if "audio" not in message:
+                sent.append(json.loads(message))
+
+    address = sockets(server)
+    for name in ("OPENAI", "GOOGLE"):
+        monkeypatch.setenv(f"{name}_API_KEY", "key")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://{address}/v1")
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", f"http://{address}")
+    return sent
+
+
+@pytest.mark.usefixtures("fast_clock")
+def test_a_cancelled_response_runs_no_tool_and_an_error_does_not_end_the_call(place, sockets, monkeypatch):
+    events = [{"type": "session.updated"}]
+    for status, order in (("cancelled", "4233"), ("completed", "4102")):
+        call = {"name": "cancel_order", "arguments": json.dumps({"order_number": order}), "call_id": order}
+        events += [
+            {"type": "error", "error": {"type": "server_error", "message": "Sorry."}},
+            {"type": "response.function_call_arguments.done", "response_id": status, **call},
+            {"type": "response.done", "response": {"id": status, "status": status}},
+        ]
+    sent = realtime_server(sockets, monkeypatch, events)
+    call = place("m=realtime:gpt-realtime", "patience_s = 1")[1]["m"][0].conversation
+    assert [used.id for turn in call.turns for used in turn.tool_calls] == ["4102"]
+    assert [event["type"] for event in sent[1:]] == ["conversation.item.create", "response.create"]
+    assert call.outcome.end_reason == "agent_silent"
+
+
+@pytest.mark.parametrize(
+    ("is_set_up", "code"), [(False, "invalid_value"), (True, "insufficient_quota"), (True, "server_error")]
+)
+@pytest.mark.usefixtures("fast_clock")
+def test_silence_after_a_providers_error_is_not_the_agents(place, sockets, monkeypatch, is_set_up, code):
+    first = {"type": "session.updated" if is_set_up else "session.created"}
+    realtime_server(
+        sockets, monkeypatch, [first, {"type": "error", "error": {"code": code, "message": "No."}}]
+    )
+    result, _ = place("realtime:gpt-realtime", "patience_s = 1")
+    assert "gpt-realtime: No." in result.failed[0].error
+
+
+@pytest.mark.parametrize(
+    ("model", "thinking"),
+    [("gemini-3.8-live-extended-thinking", {"thinkingLevel": "LOW"}), ("gemini-3.8-live", None)],
+)
+@pytest.mark.usefixtures("fast_clock")
+def test_gemini_live_gets_a_thinking_level_only_if_it_needs_one(place, sockets, monkeypatch, model, thinking):
+    sent = realtime_server(sockets, monkeypatch, [{"setupComplete": {}}])
+    place(f"realtime:{model}", "longest_call_s = 0.1")
+    assert sent[0]["setup"]["generationConfig"].get("thinkingConfig") == thinking
+
+
 def test_conditions_are_crossed_and_a_clip_stands_in_for_its_words(voices):
     sounds.write(Path("clips/hello.wav"), sounds.okay())
     Path("clips/hello.txt").write_text("A long sentence that would take far longer to say.")

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, Protocol
@@ -41,6 +41,7 @@ class Situation:
     tokens_left: int
     seed: int
     task: Task  # only for the agent that plays its solution
+    reasoning: Mapping[int, str] = field(default_factory=dict)  # of a model's earlier moves, by turn number
 
     def as_chat(self) -> dict[str, Any]:
         tools = [{"type": "function", "function": vars(tool)} for tool in self.tools]
@@ -53,6 +54,7 @@ class Move:
     turn: Turn
     usage: Usage
     is_cut_short: bool = False
+    reasoning: str = ""
 
 
 class Agent(Protocol):
@@ -76,7 +78,10 @@ class ModelAgent:
     async def act(self, situation: Situation) -> Move:
         turns = situation.turns
         prompt = Prompt(
-            instructions=turns[0].text, history=history_of(turns), tools=situation.tools, seed=situation.seed
+            instructions=turns[0].text,
+            history=history_of(turns, situation.reasoning),
+            tools=situation.tools,
+            seed=situation.seed,
         )
         try:
             reply = await self.ask(self.model, prompt, situation.tokens_left)
@@ -88,7 +93,7 @@ class ModelAgent:
             raise Ended(OUTAGE, f"{self.model}: the reply could not be read")
         turn = Turn(role="agent", text=reply.said, tool_calls=reply.tool_calls)
         usage = reply.usage if reply.usage.output_tokens else _estimated(turn, reply.usage.cost_usd)
-        return Move(turn, usage, reply.finish == "length")
+        return Move(turn, usage, reply.finish == "length", reply.reasoning)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from secondear.records.reply import Usage
 from secondear.records.settings import Limits
 
 _MOST_CALLS_A_STEP = 50
+_CUT_SHORT = "One reply was unfinished after {:,} tokens; raise max_output_tokens under [judging]."
 
 
 @dataclass(kw_only=True)
@@ -30,6 +31,7 @@ class TextDialogue:
     turns: list[Turn]  # at first, only the agent's instructions
     usage: list[Usage] = field(default_factory=list)  # of each of the agent's steps
     _errors: int = 0
+    _reasoning: dict[int, str] = field(default_factory=dict)  # only the agent's model sees it again
 
     async def play(self) -> Ended:
         try:
@@ -58,6 +60,7 @@ class TextDialogue:
             tokens_left=tokens_left,
             seed=self.chance.getrandbits(31),
             task=self.task,
+            reasoning=self._reasoning,
         )
         move = await self.agent.act(situation)
         self.usage.append(move.usage)
@@ -67,13 +70,14 @@ class TextDialogue:
             text = turn.text[: len(turn.text) * tokens_left // max(used, tokens_left)]
             if text:
                 self.turns.append(Turn(role="agent", text=text))
-            raise Ended("max_tokens")
+            raise Ended("max_tokens", _CUT_SHORT.format(used) if used < tokens_left else "")
         if not (turn.text or turn.tool_calls):
             raise Ended("agent_error", "The agent's reply held neither text nor a tool call.")
         if len(turn.tool_calls) > _MOST_CALLS_A_STEP:
             raise Ended("agent_error", f"The agent made over {_MOST_CALLS_A_STEP} tool calls at once.")
         calls = tuple(self._with_ids(turn.tool_calls))
         results = [self.world.answer(call) for call in calls]
+        self._reasoning[len(self.turns)] = move.reasoning
         self.turns += [replace(turn, tool_calls=calls), *results]
         self._errors += sum(result.error for result in results)
         if self._errors >= self.limits.max_errors:

@@ -38,7 +38,7 @@ class SavedReplies:
 
     def _needs_masking(self, reply: Reply) -> bool:
         """Such a reply may not be stored as it is, and masked it would lead to another conversation."""
-        texts = [reply.text, *(call.arguments for call in reply.tool_calls)]
+        texts = [reply.text, reply.reasoning, *(call.arguments for call in reply.tool_calls)]
         return self.masker is not None and any(self.masker.text(text) != text for text in texts)
 
     def _save(self, request: str, reply: Reply) -> None:

@@ -13,6 +13,10 @@ from secondear.records.scored import ScoredConversation
 from secondear.stats import intervals
 
 _UNEVEN_COVERAGE = 0.1
+_USUAL_WINDOW_S = 30  # of audio models that are built on Whisper's encoder
+_LEAST_SPREAD_S = 10
+_LEAST_TOKENS_PER_S = 2  # audio models use from 6 to 32
+_TIMELINE_BYTES_PER_TOKEN = 2  # it is mostly digits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,11 +29,41 @@ class JudgeHealth:
     warnings: list[str]
 
 
+class _HearingTally:
+    """Tells from the input tokens whether a model reads only the start of each recording."""
+
+    def __init__(self) -> None:
+        self._lengths_s = array("d")
+        self._tokens = array("d")  # less those of the text that grows with the call
+        self._has_too_few = False
+
+    def add(self, audio_s: float, text_bytes: int, input_tokens: int) -> None:
+        if input_tokens and audio_s >= _USUAL_WINDOW_S:
+            self._lengths_s.append(audio_s)
+            self._tokens.append(input_tokens - text_bytes / _TIMELINE_BYTES_PER_TOKEN)
+            self._has_too_few |= input_tokens < _LEAST_TOKENS_PER_S * audio_s
+
+    def warnings(self) -> list[str]:
+        is_flat = (
+            len(self._lengths_s) > 1
+            and np.ptp(self._lengths_s) >= _LEAST_SPREAD_S
+            and np.polyfit(self._lengths_s, self._tokens, 1)[0] < _LEAST_TOKENS_PER_S
+        )
+        if not (is_flat or self._has_too_few):
+            return []
+        return [
+            f"Its input tokens do not grow with the length of the audio, which ran to "
+            f"{max(self._lengths_s):,.0f} s, so it may hear only the start of each call. To send calls in "
+            f"parts, set longest_part_s = {_USUAL_WINDOW_S} under [judging] in secondear.toml."
+        ]
+
+
 class HealthTally:
     def __init__(self, name: str) -> None:
         self._name = name
         self._counts: Counter[tuple[str | None, bool]] = Counter()
         self._served: set[str] = set()
+        self._hearing = _HearingTally()
         self._pairs: dict[str, tuple[array[float], array[float]]] = defaultdict(
             lambda: (array("d"), array("d"))
         )
@@ -42,6 +76,9 @@ class HealthTally:
         outcome = scored.conversation.outcome
         self._counts[outcome.verdict if outcome else None, bool(good)] += 1
         self._served.update(filter(None, (judgement.details.get("served_model") for judgement in good)))
+        if good:
+            for part in good[0].details.get("audio_parts", ()):
+                self._hearing.add(**part)
         if len(good) < 2:
             return
         for scores in zip(*(judgement.scores for judgement in good), strict=True):
@@ -58,7 +95,7 @@ class HealthTally:
             for outcome in ("succeeded", "failed")
             if self._counts[outcome, True] + self._counts[outcome, False]
         }
-        warnings = uneven_coverage(coverage, "its averages")
+        warnings = uneven_coverage(coverage, "its averages") + self._hearing.warnings()
         if len(self._served) > 1:
             warnings.append(
                 f"Different models answered under this one name: {', '.join(sorted(self._served))}."

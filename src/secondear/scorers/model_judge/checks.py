@@ -50,7 +50,9 @@ async def with_checks(
         reply = await send(Prompt(instructions=CHECKING, history=tuple(history), tools=toolbox.tools))
         if not (calls := reply.tool_calls[:_MOST_CALLS_A_ROUND]):
             break
-        history.append(Message(role="assistant", text=reply.said, tool_calls=calls))
+        history.append(
+            Message(role="assistant", text=reply.said, tool_calls=calls, reasoning=reply.reasoning)
+        )
         for call in calls:
             result = look_up(call).text
             history.append(Message(role="tool", text=result, tool_call_id=call.id))

@@ -51,6 +51,7 @@ class ModelJudge:
     presentation: Presentation
     temperature: float | None = None
     toolbox: Toolbox | None = None
+    longest_part_s: float | None = None
 
     @property
     def listens(self) -> bool:
@@ -65,6 +66,7 @@ class ModelJudge:
             sorted(self.rubric.sees),
             self.temperature,
             *([self.toolbox.fingerprint, CHECKING] if self.toolbox else []),
+            *([self.longest_part_s] if self.listens and self.longest_part_s else []),
         )
         return Source(
             kind="judge",
@@ -78,14 +80,16 @@ class ModelJudge:
         conversation = scored.conversation
         if self.listens and not conversation.tracks:
             return f'the rubric "{self.rubric.name}" needs audio, and there is none; try --rubric task'
-        if self.listens and self.presentation == "agent" and scored.layout != "split":
+        if self.listens and self.presentation in ("agent", "stereo") and scored.layout != "split":
             return "the agent has no channel of its own; use --presentation mix"
         if not self.listens and not any(turn.text or turn.tool_calls for turn in conversation.transcript):
             return f'the rubric "{self.rubric.name}" needs a transcript, and there is none; add --transcribe'
         return self.toolbox.obstacle(scored) if self.toolbox else None
 
     def parts(self, scored: ScoredConversation) -> list[Part]:
-        spans: Sequence[Span | None] = parts_of(scored) if self.listens else [None]
+        spans: Sequence[Span | None] = [None]
+        if self.listens:
+            spans = parts_of(scored, self.presentation, self.longest_part_s)
         return [
             Part(
                 Prompt(

@@ -122,6 +122,8 @@ class Call:
                     task.result()
             return Ended("timeout", f"The call went on for over {longest_s:g} s.")
         except Ended as ended:
+            if ended.reason == "agent_silent" and line.provider_error:
+                return Ended(OUTAGE, line.provider_error)
             return ended
         except ConnectionClosed as closed:
             if line.is_a_model:

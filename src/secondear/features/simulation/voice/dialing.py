@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from secondear.features.simulation.agents import checked_url
 from secondear.features.simulation.voice import vapi
-from secondear.features.simulation.voice.gemini_live import GeminiLine
+from secondear.features.simulation.voice.gemini_live import GeminiLine, required_thinking_level
 from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.openai_realtime import OpenAILine
 from secondear.features.simulation.voice.pipecat import PipecatLine
@@ -19,7 +19,6 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 
 _BY_URL: dict[str, type[Line]] = {"twilio": TwilioLine, "pipecat": PipecatLine}
-_MODELS = {"openai-chat": OpenAILine, "google": GeminiLine}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,12 +60,12 @@ def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
             provider = "google" if "gemini" in name else "openai-chat"
             name = f"{provider}:{name}"
         model = pool.model(name, "--agent realtime:", by_voice=True)
-        if model.provider not in _MODELS:
+        line: Callable[[CallContext], Line]
+        if model.provider == "google":
+            line = partial(GeminiLine, model, pool, thinking_level=required_thinking_level(model))
+        elif model.provider == "openai-chat":
+            line = partial(OpenAILine, model, pool)
+        else:
             raise InputError(f"--agent {given}: only OpenAI's and Gemini's realtime models can be called")
-        return VoiceAgent(
-            name=given,
-            fingerprint=fingerprint(given),
-            line=partial(_MODELS[model.provider], model, pool),
-            model=model,
-        )
+        return VoiceAgent(name=given, fingerprint=fingerprint(given), line=line, model=model)
     return None

@@ -9,9 +9,11 @@ from typing import Any
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import to_pcm
 from secondear.features.simulation.endings import OUTAGE, Ended
-from secondear.features.simulation.voice.line import CONNECT_S
+from secondear.features.simulation.voice.line import CONNECT_S, CallContext
 from secondear.features.simulation.voice.realtime import OUTPUT_HZ, ModelLine
 from secondear.llm.connect import key_for
+from secondear.llm.models import ModelName
+from secondear.llm.pool import Pool
 from secondear.llm.prices import CacheUse
 from secondear.llm.speech import pcm_rate_hz
 from secondear.records.conversation import ToolCall
@@ -20,8 +22,25 @@ from secondear.records.reply import Usage
 _PATH = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent"
 
 
+def required_thinking_level(model: ModelName) -> str | None:
+    """Returns the model's quickest level if it must be given one. Some of the other models refuse any."""
+    from pydantic_ai.profiles import google  # slow to import, so this is asked before any call's clock runs
+
+    profile: dict[str, Any] = dict(google.google_realtime_model_profile(model.name))
+    if not profile.get("google_thinking_always_enabled"):
+        return None
+    accepted = profile.get("google_thinking_levels", google.GOOGLE_THINKING_LEVELS)
+    return next(level for level in google.GOOGLE_THINKING_LEVEL_SCALE if level in accepted)
+
+
 class GeminiLine(ModelLine):
     rate_hz = 16_000
+
+    def __init__(
+        self, model: ModelName, pool: Pool, context: CallContext, thinking_level: str | None = None
+    ) -> None:
+        super().__init__(model, pool, context)
+        self._thinking_level = thinking_level
 
     async def open(self) -> None:
         await self.reserve(len(self.context.instructions))
@@ -33,9 +52,12 @@ class GeminiLine(ModelLine):
             {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
             for tool in self.context.tools
         ]
+        config: dict[str, Any] = {"responseModalities": ["AUDIO"], "maxOutputTokens": self.most_tokens}
+        if self._thinking_level:
+            config["thinkingConfig"] = {"thinkingLevel": self._thinking_level}
         setup = {
             "model": f"models/{self.model.name}",
-            "generationConfig": {"responseModalities": ["AUDIO"], "maxOutputTokens": self.most_tokens},
+            "generationConfig": config,
             "systemInstruction": {"parts": [{"text": self.context.instructions}]},
             "tools": [{"functionDeclarations": functions}] if functions else [],
             "outputAudioTranscription": {},

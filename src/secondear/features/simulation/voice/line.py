@@ -41,6 +41,7 @@ class Line(ABC):
         self.address = address
         self.context = context
         self.cost_usd: float | None = None
+        self.provider_error: str | None = None  # one that the call outlived, but with no reply since
         self.socket: ClientConnection  # once it has dialled
 
     @abstractmethod

@@ -10,9 +10,12 @@ from secondear.audio.telephony import to_pcm
 from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.voice.realtime import ModelLine
 from secondear.llm.connect import key_for, without_keys
+from secondear.llm.faults import is_exhausted
 from secondear.llm.prices import CacheUse
 from secondear.records.conversation import ToolCall
 from secondear.records.reply import Usage
+
+_FATAL_CODES = ("invalid_api_key", "model_not_found", "session_expired")
 
 
 class OpenAILine(ModelLine):
@@ -22,6 +25,8 @@ class OpenAILine(ModelLine):
         self._item = ""
         self._item_start_s = 0.0
         self._owes_reply = False
+        self._is_set_up = False
+        self._tool_calls: dict[str, list[ToolCall]] = {}  # by response, until that is known to be complete
         await self.reserve(len(self.context.instructions))
         url = self.url("https://api.openai.com/v1", f"/realtime?model={quote(self.model.name)}")
         await self.dial(url, {"authorization": f"Bearer {key_for(self.model)}"})
@@ -37,7 +42,7 @@ class OpenAILine(ModelLine):
                 "output": {"format": pcm},
             },
         }
-        await self.say(type="session.update", session=session)
+        await self.say(type="session.update", event_id="setup", session=session)
 
     async def send(self, frame: Samples) -> None:
         await self.say(type="input_audio_buffer.append", audio=base64.b64encode(to_pcm(frame)).decode())
@@ -45,6 +50,8 @@ class OpenAILine(ModelLine):
     async def take(self, message: str | bytes) -> None:
         event = json.loads(message)
         match event.get("type"):
+            case "session.updated" | "response.created":
+                self._is_set_up = True
             case "response.output_audio.delta":
                 start_s = self.play(event["delta"])
                 if event.get("item_id") != self._item:
@@ -55,16 +62,26 @@ class OpenAILine(ModelLine):
             case "input_audio_buffer.speech_started":
                 await self._interrupted()
             case "response.function_call_arguments.done":
-                result = self.context.use_tool(
-                    ToolCall(name=event["name"], arguments=event["arguments"], id=event["call_id"])
-                )
-                item = {"type": "function_call_output", "call_id": event["call_id"], "output": result.text}
-                await self.say(type="conversation.item.create", item=item)
-                self._owes_reply = True
+                # This also comes, perhaps with half of the arguments, when a response is cancelled.
+                call = ToolCall(name=event["name"], arguments=event["arguments"], id=event["call_id"])
+                self._tool_calls.setdefault(event.get("response_id", ""), []).append(call)
             case "response.done":
                 await self._finished(event["response"])
-            case "error" if "truncate" not in str(event["error"].get("event_id")):
-                raise Ended(OUTAGE, without_keys(f"{self.model}: {event['error'].get('message')}"))
+            case "error":
+                self._take_error(event["error"])
+
+    def _take_error(self, error: dict[str, Any]) -> None:
+        """An error leaves the session open, so the call goes on unless no fair reply can follow."""
+        if error.get("event_id") == "truncate":
+            return
+        if error.get("code") == "conversation_already_has_active_response":
+            self._owes_reply = True  # that response began before the tool's result came
+            return
+        problem = without_keys(f"{self.model}: {error.get('message')}")
+        is_setup_refused = not self._is_set_up or error.get("event_id") == "setup"
+        if is_setup_refused or error.get("code") in _FATAL_CODES or is_exhausted(str(error)):
+            raise Ended(OUTAGE, problem)
+        self.provider_error = problem
 
     async def _interrupted(self) -> None:
         """Stops the sound and tells the model how much was played.
@@ -101,6 +118,23 @@ class OpenAILine(ModelLine):
             )
         if response.get("status") == "failed":
             raise Ended(OUTAGE, f"{self.model}: {str(response.get('status_details'))[:300]}")
+        calls = self._tool_calls.pop(response.get("id", ""), []) + self._tool_calls.pop("", [])
+        if response.get("status") == "cancelled":  # the caller broke in, and the next reply comes unasked
+            self._owes_reply = False
+            return
+        self.provider_error = None
+        cut_off = [
+            item.get("call_id") for item in response.get("output", ()) if item.get("status") == "incomplete"
+        ]
+        for call in calls:
+            if call.id not in cut_off:
+                await self._run_tool(call)
         if self._owes_reply:
             self._owes_reply = False
             await self.say(type="response.create")
+
+    async def _run_tool(self, call: ToolCall) -> None:
+        result = self.context.use_tool(call)
+        item = {"type": "function_call_output", "call_id": call.id, "output": result.text}
+        await self.say(type="conversation.item.create", item=item)
+        self._owes_reply = True
