@@ -99,9 +99,6 @@ def test_any_way_of_saving_gives_the_clean_table(kind, expected):
         ('id,name\na,"Ann\nb,Bo\n', "line 2: a quote opens"),
         ('id,name\na,"Ann\nb,"Bo"\n', "line 2: a quote opens"),
         ("id,score\na,1\nb,2\nTotal,9\n", 'line 4: the row "Total" looks like a summary'),
-        ("id,name\na,Привет\n".encode("cp1251"), "line 2.*--encoding.*cp1251"),
-        ("id,name\na,Müller\n".encode("mac-roman"), "--encoding"),
-        ("id,name\na,Zoë\n".encode() + "b,Zoë\n".encode("cp1252"), "--encoding"),
         ('{"id": 1}\n{"id": \n', "line 2: the JSON"),
         ('{"id": 1, "id": 2}', '"id" is repeated'),
         ("[[1, 2]]", "each row as an object"),
@@ -208,6 +205,28 @@ def test_a_named_encoding_is_used():
     assert decode_text("Привет".encode("cp1251"), "a.json", "cp1251") == "Привет"
     with pytest.raises(InputError, match="--encoding"):
         decode_text(b"a", "a.json", "nonsense")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,price\na,£5 \u2013 “ok”\n",
+        "id,name\n" + "a,b\n" * 60_000 + "c,José\n",
+        '{"text": "<meta charset=windows-1252> José"}',
+        "# coding: latin-1\nJosé",
+        "ID3,name\na,José\n",
+    ],
+    ids=["signs", "late", "markup", "comment", "like an MP3"],
+)
+def test_text_comes_back_from_each_encoding(text, encoding):
+    assert decode_text(text.encode(encoding), "a.csv") == text
+
+
+def test_a_code_page_draws_one_warning_that_names_the_option(caplog):
+    for _ in range(2):
+        decode_text("id,name\na,Привет\n".encode("cp1251"), "russian.csv")
+    assert caplog.text.count("--encoding") == 1
 
 
 def test_na_is_text_except_among_numbers():

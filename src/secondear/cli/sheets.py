@@ -33,7 +33,8 @@ def sheet_options(
         ),
     ] = None,
     wide: Annotated[
-        Literal["raters", "dimensions"] | None, Option(help="What a wide sheet's score columns stand for.")
+        Literal["raters", "dimensions", "items"] | None,
+        Option(help="What a wide sheet's score columns stand for."),
     ] = None,
 ) -> dict[str, Any]:
     lists = {"judge": judge, "scale": scale, "judge_scale": judge_scale, "column": column}

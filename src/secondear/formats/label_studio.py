@@ -83,8 +83,7 @@ def annotations(record: Any, place: str) -> Iterator[Annotation]:
     try:
         for annotation in record.get("annotations") or ():
             if not annotation.get("was_cancelled"):
-                who = annotation["completed_by"]
-                annotator = str(who.get("email") or who["id"]) if isinstance(who, dict) else str(who)
+                annotator = annotator_of(annotation)
                 yield Annotation(
                     item=str(record["data"][ITEM]),
                     annotator=annotator,
@@ -95,6 +94,11 @@ def annotations(record: Any, place: str) -> Iterator[Annotation]:
         raise InputError(
             f"{place}: an annotation is not in Label Studio's form ({error}); export it again"
         ) from None
+
+
+def annotator_of(annotation: Mapping[str, Any]) -> str:
+    who = annotation["completed_by"]
+    return str(who.get("email") or who["id"]) if isinstance(who, dict) else str(who)
 
 
 def _response(annotation: Mapping[str, Any]) -> Response:

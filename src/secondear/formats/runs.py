@@ -93,13 +93,14 @@ def _looks_merged(cells: pl.Series) -> bool:
 
 def _times(table: Table, column: str, zone: tzinfo) -> pl.Series:
     cells = table.texts(column)
+    is_split = bool(table.date_and_time(column))
     # The forms that machines write are parsed a whole column at a time, which is far faster.
     for form, stated_zone in (
         ("%Y-%m-%dT%H:%M:%S%.f%#z", "UTC"),
         ("%Y-%m-%dT%H:%M:%S%.f", None),
         ("%Y-%m-%d %H:%M:%S%.f", None),
     ):
-        if cells.drop_nulls()[:1].str.to_datetime(form, strict=False).count():
+        if cells.drop_nulls()[:1].str.to_datetime(form, strict=False).count() and not is_split:
             times = cells.str.to_datetime(form, strict=False, time_unit="us")
             # At the ends of the calendar, polars has times that Python has not.
             if times.dt.year().is_between(2, 9998).sum() == cells.count():

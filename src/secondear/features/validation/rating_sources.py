@@ -27,7 +27,7 @@ class SheetOptions(TypedDict, total=False):
     scale: Sequence[str] | str
     judge_scale: Sequence[str] | str
     column: Sequence[str] | str
-    wide: Literal["raters", "dimensions"] | None
+    wide: Literal["raters", "dimensions", "items"] | None
     table_options: TableOptions | None
     where: Sequence[str] | str
     since: str | None

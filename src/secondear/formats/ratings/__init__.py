@@ -1,6 +1,6 @@
-"""Sheets of ratings, long or wide."""
+"""Sheets of ratings, long or wide, and the exports of labelling and survey tools."""
 
-from .columns import SheetHints, is_ratings_sheet
-from .reader import read_ratings
+from .columns import SheetHints
+from .reader import is_ratings_sheet, read_ratings
 
 __all__ = ["SheetHints", "is_ratings_sheet", "read_ratings"]

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal, Self
 
-from secondear.formats.tables import Table, TableOptions, normal_name, read_table
+from secondear.formats.tables import Table, normal_name
+from secondear.records.conversation import ROLES
 from secondear.records.errors import InputError
+
+from .bookkeeping import is_bookkeeping
 
 _THINGS = "item call conversation clip recording audio dialogue dialog chat text sample stimulus unit story"
 _PEOPLE = "rater annotator reviewer listener labeler labeller coder grader evaluator worker observer scorer"
@@ -39,11 +42,16 @@ _JUDGE_NAME = re.compile(
     r"((llm|ai|model|auto)_?)?judge(_score|_rating)?|(llm|(chat_?)?gpt|gemini)([_\d].*)?"
 )
 _ANSWER_PROBABILITY = re.compile(r"(?:answer|score)_?(\d{1,9})_prob(?:ability)?|prob(?:ability)?_?(\d{1,9})")
-_NEVER_SCORES = {
-    *("id", "no", "nr", "number", "index", "row", "system", "version", "agent", "condition", "group"),
-    *("date", "time", "timestamp", "duration", "seconds", "s", "ms", "length", "age", "year", "batch"),
-    *("round", "trial", "probability", "weight", "flagged", "mean", "average", "avg", "median", "total"),
-}
+# How a form asks who is answering, best first.
+_RESPONDENT = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(.*_)?({'|'.join(_PEOPLE.split())}|participant|prolific)_(id|code|name|number|initials)(_.*)?",
+        r"e_?mail(_address)?|username|(.*_)?your_e_?mail(_address)?",
+        r"(full_)?name|initials|(.*_)?your_(full_|first_)?(name|initials|id|code)(_.*)?|who_are_you",
+    )
+]
+_LEAST_COUNTED_ROWS = 8
 _SAMPLED_ROWS = 2000
 
 
@@ -54,7 +62,7 @@ class SheetHints:
     judges: Sequence[str] = ()
     attributes: Sequence[str] = ()
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
-    wide: Literal["raters", "dimensions"] | None = None
+    wide: Literal["raters", "dimensions", "items"] | None = None
 
     @classmethod
     def parse(
@@ -62,7 +70,7 @@ class SheetHints:
         judges: Sequence[str],
         attributes: Sequence[str],
         columns: Sequence[str],
-        wide: Literal["raters", "dimensions"] | None,
+        wide: Literal["raters", "dimensions", "items"] | None,
     ) -> Self:
         roles: dict[str, list[str]] = {}
         for text in columns:
@@ -70,9 +78,14 @@ class SheetHints:
             if role not in SYNONYMS or not column:
                 raise InputError(f'--column "{text}": write ROLE=COLUMN, with one of {", ".join(SYNONYMS)}')
             roles.setdefault(role, []).append(column)
-        if wide not in (None, "raters", "dimensions"):
-            raise InputError(f'--wide "{wide}" is not known; use raters or dimensions')
+        if wide not in (None, "raters", "dimensions", "items"):
+            raise InputError(f'--wide "{wide}" is not known; use raters, dimensions or items')
         return cls(judges=judges, attributes=attributes, columns=roles, wide=wide)
+
+    @property
+    def wide_columns(self) -> Literal["raters", "dimensions"] | None:
+        """What --wide says of a sheet that has a column of items."""
+        return None if self.wide == "items" else self.wide
 
     def is_judge(self, name: str) -> bool:
         normal = normal_name(name)
@@ -109,9 +122,12 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         return None
 
     rater = take("rater", "judge", "judge_name", "judge_id")
+    if not rater and is_form(table) and (rater := respondent_column({name: name for name in free})):
+        free.remove(rater)
     item = take("item", *(name for name in map(normal_name, free) if name.endswith("_id")))
     if not item:
-        raise _lacking(table, "says what was rated", "item")
+        advice = " If each row is a rater and each column a call, pass --wide items."
+        raise _lacking(table, "says what was rated", "item", advice)
     dimension = take("dimension")
     kind = take("kind")
     reason = take("reason")
@@ -120,7 +136,7 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
     if len(probabilities) < 2 or stated.get("score"):
         probabilities = {}
     wide = stated.get("score", [])
-    score = take("score") if len(wide) < 2 and not hints.wide and not probabilities else None
+    score = take("score") if len(wide) < 2 and not hints.wide_columns and not probabilities else None
     if score:
         wide = [column for column in free if hints.is_judge(column) and _numbers(table, column)]
     elif not wide and not probabilities:
@@ -129,6 +145,8 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         )
         if not wide:
             raise _lacking(table, "holds scores", "score")
+        if not (rater or hints.wide_columns):
+            _check_raters(table, wide)
     return Columns(
         item=item,
         rater=rater,
@@ -140,6 +158,48 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         probabilities=probabilities,
         attributes=[column for column in free if column not in (*wide, *probabilities)],
     )
+
+
+def is_form(table: Table) -> bool:
+    """Google Forms starts each response with its time."""
+    return normal_name(table.frame.columns[0]) == "timestamp"
+
+
+def respondent_column(wording: Mapping[str, str]) -> str | None:
+    """Returns the column that asks who is answering, given each column's wording."""
+    for pattern in _RESPONDENT:
+        for column, text in wording.items():
+            if pattern.fullmatch(normal_name(text[:200])):
+                return column
+    return None
+
+
+def names_raters(table: Table) -> bool:
+    return bool(table.find(*_spellings(_PEOPLE)))
+
+
+def dimension_name(heading: str) -> str:
+    """A code such as Q1 keeps its capitals."""
+    return heading.upper() if len(heading) <= 4 and heading[-1:].isdigit() else normal_name(heading)
+
+
+def _check_raters(table: Table, wide: Sequence[str]) -> None:
+    """Refuses to take numeric columns for raters where the table shows signs of being something else."""
+    doubt = None
+    for cells in table.frame:
+        sample = cells.drop_nulls()[:_SAMPLED_ROWS].str.to_lowercase()
+        if sample.str.contains(r'^\[\s*\{\s*"').any():
+            doubt = f'"{cells.name}" holds nested records, as in a tool\'s export'
+        elif {ROLES.get(cell) for cell in sample.unique()} >= {"caller", "agent"}:
+            doubt = (
+                f'"{cells.name}" names speakers. If each row is a turn, head the columns "conversation", '
+                '"role" and "text"'
+            )
+    if doubt:
+        raise InputError(
+            f"{table.source}: it is not clear that {', '.join(wide[:30])} hold ratings, since {doubt}. "
+            "If they do, pass --wide raters, or name each with --column score=NAME."
+        )
 
 
 def _suits(table: Table, column: str, role: str) -> bool:
@@ -160,9 +220,8 @@ def _suits(table: Table, column: str, role: str) -> bool:
 def _score_columns(table: Table, candidates: list[str], hints: SheetHints, of_raters: bool) -> list[str]:
     tops = {}
     for column in candidates:
-        last_word = normal_name(column).rpartition("_")[2]
-        may_be_scores = hints.is_judge(column) or last_word not in _NEVER_SCORES or _lettered(column)
-        if may_be_scores and (numbers := _numbers(table, column)):
+        may_be_scores = hints.is_judge(column) or not is_bookkeeping(column) or _lettered(column)
+        if may_be_scores and not _counts_rows(table, column) and (numbers := _numbers(table, column)):
             tops[column] = max(numbers)
     if not tops:
         return []
@@ -171,6 +230,11 @@ def _score_columns(table: Table, candidates: list[str], hints: SheetHints, of_ra
     most = max(10.0, 4 * usual)
     least = 1 if of_raters and median(tops.values()) > 2 else -float("inf")
     return [column for column, top in tops.items() if hints.is_judge(column) or least < top <= most]
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    numbers = table.readable_numbers(column, _SAMPLED_ROWS)
+    return numbers.count() >= _LEAST_COUNTED_ROWS and numbers[0] in (0, 1) and (numbers.diff() == 1).all()
 
 
 def _lettered(column: str) -> bool:
@@ -188,17 +252,8 @@ def _numbers(table: Table, column: str) -> list[float]:
     return present[: len(present) - len(present) // 20].to_list() if 2 * len(present) > len(numbers) else []
 
 
-def _lacking(table: Table, what: str, role: str) -> InputError:
+def _lacking(table: Table, what: str, role: str, advice: str = "") -> InputError:
     return InputError(
-        f'{table.source}: no column {what}. Call it "{role}", or pass --column {role}=NAME. '
+        f'{table.source}: no column {what}. Call it "{role}", or pass --column {role}=NAME.{advice} '
         f"The columns are: {', '.join(table.frame.columns[:30])}."
     )
-
-
-def is_ratings_sheet(source: str, options: TableOptions) -> bool:
-    """Whether a table among recordings holds ratings, rather than the calls' attributes."""
-    try:
-        table = read_table(source, expected=EXPECTED, options=options)
-    except InputError:
-        return False
-    return bool(table.find(*_spellings(_PEOPLE)))

@@ -13,7 +13,10 @@ from secondear.records.errors import InputError
 from secondear.records.ratings import NOT_SELECTED, ROW_TYPES, Ratings, Scale
 from secondear.records.selection import Selection, field_name
 
-from .columns import EXPECTED, SYNONYMS, SheetHints, find_columns
+from .columns import EXPECTED, SYNONYMS, SheetHints, find_columns, names_raters
+from .exports import is_export, read_export
+from .exports.answers import sheet_of
+from .exports.items import call_ids
 from .sheet import ATTRIBUTE, UNNAMED_DIMENSION, Sheet
 
 _ONE_RATING = ("id", "rater", "dimension")
@@ -33,6 +36,7 @@ def read_ratings(
         raise InputError(
             f"{', '.join(sources)}: no row holds a score. Fill in the scores, or check the file."
         )
+    rows = _with_call_ids(rows, sheets)
     rows = _with_one_spelling(_with_one_spelling(rows, "rater", hints.judges), "dimension", ())
     rows, judge_notes = _with_judges_marked(_with_dimension_named(rows), hints, sheets)
     rows = _selected(rows, selection)
@@ -58,22 +62,44 @@ def read_ratings(
     )
 
 
+def is_ratings_sheet(source: str, options: TableOptions) -> bool:
+    """Whether a table among recordings holds ratings, rather than the calls' attributes."""
+    try:
+        table = read_table(source, expected=EXPECTED, options=options)
+    except InputError:
+        return False
+    return names_raters(table) or is_export(table)
+
+
 def _sheets(sources: Sequence[str], hints: SheetHints, options: TableOptions) -> list[Sheet]:
     named = {normal_name(name) for names in hints.columns.values() for name in names}
     expected = EXPECTED | named | set(map(normal_name, hints.judges))
     tables = [read_table(source, expected=expected, options=options) for source in sources]
-    for name in named:
+    exports = {table: export for table in tables if (export := read_export(table, hints))}
+    fields = {normal_name(name) for export in exports.values() for name in export.field_names}
+    for name in named - fields:
         if not any(table.find(name) for table in tables):
-            raise InputError(
-                f'--column: there is no column "{name}"; use one of {", ".join(tables[0].frame.columns)}'
-            )
-    layouts = [find_columns(table, hints) for table in tables]
-    uses = Counter(normal_name(column) for layout in layouts for column in layout.wide)
+            known = ", ".join([*tables[0].frame.columns, *sorted(fields)])
+            raise InputError(f'--column: there is no column "{name}"; use one of {known}')
+    layouts = {table: find_columns(table, hints) for table in tables if table not in exports}
+    uses = Counter(normal_name(column) for layout in layouts.values() for column in layout.wide)
     sheets = []
-    for table, layout in zip(tables, layouts, strict=True):
-        shares = any(uses[normal_name(column)] > 1 for column in layout.wide)
-        sheets.append(Sheet(table=table, columns=layout, hints=hints, shares_columns=shares))
+    for table in tables:
+        if table in exports:
+            sheets.append(sheet_of(exports[table], hints))
+        else:
+            shares = any(uses[normal_name(column)] > 1 for column in layouts[table].wide)
+            sheets.append(Sheet(table=table, columns=layouts[table], hints=hints, shares_columns=shares))
     return sheets
+
+
+def _with_call_ids(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
+    """Gives the items of tools' exports the ids that their calls have elsewhere."""
+    exported = rows["sheet"].is_in([number for number, sheet in enumerate(sheets) if sheet.is_export])
+    if not exported.any():
+        return rows
+    ids = call_ids(set(rows["id"].filter(exported)), set(rows["id"].filter(~exported)))
+    return rows.with_columns(pl.col("id").replace(ids))
 
 
 def _within_dates(sheet: Sheet, selection: Selection, zone: tzinfo) -> pl.DataFrame:

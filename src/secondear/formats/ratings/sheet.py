@@ -1,8 +1,8 @@
 """One sheet of ratings, as a row for each rating."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -13,7 +13,7 @@ from secondear.formats.tables import Table, normal_name
 from secondear.records.errors import InputError
 from secondear.records.ratings import NO_SCORE, PROBABILITY, REPEATED, Scale
 
-from .columns import KINDS, Columns, SheetHints
+from .columns import KINDS, Columns, SheetHints, dimension_name
 
 ATTRIBUTE = "attribute:"  # starts the name of such a column
 UNNAMED_DIMENSION = "overall"
@@ -29,7 +29,9 @@ class Sheet:
     table: Table
     columns: Columns
     hints: SheetHints
-    shares_columns: bool  # another sheet has the same score columns, so each is one rater's
+    shares_columns: bool = False  # another sheet has the same score columns, so each is one rater's
+    is_export: bool = False  # of a tool, whose items may be the addresses of recordings
+    already_left_out: Mapping[str, int] = field(default_factory=dict)  # of an export, by reason
 
     @property
     def name(self) -> str:
@@ -67,7 +69,8 @@ class Sheet:
         )
 
     def left_out(self) -> Counter[str]:
-        return Counter(dict(self._all_rows["left_out"].drop_nulls().value_counts().sort("left_out").rows()))
+        counts = dict(self._all_rows["left_out"].drop_nulls().value_counts().sort("left_out").rows())
+        return Counter(counts) + Counter(self.already_left_out)
 
     def rows(self) -> pl.DataFrame:
         """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
@@ -106,7 +109,7 @@ class Sheet:
         columns = self.columns
         if columns.score or columns.dimension:
             return False
-        if self.hints.wide or columns.rater:
+        if self.hints.wide_columns or columns.rater:
             return self.hints.wide == "dimensions" or bool(columns.rater)
         if any(map(self.hints.is_judge, columns.wide)):
             return False
@@ -130,9 +133,7 @@ class Sheet:
         for column in columns.wide:
             scores = table.numbers(column)
             if self._is_by_dimension:
-                # A code such as Q1 keeps its capitals.
-                name = column.upper() if len(column) <= 4 and column[-1].isdigit() else normal_name(column)
-                yield {"score": scores, "dimension": pl.lit(name)}
+                yield {"score": scores, "dimension": pl.lit(dimension_name(column))}
                 continue
             left_out = self._cells(None, None)
             if columns.score and columns.rater:  # a judge's column, repeated beside each person's row

@@ -30,6 +30,7 @@ class Grid:
     lines: pl.Series
     delimiter: str | None = None
     stored_as_numbers: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
 
     @property
     def line_word(self) -> str:
@@ -57,6 +58,7 @@ def find_table(grid: Grid, expected: Collection[str], options: TableOptions) -> 
     first = 1 if starts_with_units(body.select(cells.columns)) else 0
     end = body.height - footer_length(body.select(cells.columns), body["after_gap"], body["line"], grid.place)
     notes = (
+        *grid.notes,
         *(f"{grid.place(line)}: left out as a row of units." for line in body["line"][:first]),
         *(f"{grid.place(line)}: left out as a footer." for line in body["line"][end:]),
     )

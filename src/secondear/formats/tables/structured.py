@@ -56,7 +56,7 @@ def read_json(text: str, source: str, options: TableOptions) -> Table:
                 columns[key] = [None] * len(lines)
             if isinstance(value, str) and "." in value:
                 dotted_text.add(key)
-            columns[key].append(_value_text(value))
+            columns[key].append(value_text(value))
         lines.append(line)
         if len(record) < len(columns):
             check_shape(len(lines), len(columns), source)
@@ -110,7 +110,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _value_text(value: object) -> str | None:
+def value_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if type(value) in (int, float):
@@ -120,7 +120,7 @@ def _value_text(value: object) -> str | None:
 
 def _column_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested():
-        return pl.Series(cells.name, [_value_text(value) for value in cells.to_list()], dtype=pl.String)
+        return pl.Series(cells.name, [value_text(value) for value in cells.to_list()], dtype=pl.String)
     if cells.dtype.is_float():
         return cells.to_frame().select(float_text(pl.first())).to_series()
     if cells.dtype.is_decimal():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 
 import polars as pl
@@ -11,15 +11,18 @@ import polars as pl
 from secondear.records.errors import InputError
 
 from .cells import CellError, quoted, without_missing
+from .clock_columns import date_and_time_pairs, says_utc
 from .names import literal_name, normal_name
 from .numbers import any_reading, decimal_marks, parse_numbers
 from .options import TableOptions
-from .times import parse_times
+from .times import at_time_of_day, is_time_of_day, parse_times
 
 # A leading zero or plus, ten digits or more, digits in groups, or a hash such as 12e45.
 _LOOKS_LIKE_ID = r"^(?:\+|-?0[0-9]|[0-9]{10,}$|[0-9 ]{11,}$|[0-9]+[eE][0-9]+$|(?:[0-9]+\.){3})"
 _LABEL_WORDS = {"version", "release", "build", "id"}
 _EVIDENCE_ROWS = 10_000
+_SAMPLED_CLOCKS = 100
+_CLOCK_PAST_MIDNIGHT = r"[ T](?:0?[1-9]|[12]\d):\d\d|[ T]00?:(?:0[1-9]|[1-5]\d)"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,7 +62,32 @@ class Table:
         return any_reading(self._present(column).drop_nulls()[:most])
 
     def times(self, column: str, zone: tzinfo) -> list[datetime | None]:
-        """Aware times. Those written without an offset are in `zone`."""
+        """Aware times. Those written without an offset are in `zone`.
+
+        Where dates and times of day have a column each, either column gives the two joined.
+        """
+        if not (pair := self.date_and_time(column)):
+            return self._moments(column, zone)
+        dates, clocks = pair
+        if says_utc(clocks):
+            zone = UTC
+        days = self._moments(dates, zone)
+        with self._placing_errors(clocks):
+            return [
+                at_time_of_day(day, clock, zone) if day and clock else day
+                for day, clock in zip(days, self._present(clocks).to_list(), strict=True)
+            ]
+
+    def date_and_time(self, column: str) -> tuple[str, str] | None:
+        """The column of dates and the column of times of day, if `column` is one of such a pair."""
+        for dates, clocks in date_and_time_pairs(column, self.frame.columns):
+            sample = self._present(clocks).drop_nulls()[:_SAMPLED_CLOCKS]
+            has_own_clock = self._present(dates).str.contains(_CLOCK_PAST_MIDNIGHT).any()
+            if 2 * sum(map(is_time_of_day, sample)) > len(sample) and not has_own_clock:
+                return dates, clocks
+        return None
+
+    def _moments(self, column: str, zone: tzinfo) -> list[datetime | None]:
         cells = self._present(column)
         with self._placing_errors(column):
             distinct = cells.drop_nulls().unique(maintain_order=True).to_list()

@@ -15,6 +15,7 @@ _CLOCK = re.compile(
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \(.{0,100}\)| utc)?$"
 )
+_OTHER_CLOCK = re.compile(r"^(\d\d?)(?:h|\.(?=\d\d ?[ap]))(\d\d)")  # 14h05 or 2.05 pm
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.\u5e74] ?(\d\d?)[-/.\u6708] ?(\d\d?)[.\u65e5]?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _NAMED_MONTH = [
@@ -41,6 +42,23 @@ def parse_times(cells: Sequence[str], zone: tzinfo, date_order: str | None) -> d
                 f"is not a date{given}. Write it as 2024-03-31, 2024-03-31 14:05 or 2024-03-31T14:05+02:00.",
             ) from None
     return moments
+
+
+def is_time_of_day(cell: str) -> bool:
+    return bool(_clock_of(cell))
+
+
+def at_time_of_day(day: datetime, cell: str, zone: tzinfo) -> datetime:
+    """Returns the moment on `day` that a cell such as "2:30 PM" names."""
+    with suppress(ValueError, OverflowError):
+        if clock := _clock_of(cell):
+            return aware(_at_clock(day, clock), zone)
+    raise CellError(cell, "is not a time of day. Write it as 14:05, 14:05:30 or 2:05 PM.")
+
+
+def _clock_of(cell: str) -> re.Match[str] | None:
+    text = _OTHER_CLOCK.sub(r"\1:\2", _plain(cell))
+    return _CLOCK.fullmatch(f" {text}")
 
 
 def aware(moment: datetime, zone: tzinfo) -> datetime:

@@ -16,6 +16,7 @@ from .cells import float_text, tidy
 from .layout import HEADER_SEARCH_ROWS, Grid
 from .limits import check_shape, check_size
 from .names import count_expected
+from .versions import names_versions, shown_numbers
 
 _PLACE = re.compile(rb"""(?:\sr=["']|<dimension ref="\w+:)([A-Za-z]{0,7})(\d{1,12})["']""")
 _BLOCK_BYTES = 1 << 20
@@ -38,6 +39,7 @@ def read_sheet(data: bytes, source: str, expected: Collection[str], sheet: str |
     check_shape(texts.height, texts.width, source)
     columns = [_shorten_dates(cells) for cells in texts]
     stored_as_numbers = set()
+    versions = {}
     if any(cells.cast(pl.Float64, strict=False).count() for cells in texts):
         # As text, numbers are rounded to nine decimals. Only stored numbers can be loaded as booleans.
         for at, (floats, truths) in enumerate(zip(load("float"), load("boolean"), strict=True)):
@@ -48,12 +50,45 @@ def read_sheet(data: bytes, source: str, expected: Collection[str], sheet: str |
             columns[at] = pl.select(exact.otherwise(cells).alias(cells.name)).to_series()
             if stored.any() and not cells.filter(numeric & ~stored).str.contains(".", literal=True).any():
                 stored_as_numbers.add(cells.name)
+            headings = cells.head(HEADER_SEARCH_ROWS).filter(~numeric.head(HEADER_SEARCH_ROWS)).drop_nulls()
+            if (stored & (floats != floats.floor())).any() and any(map(names_versions, headings)):
+                versions[at] = stored
+    notes = _show_versions(columns, versions, data, name, source) if versions else []
     return Grid(
         source=source,
         cells=pl.DataFrame(columns),
         lines=pl.int_range(1, texts.height + 1, eager=True),
         stored_as_numbers=frozenset(stored_as_numbers),
+        notes=tuple(notes),
     )
+
+
+def _show_versions(
+    columns: list[pl.Series], versions: dict[int, pl.Series], data: bytes, sheet: str, source: str
+) -> list[str]:
+    """Writes versions into `columns` as the sheet shows them, and returns notes on those that are in doubt.
+
+    `versions` says, for each column of versions, which of its cells are stored as numbers.
+    """
+    is_xlsx = data.startswith(b"PK") and b"xl/workbook.xml" in data
+    shown = shown_numbers(data, sheet, versions) if is_xlsx else {}
+    notes = []
+    for at, stored in versions.items():
+        cells = columns[at].to_list()
+        doubtful = []
+        for row in stored.arg_true():
+            if (row, at) in shown:
+                cells[row] = shown[row, at]
+            elif re.fullmatch(r"\d+\.\d", cells[row]):
+                doubtful.append(row)
+        columns[at] = pl.Series(columns[at].name, cells, dtype=pl.String)
+        if doubtful:
+            row = min(doubtful, key=lambda row: cells[row][-1])  # x.10 is likelier than x.20
+            notes.append(
+                f"{source}, row {row + 1}: the version {cells[row]} is stored as a number, so it cannot be "
+                f"told from {cells[row]}0. If you have both, format the column as text and type them again."
+            )
+    return notes
 
 
 def _check_unpacked_size(data: bytes, source: str) -> None:

@@ -1,0 +1,54 @@
+"""Google Forms' responses, and any other sheet with a row for each rater and a column for each call."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from secondear.formats.ratings.columns import SYNONYMS, SheetHints, is_form, respondent_column
+from secondear.formats.tables import Table, normal_name
+
+from .answers import Export
+from .survey import Question, call_named, read_survey
+
+_QUIZ_COLUMNS = ("[score]", "[feedback]")  # a quiz adds these after each question
+
+
+def fits(table: Table, hints: SheetHints) -> bool:
+    item = table.find(*hints.columns.get("item", ()), *(name for name in SYNONYMS["item"] if name != "id"))
+    if hints.wide:  # a judge's ordinary sheet may be read along with the form
+        return hints.wide == "items" and not item
+    if not (_rater_column(table, hints) or is_form(table)):
+        return False
+    calls = {named[0] for column in table.frame.columns if (named := call_named(column))}
+    return not item and len(calls) > 1
+
+
+def read(table: Table, hints: SheetHints) -> Export:
+    rater = _rater_column(table, hints)
+    first = table.frame.columns[0]
+    if not rater and not call_named(first) and not is_form(table):
+        rater = first if table.readable_numbers(first, table.frame.height).has_nulls() else None
+    names = table.frame[rater].to_list() if rater else [None] * table.frame.height
+    stem = PurePosixPath(table.source.replace("\\", "/")).stem
+    raters = {row: name or f"{stem} response {row + 1}" for row, name in enumerate(names)}
+    questions = [
+        Question(column=column, name=column)
+        for column in table.frame.columns
+        if column != rater and normal_name(column) != "timestamp"
+        if not column.lower().endswith(_QUIZ_COLUMNS)
+    ]
+    export = read_survey("a sheet with a row for each rater", table, questions, raters, {}, hints)
+    if unnamed := names.count(None):
+        note = (
+            f"{table.source}: {unnamed:,} of {len(names):,} rows name no rater, so each counts as a rater "
+            "of its own. If a column names them, pass --column rater=NAME."
+        )
+        return replace(export, notes=[*export.notes, note])
+    return export
+
+
+def _rater_column(table: Table, hints: SheetHints) -> str | None:
+    people = (name for name in SYNONYMS["rater"] if name != "source")
+    column = table.find(*hints.columns.get("rater", ()), *people, "respondent", "respondent_id")
+    if column or not is_form(table):
+        return column
+    return respondent_column({name: name for name in table.frame.columns if not call_named(name)})
