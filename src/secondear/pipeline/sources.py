@@ -84,7 +84,7 @@ class Sources:
         sheets = [
             file
             for file in self.others
-            if (file.kind == "table" or file.named) and is_ratings_sheet(file.uri, self._options)
+            if (file.kind in ("table", "json") or file.named) and is_ratings_sheet(file.uri, self._options)
         ]
         self.others = [file for file in self.others if file not in sheets]
         return [file.uri for file in sheets]

@@ -76,7 +76,7 @@ def sheet_of(export: Export, hints: SheetHints) -> Sheet:
         if stated(hints, "reason", answer.column) or _REMARK.search(normal_name(answer.question))
     }
     attributes = _attributes(scores)
-    cells = {
+    cells: dict[str, list[str | None]] = {
         "item": [answer.item for answer in scores],
         "rater": [answer.rater for answer in scores],
         "dimension": [dimension_name(answer.question) for answer in scores],
