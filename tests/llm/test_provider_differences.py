@@ -111,9 +111,10 @@ def test_openais_own_model_judges_with_tools_through_responses_and_stores_nothin
     assert [(request.path, request.body["store"]) for request in provider.requests] == [
         ("/v1/responses", False)
     ] * 3
-    result = secondear.run(judge=GPT, judge_tools="retail")
-    assert (len(result.conversations[0].judged), len(provider.requests)) == (4, 3)
-    assert result.bills["openai-chat:gpt-5.6/task+tools"].all_runs.cost_usd > 0
+    [scored] = secondear.simulate(suite="one.toml", judge=GPT, judge_tools=True).conversations
+    assert (len(scored.judged), len(provider.requests)) == (4, 3)
+    assert scored.judgements[0].source.name == "openai-chat:gpt-5.6/task+tools"
+    assert scored.judgements[0].details["cost_usd"] > 0
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ def vertex_provider(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -
     if location is None:
         return GoogleCloudProvider(api_key=key or "none", http_client=http, base_url=model.base_url)
     credentials: Credentials
+    usual_project: str | None
     if dry_run:  # it must not sign in
         credentials = Token("none")  # type: ignore[no-untyped-call]
         usual_project = "PROJECT"
@@ -35,8 +36,8 @@ def vertex_provider(model: ModelName, http: httpx2.AsyncClient, dry_run: bool) -
             if key and project and not os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
                 return _with_key(key, project, location, model, http)
             raise InputError(
-                f'no Google Cloud credentials were found for {location}. Run "gcloud auth application-default '
-                "login\", or set GOOGLE_APPLICATION_CREDENTIALS to a service account's file."
+                f"no Google Cloud credentials were found for {location}. Set "
+                'GOOGLE_APPLICATION_CREDENTIALS, or run "gcloud auth application-default login".'
             ) from error
     if not (project or usual_project):
         raise InputError("the Google Cloud credentials name no project. Set GOOGLE_CLOUD_PROJECT.")
