@@ -124,7 +124,7 @@ def _scores_and_others(export: Export, hints: SheetHints) -> tuple[list[Answer],
     if not scores:
         example = next((answer for answer in others if answer.value), None)
         if not example:
-            raise InputError(f"{export.table.source}: this is {export.kind} with no answers in it yet.")
+            raise InputError(f"{export.table.source}: this is {export.kind}, but it holds no answers yet.")
         raise InputError(
             f"{export.table.source}: this is {export.kind}, but none of its answers is clearly a score: "
             f"{quoted(example.column)} holds {quoted(example.value or '')}. Export choices as numbers, or "

@@ -16,7 +16,9 @@ def fits(table: Table, hints: SheetHints) -> bool:
     item = table.find(*hints.columns.get("item", ()), *(name for name in SYNONYMS["item"] if name != "id"))
     if hints.wide:  # a judge's ordinary sheet may be read along with the form
         return hints.wide == "items" and not item
-    if not (_rater_column(table, hints) or is_form(table)):
+    # Among recordings, a time alone is no sign of a form unless it comes first.
+    is_a_form = is_form(table) or (table.find("timestamp") and _rater_column(table, hints))
+    if not (is_a_form or _named_rater_column(table, hints)):
         return False
     calls = {named[0] for column in table.frame.columns if (named := call_named(column))}
     return not item and len(calls) > 1
@@ -46,9 +48,11 @@ def read(table: Table, hints: SheetHints) -> Export:
     return export
 
 
-def _rater_column(table: Table, hints: SheetHints) -> str | None:
+def _named_rater_column(table: Table, hints: SheetHints) -> str | None:
     people = (name for name in SYNONYMS["rater"] if name != "source")
-    column = table.find(*hints.columns.get("rater", ()), *people, "respondent", "respondent_id")
-    if column or not is_form(table):
-        return column
-    return respondent_column({name: name for name in table.frame.columns if not call_named(name)})
+    return table.find(*hints.columns.get("rater", ()), *people, "respondent", "respondent_id")
+
+
+def _rater_column(table: Table, hints: SheetHints) -> str | None:
+    about_no_call = {name: name for name in table.frame.columns if not call_named(name)}
+    return _named_rater_column(table, hints) or respondent_column(about_no_call)

@@ -54,7 +54,7 @@ def read_tasks(table: Table, hints: SheetHints) -> Export:
                         row=row,
                         column=name,
                         item=data[row].get(item),
-                        rater=annotator_of(annotation),
+                        rater=annotator_of(annotation).removesuffix(".0"),
                         question=name,
                         value=value,
                         is_rating=is_rating,
@@ -79,7 +79,8 @@ def read_annotations(table: Table, hints: SheetHints) -> Export:
     item = item_field(fields, hints, table.source)
     items = fields.pop(item)
     fields.pop(table.find("id") or "", None)
-    raters = table.frame[table.find(*hints.columns.get("rater", ()), "annotator") or ""].to_list()
+    raters = table.frame[table.find(*hints.columns.get("rater", ()), "annotator") or ""]
+    raters = raters.str.replace(r"^(\d+)\.0$", "$1")  # pandas writes a user's number so, beside a blank
     controls = {name for name, cells in fields.items() if any(map(_control_value, cells))}
     rated = {name for name in controls if any("rating" in (cell or "") for cell in fields[name])}
     fields = {name: list(map(_unwrapped, cells)) for name, cells in fields.items()}
@@ -143,7 +144,7 @@ def _task_data(table: Table, row: int, cell: str | None) -> dict[str, str | None
 def _results(results: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str | None, bool]]:
     """Yields each control's name, its answer, and whether it is a rating by its type."""
     for result in results:
-        if "from_name" in result:  # a relation between two regions has none
+        if result.get("type") != "relation":  # that links two regions, and has no answer
             value = result["value"]
             answer = _answer(value)
             yield str(result["from_name"]), answer, "rating" in value and "start" not in value

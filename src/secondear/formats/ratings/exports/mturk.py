@@ -20,7 +20,7 @@ _FORM = "taskAnswers"  # Crowd HTML elements can put the whole form into this on
 
 
 def fits(table: Table) -> bool:
-    return bool(table.find("worker_id") and _prefixed(table, "answer."))
+    return bool(table.find("worker_id", "workerid") and _prefixed(table, "answer."))
 
 
 def read(table: Table, hints: SheetHints) -> Export:
@@ -29,7 +29,7 @@ def read(table: Table, hints: SheetHints) -> Export:
     items = _item_fields(table, inputs, hints)
     places = {name: _question_and_slot(name, items) for name in answers if name not in inputs}
     data = {name: place for name in inputs if (place := _question_and_slot(name, items))}
-    workers = table.frame[table.find(*hints.columns.get("rater", ()), "worker_id") or ""].to_list()
+    workers = table.frame[table.find(*hints.columns.get("rater", ()), "worker_id", "workerid") or ""]
     read_answers = []
     for row, is_rejected in enumerate(_rejections(table)):
         for name, place in places.items():
