@@ -13,6 +13,7 @@ _NAMES = {
     *("project", "progress", "finished", "status", "agreement", "order", "position", "page", "attempt"),
     *("created_at", "updated_at", "created_by", "updated_by", "completed_by", "is_labeled", "overlap"),
     *("was_cancelled", "time_taken", "time_spent", "consent", "attention_check"),
+    *("activetime", "starttime", "endtime", "worktime", "worktimeinseconds"),
     *("turns", "cost", "bonus", "golden", "trust", "trusted_judgments", "ip_address", "recaptcha_score"),
 }
 _COUNTS = ("num_", "n_", "number_of_", "count_", "total_", "unnamed_")

@@ -16,6 +16,7 @@ from .items import Fields, holds_recordings, item_field
 
 _REJECTED = "an assignment that was rejected"
 _NUMBERED = re.compile(r"(.*?)[_.-]?(\d{1,4})")
+_LABEL = re.compile(r"\.label$", re.IGNORECASE)  # a crowd-classifier adds this to its name
 _FORM = "taskAnswers"  # Crowd HTML elements can put the whole form into this one answer, as JSON
 
 
@@ -42,7 +43,7 @@ def read(table: Table, hints: SheetHints) -> Export:
                     column=f"Answer.{name}",
                     item=inputs[items[slot]][row],
                     rater=workers[row],
-                    question=question.removesuffix(".label"),
+                    question=_LABEL.sub("", question),
                     value=answers[name][row],
                     attributes={
                         attribute: inputs[field][row]
@@ -148,5 +149,5 @@ def _item_fields(table: Table, inputs: Fields, hints: SheetHints) -> dict[int | 
 def _question_and_slot(name: str, items: Mapping[int | None, str]) -> tuple[str, int | None] | None:
     if None in items:
         return name, None
-    match = _NUMBERED.fullmatch(name.removesuffix(".label"))
+    match = _NUMBERED.fullmatch(_LABEL.sub("", name))
     return (match[1] or "overall", int(match[2])) if match and int(match[2]) in items else None
