@@ -118,8 +118,8 @@ class Arms:
         if new >= (1 - MOST_UNEXPLAINED) * old:
             return []
         return [
-            f"The candidate has {new:.1f} trials of a task, and the baseline {old:.1f}. If trials that failed "
-            "were dropped, the candidate looks better than it is."
+            f"The candidate has {new:.1f} trials of a task, and the baseline {old:.1f}. If trials that "
+            "failed were dropped, the candidate looks better than it is."
         ]
 
     def rows_for(self, metric: Metric, percent: float | None = None) -> pl.DataFrame:

@@ -236,8 +236,8 @@ def _off_the_scale(column: str, rows: pl.DataFrame) -> str | None:
     if column != "reward" or off.is_empty() or not off["side"].all():
         return None
     return (
-        f"{off.height:,} of the candidate's rewards, such as {off['value'][0]:g}, lie outside 0 to 1, where all "
-        "of the baseline's lie. Correct them, or leave them blank."
+        f"{off.height:,} of the candidate's rewards, such as {off['value'][0]:g}, lie outside 0 to 1, where "
+        "all of the baseline's lie. Correct them, or leave them blank."
     )
 
 
