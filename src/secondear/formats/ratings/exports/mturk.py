@@ -77,8 +77,8 @@ def _rejections(table: Table) -> list[bool]:
     """A requester rejects on the site, or by filling in the `Reject` column and uploading the file."""
     blank = [None] * table.frame.height
     statuses, reasons = (
-        table.texts(column).to_list() if (column := table.find(name)) else blank
-        for name in ("assignment_status", "reject")
+        table.texts(column).to_list() if (column := table.find(*names)) else blank
+        for names in (("assignment_status", "assignmentstatus"), ("reject",))
     )
     return [
         (status or "").lower() == "rejected" or bool(reason)
