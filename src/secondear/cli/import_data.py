@@ -34,6 +34,7 @@ def import_data(
         str | None, Option(metavar="WHEN", help="The events are all there up to then. Default: the last one.")
     ] = None,
     agent_channel: options.AgentChannel = None,
+    role: options.Roles = None,
     as_json: options.Json = False,
 ) -> None:
     """Bring conversations, ratings or events into the workspace."""
@@ -45,6 +46,7 @@ def import_data(
             mask=mask or (),
             complete_until=complete_until,
             agent_channel=agent_channel,
+            role=role or (),
             on_progress=on_progress,
             **reading,
         )

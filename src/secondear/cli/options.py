@@ -47,6 +47,10 @@ AgentChannel = Annotated[
     Literal["auto", "left", "right"] | None,
     Option(help="The agent's side, unless a call says otherwise. Default: auto, which works it out."),
 ]
+Roles = Annotated[
+    list[str] | None,
+    Option("--role", metavar="NAME=ROLE", help="Who a transcript's speaker is, as in AI=caller. Repeatable."),
+]
 Presentation = Annotated[
     Literal["timeline", "mix", "agent", "stereo"],
     Option(

@@ -72,6 +72,7 @@ def run(
     ] = False,
     yes: options.Yes = False,
     agent_channel: options.AgentChannel = None,
+    role: options.Roles = None,
     rules: options.Rules = None,
     mask: options.Mask = None,
     separate: Annotated[
@@ -111,6 +112,7 @@ def run(
             dry_run=dry_run,
             confirm=None if yes else confirm_at_terminal,
             agent_channel=agent_channel,
+            role=role or (),
             rules=rules,
             mask=mask or (),
             separate=separate,

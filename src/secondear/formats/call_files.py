@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from secondear.formats.files import File
-from secondear.records.conversation import ROLES, Role
+from secondear.records.conversation import ROLES, USUAL_ROLES, Role
 
 _SPEAKERS = {name: role for name, role in ROLES.items() if role in ("caller", "agent")}
 _SPEAKER_SUFFIX = re.compile(rf"(.+)[._-]({'|'.join(_SPEAKERS)})", re.IGNORECASE)
@@ -54,7 +54,8 @@ def group_calls(files: Sequence[File], is_mono: Callable[[File], bool]) -> list[
 
 
 def _is_marked(path: PurePosixPath) -> bool:
-    return PurePosixPath(path.stem).suffix[1:].lower() in _SPEAKERS or path.parent.name.lower() in _SPEAKERS
+    in_own_folder = USUAL_ROLES.get(path.parent.name.lower()) in ("caller", "agent")
+    return in_own_folder or PurePosixPath(path.stem).suffix[1:].lower() in _SPEAKERS
 
 
 def _side(path: PurePosixPath) -> tuple[PurePosixPath, Role] | None:

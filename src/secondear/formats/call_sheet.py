@@ -4,6 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import tzinfo
+from itertools import takewhile
+from pathlib import PurePosixPath
 from typing import Any
 
 from secondear.formats.call_details import CHANNEL_NAMES, NAMES, CallDetails, read_details
@@ -30,7 +32,8 @@ def read_call_sheet(
 ) -> dict[str, CallDetails]:
     """Returns what the sheet says about each call, by the call's id."""
     table = read_table(file.uri, expected=_CALL_COLUMNS, options=options)
-    ids_by_name = _names(calls)
+    folder = file.path.parent
+    ids_by_name = _names(calls, folder)
     columns = [column for name in _CALL_COLUMNS if (column := table.find(name))] + table.frame.columns[:1]
     matches = {
         column: [_ids(cell, ids_by_name) for cell in table.frame.get_column(column).to_list()]
@@ -47,7 +50,8 @@ def read_call_sheet(
     }
     for note in table.notes:
         log.warning(note)
-    if unlisted := [call.id for call in calls if call.id not in first_rows]:
+    expected = [call for call in calls if call.base.is_relative_to(folder)] or calls
+    if unlisted := [call.id for call in expected if call.id not in first_rows]:
         log.warning(
             "%s has no row for %d of the calls, such as %s.", table.source, len(unlisted), unlisted[0]
         )
@@ -85,13 +89,28 @@ def typed_column(table: Table, column: str, zone: tzinfo) -> list[Any]:
     return table.values(column)
 
 
-def _names(calls: Sequence[CallFiles]) -> dict[str, list[str]]:
-    """Maps each way to name a call to its id: its files' paths, with or without folders and extension."""
-    ids_by_name = defaultdict(list)
+def shared_depth(first: PurePosixPath, second: PurePosixPath) -> int:
+    """How many folders two paths share, from the top."""
+    pairs = zip(first.parts, second.parts, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _names(calls: Sequence[CallFiles], folder: PurePosixPath) -> dict[str, list[str]]:
+    """Maps each way to name a call to its id: its files' paths, with or without folders and extension.
+
+    A name that several calls share means those nearest to the sheet's `folder`.
+    """
+    ids_by_name: dict[str, list[str]] = defaultdict(list)
+    nearest: dict[str, tuple[int, bool]] = {}
     for call in calls:
+        nearness = (shared_depth(folder, call.base.parent), call.base.parent == folder)
         paths = [call.base, *(file.path for file in call.files.values())]
         for name in {_plain("/".join(path.parts[-depth:])) for path in paths for depth in (1, 2, 3)}:
-            ids_by_name[name].append(call.id)
+            if nearness > nearest.setdefault(name, nearness):
+                nearest[name] = nearness
+                ids_by_name[name].clear()
+            if nearness == nearest[name]:
+                ids_by_name[name].append(call.id)
     return ids_by_name
 
 

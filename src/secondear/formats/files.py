@@ -1,12 +1,14 @@
 """The files that a SOURCE stands for, and what kind each is."""
 
 import glob
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
+from secondear.formats.archives import files_in_zip
 from secondear.records.errors import InputError
 from secondear.records.uri import as_os_errors, is_url, open_uri
 
@@ -35,6 +37,8 @@ _JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
 # Leftovers of operating systems and office programs.
 _JUNK_PREFIXES = (".", "~$", "__MACOSX", "__pycache__")
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class File:
@@ -51,9 +55,23 @@ def find_files(sources: Sequence[str]) -> list[File]:
     """Lists every file once, in order. Local paths are made absolute."""
     is_named: dict[str, bool] = {}
     for source in sources:
-        for uri, named in _remote(source) if is_url(source) else _local(source):
+        for uri, named in _with_zips_opened(_remote(source) if is_url(source) else _local(source)):
             is_named[uri] = named or is_named.get(uri, False)
     return [File(uri=uri, kind=_kind(uri), named=named) for uri, named in is_named.items()]
+
+
+def _with_zips_opened(files: Iterator[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
+    """A zip stands for its files, as a folder does."""
+    for uri, named in files:
+        if not uri.lower().endswith(".zip"):
+            yield uri, named
+            continue
+        try:
+            yield from ((member, False) for member in files_in_zip(uri, _JUNK_PREFIXES))
+        except InputError as error:
+            if named:
+                raise
+            log.warning("Left out a zip: %s.", error)
 
 
 def _local(source: str) -> Iterator[tuple[str, bool]]:
@@ -82,6 +100,9 @@ def _unreadable(error: OSError) -> None:
 
 
 def _remote(url: str) -> Iterator[tuple[str, bool]]:
+    if url.startswith("zipped://"):  # listed before
+        yield url, False
+        return
     import fsspec
 
     try:

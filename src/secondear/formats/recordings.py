@@ -8,10 +8,12 @@ from pathlib import Path
 from secondear.audio.decode import open_audio
 from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles, group_calls
-from secondear.formats.call_sheet import NotACallSheet, read_call_sheet
+from secondear.formats.call_sheet import NotACallSheet, read_call_sheet, shared_depth
 from secondear.formats.conversations.reading import Read
 from secondear.formats.files import File
 from secondear.formats.tables import TableOptions
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.transcript import fullness
 from secondear.formats.unread_call import UnreadCall
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
@@ -32,7 +34,8 @@ class Recordings:
         self._json = {
             str(file.path.with_suffix("")): file.uri for file in files if file.uri.lower().endswith(".json")
         }
-        self._sheet_details: dict[str, CallDetails] = {}
+        self._sheet_rows: dict[str, list[tuple[File, CallDetails]]] = {}
+        self.names = RoleNames(settings.transcripts.roles)
         sidecars = {self._sidecar(call) for call in self.calls}
         self.unused = [file for file in files if file.kind != "audio" and file.uri not in sidecars]
         self._options = options
@@ -50,7 +53,18 @@ class Recordings:
                 self.bad_sheets.append(Failure(source=file.uri, error=str(error)))
             return
         for id, details in details_by_id.items():
-            self._sheet_details[id] = details.over(self._sheet_details.get(id, CallDetails()))
+            self._sheet_rows.setdefault(id, []).append((file, details))
+
+    def _from_sheets(self, call: CallFiles) -> CallDetails:
+        """The sheet nearest to the call wins, then one that the user named, then the last."""
+
+        def rank(row: tuple[File, CallDetails]) -> tuple[int, bool]:
+            return shared_depth(row[0].path.parent, call.base.parent), row[0].named
+
+        merged = CallDetails()
+        for _, details in sorted(self._sheet_rows.get(call.id, ()), key=rank):
+            merged = details.over(merged)
+        return merged
 
     def __len__(self) -> int:
         return len(self.calls) + len(self.bad_sheets)
@@ -62,11 +76,16 @@ class Recordings:
     def attached(self, read: Read, call: CallFiles) -> Conversation:
         """Joins a logged conversation to its recording, which gives the key unless a platform did."""
         logged = read.conversation
-        recorded = self._unread(call, CallDetails(channels=read.channels)).read()
+        recorded = self._unread(call, CallDetails(channels=read.channels)).read(self.names)
+        if read.is_transcript and fullness(recorded.turns) > fullness(logged.turns):
+            warning = f"Its sidecar's turns were used, and not those of {Path(logged.source).name}."
+            logged = replace(logged, turns=recorded.turns, warnings=(warning,))
+        if read.is_named_by_file:
+            logged = replace(logged, id=recorded.id)
         known = {
             name: value
             for name in _FROM_A_SHEET
-            if not getattr(logged, name) and (value := getattr(recorded, name))
+            if (read.is_transcript or not getattr(logged, name)) and (value := getattr(recorded, name))
         }
         return replace(
             logged,
@@ -85,11 +104,12 @@ class Recordings:
     def _unread(self, call: CallFiles, logged: CallDetails | None = None) -> UnreadCall:
         return UnreadCall(
             call=call,
-            details=self._sheet_details.get(call.id, CallDetails()).over(logged or CallDetails()),
+            details=self._from_sheets(call).over(logged or CallDetails()),
             sidecar=self._sidecar(call, look_around=not logged),
             agent_channel=self._settings.stated_agent_channel,
             zone=self._settings.zone,
             options=self._options,
+            transcripts=self._settings.transcripts,
         )
 
     def _sidecar(self, call: CallFiles, look_around: bool = True) -> str | None:

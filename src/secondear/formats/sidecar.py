@@ -5,48 +5,49 @@ from datetime import tzinfo
 from typing import Any
 
 from secondear.formats.call_details import CallDetails, read_details
+from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.json_text import read_json
-from secondear.formats.record_times import turn_times
 from secondear.formats.tables import normal_name
-from secondear.records.conversation import ROLES, Turn
+from secondear.formats.transcripts.recognisers import recognised
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.transcript import Transcript
+from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.records.errors import InputError
+from secondear.records.settings import Transcripts
 
 
-def read_sidecar(uri: str, zone: tzinfo, date_order: str | None) -> CallDetails:
+def read_sidecar(
+    uri: str, zone: tzinfo, date_order: str | None, lists: TurnLists | None = None
+) -> CallDetails:
+    lists = lists or TurnLists(RoleNames(), Transcripts())
     document = read_json(uri)
     if isinstance(document, list) and all(isinstance(entry, dict) for entry in document):
         are_turns = len(document) != 1 or {"role", "speaker"} & set(document[0])
         document = {"turns": document} if are_turns else document[0]
     if not isinstance(document, dict):
         raise InputError(f'{uri}: a sidecar is one JSON object, such as {{"agent_version": "v2"}}')
+    try:
+        transcript = _transcript(document, lists, uri)
+        turns, warnings = transcript.turns(lists.names)
+    except MALFORMED as error:
+        raise malformed(uri, "a transcript", error) from None
+    details = read_details(transcript.details, zone, uri, date_order)
+    fields = details.fields | {"turns": turns}
+    if transcript.id not in (None, ""):
+        fields["id"] = str(transcript.id)
+    return replace(details, fields=fields, warnings=warnings)
+
+
+def _transcript(document: dict[str, Any], lists: TurnLists, uri: str) -> Transcript:
+    if not lists.is_laid_out(document) and (heard := recognised(document)):
+        return replace(heard, id=None)  # a recogniser's id names its job, not the call
     values = {normal_name(name): value for name, value in document.items()}
-    listed: list[Any] = next(
-        (values[name] for name in ("turns", "transcript") if isinstance(values.get(name), list)), []
-    )
-    stated_id = next(
+    if not (transcript := lists.transcript(document, uri)):
+        listed = (values[name] for name in ("turns", "transcript") if isinstance(values.get(name), list))
+        transcript = lists.of_entries(next(listed, []), uri)
+    elif "transcript" not in transcript.details:
+        values.pop("transcript", None)  # it was read as turns
+    id = next(
         (values.pop(name) for name in ("id", "call_id") if isinstance(values.get(name), str | int)), None
     )
-    details = read_details(values, zone, uri, date_order)
-    warnings: list[str] = []
-    turns = [
-        _turn(entry, f"{uri}, turn {number}", number, warnings) for number, entry in enumerate(listed, 1)
-    ]
-    fields = details.fields | {"turns": tuple(turns)}
-    if stated_id not in (None, ""):
-        fields["id"] = str(stated_id)
-    return replace(details, fields=fields, warnings=tuple(warnings))
-
-
-def _turn(entry: Any, place: str, number: int, warnings: list[str]) -> Turn:
-    if not isinstance(entry, dict):
-        raise InputError(f'{place}: a turn is an object, such as {{"role": "agent", "text": "Hello"}}')
-    values = {normal_name(name): value for name, value in entry.items()}
-
-    def first(*names: str) -> Any:
-        return next((values[name] for name in names if values.get(name) not in (None, "")), None)
-
-    name = first("role", "speaker")
-    if (role := ROLES.get(str(name).strip().lower())) is None:
-        warnings.append(f'Turn {number} has the role "{name}", which is neither "caller" nor "agent".')
-    start_s, end_s = turn_times(first("start_s", "start"), first("end_s", "end"), f"Turn {number}", warnings)
-    return Turn(role=role, text=str(first("text", "content", "message") or ""), start_s=start_s, end_s=end_s)
+    return replace(transcript, id=transcript.id if lists.layout.id else id, details=values)

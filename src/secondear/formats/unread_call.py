@@ -8,8 +8,11 @@ from secondear.formats.call_details import CallDetails
 from secondear.formats.call_files import CallFiles
 from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.records.conversation import AgentSide, Conversation, Failure, Role, Track
 from secondear.records.errors import InputError
+from secondear.records.settings import Transcripts
 
 _UNEVEN = "The two speakers' files differ much in length; both are taken to start together."
 
@@ -22,20 +25,25 @@ class UnreadCall:
     agent_channel: str | None
     zone: tzinfo
     options: TableOptions
+    transcripts: Transcripts
 
-    def read_or_fail(self) -> Conversation | Failure:
+    def read_or_fail(self) -> tuple[Conversation | Failure, list[str]]:
+        """Also returns the speakers' names that are not known, for the driver's one message."""
+        names = RoleNames(self.transcripts.roles)
         try:
-            return self.read()
+            return self.read(names), list(names.unknown)
         except InputError as error:
-            return Failure(source=self.call.first.uri.encode(errors="replace").decode(), error=str(error))
+            source = self.call.first.uri.encode(errors="replace").decode()
+            return Failure(source=source, error=str(error)), []
 
-    def read(self) -> Conversation:
+    def read(self, names: RoleNames) -> Conversation:
         call = self.call
         details = self.details
         if call.first.uri.encode(errors="replace").decode() != call.first.uri:
             raise InputError("its name is not valid Unicode; rename it")
         if self.sidecar:
-            details = read_sidecar(self.sidecar, self.zone, self.options.date_order).over(details)
+            lists = TurnLists(names, self.transcripts)
+            details = read_sidecar(self.sidecar, self.zone, self.options.date_order, lists).over(details)
         probes = []
         for role, file in call.files.items():
             try:

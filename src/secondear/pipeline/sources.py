@@ -1,24 +1,31 @@
 """Sorts the sources that a user gives by what they hold, and reads them as pages of conversations."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import PurePosixPath
 
 from secondear.formats import events, runs
 from secondear.formats.conversations import turn_sheet
-from secondear.formats.conversations.logs import log_of, read_log, supported
+from secondear.formats.conversations.logs import Log, log_of, read_log, supported
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File, find_files
 from secondear.formats.nearby import Nearby
 from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import Table, TableOptions, read_table
-from secondear.formats.traces.steps import Step, Steps, has_words, turns_of
+from secondear.formats.traces.steps import Step, Steps, has_words, turns_of, unread_spans, warnings_of
+from secondear.formats.transcripts.finding import is_expected, may_be_meant, transcripts_near
+from secondear.formats.transcripts.naming import call_path, call_path_of_file
+from secondear.formats.transcripts.reader import SUPPORTED, TranscriptReader
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.transcript import fullness
+from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.formats.unread_call import UnreadCall
 from secondear.formats.vendors.registry import APIS
-from secondear.records.conversation import Conversation, Failure
+from secondear.records.conversation import Conversation, Failure, other_side
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
@@ -45,6 +52,17 @@ class Incoming:
     left_out: Counter[str] = field(default_factory=Counter)
 
 
+def _with_sides_swapped(read: Read) -> Read:
+    turns = tuple(
+        replace(turn, role=other_side(turn.role)) if turn.role in ("caller", "agent") else turn
+        for turn in read.conversation.turns
+    )
+    channels = read.channels
+    if isinstance(channels, dict):
+        channels = {other_side(role): number for role, number in channels.items()}
+    return replace(read, conversation=replace(read.conversation, turns=turns), channels=channels)
+
+
 class Sources:
     def __init__(self, sources: Sequence[str], settings: Settings, options: TableOptions) -> None:
         self._names = sources
@@ -52,16 +70,25 @@ class Sources:
         self._options = options
         self._platforms = [source[:-1] for source in sources if source in _PLATFORMS]
         files = find_files([source for source in sources if source not in _PLATFORMS])
-        self._logs = {file.uri: log_file for file in files if (log_file := log_of(file))}
+        self._roles = RoleNames(settings.transcripts.roles)
+        self._reader = TranscriptReader(TurnLists(self._roles, settings.transcripts), options.encoding)
+        self._logs = self._logs_among(files)
         self._recordings = Recordings(
             [file for file in files if file.uri not in self._logs], settings, options
         )
+        near = transcripts_near(self._recordings.calls, {file.uri for file in files})
+        self._logs |= self._logs_among(near)
+        self._call_names = {call_path(call.base).name.casefold() for call in self._recordings.calls}
+        self._transcripts: dict[PurePosixPath, list[File]] = defaultdict(list)  # by the call that they name
         self._turn_sheets: list[Table] = []
         self._left_out: Counter[str] = Counter()
         self.tables: dict[str, Table] = {}  # the tables among `others`, kept so that none is read twice
         self.event_sheets: list[Table] = []
         self.others: list[File] = []  # such as sheets of ratings, or of the calls' attributes
-        for file in self._recordings.unused:
+        for file in (*self._recordings.unused, *(file for file in near if file.uri not in self._logs)):
+            if self._reader.recognises(file, file.named or is_expected(file, self._call_names)):
+                self._transcripts[call_path_of_file(file.path)].append(file)
+                continue
             table = self._table(file)
             if table and turn_sheet.is_turn_sheet(table):
                 self._turn_sheets.append(table)
@@ -76,9 +103,20 @@ class Sources:
                 if table:
                     self.tables[file.uri] = table
 
+    def _logs_among(self, files: Sequence[File]) -> dict[str, Log]:
+        return {
+            file.uri: log_file
+            for file in files
+            if not self._reader.is_laid_out(file) and (log_file := log_of(file))
+        }
+
+    @property
+    def _has_written(self) -> bool:
+        return bool(self._logs or self._turn_sheets or self._transcripts)
+
     @property
     def has_conversations(self) -> bool:
-        return bool(len(self._recordings) or self._logs or self._turn_sheets or self._platforms)
+        return bool(len(self._recordings) or self._has_written or self._platforms)
 
     def take_ratings(self) -> list[str]:
         sheets = [
@@ -94,7 +132,7 @@ class Sources:
         return InputError(
             f"No recordings or conversations in {', '.join(names or self._names)}. These are read: audio "
             "files (WAV, MP3, Opus, M4A, WebM), "
-            f'{supported()}, a sheet with "conversation", "role" and "text" columns, and a folder of any '
+            f'{SUPPORTED}, {supported()}, a sheet with "conversation", "role" and "text" columns, and a folder or zip of any '
             "of them; "
             f"also {', '.join(platforms)} and {last_platform}. "
             '"import" takes sheets of ratings and of events too.'
@@ -109,16 +147,13 @@ class Sources:
                 self._recordings.add_sheet(file)
             elif file.named:
                 raise self.unrecognised([file.uri])
-        if skipped := [file.uri for file in self.others if file.kind == "json" and not file.named]:
-            log.warning(
-                "Left out %s JSON files in no known form, such as %s.", f"{len(skipped):,}", skipped[0]
-            )
+        self._warn_of_unread()
         imports = []
         if self._platforms:
             from secondear.pipeline.platform_import import PlatformImport  # only this needs an HTTP client
 
             imports = [PlatformImport(name, space, selection, self._recordings) for name in self._platforms]
-        is_counted = not (self._logs or self._turn_sheets or imports)
+        is_counted = not (self._has_written or imports)
         return Incoming(
             pages=self._pages(imports, in_order),
             count=len(self._recordings) if is_counted else None,
@@ -126,10 +161,34 @@ class Sources:
             left_out=self._left_out,
         )
 
+    def _warn_of_unread(self) -> None:
+        unnamed = [file for file in self.others if not file.named]
+        if skipped := [file.uri for file in unnamed if file.kind == "json"]:
+            log.warning(
+                "Left out %s JSON files in no known form, such as %s. If they are transcripts, say where "
+                "their turns are under [transcripts] in the settings.",
+                f"{len(skipped):,}",
+                skipped[0],
+            )
+        if skipped := [file.uri for file in unnamed if may_be_meant(file, self._call_names)]:
+            log.warning(
+                "Left out %s of the files, such as %s, because no turns were found in them. A transcript is "
+                'plain text with lines such as "Agent: Hello", WebVTT, SRT or JSON.',
+                f"{len(skipped):,}",
+                skipped[0],
+            )
+        if count := sum(
+            is_expected(file, self._call_names)
+            for file in unnamed
+            if file.kind != "table" and (file.kind == "json" or may_be_meant(file, self._call_names))
+        ):
+            self._left_out["a transcript in no known form"] += count
+
     def _pages(
         self, imports: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
     ) -> Iterator[list[Conversation | Failure]]:
-        nearby = Nearby(self._recordings.calls if self._logs or self._turn_sheets else [])
+        written = {*self._transcripts, *(call_path_of_file(each.file.path) for each in self._logs.values())}
+        nearby = Nearby(self._recordings.calls if self._has_written else [], written)
         page = []
         size = 0
         total = 0
@@ -150,8 +209,13 @@ class Sources:
             )
         yield page
         yield [*self._recordings.bad_sheets]
-        for recording in in_order(UnreadCall.read_or_fail, self._recordings.without(nearby.claimed)):
+        unread = self._recordings.without(nearby.claimed)
+        for recording, unknown_names in in_order(UnreadCall.read_or_fail, unread):
+            self._roles.note_unknown(unknown_names)
             yield [recording]
+        self._roles.note_unknown(self._recordings.names.unknown)
+        if message := self._roles.message():
+            log.warning("%s", message)
         for platform_import in imports:
             yield from platform_import
 
@@ -163,27 +227,62 @@ class Sources:
                     steps.add(item)
                 else:
                     yield uri, item
+        for files in self._transcripts.values():
+            yield from self._transcribed(files)
         for table in self._turn_sheets:
             for note in table.notes:
                 log.warning(note)
             for read in turn_sheet.read_turn_sheet(table, self._context(table.source)):
                 yield table.source, read
+        unread: Counter[str] = Counter()
         for id, trace in steps.grouped():
             turns = turns_of(trace)
+            if count := unread_spans(trace):
+                unread[id] = count
             if not has_words(turns):
-                self._left_out["a trace with no messages"] += 1
+                self._left_out["a trace in no known form" if count else "a trace with no messages"] += 1
                 continue
             details = {name: value for step in reversed(trace) for name, value in step.details.items()}
             details.setdefault("started_at", next((step.at for step in trace if step.at), None))
             source = trace[0].source
             try:
-                yield source, self._context(source).read(id, turns, details, "trace")
+                read = self._context(source).read(id, turns, details, "trace")
             except InputError as error:
                 yield source, error
+                continue
+            warnings = read.conversation.warnings + warnings_of(trace)
+            yield source, replace(read, conversation=replace(read.conversation, warnings=warnings))
+        if unread:
+            log.warning(
+                "Some content was not understood in %s of the spans, such as in %s, and was left out.",
+                f"{unread.total():,}",
+                next(iter(unread)),
+            )
+
+    def _transcribed(self, files: Sequence[File]) -> Iterator[tuple[str, Read | InputError]]:
+        """Reads the files of one name. Where each is one call, as x.srt and x.vtt are, the fullest is used."""
+        reads = (
+            (file.uri, read) for file in files for read in self._reader.read(file, self._context(file.uri))
+        )
+        if len(files) == 1:
+            yield from reads
+            return
+        versions: dict[str, list[tuple[str, Read]]] = defaultdict(list)
+        for uri, read in reads:
+            if isinstance(read, InputError):
+                yield uri, read
+            else:
+                versions[read.conversation.id].append((uri, read))
+        for same_call in versions.values():
+            if len(same_call) > 1:
+                self._left_out["another transcript of the same call"] += len(same_call) - 1
+            yield max(same_call, key=lambda version: fullness(version[1].conversation.turns))
 
     def _conversation(self, source: str, read: Read | InputError, nearby: Nearby) -> Conversation | Failure:
         if isinstance(read, InputError):
             return Failure(source=source, error=str(read).removeprefix(f"{source}, "))
+        if self._roles.stated and self._roles.swaps_platforms and read.is_from_platform:
+            read = _with_sides_swapped(read)
         if not (recording := nearby.recording_of(read)):
             return read.conversation
         try:
@@ -199,6 +298,7 @@ class Sources:
             default_id="",
             zone=self._settings.zone,
             date_order=self._options.date_order,
+            roles=self._roles,
         )
 
     def _table(self, file: File) -> Table | None:

@@ -21,7 +21,16 @@ _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "tool": ("tool", "function"),
     "system": ("system", "developer"),
 }
-ROLES: dict[str, Role] = {name: role for role, names in _ROLE_NAMES.items() for name in names}
+USUAL_ROLES: dict[str, Role] = {name: role for role, names in _ROLE_NAMES.items() for name in names}
+# A folder with one of these names may well hold whole calls, such as those of members.
+_TRADE_NAMES: dict[Role, tuple[str, ...]] = {
+    "caller": ("patient", "member", "guest", "prospect", "subscriber", "consumer", "cust", "paciente"),
+    "agent": (
+        *("rep", "representative", "receptionist", "advisor", "adviser", "csr"),
+        *("ivr", "voicebot", "gpt", "asistente"),
+    ),
+}
+ROLES: dict[str, Role] = USUAL_ROLES | {name: role for role, names in _TRADE_NAMES.items() for name in names}
 
 
 def other_side(role: Role) -> Role:

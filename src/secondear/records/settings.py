@@ -1,12 +1,13 @@
 """The optional `secondear.toml`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Literal, Self, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from secondear.records.conversation import ROLES, Role
 from secondear.records.errors import InputError
 from secondear.records.planted import Defect
 from secondear.records.score import SIGNAL_DEFECTS
@@ -142,6 +143,19 @@ class Versions(Section):
         )
 
 
+class Transcripts(Section):
+    """Who the speakers are, and where JSON of an unknown layout has its turns. A path is such as "a.b"."""
+
+    roles: dict[str, Role] = {}
+    turns: str | None = None  # the path to the list, and to the call's id, in a record
+    id: str | None = None
+    speaker: str | None = None  # the paths within a turn
+    text: str | None = None
+    start: str | None = None
+    end: str | None = None
+    time_unit: Literal["s", "ms"] | None = None
+
+
 class Downloads(Section):
     allowed_hosts: tuple[str, ...] = ()
     largest_mb: float = Field(default=500, gt=0)
@@ -251,6 +265,7 @@ class Settings(Section):
     rules: str | None = None
     mask: tuple[str, ...] = ()
     versions: Versions = Versions()
+    transcripts: Transcripts = Transcripts()
     downloads: Downloads = Downloads()
     events: dict[str, EventMetric] = {}
     gate: Gate = Gate()
@@ -284,6 +299,18 @@ class Settings(Section):
     def stated_agent_channel(self) -> AgentChannel | None:
         """None unless an option or the settings file gives it."""
         return self.agent_channel if "agent_channel" in self.model_fields_set else None
+
+    def with_roles(self, stated: Mapping[str, str] | Sequence[str] | str) -> Self:
+        """Adds the roles of `--role NAME=caller` to those of the settings."""
+        if isinstance(stated, Mapping):
+            stated = [f"{name}={role}" for name, role in stated.items()]
+        roles = dict(self.transcripts.roles)
+        for pair in [stated] if isinstance(stated, str) else stated:
+            name, _, role = (part.strip() for part in pair.rpartition("="))
+            if not name or role.lower() not in ROLES:
+                raise InputError(f'--role "{pair}" is not understood; write NAME=caller or NAME=agent')
+            roles[name] = ROLES[role.lower()]
+        return self.model_copy(update={"transcripts": self.transcripts.model_copy(update={"roles": roles})})
 
     def with_agent_channel(self, side: str | None) -> Self:
         if side not in (None, "auto", "left", "right"):

@@ -1,25 +1,52 @@
-"""A place where a file lies: a local path, or an fsspec URL."""
+"""A place where a file lies: a local path, an fsspec URL, or a place in a zip."""
 
 import hashlib
 import io
+import os
+import re
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit, urlunsplit
 
 _BLOCK_BYTES = 16 << 20
+_IN_ZIP = re.compile(r"zipped://(.+?\.zip)!/(.+)", re.IGNORECASE | re.DOTALL)
 
 
 def is_url(uri: str) -> bool:
     return "://" in uri
 
 
+def uri_in_zip(archive: str, name: str) -> str:
+    return f"zipped://{archive}!/{name}"
+
+
+@lru_cache(maxsize=2)
+def _local_zip(path: str, _version: object) -> zipfile.ZipFile:
+    """Keeps a zip open, since reading its list of files again for each of them would take quadratic time."""
+    return zipfile.ZipFile(path)
+
+
+def _open_in_zip(uri: str, name: str) -> BinaryIO:
+    with as_os_errors():
+        if is_url(uri):
+            archive = zipfile.ZipFile(open_uri(uri))
+        else:
+            status = Path(uri).stat()
+            archive = _local_zip(uri, (os.getpid(), status.st_ino, status.st_mtime_ns, status.st_size))
+        return io.BufferedReader(_Remote(archive.open(name)))
+
+
 def open_uri(uri: str) -> BinaryIO:
     if not is_url(uri):
         return Path(uri).open("rb")
+    if in_zip := _IN_ZIP.fullmatch(uri):
+        return _open_in_zip(in_zip[1], in_zip[2])
     import fsspec
 
     with as_os_errors():

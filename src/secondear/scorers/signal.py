@@ -24,6 +24,7 @@ from secondear.records.settings import Timing
 from secondear.scorers.agent_side import with_agent_found
 from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.setup import ScorerSetup
+from secondear.scorers.side_evidence import fitted_transcript
 from secondear.text.meaning import MeaningReader
 
 # Raise this with any change that alters what is measured, so that stored calls are measured again.
@@ -138,7 +139,8 @@ class SignalMeasures:
 
     def dialogue(self, conversation: Conversation, hearing: Hearing) -> Dialogue:
         reader = MeaningReader.of(conversation, self.languages)
-        return Dialogue(hearing.speech, hearing.line_sounds, conversation.transcript, reader.read)
+        turns, _ = fitted_transcript(conversation, hearing, self.languages)
+        return Dialogue(hearing.speech, hearing.line_sounds, turns, reader.read)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         hearing = subject.hearing
@@ -158,7 +160,8 @@ class SignalMeasures:
         ]
         if hearing.layout == "mixed":
             by_speaker = [_marked_as_separated(score) for score in by_speaker]
-        warnings = [*subject.recording.warnings, *_too_quiet(hearing)]
+        _, contradictions = fitted_transcript(subject.scored.conversation, hearing, self.languages)
+        warnings = [*subject.recording.warnings, *_too_quiet(hearing), *contradictions]
         if obstacle := _obstacle(hearing, "caller", "agent"):
             warnings.append(obstacle)
             if hearing.speech and hearing.layout == "split" and subject.scored.conversation.is_side_in_doubt:

@@ -1,6 +1,6 @@
 """Bringing conversations, ratings and events into the workspace. Only the cheap checks are run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Unpack
@@ -51,6 +51,7 @@ def import_data(
     mask: Sequence[str] | str = (),
     complete_until: str | None = None,
     agent_channel: AgentChannel | None = None,
+    role: Mapping[str, str] | Sequence[str] | str = (),
     on_progress: OnProgress = quietly,
     **options: Unpack[SheetOptions],
 ) -> ImportResult:
@@ -69,7 +70,7 @@ def import_data(
     )
     inputs = Sources(
         as_paths(sources),
-        space.settings.with_agent_channel(agent_channel),
+        space.settings.with_agent_channel(agent_channel).with_roles(role),
         options.get("table_options") or TableOptions(),
     )
     run = None

@@ -47,6 +47,7 @@ def run(
     dry_run: bool = False,
     confirm: Confirm | None = None,
     agent_channel: AgentChannel | None = None,
+    role: Mapping[str, str] | Sequence[str] | str = (),
     rules: PathLike | None = None,
     mask: Sequence[str] | str = (),
     separate: bool = False,
@@ -78,7 +79,10 @@ def run(
         raise InputError("--rated picks from the workspace; give no SOURCE with it")
     if agent_channel and not paths:
         raise InputError("--agent-channel says how to read recordings; give their folder too")
-    inputs = Sources(paths, space.settings.with_agent_channel(agent_channel), table_options or TableOptions())
+    if role and not paths:
+        raise InputError("--role says how to read transcripts; give their folder too")
+    settings = space.settings.with_agent_channel(agent_channel).with_roles(role)
+    inputs = Sources(paths, settings, table_options or TableOptions())
     remote = ClusterExecutor(cluster) if cluster is not None else None
     incoming = (
         inputs.incoming(space, selection, remote.in_order if remote else in_threads)

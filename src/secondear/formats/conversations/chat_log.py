@@ -1,12 +1,16 @@
 """Chat logs in OpenAI's form: {"id", "messages", "metadata"}."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from secondear.formats.conversations.messages import message_turns
 from secondear.formats.conversations.reading import Context, Format, Read
-from secondear.records.conversation import ROLES, Turn
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.turn_lists import TurnLists
+from secondear.records.conversation import ROLES, Role, Turn
 from secondear.records.errors import InputError
+from secondear.records.settings import Transcripts
 
 _IDS = ("id", "conversation_id")
 
@@ -18,16 +22,35 @@ def read_chat(record: Any, context: Context) -> Iterator[Read]:
         )
     id_key = next((key for key in _IDS if key in record), "id")
     rest = {name: value for name, value in record.items() if name not in (id_key, "messages", "tools")}
-    yield context.read(record.get(id_key), chat_turns(record["messages"], context.place), rest)
+    messages = record["messages"]
+    first = messages[0]
+    if isinstance(first, dict) and ("role" not in first or "message" in first):
+        lists = TurnLists(context.roles, Transcripts())
+        if lists.are_turns(messages):  # with other names than OpenAI's
+            turns, warnings = lists.of_entries(messages, context.place).turns(context.roles)
+            read = context.read(record.get(id_key), turns, rest)
+            yield replace(read, conversation=replace(read.conversation, warnings=warnings))
+            return
+    yield context.read(record.get(id_key), chat_turns(messages, context.place, context.roles), rest)
 
 
-def chat_turns(messages: list[Any], place: str) -> Iterator[Turn]:
+def _roles_in(messages: list[Any], names: RoleNames) -> dict[str, Role | None]:
+    stated = (message.get("role") for message in messages if isinstance(message, dict))
+    return names.of_speakers(str(name) for name in stated if name is not None)
+
+
+def chat_turns(messages: list[Any], place: str, names: RoleNames | None = None) -> Iterator[Turn]:
+    # Nearly every chat has only the usual names, which need no closer look.
+    roles: Mapping[str, Role | None] = _roles_in(messages, names) if names and names.stated else ROLES
     for number, message in enumerate(messages, 1):
         name = message.get("role") if isinstance(message, dict) else None
-        if (role := ROLES.get(str(name)) or ROLES.get(str(name).strip().lower())) is None:
+        if (role := roles.get(str(name))) is None:
+            roles = _roles_in(messages, names or RoleNames())
+            role = roles.get(str(name))
+        if role is None:
             raise InputError(
                 f'{place}, message {number}: the role "{name}" is not known; use user, assistant, tool or '
-                "system"
+                "system, or map it with --role"
             )
         if role != "tool" and len(message) == 2 and isinstance(text := message.get("content"), str):
             yield Turn.plain(role, text)

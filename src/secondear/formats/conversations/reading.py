@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from secondear.formats.call_details import read_details
 from secondear.formats.traces.steps import Step
+from secondear.formats.transcripts.roles import RoleNames
 from secondear.records.conversation import Conversation, Role, Turn, hash_of_turns
 from secondear.records.fingerprint import fingerprint
 
@@ -19,6 +20,9 @@ class Read:
     conversation: Conversation
     recording_names: tuple[str, ...] = ()  # paths or addresses, best first
     channels: dict[Role, int] | Literal["mixed"] | None = None
+    is_from_platform: bool = False  # which has its own fixed names for the roles
+    is_transcript: bool = False  # so its recording is looked for in the folders around it
+    is_named_by_file: bool = False  # it states no id, so it takes its recording's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,7 @@ class Context:
     default_id: str
     zone: tzinfo
     date_order: str | None = None
+    roles: RoleNames = field(default_factory=RoleNames)
     envelope: Callable[[], Mapping[str, Any]] = field(default=dict)  # what stood around the record's list
     memo: dict[str, Any] = field(default_factory=dict)  # what a reader keeps from one record for the next
 
@@ -69,6 +74,7 @@ class Context:
             conversation=conversation,
             recording_names=tuple(str(name) for name in recordings if name),
             channels=parsed.channels,
+            is_from_platform=bool(platform),
         )
 
 

@@ -10,7 +10,7 @@ from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.ratings.columns import names_raters
 from secondear.formats.record_times import turn_times
 from secondear.formats.tables import Table, normal_name
-from secondear.records.conversation import ROLES, ToolCall, Turn
+from secondear.records.conversation import ROLES, Role, ToolCall, Turn
 from secondear.records.errors import InputError
 
 COLUMNS = {
@@ -139,8 +139,11 @@ def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputErro
                 raise InputError(
                     f"{table.place(rows[0], named['id'])}: it is blank; give the conversation's id"
                 )
+            roles = context.roles.of_speakers(str(cells["role"][row] or "") for row in rows)
             turns = [
-                _turn({name: column[row] for name, column in cells.items()}, table.place(row), warnings)
+                _turn(
+                    {name: column[row] for name, column in cells.items()}, table.place(row), roles, warnings
+                )
                 for row in rows
             ]
             read = replace(context, place=table.place(rows[0])).read(id, turns, details)
@@ -197,8 +200,8 @@ def _split(table: Table, column: str, rows: list[int], values: Sequence[Any]) ->
     return list(parts.values())
 
 
-def _turn(cells: dict[str, Any], place: str, warnings: list[str]) -> Turn:
-    if (role := ROLES.get(str(cells["role"]).casefold())) is None:
+def _turn(cells: dict[str, Any], place: str, roles: dict[str, Role | None], warnings: list[str]) -> Turn:
+    if (role := roles[str(cells["role"] or "")]) is None:
         raise InputError(
             f'{place}: the role "{cells["role"] or ""}" is not known; use caller, agent, tool or system'
         )

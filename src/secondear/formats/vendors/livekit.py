@@ -1,4 +1,4 @@
-"""LiveKit's session reports."""
+"""LiveKit's session reports, and a session's history on its own."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,17 +7,48 @@ from typing import Any
 from secondear.formats.conversations.messages import content_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
+from secondear.formats.transcripts.naming import call_path_of_file
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.vendor import Vendor
 from secondear.records.conversation import ROLES, Turn
 
+_ITEM_TYPES = ("message", "function_call", "function_call_output", "agent_handoff", "agent_config_update")
+_ITEMS_TRIED = 10
 
-def _read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
-    items = record["chat_history"]["items"]
+
+def is_history(record: Mapping[str, Any]) -> bool:
+    """Whether it is what `session.history.to_dict()` gives."""
+    items = record.get("items")
+    if not isinstance(items, list):
+        return False
+    opening = items[:_ITEMS_TRIED]
+    has_message = any(at(item, "role") and isinstance(at(item, "content"), list) for item in opening)
+    return has_message and all(at(item, "type") in _ITEM_TYPES for item in opening)
+
+
+def read_history(record: Mapping[str, Any], context: Context) -> Read:
+    """A history has no id, and does not say when its recording began or who is on which channel."""
+    zero = _earliest(record["items"])
+    turns = filter(None, (_turn(item, zero or 0) for item in record["items"]))
+    if context.default_id == f"{context.path.stem}-1":
+        context = replace(context, default_id=call_path_of_file(context.path).name)
+    read = platform_call(context, "livekit", None, turns, {"started_at": from_epoch(zero)}, None)
+    return replace(read, is_transcript=True, is_named_by_file=True)
+
+
+def _earliest(items: list[Any]) -> float | None:
     times = []
     for item in items:
         times += [at(item, "metrics.started_speaking_at"), item.get("created_at")]
-    zero = record.get("audio_recording_started_at") or min(filter(None, times), default=None)
+    return min(filter(None, times), default=None)
+
+
+def _read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
+    if is_history(record):
+        yield read_history(record, context)
+        return
+    items = record["chat_history"]["items"]
+    zero = record.get("audio_recording_started_at") or _earliest(items)
     closing: dict[str, str] = next(
         (event for event in record.get("events") or () if event.get("type") == "close"), {}
     )
@@ -58,9 +89,10 @@ def _seconds_after(zero: float, time: float | None) -> float | None:
 
 
 def _fits(record: Mapping[str, Any]) -> bool:
-    return at(record, "chat_history.items") is not None
+    return at(record, "chat_history.items") is not None or is_history(record)
 
 
 VENDOR = Vendor(
-    name="livekit", format=Format("LiveKit session reports", "chat_history|room_id", _fits, _read_report)
+    name="livekit",
+    format=Format("LiveKit session reports and histories", "chat_history|room_id|items", _fits, _read_report),
 )

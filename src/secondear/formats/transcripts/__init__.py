@@ -1,0 +1,1 @@
+"""Transcripts in text, subtitles and JSON."""
