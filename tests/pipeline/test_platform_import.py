@@ -16,6 +16,7 @@ import secondear
 from secondear import InputError
 from secondear.formats.vendors.downloads import Platform
 from secondear.records.settings import Downloads
+from secondear.workspace import Workspace
 from tests.calls import RATE, exchange
 from tests.payloads import retell_call, vapi_call
 
@@ -187,3 +188,25 @@ def test_a_download_is_limited_in_size_and_time_and_leaves_nothing(api):
                 f"{api.url}/{path}", Path("out/x")
             )
     assert not list(Path("out").iterdir())
+
+
+def test_a_refusal_is_quoted_without_the_key(api, monkeypatch):
+    monkeypatch.setenv("VAPI_API_KEY", "a-long-test-key")
+    api.answer = lambda *_: (400, {}, {"message": ["Your plan keeps 14 days.", "a-long-test-key"]})
+    with pytest.raises(InputError, match=r'400 \("Your plan keeps 14 days. \[secret\]"\)'):
+        secondear.import_data("vapi:")
+
+
+def test_twilio_s_direction_says_who_is_on_which_channel(api):
+    directions = ("inbound", "trunking-terminating", "outbound-api")
+
+    def answer(path, _):
+        if path.endswith("Recordings.json"):
+            return {"recordings": [{"sid": name, "call_sid": name} for name in directions]}
+        return {"direction": Path(path).stem} if "/Calls/" in path else wav()
+
+    api.answer = answer
+    secondear.import_data("twilio:")
+    calls = {scored.id: scored.conversation for scored in Workspace().all_scored()}
+    assert [calls[name].channel_map_declared for name in directions] == [True, True, False]
+    assert [calls[name].tracks[0].channel for name in directions[:2]] == [0, 1]

@@ -19,6 +19,7 @@ from secondear.formats.vendors.registry import APIS
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.selection import Selection
+from secondear.records.settings import Settings
 from secondear.workspace import Workspace
 
 _AT_ONCE = 4
@@ -88,12 +89,24 @@ class PlatformImport:
     def _with_recording(self, read: Read, links: list[str]) -> Conversation:
         if not links:
             return read.conversation
+        read = with_channels(read, self._name, self._platform, self._space.settings)
         path = recording_path(self._space, self._name, read.conversation.key)
         return with_recording(read, path, links, self._platform, self._recordings)
 
 
 def recording_path(space: Workspace, platform: str, key: str) -> Path:
     return space.folder / "recordings" / platform / f"{key}.audio"
+
+
+def with_channels(
+    read: Read, vendor: str, platform: Platform, settings: Settings, account: str | None = None
+) -> Read:
+    """Asks the platform who is on which channel, if it can tell and the user has not said."""
+    api = APIS.get(vendor)
+    is_stated = settings.stated_agent_channel in ("left", "right")
+    if is_stated or not (api and api.with_channels and platform.authorization):
+        return read
+    return api.with_channels(platform, read, account)
 
 
 def with_recording(

@@ -48,11 +48,12 @@ class Reading:
 class StoredSpan:
     trace: str
     id: str
-    kind: Literal["model", "tool", "other"]
+    kind: Literal["model", "tool", "speech", "other"]
     named: str | None  # the conversation that it names
     shown: int
     part: Conversation  # its details, and as turns what was shown, what was said and any tool's call
     has_call: bool
+    unread: bool = False  # some of its content was not understood
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Self, TypeAlias
 
 from secondear.records.conversation import Conversation, Turn
-from secondear.records.ending import end_reason, is_completed
+from secondear.records.ending import end_reason, in_words, is_completed
 from secondear.records.fingerprint import fingerprint
 from secondear.records.language import TURN_TAKING_PATTERNS, Language
 from secondear.records.score import Assessment, Metric, Score, Source
@@ -133,13 +133,16 @@ def _completed(conversation: Conversation) -> Score:
     completed = is_completed(ending) if ending else None
     if stated in (True, False):
         completed = bool(stated)
+    if own := conversation.attributes.get("platform_end_reason"):
+        ending = in_words(str(own))
     if completed is None:
         return _unknown(
             "completed", f'The end reason "{ending}" does not tell.' if ending else "It has no end reason."
         )
     turns = conversation.transcript
     moments = (at_turn("unfinished", turns, len(turns) - 1, 0.6),) if turns and not completed else ()
-    return Score(metric="completed", value=float(completed), moments=moments)
+    reason = f'The platform gives the reason "{ending}".' if own else ""
+    return Score(metric="completed", value=float(completed), moments=moments, reason=reason)
 
 
 def _tool_errors(conversation: Conversation) -> Score:

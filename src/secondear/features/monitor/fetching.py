@@ -11,7 +11,7 @@ from secondear.formats.conversations.reading import Read
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import TableOptions
 from secondear.formats.vendors.downloads import connect
-from secondear.pipeline.platform_import import recording_path, with_own_file, with_recording
+from secondear.pipeline.platform_import import recording_path, with_channels, with_own_file, with_recording
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.store import conversations, jobs
@@ -40,7 +40,14 @@ def fetch(masker: Masker | None, lease: Lease) -> None:
             unused |= {track.uri for track in call.tracks if track.owned}
             best = max([call, *fetched], key=lambda version: len(version.tracks))
             if best is not call:
-                call = replace(call, tracks=best.tracks, audio_hash=best.audio_hash, transcription=None)
+                call = replace(
+                    call,
+                    tracks=best.tracks,
+                    audio_hash=best.audio_hash,
+                    transcription=None,
+                    channel_map_declared=best.channel_map_declared,
+                    attributes={**best.attributes, **call.attributes},
+                )
                 conversations.save(db, [masker.conversation(call) if masker else call])
             unused -= {track.uri for track in call.tracks}
             jobs.remove(db, [call.key], "score")
@@ -60,4 +67,5 @@ def _with_audio(
         return with_own_file(Read(conversation=call, channels="mixed"), path, recordings)
     with closing(connect(vendor, space.settings.downloads, account, needs_key=False)) as api:
         usable = [link for link in links if api.authorization or not link.startswith("/")]
-        return with_recording(Read(conversation=call), path, usable or links, api, recordings)
+        read = with_channels(Read(conversation=call), vendor, api, space.settings, account)
+        return with_recording(read, path, usable or links, api, recordings)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 
 from secondear.formats.conversations.reading import Context
-from secondear.formats.traces.steps import Step, has_words, turns_of
+from secondear.formats.traces.steps import Step, has_words, turns_of, warnings_of
 from secondear.pipeline.identities import merged
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.errors import InputError
@@ -23,7 +23,8 @@ def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -
     """Yields the spans to store. Only what a conversation needs is kept, and it is masked."""
     context = Context(source="api", place="A span", default_id="", zone=settings.zone)
     for step in steps:
-        if not (step.shown or step.said or step.conversation or {"user", "metadata"} & step.details.keys()):
+        has_content = step.shown or step.said or step.unread
+        if not (has_content or step.conversation or {"user", "metadata"} & step.details.keys()):
             continue
         turns = [*step.shown, *step.said]
         if step.call:
@@ -42,6 +43,7 @@ def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -
             named=step.conversation,
             shown=len(step.shown),
             has_call=bool(step.call),
+            unread=step.unread,
             part=masker.conversation(part) if masker else part,
         )
 
@@ -78,9 +80,11 @@ def _told_by(key: str, its_spans: list[StoredSpan]) -> Conversation:
             shown=span.part.turns[: span.shown],
             said=span.part.turns[span.shown : len(span.part.turns) - span.has_call],
             call=span.part.turns[-1].tool_calls[0] if span.has_call else None,
+            unread=span.unread,
         )
         for span in its_spans
     ]
     details = reduce(merged, (replace(span.part, turns=()) for span in its_spans))
     name = next((span.named for span in its_spans if span.named), its_spans[0].trace)
-    return replace(details, key=key, id=name, turns=tuple(turns_of(steps)))
+    warnings = details.warnings + warnings_of(steps)
+    return replace(details, key=key, id=name, turns=tuple(turns_of(steps)), warnings=warnings)

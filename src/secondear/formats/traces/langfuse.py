@@ -1,11 +1,14 @@
 """Langfuse: a downloaded trace, one from its API, or its observations one by one."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from secondear.formats.conversations.messages import decoded, tool_call, tool_result, turns_in
-from secondear.formats.conversations.reading import Context, Format
+from secondear.formats.conversations.messages import as_text
+from secondear.formats.conversations.reading import Context, Format, at
 from secondear.formats.record_times import instant_of
+from secondear.formats.traces.conventions import INPUT, OUTPUT, with_content
+from secondear.formats.traces.parts import unpacked
 from secondear.formats.traces.steps import Step
 
 _DETAILS = {
@@ -17,49 +20,56 @@ _DETAILS = {
     "model": "model",
 }
 _OWN_METADATA = ("attributes", "resourceAttributes", "scope")
-_KINDS: dict[str, Literal["model", "tool", "other"]] = {"GENERATION": "model", "TOOL": "tool"}
 
 
 def read_trace(record: Mapping[str, Any], context: Context) -> Iterator[Step]:
     if "traceId" in record:
         yield _step(record, record["traceId"], context)
         return
-    trace = record.get("trace") or record
-    yield _step(trace, trace["id"], context)
-    observations = record.get("observations") or trace.get("observations") or ()
-    for observation in observations:
-        if isinstance(observation, dict):
-            yield _step(observation, trace["id"], context)
+    traces = record.get("traces") or [record.get("trace") or record]
+    for trace in traces:
+        yield _step(trace, trace["id"], context)
+    listed = record.get("observations") or traces[0].get("observations") or ()
+    observations = [observation for observation in listed if isinstance(observation, dict)]
+    steps = [
+        _step(observation, observation["traceId"] if len(traces) > 1 else traces[0]["id"], context)
+        for observation in observations
+    ]
+    # A generation around others repeats them, and would put its last reply before their tool calls.
+    around = {
+        str(observation.get("parentObservationId"))
+        for observation, step in zip(observations, steps, strict=True)
+        if step.kind == "model" and step.shown and step.said
+    }
+    for observation, step in zip(observations, steps, strict=True):
+        is_around = step.kind == "model" and str(observation["id"]) in around
+        yield replace(step, kind="other") if is_around else step
 
 
 def _step(span: Mapping[str, Any], trace: str, context: Context) -> Step:
-    kind = _KINDS.get(str(span.get("type")), "other")
-    metadata = decoded(span.get("metadata"))
+    metadata = unpacked(span.get("metadata"))
     details = {name: span[key] for key, name in _DETAILS.items() if span.get(key)}
     if isinstance(metadata, dict) and "traceId" not in span:
         details["metadata"] = {key: value for key, value in metadata.items() if key not in _OWN_METADATA}
-    if kind == "tool":
-        shown = []
-        result = span.get("output") or span.get("statusMessage")
-        said = [tool_result(result, None, span.get("level") == "ERROR")]
-        call = tool_call({"name": span.get("name"), "arguments": span.get("input")})
-    else:
-        shown = list(turns_in(span.get("input"), "caller"))
-        said = list(turns_in(span.get("output"), "agent"))
-        call = None
-    return Step(
+    step = Step(
         source=context.source,
         trace=str(trace),
         id=f"{span.get('type')} {span['id']}",
-        kind=kind,
         at=instant_of(span.get("startTime") or span.get("timestamp")),
         conversation=str(session) if (session := span.get("sessionId")) else None,
-        shown=shown,
-        said=said,
-        call=call,
         details=details,
         payload={**span, "metadata": metadata},
     )
+    # An observation that came by OTLP keeps its attributes. A trace only copies those of its root.
+    attributes = unpacked(at(metadata, "attributes")) if span.get("type") else None
+    values = {
+        **(attributes if isinstance(attributes, dict) else {}),
+        "langfuse.observation.type": span.get("type") or "trace",
+        INPUT: span.get("input"),
+        OUTPUT: span.get("output"),
+    }
+    failure = as_text(span.get("statusMessage")) if span.get("level") == "ERROR" else None
+    return with_content(step, values, as_text(span.get("name")), failure)
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

@@ -12,8 +12,10 @@ from typing import Any, ClassVar
 
 import httpx2
 
+from secondear.formats.conversations.messages import content_text, decoded
 from secondear.formats.drafts import drafted
 from secondear.formats.json_text import LARGEST_BYTES, parse_json
+from secondear.formats.secrets import without_secrets
 from secondear.formats.vendors.registry import APIS, STORAGE_HOSTS
 from secondear.records.errors import InputError
 from secondear.records.settings import Downloads
@@ -27,6 +29,9 @@ _MOST_REDIRECTS = 5
 _MOST_TRIES = 5
 _LONGEST_WAIT_S = 60
 _SILENCE_S = 60
+_REFUSAL_BYTES = 4096
+_LONGEST_REASON = 300
+_SHORTEST_KEY = 8  # anything shorter would blank ordinary words
 
 
 class Refused(InputError):
@@ -104,6 +109,8 @@ class Platform:
                     if status == 200:
                         yield response
                         return
+                    # Storage may repeat a signed address in its refusal, so only the API is quoted.
+                    reason = self._reason(response) if self._is_own(url) and status >= 400 else ""
             except httpx2.HTTPError as error:
                 raise InputError(
                     f"{url.host} did not answer in full ({type(error).__name__}); run again to go on"
@@ -115,9 +122,27 @@ class Platform:
                 asked = response.headers.get("retry-after", "")
                 time.sleep(min(_LONGEST_WAIT_S, float(asked) if asked.isdecimal() else 2**tries / 2))
             elif status == 401 and self._is_own(url):
-                raise Refused(f"{url.host} answered {status}")
+                raise Refused(f"{url.host} answered {status}{reason}")
             else:
-                raise InputError(f"{url.host} answered {status}")
+                raise InputError(f"{url.host} answered {status}{reason}")
+
+    def _reason(self, response: httpx2.Response) -> str:
+        """Returns the words of a refusal in brackets, on one line and without the key."""
+        try:
+            opening = next(response.iter_bytes(_REFUSAL_BYTES), b"")
+        except httpx2.HTTPError:
+            return ""
+        body = decoded(opening.decode(errors="replace"))
+        if isinstance(body, dict):
+            body = body.get("message") or body.get("error_message") or body.get("detail") or body
+        text = without_secrets(content_text(body))
+        scheme, _, key = (self.authorization or "").partition(" ")
+        keys = [key, base64.b64decode(key).decode().partition(":")[2]] if scheme == "Basic" else [key]
+        for secret in keys:
+            if len(secret) >= _SHORTEST_KEY:
+                text = text.replace(secret, "[secret]")
+        words = "".join(character if character.isprintable() else " " for character in text).split()
+        return f' ("{" ".join(words)[:_LONGEST_REASON]}")' if words else ""
 
     def _limited(self, response: httpx2.Response, largest_bytes: int) -> Iterator[bytes]:
         stated = response.headers.get("content-length", "")

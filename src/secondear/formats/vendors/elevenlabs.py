@@ -7,16 +7,30 @@ from typing import Any
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
+from secondear.formats.traces.otlp import attributes_of, is_error
+from secondear.formats.traces.parts import first_of
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.signatures import Signed, header_parts, hmac_sha256, is_recent, is_same
 from secondear.formats.vendors.vendor import Vendor, Webhook, WebhookCall
 from secondear.records.conversation import ROLES, Turn
 
+_TRANSCRIPTS = (
+    "post_call_transcription",
+    "post_call_transcription_otel",
+    "post_call_unredacted_transcription",
+    "post_call_unredacted_transcription_otel",
+)
+_AUDIO = ("post_call_audio", "post_call_unredacted_audio")
+_SPEAKERS = {"elevenlabs.recv.user_transcript": "user", "elevenlabs.recv.agent_response": "agent"}
+_TOOL = "elevenlabs.tool."
+
 
 def _read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
-    if record.get("type") not in (None, "post_call_transcription"):
+    if record.get("type") not in (None, *_TRANSCRIPTS):
         return
     data = record.get("data") or record
+    if data.get("otlp_traces") and not data.get("transcript"):
+        data = _from_spans(data["otlp_traces"]) | {key: value for key, value in data.items() if value}
     details = {
         "agent": data.get("version_id"),
         "agent_id": data.get("agent_id"),
@@ -36,6 +50,59 @@ def _read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[
         details,
         at(data, "metadata.termination_reason"),
     )
+
+
+def _from_spans(request: Mapping[str, Any]) -> dict[str, Any]:
+    """Rewrites a conversation that came as OpenTelemetry spans in the usual form."""
+    spans = [
+        {**attributes_of(span), **span, "start_s": int(span.get("startTimeUnixNano") or 0) / 1e9}
+        for resource in request["resourceSpans"]
+        for scope in resource.get("scopeSpans") or ()
+        for span in scope.get("spans") or ()
+    ]
+    root: dict[str, Any] = next((span for span in spans if span.get("name") == "elevenlabs.conversation"), {})
+    zero_s = root.get("start_s") or min((span["start_s"] for span in spans), default=0)
+    turns = [span for span in spans if span.get("name") in _SPEAKERS]
+    # Times are in whole seconds, so only the index can order the turns within one.
+    turns.sort(key=lambda span: (span["start_s"], int(span.get("elevenlabs.turn.index") or 0)))
+    places = {span.get("spanId"): place for place, span in enumerate(turns)}
+    entries = []
+    for place, span in enumerate(turns):
+        role = _SPEAKERS[span["name"]]
+        entry = {"role": role, "message": span.get(f"elevenlabs.{role}.text")}
+        entries.append((span["start_s"], place, entry))
+    for span in spans:
+        if str(span.get("name")).startswith(_TOOL):
+            place = places.get(span.get("parentSpanId"), len(turns))
+            start_s = turns[place]["start_s"] if place < len(turns) else span["start_s"]
+            entries.append((start_s, place, _tool_entry(span)))
+    entries.sort(key=lambda entry: entry[:2])
+    length_s = int(root.get("endTimeUnixNano") or 0) / 1e9 - zero_s
+    return {
+        "version_id": root.get("elevenlabs.version_id"),
+        "user_id": root.get("elevenlabs.user_id"),
+        "transcript": [
+            {**entry, "time_in_call_secs": round(start_s - zero_s, 3)} for start_s, _, entry in entries
+        ],
+        "metadata": {
+            "start_time_unix_secs": zero_s,
+            "call_duration_secs": round(length_s, 3) if length_s > 0 else None,
+            "termination_reason": root.get("elevenlabs.termination_reason"),
+        },
+        "analysis": {"call_successful": root.get("elevenlabs.analysis.call_successful")},
+    }
+
+
+def _tool_entry(span: Mapping[str, Any]) -> dict[str, Any]:
+    tool = {
+        "request_id": span.get("spanId"),
+        "tool_name": span["name"].removeprefix(_TOOL),
+        "params_as_json": first_of(span, f"{_TOOL}params", f"{_TOOL}arguments"),
+        "result_value": first_of(span, f"{_TOOL}result") or at(span, "status.message"),
+        "is_error": is_error(span),
+    }
+    has_result = tool["result_value"] or tool["is_error"]
+    return {"role": "agent", "tool_calls": [tool], "tool_results": [tool] if has_result else []}
 
 
 def _turns(entry: Mapping[str, Any]) -> Iterator[Turn]:
@@ -64,7 +131,8 @@ def _turns(entry: Mapping[str, Any]) -> Iterator[Turn]:
 def _fits(record: Mapping[str, Any]) -> bool:
     if "event_timestamp" in record:
         return at(record, "data.conversation_id") is not None
-    return {"conversation_id", "agent_id", "transcript"} <= record.keys()
+    has_turns = "transcript" in record or "otlp_traces" in record
+    return has_turns and {"conversation_id", "agent_id"} <= record.keys()
 
 
 def _is_signed(secret: str, request: Signed) -> bool:
@@ -77,7 +145,7 @@ def _is_signed(secret: str, request: Signed) -> bool:
 
 def _read_webhook(payload: Mapping[str, Any], context: Context) -> WebhookCall | None:
     """A call's transcript and its audio come in separate webhooks."""
-    if payload.get("type") == "post_call_audio":
+    if payload.get("type") in _AUDIO:
         data = payload["data"]
         call = platform_call(context, "elevenlabs", data["conversation_id"], (), {}, None)
         return WebhookCall(read=call, audio=base64.b64decode(data["full_audio"]))
@@ -88,7 +156,10 @@ def _read_webhook(payload: Mapping[str, Any], context: Context) -> WebhookCall |
 VENDOR = Vendor(
     name="elevenlabs",
     format=Format(
-        "ElevenLabs conversations", "time_in_call_secs|start_time_unix_secs", _fits, _read_conversation
+        "ElevenLabs conversations",
+        "time_in_call_secs|start_time_unix_secs|otlp_traces",
+        _fits,
+        _read_conversation,
     ),
     webhook=Webhook(
         secret_name="ELEVENLABS_WEBHOOK_SECRET",

@@ -1,7 +1,9 @@
 """Retell: a call from its API, or from a webhook."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -50,18 +52,42 @@ def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         context,
         "retell",
         call["call_id"],
-        filter(None, map(_turn, entries)),
+        _turns(entries, call.get("tool_calls") or ()),
         details,
         ending,
         map(call.get, _LINKS),
     )
 
 
-def _turn(entry: Mapping[str, Any]) -> Turn | None:
+def _turns(entries: Sequence[Any], tool_calls: Sequence[Any]) -> Iterator[Turn]:
+    timings = {timing.get("tool_call_id"): timing for timing in tool_calls}
+    for is_keypad, group in groupby(entries, lambda entry: entry.get("role") == "dtmf"):
+        if is_keypad:  # keys in a row are one turn, so that a card's number can be masked
+            digits = "".join(as_text(entry.get("digit")) for entry in group)
+            yield Turn(role="caller", text=f"[keypad] {digits}")
+        else:
+            turns = (_turn(entry, timings.get(entry.get("tool_call_id"), {})) for entry in group)
+            yield from filter(None, turns)
+
+
+def _turn(entry: Mapping[str, Any], timing: Mapping[str, Any]) -> Turn | None:
+    """A tool's time is on its entry, or else in `timing`, which is from the call's list of tool calls."""
+    time_s = entry.get("time_sec")
+    called_s = timing.get("start_time_sec")
     if entry.get("role") == "tool_call_invocation":
-        return Turn(role="agent", text="", tool_calls=(tool_call(entry),))
+        start_s = called_s if time_s is None else time_s
+        return Turn(role="agent", text="", tool_calls=(tool_call(entry),), start_s=start_s)
     if entry.get("role") == "tool_call_result":
-        return tool_result(entry.get("content"), entry.get("tool_call_id"), entry.get("successful") is False)
+        if time_s is None and called_s is not None and timing.get("latency_ms") is not None:
+            time_s = round(called_s + timing["latency_ms"] / 1000, 3)
+        failed = entry.get("successful", timing.get("success")) is False
+        return replace(tool_result(entry.get("content"), entry.get("tool_call_id"), failed), start_s=time_s)
+    if entry.get("role") == "sms":
+        attached = (f"[{item.get('summary') or 'attachment'}]" for item in entry.get("multimedia") or ())
+        text = " ".join(filter(None, ("[SMS]", as_text(entry.get("content")), *attached)))
+        return Turn(role="caller", text=text, start_s=time_s)
+    if entry.get("role") == "injected":
+        return Turn(role="system", text=as_text(entry.get("content")), start_s=time_s)
     if entry.get("role") not in ("agent", "user", "transfer_target"):
         return None
     timed = [

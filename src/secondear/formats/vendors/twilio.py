@@ -6,6 +6,7 @@ import hmac
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from secondear.formats.tables.times import aware
 from secondear.formats.vendors.calls import platform_call, utc_text
 from secondear.formats.vendors.signatures import Signed, is_same
 from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
+from secondear.records.conversation import Role, other_side
+from secondear.records.errors import InputError
 from secondear.records.selection import Selection
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ _CALLBACK_FIELDS = {
     "start_time": "RecordingStartTime",
     "duration": "RecordingDuration",
 }
+_SOFTWARE = ("sip:", "client:")  # how an address begins that is no telephone number
 
 
 def _read_recording(recording: Mapping[str, Any], context: Context) -> Iterator[Read]:
@@ -42,6 +46,41 @@ def _read_recording(recording: Mapping[str, Any], context: Context) -> Iterator[
         "duration_s": recording.get("duration"),
     }
     yield platform_call(context, "twilio", recording["sid"], (), details, None)
+
+
+def _with_channels(platform: "Platform", read: Read, account: str | None) -> Read:
+    """Channels go by call leg, and only the call itself says which way its first leg went."""
+    conversation = read.conversation
+    if not (sid := conversation.attributes.get("call_sid")):
+        return read
+    try:
+        call = platform.json(f"{_account_path(account)}/Calls/{quote(str(sid), '')}.json")
+    except InputError as error:
+        warning = f"Twilio did not give the call's direction, which says who is on which channel: {error}."
+        return replace(read, conversation=replace(conversation, warnings=(*conversation.warnings, warning)))
+    if not (isinstance(call, dict) and isinstance(call.get("direction"), str)):
+        return read
+    attributes = {"direction": call["direction"], **conversation.attributes}
+    first = _first_leg(call)
+    return replace(
+        read,
+        conversation=replace(conversation, attributes=attributes),
+        channels={first: 0, other_side(first): 1} if first else None,
+    )
+
+
+def _first_leg(call: Mapping[str, Any]) -> Role | None:
+    """Returns None where either side may be on the first leg, so that the recording must tell."""
+    direction = call["direction"]
+    if direction == "trunking-originating":
+        return "caller"
+    if direction == "trunking-terminating":
+        return "agent"
+    if direction == "inbound" and not str(call.get("from")).startswith(_SOFTWARE):
+        return "caller"
+    if direction == "outbound-api" and str(call.get("to")).startswith(_SOFTWARE):
+        return "agent"
+    return None
 
 
 def twilio_signature(secret: str, url: str, form: Iterable[tuple[str, str]] = ()) -> str:
@@ -118,6 +157,7 @@ VENDOR = Vendor(
         calls=_list_recordings,
         links=_links,
         read=_read_recording,
+        with_channels=_with_channels,
     ),
     storage_hosts=("*.twilio.com", "*.twiliocdn.com"),
 )

@@ -43,6 +43,7 @@ def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     ended = instant_of(call.get("endedAt"))
     details = {
         "metadata": {**(at(call, "assistantOverrides.metadata") or {}), **(call.get("metadata") or {})},
+        "agent": as_text(call.get("assistantVersion") or at(report, "call.assistantVersion")) or None,
         "started_at": started or instant_of(call.get("createdAt")),
         "duration_s": (ended - started).total_seconds() if started and ended else None,
         "user": at(call, "customer.externalId") or at(call, "customer.number"),

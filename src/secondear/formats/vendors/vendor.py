@@ -22,6 +22,8 @@ class Api:
     calls: Callable[["Platform", Selection], Iterator[Mapping[str, Any]]]
     links: Callable[[Mapping[str, Any]], list[str]]  # to a recording, best first; a bare path is on the API
     read: Callable[[Mapping[str, Any], Context], Iterator[Read]]
+    # Asks who is on which channel of a call's recording. It is given the account, if a webhook named one.
+    with_channels: Callable[["Platform", Read, str | None], Read] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

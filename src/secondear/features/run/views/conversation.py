@@ -6,6 +6,7 @@ from typing import Any
 
 from secondear.pipeline.summary.splits import label
 from secondear.records.conversation import Turn
+from secondear.records.ending import in_words
 from secondear.records.incidents import find_incidents
 from secondear.records.planted import HARMLESS_REPEAT
 from secondear.records.score import LINE_SOUNDS, REVIEW, Assessment, Metric, Score
@@ -76,6 +77,8 @@ def detail(
         for name, value in conversation.fields().items()
         if name not in ("id", "agent")
     }
+    if "platform_end_reason" in facts:
+        facts["platform_end_reason"] = in_words(facts["platform_end_reason"])
     facts |= {name: _shortened(text, longest) for name, text in conversation.keyed_metadata.items()}
     if conversation.started_at:
         facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
