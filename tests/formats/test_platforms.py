@@ -1,6 +1,7 @@
 """The platforms' end reasons, and their less usual payloads."""
 
 import re
+from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -80,6 +81,20 @@ def test_every_reason_in_retell_s_sdk():
     reasons = get_args(get_args(PhoneCallResponse.model_fields["disconnection_reason"].annotation)[0])
     expected = {stated: "error" for stated in reasons if re.match("error_", stated)} | by_stated(RETELL)
     assert {stated: end_reason(stated) for stated in reasons} == expected
+
+
+def test_every_reason_in_vapi_s_sdk():
+    """The file lists the values of `CallEndedReason` in vapi-server-sdk 3.0.0."""
+    named = by_stated(VAPI)
+    for stated in (Path(__file__).parents[1] / "data/vapi-end-reasons.txt").read_text().split():
+        if stated in named:
+            expected = named[stated]
+        elif re.search(r"^call\.start|sip-|transport|quota|funds|payment|credits", stated):
+            expected = "infrastructure_error"
+        else:
+            assert stated.startswith(("pipeline-error", "call.in-progress.error", "call.forwarding"))
+            expected = "error"
+        assert end_reason(stated) == expected, stated
 
 
 def test_vapi_s_reasons():

@@ -7,7 +7,7 @@ _ACCOUNT = "concurrency|payment|credit|quota|budget|funds"
 # The first that fits. The names are tau2-bench's, where it has one.
 _REASONS = (
     # Vapi says first at what stage a call ended, and the words after that would mislead.
-    ("infrastructure_error", "^call_start_error|failed_to_connect|outbound_sip|transport_(never|conn|miss)"),
+    ("infrastructure_error", "^call_start_|failed_to_connect|outbound_sip|transport_(never|conn|miss)"),
     ("infrastructure_error", f"^(pipeline|call_in_progress)_error.*({_ACCOUNT})"),
     ("infrastructure_error", "^phone_call_provider|^vonage_disconnected"),
     ("error", "^(pipeline|call_in_progress)_error|^call_forwarding_|returned_(invalid|no)_assistant"),
