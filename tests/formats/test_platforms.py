@@ -89,7 +89,7 @@ def test_every_reason_in_vapi_s_sdk():
     for stated in (Path(__file__).parents[1] / "data/vapi-end-reasons.txt").read_text().split():
         if stated in named:
             expected = named[stated]
-        elif re.search(r"^call\.start|sip-|transport|quota|funds|payment|credits", stated):
+        elif re.search(r"^call\.start|sip-|never-connected|quota|funds|payment|credits", stated):
             expected = "infrastructure_error"
         else:
             assert stated.startswith(("pipeline-error", "call.in-progress.error", "call.forwarding"))
