@@ -45,7 +45,8 @@ def stream_names(db: Connection) -> set[str]:
 
 
 def limits_state(db: Connection) -> str | None:
-    return db.scalar(select(streams.c.content).where(streams.c.name == _LIMITS))
+    state: str | None = db.scalar(select(streams.c.content).where(streams.c.name == _LIMITS))
+    return state
 
 
 def save_limits(db: Connection, state: str) -> None:
