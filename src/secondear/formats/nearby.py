@@ -27,7 +27,7 @@ _FOLDERS = ("", "recordings", "audio")
 
 @dataclass
 class Nearby:
-    """Looks for recordings among the sources, and for an export or a transcript also in the folders around it."""
+    """Looks for recordings among the sources, and for an export or a transcript also nearby."""
 
     given: Sequence[CallFiles]
     written: Collection[PurePosixPath] = ()  # the `call_path` of every log and transcript

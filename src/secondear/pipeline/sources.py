@@ -132,7 +132,8 @@ class Sources:
         return InputError(
             f"No recordings or conversations in {', '.join(names or self._names)}. These are read: audio "
             "files (WAV, MP3, Opus, M4A, WebM), "
-            f'{SUPPORTED}, {supported()}, a sheet with "conversation", "role" and "text" columns, and a folder or zip of any '
+            f"{SUPPORTED}, {supported()}, "
+            'a sheet with "conversation", "role" and "text" columns, and a folder or zip of any '
             "of them; "
             f"also {', '.join(platforms)} and {last_platform}. "
             '"import" takes sheets of ratings and of events too.'
@@ -260,7 +261,7 @@ class Sources:
             )
 
     def _transcribed(self, files: Sequence[File]) -> Iterator[tuple[str, Read | InputError]]:
-        """Reads the files of one name. Where each is one call, as x.srt and x.vtt are, the fullest is used."""
+        """Reads the files of one name. Of a call's versions, such as x.srt and x.vtt, the fullest is used."""
         reads = (
             (file.uri, read) for file in files for read in self._reader.read(file, self._context(file.uri))
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 import fsspec
 
 from secondear.records.errors import InputError
+from secondear.records.uri import open_uri
 
 from . import limits
 from .delimited import read_delimited
@@ -54,7 +55,11 @@ def read_table(source: str, *, expected: Collection[str] = (), options: TableOpt
 
 def _fetch(source: str) -> bytes:
     try:
-        if "://" in source:
+        if source.startswith("zipped://"):
+            opened = open_uri(source)
+            size = opened.seek(0, 2)
+            opened.seek(0)
+        elif "://" in source:
             system, path = fsspec.core.url_to_fs(source)
             size = system.size(path)
             opened = system.open(path, "rb")

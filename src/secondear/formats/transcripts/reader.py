@@ -98,7 +98,9 @@ class TranscriptReader:
         try:
             if self.lists.are_turns(records):
                 return not _is_turn_sheet(records)
-            return any(next(self._transcripts(record, file.uri), None) for record in records)
+            # A log of a protocol's events has turns in only a few of its records.
+            with_turns = sum(any(self._transcripts(record, file.uri)) for record in records)
+            return 2 * with_turns > sum(not isinstance(record, InputError) for record in records)
         except (InputError, *MALFORMED):
             return True  # so that the error is reported
 

@@ -85,7 +85,8 @@ class TurnLists:
         for number, entry in enumerate(entries, 1):
             if not isinstance(entry, dict):
                 raise InputError(
-                    f'{place}, turn {number}: a turn is an object, such as {{"role": "agent", "text": "Hello"}}'
+                    f"{place}, turn {number}: a turn is an object, such as "
+                    '{"role": "agent", "text": "Hello"}'
                 )
             line = self._line(entry)
             if line.text or line.message or (line.speaker and line.start is not None):
