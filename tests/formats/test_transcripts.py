@@ -22,7 +22,7 @@ ITEMS = [
 ]
 FORMS = {
     "a.txt": "Agent: Sarah\n=====\n[0:01] REP: Hello.\n[0:03] Patient: Hi.\n",
-    "b.txt": "**Agent:** Hello.\n\nCustomer 1:\nHi.\n",
+    "b.txt": "\x1b[32m**Agent:** Hello.\x1b[0m\n\nCustomer 1:\nHi.\n",
     "a.vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Agent>Hello.\n\n00:03.000 --> 00:04.000\n<v User>Hi.\n",
     "a.srt": "1\n00:00:01,000 --> 00:00:02,000\nAgent: Hello.\n\n"
     "2\n00:00:03,000 --> 00:00:04,000\nUser: Hi.\n",

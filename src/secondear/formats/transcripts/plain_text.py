@@ -30,6 +30,7 @@ _LABELS = tuple(
 _BARE_LABEL = re.compile(rf"{_NAME}(?:$| [-\u2013\u2014>|] |> )")
 _ORNAMENT = re.compile(r"^(?:[-*>\u2022]|#{1,6}|\d{1,4}[.)]) |^[\U0001f300-\U0001faff]\ufe0f? ?")
 _RULE = re.compile(r"[-=_*~#\u2500\u2550]{3,}.*|```\w*|(?:full |call )?(?:transcript|conversation):?", re.I)
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")  # in text saved from a terminal
 _REMARK = re.compile(r"\[[^\]]*\]|\([^)]*\)")  # such as "[Call ended]"
 _DETAILS = {
     *("date", "time", "duration", "recording", "audio", "file", "id", "call", "call_id", "conversation_id"),
@@ -103,7 +104,9 @@ def read_plain_text(text: str, names: RoleNames) -> Transcript:
 
 def split_row(line: str, names: RoleNames, number: int = 0) -> Row:
     """Finds a line's times and the name before its text, if it has them."""
-    whole = " ".join(line.replace("**", "").strip("\ufeff\u200b\u200e").split()) or line.strip()
+    whole = (
+        " ".join(_COLOUR.sub("", line).replace("**", "").strip("\ufeff\u200b\u200e").split()) or line.strip()
+    )
     rest = _ORNAMENT.sub("", whole)
     times = _LEADING_TIMES.match(rest)
     after_times = rest[times.end() :] if times else rest

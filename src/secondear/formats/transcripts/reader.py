@@ -147,7 +147,8 @@ class TranscriptReader:
         """Yields the record's transcript, or those of the calls that it lists."""
         if isinstance(record, list) and self.lists.are_turns(record):
             yield self.lists.of_entries(record, place)
-        if not isinstance(record, dict) or "annotations" in record:  # ratings, with the rated dialogue
+        # Ratings may quote the rated dialogue, and a recorded request to a model lacks the reply.
+        if not isinstance(record, dict) or "annotations" in record or {"url", "request"} <= record.keys():
             return
         lists = [value for value in record.values() if isinstance(value, list) and value]
         if self.lists.is_laid_out(record):
