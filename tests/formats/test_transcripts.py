@@ -100,3 +100,26 @@ def test_backwards_roles_draw_a_warning_that_the_option_ends():
     for role, is_warned in (((), True), ("AI=caller", False)):
         [scored] = secondear.run("c.wav", judge="none", role=role).conversations
         assert any("backwards" in warning for warning in scored.warnings) == is_warned
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ("Agent: Maria Lopez\nCustomer: John Smith\nDate: 2026-03-02\n\nAgent: Hello.\nCustomer: Hi.", "Hi."),
+        ("Agent  0:00\nHello.\n\nCustomer  0:04\nCome at\n10:30\nplease.", "Come at 10:30 please."),
+    ],
+)
+def test_a_header_is_no_speech_and_a_spoken_time_is(text, reply):
+    [call] = read(saved("a.txt", text.encode()))
+    assert said(call) == [("agent", "Hello."), ("caller", reply)]
+
+
+def test_a_name_keeps_the_role_that_it_came_with_and_a_time_of_day_is_not_used():
+    [call] = read(
+        saved("a.txt", b"[14:05] Maria (Agent): Hello.\n[14:06] John (Customer): Hi.\n[14:06] Maria: Yes?")
+    )
+    assert [(turn.role, turn.start_s) for turn in call.turns] == [
+        ("agent", None),
+        ("caller", None),
+        ("agent", None),
+    ]

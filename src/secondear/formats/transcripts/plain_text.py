@@ -38,8 +38,9 @@ _DETAILS = {
     *("from", "to", "started", "ended", "start_time", "end_time", "version", "agent_version", "participants"),
     *("info", "debug", "warning", "warn", "error"),
 }
+_ONLY_IN_A_HEADER = {"date", "duration", "call_id", "conversation_id", "recording"}
 _SENTENCE_ENDS = (".", "?", "!")
-_LATEST_FIRST_LINE_S = 3600  # a transcript that starts later than this gives the time of day
+_LATEST_FIRST_LINE_S = 300  # a transcript that starts later than this gives the time of day
 _LONGEST_HEADER_WORDS = 5
 
 
@@ -67,11 +68,16 @@ def read_plain_text(text: str, names: RoleNames) -> Transcript:
     unread = []
     is_open = False  # whether a line with no name goes on with the last turn
     waiting: Row | None = None  # a time on a line of its own
+    unnamed_lines = {row.number for row in rows if not row.name}
     for row in rows[body:]:
         if _RULE.fullmatch(row.whole):
             is_open = False
         elif row.start and not (row.name or row.text):
-            waiting = row
+            is_mid_sentence = is_open and not spoken[-1][1][-1].endswith(_SENTENCE_ENDS)
+            if is_mid_sentence and not row.end and {row.number - 1, row.number + 1} <= unnamed_lines:
+                spoken[-1][1].append(row.whole)  # such as "Come at", "10:30", "please."
+            else:
+                waiting = row
         elif _is_speaker(row, names, counts, has_begun=bool(spoken)):
             timed = replace(row, start=waiting.start, end=waiting.end) if waiting and not row.start else row
             spoken.append((timed, [row.text]))
@@ -169,6 +175,10 @@ def _start_of_body(rows: Sequence[Row], names: RoleNames) -> int:
             return at if is_timed else end
         if _RULE.fullmatch(row.whole):
             end = at
+        elif normal_name(row.name or "") in _ONLY_IN_A_HEADER and all(
+            earlier.text.istitle() for earlier in rows[end:at] if earlier.name in seen
+        ):
+            end = at + 1  # what came before it was the speakers' names
         elif row.name and normal_name(row.name) not in _DETAILS:
             is_speech = row.text.endswith(_SENTENCE_ENDS) or len(row.text.split()) > _LONGEST_HEADER_WORDS
             if row.name in seen or not row.text or (is_speech and names.role(row.name)):

@@ -40,6 +40,9 @@ class RoleNames:
     def of_speakers(self, names: Iterable[str]) -> dict[str, Role | None]:
         """Gives the roles in one conversation. Of two speakers, stating one settles the other."""
         roles = {name: self.role(name) for name in dict.fromkeys(names)}
+        # "Maria (Agent)" may be plain "Maria" from then on.
+        introduced = {name.partition("(")[0].strip(): role for name, role in roles.items() if "(" in name}
+        roles = {name: role or introduced.get(name) for name, role in roles.items()}
         speakers = {_plain(name): role for name, role in roles.items() if role in (*_SIDES, None)}
         stated = [self.stated[name] for name in speakers if name in self.stated]
         if len(speakers) == 2 and len(stated) == 1:
