@@ -155,7 +155,7 @@ def _by_order(
 
 
 def _pause_cost(start_s: float, end_s: float, other_speech: Timeline) -> float:
-    """What it costs to take a pause for one inside a turn."""
+    """Returns the penalty for letting one turn of the transcript run across this pause."""
     if end_s - start_s < 1:
         return 0.0
     return _INNER_REPLY_COST if other_speech.within(start_s, end_s) else _INNER_PAUSE_COST

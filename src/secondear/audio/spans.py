@@ -1,6 +1,7 @@
 """Stretches of time, and runs of frames."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import inf
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -37,3 +38,13 @@ def joined(spans: Iterable[tuple[Time, Time]], longest_gap: Time) -> list[tuple[
 
 def overlap_s(spans: Iterable[Span], start_s: float, end_s: float) -> float:
     return sum(max(0.0, min(end, end_s) - max(start, start_s)) for start, end in spans)
+
+
+def distances_s(times_s: NDArray[np.float64], spans: Sequence[Span]) -> NDArray[np.float64]:
+    """How far each time is from the nearest of some sorted spans."""
+    starts_s, ends_s = np.array([(-inf, -inf), *spans, (inf, inf)]).T
+    following = np.searchsorted(starts_s, times_s, side="right")
+    distances: NDArray[np.float64] = np.minimum(
+        starts_s[following] - times_s, times_s - ends_s[following - 1]
+    )
+    return np.maximum(distances, 0)

@@ -8,7 +8,7 @@ from typing import Self
 
 @dataclass(frozen=True, kw_only=True)
 class RowCounts:
-    """Each row that was read is used, or is left out for one reason."""
+    """The rows used and the rows left out must add up to the rows read."""
 
     read: int = 0
     used: int = 0

@@ -76,7 +76,7 @@ REVIEW = Source(kind="reviewer", name="review", fingerprint=fingerprint("review"
 
 
 def rater_source(kind: SourceKind, name: str, metric: Metric) -> Source:
-    """Returns a rater's source for one dimension, so that rating it leaves the others as they are."""
+    """A rater has a source for each dimension, so a new rating replaces only that dimension's."""
     return Source(kind=kind, name=name, fingerprint=fingerprint(kind, name, metric), metrics=(metric,))
 
 

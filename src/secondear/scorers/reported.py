@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from secondear.audio.dialogue import ramp
-from secondear.audio.separation.transcript import distances_s
-from secondear.audio.spans import Span
+from secondear.audio.spans import Span, distances_s
 from secondear.records.conversation import Role, Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Moment, Score, Source

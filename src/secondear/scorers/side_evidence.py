@@ -11,8 +11,8 @@ from statistics import fmean, median
 import numpy as np
 
 from secondear.audio.hearing import Hearing
-from secondear.audio.separation.transcript import SPEAKERS, distances_s
-from secondear.audio.spans import Span, joined, overlap_s
+from secondear.audio.separation.transcript import SPEAKERS
+from secondear.audio.spans import Span, distances_s, joined, overlap_s
 from secondear.records.conversation import Conversation, Role, Turn, other_side
 from secondear.records.language import Language
 from secondear.text.patterns import finder

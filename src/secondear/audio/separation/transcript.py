@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
-from secondear.audio.spans import Span, joined, overlap_s
+from secondear.audio.spans import Span, distances_s, joined, overlap_s
 from secondear.audio.stream import Samples
 from secondear.records.conversation import Role, Turn
 
@@ -50,13 +49,3 @@ def transcript_costs(times_s: NDArray[np.float64], spans: dict[Role, list[Span]]
     excess_s = distances - distances.min(axis=1, keepdims=True)
     costs: Samples = np.minimum(excess_s / _CERTAIN_BEYOND_S, 1).astype(np.float32)
     return costs
-
-
-def distances_s(times_s: NDArray[np.float64], spans: Sequence[Span]) -> NDArray[np.float64]:
-    """How far each time is from the nearest of some sorted spans."""
-    starts_s, ends_s = np.array([(-inf, -inf), *spans, (inf, inf)]).T
-    following = np.searchsorted(starts_s, times_s, side="right")
-    distances: NDArray[np.float64] = np.minimum(
-        starts_s[following] - times_s, times_s - ends_s[following - 1]
-    )
-    return np.maximum(distances, 0)

@@ -15,7 +15,7 @@ _MOST_NAMES_KEPT = 1000
 
 @dataclass
 class RoleNames:
-    """Knows the usual names and those that the user `stated`, and collects the rest for one message."""
+    """Maps speakers' names to roles. Unknown names are collected, so that a batch warns of them once."""
 
     stated: Mapping[str, Role] = field(default_factory=dict)
     unknown: dict[str, None] = field(default_factory=dict)  # in the order in which they were met

@@ -1,4 +1,4 @@
-"""Accounting for every score that was read: it is used, or left out for one reason."""
+"""Counts the scores that were read, used and left out, with the reasons."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
