@@ -13,6 +13,7 @@ Role: TypeAlias = Literal["caller", "agent", "tool", "system"]
 Origin: TypeAlias = Literal["production", "planted", "simulated", "demo"]
 Layout: TypeAlias = Literal["split", "mixed", "text"]
 Speakers: TypeAlias = Literal["channels", "transcript", "voices"]  # how the roles in a recording are known
+Stage: TypeAlias = Literal["endpointing", "recognition", "model", "tool", "synthesis"]
 Attribute: TypeAlias = str | int | float | bool
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
@@ -64,6 +65,15 @@ class ToolCall:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StageTime:
+    """How long one step towards an agent's reply took, as its platform logged it."""
+
+    stage: Stage
+    duration_s: float
+    name: str | None = None  # of a tool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """One message. Its role is None where a mixed recording does not tell who spoke."""
 
@@ -75,6 +85,8 @@ class Turn:
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None  # on a tool's turn, the call that it answers
     error: bool = False  # on a tool's turn, that the log marks it as failed
+    said: str | None = None  # what was really spoken, where `text` is what the platform heard or meant to say
+    stages: tuple[StageTime, ...] = ()  # on an agent's turn, where the wait before it went
 
     @classmethod
     def plain(cls, role: Role | None, text: str) -> Self:

@@ -30,6 +30,8 @@ class Moment:
     turn: int | None = None
     severity: float = 0.0
     measurements: Mapping[str, bool | int | float] = field(default_factory=dict)
+    # The words behind it, in reading order, such as {"said": "MZ30GI", "heard": "MZ30GY"}.
+    quotes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def span_s(self) -> tuple[float, float]:
