@@ -15,6 +15,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.scorers.setup import ScorerSetup
 from secondear.text.patterns import matching
+from secondear.text.tool_results import is_failure
 from secondear.text.words import language_of, plain, words_of
 
 _VERSION = 2
@@ -23,10 +24,6 @@ _SIDES = ("caller", "agent")
 _LEAST_WORDS = 4
 _ALIKE = 0.75  # the share of their words that two requests have in common
 _RECENT_REQUESTS = 8
-_FAILURE = re.compile(
-    r'\s*(?:error\b|exception\b|traceback\b|\{.{0,200}?"(?:error"\s*:\s*(?:"[^"]|\{|true)|success"\s*:\s*false|status"\s*:\s*"(?:error|failed)"))',
-    re.IGNORECASE | re.DOTALL,
-)
 _HANDOFF_TOOL = re.compile(
     r"(?:transfer|escalate|hand_?off|forward).{0,12}(?:human|call|number|person|operator|support)|^(?:transfer|escalate|hand_?off)$",
     re.IGNORECASE,
@@ -153,9 +150,7 @@ def _tool_errors(conversation: Conversation) -> Score:
     failed = [
         n
         for n, turn in enumerate(turns)
-        if turn.role == "tool"
-        and turn.tool_call_id not in callers
-        and (turn.error or _FAILURE.match(turn.text))
+        if turn.role == "tool" and turn.tool_call_id not in callers and is_failure(turn)
     ]
     moments = (
         ()
