@@ -16,6 +16,7 @@ import soxr
 from secondear.audio.model_files import fetch_model
 from secondear.audio.recording import Recording, Window
 from secondear.audio.spans import Span, joined
+from secondear.audio.stream import Samples
 from secondear.audio.utterance import Utterance
 from secondear.records.conversation import Conversation, Role, Transcription, Turn, Word
 from secondear.records.errors import InputError
@@ -24,7 +25,7 @@ from secondear.records.score import Moment
 from secondear.records.uri import content_hash
 from secondear.records.verdict import base_language
 
-_RATE_HZ = 16000
+RATE_HZ = 16000
 _BATCH_S = 28  # Whisper hears 30 s at a time, and costs the same for less
 _MARGIN_S = 0.2
 _TURN_PAUSE_S = 0.8
@@ -49,7 +50,7 @@ class Transcriber:
     def words_in(self, sound: Utterance, language: str | None = None) -> str:
         model = _model(self.folder)
         segments, _ = model.transcribe(
-            sound.at(_RATE_HZ).samples,
+            sound.at(RATE_HZ).samples,
             language=language,
             condition_on_previous_text=False,
             temperature=0,
@@ -57,6 +58,25 @@ class Transcriber:
             without_timestamps=True,
         )
         return "".join(segment.text for segment in segments).strip()
+
+    def words_in_window(self, samples: Samples, language: str | None) -> list[Word]:
+        """Hears up to 30 s in a single pass. Each word keeps the space before it."""
+        model = _model(self.folder)
+        stated = base_language(language or "")
+        is_known = stated in model.supported_languages
+        segments, _ = model.transcribe(
+            samples,
+            # With no language the sound would be encoded twice; `multilingual` detects it on the way.
+            language=stated if is_known else "en",
+            multilingual=not is_known and len(model.supported_languages) > 1,
+            condition_on_previous_text=False,
+            temperature=0,
+            beam_size=1,
+            without_timestamps=True,
+            word_timestamps=True,
+        )
+        segment = next(iter(segments), None)  # asking for another would encode the silent end again
+        return [Word(text=w.word, start_s=w.start, end_s=w.end) for w in segment.words] if segment else []
 
     def transcribe(self, call: Conversation, recording: Recording, speech: Sequence[Moment]) -> Transcription:
         model = _model(self.folder)
@@ -100,7 +120,7 @@ def _transcribe(
     lane = window.lane(role if role in window.lanes else None)
     parts = [window.cut(lane, *span) for span in spans]
     segments, info = model.transcribe(
-        soxr.resample(np.concatenate(parts), window.rate_hz, _RATE_HZ),
+        soxr.resample(np.concatenate(parts), window.rate_hz, RATE_HZ),
         language=language,
         word_timestamps=True,
         condition_on_previous_text=False,

@@ -79,7 +79,14 @@ def run(
         bool, Option("--separate", help="Also find overlaps in mono calls. Downloads a 6 MB model once.")
     ] = False,
     transcribe: Annotated[
-        bool, Option("--transcribe", help="Transcribe each speaker. Downloads Whisper once.")
+        bool,
+        Option(
+            "--transcribe",
+            help="Transcribe each speaker, or check a timed transcript's values. Downloads Whisper once.",
+        ),
+    ] = False,
+    full_transcript: Annotated[
+        bool, Option("--full-transcript", help="Transcribe every turn, even with a timed transcript.")
     ] = False,
     transcribe_model: options.TranscribeModel = None,
     by: Annotated[
@@ -117,6 +124,7 @@ def run(
             mask=mask or (),
             separate=separate,
             transcribe=transcribe,
+            full_transcript=full_transcript,
             transcribe_model=transcribe_model,
             rated=rated,
             by=by or (),

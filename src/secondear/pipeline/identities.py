@@ -232,6 +232,9 @@ def merged(new: Conversation, stored: Conversation) -> Conversation:
         silenced_s = tuple(sorted({*new.tracks[0].silenced_s, *stored.tracks[0].silenced_s}))
         new = replace(new, tracks=tuple(replace(track, silenced_s=silenced_s) for track in new.tracks))
         new = _with_side_found_before(new, stored)
+    heard = stored.second_hearing
+    if heard and heard.recording_hash == new.recording_hash and stored.turns_hash == new.turns_hash:
+        new = replace(new, second_hearing=heard)
     if stored.transcription and stored.transcription.recording_hash == new.recording_hash:
         return replace(new, transcription=stored.transcription)
     return new

@@ -8,7 +8,9 @@ from typing import Self
 from secondear.audio.hearing import Hearing
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
+from secondear.audio.second_hearing import listen_again
 from secondear.audio.transcribe import Transcriber
+from secondear.audio.turn_speech import speech_by_turn
 from secondear.records.conversation import Conversation
 from secondear.records.score import Assessment
 from secondear.records.scored import ScoredConversation
@@ -24,6 +26,7 @@ class Scoring:
     scorers: Sequence[Scorer]  # in working order
     masker: Masker | None = None
     transcriber: Transcriber | None = None
+    full_transcript: bool = False  # even where the platform's own transcript has times
 
     @cached_property
     def audio_scorers(self) -> list[Scorer]:
@@ -44,8 +47,11 @@ class Scoring:
         scored = ScoredConversation(conversation=conversation, assessments=tuple(stored))
         if not conversation.tracks:
             return Job(scored=scored, scoring=self, position=position)
-        transcribed_by = conversation.transcription.model if conversation.transcription else None
-        transcribes = self.transcriber is not None and transcribed_by != self.transcriber.fingerprint
+        enough = [conversation.transcription]
+        if not self.full_transcript:
+            enough.append(conversation.second_hearing)
+        models = [heard.model for heard in enough if heard]
+        transcribes = self.transcriber is not None and self.transcriber.fingerprint not in models
         needs_audio = transcribes or any(_due_hash(scorer, scored) for scorer in self.audio_scorers)
         return Job(
             scored=scored, scoring=self, position=position, needs_audio=needs_audio, transcribes=transcribes
@@ -95,10 +101,18 @@ class Job:
         conversation = self.scored.conversation
         signal = next(scorer for scorer in self.scoring.scorers if isinstance(scorer, SignalMeasures))
         hearing = signal.hear(conversation, recording)
-        if self.transcribes and self.scoring.transcriber:
-            transcription = self.scoring.transcriber.transcribe(conversation, recording, hearing.speech)
-            conversation = self.scoring.masked(replace(conversation, transcription=transcription))
-        return signal.find_agent(conversation, hearing)
+        transcriber = self.scoring.transcriber
+        if not (self.transcribes and transcriber):
+            return signal.find_agent(conversation, hearing)
+        if conversation.turns and not self.scoring.full_transcript:
+            # The platform's turns name their speakers, so the sides are settled before we listen.
+            call, sided = signal.find_agent(replace(conversation, transcription=None), hearing)
+            if speech := speech_by_turn(call.turns, sided.speech):
+                heard = listen_again(transcriber, call, recording.with_tracks(call.tracks), speech)
+                return self.scoring.masked(replace(call, second_hearing=heard)), sided
+        transcription = transcriber.transcribe(conversation, recording, hearing.speech)
+        conversation = replace(conversation, transcription=transcription, second_hearing=None)
+        return signal.find_agent(self.scoring.masked(conversation), hearing)
 
 
 def _due_hash(scorer: Scorer, scored: ScoredConversation) -> str | None:

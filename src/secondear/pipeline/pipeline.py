@@ -39,6 +39,7 @@ class ScoringOptions:
     mask: Sequence[str] = ()
     separate: bool = False
     transcribe_model: str | None = None
+    full_transcript: bool = False
     hears_audio: bool = True  # if not, recordings wait for a later run
 
 
@@ -66,6 +67,7 @@ class Pipeline:
             scorers=scorers,
             masker=masker_for([*settings.mask, *options.mask], setup.digits),
             transcriber=Transcriber.load(options.transcribe_model) if options.transcribe_model else None,
+            full_transcript=options.full_transcript,
         )
         if not options.hears_audio:
             scoring = scoring.without_audio()

@@ -151,6 +151,8 @@ class Conversation:
     outcome: Outcome | None = None
     turns: tuple[Turn, ...] = ()
     transcription: Transcription | None = None
+    # Only some of `turns`, as our recogniser heard them. Each has its platform turn's role and start.
+    second_hearing: Transcription | None = None
     tracks: tuple[Track, ...] = ()
     channel_map_declared: bool = False  # for this very call, rather than assumed for the batch
     agent_side: AgentSide | None = None
@@ -182,6 +184,18 @@ class Conversation:
     @property
     def transcript(self) -> tuple[Turn, ...]:
         return self.transcription.turns if self.transcription else self.turns
+
+    @property
+    def heard_again(self) -> dict[int, str]:
+        """What our recogniser made of the turns that it listened to again, by their numbers."""
+        if not self.second_hearing:
+            return {}
+        texts = {(turn.role, turn.start_s): turn.text for turn in self.second_hearing.turns}
+        return {
+            number: texts[turn.role, turn.start_s]
+            for number, turn in enumerate(self.turns)
+            if turn.text and (turn.role, turn.start_s) in texts
+        }
 
     @cached_property
     def turns_hash(self) -> str | None:

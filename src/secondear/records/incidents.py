@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, Metric, Moment, Score
+from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, WORD_FINDINGS, Metric, Moment, Score
 from secondear.records.scored import ScoredConversation
 
 SEVERE = 0.6
@@ -39,8 +39,11 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
     Timing faults that touch are one incident, and so are one speaker's defects that overlap.
     """
     cited = [(score, moment) for score in scored.measures for moment in score.moments if moment.severity]
-    moments = [*scored.moments, *(moment for _, moment in cited if moment.kind in _CAUSES)]
+    cited = [(score, moment) for score, moment in cited if moment.kind not in WORD_FINDINGS]
+    moments = [moment for moment in scored.moments if moment.kind not in WORD_FINDINGS]
+    moments += [moment for _, moment in cited if moment.kind in _CAUSES]
     in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
+    in_text += [Incident((moment,)) for moment in scored.word_findings]
     if (outcome := scored.conversation.outcome) and outcome.verdict == "failed":
         in_text.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
     in_text += _failed_checks(scored)

@@ -15,6 +15,15 @@ FAULT_SEVERITY = 0.3  # anything milder is listed, but does not make a call coun
 WITH_TOOLS = "+tools"  # ends the name of a judge that may look things up
 SIGNAL_DEFECTS = ("clipping", "resampling", "noise", "dropout", "echo", "truncation", "overdub")
 LINE_SOUNDS = ("ringback", "busy_tone", "hold_music", "keypad_tone")
+# The kinds of moment that are found in the words and go to review, each with the metric that counts it.
+WORD_FAULTS = {
+    "misheard_value": "misheard_values",
+    "misspoken_value": "misspoken_values",
+    "wrong_readback": "wrong_readbacks",
+    "invented_argument": "invented_arguments",
+    "unbacked_claim": "unbacked_claims",
+}
+WORD_FINDINGS = (*WORD_FAULTS, "voicemail", "phone_menu")
 # Metrics that say a recording and its log disagree.
 SUSPECT_RECORDING = ("suspect_duration", "suspect_offset")
 

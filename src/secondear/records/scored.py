@@ -1,13 +1,23 @@
 """A conversation together with all that is currently said about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
 from secondear.records.conversation import Attribute, Conversation, Layout, Role, Speakers
 from secondear.records.routing import Routing
-from secondear.records.score import FAULT_SEVERITY, REVIEW, SUSPECT_RECORDING, Assessment, Moment, Score
+from secondear.records.score import (
+    FAULT_SEVERITY,
+    REVIEW,
+    SUSPECT_RECORDING,
+    WORD_FINDINGS,
+    Assessment,
+    Moment,
+    Score,
+)
+
+_USUAL_TURN_S = 8.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +110,14 @@ class ScoredConversation:
         """The reasons to listen, with those of the screens that have proved mostly wrong."""
         suspect = [name for name in SUSPECT_RECORDING if self.scores.get(name)]
         flagged = {moment.kind for moment in self.moments if moment.severity >= FAULT_SEVERITY}
-        return self.routing.to_people(flagged, self.judgements) + suspect
+        in_words = {moment.kind for moment in self.word_findings if moment.severity >= FAULT_SEVERITY}
+        return self.routing.to_people(flagged, self.judgements) + suspect + sorted(in_words)
+
+    @cached_property
+    def word_findings(self) -> list[Moment]:
+        """What was found in the words, each with the times at which it can be heard, if they are known."""
+        cited = (moment for score in self.measures for moment in score.moments)
+        return [_timed(m, self.conversation) for m in (*self.moments, *cited) if m.kind in WORD_FINDINGS]
 
     @property
     def needs_review(self) -> bool:
@@ -120,3 +137,21 @@ class ScoredConversation:
             **self.scores,
             **self.conversation.fields(),
         }
+
+
+def _timed(moment: Moment, conversation: Conversation) -> Moment:
+    """Fills in a moment's times from its turn. A tool call has none, so it takes the turn before it."""
+    if moment.start_s is not None and moment.end_s is not None:
+        return moment
+    turns = conversation.transcript
+    start_s = moment.start_s
+    end_s = None
+    if start_s is None and moment.turn is not None and conversation.tracks:
+        earlier = (turn for turn in reversed(turns[: moment.turn + 1]) if turn.start_s is not None)
+        start_s, end_s = next(((turn.start_s, turn.end_s) for turn in earlier), (None, None))
+    if start_s is None:
+        return moment
+    if end_s is None:
+        later_s = (turn.start_s for turn in turns if turn.start_s is not None and turn.start_s > start_s)
+        end_s = min(later_s, default=start_s + _USUAL_TURN_S)
+    return replace(moment, start_s=start_s, end_s=end_s)

@@ -2,11 +2,12 @@
 
 from secondear.records.incidents import SEVERE, Incident
 from secondear.records.reply import Usage
-from secondear.records.score import FAULT_SEVERITY, Moment
+from secondear.records.score import FAULT_SEVERITY, WORD_FINDINGS, Moment
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
 from secondear.render.numbers import clock, counted
+from secondear.render.word_findings import finding, is_disagreement, with_versions
 
 _LONGEST_REASON = 300
 _FAULTS = {
@@ -18,6 +19,8 @@ _FAULTS = {
     "dropout": "Dropouts",
     "truncation": "Cut off",
     "rule_violation": "Rule broken",
+    "wrong_readback": "Wrong read-back",
+    "invented_argument": "Invented tool argument",
 }
 _IN_TEXT = {
     "task_failed": "The verified outcome is a failure.",
@@ -56,7 +59,19 @@ _LABELS = {
     "agent_loudness_lufs": "Agent loudness",
     "caller_loudness_lufs": "Caller loudness",
     "loudness_lufs": "Loudness of mixed calls",
+    "wrong_readbacks": "Wrong read-backs",
+    "invented_arguments": "Invented tool arguments",
+    "word_error_rate": "Word error rate on the caller",
 }
+_STAGES = {
+    "endpointing": "Wait for the end of the turn",
+    "recognition": "Speech recognition time",
+    "model": "Model time",
+    "tool": "Tool time",
+    "synthesis": "Speech synthesis time",
+}
+_LABELS |= {f"latency_{stage}_p50_s": f"{name}, median" for stage, name in _STAGES.items()}
+_LABELS |= {f"latency_{stage}_p95_s": f"{name}, p95" for stage, name in _STAGES.items()}
 
 
 def label(name: str) -> str:
@@ -67,6 +82,10 @@ def label(name: str) -> str:
 
 def fault_name(kind: str) -> str:
     return _FAULTS.get(kind) or label(kind)
+
+
+def incident_name(incident: Incident) -> str:
+    return "Disputed value" if is_disagreement(incident.cause) else fault_name(incident.cause.kind)
 
 
 def severity_word(severity: float) -> str:
@@ -128,7 +147,17 @@ def place(incident: Incident) -> str:
     return "" if turn is None else f"turn {turn + 1}"
 
 
+def moment_place(moment: Moment) -> str:
+    return place(Incident((moment,)))
+
+
 def describe(incident: Incident) -> str:
+    return with_versions(without_quotes(incident), incident.cause)
+
+
+def without_quotes(incident: Incident) -> str:
+    if incident.cause.kind in WORD_FINDINGS:
+        return finding(incident.cause)
     if incident.score and incident.cause.kind == "rule_violation":
         return f"{incident.score.metric.removeprefix('rule_')}: {incident.score.reason}"
     if incident.score and incident.judge:
@@ -143,6 +172,8 @@ def describe(incident: Incident) -> str:
 
 
 def sentence(moment: Moment) -> str:
+    if moment.kind in WORD_FINDINGS:
+        return with_versions(finding(moment), moment)
     measured = moment.measurements
     seconds = f"{moment.duration_s:.1f} s"
     voice = f"The {moment.role}'s voice" if moment.role else "The speech"

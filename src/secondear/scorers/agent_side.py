@@ -63,7 +63,8 @@ def swapped(conversation: Conversation, is_mixed: bool) -> Conversation:
     if transcription := conversation.transcription:
         turns = tuple(replace(t, role=other_side(t.role)) if t.role else t for t in transcription.turns)
         transcription = replace(transcription, turns=turns, recording_hash=conversation.recording_hash)
-    return replace(conversation, transcription=transcription)
+    # A second hearing took each turn from the side that is now the other speaker's.
+    return replace(conversation, transcription=transcription, second_hearing=None)
 
 
 def _agent_channel(tracks: Sequence[Track]) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from secondear.records.conversation import Conversation, Turn, Word
+from secondear.records.conversation import Conversation, Transcription, Turn, Word
 from secondear.records.errors import InputError
 from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
 from secondear.text.words import plain, spoken_numbers, words_of
@@ -50,6 +50,7 @@ class Masker:
             conversation,
             turns=tuple(map(self._turn, conversation.turns)),
             transcription=replace(heard, turns=tuple(map(self._turn, heard.turns))) if heard else None,
+            second_hearing=self._second_hearing(conversation, spans),
             attributes={
                 name: self.text(v) if isinstance(v, str) else v for name, v in conversation.attributes.items()
             },
@@ -58,6 +59,23 @@ class Masker:
                 replace(t, silenced_s=tuple(sorted({*t.silenced_s, *spans}))) for t in conversation.tracks
             ),
         )
+
+    def _second_hearing(
+        self, conversation: Conversation, spans: set[tuple[float, float]]
+    ) -> Transcription | None:
+        """Drops the turns that touch anything masked, since a misheard secret may fit no pattern."""
+        heard = conversation.second_hearing
+        if not heard:
+            return None
+        silenced = spans.union(*(track.silenced_s for track in conversation.tracks))
+        kept = tuple(
+            turn
+            for turn in heard.turns
+            if not self._found(turn.text)
+            and not any(a < (turn.end_s or 0) and b > (turn.start_s or 0) for a, b in silenced)
+        )
+        masked = {(turn.role, turn.start_s) for turn in conversation.turns if self._found(turn.text)}
+        return replace(heard, turns=tuple(turn for turn in kept if (turn.role, turn.start_s) not in masked))
 
     def text(self, text: str) -> str:
         pieces = []

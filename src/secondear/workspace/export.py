@@ -101,7 +101,8 @@ def _moments(scored: ScoredConversation) -> Rows:
     cited = [(score.metric, moment) for score in scored.measures for moment in score.moments]
     for metric, moment in [*((None, moment) for moment in scored.moments), *cited]:
         names = ("kind", "role", "start_s", "end_s", "turn", "severity")
-        yield {name: getattr(moment, name) for name in names} | {"metric": metric} | dict(moment.measurements)
+        row = {name: getattr(moment, name) for name in names} | {"metric": metric} | dict(moment.measurements)
+        yield row | {f"quote.{name}": words for name, words in moment.quotes.items()}
 
 
 def _turns(scored: ScoredConversation) -> Rows:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from secondear.records.routing import ScreenRecord
-from secondear.records.score import SIGNAL_DEFECTS, Assessment
+from secondear.records.score import SIGNAL_DEFECTS, WORD_FINDINGS, Assessment
 from secondear.stats import intervals
 
 _FEWEST_REVIEWS = 10
@@ -19,7 +19,8 @@ def screen_records(reviews: Iterable[Assessment]) -> list[ScreenRecord]:
         # A review that does not list what was flagged is from 0.1.0, whose overdub screen was another.
         for screen in review.details.get("flagged", heard.keys() - {"overdub"}):
             answers[screen].append(heard[screen])
-    return [_record(screen, answers[screen]) for screen in SIGNAL_DEFECTS if screen in answers]
+    screens = (*SIGNAL_DEFECTS, *WORD_FINDINGS)
+    return [_record(screen, answers[screen]) for screen in screens if screen in answers]
 
 
 def _record(screen: str, answers: list[float | None]) -> ScreenRecord:

@@ -15,7 +15,14 @@ from secondear.records.calibration import Calibration
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, NotFound
 from secondear.records.routing import Routing, ScreenRecord
-from secondear.records.score import REVIEW, SIGNAL_DEFECTS, SUSPECT_RECORDING, Assessment
+from secondear.records.score import (
+    FAULT_SEVERITY,
+    REVIEW,
+    SIGNAL_DEFECTS,
+    SUSPECT_RECORDING,
+    WORD_FAULTS,
+    Assessment,
+)
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
@@ -222,7 +229,8 @@ class Workspace:
             keys = listings.with_any(
                 db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), *SUSPECT_RECORDING]
             )
-        return self.scored(keys)
+            keys += listings.with_faults(db, FAULT_SEVERITY, list(WORD_FAULTS.values()))
+        return self.scored(list(dict.fromkeys(keys)))
 
     def _page_with_scores(
         self, page: Sequence[Conversation], sources: Sequence[str] | None, unbiased: bool

@@ -56,7 +56,8 @@ def close_review(
     scored = space.one(conversation)
     flagged = scored.alarms
     if defect:
-        heard = chosen_from(DEFECTS, defect, "--defect")
+        in_words = [moment.kind for moment in scored.word_findings]
+        heard = chosen_from(list(dict.fromkeys([*DEFECTS, *in_words])), defect, "--defect")
     elif outcome == "confirmed":
         heard = flagged
     else:

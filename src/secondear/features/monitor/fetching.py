@@ -45,6 +45,7 @@ def fetch(masker: Masker | None, lease: Lease) -> None:
                     tracks=best.tracks,
                     audio_hash=best.audio_hash,
                     transcription=None,
+                    second_hearing=None,
                     channel_map_declared=best.channel_map_declared,
                     attributes={**best.attributes, **call.attributes},
                 )

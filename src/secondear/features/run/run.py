@@ -53,6 +53,7 @@ def run(
     separate: bool = False,
     transcribe: bool = False,
     transcribe_model: str | None = None,
+    full_transcript: bool = False,
     rated: bool = False,
     where: Sequence[str] | str = (),
     since: str | None = None,
@@ -100,12 +101,14 @@ def run(
         seed=seed,
     )
     panel = panel_of(space, judges, model_options, incoming.has_audio, spending)
+    transcribe = transcribe or full_transcript
     scoring_options = ScoringOptions(
         judges=judges,
         rules=rules,
         mask=as_list(mask),
         separate=separate,
         transcribe_model=transcribe_model or (space.settings.transcribe_model if transcribe else None),
+        full_transcript=full_transcript,
     )
     pipeline = replace(Pipeline.of(space, scoring_options, on_progress), cluster=remote, workers=workers)
     batch_run = BatchRun(pipeline=pipeline, judges=judges, spending=spending, panel=panel)

@@ -146,8 +146,9 @@ function scores(call, view, judge) {
   ];
 }
 
-function incidentButton(call, view, { name, severity, text, span, turn }) {
-  const words = make("span", "", make("b", "", `${name}. `), text);
+function incidentButton(call, view, { name, severity, text, quotes, span, turn }) {
+  const versions = quotes.map(([whose, quote]) => make("span", "", make("small", "", whose), quote || "(nothing)"));
+  const words = make("span", "", make("b", "", `${name}. `), text, versions.length > 0 && make("span", "versions", versions));
   const plays = span && clipAt(call, span[0]);
   const button = plays
     ? playButton(call, view, `incident ${severity}`, span, true, make("span", "time", `▶ ${clock(span[0])}`), words)
@@ -162,6 +163,9 @@ function callDetail(call, view) {
     call, view, `turn ${role ?? "mixed"}`, [start, end], false,
     make("span", "time", start === null ? index + 1 : clock(start)), make("b", "", role), make("span", "", text),
   ));
+  for (const [index, [whose, text]] of Object.entries(call.second_versions)) {
+    turns[index].children[2].append(make("small", "second", `${whose}: ${text}`));
+  }
   for (const incident of call.incidents) turns[incident.turn]?.classList.add("faulty");
   const transcript = make("div", "transcript", turns);
   view.showTurn = (shown) => {

@@ -18,6 +18,7 @@ class QueueItem:
     severity: float
     moment: Moment | None  # the worst of that cause
     other_causes: list[str]
+    has_audio: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,8 @@ def review_queue(
 
 def _item(scored: ScoredConversation) -> QueueItem:
     reasons = scored.review_reasons
-    worst = max((m for m in scored.moments if m.kind in reasons), key=lambda m: m.severity, default=None)
+    moments = (*scored.word_findings, *scored.moments)
+    worst = max((m for m in moments if m.kind in reasons), key=lambda m: m.severity, default=None)
     cause = worst.kind if worst else reasons[0]
     return QueueItem(
         id=scored.id,
@@ -76,4 +78,5 @@ def _item(scored: ScoredConversation) -> QueueItem:
         severity=worst.severity if worst else SEVERE,
         moment=worst,
         other_causes=[reason for reason in reasons if reason != cause],
+        has_audio=bool(scored.conversation.tracks),
     )

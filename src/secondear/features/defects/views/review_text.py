@@ -16,7 +16,7 @@ def review_summary(result: ReviewResult) -> Iterator[RenderableType]:
             f"{wording.fault_name(group.cause)}: {len(group.items):,} of {group.waiting:,}", "", "", ""
         )
         for item in group.items:
-            at = numbers.clock(item.moment.span_s[0]) if item.moment else ""
+            at = wording.moment_place(item.moment) if item.moment else ""
             rows.add_row(text(item.id), wording.severity_word(item.severity), at, text(complaint(item)))
         yield ""
         yield rows

@@ -5,15 +5,16 @@ from datetime import tzinfo
 from typing import Any
 
 from secondear.pipeline.summary.splits import label
-from secondear.records.conversation import Turn
+from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import in_words
 from secondear.records.incidents import find_incidents
 from secondear.records.planted import HARMLESS_REPEAT
-from secondear.records.score import LINE_SOUNDS, REVIEW, Assessment, Metric, Score
+from secondear.records.score import LINE_SOUNDS, REVIEW, WORD_FINDINGS, Assessment, Metric, Score
 from secondear.records.scored import ScoredConversation
 from secondear.records.unchecked import missed_checks
 from secondear.records.verdict import Verdicts
 from secondear.render import numbers, wording
+from secondear.render.word_findings import versions
 
 _LONGEST_TEXT = 1500
 _SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
@@ -23,7 +24,7 @@ def faults(scored: ScoredConversation) -> list[list[Any]]:
     """Lists the name, the worst severity and the count of each kind of fault."""
     by_name: dict[str, list[Any]] = {}
     for incident in find_incidents(scored):
-        name = wording.fault_name(incident.cause.kind)
+        name = wording.incident_name(incident)
         if name not in by_name:
             by_name[name] = [name, wording.severity_word(incident.severity), 0]
         by_name[name][2] += 1
@@ -110,9 +111,10 @@ def detail(
         "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
         "incidents": [
             {
-                "name": wording.fault_name(incident.cause.kind),
+                "name": wording.incident_name(incident),
                 "severity": wording.severity_word(incident.severity),
-                "text": wording.describe(incident),
+                "text": wording.without_quotes(incident),
+                "quotes": versions(incident.cause),
                 "span": incident.span_s,
                 "turn": incident.cause.turn,
             }
@@ -122,7 +124,20 @@ def detail(
             [turn.role, _shortened(_turn_text(turn), longest), turn.start_s, turn.end_s]
             for turn in conversation.transcript
         ],
+        "second_versions": _second_versions(scored.conversation, longest),
         "judges": [{"name": name, "scores": scores} for name, scores in opinions.items()],
+    }
+
+
+def _second_versions(conversation: Conversation, longest: int | None) -> dict[int, tuple[str, str]]:
+    """For each turn whose second version reads differently, whose version that is and its text."""
+    turns = conversation.transcript
+    second = {number: ("we heard", text) for number, text in conversation.heard_again.items()}
+    second |= {number: ("said", turn.said) for number, turn in enumerate(turns) if turn.said is not None}
+    return {
+        number: (name, _shortened(text, longest))
+        for number, (name, text) in second.items()
+        if text != turns[number].text
     }
 
 
@@ -164,7 +179,8 @@ def _score(
     standing = verdicts.of(judgement, score.metric, scored.conversation)
     metric = next(metric for metric in judgement.source.metrics if metric.name == score.metric)
     is_judged = score.value is not None and judgement.source.kind == "judge"
-    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and scored.needs_review and not scored.review
+    sounds_wrong = any(reason not in WORD_FINDINGS for reason in scored.review_reasons)
+    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and sounds_wrong and not scored.review
     return {
         "name": wording.label(score.metric),
         "answer": _answer(score, metric),

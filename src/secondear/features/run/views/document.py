@@ -76,12 +76,15 @@ def _incident(incident: Incident) -> dict[str, Any]:
         "end_s": end_s,
         "severity": incident.severity,
         "text": describe(incident),
+        "quotes": dict(incident.cause.quotes),
+        "measurements": dict(incident.cause.measurements),
     }
 
 
 def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dict[str, Any]:
     conversation = scored.conversation
     outcome = scored.conversation.outcome
+    heard_again = conversation.heard_again
     return {
         "id": conversation.id,
         "key": conversation.key,
@@ -125,7 +128,8 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "turns": [
             {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
             | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
-            for t in conversation.transcript
+            | {"said": t.said, "heard_again": heard_again.get(number)}
+            for number, t in enumerate(conversation.transcript)
         ],
         "outcome": {"reward": outcome.reward, "end_reason": outcome.end_reason} if outcome else None,
     }

@@ -21,7 +21,8 @@ def headline(summary: Summary, failed: int = 0) -> str:
     else:
         sentences = [f"No faults found in {calls}."]
     if summary.needs_review:
-        sentences.append(f"{counted(summary.needs_review, 'needs', 'need')} a person to listen.")
+        task = "listen" if summary.audio_s else "check"
+        sentences.append(f"{counted(summary.needs_review, 'needs', 'need')} a person to {task}.")
     if summary.unchecked:
         named = [check.what for check in summary.unchecked[:_UNCHECKED_IN_HEADLINE]]
         if more := len(summary.unchecked) - len(named):

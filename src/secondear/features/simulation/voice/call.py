@@ -12,6 +12,8 @@ import soundfile
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK
 
 from secondear.audio.identity import audio_hash
+from secondear.audio.recording import Recording
+from secondear.audio.second_hearing import listen_again
 from secondear.domains.world import World
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.endings import OUTAGE, Ended
@@ -23,9 +25,10 @@ from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.talk import Talk
+from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words
 from secondear.llm.connect import without_keys
 from secondear.llm.prompt import Tool
-from secondear.records.conversation import ToolCall, Track, Turn
+from secondear.records.conversation import Conversation, ToolCall, Track, Turn
 from secondear.records.errors import InputError
 from secondear.records.score import Assessment
 from secondear.records.settings import Limits
@@ -94,10 +97,19 @@ class Call:
             return Recorded(ended=ended)
         await talk.note_words()
         self._order_turns()
+        self.turns[:] = with_reported_words(self.turns, context, circuit.sent_s)
         assessment = reactions.assessment(
             talk.events, circuit.agent_speech, circuit.playback, circuit.sent_s, self.key
         )
         fields = await self.phone.compute(self._save_recording, circuit, line.rate_hz)
+        # Otherwise the agent's text is itself what we heard, and there is nothing to compare it with.
+        if self.phone.ears and (line.is_a_model or context.meant):
+            language = self.condition.voice.language
+            call = Conversation(id=self.key, source="", language=language, turns=tuple(self.turns), **fields)
+            speech = whole_agent_turns(self.turns, context, circuit.sent_s)
+            fields["second_hearing"] = await self.phone.compute(
+                listen_again, self.phone.ears, call, Recording(call.tracks), speech
+            )
         return Recorded(
             ended=ended,
             cost_usd=line.cost_usd,

@@ -60,6 +60,7 @@ class GeminiLine(ModelLine):
             "generationConfig": config,
             "systemInstruction": {"parts": [{"text": self.context.instructions}]},
             "tools": [{"functionDeclarations": functions}] if functions else [],
+            "inputAudioTranscription": {},
             "outputAudioTranscription": {},
         }
         await self.say(setup=setup)
@@ -82,6 +83,8 @@ class GeminiLine(ModelLine):
             if blob := part.get("inlineData"):
                 self.play(blob["data"], pcm_rate_hz(blob.get("mimeType", "")) or OUTPUT_HZ)
         self.context.words.append(content.get("outputTranscription", {}).get("text", ""))
+        if recognised := content.get("inputTranscription", {}).get("text"):
+            self.context.recognised.append((self.context.now_s(), str(recognised)))
         if "turnComplete" in content:
             self.context.words.append(" ")
         if content.get("interrupted"):

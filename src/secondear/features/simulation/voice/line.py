@@ -31,6 +31,9 @@ class CallContext:
     now_s: Callable[[], float]
     playback: Playback
     words: list[str] = field(default_factory=list)  # of the agent, where the protocol gives them
+    # What the platform reports, as pieces of text with their times. The simulated caller never sees them.
+    recognised: list[tuple[float, str]] = field(default_factory=list)  # of the caller's speech
+    meant: list[tuple[float, str]] = field(default_factory=list)  # sent to the agent's voice
 
 
 class Line(ABC):
@@ -76,6 +79,11 @@ class Line(ABC):
         except (OSError, WebSocketException, ValueError) as error:
             why = str(error).replace(url, "it") or type(error).__name__
             raise Ended(REFUSED, f"{without_credentials(url)} did not take the call: {why}") from None
+
+    def note(self, reports: list[tuple[float, str]], text: object) -> None:
+        """Keeps a phrase that the platform reports. A malformed report does not end the call."""
+        if isinstance(text, str):
+            reports.append((self.context.now_s(), f"{text} "))
 
     async def say(self, **message: Any) -> None:
         await self.socket.send(json.dumps(message))

@@ -61,6 +61,8 @@ class OpenAILine(ModelLine):
                 self.context.words.append(event["delta"])
             case "input_audio_buffer.speech_started":
                 await self._interrupted()
+            case "conversation.item.input_audio_transcription.completed":
+                self.note(self.context.recognised, event.get("transcript"))
             case "response.function_call_arguments.done":
                 # This also comes, perhaps with half of the arguments, when a response is cancelled.
                 call = ToolCall(name=event["name"], arguments=event["arguments"], id=event["call_id"])

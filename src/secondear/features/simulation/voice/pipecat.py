@@ -1,5 +1,6 @@
 """Pipecat's WebSocket transport, with its Protobuf serializer."""
 
+import json
 from functools import cache
 from typing import Any
 
@@ -32,12 +33,26 @@ class PipecatLine(Line):
             raise ValueError("give the bot a ProtobufFrameSerializer, or call it with twilio+ws://") from None
         if frame.HasField("interruption"):
             self.context.playback.clear(self.context.now_s())
+        elif frame.HasField("message"):
+            self._take_report(frame.message.data)
         elif frame.HasField("audio"):
             sound = Utterance.of_pcm(frame.audio.audio, frame.audio.sample_rate or _USUAL_OUTPUT_HZ)
             if not RATES_HZ[0] <= sound.rate_hz <= RATES_HZ[1]:
                 raise ValueError(f"its audio is at {sound.rate_hz} Hz")
             mono = sound.samples.reshape(-1, frame.audio.num_channels or 1).mean(axis=1)
             self.context.playback.add(Utterance(mono, sound.rate_hz), self.context.now_s())
+
+    def _take_report(self, message: str) -> None:
+        """Reads the RTVI messages that give either side's words. A bot may send any others."""
+        try:
+            report = json.loads(message)
+        except ValueError:
+            return
+        match report:
+            case {"type": "user-transcription", "data": {"final": True, "text": text}}:
+                self.note(self.context.recognised, text)
+            case {"type": "bot-tts-text", "data": {"text": text}}:
+                self.note(self.context.meant, text)
 
 
 @cache
@@ -51,10 +66,12 @@ def _frame_type() -> Any:
     ]
     frame = [
         kinds(name="audio", number=2, type=kinds.TYPE_MESSAGE, type_name=".Audio"),
+        kinds(name="message", number=4, type=kinds.TYPE_MESSAGE, type_name=".Message"),
         kinds(name="interruption", number=5, type=kinds.TYPE_MESSAGE, type_name=".Interruption"),
     ]
     messages = [
         {"name": "Audio", "field": audio},
+        {"name": "Message", "field": [kinds(name="data", number=1, type=kinds.TYPE_STRING)]},
         {"name": "Interruption"},
         {"name": "Frame", "field": frame},
     ]

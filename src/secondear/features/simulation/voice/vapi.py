@@ -46,7 +46,14 @@ class VapiLine(Line):
     async def take(self, message: str | bytes) -> None:
         if isinstance(message, bytes):
             self.context.playback.add(Utterance.of_pcm(message, self.rate_hz), self.context.now_s())
-        elif (kind := json.loads(message).get("type")) == "user-interrupted":
+            return
+        event = json.loads(message)
+        kind = event.get("type")
+        if (event.get("role"), event.get("transcriptType")) == ("user", "final"):
+            self.note(self.context.recognised, event.get("transcript"))
+        elif kind == "voice-input":
+            self.note(self.context.meant, event.get("input"))
+        elif kind == "user-interrupted":
             self.context.playback.clear(self.context.now_s())
         elif kind == "hangup":
             raise Ended("agent_stop")
