@@ -20,9 +20,11 @@ ACCURACY = [
     "verdicts",
     "gate",
     "cohorts",
+    "patterns",
     "small_judges",
     "alerts",
     "calls",
+    "second_hearing",
 ]
 
 

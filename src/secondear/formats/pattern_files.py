@@ -23,7 +23,9 @@ def read_languages(own_folder: Path) -> tuple[Language, ...]:
     for path in paths.values():
         language = read_toml(path, Language)
         languages.append(language)
-        for key, pattern in language.model_dump(exclude={"names", "common_words", "digits"}).items():
+        for key, pattern in language.model_dump(
+            exclude={"names", "common_words", "filler_words", "synonyms", "digits"}
+        ).items():
             try:
                 compiled(pattern or "")
             except InputError as error:

@@ -16,6 +16,7 @@ from secondear.pipeline.sources import Incoming
 from secondear.pipeline.summary.summary import summarise
 from secondear.pipeline.summary.unchecked import unknown_metric_notes
 from secondear.records.errors import InputError
+from secondear.records.outcomes import unreached_notes
 from secondear.records.recipe import Presentation
 from secondear.records.row_counts import RowCounts
 from secondear.records.score import Source
@@ -102,7 +103,9 @@ class BatchRun:
             bills=panel.bills(judging, run, summary) if panel and judging else {},
             dry_run=self.spending.dry_run,
             rows=rows + event_rows.without(len(bad_events), UNREADABLE),
-            notes=tally.notes + unknown_metric_notes(pipeline.rules, conversations),
+            notes=tally.notes
+            + unreached_notes(summary.reached_no_person)
+            + unknown_metric_notes(pipeline.rules, conversations),
         )
 
     def _local_fingerprints(self) -> list[str]:

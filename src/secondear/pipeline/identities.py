@@ -35,6 +35,7 @@ _DETAILS = (
     "attributes",
     "keyed_metadata",
     "reported_duration_s",
+    "untied_waits",
 )
 
 
@@ -101,7 +102,7 @@ class Identities:
 
     def _once(self, conversation: Conversation) -> Conversation | None:
         """A record that stands twice counts once, unless its details differ, as another trial's would."""
-        details = (conversation.key, conversation.fields(), str(conversation.started_at))
+        details = (conversation.key, conversation.stated_fields(), str(conversation.started_at))
         details_hash = hash((conversation.key, frozenset(details[1].items()), details[2]))
         if (first := self._seen.get(hash(conversation.key))) is None:
             self._seen[hash(conversation.key)] = details_hash
@@ -204,6 +205,7 @@ def merged(new: Conversation, stored: Conversation) -> Conversation:
     if new.is_logged_chat and len(new.turns) < len(stored.turns):
         return stored  # an earlier version of the chat has come again
     new = replace(new, tags={**stored.tags, **new.tags}, parent=new.parent or stored.parent)
+    new = replace(new, inferred_language=stored.inferred_language, language_basis=stored.language_basis)
     if not stored.is_awaited:
         new = _with_id_note_of(new, stored)
     if stored.origin == "planted":  # whatever it is read with, it never becomes a real call
@@ -283,6 +285,7 @@ def _grown(new: Conversation, stored: Conversation) -> Conversation:
     details = {name: getattr(new, name) or getattr(stored, name) for name in _DETAILS}
     details |= {
         "turns": turns,
+        "untied_waits": new.untied_waits if new.turns else stored.untied_waits,
         "started_at": earlier.started_at or later.started_at,
         "attributes": {**stored.attributes, **new.attributes},
         "keyed_metadata": {**stored.keyed_metadata, **new.keyed_metadata},

@@ -12,10 +12,12 @@ from secondear.audio.second_hearing import listen_again
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.turn_speech import speech_by_turn
 from secondear.records.conversation import Conversation
+from secondear.records.language import Language
 from secondear.records.score import Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Need, Scorer, Subject
 from secondear.scorers.signal import SignalMeasures
+from secondear.text.detection import LanguageFinder
 from secondear.text.masking import Masker
 
 
@@ -25,6 +27,8 @@ class Scoring:
 
     scorers: Sequence[Scorer]  # in working order
     masker: Masker | None = None
+    languages: Sequence[Language] = ()
+    usual_language: str | None = None
     transcriber: Transcriber | None = None
     full_transcript: bool = False  # even where the platform's own transcript has times
 
@@ -39,6 +43,9 @@ class Scoring:
     def without_audio(self) -> Self:
         scorers = [scorer for scorer in self.scorers if Need.AUDIO not in scorer.needs]
         return replace(self, scorers=scorers, transcriber=None)
+
+    def language_finder(self) -> LanguageFinder:
+        return LanguageFinder(self.languages, self.usual_language)
 
     def masked(self, conversation: Conversation) -> Conversation:
         return self.masker.conversation(conversation) if self.masker else conversation

@@ -114,6 +114,7 @@ class Measuring:
     def _work_for_workers(self, incoming: Incoming) -> Iterator[Job | _NewChats]:
         """Yields calls, and pages of new chats once there are many. Other jobs are done in this process."""
         identities = Identities(self.space, self.scoring.masker)
+        language_finder = self.scoring.language_finder()
         self._advance(0, incoming)
         for page in incoming.pages:
             self._tally.failed += [item for item in page if isinstance(item, Failure)]
@@ -127,6 +128,8 @@ class Measuring:
                 if incoming.from_workspace
                 else identities.resolve(masked, unstored)
             )
+            labelled = language_finder.labelled([new for new, _ in pairs])
+            pairs = [(new, old) for new, (_, old) in zip(labelled, pairs, strict=True)]
             calls = []
             new_chats = []
             quick_jobs = []

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from secondear.records.observations import GAPS, Judged, Observations
+from secondear.records.outcomes import rated_assessments, rated_fields, reached_nobody, unreached_notes
 from secondear.records.score import Metric, Source
 from secondear.records.scored import ScoredConversation
 
@@ -44,7 +45,7 @@ def of_conversations(conversations: Iterable[ScoredConversation]) -> Observation
         metrics=gathering.metrics,
         judged=judged,
         truths=frozenset(gathering.truths),
-        notes=notes,
+        notes=(*notes, *unreached_notes(gathering.unreached)),
     ).also_read(gathering.awaited, "rated, but the conversation has not been imported")
 
 
@@ -104,6 +105,7 @@ class _Gathering:
         self.truths: set[str] = set()
         self.attributes = _Attributes()
         self.awaited = 0
+        self.unreached = 0
 
     def row(self, scored: ScoredConversation) -> dict[str, Any] | None:
         conversation = scored.conversation
@@ -111,7 +113,8 @@ class _Gathering:
             self.awaited += 1
             return None
         opening = " ".join([turn.text for turn in conversation.transcript if turn.role == "caller"][:2])
-        fields = conversation.fields()
+        fields = rated_fields(scored)
+        self.unreached += reached_nobody(scored)
         self.truths.update(name for name, value in fields.items() if isinstance(value, bool))
         return {
             **self._scores(scored),
@@ -127,7 +130,7 @@ class _Gathering:
         """Returns the mean on each metric. It is NaN where a source failed, or a judge could not tell."""
         given: dict[str, list[float]] = defaultdict(list)
         latest: dict[str, str] = {}
-        for assessment in scored.assessments:
+        for assessment in rated_assessments(scored):
             source = assessment.source
             is_judge = source.kind == "judge"
             prefix = f"{source.name}." if is_judge else _PREFIXES.get(source.kind, "")

@@ -65,6 +65,8 @@ class Pipeline:
         scorers = scorers_for(setup, options.judges, space.judges_folder)
         scoring = Scoring(
             scorers=scorers,
+            languages=setup.languages,
+            usual_language=settings.language,
             masker=masker_for([*settings.mask, *options.mask], setup.digits),
             transcriber=Transcriber.load(options.transcribe_model) if options.transcribe_model else None,
             full_transcript=options.full_transcript,

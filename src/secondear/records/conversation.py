@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
@@ -14,7 +14,10 @@ Origin: TypeAlias = Literal["production", "planted", "simulated", "demo"]
 Layout: TypeAlias = Literal["split", "mixed", "text"]
 Speakers: TypeAlias = Literal["channels", "transcript", "voices"]  # how the roles in a recording are known
 Stage: TypeAlias = Literal["endpointing", "recognition", "model", "tool", "synthesis"]
+LanguageBasis: TypeAlias = Literal["detected", "setting", "batch", "common_words"]
 Attribute: TypeAlias = str | int | float | bool
+
+STAGES: tuple[Stage, ...] = ("endpointing", "recognition", "model", "tool", "synthesis")
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "caller": ("caller", "user", "customer", "human", "client", "visitor", "cliente", "usuario"),
@@ -74,6 +77,14 @@ class StageTime:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Wait:
+    """What a platform logged of the time before one reply."""
+
+    stages: tuple[StageTime, ...] = ()
+    total_s: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """One message. Its role is None where a mixed recording does not tell who spoke."""
 
@@ -87,6 +98,7 @@ class Turn:
     error: bool = False  # on a tool's turn, that the log marks it as failed
     said: str | None = None  # what was really spoken, where `text` is what the platform heard or meant to say
     stages: tuple[StageTime, ...] = ()  # on an agent's turn, where the wait before it went
+    wait_s: float | None = None  # that whole wait, if the platform states it
 
     @classmethod
     def plain(cls, role: Role | None, text: str) -> Self:
@@ -97,6 +109,9 @@ class Turn:
         turn = object.__new__(cls)
         turn.__dict__.update(role=role, text=text)
         return turn
+
+    def without_latency(self) -> Self:
+        return replace(self, stages=(), wait_s=None) if self.stages or self.wait_s is not None else self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +157,8 @@ class Conversation:
     started_at: datetime | None = None
     user: str | None = None
     language: str | None = None
+    inferred_language: str | None = None  # where none is stated; no key depends on it
+    language_basis: LanguageBasis | None = None  # of the inferred language
     origin: Origin = "production"
     parent: str | None = None
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
@@ -159,6 +176,7 @@ class Conversation:
     agent_is_second_voice: bool = False  # of a mixed recording, in the order in which they first speak
     audio_hash: str | None = None
     reported_duration_s: float | None = None
+    untied_waits: tuple[Wait, ...] = ()  # latency figures of which the log does not tell the turn
     warnings: tuple[str, ...] = ()
     grows: bool = False  # it comes in parts, such as spans or webhooks, and a later one adds to it
     latest_key: str | None = None  # of a chat that was updated: the key that its last version came with
@@ -234,6 +252,13 @@ class Conversation:
 
     def fields(self) -> dict[str, Attribute]:
         """All that a selection or a split can name."""
+        fields = self.stated_fields()
+        if self.inferred_language:
+            fields.setdefault("language", self.inferred_language)
+        return fields
+
+    def stated_fields(self) -> dict[str, Attribute]:
+        """The fields without an inferred language, for keys and hashes."""
         named = {
             "id": self.id,
             "agent": self.agent,
@@ -250,7 +275,7 @@ class Conversation:
 def hash_of_turns(turns: tuple[Turn, ...]) -> str | None:
     # Most turns have nothing but a role and a text, and those are much quicker to hash.
     rows = [
-        turn
+        turn.without_latency()  # keys and judges' inputs must not depend on it
         if turn.start_s is not None or turn.tool_calls or turn.role == "tool"
         else f"{turn.role} {turn.text}"
         for turn in turns

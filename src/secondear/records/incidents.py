@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from secondear.records.outcomes import reached_nobody
 from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, WORD_FINDINGS, Metric, Moment, Score
 from secondear.records.scored import ScoredConversation
 
@@ -44,7 +45,11 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
     moments += [moment for _, moment in cited if moment.kind in _CAUSES]
     in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
     in_text += [Incident((moment,)) for moment in scored.word_findings]
-    if (outcome := scored.conversation.outcome) and outcome.verdict == "failed":
+    if (
+        (outcome := scored.conversation.outcome)
+        and outcome.verdict == "failed"
+        and not reached_nobody(scored)
+    ):
         in_text.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
     in_text += _failed_checks(scored)
     groups: list[list[Moment]] = []

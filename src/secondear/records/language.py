@@ -26,6 +26,13 @@ class Language(Section):
     only_offers: str
     corrects: str | None = None
     admits: str | None = None
+    asks_to_repeat: str | None = None
+    filler_words: str = ""
+    synonyms: tuple[str, ...] = ()
+    voicemail: str | None = None
+    phone_menu: str | None = None
+    announcements: str | None = None
+    tells_of_recording: str | None = None
     agent_says: str | None = None
     acknowledges: str | None = None
     interrupts: str | None = None

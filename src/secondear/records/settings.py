@@ -257,6 +257,8 @@ class Monitor(Section):
 
 class Settings(Section):
     time_zone: str = "UTC"
+    # A tag such as "es", for conversations that state none and are not clearly in another.
+    language: str | None = Field(default=None, pattern=r"^[A-Za-z]{2,20}([-_][A-Za-z0-9]+)*$")
     agent_channel: AgentChannel = "auto"
     separate: bool = False
     separation_model: str | None = None  # a file, in place of the download

@@ -27,6 +27,8 @@ _IN_TEXT = {
     "unfinished": "The conversation did not end normally.",
     "repeated_request": "The caller had to say it again.",
     "perceived_error": "The caller seems to think that the agent was wrong.",
+    "voicemail": "The call reached voicemail, and no person.",
+    "phone_menu": "The call reached a phone menu, and no person.",
     "agent_loop": "The agent repeated itself.",
     "tool_error": "A tool answered with an error.",
 }
@@ -36,6 +38,7 @@ _LABELS = {
     "agent": "Agent version",
     "completed": "Ended normally",
     "clarifying_questions": "Clarifying questions before acting",
+    "reached_person": "Reached a person",
     "handoff": "Handed to a person",
     "with_faults": "Calls with a fault",
     "needs_review": "Calls that need review",

@@ -53,11 +53,11 @@ class PluginScorer:
     def input_hash(self, scored: ScoredConversation) -> str | None:
         conversation = scored.conversation
         if Need.AUDIO in self.needs:
-            inputs = (conversation.heard_hash, conversation.transcript_hash, conversation.fields())
+            inputs = (conversation.heard_hash, conversation.transcript_hash, conversation.stated_fields())
             return fingerprint(*inputs) if conversation.tracks else None
         if not conversation.transcript_hash:
             return None
-        return fingerprint(conversation.transcript_hash, conversation.fields())
+        return fingerprint(conversation.transcript_hash, conversation.stated_fields())
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored

@@ -1,47 +1,51 @@
 """What a transcript shows without any model."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self, TypeAlias
+from typing import Self
 
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import end_reason, in_words, is_completed
 from secondear.records.fingerprint import fingerprint
 from secondear.records.language import TURN_TAKING_PATTERNS, Language
-from secondear.records.score import Assessment, Metric, Score, Source
+from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.scorers.setup import ScorerSetup
+from secondear.text.detection import LanguageFinder, patterns_for
+from secondear.text.machines import machine_answer
 from secondear.text.patterns import matching
+from secondear.text.repeats import Said, agent_repeats, caller_repeats, repeated_tool_calls
 from secondear.text.tool_results import is_failure
-from secondear.text.words import language_of, plain, words_of
+from secondear.text.words import plain
 
-_VERSION = 2
+_VERSION = 3
 _OF_WORDS = ("clarifying_questions", "repeated_requests", "agent_loops", "perceived_errors")
+_WITHOUT_PERSON = {
+    name: Score(metric=name, status="not_applicable", reason="The call reached no person.")
+    for name in ("completed", "handoff")
+}
 _SIDES = ("caller", "agent")
-_LEAST_WORDS = 4
-_ALIKE = 0.75  # the share of their words that two requests have in common
-_RECENT_REQUESTS = 8
+_LONGEST_QUOTE = 160
+_MACHINE_ENDING = re.compile(r"voice.?mail|answering.?machine|machine.?(?:detected|start|end)", re.IGNORECASE)
 _HANDOFF_TOOL = re.compile(
     r"(?:transfer|escalate|hand_?off|forward).{0,12}(?:human|call|number|person|operator|support)|^(?:transfer|escalate|hand_?off)$",
     re.IGNORECASE,
 )
 
 
-_Said: TypeAlias = list[tuple[int, str]]  # one side's turns: each one's number, and its plain text
-
-
 @dataclass(frozen=True)
 class TextMeasures:
     languages: Sequence[Language]
+    usual_language: str | None = None
 
     needs = (Need.WORDS,)
 
     @classmethod
     def of(cls, setup: ScorerSetup) -> Self:
-        return cls(setup.languages)
+        return cls(setup.languages, setup.settings.language)
 
     @cached_property
     def source(self) -> Source:
@@ -49,12 +53,13 @@ class TextMeasures:
         return Source(
             kind="measure",
             name="text",
-            fingerprint=fingerprint("text", _VERSION, patterns),
+            fingerprint=fingerprint("text", _VERSION, patterns, self.usual_language),
             metrics=(
                 Metric(name="turns", low=0),
                 Metric(name="completed", low=0, high=1, better="higher"),
                 *(Metric(name=name, low=0, better="lower") for name in ("tool_errors", *_OF_WORDS)),
                 Metric(name="handoff", low=0, high=1, better="lower"),
+                Metric(name="reached_person", low=0, high=1, better="higher"),
             ),
         )
 
@@ -66,7 +71,7 @@ class TextMeasures:
         return fingerprint(
             conversation.transcript_hash,
             ending,
-            conversation.spoken_language,
+            conversation.spoken_language or conversation.inferred_language,
             conversation.attributes.get("completed"),
         )
 
@@ -85,39 +90,33 @@ class TextMeasures:
             _completed(conversation),
             _tool_errors(conversation),
         ]
-        opening = " ".join(text for _, text in (*asked[:6], *replies[:6]))
-        language = language_of(conversation.spoken_language, opening, self.languages) if opening else None
-        if language:
-            scores += [
-                _counted(
-                    "clarifying_questions",
-                    turns,
-                    _clarifying(asked, replies, turns, language),
-                    "clarifying_question",
-                    0,
-                ),
-                _counted("repeated_requests", turns, _repeated(asked, language), "repeated_request", 0.3),
-                _perceived_errors(asked, replies, turns, language),
-                _counted(
-                    "agent_loops",
-                    turns,
-                    sorted([*_said_again(replies, language), *_called_again(turns)]),
-                    "agent_loop",
-                    0.4,
-                ),
-                _handoff(conversation, replies, language),
-            ]
-        else:
-            reason = (
-                f'There is no pattern file for its language, "{conversation.spoken_language or "unknown"}".'
-                if opening
-                else "No words are known by speaker."
+        tag = self._language_tag(conversation)
+        language = patterns_for(tag, self.languages) if asked or replies else None
+        reason = _why_unread(tag) if asked or replies else "No words are known by speaker."
+        by_metric = {name: _unknown(name, reason) for name in _OF_WORDS}
+        if asked or replies:
+            loops = {**dict.fromkeys(repeated_tool_calls(turns)), **agent_repeats(replies, asked, language)}
+            by_metric["agent_loops"] = _repeats("agent_loops", turns, loops, "agent_loop", 0.4)
+            by_metric["repeated_requests"] = _repeats(
+                "repeated_requests", turns, caller_repeats(asked, language), "repeated_request", 0.3
             )
-            scores += [
-                *(_unknown(name, reason) for name in _OF_WORDS),
-                _handoff(conversation, [], None, reason),
-            ]
+        if language:
+            questions = sum(1 for _ in _clarifying(asked, replies, turns, language))
+            by_metric["clarifying_questions"] = _number("clarifying_questions", questions)
+            by_metric["perceived_errors"] = _perceived_errors(asked, replies, turns, language)
+        machine = machine_answer(asked, replies, self.languages)
+        reached = _reached_person(conversation, machine, asked, language)
+        scores += [*by_metric.values(), _handoff(conversation, replies, language, reason), reached]
+        if reached.value == 0:
+            scores = [_WITHOUT_PERSON.get(score.metric, score) for score in scores]
         return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
+
+    def _language_tag(self, conversation: Conversation) -> str | None:
+        if tag := conversation.spoken_language or conversation.inferred_language:
+            return tag
+        # It may have come alone, and not in a batch.
+        finder = LanguageFinder(self.languages, self.usual_language)
+        return finder.labelled([conversation])[0].inferred_language
 
 
 def _stated_ending(conversation: Conversation) -> str | None:
@@ -160,7 +159,7 @@ def _tool_errors(conversation: Conversation) -> Score:
     return Score(metric="tool_errors", value=len(failed), moments=moments)
 
 
-def _clarifying(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Iterator[int]:
+def _clarifying(asked: Said, replies: Said, turns: Sequence[Turn], language: Language) -> Iterator[int]:
     """Yields the agent's questions after the caller has spoken and before it first uses a tool."""
     first_action = next(
         (n for n, turn in enumerate(turns) if turn.tool_calls and turn.role == "agent"), len(turns)
@@ -171,22 +170,7 @@ def _clarifying(asked: _Said, replies: _Said, turns: Sequence[Turn], language: L
     return (n for n, text in early if n in requests or text.count("?") > (1 if n in courtesies else 0))
 
 
-def _repeated(asked: _Said, language: Language) -> list[int]:
-    repeats = matching(language.repeats, asked[1:])
-    earlier = list[set[str]]()
-    for number, text in asked:
-        size = len(words := set(words_of(text)))
-        if size >= _LEAST_WORDS:
-            for other in earlier[-_RECENT_REQUESTS:]:
-                if _ALIKE * size <= len(other) <= size / _ALIKE:  # the sizes alone rule most pairs out
-                    shared = len(words & other)
-                    if shared >= _ALIKE * (size + len(other) - shared):
-                        repeats.add(number)
-            earlier.append(words)
-    return sorted(repeats)
-
-
-def _perceived_errors(asked: _Said, replies: _Said, turns: Sequence[Turn], language: Language) -> Score:
+def _perceived_errors(asked: Said, replies: Said, turns: Sequence[Turn], language: Language) -> Score:
     if not language.corrects:
         return _unknown("perceived_errors", 'Its language\'s pattern file has no "corrects".')
     answered = [(number, text) for number, text in asked if replies and number > replies[0][0]]
@@ -196,30 +180,51 @@ def _perceived_errors(asked: _Said, replies: _Said, turns: Sequence[Turn], langu
     return _counted("perceived_errors", turns, sorted(signs), "perceived_error", 0.2)
 
 
-def _said_again(replies: _Said, language: Language) -> Iterator[int]:
-    """Yields the agent's turns that have the same words as one of its previous two."""
-    texts = [text for _, text in replies]
-    again = [(n, text) for place, (n, text) in enumerate(replies) if text in texts[max(0, place - 2) : place]]
-    courtesies = matching(language.courtesies, again)
-    return (n for n, text in again if n not in courtesies and len(words_of(text)) >= _LEAST_WORDS)
-
-
-def _called_again(turns: Sequence[Turn]) -> Iterator[int]:
-    """Yields the turns that repeat a call to a tool, with no word from the caller in between."""
-    earlier_calls: set[tuple[str, str]] = set()
-    for number, turn in enumerate(turns):
-        if turn.role == "caller":
-            earlier_calls.clear()
-        elif turn.tool_calls:
-            calls = {(call.name, call.arguments) for call in turn.tool_calls}
-            if calls & earlier_calls:
-                yield number
-            earlier_calls |= calls
-
-
-def _handoff(
-    conversation: Conversation, replies: _Said, language: Language | None, reason: str = ""
+def _reached_person(
+    conversation: Conversation, machine: tuple[str, int] | None, asked: Said, language: Language | None
 ) -> Score:
+    turns = conversation.transcript
+    if machine:
+        kind, number = machine
+        moment = replace(at_turn(kind, turns, number, 0.1), quotes={"heard": _quote(turns[number])})
+        return Score(metric="reached_person", value=0, moments=(moment,))
+    ending = f"{_stated_ending(conversation)} {conversation.attributes.get('platform_end_reason')}"
+    if _MACHINE_ENDING.search(ending):
+        moments = (at_turn("voicemail", turns, 0, 0.1) if turns else Moment(kind="voicemail", severity=0.1),)
+        return Score(
+            metric="reached_person", value=0, moments=moments, reason="The platform reports voicemail."
+        )
+    if not asked:
+        return _unknown("reached_person", "No words of the caller are known.")
+    if not (language and (language.voicemail or language.phone_menu)):
+        return _unknown("reached_person", "There are no patterns for recordings in its language.")
+    return _number("reached_person", 1)
+
+
+def _repeats(
+    metric: str, turns: Sequence[Turn], repeats: Mapping[int, int | None], kind: str, severity: float
+) -> Score:
+    """Scores turns that repeat others. Where the wording differs, a moment quotes both."""
+    moments = []
+    for number, earlier in sorted(repeats.items()):
+        moment = at_turn(kind, turns, number, severity)
+        if earlier is not None and turns[earlier].text != turns[number].text:
+            moment = replace(moment, quotes={"first": _quote(turns[earlier]), "again": _quote(turns[number])})
+        moments.append(moment)
+    return Score(metric=metric, value=len(moments), moments=tuple(moments)) if moments else _number(metric, 0)
+
+
+def _quote(turn: Turn) -> str:
+    return turn.text if len(turn.text) <= _LONGEST_QUOTE else turn.text[:_LONGEST_QUOTE] + "\u2026"
+
+
+def _why_unread(tag: str | None) -> str:
+    if tag:
+        return f'There is no pattern file for its language, "{tag}". Add one to the "languages" folder.'
+    return 'Its language could not be told. Give it with the "language" setting.'
+
+
+def _handoff(conversation: Conversation, replies: Said, language: Language | None, reason: str = "") -> Score:
     turns = conversation.transcript
     ending = _stated_ending(conversation)
     handoffs = [

@@ -68,7 +68,7 @@ def _clips(order: Order, lanes: Mapping[Role | None, Samples], rate_hz: int) -> 
     for defect, severity in order.wanted:
         seed = int(fingerprint(order.seed, original.recording_hash, defect, severity)[:7], 16)
         recipes.append(place(lanes[role], rate_hz, speech, role, defect, severity, seed))
-    language = original.fields().get("language")
+    language = original.stated_fields().get("language")
     for recipe in recipes:
         yield PlantedClip(
             item=f"take-{fingerprint(original.recording_hash, recipe)[:12]}",

@@ -9,6 +9,7 @@ import numpy as np
 
 from secondear.records.estimate import Estimate
 from secondear.records.incidents import Incident
+from secondear.records.outcomes import reached_nobody
 from secondear.records.score import FAULT_SEVERITY, Metric, Source
 from secondear.records.scored import ScoredConversation
 from secondear.render.numbers import Unit
@@ -61,6 +62,10 @@ class Column:
             self._values.append(value)
             self._owners.append(owner)
 
+    @property
+    def is_all_true(self) -> bool:
+        return all(self._values)
+
     def of(self, members: Mask) -> tuple[Floats, Indexes]:
         owners = np.asarray(self._owners, np.intp)
         return np.asarray(self._values)[members[owners]], owners[members[owners]]
@@ -81,6 +86,7 @@ class Batch:
             if assessment.source.kind in ("measure", "rule") and assessment.source.name not in (
                 "signal",
                 "reported",
+                "stages",
             ):
                 for score in assessment.scores:
                     if score.value is not None:
@@ -129,6 +135,8 @@ class Batch:
                 estimate = intervals.mean(values, metric.low, metric.high)
                 yield Figure(name=metric.name, unit=unit, estimate=estimate), values, metric
         for name, metric in self._plain.items():
+            if name == "reached_person" and self._columns[None, name].is_all_true:
+                continue  # it says nothing of chats and inbound calls
             yield _average(metric, present[name][0], "number"), present[name][0], metric
         for judge, source in self.judges.items():
             for metric in source.metrics:
@@ -155,7 +163,7 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         return [scores[metric]] if metric in scores else []
 
     outcome = scored.conversation.outcome
-    verdict = outcome.verdict if outcome else None
+    verdict = outcome.verdict if outcome and not reached_nobody(scored) else None
     heard = "speech_s" in scores
     # A chat that its judge failed on is not thereby free of faults.
     is_read = "turns" in scores and not any(assessment.failed for assessment in scored.assessments)

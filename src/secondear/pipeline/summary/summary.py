@@ -10,9 +10,11 @@ import numpy as np
 from secondear.pipeline.summary.figures import Batch, Figure
 from secondear.pipeline.summary.judge_health import HealthTally, JudgeHealth
 from secondear.pipeline.summary.splits import Splitter
+from secondear.pipeline.summary.stages import LatencySummary, LatencyTally
 from secondear.pipeline.summary.swaps import MirrorFinder
 from secondear.pipeline.summary.unchecked import Unchecked, UncheckedTally
 from secondear.records.incidents import badness, find_incidents
+from secondear.records.outcomes import reached_nobody
 from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
 from secondear.records.unchecked import is_checked_at_all
@@ -67,6 +69,8 @@ class Summary:
     sides: list[SideCount] = field(default_factory=list)
     checked: int = 0  # the conversations whose sound or words were measured
     unchecked: list[Unchecked] = field(default_factory=list)
+    latency: LatencySummary | None = None  # if any log reports a stage
+    reached_no_person: int = 0  # these are left out of outcome rates
 
 
 def summarise(
@@ -75,9 +79,11 @@ def summarise(
     """`asked` names the judges that were meant to score every conversation."""
     unchecked = UncheckedTally(asked)
     checked = 0
+    reached_no_person = 0
     batch = Batch()
     splitter = Splitter(by)
     mirrors = MirrorFinder()
+    latency = LatencyTally()
     layouts: Counter[str] = Counter()
     origins: Counter[str] = Counter()
     faults: Counter[str] = Counter()
@@ -105,7 +111,9 @@ def summarise(
         if "language" in fields:
             languages.add(str(fields["language"]))
         mirrors.add(scored)
+        latency.add(scored)
         unchecked.add(scored)
+        reached_no_person += reached_nobody(scored)
         checked += is_checked_at_all(scored)
         for name in scored.by_judge:
             health.setdefault(name, HealthTally(name)).add(scored)
@@ -141,6 +149,8 @@ def summarise(
             SideCount(place=place, basis=basis, calls=calls) for (place, basis), calls in sides.most_common()
         ],
         checked=checked,
+        latency=latency.result(),
+        reached_no_person=reached_no_person,
         unchecked=unchecked.commonest_first(),
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from secondear.records.direction import better_by_name
+from secondear.records.outcomes import rated_assessments, rated_fields
 from secondear.records.score import FAULT_SEVERITY, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number
@@ -17,12 +18,12 @@ def watched_values(scored: ScoredConversation, monitor: Monitor) -> dict[str, tu
     """Returns each value with its better direction, taken from the settings, its source or its name."""
     limited = monitor.limited_metrics
     entries: list[tuple[str, float | None, str | None]] = []
-    for assessment in scored.assessments:
+    for assessment in rated_assessments(scored):
         if not _is_by_model(assessment):
             entries.extend(values_of(assessment))
     entries += [
         (name, as_number(value, truths=True), None)
-        for name, value in scored.conversation.fields().items()
+        for name, value in rated_fields(scored).items()
         if name in monitor.metrics or name in limited or _by_name(name)
     ]
     return with_directions(entries, monitor.metrics, limited)

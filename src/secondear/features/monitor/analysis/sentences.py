@@ -7,6 +7,7 @@ _BAD_OUTCOMES = {
     ("failed", True): "failed",
     ("failure", True): "failed",
     ("error", True): "had an error",
+    ("reached_person", False): "reached no person",
     ("handoff", True): "were handed to a person",
     ("called_back", True): "were followed by another call",
     ("rule_violations", True): "broke a rule",

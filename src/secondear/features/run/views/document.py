@@ -8,6 +8,7 @@ from secondear.features.run.views.wording import headline
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.summary.figures import Figure
 from secondear.records.incidents import Incident, find_incidents
+from secondear.records.latency import timed_replies
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
 from secondear.render.wording import describe
@@ -30,6 +31,7 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
             "faults": summary.faults,
             "unchecked": summary.unchecked,
             "sides": summary.sides,
+            "latency": summary.latency,
             **_figures(summary.figures),
             "splits": {
                 name: [
@@ -98,6 +100,7 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "started_at": conversation.started_at,
         "user": conversation.user,
         "language": conversation.fields().get("language"),
+        "language_basis": "stated" if conversation.spoken_language else conversation.language_basis,
         "origin": conversation.origin,
         "attributes": {**conversation.tags, **conversation.attributes},
         "keyed_metadata": conversation.parsed_metadata(),
@@ -125,9 +128,11 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
             {"metric": s.metric, "reason": s.reason, **vars(m)} for s in scored.measures for m in s.moments
         ],
         "incidents": [_incident(incident) for incident in find_incidents(scored)],
+        "latency": timed_replies(scored),
         "turns": [
             {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
             | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
+            | {"stages": t.stages}
             | {"said": t.said, "heard_again": heard_again.get(number)}
             for number, t in enumerate(conversation.transcript)
         ],
