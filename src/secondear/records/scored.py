@@ -120,6 +120,12 @@ class ScoredConversation:
         return [_timed(m, self.conversation) for m in (*self.moments, *cited) if m.kind in WORD_FINDINGS]
 
     @property
+    def queue_reasons(self) -> list[str]:
+        """Why it is in the review queue. Minor findings in the words wait there too, but need nobody."""
+        kinds = dict.fromkeys([*self.review_reasons, *(moment.kind for moment in self.word_findings)])
+        return [kind for kind in kinds if kind not in self.routing.mostly_wrong]
+
+    @property
     def needs_review(self) -> bool:
         return bool(self.review_reasons)
 

@@ -92,11 +92,14 @@ def with_any(db: Connection, metrics: Sequence[str]) -> list[str]:
     )
 
 
-def with_faults(db: Connection, least_severity: float, metrics: Sequence[str]) -> list[str]:
-    """The calls and chats that have a fault this severe, and are above 0 on one of these."""
+def with_word_findings(db: Connection, metrics: Sequence[str]) -> list[str]:
+    """The calls and chats that are above 0 on one of these, or reached no person."""
     columns = listings.c
-    has_any = or_(*(columns.scores[name].as_float() > 0 for name in metrics))
-    query = select(columns.conversation).where(columns.severity >= least_severity, has_any)
+    has_any = or_(
+        *(columns.scores[name].as_float() > 0 for name in metrics),
+        columns.scores["reached_person"].as_float() == 0,
+    )
+    query = select(columns.conversation).where(columns.severity > 0, has_any)
     return list(db.scalars(query.order_by(columns.number)))
 
 

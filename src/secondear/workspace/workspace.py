@@ -16,7 +16,6 @@ from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, NotFound
 from secondear.records.routing import Routing, ScreenRecord
 from secondear.records.score import (
-    FAULT_SEVERITY,
     REVIEW,
     SIGNAL_DEFECTS,
     SUSPECT_RECORDING,
@@ -229,7 +228,7 @@ class Workspace:
             keys = listings.with_any(
                 db, [*(f"{kind}_s" for kind in (*SIGNAL_DEFECTS, *silence)), *SUSPECT_RECORDING]
             )
-            keys += listings.with_faults(db, FAULT_SEVERITY, list(WORD_FAULTS.values()))
+            keys += listings.with_word_findings(db, list(WORD_FAULTS.values()))
         return self.scored(list(dict.fromkeys(keys)))
 
     def _page_with_scores(

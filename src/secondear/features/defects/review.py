@@ -7,7 +7,7 @@ from typing import Literal
 from secondear.features.defects.analysis.review_queue import ReviewResult, review_queue
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS
-from secondear.records.score import REVIEW, Assessment, Score
+from secondear.records.score import REVIEW, WORD_FINDINGS, Assessment, Score
 from secondear.records.selection import Selection
 from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace
@@ -54,10 +54,11 @@ def close_review(
         raise InputError(f'"{outcome}" is no outcome; use confirmed or false_alarm')
     space = Workspace(workspace)
     scored = space.one(conversation)
-    flagged = scored.alarms
+    flagged = list(dict.fromkeys([*scored.alarms, *(moment.kind for moment in scored.word_findings)]))
     if defect:
-        in_words = [moment.kind for moment in scored.word_findings]
-        heard = chosen_from(list(dict.fromkeys([*DEFECTS, *in_words])), defect, "--defect")
+        heard = chosen_from(
+            [*DEFECTS, *(kind for kind in flagged if kind in WORD_FINDINGS)], defect, "--defect"
+        )
     elif outcome == "confirmed":
         heard = flagged
     else:

@@ -120,6 +120,7 @@ class ItemSampler:
         free = [
             scored
             for scored in flagged
+            if scored.needs_review
             if scored.conversation.key not in self._taken and self._can_rate(scored.conversation)
         ]
         minutes_each = sum(map(self._minutes, free)) * self.round.raters_per_item / len(free) if free else 1
