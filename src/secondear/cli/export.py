@@ -17,7 +17,7 @@ def export(
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="The same, as an option.")] = None,
     table: Annotated[
-        Literal["conversations", "scores", "moments", "turns", "replies"],
+        Literal["conversations", "scores", "moments", "turns", "stages", "replies"],
         Option(help="What a row stands for."),
     ] = "conversations",
     format: Annotated[

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from secondear.records.conversation import Conversation
+from secondear.records.conversation import Conversation, Wait
 
 # "hear" is "score" for a recording, apart so that chats never wait behind one.
 JobKind: TypeAlias = Literal["fetch", "score", "hear", "judge", "export", "export_judged", "duty"]
@@ -53,6 +53,7 @@ class StoredSpan:
     shown: int
     part: Conversation  # its details, and as turns what was shown, what was said and any tool's call
     has_call: bool
+    wait: Wait | None = None
     unread: bool = False  # some of its content was not understood
 
 

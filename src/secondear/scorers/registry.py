@@ -17,6 +17,7 @@ from secondear.scorers.setup import ScorerSetup
 from secondear.scorers.signal import SignalMeasures
 from secondear.scorers.small import saved
 from secondear.scorers.small.judge import Cascade, PatternJudge, SmallJudge
+from secondear.scorers.stages import StageLatency
 from secondear.scorers.text import TextMeasures
 
 JudgeKind: TypeAlias = Literal["none", "builtin", "patterns", "small", "cascade", "model"]
@@ -25,6 +26,7 @@ JudgeKind: TypeAlias = Literal["none", "builtin", "patterns", "small", "cascade"
 MEASURES: tuple[Callable[[ScorerSetup], Scorer], ...] = (
     SignalMeasures.of,
     ReportedFigures.of,
+    StageLatency.of,
     TextMeasures.of,
 )
 

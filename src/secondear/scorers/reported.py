@@ -61,7 +61,8 @@ class ReportedFigures:
             return None
         times = [(turn.role, turn.start_s, turn.end_s) for turn in conversation.turns]
         heard = [stored.input_hash for stored in scored.assessments if stored.source.name == "signal"]
-        return fingerprint(times, conversation.reported_duration_s, heard)
+        waits_s = [turn.wait_s for turn in conversation.turns if turn.wait_s is not None]
+        return fingerprint(times, conversation.reported_duration_s, heard, *waits_s)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         conversation = subject.scored.conversation
@@ -93,6 +94,11 @@ class ReportedFigures:
             and reply.start_s is not None
             and reply.start_s >= turn.end_s
         }
+        for (_, turn), (number, reply) in pairwise(numbered.items()):
+            # A log that gives turns no end may still state the wait.
+            if turn.role == "caller" and turn.end_s is None and reply.wait_s and reply.start_s is not None:
+                start_s = max(0.0, reply.start_s - reply.wait_s)
+                gaps[number] = (start_s, start_s + reply.wait_s)
         if turns:
             gaps_s = [end_s - start_s for start_s, end_s in gaps.values()]
             median = percentile_score("reported_response_gap_p50_s", gaps_s, 50, "The log times no reply.")

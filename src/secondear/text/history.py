@@ -36,9 +36,21 @@ def joined_histories(earlier: Sequence[Turn], later: Sequence[Turn]) -> tuple[Tu
             errors = {turn.tool_call_id: turn.error for turn in part if turn.error and turn.tool_call_id}
             return tuple(
                 replace(turn, error=errors[turn.tool_call_id]) if turn.tool_call_id in errors else turn
-                for turn in whole
+                for turn in _with_latency_of(part, whole, prefers_part=part is later)
             )
     return (*earlier, *unseen(earlier, later, len(earlier)))
+
+
+def _with_latency_of(part: Sequence[Turn], whole: Sequence[Turn], prefers_part: bool) -> list[Turn]:
+    """Gives each turn the fuller stage times of its two readings. All of `part` must be in `whole`."""
+    turns = list(whole)
+    places = iter(range(len(whole)))
+    for turn in part:
+        place = next(place for place in places if is_same(whole[place], turn))
+        more_stages = len(turn.stages) - len(whole[place].stages)
+        if more_stages > 0 or (turn.stages and more_stages == 0 and prefers_part):
+            turns[place] = replace(whole[place], stages=turn.stages, wait_s=turn.wait_s)
+    return turns
 
 
 def is_same(turn: Turn, other: Turn) -> bool:

@@ -102,6 +102,7 @@ def conversation_page(request: Request, key: str, space: Space) -> Response:
         request,
         "conversation.html",
         "call.js",
+        "stages.js",
         "speakers.js",
         "conversation.js",
         scored=scored,

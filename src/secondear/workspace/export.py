@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from secondear.formats.export import FORMATS, write_rows
 from secondear.records.errors import InputError
+from secondear.records.latency import by_stage_s, timed_replies
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
 from secondear.store import replies
@@ -34,7 +35,7 @@ def export(
     until: str | None = None,
     workspace: PathLike | None = None,
 ) -> ExportResult:
-    """Writes `conversations`, `scores`, `moments`, `turns` or `replies`, in the format of the extension."""
+    """Writes `conversations`, `scores`, `moments`, `turns`, `stages` or `replies`, as the extension says."""
     path = Path(out)
     space = Workspace(workspace)
     format = format or path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
@@ -107,7 +108,19 @@ def _moments(scored: ScoredConversation) -> Rows:
 
 def _turns(scored: ScoredConversation) -> Rows:
     for number, turn in enumerate(scored.conversation.transcript):
-        yield {"turn": number} | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+        stages_s = {f"{stage}_s": total_s for stage, total_s in by_stage_s(turn.stages).items()}
+        yield (
+            {"turn": number}
+            | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+            | stages_s
+        )
+
+
+def _stages(scored: ScoredConversation) -> Rows:
+    for number, reply in enumerate(timed_replies(scored)):
+        gap = {name: getattr(reply, name) for name in ("gap_s", "gap_from", "unexplained_s", "overlap_s")}
+        for time in reply.stages:
+            yield {"reply": number, "turn": reply.turn, **vars(time), **gap}
 
 
 def _replies(space: Workspace, scored: ScoredConversation) -> Rows:
@@ -122,4 +135,5 @@ _TABLES: dict[str, Callable[[ScoredConversation], Rows]] = {
     "conversations": _conversation,
     "moments": _moments,
     "turns": _turns,
+    "stages": _stages,
 }

@@ -23,7 +23,7 @@ def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -
     """Yields the spans to store. Only what a conversation needs is kept, and it is masked."""
     context = Context(source="api", place="A span", default_id="", zone=settings.zone)
     for step in steps:
-        has_content = step.shown or step.said or step.unread
+        has_content = step.shown or step.said or step.unread or step.wait
         if not (has_content or step.conversation or {"user", "metadata"} & step.details.keys()):
             continue
         turns = [*step.shown, *step.said]
@@ -44,6 +44,7 @@ def to_store(steps: Sequence[Step], settings: Settings, masker: Masker | None) -
             shown=len(step.shown),
             has_call=bool(step.call),
             unread=step.unread,
+            wait=step.wait,
             part=masker.conversation(part) if masker else part,
         )
 
@@ -81,6 +82,7 @@ def _told_by(key: str, its_spans: list[StoredSpan]) -> Conversation:
             said=span.part.turns[span.shown : len(span.part.turns) - span.has_call],
             call=span.part.turns[-1].tool_calls[0] if span.has_call else None,
             unread=span.unread,
+            wait=span.wait,
         )
         for span in its_spans
     ]

@@ -10,6 +10,7 @@ from secondear.formats.record_times import instant_of
 from secondear.formats.traces.conventions import INPUT, OUTPUT, with_content
 from secondear.formats.traces.parts import unpacked
 from secondear.formats.traces.steps import Step
+from secondear.formats.traces.timing import since_start_s, with_timing
 
 _DETAILS = {
     "userId": "user",
@@ -43,7 +44,7 @@ def read_trace(record: Mapping[str, Any], context: Context) -> Iterator[Step]:
     }
     for observation, step in zip(observations, steps, strict=True):
         is_around = step.kind == "model" and str(observation["id"]) in around
-        yield replace(step, kind="other") if is_around else step
+        yield replace(step, kind="other", wait=None) if is_around else step
 
 
 def _step(span: Mapping[str, Any], trace: str, context: Context) -> Step:
@@ -69,7 +70,9 @@ def _step(span: Mapping[str, Any], trace: str, context: Context) -> Step:
         OUTPUT: span.get("output"),
     }
     failure = as_text(span.get("statusMessage")) if span.get("level") == "ERROR" else None
-    return with_content(step, values, as_text(span.get("name")), failure)
+    step = with_content(step, values, as_text(span.get("name")), failure)
+    first_output_s = since_start_s(step, span.get("completionStartTime"))
+    return with_timing(step, values, since_start_s(step, span.get("endTime")), first_output_s)
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

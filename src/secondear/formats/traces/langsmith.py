@@ -8,6 +8,7 @@ from secondear.formats.conversations.reading import Context, Format, at
 from secondear.formats.record_times import instant_of
 from secondear.formats.traces.conventions import INPUT, OUTPUT, with_content
 from secondear.formats.traces.steps import Step
+from secondear.formats.traces.timing import since_start_s, with_timing
 
 # The keys in the metadata that name a conversation. A run's own "session_id" names the project.
 _THREAD = ("session_id", "thread_id", "conversation_id")
@@ -39,7 +40,9 @@ def read_run(run: Mapping[str, Any], context: Context, trace: str | None = None)
     }
     has_failed = run.get("error") or str(run.get("status")).lower() == "error"
     failure = as_text(run.get("error")) if has_failed else None
-    yield with_content(step, values, as_text(run.get("name")), failure)
+    step = with_content(step, values, as_text(run.get("name")), failure)
+    first_output_s = since_start_s(step, run.get("first_token_time"))
+    yield with_timing(step, values, since_start_s(step, run.get("end_time")), first_output_s)
     for child in run.get("child_runs") or ():
         yield from read_run(child, context, trace)
 

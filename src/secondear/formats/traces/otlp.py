@@ -8,9 +8,11 @@ from secondear.formats.conversations.messages import as_text, decoded
 from secondear.formats.conversations.reading import Context, Format, at
 from secondear.formats.json_text import LARGEST_BYTES, storable
 from secondear.formats.record_times import from_epoch
+from secondear.formats.stage_times import elapsed_s
 from secondear.formats.traces.conventions import INPUT, OUTPUT, with_content
 from secondear.formats.traces.parts import first_of
 from secondear.formats.traces.steps import Step
+from secondear.formats.traces.timing import with_timing
 from secondear.records.errors import InputError
 
 _CONVERSATION = (
@@ -95,7 +97,8 @@ def _step(span: Mapping[str, Any], values: dict[str, Any], context: Context) -> 
     failure = None
     if is_error(span) or values.get("langfuse.observation.level") == "ERROR":
         failure = as_text(at(span, "status.message") or values.get("langfuse.observation.status_message"))
-    return with_content(step, values, as_text(span.get("name")), failure)
+    length_s = elapsed_s(span.get("startTimeUnixNano"), span.get("endTimeUnixNano"), 10**9)
+    return with_timing(with_content(step, values, as_text(span.get("name")), failure), values, length_s)
 
 
 def is_error(span: Mapping[str, Any]) -> bool:

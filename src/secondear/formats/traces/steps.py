@@ -9,7 +9,9 @@ from tempfile import TemporaryFile
 from typing import Any, Literal
 
 from secondear.formats.conversations.messages import decoded
-from secondear.records.conversation import Role, ToolCall, Turn
+from secondear.formats.stage_times import on_replies
+from secondear.formats.traces.waits import waits_by_turn
+from secondear.records.conversation import Role, ToolCall, Turn, Wait
 from secondear.text.history import is_same, unseen
 
 _LOOK_BACK = 500  # turns; comparing each span with the whole of a long history takes quadratic time
@@ -26,6 +28,7 @@ class Step:
     shown: Sequence[Turn] = ()
     said: Sequence[Turn] = ()  # for a tool, its result
     call: ToolCall | None = None
+    wait: Wait | None = None  # the latency that it logs
     unread: bool = False  # some of its content was not understood
     details: Mapping[str, Any] = field(default_factory=dict)
     payload: Mapping[str, Any] = field(default_factory=dict)  # only for finding the agent's version
@@ -62,17 +65,26 @@ class Steps:
 
 def turns_of(steps: Sequence[Step]) -> list[Turn]:
     """Joins steps into turns. Speech spans, where a side has them, stand in for the model's text."""
-    steps = _telling(steps)
-    heard = {turn.role for step in steps if step.kind == "speech" for turn in step.said}
+    telling = _telling(steps)
+    heard = {turn.role for step in telling if step.kind == "speech" for turn in step.said}
+    places: dict[tuple[str, str], int] = {}  # for each step, the first turn that it can have delayed
     if heard:
-        turns = _as_spoken(steps, heard)
+        turns = _as_spoken(telling, heard, places)
     else:
         history = _History()
-        for step in steps:
+        for step in telling:
             history.add_input(step)
-            history.add_output(step)
+            place = len(history.turns)
+            if _is_news(step, history.add_output(step)):
+                places[step.trace, step.id] = place
         turns = history.turns
+    turns = on_replies(turns, waits_by_turn(steps, places))
     return sorted(turns, key=lambda turn: turn.role != "system")
+
+
+def _is_news(step: Step, added: Sequence[Turn]) -> bool:
+    """Whether it is more than a second record of one model call, whose time must not count twice."""
+    return bool(added) or not step.said or step.kind != "model"
 
 
 def has_words(turns: Sequence[Turn]) -> bool:
@@ -255,8 +267,13 @@ def _is_repeat(turn: Turn, earlier: Turn) -> bool:
     return is_same(turn, earlier) and (not all(arguments) or arguments[0] == arguments[1])
 
 
-def _as_spoken(steps: Sequence[Step], heard: set[Role | None]) -> list[Turn]:
-    """Takes the words of the `heard` sides from the speech spans, and all else from the model calls."""
+def _as_spoken(
+    steps: Sequence[Step], heard: set[Role | None], places: dict[tuple[str, str], int]
+) -> list[Turn]:
+    """Takes the `heard` sides' words from the speech spans, and all else from the model calls.
+
+    It also fills in `places`.
+    """
     history = _History()
     unconfirmed = _unconfirmed_reply(steps)
     turns: list[Turn] = []
@@ -267,9 +284,12 @@ def _as_spoken(steps: Sequence[Step], heard: set[Role | None]) -> list[Turn]:
                     turns[-1] = replace(turn, text=f"{turns[-1].text} {turn.text}")
                 else:
                     turns.append(turn)
+                places[step.trace, step.id] = len(turns) - 1 if turn.role == "agent" else len(turns)
             continue
         turns += _without_words(history.add_input(step), heard)
         said = history.add_output(step)
+        if _is_news(step, said):
+            places[step.trace, step.id] = len(turns)
         turns += said if step is unconfirmed else _without_words(said, heard)
     return turns
 

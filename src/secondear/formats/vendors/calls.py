@@ -7,7 +7,8 @@ from typing import Any
 
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.record_times import is_within_a_call, turn_times
-from secondear.records.conversation import Turn
+from secondear.formats.stage_times import on_replies
+from secondear.records.conversation import Turn, Wait
 from secondear.records.ending import end_reason
 
 
@@ -19,6 +20,7 @@ def platform_call(
     details: Mapping[str, Any],
     ending: object,
     recordings: Iterable[object] = (),
+    untied_waits: Iterable[Wait] = (),
 ) -> Read:
     """Builds a call from the given details alone, so that secrets elsewhere in a payload are not stored."""
     checked = []
@@ -30,8 +32,11 @@ def platform_call(
         )
         checked.append(replace(turn, start_s=start_s, end_s=end_s, words=turn.words if are_timed else ()))
     ended = {"end_reason": end_reason(str(ending)), "platform_end_reason": str(ending)} if ending else {}
-    read = context.read(id, checked, {**details, "platform": platform, **ended}, platform, recordings)
-    return replace(read, conversation=replace(read.conversation, warnings=tuple(warnings)))
+    read = context.read(
+        id, on_replies(checked), {**details, "platform": platform, **ended}, platform, recordings
+    )
+    conversation = replace(read.conversation, warnings=tuple(warnings), untied_waits=tuple(untied_waits))
+    return replace(read, conversation=conversation)
 
 
 def utc_text(moment: datetime | None) -> str | None:

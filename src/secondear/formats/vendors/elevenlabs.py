@@ -1,18 +1,20 @@
 """ElevenLabs: a conversation from its API, or from a post-call webhook."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
+from secondear.formats.stage_times import MS, seconds, stage_times
 from secondear.formats.traces.otlp import attributes_of, is_error
 from secondear.formats.traces.parts import first_of
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.signatures import Signed, header_parts, hmac_sha256, is_recent, is_same
 from secondear.formats.vendors.vendor import Vendor, Webhook, WebhookCall
-from secondear.records.conversation import ROLES, Turn
+from secondear.records.conversation import ROLES, Stage, StageTime, Turn
 
 _TRANSCRIPTS = (
     "post_call_transcription",
@@ -23,6 +25,13 @@ _TRANSCRIPTS = (
 _AUDIO = ("post_call_audio", "post_call_unredacted_audio")
 _SPEAKERS = {"elevenlabs.recv.user_transcript": "user", "elevenlabs.recv.agent_response": "agent"}
 _TOOL = "elevenlabs.tool."
+_METRIC = "elevenlabs.metric."
+_LATENCIES: dict[Stage, tuple[str, ...]] = {
+    "endpointing": ("convai_turn_silence_before_initiation",),
+    "recognition": ("convai_asr_trailing_service_latency", "convai_turn_asr_latency"),
+    "model": ("convai_llm_service_ttfb",),
+    "synthesis": ("convai_tts_service_ttfb",),
+}
 
 
 def _read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
@@ -41,7 +50,7 @@ def _read_conversation(record: Mapping[str, Any], context: Context) -> Iterator[
         "language": at(data, "metadata.main_language"),
         "platform_success": at(data, "analysis.call_successful"),
     }
-    turns = (turn for entry in data["transcript"] for turn in _turns(entry))
+    turns = _without_repeated_times(turn for entry in data["transcript"] for turn in _turns(entry))
     yield platform_call(
         context,
         "elevenlabs",
@@ -70,6 +79,7 @@ def _from_spans(request: Mapping[str, Any]) -> dict[str, Any]:
     for place, span in enumerate(turns):
         role = _SPEAKERS[span["name"]]
         entry = {"role": role, "message": span.get(f"elevenlabs.{role}.text")}
+        entry["conversation_turn_metrics"] = {"metrics": _span_metrics(span)}
         entries.append((span["start_s"], place, entry))
     for span in spans:
         if str(span.get("name")).startswith(_TOOL):
@@ -93,6 +103,14 @@ def _from_spans(request: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _span_metrics(span: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key.removeprefix(_METRIC).removesuffix("_ms"): {"elapsed_time": seconds(value, MS)}
+        for key, value in span.items()
+        if key.startswith(_METRIC) and key.endswith("_ms")
+    }
+
+
 def _tool_entry(span: Mapping[str, Any]) -> dict[str, Any]:
     tool = {
         "request_id": span.get("spanId"),
@@ -100,6 +118,7 @@ def _tool_entry(span: Mapping[str, Any]) -> dict[str, Any]:
         "params_as_json": first_of(span, f"{_TOOL}params", f"{_TOOL}arguments"),
         "result_value": first_of(span, f"{_TOOL}result") or at(span, "status.message"),
         "is_error": is_error(span),
+        "tool_latency_secs": seconds(span.get(f"{_TOOL}latency_ms"), MS),
     }
     has_result = tool["result_value"] or tool["is_error"]
     return {"role": "agent", "tool_calls": [tool], "tool_results": [tool] if has_result else []}
@@ -123,9 +142,29 @@ def _turns(entry: Mapping[str, Any]) -> Iterator[Turn]:
             text=as_text(entry.get("message")),
             start_s=entry.get("time_in_call_secs"),
             tool_calls=calls,
+            stages=stage_times({stage: _metric_s(entry, *names) for stage, names in _LATENCIES.items()}),
+            wait_s=_metric_s(entry, "convai_ttf_audio_since_silence"),
         )
     for result in entry.get("tool_results") or ():
-        yield tool_result(result.get("result_value"), result.get("request_id"), bool(result.get("is_error")))
+        turn = tool_result(result.get("result_value"), result.get("request_id"), bool(result.get("is_error")))
+        tool_s = seconds(result.get("tool_latency_secs"))
+        yield replace(turn, stages=stage_times({"tool": tool_s}, as_text(result.get("tool_name"))))
+
+
+def _metric_s(entry: Mapping[str, Any], *names: str) -> float | None:
+    metrics = at(entry, "conversation_turn_metrics.metrics") or entry.get("conversation_turn_metrics")
+    stated = (seconds(at(metrics, f"{name}.elapsed_time")) for name in names)
+    return next((duration_s for duration_s in stated if duration_s is not None), None)
+
+
+def _without_repeated_times(turns: Iterable[Turn]) -> Iterator[Turn]:
+    """A model call that gives both words and a tool call can have its time on each of the two entries."""
+    previous: tuple[StageTime, ...] = ()
+    for turn in turns:
+        is_bare_call = turn.tool_calls and not turn.text
+        stages = tuple(time for time in turn.stages if not (is_bare_call and time in previous))
+        previous = turn.stages if turn.role == "agent" else ()
+        yield replace(turn, stages=stages)
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

@@ -7,13 +7,20 @@ from typing import Any
 from secondear.formats.conversations.messages import content_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
+from secondear.formats.stage_times import elapsed_s, seconds, stage_times
 from secondear.formats.transcripts.naming import call_path_of_file
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.vendor import Vendor
-from secondear.records.conversation import ROLES, Turn
+from secondear.records.conversation import ROLES, Stage, Turn
 
 _ITEM_TYPES = ("message", "function_call", "function_call_output", "agent_handoff", "agent_config_update")
 _ITEMS_TRIED = 10
+_LATENCIES: dict[Stage, str] = {
+    "endpointing": "metrics.end_of_turn_delay",
+    "recognition": "metrics.transcription_delay",
+    "model": "metrics.llm_node_ttft",
+    "synthesis": "metrics.tts_node_ttfb",
+}
 
 
 def is_history(record: Mapping[str, Any]) -> bool:
@@ -29,7 +36,7 @@ def is_history(record: Mapping[str, Any]) -> bool:
 def read_history(record: Mapping[str, Any], context: Context) -> Read:
     """A history has no id, and does not say when its recording began or who is on which channel."""
     zero = _earliest(record["items"])
-    turns = filter(None, (_turn(item, zero or 0) for item in record["items"]))
+    turns = _turns(record["items"], zero or 0)
     if context.default_id == f"{context.path.stem}-1":
         context = replace(context, default_id=call_path_of_file(context.path).name)
     read = platform_call(context, "livekit", None, turns, {"started_at": from_epoch(zero)}, None)
@@ -53,7 +60,7 @@ def _read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         (event for event in record.get("events") or () if event.get("type") == "close"), {}
     )
     details = {"started_at": from_epoch(zero or record.get("timestamp")), "room": record.get("room")}
-    turns = filter(None, (_turn(item, zero or 0) for item in items))
+    turns = _turns(items, zero or 0)
     # Here the "user" is the program, not the caller.
     ending = {"user_initiated": "agent ended"}.get(closing.get("reason", ""), closing.get("reason"))
     read = platform_call(
@@ -66,6 +73,20 @@ def _read_report(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         [record.get("audio_recording_path")],
     )
     yield replace(read, channels={"caller": 0, "agent": 1})
+
+
+def _turns(items: list[Any], zero: float) -> Iterator[Turn]:
+    called_at: dict[str | None, Any] = {}
+    for item in items:
+        if not (turn := _turn(item, zero)):
+            continue
+        called_at |= {call.id: item.get("created_at") for call in turn.tool_calls}
+        if turn.role == "tool":
+            tool_s = elapsed_s(called_at.get(turn.tool_call_id), item.get("created_at"))
+            yield replace(turn, stages=stage_times({"tool": tool_s}))
+        else:
+            stages = stage_times({stage: seconds(at(item, path)) for stage, path in _LATENCIES.items()})
+            yield replace(turn, stages=stages, wait_s=seconds(at(item, "metrics.e2e_latency")))
 
 
 def _turn(item: Mapping[str, Any], zero: float) -> Turn | None:

@@ -10,10 +10,11 @@ from urllib.parse import quote
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
+from secondear.formats.stage_times import MS, elapsed_s, seconds, stage_times, tied
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.signatures import Signed, header_parts, hmac_sha256, is_recent, is_same
 from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
-from secondear.records.conversation import ROLES, Turn, Word
+from secondear.records.conversation import ROLES, Stage, Turn, Wait, Word
 from secondear.records.selection import Selection
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _LINKS = (
     "recording_url",
     "scrubbed_recording_url",
 )
+_LATENCIES: dict[str, Stage] = {"asr": "recognition", "llm": "model", "s2s": "model", "tts": "synthesis"}
 
 
 def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
@@ -48,19 +50,47 @@ def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
     lists = ("transcript_with_tool_calls", "transcript_object", "scrubbed_transcript_with_tool_calls")
     entries: list[Any] = next(filter(None, map(call.get, lists)), [])
     ending = "voicemail" if at(call, "call_analysis.in_voicemail") else call.get("disconnection_reason")
+    turns, untied = _with_latency(list(_turns(entries, call.get("tool_calls") or ())), call.get("latency"))
     yield platform_call(
         context,
         "retell",
         call["call_id"],
-        _turns(entries, call.get("tool_calls") or ()),
+        turns,
         details,
         ending,
         map(call.get, _LINKS),
+        untied,
     )
+
+
+def _with_latency(turns: list[Turn], latency: Any) -> tuple[list[Turn], list[Wait]]:
+    """Returns the turns, and the figures that fit none. Each stage has a list of its own length."""
+    totals = [Wait(total_s=total_s) for total_s in _listed_s(latency, "e2e")]
+    with_totals = tied(turns, totals)
+    # If Retell counts other replies than its transcript has, a list of the right length is so by chance.
+    can_tie = with_totals is not None or not totals
+    turns = with_totals or turns
+    untied = []
+    for key, stage in _LATENCIES.items():
+        waits = [Wait(stages=stage_times({stage: duration_s})) for duration_s in _listed_s(latency, key)]
+        if can_tie and (with_waits := tied(turns, waits)):
+            turns = with_waits
+        else:
+            untied += waits
+    return turns, untied
+
+
+def _listed_s(latency: Any, key: str) -> list[float | None]:
+    values = at(latency, f"{key}.values")
+    return [seconds(value, MS) for value in values] if isinstance(values, list) else []
 
 
 def _turns(entries: Sequence[Any], tool_calls: Sequence[Any]) -> Iterator[Turn]:
     timings = {timing.get("tool_call_id"): timing for timing in tool_calls}
+    for entry in entries:
+        if entry.get("role") == "tool_call_invocation":
+            id = entry.get("tool_call_id")
+            timings[id] = {**timings.get(id, {}), "invoked_s": entry.get("time_sec")}
     for is_keypad, group in groupby(entries, lambda entry: entry.get("role") == "dtmf"):
         if is_keypad:  # keys in a row are one turn, so that a card's number can be masked
             digits = "".join(as_text(entry.get("digit")) for entry in group)
@@ -78,10 +108,14 @@ def _turn(entry: Mapping[str, Any], timing: Mapping[str, Any]) -> Turn | None:
         start_s = called_s if time_s is None else time_s
         return Turn(role="agent", text="", tool_calls=(tool_call(entry),), start_s=start_s)
     if entry.get("role") == "tool_call_result":
+        tool_s = seconds(timing.get("latency_ms"), MS)
+        if tool_s is None:
+            tool_s = elapsed_s(timing.get("invoked_s") or called_s, time_s)
         if time_s is None and called_s is not None and timing.get("latency_ms") is not None:
             time_s = round(called_s + timing["latency_ms"] / 1000, 3)
         failed = entry.get("successful", timing.get("success")) is False
-        return replace(tool_result(entry.get("content"), entry.get("tool_call_id"), failed), start_s=time_s)
+        result = tool_result(entry.get("content"), entry.get("tool_call_id"), failed)
+        return replace(result, start_s=time_s, stages=stage_times({"tool": tool_s}))
     if entry.get("role") == "sms":
         attached = (f"[{item.get('summary') or 'attachment'}]" for item in entry.get("multimedia") or ())
         text = " ".join(filter(None, ("[SMS]", as_text(entry.get("content")), *attached)))

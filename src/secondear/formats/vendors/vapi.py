@@ -1,6 +1,6 @@
 """Vapi: a call from its API, or an end-of-call report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -8,10 +8,11 @@ from urllib.parse import quote
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import instant_of
+from secondear.formats.stage_times import MS, elapsed_s, seconds, stage_times, tied
 from secondear.formats.vendors.calls import platform_call, utc_text
 from secondear.formats.vendors.signatures import Signed, hmac_sha256, is_recent, is_same
 from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
-from secondear.records.conversation import ROLES, Turn
+from secondear.records.conversation import ROLES, Stage, Turn, Wait
 from secondear.records.selection import Selection
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ _MONO_LINKS = (
     "artifact.recordingUrl",
     "recordingUrl",
 )
+_LATENCIES: dict[Stage, str] = {
+    "endpointing": "endpointingLatency",
+    "recognition": "transcriberLatency",
+    "model": "modelLatency",
+    "synthesis": "voiceLatency",
+}
 
 
 def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
@@ -58,15 +65,47 @@ def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
         del details["language"]
     messages = at(call, "artifact.messages") or call.get("messages") or ()
     links = (at(call, path) for path in (*_STEREO_LINKS, *_MONO_LINKS))
+    turns = list(_turns(messages))
+    waits = _waits(call)
+    with_waits = tied(turns, waits)
     yield platform_call(
         context,
         "vapi",
         call.get("id"),
-        filter(None, map(_turn, messages)),
+        with_waits or turns,
         details,
         call.get("endedReason"),
         links,
+        () if with_waits else waits,
     )
+
+
+def _waits(call: Mapping[str, Any]) -> list[Wait]:
+    """The list's entries name neither a turn nor a time."""
+    entries = at(call, "artifact.performanceMetrics.turnLatencies") or at(
+        call, "performanceMetrics.turnLatencies"
+    )
+    return [
+        Wait(
+            stages=stage_times({stage: seconds(at(entry, key), MS) for stage, key in _LATENCIES.items()}),
+            total_s=seconds(at(entry, "turnLatency"), MS),
+        )
+        for entry in (entries if isinstance(entries, list) else ())
+    ]
+
+
+def _turns(messages: Iterable[Mapping[str, Any]]) -> Iterator[Turn]:
+    requests: dict[str | None, Mapping[str, Any]] = {}
+    for message in messages:
+        if not (turn := _turn(message)):
+            continue
+        requests |= {call.id: message for call in turn.tool_calls}
+        if turn.role == "tool" and (request := requests.get(turn.tool_call_id)):
+            tool_s = elapsed_s(request.get("time"), message.get("time"), MS)
+            if tool_s is None:
+                tool_s = elapsed_s(request.get("secondsFromStart"), message.get("secondsFromStart"))
+            turn = replace(turn, stages=stage_times({"tool": tool_s}))
+        yield turn
 
 
 def _turn(message: Mapping[str, Any]) -> Turn | None:

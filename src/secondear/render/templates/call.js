@@ -194,6 +194,7 @@ function callDetail(call, view) {
       ),
       make("div", "", make("h3", "", "Transcript"), turns.length ? transcript : make("small", "", "None. Add --transcribe to make one.")),
     ),
+    stageBars(call, view),
     make("p", "facts", Object.entries(call.facts).map(([name, value]) => `${name}: ${value}`).join(" · ")),
   );
 }

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import tzinfo
 from typing import Any
 
+from secondear.features.run.views.stages import stage_bars
 from secondear.pipeline.summary.splits import label
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import in_words
@@ -108,6 +109,7 @@ def detail(
             ),
         ],
         "speech": [[m.role, m.start_s, m.end_s] for m in scored.moments if m.kind == "speech"],
+        "stages": stage_bars(scored),
         "gaps": [m.span_s for m in scored.moments if m.kind == "response_gap"],
         "incidents": [
             {

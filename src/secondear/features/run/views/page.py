@@ -60,7 +60,7 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
         "made_at": datetime.now(zone),
         "data": embedded_json({"rows": rows, "details": details, "attributes": attributes}),
     }
-    return Page("run.html", context, ["call.js", "run.js"])
+    return Page("run.html", context, ["call.js", "stages.js", "run.js"])
 
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
+from secondear.features.run.views.stages import latency_table
 from secondear.features.run.views.wording import agent_sides, bill, headline, unchecked
 from secondear.pipeline.run_result import RunResult
 from secondear.records.incidents import find_incidents
@@ -41,6 +42,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
             yield text("; ".join(facts), "dim")
         yield from (text(line) for line in agent_sides(summary))
         yield from _figures(result, asked_to_split)
+        yield from latency_table(summary.latency)
         yield from bills(result)
         yield from _worst(result)
     else:
