@@ -10,6 +10,7 @@ from secondear.pipeline.identities import COPY, PART, Identities
 from secondear.pipeline.jobs import FinishedJob, Job, Scoring
 from secondear.pipeline.namesakes import SHARED_ID
 from secondear.pipeline.sources import Incoming
+from secondear.pipeline.tool_sources import ToolSources
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
@@ -83,6 +84,7 @@ class Measuring:
     selection: Selection
     run: int | None
     on_progress: OnProgress
+    tool_sources: ToolSources = field(default_factory=ToolSources)
     _tally: MeasuringCounts = field(default_factory=MeasuringCounts)
     _planned: int = 0
     _finished: int = 0
@@ -130,6 +132,8 @@ class Measuring:
             )
             labelled = language_finder.labelled([new for new, _ in pairs])
             pairs = [(new, old) for new, (_, old) in zip(labelled, pairs, strict=True)]
+            with self.space.database.reading() as db:
+                pairs = self.tool_sources.mark(db, pairs)
             calls = []
             new_chats = []
             quick_jobs = []

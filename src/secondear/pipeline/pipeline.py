@@ -88,6 +88,11 @@ class Pipeline:
             on_progress=self.on_progress,
         )
         tally = measuring.measure(incoming, self.workers)
+        if measuring.tool_sources.has_examples:
+            with self.space.database.writing() as db:
+                earlier = measuring.tool_sources.remember(db, incoming.folders)
+            of_text = replace(self, scoring=self.scoring.without_audio(), on_progress=quietly)
+            tally.failed += of_text.rescore(earlier)
         if run and tally.has_sides_in_doubt and self.scoring.hears_audio:
             batch = RunConversations(workspace=self.space, run=run, sources=None)
             tally.failed += self.rescore(settle_sides(self.space, batch))

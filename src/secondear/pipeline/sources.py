@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import PurePosixPath
@@ -48,6 +48,8 @@ class Incoming:
     count: int | None
     has_audio: bool
     from_workspace: bool = False
+    # A folder of JSON files, as platforms export their calls one by one, is one source. This gives each file's.
+    folders: Mapping[str, str] = field(default_factory=dict)
     # The rows that reach no page, by reason. It is complete once the pages have been read.
     left_out: Counter[str] = field(default_factory=Counter)
 
@@ -160,6 +162,11 @@ class Sources:
             count=len(self._recordings) if is_counted else None,
             has_audio=bool(len(self._recordings) or imports),
             left_out=self._left_out,
+            folders={
+                uri: str(each.file.path.parent)
+                for uri, each in self._logs.items()
+                if not each.file.named and each.file.path.suffix.lower() == ".json"
+            },
         )
 
     def _warn_of_unread(self) -> None:

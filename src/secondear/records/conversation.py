@@ -179,6 +179,7 @@ class Conversation:
     untied_waits: tuple[Wait, ...] = ()  # latency figures of which the log does not tell the turn
     warnings: tuple[str, ...] = ()
     grows: bool = False  # it comes in parts, such as spans or webhooks, and a later one adds to it
+    source_records_tools: bool = False  # it has no tool of its own, but another from its source has
     latest_key: str | None = None  # of a chat that was updated: the key that its last version came with
 
     @classmethod
@@ -214,6 +215,10 @@ class Conversation:
             for number, turn in enumerate(self.turns)
             if turn.text and (turn.role, turn.start_s) in texts
         }
+
+    @cached_property
+    def records_tools(self) -> bool:
+        return any(turn.tool_calls or turn.role == "tool" for turn in self.turns)
 
     @cached_property
     def turns_hash(self) -> str | None:

@@ -92,6 +92,15 @@ def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str
     ]
 
 
+def unaware_of_tools(db: Connection, sources: Collection[str]) -> list[str]:
+    """The keys of these sources' conversations that show no sign that tools are logged, newest first."""
+    columns = conversations.c
+    signs = ('"tool_calls":[', '"role":"tool"', '"source_records_tools":true')
+    unaware = (~columns.content.contains(sign, autoescape=True) for sign in signs)
+    query = select(columns.key).where(*unaware).order_by(columns.added_at.desc(), columns.key)
+    return [key for page in in_pages(sources) for key in db.scalars(query.where(columns.source.in_(page)))]
+
+
 def remove(db: Connection, keys: Collection[str]) -> None:
     """Deletes the conversations and every row about them. Most of those go by the foreign keys."""
     jobs.remove(db, list(keys))

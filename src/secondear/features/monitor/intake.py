@@ -77,7 +77,9 @@ class Intake:
     ) -> list[Conversation]:
         changed = []
         settings = self.space.settings
-        for conversation, old in with_what_is_stored(db, new, settings):
+        pairs = with_what_is_stored(db, new, settings)
+        labelled = self.scoring.language_finder().labelled([conversation for conversation, _ in pairs])
+        for conversation, (_, old) in zip(labelled, pairs, strict=True):
             whole = traced.get(conversation.key)
             if whole and whole.started_at == conversation.started_at:  # no span has expired
                 conversation = replace(conversation, turns=whole.turns)
