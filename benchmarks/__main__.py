@@ -24,6 +24,7 @@ ACCURACY = [
     "small_judges",
     "alerts",
     "calls",
+    "claims",
     "second_hearing",
 ]
 

@@ -47,6 +47,7 @@ def run(tmp_path, chats, **options):
             "Your ride to the airport costs 30 dollars.",
             False,
         ),
+        ("en", "Monday is free. Shall I book the room?", "Friday is free. Shall I book the room?", False),
         ("es", "¿Cuál es su número de pedido?", "¿Me puede indicar el número de pedido?", True),
         ("de", "Wie lautet Ihre Kundennummer?", "Können Sie mir Ihre Kundennummer nennen?", True),
         ("fr", "Pouvez-vous me donner votre nom ?", "Pouvez-vous me donner votre ville ?", False),
@@ -121,3 +122,17 @@ def test_a_menu_keeps_its_loops_and_leaves_the_outcome_rates(tmp_path):
     assert (scores["person"]["perceived_errors"], scores["person"]["reached_person"]) == (1, 1)
     success = next(figure.estimate for figure in result.summary.figures if figure.name == "task_success")
     assert (success.value, success.n, result.summary.reached_no_person) == (1, 1, 1)
+
+
+@pytest.mark.slow
+def test_the_gate_leaves_voicemail_out_by_name(tmp_path):
+    chats = [
+        chat(f"{agent}{n}", greeting, f"Hello, number {n}.", agent=agent, reward=reward)
+        for agent in ("v1", "v2")
+        for n, (greeting, reward) in enumerate(
+            [("Hello, who is this?", 1), ("Please leave a message.", 0)] * 10
+        )
+    ]
+    run(tmp_path, chats)
+    result = secondear.gate(baseline="v1", candidate="v2", workspace=tmp_path / "workspace")
+    assert result.rows.left_out == {"reached no person": 20}

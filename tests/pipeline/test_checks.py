@@ -75,11 +75,12 @@ def test_words_are_measured_in_english_and_spanish_and_missing_elsewhere():
     assert {id: [scored.scores.get(name) for name in WORDS] for id, scored in found.items()} == {
         "en": [2, 1, 1, 1],
         "es": [2, 1, 1, 1],
-        "fr": [None] * 4,
-        "de": [None] * 4,
+        "fr": [None, 0, 0, None],
+        "de": [None, 0, 1, None],
         "offer": [1, 0, 0, 0],
     }
-    assert (found["fr"].scores, found["en"].scores["turns"]) == ({"turns": 2}, 8)
+    assert found["fr"].scores == {"turns": 2, "repeated_requests": 0, "agent_loops": 0}
+    assert found["en"].scores["turns"] == 8
     Path(".secondear/languages").mkdir()
     patterns = "".join(
         f'{key} = "xyz"\n' for key in ("asks", "courtesies", "repeats", "hands_off", "only_offers")
@@ -270,4 +271,5 @@ def test_each_of_a_batchs_figures_is_the_mean_of_the_scores_of_that_name():
     result = secondear.run("chat.jsonl")
     scores = result.conversations[0].scores
     assert (scores["perceived_errors"], scores["agent_loops"]) == (1, 0)
+    assert scores.pop("reached_person") == 1  # it has a figure only where some call reached nobody
     assert scores.items() <= {one.name: one.estimate.value for one in result.summary.figures}.items()

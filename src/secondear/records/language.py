@@ -26,6 +26,7 @@ class Language(Section):
     only_offers: str
     corrects: str | None = None
     admits: str | None = None
+    asks_for_detail: str | None = None
     asks_to_repeat: str | None = None
     filler_words: str = ""
     synonyms: tuple[str, ...] = ()

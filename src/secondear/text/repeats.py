@@ -21,7 +21,7 @@ _RECENT_QUESTIONS = 2
 _RECENT_REQUESTS = 8
 _ALIKE = 0.75
 _ALIKE_BY_WEIGHT = 0.6
-_MOST_NEW_WORDS = 3  # beside a question; with more, the turn has news
+_MOST_NEW_WORDS = 4  # beside a question; with more, the turn has news
 _STEM_LETTERS = 6
 _MOST_CHARACTERS = 2000  # of a turn that are compared
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
@@ -63,7 +63,7 @@ def agent_repeats(replies: Said, asked: Said, language: Language | None) -> dict
     for place, new in enumerate(utterances):
         for earlier in range(place - 1, max(0, place - _RECENT_REPLIES) - 1, -1):
             old = utterances[earlier]
-            if len(new.distinct & old.distinct) < 2 and not new.content & old.content:
+            if new.content.isdisjoint(old.content) and new.words[:2] != old.words[:2]:
                 continue
             is_recent = place - earlier <= _RECENT_QUESTIONS
             if _says_again(new, old, vocabulary) or (is_recent and _asks_again(new, old, language)):
@@ -150,13 +150,19 @@ def _is_rewording(new: _Utterance, old: _Utterance, vocabulary: _Vocabulary) -> 
 
 def _asks_again(new: _Utterance, old: _Utterance, language: Language | None) -> bool:
     vocabulary = _vocabulary_of(language)
+    news = new.content - old.content
+    if len(news) > 2 * _MOST_NEW_WORDS and vocabulary.fillers:
+        return False
     request = language.asks if language else None
     question = _question(new.text, request, vocabulary)
     earlier = _question(old.text, request, vocabulary) if question else None
     if not (question and earlier):
         return False
-    news = new.content - old.content
     if _has_digits(news) or len(news - question.content) > _MOST_NEW_WORDS:
+        return False
+    # "Shall I book it?" after another offer is a new question, but "What is your name?" is always the same.
+    is_about_other_matter = news - question.content and old.content - new.content - earlier.content
+    if is_about_other_matter and not _asks_for_detail(question.text, language):
         return False
     if vocabulary.fillers:
         is_changed = question.content - earlier.content and earlier.content - question.content
@@ -167,6 +173,10 @@ def _asks_again(new: _Utterance, old: _Utterance, language: Language | None) -> 
     is_long = len(question.words) >= _LEAST_WORDS
     is_same_frame = question.words != earlier.words and _is_substitution(question.words, earlier.words)
     return is_alike and is_long and not is_same_frame
+
+
+def _asks_for_detail(question: str, language: Language | None) -> bool:
+    return bool(language and language.asks_for_detail and matching(language.asks_for_detail, [(0, question)]))
 
 
 @lru_cache(maxsize=256)

@@ -136,9 +136,17 @@ class Arms:
         # What a source left out on purpose is no gap; a failure is, and so is an empty cell.
         is_from_a_source = metric.name in self.data.metrics or metric.name == GAPS
         is_gap = ~known & (pl.col("value").is_not_null() | pl.lit(not is_from_a_source))
+        unreached = pl.lit(False)
+        if "reached_person" in frame:
+            unreached = ~known & pl.lit(frame["reached_person"].cast(pl.Float64, strict=False).eq_missing(0))
+        is_gap &= ~unreached
         in_old = (known & ~pl.col("side")).any()
         in_new = (known & pl.col("side")).any()
-        reasons = {f"no value for {metric.name}": is_gap, f"not scored on {metric.name}": ~known}
+        reasons = {
+            "reached no person": unreached,
+            f"no value for {metric.name}": is_gap,
+            f"not scored on {metric.name}": ~known,
+        }
         if self.is_paired and percent is None:
             reasons[NO_TASK] = ~pl.col("has_task")
             reasons["a task that the candidate lacks"] = ~in_new.over("unit")
