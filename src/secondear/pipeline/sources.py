@@ -48,7 +48,7 @@ class Incoming:
     count: int | None
     has_audio: bool
     from_workspace: bool = False
-    # A folder of JSON files, as platforms export their calls one by one, is one source. This gives each file's.
+    # Each JSON file's folder. Platforms export a file for each call, so such a folder is one source.
     folders: Mapping[str, str] = field(default_factory=dict)
     # The rows that reach no page, by reason. It is complete once the pages have been read.
     left_out: Counter[str] = field(default_factory=Counter)

@@ -1,4 +1,4 @@
-"""Which files and platforms log tools. Only there does a conversation with no tool call show that none ran."""
+"""Which files and platforms log tools. Only there does the lack of a tool call show that none ran."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ class ToolSources:
     def mark(
         self, db: Connection, pairs: Sequence[tuple[Conversation, Conversation | None]]
     ) -> list[tuple[Conversation, Conversation | None]]:
-        """Takes pairs of a conversation and its stored form, and marks those from a source that logs tools."""
+        """Marks the conversations whose source logs tools. Each is paired with its stored form."""
         self._examples |= {new.source: new.key for new, _ in pairs if new.records_tools}
         known = _remembered(db, {new.source for new, _ in pairs if new.source not in self._examples})
         marked = []
@@ -30,7 +30,7 @@ class ToolSources:
         return marked
 
     def remember(self, db: Connection, folders: Mapping[str, str] | None = None) -> list[str]:
-        """Stores what was learned. Returns the keys of the conversations that were stored before it was known.
+        """Stores what was learned. Returns the keys of the conversations stored before it was known.
 
         `folders` gives the folder of each file that is one source with the others in it.
         """

@@ -9,6 +9,7 @@ from secondear.formats.rubric_file import read_rubric
 from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL
 from secondear.scorers.builtin import BuiltinJudge
+from secondear.scorers.claims import ClaimChecks
 from secondear.scorers.plugins import plugin_scorers
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.rules import RuleChecks
@@ -28,6 +29,7 @@ MEASURES: tuple[Callable[[ScorerSetup], Scorer], ...] = (
     ReportedFigures.of,
     StageLatency.of,
     TextMeasures.of,
+    ClaimChecks.of,
 )
 
 

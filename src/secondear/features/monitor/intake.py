@@ -17,12 +17,15 @@ from secondear.pipeline.identities import merged, with_what_is_stored
 from secondear.pipeline.jobs import Scoring
 from secondear.pipeline.namesakes import with_namesakes
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.pipeline.tool_sources import ToolSources
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.monitoring import QueuedJob
 from secondear.store import aliases, assessments, conversations, jobs, traffic
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
+
+_MOST_CHECKED_AGAIN = 1000  # while a request waits; a later "run" brings any older ones up to date
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ class Intake:
     ) -> list[Conversation]:
         changed = []
         settings = self.space.settings
-        pairs = with_what_is_stored(db, new, settings)
+        tool_sources = ToolSources()
+        pairs = tool_sources.mark(db, with_what_is_stored(db, new, settings))
         labelled = self.scoring.language_finder().labelled([conversation for conversation, _ in pairs])
         for conversation, (_, old) in zip(labelled, pairs, strict=True):
             whole = traced.get(conversation.key)
@@ -87,6 +91,8 @@ class Intake:
                 changed.append(conversation)
         conversations.save(db, changed)
         conversations.replace_awaited(db, changed)
+        if tool_sources.has_examples:
+            self._check_claims_again(db, tool_sources.remember(db)[:_MOST_CHECKED_AGAIN])
         traffic.add(db, [conversation.key for conversation in changed])
         jobs.add(
             db, [scoring_job(conversation) for conversation in changed if conversation.key not in traced]
@@ -97,6 +103,13 @@ class Intake:
             settings.monitor.settle_s,
         )
         return changed
+
+    def _check_claims_again(self, db: Connection, keys: Sequence[str]) -> None:
+        """Checks the conversations that came before their source first showed that it logs tools."""
+        stored = conversations.with_keys(db, keys).values()
+        earlier = [replace(conversation, source_records_tools=True) for conversation in stored]
+        conversations.save(db, earlier)
+        self._check(db, earlier)
 
     def _check(self, db: Connection, changed: Sequence[Conversation]) -> None:
         latest = conversations.with_keys(db, [conversation.key for conversation in changed])

@@ -1,0 +1,1 @@
+"""What an agent says and does, checked against what it was told and what its tools did."""
