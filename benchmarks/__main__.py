@@ -24,6 +24,7 @@ ACCURACY = [
     "small_judges",
     "alerts",
     "calls",
+    "misheard",
     "claims",
     "second_hearing",
 ]

@@ -277,10 +277,16 @@ class Conversation:
         return {**self.tags, **self.attributes, **stated}
 
 
+def _as_hashed(turn: Turn) -> Turn:
+    """Keys and judges' inputs must depend neither on latency nor on a second version."""
+    turn = turn.without_latency()
+    return turn if turn.said is None else replace(turn, said=None)
+
+
 def hash_of_turns(turns: tuple[Turn, ...]) -> str | None:
     # Most turns have nothing but a role and a text, and those are much quicker to hash.
     rows = [
-        turn.without_latency()  # keys and judges' inputs must not depend on it
+        _as_hashed(turn)
         if turn.start_s is not None or turn.tool_calls or turn.role == "tool"
         else f"{turn.role} {turn.text}"
         for turn in turns

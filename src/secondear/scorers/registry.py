@@ -10,6 +10,7 @@ from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL
 from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.claims import ClaimChecks
+from secondear.scorers.misheard import MisheardValues
 from secondear.scorers.plugins import plugin_scorers
 from secondear.scorers.reported import ReportedFigures
 from secondear.scorers.rules import RuleChecks
@@ -29,6 +30,7 @@ MEASURES: tuple[Callable[[ScorerSetup], Scorer], ...] = (
     ReportedFigures.of,
     StageLatency.of,
     TextMeasures.of,
+    MisheardValues.of,
     ClaimChecks.of,
 )
 

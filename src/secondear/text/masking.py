@@ -8,6 +8,7 @@ from itertools import accumulate
 from secondear.records.conversation import Conversation, Transcription, Turn, Word
 from secondear.records.errors import InputError
 from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
+from secondear.text.values import values_in
 from secondear.text.words import plain, spoken_numbers, words_of
 
 _LEAST_SPOKEN_DIGITS = 7
@@ -114,7 +115,22 @@ class Masker:
                 Word(text=label, start_s=turn.words[first].start_s, end_s=turn.words[last].end_s)
             ]
         calls = tuple(replace(call, arguments=self.text(call.arguments)) for call in turn.tool_calls)
-        return replace(turn, text=self.text(turn.text), words=tuple(words), tool_calls=calls)
+        turn = replace(turn, text=self.text(turn.text), words=tuple(words), tool_calls=calls)
+        if turn.said is None:
+            return turn
+        return replace(turn, text=self._spoken(turn.text), said=self._spoken(self.text(turn.said)))
+
+    def _spoken(self, text: str) -> str:
+        """Masks the values that would fit a pattern if they were written, such as a spelled address."""
+        for value in reversed(values_in(text)):
+            if value.kind not in ("date", "time") and (found := self._found(value.canonical)):
+                text = text[: value.start] + found[0][1] + text[value.end :]
+        return text
+
+    def _has_secret(self, turn: Turn) -> bool:
+        if turn.said is None:
+            return bool(self._found(turn.text))
+        return any(self._spoken(self.text(text)) != text for text in (turn.text, turn.said))
 
     def _in_words(self, words: Sequence[Word]) -> Iterator[tuple[int, int, str]]:
         for (start, end), label in self._found(spelled_out(words)):
@@ -130,7 +146,7 @@ class Masker:
             and turn.role != "tool"
             and turn.start_s is not None
             and turn.end_s is not None
-            and self._found(turn.text)
+            and self._has_secret(turn)
         ):
             spans = [(turn.start_s, turn.end_s)]  # with no word times, the whole turn
         return (

@@ -112,6 +112,7 @@ def _turns(scored: ScoredConversation) -> Rows:
         yield (
             {"turn": number}
             | {name: getattr(turn, name) for name in ("role", "start_s", "end_s", "text")}
+            | ({} if turn.said is None else {"said": turn.said})
             | stages_s
         )
 

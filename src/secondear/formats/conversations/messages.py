@@ -80,7 +80,8 @@ def message_turns(message: Mapping[str, Any], role: Role) -> Iterator[Turn]:
         failed = message.get("error") or message.get("is_error") or message.get("status") == "error"
         yield tool_result(content, _id(message), bool(failed))
     elif content or calls or not has_results:
-        yield Turn(role=role, text=content_text(content), tool_calls=tuple(calls))
+        said = message["said"] if isinstance(message.get("said"), str) else None
+        yield Turn(role=role, text=content_text(content), tool_calls=tuple(calls), said=said)
 
 
 def tool_call(call: Mapping[str, Any]) -> ToolCall:

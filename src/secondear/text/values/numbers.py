@@ -130,7 +130,12 @@ def _in_words(tokens: Tokens, first: int) -> tuple[int, int]:
         scale = tokens.vocabulary.scales.get(word, 0)
         following = tokens.next_word(n + 1)
         if 0 < (number := numbers.get(word, 0)) < room:
-            if tokens.words[n - 1] == "hundred" and number < 10 and numbers.get(following, 10) < 10:
+            if (
+                tokens.words[n - 1] == "hundred"
+                and n > first
+                and number < 10
+                and numbers.get(following, 10) < 10
+            ):
                 break  # "eight hundred five five five" is dictated
             group += number
             room = 100 if number >= 100 else 10 if number >= 20 and number % 10 == 0 else 0

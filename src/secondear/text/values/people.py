@@ -75,7 +75,7 @@ def read_emails(tokens: Tokens) -> Iterator[Reading]:
 def _domain_end(tokens: Tokens, at: int) -> int | None:
     is_written = tokens.words[at] == "@" and not tokens.gaps[at + 1]
     end = None
-    if tokens.words[at + 1] in FUNCTION_WORDS and len(tokens.words[at + 1]) > 1 and not is_written:
+    if tokens.words[at] == "at" and tokens.words[at + 1] in ("the", "my", "our", "your", "this", "that"):
         return None
     plain_words = 0
     for n in range(at + 2, min(tokens.count, at + _MOST_ADDRESS_WORDS)):

@@ -13,9 +13,21 @@ from secondear.text.words import plain, words_of
 MASKED = "[masked]"
 _MOST_JOINED = 6  # pieces
 _SAME_WORDS = {
-    **{"ok": "okay", "mr": "mister", "dr": "doctor", "alright": "all right", "cancelled": "canceled"},
-    **{"gonna": "going to", "wanna": "want to", "cannot": "can not", "can't": "can not", "won't": "will not"},
-    **{"mg": "milligrams", "ml": "milliliters", "kg": "kilograms", "sr": "senor", "sra": "senora"},
+    "ok": "okay",
+    "mr": "mister",
+    "dr": "doctor",
+    "alright": "all right",
+    "cancelled": "canceled",
+    "gonna": "going to",
+    "wanna": "want to",
+    "cannot": "can not",
+    "can't": "can not",
+    "won't": "will not",
+    "mg": "milligrams",
+    "ml": "milliliters",
+    "kg": "kilograms",
+    "sr": "senor",
+    "sra": "senora",
     **{f"{word}'s": f"{word} is" for word in ("it", "that", "what", "there", "he", "she", "here")},
 }
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}

@@ -36,6 +36,8 @@ def read_time(tokens: Tokens, n: int) -> Reading | None:
     if hour > 12 or hour == 0 or (not half and tokens.words[n][0] == "0"):
         half = "pm" if 12 < hour < 24 else "am"
     # The minutes may count back from the hour, as in "quarter to twelve".
+    if hour == 12 and minutes < 0 and tokens.words[after - 1] in ("morning", "manana"):
+        half = "pm"  # the morning ends at noon
     hour, minutes = divmod((hour % 12 + (12 if half == "pm" else 0)) * 60 + minutes, 60)
     canonical = f"{hour % 12 or 12}:{minutes:02}"
     if half:
@@ -101,7 +103,7 @@ def _minutes(tokens: Tokens, n: int) -> tuple[int, int] | None:
     first = (0, n + 1) if tokens.words[n] == "o" else read_whole(tokens, n)
     if first is None or first[0] >= 60:
         return None
-    if first[0] >= 10 or len(tokens.words[n]) == 2 and tokens.words[n].isdecimal():
+    if first[0] >= 10 or (len(tokens.words[n]) == 2 and tokens.words[n].isdecimal()):
         return first
     second = read_whole(tokens, first[1]) if first[0] < 6 and tokens.follows(first[1]) else None
     if second and second[0] < 10 and (first[0] == 0 or _half_of_day(tokens, second[1], 0)[0]):
