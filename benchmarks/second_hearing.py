@@ -1,10 +1,11 @@
 """The CPU of listening again to the turns that hold a value, beside that of a full transcript.
 
-`python -m benchmarks.second_hearing [MODEL]`. The calls are Harper Valley's, and people's timed transcripts
-stand in for a platform's. Decoding, finding the speech and loading the model are left out of both sides.
+`python -m benchmarks.second_hearing [MODEL [LANGUAGE]]`. The calls are Harper Valley's, and people's timed
+transcripts stand in for a platform's. Decoding, finding the speech and loading the model are left out.
 """
 
 import sys
+from dataclasses import replace
 from time import process_time
 
 from benchmarks import corpus
@@ -21,11 +22,12 @@ def main() -> None:
     transcriber = Transcriber.load(sys.argv[1] if len(sys.argv) > 1 else "small")
     segments = list(corpus.rows(corpus.DATA / "harper-valley/segments.csv"))
     paths = sorted(corpus.DATA.glob("harper-valley/calls/*.wav"))
-    transcriber.words_in(Utterance.decoded(str(paths[0])), "en")
+    transcriber.words_in(Utterance.decoded(paths[0].read_bytes()), "en")  # loads the model
     print("| Call | Turns | Heard again | Full, CPU s | Again, CPU s | Share |\n|---|---|---|---|---|---|")
     totals = [0.0, 0.0]
     for path in paths:
         call = _call(str(path), [row for row in segments if row["call"] == path.stem])
+        call = replace(call, language=sys.argv[2] if len(sys.argv) > 2 else None)
         recording = Recording(call.tracks)
         list(recording.windows())
         speech = [Moment(kind="speech", role=t.role, start_s=t.start_s, end_s=t.end_s) for t in call.turns]

@@ -12,6 +12,7 @@ from secondear.audio.spans import Span, joined
 from secondear.audio.stream import Samples
 from secondear.audio.transcribe import RATE_HZ, Transcriber
 from secondear.records.conversation import Conversation, Transcription, Turn
+from secondear.text.values import values_in
 
 _WINDOW_S = 29.5  # Whisper hears 30 s at a time, and costs the same for less
 _MARGIN_S = 0.15
@@ -35,8 +36,6 @@ def listen_again(
 
     A turn with a masked stretch is left alone, since a misheard secret may fit no pattern.
     """
-    from secondear.text.values import values_in
-
     places = Counter((turn.role, turn.start_s) for turn in call.turns if turn.text)
     silenced_s = call.tracks[0].silenced_s
     wanted = {

@@ -50,7 +50,8 @@ def versions(moment: Moment) -> list[tuple[str, str]]:
 def with_versions(text: str, moment: Moment) -> str:
     """Adds the quotes to a sentence, as in: Said "MZ30GI", heard "MZ30GY"."""
     quoted = ", ".join(
-        f'{name} "{words}"' if words else f"{name} nothing" for name, words in versions(moment)
+        f'{name} "{words}"' if words not in ("", "(nothing)") else f"{name} nothing"
+        for name, words in versions(moment)
     )
     return f"{text} {quoted[0].upper()}{quoted[1:]}." if quoted else text
 

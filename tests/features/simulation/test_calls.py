@@ -246,6 +246,30 @@ def test_a_real_pipecat_pipeline_takes_the_call_by_either_protocol(place, pipeca
         assert call.scores["yield_rate"] == 1
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("fast_clock")
+def test_a_call_supplies_both_versions_of_each_sides_words(place, sockets, provider, monkeypatch, whisper):
+    def assistant(connection):
+        for message in utterances(connection, lambda message: isinstance(message, bytes) and message):
+            if message is None:
+                heard = {"role": "user", "transcriptType": "final", "transcript": "Please cancel my border."}
+                connection.send(json.dumps({"type": "transcript"} | heard))
+                connection.send(json.dumps({"type": "voice-input", "input": "Your code is 4417."}))
+                connection.send(to_pcm(speech(16000)))
+
+    url = f"ws://{sockets(assistant)}"
+    provider.answer = lambda request: Raw({"transport": {"websocketCallUrl": url}}, 201)
+    monkeypatch.setenv("VAPI_API_KEY", "key")
+    monkeypatch.setenv("VAPI_BASE_URL", provider.url)
+    _, by_agent = place("vapi:abc", calls={"transcribe_model": str(whisper)})
+    [scored] = by_agent["vapi:abc"]
+    asked, reply = scored.conversation.turns[:2]
+    assert (asked.text, asked.said) == ("Please cancel my border.", "Please cancel my order.")
+    assert reply.text == "Your code is 4417."
+    assert scored.conversation.heard_again[1]
+    assert scored.scores["word_error_rate"] > 0
+
+
 @pytest.mark.usefixtures("fast_clock")
 def test_a_vapi_assistant_is_called_over_its_socket(place, sockets, provider, monkeypatch):
     reply = to_pcm(speech(16000))
