@@ -40,10 +40,13 @@ class _Vocabulary:
 
     def content(self, words: Sequence[str]) -> frozenset[str]:
         """Returns the stems of the words that carry the meaning."""
-        return frozenset(
-            self.synonyms.get(word) or (word.rstrip("s")[:_STEM_LETTERS] if word.isalpha() else word)
-            for word in set(words) - self.fillers
-        )
+        stems = list(map(_stem, set(words) - self.fillers))
+        return frozenset(map(self.synonyms.get, stems, stems))
+
+
+@lru_cache(maxsize=16_384)
+def _stem(word: str) -> str:
+    return word.rstrip("s")[:_STEM_LETTERS] if word.isalpha() else word
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +94,7 @@ def caller_repeats(asked: Said, language: Language | None) -> dict[int, int | No
         if len(new.distinct) < _LEAST_WORDS or is_mere_answer:
             continue
         for earlier, old in requests[-_RECENT_REQUESTS:]:
-            if new.content & old.content and _requests_again(new, old, vocabulary):
+            if not new.content.isdisjoint(old.content) and _requests_again(new, old, vocabulary):
                 repeats[number] = earlier
         requests.append((number, new))
     return repeats
@@ -232,5 +235,7 @@ def _vocabulary_of(language: Language | None) -> _Vocabulary:
 
 @cache
 def _vocabulary(fillers: str, groups: tuple[str, ...]) -> _Vocabulary:
-    synonyms = {word: words[0] for words in (plain(group).split() for group in groups) for word in words}
+    synonyms = {
+        _stem(word): words[0] for words in (plain(group).split() for group in groups) for word in words
+    }
     return _Vocabulary(frozenset(plain(fillers).split()), synonyms)
