@@ -42,6 +42,8 @@ from .features.rounds.rounds import add_rater as add_rater
 from .features.rounds.rounds import close_round as close_round
 from .features.rounds.rounds import create_round as create_round
 from .features.rounds.rounds import rounds as rounds
+from .features.run.rule_trial import RuleTrial as RuleTrial
+from .features.run.rule_trial import try_rules as try_rules
 from .features.run.run import run as run
 from .features.simulation.call_setup import CallOptions as CallOptions
 from .features.simulation.call_setup import example_agent as example_agent

@@ -11,7 +11,7 @@ from secondear.domains.domain import read_domain
 from secondear.features.monitor import arrivals
 from secondear.formats import json_records, json_text, toml_file
 from secondear.formats.json_text import DEEPEST
-from secondear.formats.pattern_files import read_rules
+from secondear.formats.rule_file import read_rules
 from secondear.formats.tables import limits, read_table
 from secondear.formats.traces import steps
 from secondear.records.conversation import Conversation, ToolCall, Turn

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from secondear.domains.domain import read_domain
 from secondear.domains.tasks import read_tasks
-from secondear.formats.pattern_files import read_languages, read_rules
+from secondear.formats.pattern_files import read_languages
 from secondear.formats.rubric_file import read_rubric
+from secondear.formats.rule_file import read_rules
 from secondear.formats.toml_file import read_toml
 from secondear.records.settings import Settings
 from tests.properties.damage import (

@@ -10,6 +10,7 @@ from secondear.cli import options
 from secondear.cli.output import (
     EXIT_SOME_FAILED,
     confirm_at_terminal,
+    finish,
     note,
     progress_bar,
     say,
@@ -68,7 +69,12 @@ def run(
     timeout: options.Timeout = None,
     max_cost: options.MaxCost = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the cost and the first request; send nothing.")
+        bool,
+        Option(
+            "--dry-run",
+            help="With --rules, show what each would flag, and store nothing. "
+            "With a model, show the cost and the first request, and send nothing.",
+        ),
     ] = False,
     yes: options.Yes = False,
     agent_channel: options.AgentChannel = None,
@@ -103,6 +109,30 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure and judge calls and chats, and write a report to listen to."""
+    has_model_options = rubric or judge_tools or repeats != 1 or sample is not None
+    if dry_run and rules and not has_model_options and not _asks_a_model(judge, selection["workspace"]):
+        from secondear.features.run.views.rule_trial import trial_summary
+
+        with progress_bar() as on_progress:
+            trial = secondear.try_rules(
+                sources or [],
+                rules=rules,
+                judge=judge or "builtin",
+                agent_channel=agent_channel,
+                role=role or (),
+                mask=mask or (),
+                separate=separate,
+                transcribe=transcribe,
+                full_transcript=full_transcript,
+                transcribe_model=transcribe_model,
+                rated=rated,
+                workers=workers,
+                table_options=table_options,
+                on_progress=on_progress,
+                **selection,
+            )
+        finish(trial, trial_summary(trial), as_json)
+        return
     with progress_bar() as on_progress:
         result = secondear.run(
             sources or [],
@@ -164,6 +194,14 @@ def demo(
         report = secondear.write_report(result, out, on_progress=on_progress)
     _show(result, report, as_json)
     return note(_NEXT)
+
+
+def _asks_a_model(judges: list[str] | None, workspace: Path | None) -> bool:
+    from secondear.scorers.registry import judge_kind
+    from secondear.workspace import Workspace
+
+    folder = Workspace(workspace).judges_folder
+    return any(judge_kind(name, folder) in ("model", "cascade") for name in judges or ())
 
 
 def _show(result: "RunResult", report: Path | None, as_json: bool, asked_to_split: bool = False) -> None:

@@ -137,8 +137,13 @@ def panel_of(
         if options.rubrics or options.tools_of:
             raise InputError("--rubric and --judge-tools are for a model; add --judge google:MODEL")
         is_needless_dry_run = spending.dry_run and "cascade" not in kinds.values()
-        if options.repeats != 1 or options.sample is not None or is_needless_dry_run:
-            raise InputError("--repeats, --sample and --dry-run are for a model; add --judge google:MODEL")
+        if options.repeats != 1 or options.sample is not None:
+            raise InputError("--repeats and --sample are for a model; add --judge google:MODEL")
+        if is_needless_dry_run:
+            raise InputError(
+                "--dry-run is for a model or for rules; add --judge google:MODEL, or --rules FILE "
+                "(in Python, call try_rules)"
+            )
         return None
     from secondear.pipeline.panel import JudgePanel  # the providers' libraries take seconds to import
 

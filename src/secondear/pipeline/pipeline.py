@@ -7,7 +7,8 @@ from typing import Self
 
 from secondear.audio.separation.overlaps import overlap_model
 from secondear.audio.transcribe import Transcriber
-from secondear.formats.pattern_files import read_languages, read_rules
+from secondear.formats.pattern_files import read_languages
+from secondear.formats.rule_file import read_rules
 from secondear.formats.tables import Table
 from secondear.pipeline.batch_sides import settle_sides
 from secondear.pipeline.events import event_measures, join_events, store_events
@@ -17,7 +18,7 @@ from secondear.pipeline.run_result import RunConversations
 from secondear.pipeline.sources import Incoming
 from secondear.records.conversation import Failure
 from secondear.records.progress import OnProgress, quietly
-from secondear.records.rules import Rule
+from secondear.records.rules import Rule, Rules
 from secondear.records.selection import Selection
 from secondear.runtime.executor import Executor
 from secondear.scorers.registry import scorers_for
@@ -35,7 +36,7 @@ class ScoringOptions:
     """What a command may add to the workspace's settings."""
 
     judges: Sequence[str] = ()  # as the user named them
-    rules: PathLike | None = None
+    rules: PathLike | Rules | None = None
     mask: Sequence[str] = ()
     separate: bool = False
     transcribe_model: str | None = None
@@ -143,7 +144,9 @@ class Pipeline:
         return self.take(incoming, Selection()).failed if keys else []
 
 
-def _rules(space: Workspace, given: PathLike | None) -> Sequence[Rule]:
+def _rules(space: Workspace, given: PathLike | Rules | None) -> Sequence[Rule]:
+    if isinstance(given, Rules):
+        return given.rules
     usual = space.folder / "rubrics" / "rules.toml"
     path = given or space.settings.rules or (usual if usual.is_file() else None)
     return read_rules(Path(path)).rules if path else ()

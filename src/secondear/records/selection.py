@@ -56,6 +56,9 @@ class Condition:
             raise InputError(f'--where "{text}" is not a condition; write KEY=VALUE, or use !=, < or >')
         return cls(match[1].strip(), match[2].replace("==", "="), match[3].strip())
 
+    def __str__(self) -> str:
+        return f"{self.key}{self.comparison}{self.value}"
+
     def holds(self, fields: Mapping[str, Attribute]) -> bool:
         """A missing value meets no condition, not even `!=`."""
         actual = fields.get(self.key, fields.get(field_name(self.key, fields)))
