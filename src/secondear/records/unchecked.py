@@ -60,7 +60,7 @@ def _of_the_words(scored: ScoredConversation, unknown: dict[str, Score]) -> Iter
     elif score := unknown.get("agent_loops"):
         yield MissedCheck("the words", score.reason)
     elif score := unknown.get("perceived_errors"):
-        yield MissedCheck("the words for perceived errors, questions and hand-offs", score.reason)
+        yield MissedCheck("the words", f"{score.reason} Loops and repeats were checked.")
     elif "turns" not in scored.scores:
         yield MissedCheck("the words", 'They have not been measured yet; use "secondear run".')
 
