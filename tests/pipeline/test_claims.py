@@ -102,6 +102,12 @@ def test_invented_arguments(gave, arguments, count):
     assert len(list(invented_arguments(turns, tool_uses(turns)))) == count
 
 
+def test_a_blank_code_counts_only_if_the_call_failed():
+    for result, count in (("Error", 1), ("ok", 0)):
+        turns = tool("find", result, order_id="")
+        assert len(list(invented_arguments(turns, tool_uses(turns)))) == count
+
+
 def test_a_prompt_and_an_earlier_result_give_values():
     prompt = Turn(role="system", text="The clinic is CL-204.")
     turns = [prompt, *tool("find", '{"id": "PAX001"}'), *tool("book", clinic_id="CL-204", id="PAX001")]
@@ -121,6 +127,10 @@ def test_a_prompt_and_an_earlier_result_give_values():
         ("I was born on March 14, 1962.", "I have your date of birth as March 4, 1962.", 1),
         ("I was born on March 14, 1962.", "I have your date of birth as 03/14/1962.", 0),
         ("I would like 3 pm.", "Got it. The next opening is at 4 pm.", 0),
+        ("Order 48213.", "Order 48218 is on its way.", 1),
+        ("Es seis uno dos, tres cuatro cinco.", "Tengo su código: seis uno dos, tres cuatro seis.", 1),
+        ("It is ana.ruiz@example.com.", "I will write to anna.ruiz@example.com.", 1),
+        ("Any time after 4 pm.", "I have you down for 5 pm.", 0),
         ("Send $50.", "To confirm, you want to send $15.", 1),
         ("Mi número es 612 345 678.", "Le confirmo su número: 612 345 687.", 1),
         ("It is [phone_number].", "I have your number as 555-213-7719.", 0),

@@ -9,7 +9,7 @@ from secondear.text.claims.actions import FINISH, PARTICIPLES, PRETERITES, Actio
 from secondear.text.words import plain, words_of
 
 _TELLING_WORDS = frozenset([*PARTICIPLES, *PRETERITES, "done", "care", "hecho"])
-_SENTENCE = re.compile(r"(?:[^.!?\n¿]|\.(?=\w)|(?<=\b[DM]r)\.)+[.!?]?|¿[^?\n]*\??")
+_SENTENCE = re.compile(r"(?:[^.!?\n¿]+|\.(?=\w)|(?<=\b[DM]r)\.)+[.!?]?|¿[^?\n]*\??")
 _WORD = re.compile(r"\w+")
 _ADVERBS = r"(?:(?:now|just|also|all|both|successfully|officially|fully|gone ahead and|went ahead and) )*"
 # What stands right before the participle.
@@ -35,7 +35,8 @@ _NO_CLAIM = re.compile(
     r"\b(?:if|once|when|whenever|after|until|unless|before|whether|as soon as|will|would|should|could|may|"
     r"might|must|can|cannot|not|no \w+|none|nothing|never|neither|only|sure|ensure|sorry|apologi[sz]e|"
     r"understand|see|shows?|seems?|appears?|looks like|said|mentioned|since|because|which|"
-    r"that (?:has|have|are)|si|cuando|una vez|hasta que|en cuanto|despues|ningun\w*|nada|siento|lamento|entiendo|veo|parece)\b"
+    r"that (?:has|have|are)|now that|"
+    r"si|cuando|una vez|hasta que|en cuanto|despues|ningun\w*|nada|siento|lamento|entiendo|veo|parece)\b"
     r"|n't\b|'ll\b|\bno $"
 )
 _CLAUSE_BREAK = re.compile(r"[;:\u2014]|\bbut\b|\bpero\b|^\W*(?:sure|no problem|no worries|si),")
@@ -59,9 +60,8 @@ class Claim:
 
 def claims_in(text: str) -> Iterator[Claim]:
     """Yields the claims in an agent's turn. An offer, a question, a plan or a denial is none."""
-    if _TELLING_WORDS.isdisjoint(words_of(plain(text))):
-        return
-    for sentence in _SENTENCE.findall(text):
+    lines = [line for line in text.splitlines() if not _TELLING_WORDS.isdisjoint(words_of(plain(line)))]
+    for sentence in _SENTENCE.findall("\n".join(lines)):
         words = plain(sentence).replace("\u2019", "'").replace("*", "").strip()
         if _TELLING_WORDS.isdisjoint(words_of(words)) or words.startswith("¿"):
             continue

@@ -84,9 +84,7 @@ class Given:
 
     def has(self, code: str) -> bool:
         """Whether a code or number was given, however it was written or spoken."""
-        for text in self._texts[self._indexed :]:
-            self._written.update(_tokens(text.text))
-        self._indexed = len(self._texts)
+        self._index()
         if len(tokens := _tokens(code)) == 1 and tokens[0] in self._written:
             return True
         wanted = squeezed(code)
@@ -107,6 +105,16 @@ class Given:
         if prefixed := re.fullmatch(r"[a-z]{1,5}(\d{3,})", wanted):  # "order 48213" becomes "ORD-48213"
             forms.add(prefixed[1])
         return any(letters.hold(form) for letters in (speech, pieces) for form in forms)
+
+    def new_words(self, text: str) -> set[bytes]:
+        """Returns the words and codes in a text that nobody has written before."""
+        self._index()
+        return set(_tokens(text)) - self._written
+
+    def _index(self) -> None:
+        for text in self._texts[self._indexed :]:
+            self._written.update(_tokens(text.text))
+        self._indexed = len(self._texts)
 
     def numbers(self) -> set[float]:
         return {number for text in self._texts[-_RECENT_TEXTS:] for number in text.numbers}

@@ -48,6 +48,7 @@ def invented_arguments(
     last = min((use.turn for use in uses if use.result_turn is None), default=uses[-1].turn if uses else -1)
     masks: set[str] = set()
     checked = set()
+    failed = {(use.turn, use.call) for use in uses if use.succeeded is False}
     for number, turn in enumerate(turns[: last + 1]):
         if turn.role != "agent":
             for text in filter(None, (turn.text, turn.said)):
@@ -56,6 +57,14 @@ def invented_arguments(
             continue
         for call in turn.tool_calls:
             for key, value in _arguments(call):
+                if (
+                    not value
+                    and "" not in checked
+                    and _named(key) == "identifier"
+                    and (number, call) in failed
+                ):
+                    checked.add("")  # a blank stood in for a code that the agent had not asked for
+                    yield Finding(number, {"tool": call.name, "agent passed": f'{key} = ""'})
                 if value in checked or not (kind := _kind(key, value)) or _may_be_masked(value, masks):
                     continue
                 checked.add(value)

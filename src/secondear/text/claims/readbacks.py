@@ -8,48 +8,17 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from secondear.records.conversation import Turn
+from secondear.text.claims import readback_phrases as phrases
 from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given, squeezed
 from secondear.text.values import Value, same_value, values_in
-from secondear.text.words import plain
+from secondear.text.words import plain, words_of
 
 _RECENT_TURNS = 12  # of the caller's
 _NEAR_TURNS = 2
 _ALIKE = 0.65  # the share of their characters that two versions of one code have in common
 _SPELLED = ("code", "phone", "number", "email")
 _LEAST_CHARACTERS = 4
-_READS_BACK = re.compile(
-    r"\b(?:i have (?:your|that|it|you|the)|i've got|i got|i heard|you said|you gave|to confirm|confirming|"
-    r"let me (?:confirm|repeat|read)|read(?:ing)? (?:that|it) back|so that's|that's|that was|got it|"
-    r"(?:is|was) (?:that|this) (?:correct|right)|did you say|(?:correct|right)\?|your [\w ]{0,20}(?:is|as)\b|"
-    r"tengo (?:su|tu|el|la|anotad)|me (?:dijo|dio|indico)|(?:para|le|te) confirm|repito|anote|entendi|"
-    r"correcto\?|verdad\?|(?:su|tu) [\w ]{0,25}es\b)"
-)
-# "Your appointment is on Monday" may be news, so a date, time or amount needs plainer words than those.
-_SAYS_SO = re.compile(
-    r"\b(?:i have (?:your|that|it|you)|i heard|you said|to confirm|confirming|let me (?:confirm|repeat|read)|"
-    r"so that's|got it|(?:is|was) (?:that|this) (?:correct|right)|did you say|(?:correct|right)\?|birth|"
-    r"tengo (?:su|tu|anotad)|me (?:dijo|dio|indico)|(?:para|le|te) confirm|repito|anote|entendi|correcto\?|"
-    r"verdad\?|nacimiento)"
-)
-# The agent brings a value of its own.
-_ITS_OWN = re.compile(
-    r"\b(?:availab\w+|instead|earliest|latest|next|closest|nearest|openings?|another|other|alternativ\w+|"
-    r"how about|total|fees?|tax|balance|difference|remaining|costs?|price|call us|reach us|our|example|"
-    r"disponib\w+|en (?:su )?lugar|otr[oa]s?|proxim[oa]|saldo|cargo|precio|cuesta|nuestr[oa]|ejemplo)\b"
-)
-_OWN_NUMBER = re.compile(r"\b(?:your|su|tu) (?:\w+ )?(?:number|phone|numero|telefono)\b")
-_CORRECTS = re.compile(
-    r"\b(?:sorry|i meant?|actually|no|wait|make that|correction|perdon|digo|quise decir|mejor dicho)\W+"
-    r"(?:(?:it's|it is|that's|es)\W+)?$"
-)
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
-# Most turns have neither a read-back's words nor anything like a code, and are not parsed at all.
-_LIKE_A_CODE = re.compile(
-    r"\d\D{0,2}\d\D{0,2}\d|[a-z]\d|\d[a-z]{2}\d|@|\b[b-hj-z]\W+[a-z]\b\W+\w+\W|"
-    r"\b(?:(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|cero|uno|dos|tres|cuatro|cinco|seis|siete|"
-    r"ocho|nueve|[b-z])\W+){3}"
-)
 
 
 @dataclass(frozen=True)
@@ -60,6 +29,12 @@ class _CallerTurn:
     @cached_property
     def values(self) -> list[Value]:
         return list(values_in(self.text, self.language))
+
+    @cached_property
+    def corrects_itself(self) -> bool:
+        if phrases.CORRECTING_WORDS.isdisjoint(words_of(plain(self.text))):
+            return False
+        return any(_is_correction(value, self.text) for value in self.values if value.kind in _SPELLED)
 
 
 def wrong_readbacks(turns: Sequence[Turn], language: str | None = None) -> Iterator[Finding]:
@@ -74,31 +49,58 @@ def wrong_readbacks(turns: Sequence[Turn], language: str | None = None) -> Itera
             recent.append(_CallerTurn(turn.said or turn.text, language))
         elif turn.role in ("tool", "system"):
             records.add(turn.text, is_spoken=False)
-        elif turn.role == "agent" and recent:
+        elif turn.role == "agent" and recent and _is_worth_reading(turn.text, recent, records):
             for gave, read in _differences(turn.text, list(recent), records, language):
                 if read.canonical not in reported:
                     reported.add(read.canonical)
                     yield Finding(number, {"caller gave": gave.text, "agent read back": read.text})
 
 
+def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) -> bool:
+    """Rules most turns out cheaply: those that only copy what was written before, or hold no value."""
+    lower = _plain(text)
+    words = words_of(lower)
+    if not phrases.SAYS_SO_WORDS.isdisjoint(words) and recent[-1].values and phrases.SAYS_SO.search(lower):
+        return True
+    is_dictated = b"\1\1\1" in bytes(
+        map(phrases.PIECES.__contains__, words)
+    )  # three letters or digits in a row
+    if is_dictated or "@" in text or " as in " in lower or not phrases.SPELLING_WORDS.isdisjoint(words):
+        return True
+    codes = [word for word in words if len(word) > 1 and not word.isalpha()]
+    codes += phrases.CAPITALS.findall(text)
+    if not codes:
+        return False
+    if recent[-1].corrects_itself:
+        return True
+    if not phrases.GROUPS.search(" ".join(codes)):
+        codes = [code for code in codes if len(code) >= _LEAST_CHARACTERS]
+    callers = " ".join(turn.text for turn in recent).lower()
+    return any(word.decode() not in callers for word in records.new_words(" ".join(codes)))
+
+
 def _differences(
     text: str, recent: Sequence[_CallerTurn], records: Given, language: str | None
 ) -> Iterator[tuple[Value, Value]]:
     words = _plain(text)
-    has_cue = bool(_READS_BACK.search(words))
-    if not (has_cue or _LIKE_A_CODE.search(words)) or not (spoken := list(values_in(text, language))):
-        return
+    has_cue = bool(phrases.READS_BACK.search(words))
+    spoken = values_in(text, language)
     if any(MASK.search(turn.text) for turn in recent[-_NEAR_TURNS:]):
         spoken = [value for value in spoken if value.kind not in _SPELLED]  # it may repeat what is masked
     for read in spoken:
         if read.kind not in _SPELLED:
-            gave = _stated_otherwise(read, text, spoken, recent) if _SAYS_SO.search(words) else None
-        elif len(_characters(read)) >= _LEAST_CHARACTERS:
+            gave = _stated_otherwise(read, text, spoken, recent) if phrases.SAYS_SO.search(words) else None
+        elif len(_characters(read)) >= _LEAST_CHARACTERS and not _is_from_records(read, records):
             gave = _spelled_otherwise(read, text, spoken, recent, has_cue)
         else:
             continue
         if gave and not records.has(read.canonical) and not records.has(read.text):
             yield gave, read
+
+
+def _is_from_records(read: Value, records: Given) -> bool:
+    """Whether it is copied word for word, as "PA 19117" may be from two fields. One digit tells nothing."""
+    return min(map(len, words_of(read.text))) > 1 and not records.new_words(read.text)
 
 
 def _spelled_otherwise(
@@ -110,12 +112,12 @@ def _spelled_otherwise(
     same = [place for place, (_, value) in enumerate(gave) if _is_same(value, read)]
     if same:  # right, unless the caller has since taken it back
         later = (pair for pair in gave[same[-1] + 1 :] if _likeness(pair[1], read) >= _ALIKE)
-        options = [value for turn, value in later if _CORRECTS.search(_plain(turn.text[: value.start]))]
+        options = [value for turn, value in later if _is_correction(value, turn.text)]
     elif heard in "".join(_characters(value) for _, value in gave):  # its last digits, or given in pieces
         return None
     else:
         sentence = _sentence_of(read, text)
-        if _ITS_OWN.search(sentence) or not (has_cue or len(heard) > _LEAST_CHARACTERS):
+        if phrases.ITS_OWN.search(sentence) or not (has_cue or len(heard) > _LEAST_CHARACTERS):
             return None
         turns = recent if has_cue else recent[-_NEAR_TURNS:]
         values = [value for turn in reversed(turns) for value in turn.values if value.kind in _SPELLED]
@@ -123,7 +125,7 @@ def _spelled_otherwise(
             (value for value in values if _likeness(value, read) >= _ALIKE),
             key=lambda value: -_likeness(value, read),
         )
-        if not options and read.kind == "phone" and _OWN_NUMBER.search(sentence):
+        if not options and read.kind == "phone" and phrases.OWN_NUMBER.search(sentence):
             options = [value for value in values if value.kind == "phone"]
         if not options and re.search(r"\b(?:ending|ends|termina\w*) (?:in|with|en)\b", sentence):
             options = [value for value in values if _has_like_ending(value, heard)]
@@ -138,15 +140,21 @@ def _stated_otherwise(
     """Returns the date, time, amount or name that the caller has just given, if the agent has another."""
     gave = [value for value in recent[-1].values if value.kind == read.kind]
     sentence = _sentence_of(read, text)
-    if not gave or _ITS_OWN.search(sentence) or recent[-1].text.rstrip().endswith("?"):
+    if not gave or phrases.ITS_OWN.search(sentence) or recent[-1].text.rstrip().endswith("?"):
         return None
     if any(same_value(value, read) for turn in recent for value in turn.values):
         return None
     if any(same_value(gave[-1], value) for value in spoken) or (read.kind == "amount" and len(gave) > 1):
         return None
+    if any(phrases.LIMIT.search(_plain(recent[-1].text[: value.start][-30:])) for value in gave):
+        return None
     if read.kind == "name" and _likeness(gave[-1], read) < _ALIKE:
         return None
     return gave[-1]
+
+
+def _is_correction(value: Value, text: str) -> bool:
+    return bool(phrases.CORRECTS.search(_plain(text[max(0, value.start - 40) : value.start])))
 
 
 def _plain(text: str) -> str:
@@ -183,6 +191,6 @@ def _likeness(gave: Value, read: Value) -> float:
 
 
 def _sentence_of(value: Value, text: str) -> str:
-    before = _SENTENCE_END.split(text[max(0, value.start - 200) : value.start])[-1]
-    after = _SENTENCE_END.split(text[value.end : value.end + 200])[0]
+    before = phrases.SENTENCE_END.split(text[max(0, value.start - 200) : value.start])[-1]
+    after = phrases.SENTENCE_END.split(text[value.end : value.end + 200])[0]
     return _plain(f"{before} {after}")

@@ -22,7 +22,7 @@ _OWNS_UP = re.compile(
 
 @dataclass
 class _Work:
-    """What the agent's tools have done so far."""
+    """What the tools have done so far."""
 
     turns: Sequence[Turn]
     worked: dict[str, ToolUse] = field(default_factory=dict)  # each tool's latest call that did not fail
@@ -55,7 +55,7 @@ class _Work:
 def unbacked_claims(turns: Sequence[Turn], uses: Sequence[ToolUse]) -> Iterator[Finding]:
     """Yields at most one finding for each of the agent's turns."""
     work = _Work(turns)
-    waiting = [use for use in reversed(uses) if turns[use.turn].role != "caller"]
+    waiting = list(reversed(uses))
     has_caller_spoken = False
     for number, turn in enumerate(turns):
         while waiting and waiting[-1].turn <= number:
@@ -99,8 +99,6 @@ def _is_about_other_work(claim: Claim, turn: Turn, failure: ToolUse, backing: Se
         name in use.call.arguments and name not in failure.call.arguments for use in backing for name in named
     ):
         return True
-    if any(name in failure.call.arguments for name in named):
-        return False
     others = [use for use in backing if use.call.name != failure.call.name]
     if claim.action in (CHANGE, FINISH):  # so broad that any tool may be meant
         return bool(others)
