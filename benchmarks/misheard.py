@@ -1,7 +1,6 @@
 """Misheard values against people's labels, and as a ranking of harm: `python -m benchmarks.misheard`."""
 
 import json
-import sys
 from difflib import SequenceMatcher
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,11 +28,16 @@ def measure(pairs: list[tuple[str, str]]) -> list[tuple[float, float]]:
         for scored in secondear.run(path, judge="none", workspace=Path(folder) / "workspace").conversations:
             [score] = (score for score in scored.measures if score.metric == "misheard_values")
             severity = max((moment.severity for moment in score.moments), default=0.0)
-            results[int(scored.id)] = (severity, scored.scores["word_error_rate"])
+            # Where only fillers were said there is no rate, and the utterance ranks last.
+            results[int(scored.id)] = (severity, scored.scores.get("word_error_rate", -1.0))
     return [results[n] for n in range(len(pairs))]
 
 
-def key_entities(halves: list[str]) -> None:
+def _likeness(said: str, heard: str) -> float:
+    return SequenceMatcher(None, said.lower(), heard.lower(), autojunk=False).ratio()
+
+
+def key_entities() -> None:
     lines = (corpus.DATA / "eva/key_entity_transcription.jsonl").read_text(encoding="utf-8").splitlines()
     turns = []
     out_of_step = 0
@@ -41,14 +45,14 @@ def key_entities(halves: list[str]) -> None:
         pairs = list(zip(record["user_tts"], record["transcription"], strict=False))
         for label in (label for label in record["labels"] if label["entities"]):
             pair = pairs[label["turn_id"]] if label["turn_id"] < len(pairs) else None
-            if pair is None or SequenceMatcher(None, pair[0].lower(), pair[1].lower()).ratio() < _LEAST_ALIKE:
+            if pair is None or _likeness(*pair) < _LEAST_ALIKE:
                 out_of_step += 1
                 continue
             has_error = not all(entity["correct"] for entity in label["entities"])
             turns.append(("held out" if number % 2 else "development", has_error, pair))
     results = measure([pair for _, _, pair in turns])
     print(f"eva: {len(turns)} turns; {out_of_step} more are left out as less than half alike")
-    for half in halves:
+    for half in ("development", "held out", "all"):
         for has_error, name in ((True, "errors found"), (False, "others flagged")):
             flags = [
                 severity > 0
@@ -72,5 +76,5 @@ def clinic() -> None:
 
 
 if __name__ == "__main__":
-    key_entities(sys.argv[1:] or ["development", "held out", "all"])
+    key_entities()
     clinic()

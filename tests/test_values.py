@@ -74,6 +74,8 @@ def test_ordinary_words_are_no_values(text):
         ("$412", "412.00", True),
         ("$12.50", "twelve fifty", True),
         ("$12.50", "1250", False),
+        ("4.30", "four thirty", True),
+        ("4.13", "four thirty", False),
         ("$4", "4 pm", False),
         ("+1 555 213 7790", "five five five two one three seven seven nine zero", True),
         ("+44 20 7946 0958", "020 7946 0958", True),
@@ -92,6 +94,7 @@ def test_mentions_needs_whole_words_and_values():
     assert mentions("Esta llamada será GRABADA.", "sera grabada")
     assert mentions("My name is Ana Ruiz", "ruiz")
     assert mentions('{"at": "2026-05-01T15:30:00Z"}', "3:30 pm")
+    assert mentions("It takes 3-5 days.", "five days")
     assert not mentions("It is 4120.", "412")
     assert not mentions("It is unrecorded.", "recorded")
 

@@ -40,8 +40,10 @@ def _numeric(tokens: Tokens, n: int) -> Reading | None:
         day = int(match[3])
         if month > 12 or (day <= 12 and (tokens.vocabulary.code == "es" or match[2] == ".")):
             month, day = day, month
-        if match[4] and (year := int(match[4])) < 100:
-            year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        if match[4]:
+            year = int(match[4])
+            if year < 100:
+                year += 2000 if year <= _LAST_SHORT_YEAR else 1900
     else:
         return None
     return _date(year, month, day, n, n + 1) if 1 <= month <= 12 and 1 <= day <= 31 else None

@@ -164,6 +164,11 @@ def _after_example(tokens: Tokens, n: int, character: str) -> int:
 
 def _phrases(tokens: Tokens, parts: list[_Part]) -> Iterator[list[_Part]]:
     """Cuts a run at its pauses, except for those that a speaker makes within one value."""
+    if len(parts) == 2 and tokens.gaps[parts[1].first] == "-":
+        low, high = (tokens.words[part.first] for part in parts)
+        if low.isdecimal() and high.isdecimal() and len(low) <= len(high) <= 2 and 0 < int(low) < int(high):
+            yield from ([part] for part in parts)  # a range, as in "3-5 days"
+            return
     phrases = [[parts[0]]]
     for part in parts[1:]:
         before = phrases[-1][-1]

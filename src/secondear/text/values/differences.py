@@ -29,7 +29,7 @@ class Difference:
 
 
 def value_differences(text: str, original: Sequence[Piece], heard: Sequence[Piece]) -> Iterator[Difference]:
-    """Yields the values of `text`, whose pieces are `original`, that were heard otherwise, and those added."""
+    """Yields the values that were heard otherwise, and those added. `original` is the pieces of `text`."""
     original_keys = {piece.key for piece in original}
     heard_keys = {piece.key for piece in heard}
     for ours, theirs in _unlike_stretches(original, heard):
@@ -53,10 +53,13 @@ def value_differences(text: str, original: Sequence[Piece], heard: Sequence[Piec
                     rivals.clear()
                     continue
                 instead = [rivals.pop()] if rivals else words
+                if len(lost) == 1 and len(rivals) < _MOST_QUOTED:
+                    instead += reversed(rivals)  # one value was heard as several
                 yield Difference(piece.value.kind, [piece], instead, is_cut_off)
                 words = []
             elif _is_key_word(text, piece) and piece.key not in heard_keys:
-                if piece.key in _DAYS or all(fuzz.ratio(piece.key, w.key) < _SAME_NAME for w in words):
+                is_respelled = any(fuzz.ratio(piece.key, word.key) >= _SAME_NAME for word in words)
+                if piece.key in _DAYS or not is_respelled:
                     yield Difference("word", [piece], words or rivals[-1:], is_cut_off)
         if not any(piece.value or _is_key_word(text, piece) for piece in lost):
             for piece in reversed(rivals):

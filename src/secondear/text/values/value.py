@@ -8,6 +8,7 @@ Kind: TypeAlias = Literal["number", "code", "phone", "date", "time", "amount", "
 
 # E.164: 1 and 7 stand alone, these have two digits, and all others have three.
 _COUNTRY_CODE = re.compile(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}")
+_TWO_DECIMALS = re.compile(r"\d+\.\d\d")
 _INTERNATIONAL_DIGITS = range(11, 14)
 _UNTYPED = ("number", "code", "phone")  # bare characters, which may stand for a value of any kind
 
@@ -45,12 +46,17 @@ def same_value(a: Value, b: Value) -> bool:
         return True
     if a.kind not in _UNTYPED and b.kind not in _UNTYPED:
         return a.kind == b.kind == "name" and bare(a) == bare(b)
-    if "amount" in (a.kind, b.kind):
-        amount, other = (a, b) if a.kind == "amount" else (b, a)
-        whole, _, cents = amount.canonical.partition(".")
-        if cents and other.text[0].isalpha() and other.canonical == f"{whole}{cents:0<2}":
-            return True  # "twelve fifty"
-    return not bare_forms(a).isdisjoint(bare_forms(b))
+    return not bare_forms(a).isdisjoint(bare_forms(b)) or _drops_point(a, b) or _drops_point(b, a)
+
+
+def _drops_point(decimal: Value, other: Value) -> bool:
+    """Whether one is the other without its point, as "four thirty" and "4:30" are for "4.30"."""
+    written = _TWO_DECIMALS.fullmatch(decimal.text)
+    whole, _, cents = decimal.canonical.partition(".")
+    if not (written or (decimal.kind == "amount" and cents)):
+        return False
+    is_unpointed = other.kind == "time" or (other.kind == "number" and other.text[0].isalpha())
+    return is_unpointed and f"{whole}{cents:0<2}" in bare_forms(other)
 
 
 def bare(value: Value) -> str:
