@@ -9,9 +9,11 @@ import pytest
 
 import secondear
 from secondear.formats import stage_times
-from secondear.records.conversation import StageTime, Turn, hash_of_turns
+from secondear.records.conversation import Conversation, StageTime, Turn, hash_of_turns
 from secondear.records.incidents import find_incidents
 from secondear.records.latency import timed_replies
+from secondear.records.score import Assessment, Moment, Source
+from secondear.records.scored import ScoredConversation
 from secondear.text.history import joined_histories
 from tests import calls
 
@@ -198,20 +200,35 @@ def test_the_stage_that_grows_is_blamed_and_not_the_longest(tmp_path):
     assert medians == {"v1": (0.1, 2), "v2": (1, 2)}
 
 
+@pytest.mark.parametrize("clock_error_s", [0, 0.4, 3])
+def test_gaps_are_matched_by_time_even_if_one_is_missing_and_the_logs_clock_is_off(clock_error_s):
+    model = (StageTime(stage="model", duration_s=0.5),)
+    turns = []
+    for start_s in (10, 20, 30):
+        answer = Turn(role="agent", text="Yes", start_s=start_s + clock_error_s, stages=model)
+        turns += [Turn(role="caller", text="Well?"), answer]
+    gaps = tuple(Moment(kind="response_gap", start_s=start, end_s=end) for start, end in ((9, 10), (28, 30)))
+    heard = Assessment(
+        source=Source(kind="measure", name="signal", fingerprint=""), input_hash="", moments=gaps
+    )
+    call = Conversation(id="c", source="log", turns=tuple(turns))
+    replies = timed_replies(ScoredConversation(conversation=call, assessments=(heard,)))
+    assert [reply.unexplained_s for reply in replies] == [0.5, None, 1.5]
+
+
 @pytest.mark.slow
 def test_a_reply_is_lined_up_with_the_gap_that_was_heard(tmp_path, open_page):
     calls.write(tmp_path / "call.wav", calls.exchange(gap_s=3))
-    heard = calls.measure(tmp_path / "call.wav")
-    [gap] = [moment for moment in heard.moments if moment.kind == "response_gap"]
     record = vapi("call", [latency(700)], replies=1)
-    record["artifact"]["messages"][-1]["secondsFromStart"] = gap.end_s + 0.3
+    record["artifact"]["messages"][-1]["secondsFromStart"] = None
     record["artifact"]["stereoRecordingUrl"] = "call.wav"
     result = run(tmp_path, record)
     [reply] = timed_replies(result.conversations[0])
-    assert (reply.gap_from, reply.gap_s) == ("audio", gap.duration_s)
-    assert reply.unexplained_s == pytest.approx(gap.duration_s - 1)
+    assert (reply.gap_from, reply.gap_s) == ("audio", pytest.approx(3, abs=0.2))
+    assert reply.unexplained_s == pytest.approx(reply.gap_s - 1)
 
-    calls.command("run", tmp_path / "log.jsonl", "--workspace", tmp_path / "space")
-    page = open_page(result.usual_report)
+    report = tmp_path / "report.html"
+    calls.command("run", tmp_path / "log.jsonl", "--workspace", tmp_path / "space", "--out", report)
+    page = open_page(report)
     assert "no stage explains" in page.inner_text("#latency")
     assert page.locator(".stage-bar i").count() == 3

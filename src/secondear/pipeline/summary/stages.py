@@ -92,7 +92,9 @@ class LatencyTally:
         if not self._versions:
             return None
         versions = np.array(self._versions)
-        names = sorted(set(self._versions)) if set(self._versions) != {MISSING} else []
+        names = sorted(set(self._versions) - {MISSING})
+        if names and MISSING in self._versions:
+            names.append(MISSING)
         slow_stage = self._slow_stage()
         return LatencySummary(
             conversations=len(versions),
