@@ -10,10 +10,10 @@ from time import process_time
 
 from benchmarks import corpus
 from secondear.audio.recording import Recording
-from secondear.audio.second_hearing import listen_again
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.turn_speech import speech_by_turn
 from secondear.audio.utterance import Utterance
+from secondear.pipeline.second_hearing import listen_again
 from secondear.records.conversation import Conversation, Track, Turn
 from secondear.records.score import Moment
 

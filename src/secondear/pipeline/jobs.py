@@ -8,9 +8,9 @@ from typing import Self
 from secondear.audio.hearing import Hearing
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
-from secondear.audio.second_hearing import listen_again
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.turn_speech import speech_by_turn
+from secondear.pipeline.second_hearing import listen_again
 from secondear.records.conversation import Conversation
 from secondear.records.language import Language
 from secondear.records.score import Assessment

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from secondear.records.incidents import SEVERE
 from secondear.records.routing import ScreenRecord
-from secondear.records.score import Moment
+from secondear.records.score import FAULT_SEVERITY, Moment
 from secondear.records.scored import ScoredConversation
 
 
@@ -45,13 +45,13 @@ class ReviewResult:
 def review_queue(
     conversations: Iterable[ScoredConversation], hours: float, minutes_per_call: float
 ) -> ReviewResult:
-    """Picks the worst calls that fit the time. Each cause's worst goes first, so no cause is left out."""
+    """Picks the worst calls that fit the time. Each cause's worst goes first, and minor findings last."""
     by_cause: dict[str, list[QueueItem]] = {}
     items = (_item(scored) for scored in conversations if scored.queue_reasons and not scored.review)
     for item in sorted(items, key=lambda item: (-item.severity, item.id, item.key)):
         by_cause.setdefault(item.cause, []).append(item)
     ranked = sorted(
-        (place > 0, -item.severity, item.id, item.key)
+        (item.severity < FAULT_SEVERITY, place > 0, -item.severity, item.id, item.key)
         for of_cause in by_cause.values()
         for place, item in enumerate(of_cause)
     )

@@ -13,7 +13,6 @@ from websockets.exceptions import ConnectionClosed, ConnectionClosedOK
 
 from secondear.audio.identity import audio_hash
 from secondear.audio.recording import Recording
-from secondear.audio.second_hearing import listen_again
 from secondear.domains.world import World
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.endings import OUTAGE, Ended
@@ -28,6 +27,7 @@ from secondear.features.simulation.voice.talk import Talk
 from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words
 from secondear.llm.connect import without_keys
 from secondear.llm.prompt import Tool
+from secondear.pipeline.second_hearing import listen_again
 from secondear.records.conversation import Conversation, ToolCall, Track, Turn
 from secondear.records.errors import InputError
 from secondear.records.score import Assessment
