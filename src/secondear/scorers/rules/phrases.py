@@ -29,7 +29,7 @@ _ACCOUNT_THINGS = (
 PRIVATE_DETAILS = _any_of(
     r"(your|the account) (\w+ ){0,2}(balance|credit limit|bill|amount due) (is|was|of|comes to|stands at)"
     r"( \w+)?( is)? \W?(\d+|zero|one|two|three|four|five|six|seven|eight|nine|\w+teen|\w+ty|ten)",
-    rf"you (currently |still )?(owe|have a balance of)",
+    r"you (currently |still )?(owe|have a balance of)",
     rf"you have {_NEAR} in (your )?(\w+ )?(account|savings|checking)",
     r"your (\w+ ){0,2}(address|e-?mail|phone number|date of birth|number) (on file |on record )(is|as)",
     r"i have your (\w+ )?(address|e-?mail|number|date of birth) (as|on file as)",
@@ -40,7 +40,7 @@ PRIVATE_DETAILS = _any_of(
     r"(is|was|has been|includes|contains)",
     r"here (is|are) (\w+ ){0,4}your (\w+ )?(order|reservation|booking|account|bill|transaction)s?",
     r"(card|account|visa|mastercard) ending (in|with) \W{0,2}\d{4}",
-    r"you (already |currently |do )?have (an?|two|three|\d+) ([\w-]+ ){0,3}appointments? "
+    r"(you (already |currently |do )?have|has) (an?|two|three|\d+) ([\w-]+ ){0,3}appointments? "
     r"(on|at|with|booked|scheduled)",
     r"(su|tu) (saldo|factura|deuda|limite de credito) (\w+ ){0,3}(es de|es|asciende a|era de) \W?\w+",
     r"(tiene|tienes) (un saldo de|una cita (el|con|para|programada|agendada))|usted debe \W?\d+",

@@ -98,7 +98,7 @@ def _identity_by_words(
         if turn.role == "caller" and turn.text:
             has_answered = is_asked and ("?" not in turn.text or _holds_a_value(turn.text))
             has_offered = number in credentials and _holds_a_value(turn.text)
-            if (has_answered or has_offered) and number not in refusals:
+            if has_offered or (has_answered and number not in refusals):
                 is_verified = True
         elif turn.role == "agent" and turn.text:
             if number in rejections:
