@@ -32,7 +32,10 @@ class _CallerTurn:
 
     @cached_property
     def corrects_itself(self) -> bool:
-        if phrases.CORRECTING_WORDS.isdisjoint(words_of(plain(self.text))):
+        words = words_of(plain(self.text))
+        places = (place for place, word in enumerate(words) if word in phrases.CORRECTING_WORDS)
+        following = (word for place in places for word in words[place + 1 : place + 4])
+        if all(word.isalpha() and (len(word) == 1 or word not in phrases.PIECES) for word in following):
             return False
         return any(_is_correction(value, self.text) for value in self.values if value.kind in _SPELLED)
 
@@ -60,7 +63,7 @@ def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) 
     """Rules most turns out cheaply: those that only copy what was written before, or hold no value."""
     lower = _plain(text)
     words = words_of(lower)
-    if not phrases.SAYS_SO_WORDS.isdisjoint(words) and recent[-1].values and phrases.SAYS_SO.search(lower):
+    if not phrases.SAYS_SO_WORDS.isdisjoint(words) and phrases.SAYS_SO.search(lower) and recent[-1].values:
         return True
     is_dictated = b"\1\1\1" in bytes(
         map(phrases.PIECES.__contains__, words)
