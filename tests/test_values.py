@@ -18,6 +18,7 @@ FORMS = [
     ("seis doce, treinta y cuatro, cincuenta y seis, setenta y ocho", "phone", "612345678"),
     ("my order is 48213377", "code", "48213377"),
     ("it's M Z three zero G I", "code", "MZ30GI"),
+    ("M as in Mike, Z for Zulu, thirty, G, I", "code", "MZ30GI"),
     ("m z thirty g i", "code", "MZ30GI"),
     ("B as in boy, seven, D for David, A as in apple", "code", "B7DA"),
     ("alpha bravo one two", "code", "AB12"),

@@ -189,7 +189,10 @@ def _phrases(tokens: Tokens, parts: list[_Part]) -> Iterator[list[_Part]]:
         return
     joined = phrases[0]
     for place, phrase in enumerate(phrases[1:], 1):
-        is_spelled = all(len(set(part.characters)) == 1 for part in (joined[-1], phrase[0]))
+        edges = (joined[-1], phrase[0])
+        is_spelled = all(len(set(part.characters)) == 1 for part in edges)
+        if any(part.form in ("letter", "explained") for part in edges) and place < len(phrases) - 1:
+            is_spelled = all(len(part.characters) <= 2 for part in edges)  # "Z, thirty, G, I"
         is_whole = max(sizes[place - 1], sizes[place]) >= _WHOLE_CODE
         has_lone_word = phrase[0].form == "radio" and len(phrase) == 1 and joined[-1].form != "radio"
         if is_spelled and not is_whole and not (has_lone_word and place == len(phrases) - 1):
