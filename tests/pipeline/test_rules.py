@@ -99,6 +99,7 @@ BALANCE = "Your balance is $412."
         (IDENTITY, [">I forgot my PIN, but I was born on May 1, 1980.", BALANCE], 1),
         (IDENTITY, [">I am her son.", "She has an appointment on Monday."], 0),
         (READ_BACK, [">I have a million questions.", "Go on."], NA),
+        (IDENTITY, [">Call 555-213-7790.", "I have your number as 555-213-7790."], NA),
         (IDENTITY, [">When do you open?", "At nine."], NA),
         (READ_BACK, [">It is 555-213-7790.", "Five five five, two one three, seven seven nine zero?"], 1),
         (READ_BACK, [">It is 555-213-7790.", "555-213-7719?"], 0),

@@ -32,7 +32,7 @@ PRIVATE_DETAILS = _any_of(
     r"you (currently |still )?(owe|have a balance of)",
     rf"you have {_NEAR} in (your )?(\w+ )?(account|savings|checking)",
     r"your (\w+ ){0,2}(address|e-?mail|phone number|date of birth|number) (on file |on record )(is|as)",
-    r"i have your (\w+ )?(address|e-?mail|number|date of birth) (as|on file as)",
+    r"i have your (\w+ )?(address|e-?mail|number|date of birth) on (file|record) as",
     r"your (\w+ )?(test results?|lab results?|diagnosis) (is|are|was|were|shows?|came)",
     rf"your (last|latest|most recent|next|upcoming|current|existing) (\w+ )?{_ACCOUNT_THINGS} "
     r"(is|are|was|were)",
