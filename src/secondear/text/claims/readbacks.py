@@ -53,6 +53,10 @@ def wrong_readbacks(turns: Sequence[Turn], language: str | None = None) -> Itera
         elif turn.role in ("tool", "system"):
             records.add(turn.text, is_spoken=False)
         elif turn.role == "agent" and recent and _is_worth_reading(turn.text, recent, records):
+            # Most turns are cleared by their doubtful lines. The others are judged whole.
+            doubtful = _doubtful_lines(turn.text, records)
+            if doubtful != turn.text and not any(_differences(doubtful, list(recent), records, language)):
+                continue
             for gave, read in _differences(turn.text, list(recent), records, language):
                 if read.canonical not in reported:
                     reported.add(read.canonical)
@@ -79,7 +83,18 @@ def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) 
     if not phrases.GROUPS.search(" ".join(codes)):
         codes = [code for code in codes if len(code) >= _LEAST_CHARACTERS]
     callers = " ".join(turn.text for turn in recent).lower()
-    return any(word.decode() not in callers for word in records.new_words(" ".join(codes)))
+    codes = [code for code in codes if code.lower() not in callers]
+    return bool(codes and records.new_words(" ".join(codes)))
+
+
+def _doubtful_lines(text: str, records: Given) -> str:
+    """Leaves out the lines of a list that only copy figures from the records, since parsing is slow."""
+    lines = text.splitlines()
+    if len(lines) == 1:
+        return text
+    figures = (" ".join(word for word in words_of(line) if not word.isalpha()) for line in lines)
+    pairs = zip(lines, figures, strict=True)
+    return "\n".join(line for line, written in pairs if len(written) < 3 or records.new_words(written))
 
 
 def _differences(
