@@ -22,6 +22,7 @@ from secondear.records.score import SIGNAL_DEFECTS, Assessment, Metric, Moment, 
 from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Timing
 from secondear.scorers.agent_side import with_agent_found
+from secondear.scorers.heard_patterns import heard_patterns
 from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.setup import ScorerSetup
 from secondear.scorers.side_evidence import fitted_transcript
@@ -94,7 +95,7 @@ class SignalMeasures:
                 "signal",
                 _VERSION,
                 self.timing.model_dump(),
-                [language.model_dump() for language in self.languages],
+                [heard_patterns(language) for language in self.languages],
                 sorted(self.options.screens_off),
             ),
             metrics=(
