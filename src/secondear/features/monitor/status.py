@@ -15,6 +15,7 @@ from secondear.features.simulation.domain_commands import draft_scenarios
 from secondear.records.errors import InputError, NotFound
 from secondear.records.estimate import Estimate
 from secondear.records.monitoring import Alert, Pause, QueuedJob
+from secondear.records.outcomes import unreached_notes
 from secondear.stats.cusum import day_spread
 from secondear.store import alerts, cohorts, jobs, replies, traffic
 from secondear.workspace import PathLike, Workspace
@@ -94,7 +95,8 @@ def monitor(*, workspace: PathLike | None = None) -> MonitorStatus:
             paused=jobs.pause_of(db, "judge"),
             undated_imports=max((stream.undated for stream in streams), default=0),
             warnings=[
-                warning for watch in watches if (warning := _why_unchecked(watch, metrics, saved_cohorts))
+                *filter(None, (_why_unchecked(watch, metrics, saved_cohorts) for watch in watches)),
+                *unreached_notes(_unreached(trends)),
             ],
         )
 
@@ -174,6 +176,13 @@ def _examples(space: Workspace, id: int) -> list[str]:
     if keys := [scored.conversation.key for scored in space.scored(alert.examples, ())]:
         return keys
     raise InputError(f"Alert {id} has no examples.")
+
+
+def _unreached(trends: Sequence[Trend]) -> int:
+    """Counts the calls that reached no person, on the days that the trends cover."""
+    overall = (trend for trend in trends if trend.metric == "reached_person" and trend.cohort is None)
+    days = (day for trend in overall for day in trend.days.values())
+    return sum(round(day.n * (1 - day.value)) for day in days if day.value is not None)
 
 
 def _limit_status(watch: LimitWatch) -> LimitStatus:
