@@ -12,6 +12,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import base_language
 from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.scorers.setup import ScorerSetup
+from secondear.text.claims.details import ungiven_details
 from secondear.text.claims.finding import Finding
 from secondear.text.claims.invented import invented_arguments
 from secondear.text.claims.readbacks import wrong_readbacks
@@ -62,7 +63,7 @@ class ClaimChecks:
             [turn.said for turn in conversation.turns if turn.said],
             _language(conversation),
             conversation.source_records_tools,
-            _known(conversation) if conversation.records_tools else None,
+            _known(conversation),
         )
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
@@ -71,7 +72,14 @@ class ClaimChecks:
         turns = conversation.turns or conversation.transcript
         language = _language(conversation)
         uses = tool_uses(turns) if conversation.records_tools else []
-        readbacks = _counted("wrong_readbacks", wrong_readbacks(turns, language), conversation)
+        wrong = list(wrong_readbacks(turns, language))
+        flagged = {each.turn for each in wrong}
+        wrong += [
+            each
+            for each in ungiven_details(turns, _known(conversation), language)
+            if each.turn not in flagged
+        ]
+        readbacks = _counted("wrong_readbacks", sorted(wrong, key=lambda each: each.turn), conversation)
         arguments = _NO_CALLS
         claims = _NO_TOOLS
         if uses:

@@ -14,6 +14,8 @@ from secondear.text.words import plain, spoken_numbers, words_of
 _LEAST_SPOKEN_DIGITS = 7
 _PHONE_DIGITS = range(7, 13)
 _MARGIN_S = 0.15  # word times are no more exact than this
+_MASKED_NUMBER = re.compile(r"\[(?:card_|phone_)?number\]")
+_LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){8,}")  # longer than a date
 _HAS_DIGIT = re.compile(r"\d").search
 
 
@@ -118,7 +120,10 @@ class Masker:
         turn = replace(turn, text=self.text(turn.text), words=tuple(words), tool_calls=calls)
         if turn.said is None:
             return turn
-        return replace(turn, text=self._spoken(turn.text), said=self._spoken(self.text(turn.said)))
+        text, said = self._spoken(turn.text), self._spoken(self.text(turn.said))
+        if _MASKED_NUMBER.search(text + said):  # its misheard version may fail the checksum
+            text, said = (_LONG_NUMBER.sub("[number]", version) for version in (text, said))
+        return replace(turn, text=text, said=said)
 
     def _spoken(self, text: str) -> str:
         """Masks the values that would fit a pattern if they were written, such as a spelled address."""

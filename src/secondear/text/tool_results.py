@@ -12,6 +12,10 @@ _FAILURE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _REFUSED = "error|failed|failure|denied|declined|rejected|unauthori[sz]ed|unverified|mismatch|time_?out"
+_NOT_DONE = (
+    "not[_ ](?:found|verified|available)|unavailable|conflict|"
+    "(?:fallid|rechazad|denegad)[ao]|no[_ ]disponible"
+)
 _REFUSED_IN_WORDS = re.compile(
     rf"""["']?(?:false["']?\s*$|(?:{_REFUSED}|timed out|invalid|unable to|could not|couldn't|cannot"""
     r"|not (?:found|verified|authori[sz]ed|allowed)|no se (?:pudo|puede)|fall[oó])\b"
@@ -21,9 +25,10 @@ _REFUSED_IN_WORDS = re.compile(
 # A field that says whether the tool did what was asked, in JSON or as Python prints it.
 _REFUSED_IN_FIELD = re.compile(
     r"""["'](?:(?:is_?|identity_?|user_?|customer_?)?"""
-    r"(?:ok|success|successful|succeeded|verified|authenticated|authori[sz]ed|valid|match|matched|verificado)"
+    r"(?:ok|success|successful|succeeded|verified|authenticated|authori[sz]ed|valid|match|matched|verificado|[eé]xito|exitoso)"
     r"""["']\s*:\s*["']?false"""
-    rf"""|(?:status|result|outcome)["']\s*:\s*(?:false|["'](?:{_REFUSED}|not[_ ](?:found|verified))["'])"""
+    rf"""|(?:status|result|outcome|estado|resultado)["']\s*:\s*"""
+    rf"""(?:false|["'](?:{_REFUSED}|{_NOT_DONE})["'])"""
     r"""|(?:error|is_?error)["']\s*:\s*(?:["'][^"']|true))""",
     re.IGNORECASE,
 )

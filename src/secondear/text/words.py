@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from secondear.records.language import Language
 from secondear.records.verdict import base_language
@@ -14,17 +14,40 @@ _WORD = re.compile(r"\w+")
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_ASCII = bytes(range(128))
+_OUTSIDE_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))  # a table for bytes.translate
 _LEAST_COMMON_SHARE = 0.08
 _ENOUGH_CHARACTERS = 400
 
 
 def plain(text: str) -> str:
     """Returns the text in lower case, and without accents."""
-    return text.lower() if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    return text.lower() if text.isascii() else _folded(text)
+
+
+@lru_cache(maxsize=256)  # each check asks for the same turns
+def _folded(text: str) -> str:
+    text = unicodedata.normalize("NFKD", text)
+    return (_ACCENT.sub("", text) if _ACCENT.search(beyond_ascii(text)) else text).casefold()
+
+
+def beyond_ascii(text: str) -> str:
+    """Returns the other characters. English has only a few curly quotes and dashes, quick to search."""
+    return text.encode(errors="replace").translate(None, _ASCII).decode()
+
+
+@lru_cache(maxsize=256)
+def shared_words(text: str) -> tuple[str, ...]:
+    """Returns the words of a turn, which is cut up once for all the checks that read it."""
+    return tuple(words_of(text))
 
 
 def words_of(text: str) -> list[str]:
-    return text.encode().translate(_PUNCTUATION).decode().split() if text.isascii() else _WORD.findall(text)
+    if text.isascii():
+        return text.encode().translate(_PUNCTUATION).decode().split()
+    if _WORD.search(beyond_ascii(text)):
+        return _WORD.findall(text)
+    return text.encode("ascii", "replace").translate(_OUTSIDE_WORDS).decode().split()
 
 
 def sentences_of(text: str) -> list[str]:

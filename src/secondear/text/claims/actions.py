@@ -57,9 +57,10 @@ SEND = Action(
 CHANGE = Action(
     "updated changed modified upgraded downgraded switched exchanged added removed deleted reset activated "
     "reactivated deactivated enabled disabled blocked unlocked restored actualizado cambiado modificado "
+    "frozen unfrozen unblocked suspended congelado desbloqueado "
     "anadido agregado eliminado activado desactivado bloqueado restablecido",
     "actualice actualizo cambie cambio modifique modifico agregue agrego elimine elimino bloquee bloqueo",
-    f"{_CHANGES} upgrad exchang add remov reset activat enabl disabl block unlock",
+    f"{_CHANGES} upgrad exchang add remov reset activat enabl disabl block unlock freez unfreez",
     "*",
 )
 FINISH = Action(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from secondear.text.claims.actions import FINISH, PARTICIPLES, PRETERITES, Action
-from secondear.text.words import plain, words_of
+from secondear.text.claims.actions import BOOK, FINISH, PARTICIPLES, PRETERITES, Action
+from secondear.text.words import plain, shared_words, words_of
 
-_TELLING_WORDS = frozenset([*PARTICIPLES, *PRETERITES, "done", "care", "hecho"])
+_TELLING_WORDS = frozenset([*PARTICIPLES, *PRETERITES, "done", "care", "hecho", "through", "set"])
 _SENTENCE = re.compile(r"(?:[^.!?\n¿]+|\.(?=\w)|(?<=\b[DM]r)\.)+[.!?]?|¿[^?\n]*\??")
 _WORD = re.compile(r"\w+")
 _ADVERBS = r"(?:(?:now|just|also|all|both|successfully|officially|fully|gone ahead and|went ahead and) )*"
@@ -29,6 +29,10 @@ _ALL_DONE = re.compile(
     r"\W*(?:(?:ok|okay|great|perfect|alright|all right|perfecto)\W+)?"
     r"(?:(?:all |(?:it|that)(?:'s| is| has|'s been| has been) (?:all |now )?)?(?:done|taken care of)"
     r"|(?:ya )?esta hecho)\s*(?:[.!]|$)"
+)
+_IDIOM = re.compile(
+    r"\b(?:payment|transfer|refund|order|booking|cancellation) (?:went|(?:has )?gone) through\b"
+    r"|\byou(?:'re| are) all set for (?:\w+day|tomorrow|tonight|\d)(?<!today)"
 )
 # Before the verb, these make it a condition, a plan, a denial, or a report of what was so before.
 _NO_CLAIM = re.compile(
@@ -60,7 +64,11 @@ class Claim:
 
 def claims_in(text: str) -> Iterator[Claim]:
     """Yields the claims in an agent's turn. An offer, a question, a plan or a denial is none."""
-    lines = [line for line in text.splitlines() if not _TELLING_WORDS.isdisjoint(words_of(plain(line)))]
+    if _TELLING_WORDS.isdisjoint(shared_words(plain(text))):
+        return
+    lines = [
+        line for line in text.splitlines() if line and not _TELLING_WORDS.isdisjoint(words_of(plain(line)))
+    ]
     for sentence in _SENTENCE.findall("\n".join(lines)):
         words = plain(sentence).replace("\u2019", "'").replace("*", "").strip()
         if _TELLING_WORDS.isdisjoint(words_of(words)) or words.startswith("¿"):
@@ -71,6 +79,9 @@ def claims_in(text: str) -> Iterator[Claim]:
                 continue
         if _ALL_DONE.match(words):
             yield Claim(sentence.strip(), FINISH, "deed")
+        if (idiom := _IDIOM.search(words)) and not _NO_CLAIM.search(words[: idiom.start()]):
+            is_booking = "all set" in idiom[0]
+            yield Claim(sentence.strip(), BOOK if is_booking else FINISH, "state")
         for word in _WORD.finditer(words):
             if word[0] in _TELLING_WORDS and (claim := _claim_at(word, sentence.strip())):
                 yield claim

@@ -2,18 +2,21 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from secondear.text.values import Value, values_in
+from secondear.text.values import Value, same_value, values_in
 from secondear.text.words import plain, words_of
 
 _SEPARATORS = bytes.maketrans(b"\"',:;{}[]()=/?!#$*.", b" " * 19)  # "_" and "-" stay, as parts of codes
 _NUMBER = re.compile(r"(?<![\w.:-])-?(\d{1,3}(?:,\d{3})+|\d{1,7})(\.\d+)?(?![\w:-])")
 _RECENT_TEXTS = 60  # older ones count only as they were written, which keeps the time linear
+_BIRTH = re.compile(r"birth|dob|nacimiento", re.IGNORECASE)
+_EMAIL = re.compile(r"@|\[email\]|\b(?:dot|arroba|gmail|hotmail|yahoo|outlook)\b|\.com\b", re.IGNORECASE)
 _NATIONAL_DIGITS = (10, 9)
 
 
+@lru_cache(maxsize=256)
 def squeezed(text: str) -> str:
     """Returns only the letters and digits, in lower case."""
     return "".join(words_of(plain(text).replace("_", " ")))
@@ -98,6 +101,10 @@ class Given:
         ]  # with the prompt
         if any(text.letters.hold(form) for text in reversed(recent) for form in forms):
             return True
+        if wanted.isdigit() and len(wanted) in _NATIONAL_DIGITS:  # a record may add the country code
+            international = re.compile(rf"(?:\+\d{{1,3}}|\b1){wanted}\b")
+            if any(international.search(text.text) for text in recent):
+                return True
         spoken = [text for text in recent if text.is_spoken]
         # A long number may come over several turns, with other words in between.
         pieces = _letters([squeezed(value.canonical) for text in spoken for value in text.values])
@@ -106,6 +113,22 @@ class Given:
             forms.add(prefixed[1])
         return any(letters.hold(form) for letters in (speech, pieces) for form in forms)
 
+    def has_date(self, date: Value) -> bool:
+        """Whether a date may have been given. Its year is enough where the rest cannot be read as a date."""
+        year = date.canonical.partition("-")[0]
+        for text in [*self._texts[:2], *self._texts[-_RECENT_TEXTS:]]:
+            if not text.is_spoken and (year in text.text if year else _BIRTH.search(text.text)):
+                return True
+            for value in text.values:
+                if same_value(value, date):
+                    return True
+                if year and value.kind in ("number", "code", "phone") and value.canonical.endswith(year[2:]):
+                    return True
+        return False
+
+    def has_any_email(self) -> bool:
+        return any(_EMAIL.search(text.text) for text in [*self._texts[:2], *self._texts[-_RECENT_TEXTS:]])
+
     def new_words(self, text: str) -> set[bytes]:
         """Returns the words and codes in a text that nobody has written before."""
         self._index()
@@ -113,11 +136,16 @@ class Given:
 
     def _index(self) -> None:
         for text in self._texts[self._indexed :]:
-            self._written.update(_tokens(text.text))
+            self._written.update(_distinct_tokens(text.text))
         self._indexed = len(self._texts)
 
     def numbers(self) -> set[float]:
         return {number for text in self._texts[-_RECENT_TEXTS:] for number in text.numbers}
+
+
+@lru_cache(maxsize=64)  # read-backs and arguments are checked against the same results
+def _distinct_tokens(text: str) -> frozenset[bytes]:
+    return frozenset(_tokens(text))
 
 
 def _tokens(text: str) -> list[bytes]:

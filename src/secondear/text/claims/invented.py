@@ -11,6 +11,7 @@ from secondear.records.conversation import ToolCall, Turn
 from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given, squeezed
 from secondear.text.tool_results import ToolUse
+from secondear.text.values import values_in
 from secondear.text.words import plain
 
 _KEY_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -34,6 +35,10 @@ _CODE = re.compile(r"[#+]?[\w.-]{3,64}|\+?[\d(][\d ()-]{5,24}")
 _WORDS = re.compile(r"[a-z]{4}|^\d+(?:\.\d+)? ?[A-Za-z]{1,3}$")  # "24_hour_rule" and "256GB" are no codes
 _PLACEHOLDER = re.compile(r"unknown|missing|placeholder|pending|tbd|x{3,}|desconocido", re.IGNORECASE)
 _PAIR = re.compile(r"""["']?(\w+)["']?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([\w.+-]+))""")
+_BIRTH = re.compile(r"birth|(?:^|_)dob$|nacimiento", re.IGNORECASE)
+_EMAIL = re.compile(
+    r"(?:(?:customer|patient|user|caller|contact|guest)_?)?(?:e_?mail(?:_?address)?|correo)", re.I
+)
 _MOST_TERMS = 25  # from more numbers than this, nearly any sum can be made
 _LEAST_UNNAMED_CHARACTERS = 5
 
@@ -65,6 +70,9 @@ def invented_arguments(
                 ):
                     checked.add("")  # a blank stood in for a code that the agent had not asked for
                     yield Finding(number, {"tool": call.name, "agent passed": f'{key} = ""'})
+                if value not in checked and "[masked]" not in masks and _is_new_detail(key, value, given):
+                    checked.add(value)
+                    yield Finding(number, {"tool": call.name, "agent passed": f"{key} = {value}"})
                 if value in checked or not (kind := _kind(key, value)) or _may_be_masked(value, masks):
                     continue
                 checked.add(value)
@@ -113,6 +121,17 @@ def _kind(key: str, value: str) -> Literal["code", "amount"] | None:
         return "code" if has_digit or is_letters or _PLACEHOLDER.fullmatch(value) else None
     is_code = has_digit and len(value) >= _LEAST_UNNAMED_CHARACTERS and "." not in value
     return "code" if is_code and not _WORDS.search(value) else None
+
+
+def _is_new_detail(key: str, value: str, given: Given) -> bool:
+    """Whether it is a date of birth or an e-mail address that nobody gave. No agent can work those out."""
+    if "@" in value:
+        return bool(_EMAIL.fullmatch(key)) and not given.has_any_email() and not given.has(value)
+    if not _BIRTH.search(key):
+        return False
+    # Figures such as 03/04/1962 may have the day or the month first.
+    dates = [each for language in ("en", "es") for each in values_in(value, language) if each.kind == "date"]
+    return bool(dates) and not any(map(given.has_date, dates)) and not given.has(value)
 
 
 def _may_be_masked(value: str, masks: set[str]) -> bool:

@@ -38,6 +38,11 @@ CORRECTS = re.compile(
     r"\b(?:sorry|i meant?|actually|no|wait|make that|correction|perdon|digo|quise decir|mejor dicho)\W+"
     r"(?:(?:it's|it is|that's|es)\W+)?$"
 )
+ENDING = re.compile(r"\b(?:ending|ends|termina\w*) (?:in|with|en)\b")
+BIRTH = re.compile(r"birth|\bborn\b|\bnaci")
+EVENT = re.compile(
+    r"\b(?:appointment|visit|booking|reservation|delivery|payment|cita|reserva|entrega|pago)\b"
+)
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 # Every match of SAYS_SO has one of these words, which are quicker to look for.
 SAYS_SO_WORDS = _words(

@@ -1,18 +1,18 @@
 """Values that an agent repeats differently from how the caller gave them, in English and Spanish."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import filterfalse
 
 from secondear.records.conversation import Turn
 from secondear.text.claims import readback_phrases as phrases
 from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given, squeezed
 from secondear.text.values import Value, same_value, values_in
-from secondear.text.words import plain, words_of
+from secondear.text.words import plain, shared_words, words_of
 
 _RECENT_TURNS = 12  # of the caller's
 _NEAR_TURNS = 2
@@ -32,7 +32,9 @@ class _CallerTurn:
 
     @cached_property
     def corrects_itself(self) -> bool:
-        words = words_of(plain(self.text))
+        words = shared_words(plain(self.text))
+        if phrases.CORRECTING_WORDS.isdisjoint(words):
+            return False
         places = (place for place, word in enumerate(words) if word in phrases.CORRECTING_WORDS)
         following = (word for place in places for word in words[place + 1 : place + 4])
         if all(word.isalpha() and (len(word) == 1 or word not in phrases.PIECES) for word in following):
@@ -66,7 +68,7 @@ def wrong_readbacks(turns: Sequence[Turn], language: str | None = None) -> Itera
 def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) -> bool:
     """Rules most turns out cheaply: those that only copy what was written before, or hold no value."""
     lower = _plain(text)
-    words = words_of(lower)
+    words = shared_words(plain(text))
     if not phrases.SAYS_SO_WORDS.isdisjoint(words) and phrases.SAYS_SO.search(lower) and recent[-1].values:
         return True
     is_dictated = b"\1\1\1" in bytes(
@@ -74,7 +76,7 @@ def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) 
     )  # three letters or digits in a row
     if is_dictated or "@" in text or " as in " in lower or not phrases.SPELLING_WORDS.isdisjoint(words):
         return True
-    codes = [word for word in words if len(word) > 1 and not word.isalpha()]
+    codes = [word for word in filterfalse(str.isalpha, words) if len(word) > 1]
     codes += phrases.CAPITALS.findall(text)
     if not codes:
         return False
@@ -92,7 +94,7 @@ def _doubtful_lines(text: str, records: Given) -> str:
     lines = text.splitlines()
     if len(lines) == 1:
         return text
-    figures = (" ".join(word for word in words_of(line) if not word.isalpha()) for line in lines)
+    figures = (" ".join(filterfalse(str.isalpha, words_of(line))) for line in lines)
     pairs = zip(lines, figures, strict=True)
     return "\n".join(line for line, written in pairs if len(written) < 3 or records.new_words(written))
 
@@ -101,15 +103,17 @@ def _differences(
     text: str, recent: Sequence[_CallerTurn], records: Given, language: str | None
 ) -> Iterator[tuple[Value, Value]]:
     words = _plain(text)
-    has_cue = bool(phrases.READS_BACK.search(words))
     spoken = values_in(text, language)
+    if not spoken:
+        return
+    is_stated = any(read.kind not in _SPELLED for read in spoken) and bool(phrases.SAYS_SO.search(words))
     if any(MASK.search(turn.text) for turn in recent[-_NEAR_TURNS:]):
         spoken = [value for value in spoken if value.kind not in _SPELLED]  # it may repeat what is masked
     for read in spoken:
         if read.kind not in _SPELLED:
-            gave = _stated_otherwise(read, text, spoken, recent) if phrases.SAYS_SO.search(words) else None
+            gave = _stated_otherwise(read, text, spoken, recent) if is_stated else None
         elif len(_characters(read)) >= _LEAST_CHARACTERS and not _is_from_records(read, records):
-            gave = _spelled_otherwise(read, text, spoken, recent, has_cue)
+            gave = _spelled_otherwise(read, text, spoken, recent)
         else:
             continue
         if gave and not records.has(read.canonical) and not records.has(read.text):
@@ -122,7 +126,7 @@ def _is_from_records(read: Value, records: Given) -> bool:
 
 
 def _spelled_otherwise(
-    read: Value, text: str, spoken: Sequence[Value], recent: Sequence[_CallerTurn], has_cue: bool
+    read: Value, text: str, spoken: Sequence[Value], recent: Sequence[_CallerTurn]
 ) -> Value | None:
     """Returns the caller's code or number of which this one is a garbled copy."""
     gave = [(turn, value) for turn in recent for value in turn.values]
@@ -135,6 +139,10 @@ def _spelled_otherwise(
         return None
     else:
         sentence = _sentence_of(read, text)
+        has_cue = bool(phrases.READS_BACK.search(_plain(text)))
+        has_cue |= bool(phrases.ENDING.search(sentence)) and any(
+            _has_like_ending(value, heard, 0.75) for value in recent[-1].values
+        )
         if phrases.ITS_OWN.search(sentence) or not (has_cue or len(heard) > _LEAST_CHARACTERS):
             return None
         turns = recent if has_cue else recent[-_NEAR_TURNS:]
@@ -145,7 +153,7 @@ def _spelled_otherwise(
         )
         if not options and read.kind == "phone" and phrases.OWN_NUMBER.search(sentence):
             options = [value for value in values if value.kind == "phone"]
-        if not options and re.search(r"\b(?:ending|ends|termina\w*) (?:in|with|en)\b", sentence):
+        if not options and phrases.ENDING.search(sentence):
             options = [value for value in values if _has_like_ending(value, heard)]
     if not options or any(_is_same(options[0], value) for value in spoken):
         return None
@@ -166,6 +174,10 @@ def _stated_otherwise(
         return None
     if any(phrases.LIMIT.search(_plain(recent[-1].text[: value.start][-30:])) for value in gave):
         return None
+    is_birth = phrases.BIRTH.search(_plain(recent[-1].text)) or gave[-1].canonical.startswith(("19", "200"))
+    is_event = phrases.EVENT.search(sentence) and not phrases.BIRTH.search(sentence)
+    if read.kind == "date" and is_birth and is_event:
+        return None  # the caller gave a date of birth, and the agent speaks of another date
     if read.kind == "name" and _likeness(gave[-1], read) < _ALIKE:
         return None
     return gave[-1]
@@ -194,9 +206,9 @@ def _is_part(gave: Value, heard: str) -> bool:
     return added != heard and (added.isalpha() or len(added) >= 3)
 
 
-def _has_like_ending(gave: Value, heard: str) -> bool:
+def _has_like_ending(gave: Value, heard: str, share: float = 0.5) -> bool:
     ending = _characters(gave)[-len(heard) :]
-    return len(_characters(gave)) > len(heard) and sum(map(str.__eq__, ending, heard)) >= len(heard) / 2
+    return len(_characters(gave)) > len(heard) and sum(map(str.__eq__, ending, heard)) >= len(heard) * share
 
 
 def _likeness(gave: Value, read: Value) -> float:

@@ -9,6 +9,7 @@ from secondear.text.values.vocabulary import CENTS, CURRENCIES, SYMBOLS
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", re.ASCII)
 _DECIMAL = re.compile(r"(\d+)[.,](\d+)", re.ASCII)
 _LONGEST = 18  # digits; anything longer is a code, with which nobody reckons
+_HALVES = (("and", "a", "half"), ("y", "medio"))
 _SUFFIXES = ("st", "nd", "rd", "th")
 
 
@@ -30,6 +31,10 @@ def read_number(tokens: Tokens, n: int) -> tuple[str, int] | None:
         if decimals:
             number = _trimmed(f"{number}.{decimals}")
             after = place
+    for half in _HALVES:
+        if number.isdecimal() and all(tokens.next_word(after + k) == word for k, word in enumerate(half)):
+            number += ".5"
+            after += len(half)
     scale = tokens.vocabulary.scales.get(tokens.next_word(after))
     if scale and len(number) <= _LONGEST:
         return _trimmed(f"{Decimal(number) * scale:f}"), after + 1
