@@ -1,15 +1,17 @@
 """Wrong read-backs, invented arguments and unbacked claims on public conversations, and what they cost.
 
-With `--show`, it prints every finding, to be read.
+With `--show`, it prints every finding, to be read. With `--cpu`, it prints only the cost: that of all the
+text scorers together, against the release that had no checks of the words.
 """
 
 import json
+import os
+import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from scipy.stats import binomtest
@@ -25,7 +27,10 @@ from secondear.records.selection import Selection
 from secondear.workspace import Workspace
 
 METRICS = ("wrong_readbacks", "invented_arguments", "unbacked_claims")
-_TIMED_METRICS = {*METRICS, "misheard_values"}
+_ROOT = Path(__file__).parent.parent
+_BEFORE_THE_CHECKS = "2912d57"
+_TIMED_TURNS = 6020
+_RUNS = 3
 
 
 def share(count: int, total: int) -> str:
@@ -83,23 +88,27 @@ def print_row(name: str, scoring: Scoring, conversations: list[Conversation]) ->
     print(f"| {name} | {' | '.join(share(flagged[metric], checked[metric]) for metric in METRICS)} |")
 
 
-def cpu_ms(scoring: Scoring, chats: list[tuple[Turn, ...]]) -> float:
-    """Each chat is scored once, so that no cache of texts helps."""
-    conversations = [
-        Conversation(id="chat", source="chats", language="en", turns=turns, source_records_tools=True)
-        for turns in chats
-    ]
-    start = time.process_time()
-    for conversation in conversations:
-        scored(scoring, conversation)
-    return 1000 * (time.process_time() - start) / len(chats)
+def cpu_ms(source: Path, turns_file: Path) -> dict[str, dict[str, float]]:
+    """Times the package under `source` in a new process, so that it starts with empty caches."""
+    command = [sys.executable, "-P", str(_ROOT / "benchmarks/text_cpu.py"), str(turns_file)]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
 
 
-def print_times(name: str, scoring: Scoring, conversations: list[Conversation]) -> None:
-    turns = [turn for each in conversations for turn in each.turns if turn.role != "system"][:12_000]
-    for size in (20, 200, 2000):
-        chats = [tuple(turns[start : start + size]) for start in range(0, len(turns) - size + 1, size)]
-        print(f"| {name} | {size:,} | {len(chats)} | {20 * cpu_ms(scoring, chats) / size:.2f} |")
+def print_times(sets: dict[str, list[Conversation]], folder: Path) -> None:
+    archive = subprocess.check_output(["git", "archive", _BEFORE_THE_CHECKS, "src"], cwd=_ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    turns = {
+        name: [asdict(t) for each in conversations for t in each.turns if t.role != "system"][:_TIMED_TURNS]
+        for name, conversations in sets.items()
+    }
+    turns_file = folder / "turns.json"
+    turns_file.write_text(json.dumps(turns))
+    runs = [[cpu_ms(root / "src", turns_file) for root in (folder, _ROOT)] for _ in range(_RUNS)]
+    print("| Turns from | Turns in a chat | CPU ms per 20: before | Now | Added |\n|---|---|---|---|---|")
+    for name, sizes in runs[0][0].items():
+        for size in sizes:
+            before, now = (min(run[side][name][size] for run in runs) for side in (0, 1))
+            print(f"| {name} | {int(size):,} | {before:.2f} | {now:.2f} | {now - before:.2f} |")
 
 
 def main() -> None:
@@ -116,12 +125,12 @@ def main() -> None:
             sets[f"tau2, {agent}"] = read(space, *sorted(DATA.glob(f"tau2/results/{agent}-*.json")))
         sets["tau-bench"] = read(space, DATA / "tau-bench/gpt-4o-airline.json")
         sets["star"] = read(space, DATA / "star/dialogues.jsonl")
-        print(f"| Conversations flagged (95% interval) | {' | '.join(METRICS)} |\n|---|---|---|---|")
-        for name, conversations in sets.items():
-            print_row(name, only({*METRICS}), conversations)
-        print("\n| Turns from | Turns in a chat | Chats | CPU ms for 20 turns |\n|---|---|---|---|")
-        for name in ("star", "tau2, base"):
-            print_times(name, only(_TIMED_METRICS), sets[name])
+        if "--cpu" not in sys.argv:
+            print(f"| Conversations flagged (95% interval) | {' | '.join(METRICS)} |\n|---|---|---|---|")
+            for name, conversations in sets.items():
+                print_row(name, only({*METRICS}), conversations)
+            print()
+        print_times({name: sets[name] for name in ("star", "tau2, base")}, Path(folder))
 
 
 if __name__ == "__main__":

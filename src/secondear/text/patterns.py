@@ -47,14 +47,15 @@ def matching(pattern: str, texts: Sequence[tuple[int, str]]) -> set[int]:
     """The numbers of the texts that hold the pattern. Searching them as one saves most of the time."""
     if not texts:
         return set()
-    lines = [_plain_spaces(text).replace("\n", " ") for _, text in texts]
-    whole = "\n".join(lines).encode(errors="replace")
+    lines = [text.replace("\n", " ") for _, text in texts]
+    whole = _plain_spaces("\n".join(lines)).encode(errors="replace")
     search = compiled(f"(?m){pattern}").search
     numbers = set()
     start = 0
     while match := search(whole, start):
         line = whole.count(b"\n", 0, match.start())
-        if b"\n" not in match[0] or search(lines[line].encode(errors="replace")):  # else it ran into the next
+        # A match that runs into the next text counts only if this text has one of its own.
+        if b"\n" not in match[0] or search(_plain_spaces(lines[line]).encode(errors="replace")):
             numbers.add(texts[line][0])
         if not (start := whole.find(b"\n", match.start()) + 1):
             break

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from secondear.records.conversation import Turn
 from secondear.records.language import Language
 from secondear.text.patterns import matching
-from secondear.text.words import plain, words_of
+from secondear.text.words import beyond_ascii, plain, shared_words
 
 Said: TypeAlias = list[tuple[int, str]]  # one side's turns: each one's number, and its plain text
 
@@ -28,6 +28,7 @@ _MOST_CHARACTERS = 2000  # of a turn that are compared
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Indic vowel signs are no letters to `\w`, but belong to their word.
 _TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0963\u0966-\u0dff])+)")
+_NEEDS_TOKENS = re.compile(f"[{_UNSPACED}\u0900-\u0dff]")
 _SENTENCE = re.compile("[^.!?\u3002\u061f\u0964]+[.!?\u3002\u061f\u0964]*")
 _QUESTION_MARKS = ("?", "\u061f")
 _SHORT_ANSWER = re.compile(r"\W*\w{1,4}[,.!\u3001\u060c][^?]{0,30}$")  # "Ja, das ist alles richtig."
@@ -38,9 +39,9 @@ class _Vocabulary:
     fillers: frozenset[str]
     synonyms: Mapping[str, str]
 
-    def content(self, words: Sequence[str]) -> frozenset[str]:
+    def content(self, words: frozenset[str]) -> frozenset[str]:
         """Returns the stems of the words that carry the meaning."""
-        stems = list(map(_stem, set(words) - self.fillers))
+        stems = list(map(_stem, words - self.fillers))
         return frozenset(map(self.synonyms.get, stems, stems))
 
 
@@ -52,7 +53,7 @@ def _stem(word: str) -> str:
 @dataclass(frozen=True, slots=True)
 class _Utterance:
     text: str
-    words: list[str]
+    words: tuple[str, ...]
     joined: str
     distinct: frozenset[str]
     content: frozenset[str]
@@ -154,14 +155,14 @@ def _is_rewording(new: _Utterance, old: _Utterance, vocabulary: _Vocabulary) -> 
 def _asks_again(new: _Utterance, old: _Utterance, language: Language | None) -> bool:
     vocabulary = _vocabulary_of(language)
     news = new.content - old.content
-    if len(news) > 2 * _MOST_NEW_WORDS and vocabulary.fillers:
+    if (len(news) > 2 * _MOST_NEW_WORDS and vocabulary.fillers) or _has_digits(news):
         return False
     request = language.asks if language else None
     question = _question(new.text, request, vocabulary)
     earlier = _question(old.text, request, vocabulary) if question else None
     if not (question and earlier):
         return False
-    if _has_digits(news) or len(news - question.content) > _MOST_NEW_WORDS:
+    if len(news - question.content) > _MOST_NEW_WORDS:
         return False
     # "Shall I book it?" after another offer is a new question, but "What is your name?" is always the same.
     is_about_other_matter = news - question.content and old.content - new.content - earlier.content
@@ -210,23 +211,24 @@ def _weight(words: frozenset[str]) -> int:
 
 
 def _has_digits(words: frozenset[str]) -> bool:
-    return any(character.isdecimal() for word in words for character in word)
+    return any(map(str.isdecimal, "".join(words)))
 
 
 @lru_cache(maxsize=1024)  # agents say the same things in call after call
 def _utterance(text: str, vocabulary: _Vocabulary) -> _Utterance:
     words = _tokens(text[:_MOST_CHARACTERS])
-    return _Utterance(text, words, " ".join(words), frozenset(words), vocabulary.content(words))
+    distinct = frozenset(words)
+    return _Utterance(text, words, " ".join(words), distinct, vocabulary.content(distinct))
 
 
-def _tokens(text: str) -> list[str]:
+def _tokens(text: str) -> tuple[str, ...]:
     """Returns the words. In a script without spaces, each pair of neighbouring characters stands for one."""
-    if text.isascii():
-        return words_of(text)
+    if text.isascii() or not _NEEDS_TOKENS.search(beyond_ascii(text)):
+        return shared_words(text)
     tokens = []
     for run, word in _TOKEN.findall(text):
         tokens += [word] if word else [run[place : place + 2] for place in range(max(1, len(run) - 1))]
-    return tokens
+    return tuple(tokens)
 
 
 def _vocabulary_of(language: Language | None) -> _Vocabulary:

@@ -8,7 +8,7 @@ from secondear.text.values.people import NAME_CUES, read_emails, read_name
 from secondear.text.values.tokens import Reading, Tokens
 from secondear.text.values.value import Value
 from secondear.text.values.vocabulary import english, spanish, vocabulary_for
-from secondear.text.words import plain, words_of
+from secondear.text.words import plain, shared_words
 
 _LETTERS = frozenset("bcfghjklnpqruvwxz")  # without the words, and the ends of "it's" and "I'm"
 _MARKS = re.compile(r"[0-9@]|[A-Z](?:[A-Z]|[ ,.-]+[A-Z]\b)").search
@@ -18,7 +18,7 @@ _EMAIL_WORDS = frozenset(("dot", "punto", "arroba", "com", "org", "net", "edu", 
 def values_in(text: str, language: str | None = None) -> list[Value]:
     """Returns the values in reading order. Without a language, the text's own words decide."""
     lower = plain(text)
-    words = words_of(lower)
+    words = shared_words(lower)
     has_cue = not _cues().isdisjoint(words) or "this is " in lower or " as in " in lower
     if not (has_cue or _MARKS(text)):
         return []

@@ -49,7 +49,10 @@ class Tokens:
         if text.isascii():
             self.words = list(map(str.lower, self.written))
         else:
-            self.words = [plain(word).replace("\u2019", "'") for word in self.written]
+            self.words = [
+                word.lower() if word.isascii() else plain(word).replace("\u2019", "'")
+                for word in self.written
+            ]
         self._ends = list(accumulate(map(len, parts)))
 
     def start(self, n: int) -> int:

@@ -1,7 +1,7 @@
 """The words that values are spoken with, in lower case and without accents."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
@@ -126,7 +126,7 @@ def _telling_words() -> tuple[frozenset[str], frozenset[str]]:
     return in_english - in_spanish, in_spanish - in_english - {"once"}
 
 
-def vocabulary_for(language: str | None, words: list[str]) -> Vocabulary:
+def vocabulary_for(language: str | None, words: Sequence[str]) -> Vocabulary:
     """The stated language's, or else that which more of the words belong to."""
     if language:
         return spanish() if language.lower().startswith(("es", "spa", "castell")) else english()
