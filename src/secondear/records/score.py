@@ -61,6 +61,7 @@ class Metric:
     high: float | None = None
     better: Literal["higher", "lower"] | None = None
     definition: str | None = None  # a hash of the wording, for a metric that a rubric defines
+    kind: Literal["number", "category", "text"] = "number"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +94,10 @@ def rater_source(kind: SourceKind, name: str, metric: Metric) -> Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """A value exists only when the status is `scored`. `part` names a turn or a rubric item."""
+    """A value, or an answer in words, exists only when the status is `scored`.
+
+    `part` names a turn or a rubric item.
+    """
 
     metric: str
     value: float | None = None
@@ -101,9 +105,10 @@ class Score:
     reason: str = ""
     moments: tuple[Moment, ...] = ()
     part: str | None = None
+    answer: str | None = None  # a category or a short text, in place of a value
 
     def __post_init__(self) -> None:
-        if (self.value is None) == (self.status == "scored"):
+        if (self.value is None and self.answer is None) == (self.status == "scored"):
             raise ValueError(f"{self.metric}: status {self.status} does not go with value {self.value}")
 
 
