@@ -1,0 +1,1 @@
+"""Grouping what went wrong into named problems."""

@@ -1,0 +1,1 @@
+"""How conversations are grouped. Nothing here touches the store."""
