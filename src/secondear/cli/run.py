@@ -76,6 +76,15 @@ def run(
             "With a model, show the cost and the first request, and send nothing.",
         ),
     ] = False,
+    batch: Annotated[
+        bool, Option("--batch", help="Use the provider's batch API: half the price, within a day.")
+    ] = False,
+    requests: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the model's open requests here, and send nothing.")
+    ] = None,
+    replies: Annotated[
+        Path | None, Option(metavar="FILE", help="Read the model's replies from here, and send nothing.")
+    ] = None,
     yes: options.Yes = False,
     agent_channel: options.AgentChannel = None,
     role: options.Roles = None,
@@ -109,7 +118,9 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure and judge calls and chats, and write a report to listen to."""
-    has_model_options = rubric or judge_tools or repeats != 1 or sample is not None
+    has_model_options = (
+        rubric or judge_tools or batch or requests or replies or repeats != 1 or sample is not None
+    )
     if dry_run and rules and not has_model_options and not _asks_a_model(judge, selection["workspace"]):
         from secondear.features.run.views.rule_trial import trial_summary
 
@@ -147,6 +158,9 @@ def run(
             timeout=timeout,
             max_cost=max_cost,
             dry_run=dry_run,
+            batch=batch,
+            requests=requests,
+            replies=replies,
             confirm=None if yes else confirm_at_terminal,
             agent_channel=agent_channel,
             role=role or (),

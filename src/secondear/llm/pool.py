@@ -31,6 +31,8 @@ def check_model(
     speaks: bool = False,
 ) -> None:
     """Raises InputError for a missing key, or for a cap that cannot be held, before anything is spent."""
+    if spending.files:
+        return
     prices = Prices(model, stated.get(str(model)))
     if spending.max_cost_usd is not None and (problem := prices.why_no_cap(hears, speaks)):
         raise InputError(problem)

@@ -20,6 +20,7 @@ _SELLERS = {
     "anthropic": "anthropic",
 }
 _AUDIO_TOKENS_PER_S = 32  # Gemini's rate, the highest that is published
+_BATCH_FACTOR = 0.5  # times the usual price, at OpenAI, Anthropic and Google
 _CACHE_WRITE_FACTOR = 1.25  # times the input price, at both OpenAI and Anthropic
 
 
@@ -53,6 +54,7 @@ NO_CACHE = CacheUse()
 class Prices:
     model: ModelName
     stated: Price | None = None
+    in_batch: bool = False
 
     def priced(
         self,
@@ -62,6 +64,9 @@ class Prices:
         cache: CacheUse = NO_CACHE,
     ) -> Usage:
         """Returns the usage with its cost, which is None if any of its tokens has no known rate."""
+        if self.in_batch:
+            usual = replace(self, in_batch=False).priced(usage, served_model, spoken_tokens, cache)
+            return replace(usual, cost_usd=usual.cost_usd and usual.cost_usd * _BATCH_FACTOR)
         usage = replace(usage, audio_tokens=min(usage.audio_tokens, usage.input_tokens))
         spoken_tokens = min(spoken_tokens, usage.output_tokens)
         cache = cache.within(usage)

@@ -133,7 +133,11 @@ def panel_of(
     """Returns a panel of the judges that are models at a provider, or None if there are none."""
     kinds = {name: judge_kind(name, space.judges_folder) for name in judges}
     models = [name for name, kind in kinds.items() if kind == "model"]
+    if spending.files and "cascade" in kinds.values():
+        raise InputError("--requests and --replies do not work with a cascade; name its large judge instead")
     if not models:
+        if spending.files or (spending.batch and "cascade" not in kinds.values()):
+            raise InputError("--batch, --requests and --replies are for a model; add --judge openai:MODEL")
         if options.rubrics or options.tools_of:
             raise InputError("--rubric and --judge-tools are for a model; add --judge google:MODEL")
         is_needless_dry_run = spending.dry_run and "cascade" not in kinds.values()

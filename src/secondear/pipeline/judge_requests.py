@@ -140,7 +140,11 @@ class JudgeRequester:
         batch = self._unstored
         self._unstored = []
         with self.database.writing() as db:
-            assessments.add(db, _still_wanted(db, batch))
+            store_assessments(db, batch)
+
+
+def store_assessments(db: Connection, batch: Sequence[tuple[str, Assessment]]) -> None:
+    assessments.add(db, _still_wanted(db, batch))
 
 
 def _require_stored(db: Connection, key: str) -> None:

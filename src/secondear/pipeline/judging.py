@@ -11,6 +11,7 @@ from secondear.llm.dispatcher import Dispatcher
 from secondear.llm.faults import Kind
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
+from secondear.pipeline.judge_files import JudgeFiles
 from secondear.pipeline.judge_requests import JudgeRequester
 from secondear.pipeline.judge_tasks import JudgeTask, due_tasks
 from secondear.records.conversation import Failure
@@ -70,7 +71,12 @@ class Judging:
     def judge(self) -> None:
         count = len(self.conversations)
         self.plans = [self._plan(judge) for judge in self.judges]
-        if self._total and not self.spending.dry_run:
+        if self.spending.files:
+            files = JudgeFiles(workspace=self.workspace, judges=self.judges, tasks=self._tasks)
+            files.exchange(self.spending.files, self.spending.settings)
+            self.failed = files.failed
+            self.spent = files.spent
+        elif self._total and not self.spending.dry_run:
             self.spending.announce(
                 self.plans, "The measurements are kept; --judge builtin needs no provider."
             )
@@ -78,7 +84,7 @@ class Judging:
                 run_to_end(self._ask_all(locks))
         with self.workspace.database.reading() as db:  # a failure can quote a reply that is now forgotten
             stored = set(keys_where(db, "key", {key for key, _ in self._failures}))
-        self.failed = [failure for key, failure in self._failures if key in stored]
+        self.failed += [failure for key, failure in self._failures if key in stored]
         self.forgotten = count - len(self.conversations)
         if self.forgotten:
             message = "%s of the %s conversations were forgotten during the judging, and are left out."

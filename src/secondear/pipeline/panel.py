@@ -187,6 +187,11 @@ def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> 
             f'{model} cannot hear audio, which the rubric "{judge.rubric.name}" needs. '
             "Use an audio model, or --rubric task with a transcript."
         )
+    if judge.toolbox and (spending.files or spending.batch):
+        raise InputError(
+            "A judge with tools needs several rounds for each conversation, so it cannot be asked with "
+            "--batch, --requests or --replies. Leave those out, or leave out --judge-tools."
+        )
     check_model(model, workspace.settings.prices, spending, hears=judge.listens)
 
 

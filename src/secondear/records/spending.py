@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 from secondear.records.errors import InputError
 from secondear.records.reply import Usage
@@ -39,12 +41,41 @@ Confirm: TypeAlias = Callable[[Sequence[JudgePlan]], bool]
 
 
 @dataclass(frozen=True, kw_only=True)
+class RequestFiles:
+    """The files that stand in for a provider, as given by --requests and --replies."""
+
+    requests: Path | None = None
+    replies: Path | None = None
+
+    @classmethod
+    def of(cls, requests: str | PathLike[str] | None, replies: str | PathLike[str] | None) -> Self | None:
+        """Returns None if neither is given."""
+        to_write = Path(requests).expanduser() if requests else None
+        to_read = Path(replies).expanduser() if replies else None
+        if to_read and not to_read.is_file():
+            raise InputError(f"{to_read} is not a file; check --replies")
+        if to_write and to_write.is_dir():
+            raise InputError(f"{to_write} is a folder; give --requests the name of a file")
+        if to_write and to_read and to_write.resolve() == to_read.resolve():
+            raise InputError("--requests would overwrite the replies; give it a file of its own")
+        return cls(requests=to_write, replies=to_read) if to_write or to_read else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Spending:
     settings: JudgingSettings
     max_cost_usd: float | None = None
     dry_run: bool = False
     confirm: Confirm | None = None
     is_announced: bool = False  # along with an earlier stage
+    files: RequestFiles | None = None  # with these, nothing is sent and no key is needed
+    batch: bool = False  # through the provider's batch API
+
+    def __post_init__(self) -> None:
+        if self.files and self.batch:
+            raise InputError("--batch sends the requests itself; leave out --requests and --replies")
+        if self.files and self.dry_run:
+            raise InputError("--requests and --replies send nothing already; leave out --dry-run")
 
     def announce(self, plans: Sequence[JudgePlan], if_refused: str = "") -> None:
         """Raises InputError unless the user lets these go ahead."""

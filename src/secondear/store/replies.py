@@ -30,6 +30,12 @@ def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[st
     return grouped
 
 
+def requests_of(db: Connection, judge: str) -> Iterator[tuple[str, str]]:
+    """The conversation and the request of each of a judge's replies."""
+    for row in db.execute(select(replies.c.conversation, replies.c.request).where(replies.c.judge == judge)):
+        yield row.conversation, row.request
+
+
 def of(db: Connection, key: str) -> Iterator[tuple[str, datetime, Reply]]:
     """A conversation's replies, each with its judge's fingerprint and its time."""
     for row in db.execute(select(replies).where(replies.c.conversation == key).order_by(replies.c.number)):

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0006"
+REVISION = "0007"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -133,6 +133,16 @@ replies = Table(
     Column("cost_usd", Float),
     Column("received_at", Instant, nullable=False, index=True),
     Column("tool_calls", JSON),
+)
+
+batch_requests = Table(
+    "batch_requests",
+    metadata,
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True),
+    Column("judge", Text, primary_key=True),
+    Column("request", Text, primary_key=True),
+    Column("label", Text, nullable=False),  # our name for the batch, stored before it is sent
+    Column("batch", Text),  # the provider's name for it
 )
 
 samples = Table(

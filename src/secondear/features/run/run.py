@@ -22,7 +22,7 @@ from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.records.settings import AgentChannel
-from secondear.records.spending import Confirm, spending_for
+from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.runtime.cluster import ClusterExecutor
 from secondear.runtime.executor import in_threads
 from secondear.workspace import PathLike, Workspace
@@ -45,6 +45,9 @@ def run(
     timeout: float | None = None,
     max_cost: float | None = None,
     dry_run: bool = False,
+    batch: bool = False,
+    requests: PathLike | None = None,
+    replies: PathLike | None = None,
     confirm: Confirm | None = None,
     agent_channel: AgentChannel | None = None,
     role: Mapping[str, str] | Sequence[str] | str = (),
@@ -68,7 +71,8 @@ def run(
     """Measures and judges the conversations in `sources`, or with none, those that the workspace holds.
 
     Only what has changed is done again. `cluster` is the address of a Dask scheduler.
-    `confirm` is shown what would go to a provider, and may refuse.
+    `confirm` is shown what would go to a provider, and may refuse. `batch` uses its batch API.
+    With `requests` (a file to write) or `replies` (a file to read), nothing is sent.
     An item that cannot be read or scored is listed under `failed`; anything else that the user must
     mend raises InputError.
     """
@@ -92,6 +96,7 @@ def run(
     )
     limits = {"concurrency": concurrency, "timeout_s": timeout}
     spending = spending_for(space.settings.judging, limits, max_cost, dry_run, confirm)
+    spending = replace(spending, batch=batch, files=RequestFiles.of(requests, replies))
     model_options = ModelOptions(
         rubrics=as_paths([rubric]),
         presentation=presentation,

@@ -1,0 +1,149 @@
+"""Requests and replies as files in OpenAI's batch form, for a model that is elsewhere. Nothing is sent."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from secondear.llm.models import ModelName
+from secondear.llm.prices import Prices
+from secondear.llm.prompt import Prompt
+from secondear.records.errors import InputError
+from secondear.records.reply import Reply, Usage
+from secondear.records.settings import JudgingSettings
+from secondear.text.written import storable
+
+_ANSWER = "record_scores"
+_FORM = '{"custom_id": ..., "response": {"body": {"choices": [{"message": {"content": ...}}]}}}'
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyLine:
+    """One line of a reply file. It has either a reply or a problem."""
+
+    place: str
+    custom_id: str = ""
+    reply: Reply | None = None
+    problem: str = ""
+    is_from_batch_api: bool = False
+
+    def priced(self, prices: Prices) -> Reply:
+        """Returns the reply with its cost, which is unknown if the line counts no tokens."""
+        assert self.reply is not None
+        if not self.reply.usage.input_tokens:
+            return self.reply
+        prices = replace(prices, in_batch=self.is_from_batch_api)
+        return replace(self.reply, usage=prices.priced(self.reply.usage, self.reply.served_model))
+
+
+def write_requests(
+    path: Path, requests: Iterable[tuple[str, ModelName, Prompt]], settings: JudgingSettings
+) -> int:
+    """Writes each prompt under its custom_id, and returns how many. The file appears only when whole."""
+    unfinished = path.with_name(f"{path.name}.part")
+    count = 0
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("w", encoding="utf-8") as file:
+            for custom_id, model, prompt in requests:
+                line = {"custom_id": custom_id, "method": "POST", "url": "/v1/chat/completions"}
+                file.write(json.dumps({**line, "body": _body(model, prompt, settings)}) + "\n")
+                count += 1
+        unfinished.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}); choose another file.") from error
+    finally:
+        if unfinished.exists():
+            unfinished.unlink()
+    return count
+
+
+def read_replies(path: Path) -> Iterator[ReplyLine]:
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    yield _reply_line(f"{path}, line {number}", line)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}); check --replies.") from error
+
+
+def _body(model: ModelName, prompt: Prompt, settings: JudgingSettings) -> dict[str, Any]:
+    from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer
+
+    content: str | list[dict[str, Any]] = prompt.text
+    if prompt.audio:
+        sound = {"data": base64.b64encode(prompt.audio.data).decode(), "format": prompt.audio.format}
+        content = [{"type": "text", "text": prompt.text}, {"type": "input_audio", "input_audio": sound}]
+    body: dict[str, Any] = {
+        "model": model.name,
+        "messages": [
+            {"role": "system", "content": prompt.instructions},
+            {"role": "user", "content": content},
+        ],
+        "max_completion_tokens": settings.max_output_tokens,
+    }
+    if settings.temperature is not None:
+        body["temperature"] = settings.temperature
+    if prompt.schema is None:
+        return body
+    schema = OpenAIJsonSchemaTransformer(dict(prompt.schema), strict=True).walk()
+    if model.name.startswith("gpt-") and "audio" in model.name:  # these refuse a response format
+        tool = {"type": "function", "function": {"name": _ANSWER, "parameters": schema}}
+        return body | {"tools": [tool], "tool_choice": "required"}
+    shape = {"name": _ANSWER, "schema": schema, "strict": True}
+    return body | {"response_format": {"type": "json_schema", "json_schema": shape}}
+
+
+def _reply_line(place: str, line: bytes) -> ReplyLine:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return ReplyLine(place=place, problem="it is not JSON in UTF-8; put one whole reply on each line")
+    if not isinstance(row, dict) or not isinstance(custom_id := row.get("custom_id"), str):
+        return ReplyLine(place=place, problem='it has no "custom_id"; copy that from its request')
+    if "body" in row and "response" not in row:
+        return ReplyLine(place=place, problem="it is a request; give the file of replies")
+    try:
+        response = row.get("response") or {}
+        error = row.get("error") or (response.get("body") or {}).get("error")
+        if error or response.get("status_code", 200) != 200:
+            message = error.get("message", error) if isinstance(error, dict) else error
+            problem = f"the request failed ({message or response['status_code']}); ask it again"
+            return ReplyLine(place=place, custom_id=custom_id, problem=storable(problem))
+        reply = _reply(response["body"])
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        return ReplyLine(place=place, custom_id=custom_id, problem=f"it does not have the form {_FORM}")
+    is_from_batch_api = str(row.get("id")).startswith("batch_req")
+    return ReplyLine(place=place, custom_id=custom_id, reply=reply, is_from_batch_api=is_from_batch_api)
+
+
+def _reply(body: dict[str, Any]) -> Reply:
+    choice = body["choices"][0]
+    message = choice["message"]
+    calls = message.get("tool_calls")
+    text = calls[0]["function"]["arguments"] if calls else message.get("content") or ""
+    if isinstance(text, list):
+        text = "".join(part.get("text", "") for part in text)
+    used = body.get("usage") or {}
+    return Reply(
+        text=storable(text if isinstance(text, str) else json.dumps(text)),
+        raw=json.dumps(body),
+        finish=storable(str(choice.get("finish_reason") or "stop")),
+        served_model=storable(str(body.get("model") or "")) or None,
+        usage=Usage(
+            input_tokens=_tokens(used.get("prompt_tokens")),
+            audio_tokens=_tokens((used.get("prompt_tokens_details") or {}).get("audio_tokens")),
+            output_tokens=_tokens(used.get("completion_tokens")),
+            cost_usd=None,
+        ),
+    )
+
+
+def _tokens(given: Any) -> int:
+    count = int(given or 0)
+    if not 0 <= count < 2**31:
+        raise ValueError(f"{count} is no count of tokens")
+    return count
