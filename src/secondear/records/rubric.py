@@ -1,5 +1,6 @@
 """The written questions that judges and people answer about a conversation."""
 
+import re
 from functools import cached_property
 from typing import Literal, Self
 
@@ -10,17 +11,23 @@ from secondear.records.score import Metric
 from secondear.records.settings import Section
 
 PASS_FAIL = {"fail": 0, "pass": 1}
+_NOT_CATEGORIES = ("not_applicable", "cannot_tell")
 
 
 class Dimension(Section):
     name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")
     question: str = Field(min_length=1)
-    anchors: dict[str, str]
+    answer: Literal["scale", "category", "text"] = "scale"
+    anchors: dict[str, str] = Field(default_factory=dict)  # each point or category, with its description
     not_applicable: str | None = None  # when that answer is right; without this it is not offered
 
     @model_validator(mode="after")
     def _has_a_scale(self) -> Self:
-        if not self.is_pass_fail:
+        if self.answer == "text" and self.anchors:
+            raise ValueError(f'"{self.name}" is answered with a text, so it takes no anchors; remove them')
+        if self.answer == "category":
+            self._check_categories()
+        if self.answer == "scale" and not self.is_pass_fail:
             points = sorted(int(point) for point in self.anchors if point.isdecimal())
             if len(points) < max(2, len(self.anchors)) or points != list(
                 range(points[0], points[0] + len(points))
@@ -32,20 +39,35 @@ class Dimension(Section):
             raise ValueError(f'"{self.name}" has an empty anchor; describe that point')
         return self
 
+    def _check_categories(self) -> None:
+        if len(self.anchors) < 2:
+            raise ValueError(f'"{self.name}" needs an anchor for each of at least two categories')
+        for category in self.anchors:
+            if category in _NOT_CATEGORIES:
+                raise ValueError(f'"{self.name}" cannot have a category "{category}"; choose another name')
+            if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", category):
+                raise ValueError(
+                    f'"{self.name}" has the category "{category}"; begin with a letter, and use only '
+                    "small letters, digits and _"
+                )
+
     @property
     def is_pass_fail(self) -> bool:
-        return set(self.anchors) == set(PASS_FAIL)
+        return self.answer == "scale" and set(self.anchors) == set(PASS_FAIL)
 
     @cached_property
     def points(self) -> dict[str, int]:
-        """Each anchor's value, best first."""
+        """Each anchor's value, best first. An answer in words has none."""
+        if self.answer != "scale":
+            return {}
         values = PASS_FAIL if self.is_pass_fail else {point: int(point) for point in self.anchors}
         return dict(sorted(values.items(), key=lambda item: -item[1]))
 
     @cached_property
     def text(self) -> str:
         """What a judge or a person reads."""
-        lines = [self.question, *(f"{point}: {self.anchors[point]}" for point in self.points)]
+        choices = self.points or self.anchors
+        lines = [self.question, *(f"{choice}: {self.anchors[choice]}" for choice in choices)]
         if self.not_applicable:
             lines.append(f"not_applicable: {self.not_applicable}")
         return "\n".join(" ".join(line.split()) for line in lines)
@@ -53,6 +75,8 @@ class Dimension(Section):
     @cached_property
     def metric(self) -> Metric:
         """Its hash covers this dimension's own wording only, so editing another keeps its ratings."""
+        if self.answer != "scale":
+            return Metric(name=self.name, kind=self.answer, definition=fingerprint(self.text))
         low, high = min(self.points.values()), max(self.points.values())
         return Metric(name=self.name, low=low, high=high, better="higher", definition=fingerprint(self.text))
 

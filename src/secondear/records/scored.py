@@ -1,10 +1,12 @@
 """A conversation together with all that is currently said about it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
+from secondear.records.call_outcome import outcome_of
 from secondear.records.conversation import Attribute, Conversation, Layout, Role, Speakers
 from secondear.records.routing import Routing
 from secondear.records.score import (
@@ -92,6 +94,28 @@ class ScoredConversation:
         return {name: value for name, value in first.items() if value is not None}
 
     @cached_property
+    def answer_scores(self) -> dict[str, Score]:
+        """On each dimension that is answered in words, the score of the first judge that was asked."""
+        first: dict[str, Score | None] = {}
+        for judge in self.by_judge:
+            passes = [judgement for judgement in self.judgements if judgement.source.name == judge]
+            first = settled_answers(passes) | first
+        return {name: score for name, score in first.items() if score}
+
+    @property
+    def answers(self) -> dict[str, str]:
+        """The judges' categories and texts, by dimension."""
+        return {name: score.answer for name, score in self.answer_scores.items() if score.answer is not None}
+
+    @cached_property
+    def categories(self) -> dict[str, str]:
+        """The answers that are categories. Where no judge gave the outcome, it is the log's."""
+        outcome = outcome_of(self)
+        texts = {m.name for a in self.judgements for m in a.source.metrics if m.kind == "text"}
+        judged = {name: answer for name, answer in self.answers.items() if name not in texts}
+        return {"outcome": outcome.category, **judged} if outcome else judged
+
+    @cached_property
     def moments(self) -> list[Moment]:
         return sorted((m for a in self.assessments for m in a.moments), key=lambda m: m.start_s or 0)
 
@@ -139,10 +163,34 @@ class ScoredConversation:
         state: dict[str, Attribute] = {"layout": self.layout, "needs_review": self.needs_review}
         return {
             **(state if self.assessments else {}),
+            **self.categories,
             **self.judged,
             **self.scores,
             **self.conversation.fields(),
         }
+
+
+def settled_answers(passes: Sequence[Assessment]) -> dict[str, Score | None]:
+    """Makes one answer of a judge's repeats, on each dimension that is answered in words.
+
+    A category is the commonest. Texts come from the pass that agrees best with those, so that they fit.
+    """
+    kinds = {m.name: m.kind for a in passes for m in a.source.metrics if m.kind != "number"}
+    if not kinds:
+        return {}
+    ordered = sorted((a for a in passes if not a.failed), key=lambda a: abs(a.repeat))
+    given = [s for a in ordered for s in a.scores if s.answer and kinds.get(s.metric) == "category"]
+    votes = Counter((score.metric, score.answer) for score in given)
+    typical = max(ordered, key=lambda a: sum(votes[s.metric, s.answer] for s in a.scores), default=None)
+    own = [score for score in typical.scores if score.answer] if typical else []
+    return {
+        name: max(
+            (score for score in (*own, *given) if score.metric == name),
+            key=lambda score: votes[score.metric, score.answer],
+            default=None,
+        )
+        for name in kinds
+    }
 
 
 def _timed(moment: Moment, conversation: Conversation) -> Moment:

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from secondear.records.conversation import Turn
 from secondear.records.reply import Reply
 from secondear.records.rubric import Dimension, Rubric
 from secondear.records.score import Moment, Score, Status
@@ -11,6 +14,10 @@ from secondear.text.written import outer_braces, storable
 
 _MOST_MOMENTS = 3
 _SHORTEST_MOMENT_S = 0.5
+_LONGEST_ANSWER = 500
+_ANSWERED = "answered"
+# In scripts without spaces, each character counts as a word.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
 _ENDINGS = {"length": "the reply was cut short", "content_filter": "the provider blocked the reply"}
 
 
@@ -20,16 +27,49 @@ class Unusable(Exception):
 
 def answer_schema(rubric: Rubric) -> dict[str, Any]:
     if "audio" in rubric.sees:
-        moment = _object(start_s={"type": "number"}, end_s={"type": "number"})
+        place = {"start_s": {"type": "number"}, "end_s": {"type": "number"}}
     else:
-        moment = _object(turn={"type": "integer"})
-    evidence = {"type": "array", "items": moment, "maxItems": _MOST_MOMENTS}
-    # The reason comes first, so that the score can follow from it.
-    return _object(
-        **{
-            d.name: _object(reason={"type": "string"}, moments=evidence, score=_score(d))
-            for d in rubric.dimensions
-        }
+        place = {"turn": {"type": "integer"}}
+    return _object(**{dimension.name: _entry(dimension, place) for dimension in rubric.dimensions})
+
+
+def how_to_answer(dimension: Dimension, listens: bool) -> str:
+    """What a judge is told under a dimension that is answered in words."""
+    if dimension.answer == "scale":
+        return ""
+    how = 'As "score", give the name of one category.'
+    if dimension.answer == "text":
+        how = f'Write the text in "answer", with "{_ANSWERED}" as "score". With any other score, leave it empty.'
+    quoting = "" if listens else ' With each moment give "quote": a few words copied exactly from that turn.'
+    return f"\n{how}{quoting}"
+
+
+def with_true_quotes(score: Score, turns: Sequence[Turn]) -> Score:
+    """Drops each citation whose quote is not in its turn, since the turn's number is then in doubt too."""
+    moments = (m for m in score.moments if m.turn is None or _is_in(m.quotes.get("quote"), turns[m.turn]))
+    return replace(score, moments=tuple(moments))
+
+
+def of_parts(scores: Sequence[Score]) -> Score:
+    """Joins the answers in words that the parts of a long call got."""
+    answered = [score for score in scores if score.answer is not None]
+    if not answered:
+        return min(scores, key=lambda score: score.status == "not_applicable")
+    # What a call was for shows at its start, but how it turned out shows only at its end.
+    chosen = answered[-1] if answered[0].metric == "outcome" else answered[0]
+    return replace(chosen, reason=f"Part {scores.index(chosen) + 1} of {len(scores)}: {chosen.reason}")
+
+
+def texts_of_parts(scores: Sequence[Score]) -> Score:
+    """Each part's text tells of that part only, so all are kept."""
+    answered = [score for score in scores if score.answer is not None]
+    if len(answered) < 2:
+        return of_parts(scores)
+    return replace(
+        answered[0],
+        answer=" ".join(dict.fromkeys(score.answer or "" for score in answered)),
+        reason=f"From {len(answered)} of {len(scores)} parts: {answered[0].reason}",
+        moments=tuple(moment for score in answered for moment in score.moments)[:_MOST_MOMENTS],
     )
 
 
@@ -61,11 +101,31 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
+def _entry(dimension: Dimension, place: dict[str, Any]) -> dict[str, Any]:
+    string = {"type": "string"}
+    quote = {"quote": string} if dimension.answer != "scale" and "turn" in place else {}
+    evidence = {"type": "array", "items": _object(**place, **quote), "maxItems": _MOST_MOMENTS}
+    text = {"answer": string} if dimension.answer == "text" else {}
+    # The reason comes first, so that the score can follow from it.
+    return _object(reason=string, moments=evidence, score=_score(dimension), **text)
+
+
+def _is_in(quote: str | None, turn: Turn) -> bool:
+    """Case, spacing and punctuation may differ, but no word may."""
+    if quote is None:
+        return True
+    said = " ".join([turn.text, *(f"{call.name} {call.arguments}" for call in turn.tool_calls)])
+    wanted, whole = (" ".join(_WORD.findall(text.casefold())) for text in (quote, said))
+    return bool(wanted) and f" {wanted} " in f" {whole} "
+
+
 def _abstentions(dimension: Dimension) -> list[str]:
     return ["not_applicable", "cannot_tell"] if dimension.not_applicable else ["cannot_tell"]
 
 
 def _score(dimension: Dimension) -> dict[str, Any]:
+    if dimension.answer != "scale":
+        return {"type": "string", "enum": [*(dimension.anchors or [_ANSWERED]), *_abstentions(dimension)]}
     if dimension.is_pass_fail:
         return {"type": "string", "enum": [*dimension.points, *_abstentions(dimension)]}
     points = sorted(dimension.points.values())
@@ -85,16 +145,31 @@ def _read_score(dimension: Dimension, answer: Any, span_s: tuple[float, float], 
     if said in _abstentions(dimension):
         status: Status = "cannot_tell" if said == "cannot_tell" else "not_applicable"
         return Score(metric=dimension.name, status=status, reason=reason)
-    if said not in dimension.points:
+    if dimension.answer == "scale" and said not in dimension.points:
         raise Unusable(f'the reply gave {said[:20]!r} for "{dimension.name}", which is not on its scale')
     cited = answer["moments"] if isinstance(answer.get("moments"), list) else []
     moments = (_moment(dimension.name, entry, span_s, turns) for entry in cited if isinstance(entry, dict))
     return Score(
         metric=dimension.name,
-        value=float(dimension.points[said]),
+        value=float(dimension.points[said]) if dimension.answer == "scale" else None,
+        answer=None if dimension.answer == "scale" else _words(dimension, said, answer.get("answer")),
         reason=reason,
         moments=tuple(filter(None, moments))[:_MOST_MOMENTS],
     )
+
+
+def _words(dimension: Dimension, said: str, text: Any) -> str:
+    if dimension.answer == "category":
+        category = re.sub(r"[\s-]+", "_", said)
+        if category not in dimension.anchors:
+            raise Unusable(
+                f'the reply gave {said[:20]!r} for "{dimension.name}", which is not a category of it'
+            )
+        return category
+    if said != _ANSWERED or not isinstance(text, str) or not text.strip():
+        raise Unusable(f'the reply had no text for "{dimension.name}"')
+    line = storable(" ".join(text.split()))
+    return line if len(line) <= _LONGEST_ANSWER else f"{line[:_LONGEST_ANSWER]}…"
 
 
 def _moment(kind: str, entry: dict[str, Any], span_s: tuple[float, float], turns: int) -> Moment | None:
@@ -102,7 +177,8 @@ def _moment(kind: str, entry: dict[str, Any], span_s: tuple[float, float], turns
     start_s = entry.get("start_s")
     end_s = entry.get("end_s")
     if isinstance(turn, int) and 0 <= turn < turns:
-        return Moment(kind=kind, turn=turn)
+        quote = storable(entry["quote"].strip()) if isinstance(entry.get("quote"), str) else ""
+        return Moment(kind=kind, turn=turn, quotes={"quote": quote[:_LONGEST_ANSWER]} if quote else {})
     length_s = span_s[1] - span_s[0]
     if (
         isinstance(start_s, int | float)

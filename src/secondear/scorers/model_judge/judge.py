@@ -14,7 +14,14 @@ from secondear.records.reply import Reply
 from secondear.records.rubric import Rubric
 from secondear.records.score import WITH_TOOLS, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.model_judge.answers import answer_schema, read_answer
+from secondear.scorers.model_judge.answers import (
+    answer_schema,
+    how_to_answer,
+    of_parts,
+    read_answer,
+    texts_of_parts,
+    with_true_quotes,
+)
 from secondear.scorers.model_judge.checks import CHECKING, Toolbox
 from secondear.scorers.model_judge.presentation import AUDIO_NOTES, audio_of, material, parts_of
 
@@ -33,6 +40,11 @@ show it ({places}), or none; and "score", the anchor that fits best. Answer "can
 does not let you judge. Never guess. Reply with one JSON object that has a key for each dimension.
 
 {dimensions}"""
+
+
+def _lowest(scores: Sequence[Score]) -> Score:
+    worst = min(scores, key=lambda s: (s.value is None, s.value, s.status == "not_applicable"))
+    return replace(worst, reason=f"Lowest of {len(scores)} parts: {worst.reason}")
 
 
 @dataclass(frozen=True)
@@ -126,20 +138,17 @@ class ModelJudge:
             return replace(moment, role=turn.role, start_s=turn.start_s, end_s=turn.end_s or turn.start_s)
 
         scores = read_answer(reply, self.rubric, part.span_s or (0, 0), len(turns))
+        scores = [with_true_quotes(score, turns) for score in scores]
         return [replace(score, moments=tuple(map(timed, score.moments))) for score in scores]
 
     def combined(self, by_part: Sequence[Sequence[Score]]) -> tuple[Score, ...]:
         """A call that was judged in parts is as good as its worst part."""
         if len(by_part) == 1:
             return tuple(by_part[0])
-        worst = (
-            min(
-                scores, key=lambda score: (score.value is None, score.value, score.status == "not_applicable")
-            )
-            for scores in zip(*by_part, strict=True)
-        )
+        joiners = {"scale": _lowest, "category": of_parts, "text": texts_of_parts}
         return tuple(
-            replace(score, reason=f"Lowest of {len(by_part)} parts: {score.reason}") for score in worst
+            joiners[dimension.answer](scores)
+            for dimension, scores in zip(self.rubric.dimensions, zip(*by_part, strict=True), strict=True)
         )
 
     @cached_property
@@ -153,5 +162,7 @@ class ModelJudge:
             medium="a recording, with notes in JSON" if self.listens else "its turns, in JSON",
             task=" ".join(f"{self.rubric.instructions} {note}".split()),
             places="seconds from the start of the audio" if self.listens else "turn numbers",
-            dimensions="\n\n".join(f"## {d.name}\n{d.text}" for d in self.rubric.dimensions),
+            dimensions="\n\n".join(
+                f"## {d.name}\n{d.text}{how_to_answer(d, self.listens)}" for d in self.rubric.dimensions
+            ),
         )
