@@ -1,6 +1,7 @@
 """A cap on spending that holds however many requests are under way."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +26,12 @@ class Budget:
     @property
     def is_capped(self) -> bool:
         return self._cap_usd is not None
+
+    @property
+    def room_usd(self) -> float:
+        if self._cap_usd is None:
+            return math.inf
+        return self._cap_usd - self.spent_usd - sum(hold.usd for hold in self._holds)
 
     async def hold(
         self, most_usd: float, use: Literal["request", "new call", "open call"] = "request"

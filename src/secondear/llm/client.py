@@ -69,7 +69,13 @@ class Client:
 
     async def send(self, prompt: Prompt, most_output_tokens: int) -> Reply:
         """Any HTTP 200 is a reply, since it may be billed. Anything else raises a Fault."""
-        exchange = Exchange()
+        return await self._reply(prompt, most_output_tokens, Exchange())
+
+    async def read(self, prompt: Prompt, body: Any) -> Reply:
+        """Reads a body that came in a batch as `send` would have, without sending anything."""
+        return await self._reply(prompt, self._settings.max_output_tokens, Exchange(answer=json.dumps(body)))
+
+    async def _reply(self, prompt: Prompt, most_output_tokens: int, exchange: Exchange) -> Reply:
         try:
             async with asyncio.timeout(self._settings.timeout_s):
                 response = await self._request(prompt, most_output_tokens, exchange)

@@ -33,6 +33,11 @@ def check_model(
     """Raises InputError for a missing key, or for a cap that cannot be held, before anything is spent."""
     if spending.files:
         return
+    if spending.batch and model.provider == "google-cloud":
+        raise InputError(
+            f"--batch does not work with {model}, as Vertex takes batches only through Cloud Storage or "
+            f"BigQuery. Use google:{model.name}, or leave out --batch."
+        )
     prices = Prices(model, stated.get(str(model)))
     if spending.max_cost_usd is not None and (problem := prices.why_no_cap(hears, speaks)):
         raise InputError(problem)

@@ -12,6 +12,7 @@ _LARGEST_REPLY_BYTES = 8 << 20
 @dataclass
 class Exchange:
     withhold: bool = False  # note the request, and do not send it
+    answer: str | None = None  # a body that came in a batch, to be read in place of sending
     request: httpx2.Request | None = None
     status: int | None = None
     headers: httpx2.Headers | None = None
@@ -37,6 +38,10 @@ class WatchedTransport(httpx2.AsyncBaseTransport):
         exchange.request = request
         if exchange.withhold:
             raise httpx2.ConnectError("withheld")
+        if exchange.answer is not None:
+            exchange.status = 200
+            exchange.body = exchange.answer
+            return httpx2.Response(200, headers={"content-type": "application/json"}, content=exchange.answer)
         proxy = self._proxies.get(request.url.scheme)
         pool = self._idle.pop() if self._idle else httpx2.AsyncHTTPTransport(verify=self._tls, proxy=proxy)
         try:

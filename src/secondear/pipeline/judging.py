@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Protocol
 
+import httpx2
+
+from secondear.llm.batch_api import batch_api
+from secondear.llm.budget import Budget
 from secondear.llm.client import Client
 from secondear.llm.dispatcher import Dispatcher
 from secondear.llm.faults import Kind
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
+from secondear.pipeline.judge_batches import JudgeBatches
 from secondear.pipeline.judge_files import JudgeFiles
 from secondear.pipeline.judge_requests import JudgeRequester
 from secondear.pipeline.judge_tasks import JudgeTask, due_tasks
@@ -23,7 +28,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan, Spending
 from secondear.runtime.tasks import run_to_end
 from secondear.scorers.model_judge.judge import ModelJudge
-from secondear.store import assessments
+from secondear.store import assessments, batches
 from secondear.store.conversations import keys_where
 from secondear.store.database import PAGE_ROWS
 from secondear.store.locks import Locks
@@ -33,6 +38,7 @@ from secondear.workspace import Workspace
 _TOKENS_PER_DIMENSION = 80
 _THINKING_TOKENS = 500
 _ROUNDS_WITH_TOOLS = 3
+_BATCH_TIMEOUT_S = 600  # a batch is a large upload
 
 log = logging.getLogger(__name__)
 
@@ -97,9 +103,16 @@ class Judging:
         requests = 0
         usage = Usage()
         example = None
+        with self.workspace.database.reading() as db:
+            waiting = batches.waiting(db, judge.source.fingerprint)
+        if waiting and not self.spending.batch:
+            message = "%s has requests waiting in a batch (%s). Add --batch to collect them, or pay twice."
+            log.warning(message, judge.source.name, f"{len(waiting):,}")
         for task in self._tasks(judge, note_obstacles=True):
             self._total += 1
             for question in task.open_questions:
+                if self.spending.batch and (task.scored.conversation.key, question.request) in waiting:
+                    continue
                 requests += rounds
                 usage = Usage.total([usage, *[prices.likely(question.part.prompt, output_tokens)] * rounds])
                 if self.spending.dry_run and example is None:
@@ -110,6 +123,7 @@ class Judging:
             requests=requests,
             usage=usage,
             first_request=example,
+            in_batch=self.spending.batch,
         )
 
     def _tasks(self, judge: ModelJudge, note_obstacles: bool = False) -> Iterator[JudgeTask]:
@@ -146,7 +160,10 @@ class Judging:
     async def _ask_all(self, locks: Locks) -> None:
         async with Pool(self.spending, self.workspace.settings.prices) as pool:
             for judge in self.judges:
-                await self._ask(judge, pool.dispatcher(judge.model), locks)
+                if self.spending.batch:
+                    await self._ask_in_batches(judge, pool.budget, locks)
+                else:
+                    await self._ask(judge, pool.dispatcher(judge.model), locks)
         self.budget_used_usd = pool.budget.spent_usd
 
     async def _ask(self, judge: ModelJudge, dispatcher: Dispatcher, locks: Locks) -> None:
@@ -167,8 +184,29 @@ class Judging:
         self.fault_kinds |= asking.fault_kinds
         self.spent[judge.source.fingerprint] = asking.requests, asking.usage
 
+    async def _ask_in_batches(self, judge: ModelJudge, budget: Budget, locks: Locks) -> None:
+        client = Client(self._prices(judge), self.spending.settings)
+        with httpx2.Client(timeout=_BATCH_TIMEOUT_S) as http:
+            asking = JudgeBatches(
+                database=self.workspace.database,
+                judge=judge,
+                tasks=lambda: self._tasks(judge),
+                client=client,
+                api=batch_api(judge.model, http),
+                budget=budget,
+                most_output_tokens=self.spending.settings.max_output_tokens,
+                on_done=self._advance,
+            )
+            try:
+                async with locks.holding(f"batches of {judge.source.fingerprint}"):
+                    await asking.ask_all()
+            finally:
+                await client.close()
+        self._failures += asking.failures
+        self.spent[judge.source.fingerprint] = asking.requests, asking.usage
+
     def _prices(self, judge: ModelJudge) -> Prices:
-        return Prices(judge.model, self.workspace.settings.prices.get(str(judge.model)))
+        return Prices(judge.model, self.workspace.settings.prices.get(str(judge.model)), self.spending.batch)
 
     def _advance(self) -> None:
         self._done += 1

@@ -27,12 +27,14 @@ class JudgePlan:
     requests: int
     usage: Usage  # estimated
     first_request: dict[str, Any] | None = None  # on a dry run
+    in_batch: bool = False
 
     def __str__(self) -> str:
         content = "audio" if self.usage.audio_tokens else "text"
         requests = "1 request" if self.requests == 1 else f"{self.requests:,} requests"
+        host = f"the batch API of {self.host}" if self.in_batch else self.host
         return (
-            f"{self.judge}: {requests} with {content} to {self.host}, "
+            f"{self.judge}: {requests} with {content} to {host}, "
             f"about {self.usage.input_tokens:,} tokens in. Estimated cost: {dollars(self.usage.cost_usd)}."
         )
 
