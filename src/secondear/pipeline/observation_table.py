@@ -17,6 +17,7 @@ from secondear.records.scored import ScoredConversation
 
 _ROWS_AT_ONCE = 5000
 _LONGEST_TEXT = 200
+_CATEGORY = "category of "
 _PREFIXES = {"person": "people.", "reviewer": "agreed."}
 _MOST_ATTRIBUTES = 200  # beyond these, an attribute must be common to become a column
 _COMMON_SHARE = 0.01
@@ -31,6 +32,10 @@ def of_conversations(conversations: Iterable[ScoredConversation]) -> Observation
         names = dict.fromkeys(name for row in page for name in row)
         frames.append(pl.DataFrame([_series(name, [row.get(name) for row in page]) for name in names]))
     frame, notes = gathering.attributes.settled(stacked(frames))
+    # A user's own column, such as "outcome", keeps its name and is never mixed with ours.
+    ours = {name for name in gathering.categories if name not in frame}
+    frame = frame.rename({_CATEGORY + name: name for name in ours})
+    frame = frame.drop(_CATEGORY + name for name in gathering.categories - ours)
     judged = {
         name: Judged(
             sources=tuple(sources),
@@ -45,6 +50,7 @@ def of_conversations(conversations: Iterable[ScoredConversation]) -> Observation
         metrics=gathering.metrics,
         judged=judged,
         truths=frozenset(gathering.truths),
+        categories=frozenset(ours),
         notes=(*notes, *unreached_notes(gathering.unreached)),
     ).also_read(gathering.awaited, "rated, but the conversation has not been imported")
 
@@ -103,6 +109,7 @@ class _Gathering:
         self.served: dict[str, set[str]] = defaultdict(set)
         self.superseded: set[str] = set()
         self.truths: set[str] = set()
+        self.categories: set[str] = set()
         self.attributes = _Attributes()
         self.awaited = 0
         self.unreached = 0
@@ -114,9 +121,12 @@ class _Gathering:
             return None
         opening = " ".join([turn.text for turn in conversation.transcript if turn.role == "caller"][:2])
         fields = rated_fields(scored)
+        categories = {name: value for name, value in scored.categories.items() if name not in fields}
+        self.categories.update(categories)
         self.unreached += reached_nobody(scored)
         self.truths.update(name for name, value in fields.items() if isinstance(value, bool))
         return {
+            **{_CATEGORY + name: value for name, value in categories.items()},
             **self._scores(scored),
             **self.attributes.admitted(fields),
             "key": conversation.key,
@@ -134,7 +144,8 @@ class _Gathering:
             source = assessment.source
             is_judge = source.kind == "judge"
             prefix = f"{source.name}." if is_judge else _PREFIXES.get(source.kind, "")
-            for score in assessment.scores:
+            in_words = {metric.name for metric in source.metrics if metric.kind != "number"}
+            for score in (score for score in assessment.scores if score.metric not in in_words):
                 name = prefix + score.metric
                 if name not in self.metrics:
                     self.metrics[name] = source.metric(score.metric)

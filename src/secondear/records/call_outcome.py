@@ -7,6 +7,7 @@ from typing import Literal, Protocol, TypeAlias
 from secondear.records.conversation import Conversation
 from secondear.records.ending import end_reason
 from secondear.records.score import Score
+from secondear.records.selection import as_number
 
 Basis: TypeAlias = Literal[
     "judge", "reached_person", "reward", "platform_evaluation", "handoff", "end_reason"
@@ -64,7 +65,11 @@ def outcome_of(scored: _Scored) -> CallOutcome | None:
 
 def platform_evaluation(conversation: Conversation) -> bool | None:
     """Whether the platform that ran the call thought it a success."""
-    return EVALUATIONS.get(str(conversation.attributes.get("platform_success")).lower())
+    stated = conversation.attributes.get("platform_success")
+    if stated is None:
+        return None
+    number = as_number(stated)
+    return number == 1 if number in (0, 1) else EVALUATIONS.get(str(stated).lower())
 
 
 def _by_judge(answers: Mapping[str, Score]) -> CallOutcome | None:

@@ -17,6 +17,7 @@ Stage: TypeAlias = Literal["endpointing", "recognition", "model", "tool", "synth
 LanguageBasis: TypeAlias = Literal["detected", "setting", "batch", "common_words"]
 Attribute: TypeAlias = str | int | float | bool
 
+FULL_REWARD = 1 - 1e-6
 STAGES: tuple[Stage, ...] = ("endpointing", "recognition", "model", "tool", "synthesis")
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
@@ -143,7 +144,7 @@ class Outcome:
         """Only the full reward is success."""
         if self.reward is None:
             return None
-        return "succeeded" if self.reward >= 1 - 1e-6 else "failed"
+        return "succeeded" if self.reward >= FULL_REWARD else "failed"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from secondear.records.call_outcome import outcome_of
 from secondear.records.outcomes import reached_nobody
 from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, WORD_FINDINGS, Metric, Moment, Score
 from secondear.records.scored import ScoredConversation
@@ -104,6 +105,9 @@ def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
     # These have no incident to show, yet may be the worst of all.
     caller_is_unheard = scored.layout == "split" and "barge_ins" not in scored.scores
     if caller_is_unheard or any(scored.scores.get(name) for name in SUSPECT_RECORDING):
+        severities.append(SEVERE)
+    # A failed reward is an incident already.
+    if (outcome := outcome_of(scored)) and outcome.went_wrong and outcome.basis != "reward":
         severities.append(SEVERE)
     if any(incident.cause.measurements.get("never_spoke") for incident in incidents):
         return _MUTE_AGENT_BADNESS

@@ -1,11 +1,12 @@
 """A row for each conversation, with its attributes and metrics, from files or from a workspace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
 
+from secondear.records.call_outcome import BAD_CATEGORIES, CATEGORIES
 from secondear.records.direction import better_by_name
 from secondear.records.errors import InputError
 from secondear.records.row_counts import RowCounts
@@ -43,6 +44,7 @@ class Observations:
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # those that a source defined
     judged: Mapping[str, Judged] = field(default_factory=dict)
     truths: frozenset[str] = frozenset()  # columns of true and false, as 1 and 0
+    categories: frozenset[str] = frozenset()  # columns of judges' categories, and the outcome
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows that were read but are not in the frame
     unreadable: int = 0  # of those, the ones of which nothing is known
@@ -99,6 +101,34 @@ class Observations:
             low=0 if is_rate else known.low,
             high=1 if is_rate else known.high,
         )
+
+    def with_rates(self, metrics: Iterable[str], option: str) -> Self:
+        """Adds a column of 1 and 0 for each metric that is written as a category, such as outcome=failed."""
+        data = self
+        for given in metrics:
+            if "=" not in given or given in data.frame:
+                continue
+            condition = Condition.parse(given)
+            name = self.name(condition.key, option)
+            column = self.frame[name]
+            is_outcome = name == "outcome" and name in self.categories
+            known = CATEGORIES if is_outcome else ()
+            known = tuple(dict.fromkeys([*known, *column.drop_nulls().unique().sort().cast(pl.String)]))
+            if column.dtype == pl.String and condition.value not in known:
+                raise InputError(
+                    f'{option}: no "{name}" is "{condition.value}"; use one of {", ".join(known[:40])}'
+                )
+            is_counted = column.is_not_null()
+            if is_outcome and condition.value != "no_person_reached":
+                is_counted &= column.ne_missing("no_person_reached")
+            rate = pl.when(pl.lit(is_counted)).then(pl.lit(self._meets(condition).cast(pl.Float64)))
+            metric = Metric(name=given, low=0, high=1)
+            if is_outcome and condition.value in ("resolved", *BAD_CATEGORIES):
+                is_good = (condition.value == "resolved") == (condition.comparison == "=")
+                metric = replace(metric, better="higher" if is_good else "lower")
+            frame = data.frame.with_columns(rate.alias(given))
+            data = replace(data, frame=frame, metrics={**data.metrics, given: metric})
+        return data
 
     def matches(self, selection: Selection) -> pl.Series:
         """Tells of each row whether it is selected. The answer is null where a missing value would decide."""

@@ -94,12 +94,19 @@ class ScoredConversation:
         return {name: value for name, value in first.items() if value is not None}
 
     @cached_property
+    def answers_by_judge(self) -> dict[str, dict[str, Score | None]]:
+        """Each judge's answers in words, made one over any repeats."""
+        return {
+            judge: settled_answers([a for a in self.judgements if a.source.name == judge])
+            for judge in self.by_judge
+        }
+
+    @cached_property
     def answer_scores(self) -> dict[str, Score]:
         """On each dimension that is answered in words, the score of the first judge that was asked."""
         first: dict[str, Score | None] = {}
-        for judge in self.by_judge:
-            passes = [judgement for judgement in self.judgements if judgement.source.name == judge]
-            first = settled_answers(passes) | first
+        for answers in self.answers_by_judge.values():
+            first = answers | first
         return {name: score for name, score in first.items() if score}
 
     @property

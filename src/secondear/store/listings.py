@@ -6,18 +6,21 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, false, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, false, func, or_, select, update
 
+from secondear.records.call_outcome import BAD_CATEGORIES
 from secondear.records.conversation import Conversation
 from secondear.records.incidents import SEVERE, is_failure
 from secondear.records.score import Assessment
 from secondear.records.selection import Condition, Selection, as_number, field_name
 from secondear.store import search
 from secondear.store.database import is_sqlite, upsert
+from secondear.store.listed_outcomes import logged_outcome
 from secondear.store.schema import listings, to_json
 
 _MANY = 20_000
 _SEVERITY = "severity of "
+_CATEGORY = "category of "
 
 
 def row_of(record: Conversation, said: Sequence[Assessment] = ()) -> dict[str, Any]:
@@ -63,7 +66,7 @@ def add_scores(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]
         db.execute(update(listings).where(columns.conversation == bindparam("key")), rows)
 
 
-def _with_scores(scores: dict[str, float | None], said: Sequence[Assessment]) -> dict[str, Any]:
+def _with_scores(scores: dict[str, Any], said: Sequence[Assessment]) -> dict[str, Any]:
     for assessment in said:
         moments = (*assessment.moments, *(moment for score in assessment.scores for moment in score.moments))
         scores |= {score.metric: score.value for score in assessment.scores}
@@ -71,6 +74,11 @@ def _with_scores(scores: dict[str, float | None], said: Sequence[Assessment]) ->
         severities = [moment.severity for moment in moments]
         if source.kind == "judge":
             severities += [SEVERE for s in assessment.scores if is_failure(source.metric(s.metric), s.value)]
+            categories = {
+                s.metric: s.answer for s in assessment.scores if source.metric(s.metric).kind == "category"
+            }
+            scores |= {_CATEGORY + name: answer for name, answer in categories.items()}
+            severities += [SEVERE] if categories.get("outcome") in BAD_CATEGORIES else []
         scores[_SEVERITY + source.name] = max(severities, default=0) or None
     known = {name: value for name, value in scores.items() if value is not None}
     return {
@@ -184,7 +192,11 @@ def _holds(db: Connection, condition: Condition) -> ColumnElement[bool]:
         return false()
     columns = listings.c
     wanted = as_number(condition.value, truths=True)
-    text = columns.texts[name].as_string().collate("BINARY" if is_sqlite(db) else "C")
+    texts = [columns.texts[name].as_string(), columns.scores[_CATEGORY + name].as_string()]
+    if name == "outcome":
+        own_number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
+        texts.append(case((own_number.is_(None), logged_outcome(db))))
+    text = func.coalesce(*texts).collate("BINARY" if is_sqlite(db) else "C")
     number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
     as_text: ColumnElement[bool] = condition.compare(text, condition.value)
     if wanted is None:

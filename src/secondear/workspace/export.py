@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from secondear.formats.export import FORMATS, write_rows
+from secondear.records.call_outcome import outcome_of
 from secondear.records.errors import InputError
 from secondear.records.latency import by_stage_s, timed_replies
 from secondear.records.scored import ScoredConversation
@@ -57,6 +58,7 @@ def export(
 def _conversation(scored: ScoredConversation) -> Rows:
     conversation = scored.conversation
     fields = conversation.fields()
+    outcome = outcome_of(scored)
     row: dict[str, Any] = {
         "source": conversation.source,
         "started_at": conversation.started_at.isoformat() if conversation.started_at else None,
@@ -71,6 +73,13 @@ def _conversation(scored: ScoredConversation) -> Rows:
             for judge, scores in scored.by_judge.items()
             for name, value in scores.items()
         },
+        **{
+            f"{judge}.{name}": score.answer if score else None
+            for judge, answers in scored.answers_by_judge.items()
+            for name, score in answers.items()
+        },
+        "call_outcome": outcome.category if outcome else None,
+        "call_outcome_basis": outcome.basis if outcome else None,
         "warnings": " ".join(scored.warnings) or None,
     }
     if conversation.keyed_metadata:
@@ -95,6 +104,7 @@ def _scores(verdicts: Verdicts, scored: ScoredConversation) -> Rows:
                 "verdict": verdicts.of(assessment, score.metric, scored.conversation).name
                 if source.kind == "judge"
                 else None,
+                "answer": score.answer,
             }
 
 

@@ -96,6 +96,7 @@ def search(
     derived: Sequence[str] = (),
 ) -> tuple[CohortsResult, list[Mask]]:
     """Runs the search. Returns its result and the rows of each finding."""
+    data = data.with_rates(metrics, "--metric")
     earlier = None
     if baseline:
         earlier = rows_named(data, baseline, "--baseline", space.selection).fill_null(False).to_numpy()

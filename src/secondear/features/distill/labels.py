@@ -86,7 +86,11 @@ def label_by_panel(
             continue
         differ = any(
             _differ([scores[metric.name] for scores in scored.by_judge.values()], metric)
+            if metric.kind == "number"
+            else len({getattr(by[metric.name], "answer", None) for by in scored.answers_by_judge.values()})
+            > 1
             for metric in panel.judges[0].source.metrics
+            if metric.kind != "text"
         )
         if differ:
             disputed.append(scored.conversation.key)

@@ -139,7 +139,7 @@ class Batch:
                 continue  # it says nothing of chats and inbound calls
             yield _average(metric, present[name][0], "number"), present[name][0], metric
         for judge, source in self.judges.items():
-            for metric in source.metrics:
+            for metric in (metric for metric in source.metrics if metric.kind == "number"):
                 values = self._columns[judge, metric.name].of(members)[0]
                 yield _average(metric, values, "points", judge), values, metric
 

@@ -27,6 +27,7 @@ class JudgeHealth:
     coverage_by_outcome: dict[str, Estimate]
     self_agreement: dict[str, Estimate]  # the share of pairs of repeats with the same answer, by dimension
     warnings: list[str]
+    not_applicable: int = 0  # conversations that the rubric's `where` left out
 
 
 class _HearingTally:
@@ -62,6 +63,8 @@ class HealthTally:
     def __init__(self, name: str) -> None:
         self._name = name
         self._counts: Counter[tuple[str | None, bool]] = Counter()
+        self._not_applicable = 0
+        self._missing_attributes: Counter[str] = Counter()
         self._served: set[str] = set()
         self._hearing = _HearingTally()
         self._pairs: dict[str, tuple[array[float], array[float]]] = defaultdict(
@@ -72,6 +75,10 @@ class HealthTally:
         passes = [judgement for judgement in scored.judgements if judgement.source.name == self._name]
         if not passes:
             return
+        if passes[0].details.get("outside_where"):
+            self._not_applicable += 1
+            return
+        self._missing_attributes.update(passes[0].details.get("missing_attributes", ()))
         good = [judgement for judgement in passes if not judgement.failed]
         outcome = scored.conversation.outcome
         self._counts[outcome.verdict if outcome else None, bool(good)] += 1
@@ -82,7 +89,10 @@ class HealthTally:
         if len(good) < 2:
             return
         for scores in zip(*(judgement.scores for judgement in good), strict=True):
-            same = [(a.status, a.value) == (b.status, b.value) for a, b in combinations(scores, 2)]
+            if good[0].source.metric(scores[0].metric).kind == "text":  # never worded the same way twice
+                continue
+            answers = [(score.status, score.value, score.answer) for score in scores]
+            same = [first == second for first, second in combinations(answers, 2)]
             agreeing, pairs = self._pairs[scores[0].metric]
             agreeing.append(sum(same))
             pairs.append(len(same))
@@ -96,6 +106,13 @@ class HealthTally:
             if self._counts[outcome, True] + self._counts[outcome, False]
         }
         warnings = uneven_coverage(coverage, "its averages") + self._hearing.warnings()
+        for name, count in self._missing_attributes.items():
+            warnings.append(
+                f'The attribute "{name}" is missing from {count:,} of {self._counts.total():,} '
+                'conversations. The judge was told to answer "cannot tell" where it needed it.'
+            )
+        if self._not_applicable and not self._counts:
+            warnings.append('No conversation meets the "where" of its rubric; check the names and values.')
         if len(self._served) > 1:
             warnings.append(
                 f"Different models answered under this one name: {', '.join(sorted(self._served))}."
@@ -109,6 +126,7 @@ class HealthTally:
                 name: intervals.share(*map(np.asarray, pairs)) for name, pairs in self._pairs.items()
             },
             warnings=warnings,
+            not_applicable=self._not_applicable,
         )
 
 

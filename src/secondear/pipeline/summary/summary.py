@@ -9,6 +9,7 @@ import numpy as np
 
 from secondear.pipeline.summary.figures import Batch, Figure
 from secondear.pipeline.summary.judge_health import HealthTally, JudgeHealth
+from secondear.pipeline.summary.outcomes import CategoryCount, OutcomeSummary, OutcomeTally
 from secondear.pipeline.summary.splits import Splitter
 from secondear.pipeline.summary.stages import LatencySummary, LatencyTally
 from secondear.pipeline.summary.swaps import MirrorFinder
@@ -17,6 +18,7 @@ from secondear.records.incidents import badness, find_incidents
 from secondear.records.outcomes import reached_nobody
 from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
+from secondear.records.selection import field_name
 from secondear.records.unchecked import is_checked_at_all
 
 MOST_RANKED = 10_000
@@ -71,6 +73,8 @@ class Summary:
     unchecked: list[Unchecked] = field(default_factory=list)
     latency: LatencySummary | None = None  # if any log reports a stage
     reached_no_person: int = 0  # these are left out of outcome rates
+    outcomes: OutcomeSummary = field(default_factory=OutcomeSummary)
+    categories: dict[str, list[CategoryCount]] = field(default_factory=dict)  # by dimension
 
 
 def summarise(
@@ -81,6 +85,9 @@ def summarise(
     checked = 0
     reached_no_person = 0
     batch = Batch()
+    outcomes = OutcomeTally()
+    # Most figures would only restate the outcome, so it splits them only on request.
+    unsplit = set() if any(field_name(name, ()) == "outcome" for name in by) else {"outcome"}
     splitter = Splitter(by)
     mirrors = MirrorFinder()
     latency = LatencyTally()
@@ -107,7 +114,8 @@ def summarise(
         keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
         batch.add(scored, incidents)
         fields = scored.conversation.fields()
-        splitter.add(fields)
+        splitter.add({n: c for n, c in scored.categories.items() if n not in unsplit} | fields)
+        outcomes.add(scored)
         if "language" in fields:
             languages.add(str(fields["language"]))
         mirrors.add(scored)
@@ -149,6 +157,8 @@ def summarise(
             SideCount(place=place, basis=basis, calls=calls) for (place, basis), calls in sides.most_common()
         ],
         checked=checked,
+        outcomes=outcomes.outcomes(),
+        categories=outcomes.categories(),
         latency=latency.result(),
         reached_no_person=reached_no_person,
         unchecked=unchecked.commonest_first(),

@@ -182,6 +182,13 @@ function callDetail(call, view) {
   };
   return make(
     "div", "",
+    call.told?.summary && make("p", "lead", call.told.summary),
+    call.told?.outcome && make(
+      "p", call.told.went_wrong ? "notice" : "",
+      make("b", "", call.told.outcome),
+      call.told.sentence && ` ${call.told.sentence}`,
+      call.told.turn !== null && ` Turn ${call.told.turn + 1}${call.told.quote ? `: “${call.told.quote}”` : "."}`,
+    ),
     [...call.warnings, call.silent_because].filter(Boolean).map((text) => make("p", "notice", text)),
     call.layout !== "text" && call.duration_s > 0 && timeline(call, view),
     make(

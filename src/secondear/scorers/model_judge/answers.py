@@ -39,7 +39,7 @@ def how_to_answer(dimension: Dimension, listens: bool) -> str:
         return ""
     how = 'As "score", give the name of one category.'
     if dimension.answer == "text":
-        how = f'Write the text in "answer", with "{_ANSWERED}" as "score". With any other score, leave it empty.'
+        how = f'Write the text in "answer", with "{_ANSWERED}" as "score". Otherwise leave it empty.'
     quoting = "" if listens else ' With each moment give "quote": a few words copied exactly from that turn.'
     return f"\n{how}{quoting}"
 

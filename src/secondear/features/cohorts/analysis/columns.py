@@ -64,6 +64,9 @@ def columns_of(
     for column in frame:
         name = column.name
         is_metric = _is_outcome(data, name) or (len(chosen) == 1 and name == chosen[0].name)
+        # An outcome would only restate a metric, and so would the category that a metric counts.
+        is_metric |= name == "outcome" and name in data.categories
+        is_metric |= any(re.match(rf"{re.escape(name)}\s*!?=", metric.name) for metric in chosen)
         if column.dtype == pl.Datetime:
             attributes += [attribute for attribute in of_times(column, zone) if attribute.name not in frame]
         elif name == GAPS or (name not in by and (name in _NOT_ATTRIBUTES or is_metric)):

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from datetime import tzinfo
 from typing import Any
 
+from secondear.features.run.views import outcomes
 from secondear.features.run.views.stages import stage_bars
 from secondear.pipeline.summary.splits import label
+from secondear.records.call_outcome import BAD_CATEGORIES, outcome_of
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.ending import in_words
-from secondear.records.incidents import find_incidents
+from secondear.records.incidents import SEVERE, find_incidents
 from secondear.records.planted import HARMLESS_REPEAT
 from secondear.records.score import LINE_SOUNDS, REVIEW, WORD_FINDINGS, Assessment, Metric, Score
 from secondear.records.scored import ScoredConversation
@@ -24,6 +26,10 @@ _SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
 def faults(scored: ScoredConversation) -> list[list[Any]]:
     """Lists the name, the worst severity and the count of each kind of fault."""
     by_name: dict[str, list[Any]] = {}
+    # A failed reward is an incident already.
+    if (outcome := outcome_of(scored)) and outcome.went_wrong and outcome.basis != "reward":
+        name = outcomes.name(outcome.category) if outcome.category in BAD_CATEGORIES else "Went wrong"
+        by_name[name] = [name, wording.severity_word(SEVERE), 1]
     for incident in find_incidents(scored):
         name = wording.incident_name(incident)
         if name not in by_name:
@@ -100,6 +106,7 @@ def detail(
         "speakers": scored.speakers,
         "sounds": [[wording.label(m.kind), *m.span_s] for m in scored.moments if m.kind in LINE_SOUNDS],
         "facts": facts,
+        "told": outcomes.of_call(scored),
         "warnings": [
             *scored.warnings,
             *(
@@ -164,6 +171,8 @@ def _shortened(text: str, longest: int | None) -> str:
 
 
 def _answer(score: Score, metric: Metric) -> str:
+    if score.answer is not None:
+        return score.answer.replace("_", " ") if metric.kind == "category" else ""
     if score.value is None:
         return wording.label(score.status).lower()
     if metric.high != 1:
@@ -180,13 +189,15 @@ def _score(
 ) -> dict[str, Any]:
     standing = verdicts.of(judgement, score.metric, scored.conversation)
     metric = next(metric for metric in judgement.source.metrics if metric.name == score.metric)
-    is_judged = score.value is not None and judgement.source.kind == "judge"
+    is_judged = score.status == "scored" and metric.kind != "text" and judgement.source.kind == "judge"
     sounds_wrong = any(reason not in WORD_FINDINGS for reason in scored.review_reasons)
     overruled = is_judged and score.metric in _SOUND_DIMENSIONS and sounds_wrong and not scored.review
     return {
         "name": wording.label(score.metric),
         "answer": _answer(score, metric),
-        "reason": _shortened(score.reason, longest),
+        "reason": _shortened(
+            score.answer if metric.kind == "text" and score.answer else score.reason, longest
+        ),
         "spans": [moment.span_s for moment in score.moments if moment.start_s is not None],
         "turns": [moment.turn for moment in score.moments if moment.start_s is None],
         "verdict": [wording.standing(standing), wording.tone(standing.name), standing.reason]

@@ -7,6 +7,7 @@ from typing import Any
 from secondear.features.run.views.wording import headline
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.summary.figures import Figure
+from secondear.records.call_outcome import outcome_of
 from secondear.records.incidents import Incident, find_incidents
 from secondear.records.latency import timed_replies
 from secondear.records.scored import ScoredConversation
@@ -24,6 +25,8 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
         "summary": {
             "headline": headline(summary, len(result.failed)),
             "conversations": summary.conversations,
+            "outcomes": summary.outcomes,
+            "categories": summary.categories,
             "reused": result.reused,
             "audio_s": summary.audio_s,
             "with_faults": summary.with_faults,
@@ -110,9 +113,12 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "scores": scored.scores,
         "unavailable": {score.metric: score.reason for score in scored.measures if score.value is None},
         "judged": scored.judged,
+        "answers": scored.answers,
+        "summary": scored.answers.get("summary"),
+        "call_outcome": outcome_of(scored),
         "judgements": [
             {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
-            | {"value": score.value, "reason": score.reason, "moments": score.moments}
+            | {"value": score.value, "answer": score.answer, "reason": score.reason, "moments": score.moments}
             | {"fingerprint": judgement.source.fingerprint, "repeat": judgement.repeat}
             | {"verdict": verdicts.of(judgement, score.metric, conversation).name}
             for judgement in scored.judgements

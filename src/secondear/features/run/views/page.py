@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from secondear.features.run.views import conversation, wording
+from secondear.features.run.views import conversation, outcomes, wording
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.summary.splits import label
 from secondear.records.progress import OnProgress
@@ -50,6 +50,7 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
     context = {
         "summary": summary,
         "run_wording": wording,
+        "outcome_wording": outcomes,
         "rows": result.rows,
         "notes": result.notes,
         "bills": result.bills,
@@ -64,7 +65,7 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
 
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
-    fields = scored.conversation.fields()
+    fields = scored.categories | scored.conversation.fields()
     return {
         "id": scored.id[:200],
         "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
+from secondear.features.run.views.outcomes import of_call, outcome_tables
 from secondear.features.run.views.stages import latency_table
 from secondear.features.run.views.wording import agent_sides, bill, headline, unchecked
 from secondear.pipeline.run_result import RunResult
@@ -41,10 +42,11 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
         if facts:
             yield text("; ".join(facts), "dim")
         yield from (text(line) for line in agent_sides(summary))
+        yield from outcome_tables(summary)
+        yield from _worst(result)
         yield from _figures(result, asked_to_split)
         yield from latency_table(summary.latency)
         yield from bills(result)
-        yield from _worst(result)
     else:
         yield text(str(result.rows))
     if report:
@@ -130,7 +132,12 @@ def _worst(result: RunResult) -> Iterator[RenderableType]:
         faults = {m.name for a in scored.judgements for m in a.source.metrics if m.better == "lower"}
         scores = (s for a in scored.judgements for s in a.scores if s.metric not in faults)
         judged = [score for score in scores if score.value is not None and result.bills]
-        if incidents := find_incidents(scored):
+        told = of_call(scored)
+        incidents = find_incidents(scored)
+        if told["sentence"] or (told["went_wrong"] and not incidents):
+            place = "" if told["turn"] is None else f"turn {told['turn'] + 1}"
+            worst.add_row(text(scored.id), place, text(told["sentence"] or told["outcome"]))
+        elif incidents:
             worst.add_row(text(scored.id), wording.place(incidents[0]), text(wording.describe(incidents[0])))
         elif judged:
             lowest = min(judged, key=lambda score: score.value or 0)

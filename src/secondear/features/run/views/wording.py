@@ -1,5 +1,6 @@
 """A run's summary in sentences, for the terminal and the report."""
 
+from secondear.features.run.views import outcomes
 from secondear.pipeline.run_result import JudgeBill
 from secondear.pipeline.summary.judge_health import JudgeHealth
 from secondear.pipeline.summary.summary import Summary
@@ -12,11 +13,12 @@ _SIDE_BASES = {"call": "how each call opens and runs", "batch": "a voice that re
 
 def headline(summary: Summary, failed: int = 0) -> str:
     calls = counted(summary.conversations, "conversation" if "text" in summary.layouts else "call")
+    bad_news = outcomes.sentences(summary, calls)
     if summary.with_faults or summary.needs_review:
         sentences = [f"{summary.with_faults:,} of {calls} had a fault."]
     elif not summary.checked:
         sentences = [f"Nothing could be checked in {calls}."]
-    elif summary.unchecked or failed:
+    elif summary.unchecked or failed or bad_news:
         sentences = [f"The checks that ran on {calls} found no fault."]
     else:
         sentences = [f"No faults found in {calls}."]
@@ -30,7 +32,7 @@ def headline(summary: Summary, failed: int = 0) -> str:
         sentences.append(f"Could not be checked in full: {'; '.join(named)}.")
     if failed:
         sentences.append(f"{counted(failed, 'item')} could not be read or scored.")
-    return " ".join(sentences)
+    return " ".join([*bad_news, *sentences])
 
 
 def unchecked(summary: Summary) -> list[str]:
@@ -67,8 +69,9 @@ def agent_sides(summary: Summary) -> list[str]:
 
 def bill(health: JudgeHealth, cost: JudgeBill) -> str:
     failed = f", failed on {health.failed:,}" if health.failed else ""
+    left_out = f", left out {health.not_applicable:,} as not applicable" if health.not_applicable else ""
     now = f" ({dollars(cost.this_run.cost_usd)} in this run)" if cost.this_run != cost.all_runs else ""
     return (
-        f"Scored {health.scored:,}{failed}. Cost: {dollars(cost.all_runs.cost_usd)}{now}. "
+        f"Scored {health.scored:,}{failed}{left_out}. Cost: {dollars(cost.all_runs.cost_usd)}{now}. "
         f"People would have needed {cost.people_hours:,.1f} h, about {dollars(cost.people_usd)}."
     )
