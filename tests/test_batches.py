@@ -62,3 +62,13 @@ def test_batches_are_confirmed_split_capped_and_half_price(server, tmp_path, mon
 def test_vertex_is_refused(server, tmp_path):
     with pytest.raises(InputError, match="Cloud Storage"):
         secondear.run(write_chats(tmp_path / "c.jsonl", 1), judge="google-cloud:gemini-2.5-flash", batch=True)
+
+
+def test_a_conversation_forgotten_while_its_batch_waits_gets_no_reply(server, tmp_path):
+    server.loses_receipt = True
+    with pytest.raises(InputError):
+        secondear.run(write_chats(tmp_path / "chats.jsonl", 2), judge=JUDGES[0], batch=True)
+    secondear.forget(["chat-0"])
+    result = secondear.run(judge=JUDGES[0], batch=True)
+    assert [bill.requests for bill in result.bills.values()] == [1]
+    assert sizes(server) == [2]

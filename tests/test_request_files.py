@@ -1,9 +1,15 @@
+import asyncio
 import json
 
 import pytest
 
 import secondear
+from secondear.llm.file_answers import Unanswered
+from secondear.llm.pool import Pool
+from secondear.llm.prompt import Prompt
 from secondear.records.errors import InputError
+from secondear.records.settings import JudgingSettings
+from secondear.records.spending import RequestFiles, Spending
 from tests.provider import Request, reply_to, write_chats
 
 JUDGE = "openai:gpt-4o-mini"
@@ -38,4 +44,21 @@ def test_replies_are_kept_through_bad_lines_and_never_paid_for(provider, tmp_pat
     assert not result.failed
     assert [bill.requests for bill in result.bills.values()] == [2]
     assert not secondear.run(judge=JUDGE).failed
+    assert not provider.requests
+
+
+def test_any_prompt_can_go_through_files(provider, tmp_path):
+    async def ask(files):
+        async with Pool(Spending(settings=JudgingSettings(), files=files), {}) as pool:
+            prompt = Prompt(
+                instructions="Name it.", text="?", schema={"type": "object", "properties": {"a": {}}}
+            )
+            return await pool.ask(pool.model(JUDGE, "--judge"), prompt)
+
+    requests = tmp_path / "requests.jsonl"
+    replies = tmp_path / "replies.jsonl"
+    with pytest.raises(Unanswered):
+        asyncio.run(ask(RequestFiles(requests=requests)))
+    replies.write_text(answers(requests)[0])
+    assert "Because of the test" in asyncio.run(ask(RequestFiles(replies=replies))).text
     assert not provider.requests

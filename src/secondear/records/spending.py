@@ -81,7 +81,7 @@ class Spending:
 
     def announce(self, plans: Sequence[JudgePlan], if_refused: str = "") -> None:
         """Raises InputError unless the user lets these go ahead."""
-        to_send = [plan for plan in plans if plan.requests and not self.is_announced]
+        to_send = [plan for plan in plans if plan.requests and not (self.is_announced or self.files)]
         for plan in to_send:
             log.warning("%s", plan)
         if to_send and self.confirm and not self.confirm(to_send):
