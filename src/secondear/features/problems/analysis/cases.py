@@ -23,6 +23,7 @@ class Line(NamedTuple):
     text: str
     turn: int | None = None
     start_s: float | None = None
+    tool: str | None = None  # that gave the error
 
 
 class Mark(NamedTuple):
@@ -76,14 +77,15 @@ def kind_name(kind: str) -> str:
 
 
 def _lines(turns: tuple[Turn, ...]) -> list[Line]:
-    refused = set()
+    uses = {}
     if any(turn.tool_calls for turn in turns):
-        refused = {use.result_turn for use in tool_uses(turns) if use.succeeded is False}
+        uses = {use.result_turn: use for use in tool_uses(turns) if use.succeeded is False}
     lines = []
     for number, turn in enumerate(turns):
         if turn.role == "tool":
-            if number in refused or is_failure(turn):
-                lines.append(Line("tool", turn.text[:_LONGEST_ERROR], number, _start_s(turns, number)))
+            if number in uses or is_failure(turn):
+                tool = uses[number].call.name if number in uses else None
+                lines.append(Line("tool", turn.text[:_LONGEST_ERROR], number, _start_s(turns, number), tool))
         elif turn.text and turn.role != "system":
             lines.append(Line(turn.role or "speaker", turn.text[:_LONGEST_LINE], number, turn.start_s))
     return lines

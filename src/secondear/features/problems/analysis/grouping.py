@@ -1,27 +1,32 @@
 """Groups the conversations that went wrong by how they went wrong."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from textwrap import shorten
 
-from secondear.features.problems.analysis.cases import Case, kind_name
+from scipy.stats import binom
 
+from secondear.features.problems.analysis.cases import JUDGE, Case, kind_name
+from secondear.features.problems.analysis.contrast import Contrast
+from secondear.features.problems.analysis.merging import Embed, merge_wordings
+from secondear.features.problems.analysis.phrases import (
+    as_written,
+    line_stems,
+    stems_of,
+    tells_of_trouble,
+    without_numbers,
+)
+from secondear.features.problems.analysis.signatures import KEYWORDS_TO_MATCH, Member, Signature, assign
+from secondear.features.problems.analysis.wordings import FEWEST_MEMBERS, Wording, find_wordings, widened
 
-@dataclass(frozen=True)
-class Member:
-    key: str
-    turn: int | None
-    start_s: float | None
-    quote: str
+__all__ = ["Group", "Member", "Signature", "assign", "group_cases"]
 
-
-@dataclass(frozen=True)
-class Signature:
-    """Every field is a sequence of strings, so `Signature(**json.loads(...))` restores it."""
-
-    phrases: Sequence[str] = ()
-    kinds: Sequence[str] = ()
-    keywords: Sequence[str] = ()
+_GROUP_CHANCE = 1e-4
+_INCIDENT_CHANCE = 1e-3
+_FEWEST_WITH_INCIDENT = 2
+_LEAST_KEYWORD_RARITY = 0.5
+_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,82 @@ class Group:
     signature: Signature
 
 
-def group_cases(cases: Sequence[Case], seed: int = 0, embed: Callable[..., Any] | None = None) -> list[Group]:
-    by_kind: dict[str, list[Member]] = {}
+def group_cases(cases: Sequence[Case], seed: int = 0, embed: Embed | None = None) -> list[Group]:
+    """Returns the groups, largest first. Give it the cases that went well too, as the contrast."""
+    contrast = Contrast.of(cases, seed)
+    clusters = merge_wordings(find_wordings(contrast), contrast, embed)
+    names = {
+        _signature(cluster, contrast): _name(cluster) for cluster in clusters if _is_real(cluster, contrast)
+    }
+    names |= {signature: kind_name(signature.kinds[0]) for signature in _incident_signatures(cases)}
+    signatures = list(names)
+    members: list[list[Member]] = [[] for _ in signatures]
     for case in cases:
-        if case.went_wrong and case.marks:
-            mark = case.marks[0]
-            by_kind.setdefault(mark.kind, []).append(Member(case.key, mark.turn, mark.start_s, mark.quote))
-    groups = [Group(kind_name(kind), tuple(found), Signature(kinds=(kind,))) for kind, found in by_kind.items()]
-    return sorted(groups, key=lambda group: -len(group.members))
+        if match := assign(case, signatures):
+            members[match[0]].append(match[1])
+    groups = [
+        Group(names[signature], tuple(found), signature)
+        for signature, found in zip(signatures, members, strict=True)
+        if len(found) >= (_FEWEST_WITH_INCIDENT if signature.kinds else FEWEST_MEMBERS)
+    ]
+    return sorted(groups, key=lambda group: (-len(group.members), group.name))
 
 
-def assign(case: Case, signatures: Sequence[Signature]) -> tuple[int, Member] | None:
-    for mark in case.marks:
-        for place, signature in enumerate(signatures):
-            if mark.kind in signature.kinds:
-                return place, Member(case.key, mark.turn, mark.start_s, mark.quote)
-    return None
+def _is_real(cluster: list[Wording], contrast: Contrast) -> bool:
+    """A few of the wordings pass by chance, and those are left small and alone."""
+    lines = {row: line for wording in cluster for row, line in wording.lines.items()}
+    if not contrast.is_possible or any(line.role == JUDGE for line in lines.values()):
+        return True
+    if any(tells_of_trouble(wording.phrase) for wording in cluster):
+        return contrast.chance(len(lines), 0) <= 10 * _GROUP_CHANCE
+    return contrast.chance(len(lines), 0) <= _GROUP_CHANCE
+
+
+def _signature(cluster: list[Wording], contrast: Contrast) -> Signature:
+    phrases = tuple(sorted({wording.phrase for wording in cluster}))
+    keywords = {stem for phrase in phrases for stem in stems_of(phrase)}
+    keywords = {stem for stem in keywords if contrast.rarity(stem) >= _LEAST_KEYWORD_RARITY}
+    signature = Signature(phrases=phrases)
+    if not contrast.is_possible:
+        return signature
+    # Words that meet in a conversation that went well are no sign of this failure.
+    for case in contrast.cases[contrast.failed :]:
+        if len(keywords) < KEYWORDS_TO_MATCH:
+            return signature
+        for line in case.lines:
+            met = keywords & line_stems(line.text)
+            if len(met) >= KEYWORDS_TO_MATCH:
+                keywords -= met
+    return replace(signature, keywords=tuple(sorted(keywords)))
+
+
+def _name(cluster: list[Wording]) -> str:
+    """Returns the most telling wording as it was written, without the numbers of any one conversation."""
+    wording = max(
+        cluster,
+        key=lambda wording: (len(wording.lines) * (1 + tells_of_trouble(wording.phrase)), wording.phrase),
+    )
+    phrase = widened(wording)
+    written, count = Counter(as_written(phrase, line.text) for line in wording.lines.values()).most_common(1)[
+        0
+    ]
+    name = shorten(
+        written if count >= FEWEST_MEMBERS else without_numbers(written), _LONGEST_NAME, placeholder="…"
+    )
+    return name[:1].upper() + name[1:]
+
+
+def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:
+    """Returns one for each kind of incident that is serious, or that goes with failure beyond chance."""
+    serious = Counter(mark.kind for case in cases for mark in case.marks if mark.is_serious)
+    everywhere = Counter(mark.kind for case in cases for mark in case.marks)
+    in_failures = Counter(mark.kind for case in cases if case.is_unexplained for mark in case.marks)
+    rate = sum(case.is_unexplained for case in cases) / max(1, len(cases))
+    signatures = []
+    for kind, count in sorted(everywhere.items()):
+        is_strong = in_failures[kind] >= count * (1 + rate) / 2
+        if is_strong and binom.sf(in_failures[kind] - 1, count, rate) <= _INCIDENT_CHANCE:
+            signatures.append(Signature(kinds=(kind,), mild_kinds=(kind,)))
+        elif serious[kind] >= _FEWEST_WITH_INCIDENT:
+            signatures.append(Signature(kinds=(kind,)))
+    return signatures

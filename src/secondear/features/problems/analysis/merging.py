@@ -1,0 +1,104 @@
+"""Joins the wordings that tell of one kind of failure."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.preprocessing import normalize
+
+from secondear.features.problems.analysis.contrast import Contrast
+from secondear.features.problems.analysis.phrases import phrase_of, stems_of, themes_of
+from secondear.features.problems.analysis.wordings import Wording
+
+Embed: TypeAlias = Callable[[Sequence[str]], NDArray[Any]]
+
+_LEAST_LIKENESS = 0.12
+_LEAST_LIKENESS_ALONE = 0.15
+_UNRELATED_COSINE = 0.3  # any two sentences of a service chat are about this alike
+_MOSTLY = 0.7
+_LINES_READ = 30
+
+
+def merge_wordings(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> list[list[Wording]]:
+    wordings = [wording for wording in wordings if not _spans_kinds(wording, wordings)]
+    if not wordings:
+        return []
+    likeness = _likeness(wordings, contrast, embed)
+    clusters = _join_strays(_average_linkage(likeness), likeness)
+    return [[wordings[place] for place in cluster] for cluster in clusters]
+
+
+def _spans_kinds(wording: Wording, wordings: list[Wording]) -> bool:
+    """Whether it is said in most failures, as a stock reply is, while rarer wordings tell them apart."""
+    everywhere = {row for other in wordings for row in other.lines}
+    if len(wording.lines) < _MOSTLY * len(everywhere):
+        return False
+    rarer = {row for other in wordings if 2 * len(other.lines) <= len(wording.lines) for row in other.lines}
+    return len(wording.rows & rarer) >= _MOSTLY * len(wording.lines)
+
+
+def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> NDArray[np.float64]:
+    stems = [{stem: contrast.rarity(stem) for stem in _usual(wording, stems_of)} for wording in wordings]
+    themes = [dict.fromkeys(_usual(wording, themes_of), 1.0) for wording in wordings]
+    likeness = _cosines(stems) + 0.5 * _cosines(themes) + 0.3 * _same_tool(wordings) + _together(wordings)
+    if embed:
+        vectors = normalize(embed([next(iter(wording.lines.values())).text for wording in wordings]))
+        likeness += np.clip(vectors @ vectors.T - _UNRELATED_COSINE, -0.05, None)
+    return likeness
+
+
+def _usual(wording: Wording, read: Callable[[str], set[str]]) -> list[str]:
+    """Returns what most of its turns hold, which leaves out names and whatever else was said with it."""
+    lines = list(wording.lines.values())[:_LINES_READ]
+    counts = Counter(feature for line in lines for feature in read(phrase_of(line.text)))
+    return [feature for feature, count in counts.items() if count >= _MOSTLY * len(lines)]
+
+
+def _cosines(features: list[dict[str, float]]) -> NDArray[np.float64]:
+    if not any(features):
+        return np.zeros((len(features), len(features)))
+    vectors = normalize(DictVectorizer().fit_transform(features))
+    return np.asarray((vectors @ vectors.T).toarray())
+
+
+def _same_tool(wordings: list[Wording]) -> NDArray[np.float64]:
+    tools = [Counter(line.tool for line in wording.lines.values() if line.tool) for wording in wordings]
+    if len({tool for counts in tools for tool in counts}) < 2:
+        tools = [Counter() for _ in wordings]  # where one tool does everything, its name tells nothing
+    return _cosines([{tool: float(n) for tool, n in counts.items()} for counts in tools])
+
+
+def _together(wordings: list[Wording]) -> NDArray[np.float64]:
+    """Wordings in the same conversations, such as an error and its reply, are parts of one failure."""
+    cosines = _cosines([{str(row): 1.0 for row in wording.lines} for wording in wordings])
+    return np.where(cosines >= 0.35, cosines, 0.0)
+
+
+def _average_linkage(likeness: NDArray[np.float64]) -> list[list[int]]:
+    if len(likeness) == 1:
+        return [[0]]
+    top = max(likeness.max(), 1.0)
+    tree = linkage(top - likeness[np.triu_indices(len(likeness), 1)], "average")
+    labels = fcluster(tree, top - _LEAST_LIKENESS, "distance")
+    return [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+
+
+def _join_strays(clusters: list[list[int]], likeness: NDArray[np.float64]) -> list[list[int]]:
+    """A paraphrase may share a word with only one of the others, which an average hides.
+
+    So one or two wordings on their own join the cluster that is clearly the nearest.
+    """
+    for stray in sorted(clusters, key=len):
+        others = [cluster for cluster in clusters if cluster and cluster is not stray]
+        if not others or not 0 < len(stray) <= 2:
+            continue
+        links = np.array([likeness[np.ix_(stray, cluster)].max() for cluster in others])
+        runner_up = np.sort(links)[-2] if len(links) > 1 else 0.0
+        if links.max() >= max(_LEAST_LIKENESS_ALONE, 1.3 * runner_up):
+            others[links.argmax()].extend(stray)
+            stray.clear()
+    return [cluster for cluster in clusters if cluster]
