@@ -229,6 +229,7 @@ class Arms:
             column
             for column in self.data.frame
             if column.dtype == pl.String and column.name not in _NEVER_A_MIX
+            if column.name not in self.data.categories  # they follow from what the agent did
         )
         return [
             column.name for column in texts if 1 < column.n_unique() <= min(_MOST_LEVELS, len(column) / 4)
