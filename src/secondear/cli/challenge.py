@@ -28,7 +28,10 @@ Instructions = Annotated[Path | None, Option(metavar="FILE", help="The model's s
 def run(
     paying: dict[str, Any],
     set: Set,
-    agent: Annotated[list[str], Option(metavar="MODEL", help="The model under test. Repeat it to compare.")],
+    agent: Annotated[
+        list[str],
+        Option(metavar="MODEL|python:MODULE:NAME|URL", help="What is under test. Repeat it to compare."),
+    ],
     judge: Annotated[str, Option(metavar="MODEL", help="Rules on each rubric item.")],
     input: Annotated[
         list[str] | None,

@@ -24,6 +24,7 @@ ROW_TYPES = pl.Schema(
         "wording": pl.String,  # the hash of the rubric's text, where that is known
         "score": pl.Float64,
         "reason": pl.String,
+        "category": pl.String,  # in place of a score
     }
 )
 # Reasons to leave a row out, which sheets and the workspace share.
@@ -32,7 +33,13 @@ NOT_SELECTED = "outside the selection"
 OFF_SCALE = "off the scale"
 OTHER_FORM = "by another form of the judge"
 REPEATED = "a repeated answer"
+FREE_TEXT = "free text, which cannot be compared"
 _MOST_POINTS_FOR_ONE = 7
+
+
+def category_name(written: str) -> str:
+    """Returns one spelling for "Rightly refused" and "rightly_refused"."""
+    return re.sub(r"[\s_-]+", "_", written.strip().casefold())
 
 
 @dataclass(frozen=True)

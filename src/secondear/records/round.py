@@ -72,7 +72,8 @@ class Assignment:
 def choices(dimension: Dimension) -> dict[str, str]:
     """Every answer that a person may give, with what it means."""
     not_applicable = {NOT_APPLICABLE: dimension.not_applicable} if dimension.not_applicable else {}
-    anchors = {point: dimension.anchors[point] for point in dimension.points}
+    names = dimension.anchors if dimension.answer == "category" else dimension.points
+    anchors = {name: dimension.anchors[name] for name in names}
     return {
         name: " ".join(text.split()) for name, text in (anchors | not_applicable | {CANNOT_TELL: ""}).items()
     }
@@ -83,6 +84,8 @@ def score_of(dimension: Dimension, answer: str, reason: str) -> Score:
         raise InputError(
             f'"{answer[:40]}" is no answer on {dimension.name}; use one of {", ".join(choices(dimension))}'
         )
+    if dimension.answer == "category" and answer in dimension.anchors:
+        return Score(metric=dimension.name, answer=answer, reason=reason)
     if answer in dimension.points:
         return Score(metric=dimension.name, value=dimension.points[answer], reason=reason)
     return Score(
@@ -91,4 +94,6 @@ def score_of(dimension: Dimension, answer: str, reason: str) -> Score:
 
 
 def answer_of(dimension: Dimension, score: Score) -> str:
+    if score.answer is not None:
+        return score.answer
     return next((point for point, value in dimension.points.items() if value == score.value), score.status)

@@ -12,6 +12,7 @@ from secondear.audio.transcribe import Transcriber
 from secondear.domains.domain import read_text
 from secondear.features.challenges.analysis import ChallengeResult, Graded, arm_result, comparisons, tags_of
 from secondear.features.challenges.challenger import Challenger
+from secondear.features.challenges.own_agent import OwnAgent, is_own, target_named
 from secondear.features.challenges.replies import Replying
 from secondear.features.challenges.sets import open_set
 from secondear.formats.challenges.reader import ChallengeSet
@@ -55,7 +56,10 @@ def run_challenge(
     workspace: PathLike | None = None,
     on_progress: OnProgress = quietly,
 ) -> ChallengeResult:
-    """Runs each model on each input. The default input is audio if the set has any, and otherwise text."""
+    """Runs each model on each input. The default input is audio if the set has any, and otherwise text.
+
+    An agent may also be the user's own, python:MODULE:NAME or a URL. The default is then text.
+    """
     space = Workspace(workspace)
     settings = space.settings
     source = open_set(space, os.fspath(set))
@@ -65,6 +69,7 @@ def run_challenge(
     pool = Pool(spending, settings.prices)
     items, failed = _chosen(source, axis, limit)
     load_transcriber = cache(lambda: Transcriber.load(transcribe_model or settings.transcribe_model))
+    usual = ["text"] if any(map(is_own, as_list(agent))) else []
     arms = [
         Challenger(
             model=model,
@@ -75,9 +80,9 @@ def run_challenge(
             voice=SyntheticVoice.load(voice) if kind == "tts" else None,
             load_transcriber=load_transcriber,
         )
-        for model, kind in _pairs(pool, as_list(agent), text_agent, _inputs(source, as_list(input)))
+        for model, kind in _pairs(pool, as_list(agent), text_agent, _inputs(source, as_list(input) or usual))
     ]
-    if speak and any(arm.model.provider != "openai-chat" for arm in arms):
+    if speak and any(isinstance(arm.model, OwnAgent) or arm.model.provider != "openai-chat" for arm in arms):
         raise InputError("--speak is for openai-chat models; others give speech only in realtime calls")
     judge_model = pool.model(judge, "--judge")
     panel = JudgePanel.of(space, [judge], ["challenge"], "mix", spending)
@@ -90,7 +95,12 @@ def run_challenge(
         on_progress=on_progress,
     )
     plans = list(replying.plans())
-    replies_due = sum(plan.requests for plan in plans)
+    replies_due = sum(len(replying.due(arm)) for arm in arms)
+    reused = [
+        f"Stored replies of {arm.model} were used. If it has changed, end its URL with a label such as #v2."
+        for arm in arms
+        if str(arm.model).startswith(("http://", "https://")) and len(replying.due(arm)) < len(items)
+    ]
     if replies_due:  # else the judging announces what it still has to send
         spending.announce([*plans, _judge_plan(pool, judge_model, list(items.values()), replies_due)])
     replying.get_replies()
@@ -120,7 +130,7 @@ def run_challenge(
         comparisons=list(comparisons(runs)),
         spent={**pool.usage, judge_source.name: judging.spent.get(judge_source.fingerprint, (0, Usage()))[1]},
         failed=failed,
-        warnings=list(_warnings(list(items.values()))),
+        warnings=[*_warnings(list(items.values())), *reused],
     )
 
 
@@ -169,15 +179,16 @@ def _inputs(source: ChallengeSet, given: Sequence[str]) -> list[Input]:
 
 def _pairs(
     pool: Pool, agents: Sequence[str], text_agent: str | None, inputs: Sequence[Input]
-) -> Iterator[tuple[ModelName, Input]]:
+) -> Iterator[tuple[ModelName | OwnAgent, Input]]:
     if not agents:
         raise InputError("Name a model, as in --agent google:MODEL")
     pairs = []
     for agent in agents:
         for kind in inputs:
             name = text_agent if text_agent and kind not in ("audio", "tts") else agent
-            pairs.append((pool.model(name, "--agent"), kind))
-    for model, kind in dict.fromkeys(pairs):
+            pairs.append((name, kind))
+    targets = {name: target_named(name, pool) for name, _ in pairs}
+    for model, kind in dict.fromkeys((targets[name], kind) for name, kind in pairs):
         if kind in ("audio", "tts") and model.is_text_only:
             raise InputError(f"{model} cannot hear audio; use --input text or cascade")
         yield model, kind

@@ -8,6 +8,8 @@ from functools import cached_property
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.utterance import Utterance
+from secondear.features.challenges.own_agent import OwnAgent
+from secondear.features.simulation.endings import Ended
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
@@ -28,7 +30,7 @@ class Unanswered(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Challenger:
-    model: ModelName
+    model: ModelName | OwnAgent
     input: Input
     pool: Pool
     instructions: str = ""
@@ -54,6 +56,10 @@ class Challenger:
             local = self.load_transcriber().fingerprint
         elif self.voice:
             local = self.voice.name
+        if isinstance(self.model, OwnAgent):
+            return fingerprint(
+                str(self.model), self.model.agent.fingerprint, self.input, self.instructions, local
+            )
         temperature = self.pool.spending.settings.temperature
         return fingerprint(str(self.model), self.input, self.instructions, self.speaks, local, temperature)
 
@@ -64,6 +70,11 @@ class Challenger:
                 prompt = await asyncio.to_thread(self._prompt, turns)
         except InputError as error:
             raise Unanswered(str(error)) from None
+        if isinstance(self.model, OwnAgent):
+            try:
+                return await self.model.reply_to(prompt)
+            except Ended as ended:
+                raise Unanswered(str(ended)) from None
         try:
             reply = await self.pool.ask(self.model, prompt)
         except Fault as fault:

@@ -10,6 +10,7 @@ from secondear.audio.transcribe import Transcriber
 from secondear.domains.domain import domain_folder, read_text
 from secondear.features.challenges.challenge import run_challenge
 from secondear.features.challenges.challenger import Challenger, Unanswered
+from secondear.features.challenges.own_agent import target_named
 from secondear.features.challenges.planner import INSTRUCTIONS, Planner
 from secondear.features.challenges.sets import add_to, challenges_in, set_file
 from secondear.llm.models import ModelName
@@ -69,7 +70,7 @@ def plan_challenge(
     pool = Pool(spending, settings.prices)
     pool.model(judge or planner, "--judge")  # a bad name is refused before the drafts are paid for
     target = Challenger(
-        model=pool.model(agent, "--agent"),
+        model=target_named(agent, pool),
         input="text",
         pool=pool,
         instructions=read_text(Path(prompt) if prompt else about),
@@ -94,9 +95,10 @@ def plan_challenge(
         )
         return pool.plan(role, model, requests, usage)
 
-    spending.announce(
-        [plan("the planner", writer.model, len(due)), plan("the agent", target.model, len(due) * _TURNS)]
-    )
+    plans = [plan("the planner", writer.model, len(due))]
+    if isinstance(target.model, ModelName):  # the cost of the user's own agent is not known
+        plans.append(plan("the agent", target.model, len(due) * _TURNS))
+    spending.announce(plans)
 
     async def draft(id: str) -> None:
         try:

@@ -12,6 +12,7 @@ from functools import partial
 
 from secondear.features.challenges.analysis import arm_name, tags_of
 from secondear.features.challenges.challenger import Challenger, Unanswered
+from secondear.features.challenges.own_agent import OwnAgent
 from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.records.challenge import Challenge
@@ -42,15 +43,19 @@ class Replying:
     failed: list[Failure] = field(default_factory=list)
     _done: int = 0
 
+    def due(self, arm: Challenger) -> list[Challenge]:
+        """Returns the conversations to which no reply of this arm is stored."""
+        with self.space.database.reading() as db:
+            done = {
+                place for _, version, place in trials.of_agent(db, _name(arm)) if version == arm.fingerprint
+            }
+        return [item for item in self.items.values() if item.text_hash not in done]
+
     def plans(self) -> Iterator[JudgePlan]:
         for arm in self.arms:
-            with self.space.database.reading() as db:
-                done = {
-                    place
-                    for _, version, place in trials.of_agent(db, _name(arm))
-                    if version == arm.fingerprint
-                }
-            due = [item for item in self.items.values() if item.text_hash not in done]
+            if isinstance(arm.model, OwnAgent):
+                continue  # its cost is not known
+            due = self.due(arm)
             written = 0
             spoken = 0
             for challenge in due:

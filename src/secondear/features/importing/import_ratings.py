@@ -13,10 +13,12 @@ from typing import Any
 import polars as pl
 
 from secondear.features.validation.rating_sources import SheetOptions, parse_scales, read_sheets, selection_of
+from secondear.formats.ratings.sheet import UNNAMED_DIMENSION
 from secondear.formats.rubric_file import read_rubric
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
+from secondear.records.ratings import FREE_TEXT, Ratings, category_name
 from secondear.records.score import Assessment, Metric, Score, Source, rater_source
 from secondear.records.selection import field_name
 from secondear.store import assessments, conversations, recipes
@@ -44,13 +46,21 @@ class RatingsImport:
     ) -> None:
         self._space = space
         self._files = files
-        self._ratings = read_sheets(files, space, selection_of(space, options), attributes, options)
+        self._rubric = read_rubric(os.fspath(rubric)) if rubric else None
+        self._categories = {
+            dimension.name: {category_name(name): name for name in dimension.anchors}
+            for dimension in (self._rubric.dimensions if self._rubric else ())
+            if dimension.answer == "category"
+        }
+        selection = selection_of(space, options)
+        self._ratings = self._checked(
+            read_sheets(files, space, selection, attributes, options, list(self._categories))
+        )
         self.sheet_rows = self._ratings.row_counts
         self._scales = {
             False: parse_scales(options.get("scale", ()), "--scale"),
             True: parse_scales(options.get("judge_scale", ()), "--judge-scale"),
         }
-        self._rubric = read_rubric(os.fspath(rubric)) if rubric else None
         with space.database.reading() as db:
             judges = assessments.sources_in_use(db, ["judge"])
             self._own_judges = {
@@ -78,7 +88,7 @@ class RatingsImport:
         keys = self._keys()
         unchanged = 0
         replaced = 0
-        pages = rows.sort("item", "rater", "dimension", "score").with_columns(
+        pages = rows.sort("item", "rater", "dimension", "score", "category").with_columns(
             page=pl.col("item") // PAGE_ROWS
         )
         with self._space.database.writing() as db:
@@ -94,8 +104,9 @@ class RatingsImport:
                 for (item, rater, is_judge, dimension), same in groupby(
                     page.iter_rows(), lambda row: row[:4]
                 ):
-                    given = [row[5:7] for row in same]
-                    new = _assessment(self._source(rater, is_judge, dimension), given)
+                    given = [(row[7] or row[5], row[6]) for row in same]
+                    source = self._source(rater, is_judge, dimension, isinstance(given[0][0], str))
+                    new = _assessment(source, given)
                     old = [
                         earlier
                         for earlier in current[keys[item]]
@@ -125,6 +136,33 @@ class RatingsImport:
                 row_counts.used - rows.height, "by a judge that the workspace runs itself"
             ),
         }
+
+    def _checked(self, ratings: Ratings) -> Ratings:
+        """Returns the ratings with each category as the rubric spells it, and refuses any that it lacks."""
+        if not self._rubric:
+            return ratings
+        asked = {dimension.name: dimension for dimension in self._rubric.dimensions}
+        name = pl.col("dimension").replace(
+            {d: field_name(d, asked) for d in ratings.rows["dimension"].unique()}
+        )
+        if len(self._categories) == 1:  # then a column of categories needs no name
+            is_unnamed = (pl.col("dimension") == UNNAMED_DIMENSION) & pl.col("category").is_not_null()
+            named = pl.when(is_unnamed).then(pl.lit(*self._categories)).otherwise("dimension")
+            ratings = replace(ratings, rows=ratings.rows.with_columns(dimension=named))
+        ratings = ratings.without(
+            name.is_in([d.name for d in asked.values() if d.answer == "text"]), FREE_TEXT
+        )
+        answers = ratings.rows.with_columns(dimension=name).unique(["dimension", "category"], keep="first")
+        for row in answers.sort("item").iter_rows(named=True):
+            dimension = asked.get(row["dimension"])
+            if dimension and row["category"] not in self._categories.get(dimension.name, [None]):
+                raise InputError(
+                    f"{', '.join(self._files)}: {row['rater']} gave {ratings.ids[row['item']]} "
+                    f'"{row["category"] or row["score"]}", which is no answer on {dimension.name}; '
+                    f"use one of {', '.join(dimension.anchors)}."
+                )
+        spellings = {plain: name for names in self._categories.values() for plain, name in names.items()}
+        return replace(ratings, rows=ratings.rows.with_columns(pl.col("category").replace(spellings)))
 
     def _keys(self) -> list[str]:
         """Returns the conversation key of each rated item."""
@@ -170,7 +208,7 @@ class RatingsImport:
         tags = {name: value for name, values in self._ratings.attributes.items() if (value := values[item])}
         return replace(conversation, tags={**conversation.tags, **tags})
 
-    def _source_of(self, rater: str, is_judge: bool, dimension: str) -> Source:
+    def _source_of(self, rater: str, is_judge: bool, dimension: str, is_category: bool) -> Source:
         asked = {d.name: d.metric for d in self._rubric.dimensions} if self._rubric else self._asked
         name = field_name(dimension, asked)
         if self._rubric and name not in asked:
@@ -182,14 +220,19 @@ class RatingsImport:
         )
         stated = self._scales[is_judge]
         scale = stated.get(dimension) or stated.get(None) or self._ratings.scales.get((rater, dimension))
-        if scale or self._rubric:
+        if is_category:
+            metric = replace(asked.get(name, metric), kind="category")
+        elif scale or self._rubric:
             low, high = scale.ends if scale else (asked[name].low, asked[name].high)
             metric = replace(metric, low=low, high=high)
         return rater_source("judge" if is_judge else "person", rater, metric)
 
 
-def _assessment(source: Source, given: Sequence[tuple[float, str | None]]) -> Assessment:
+def _assessment(source: Source, given: Sequence[tuple[float | str, str | None]]) -> Assessment:
     scores = tuple(
-        Score(metric=source.metrics[0].name, value=value, reason=reason or "") for value, reason in given
+        Score(metric=source.metrics[0].name, answer=value, reason=reason or "")
+        if isinstance(value, str)
+        else Score(metric=source.metrics[0].name, value=value, reason=reason or "")
+        for value, reason in given
     )
     return Assessment(source=source, input_hash=fingerprint(given), scores=scores)

@@ -40,7 +40,12 @@ def settle(
     with space.database.reading() as db:
         asked = [earlier.rubric for earlier in rounds.every(db).values() if round in (None, earlier.number)]
     rubrics = [read_rubric(os.fspath(rubric))] if rubric else [rubric_for(space, scored), *asked]
-    known = {dimension.name: dimension for candidate in rubrics for dimension in candidate.dimensions}
+    known = {
+        dimension.name: dimension
+        for candidate in rubrics
+        for dimension in candidate.dimensions
+        if dimension.answer != "text"
+    }
     if not given or given.keys() - known.keys():
         raise InputError(f"Give an answer on one of {', '.join(known)}")
     agreements = [_agreement(known[name], answer, note[:_LONGEST_NOTE]) for name, answer in given.items()]

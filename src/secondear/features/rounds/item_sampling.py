@@ -20,6 +20,7 @@ from secondear.records.round import Purpose, Round, RoundItem
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection, field_name
 from secondear.records.verdict import base_language
+from secondear.scorers.model_judge.context import why_not_applicable
 from secondear.stats.sampling import evenly
 from secondear.store import assessments, rounds
 from secondear.workspace import Workspace
@@ -84,6 +85,8 @@ class ItemSampler:
             conversation = scored.conversation
             fields = scored.fields() if by else {}
             seen.update(fields)
+            if why_not_applicable(scored, self.round.rubric):
+                continue
             if conversation.origin != "planted" and self._has_material(conversation):
                 if self._can_rate(conversation):
                     stratum = tuple(label(fields.get(field_name(name, fields), "")) for name in by)
@@ -120,7 +123,7 @@ class ItemSampler:
         free = [
             scored
             for scored in flagged
-            if scored.needs_review
+            if scored.needs_review and not why_not_applicable(scored, self.round.rubric)
             if scored.conversation.key not in self._taken and self._can_rate(scored.conversation)
         ]
         minutes_each = sum(map(self._minutes, free)) * self.round.raters_per_item / len(free) if free else 1

@@ -15,6 +15,7 @@ from secondear.formats.json_records import json_records
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.score import rater_source
+from secondear.scorers.model_judge.context import context_for_people
 from secondear.scorers.model_judge.presentation import shown_turns
 from secondear.store import assessments, conversations, rounds
 from secondear.store.database import Connection
@@ -62,6 +63,7 @@ def export_round(
                     f"{audio_url}{id}.wav" if listens else None,
                     goal,
                     shown_turns(conversation, exported.rubric),
+                    context_for_people(conversation, exported.rubric),
                 )
             )
         (folder / "tasks.json").write_text(json.dumps(tasks, indent=1, ensure_ascii=False), "utf-8")

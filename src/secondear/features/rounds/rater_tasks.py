@@ -9,6 +9,8 @@ from secondear.records.errors import InputError, NotFound
 from secondear.records.fingerprint import fingerprint
 from secondear.records.round import Assignment, Response, Round, RoundItem, choices, score_of
 from secondear.records.score import Assessment, rater_source
+from secondear.records.selection import field_name
+from secondear.scorers.model_judge.context import context_for_people
 from secondear.scorers.model_judge.presentation import shown_turns
 from secondear.store import assessments, conversations, rounds
 from secondear.store.database import Connection
@@ -45,12 +47,14 @@ def task_for(space: Workspace, rater: str, id: str) -> RatingTask:
 def blind_view(task: RatingTask) -> dict[str, Any]:
     rubric = task.round.rubric
     assignment = task.assignment
+    context = context_for_people(task.conversation, rubric)
     return {
         "instructions": rubric.instructions,
         "dimensions": [
             {
                 "name": dimension.name,
                 "question": dimension.question,
+                "answer": dimension.answer,
                 "choices": list(choices(dimension).items()),
             }
             for dimension in rubric.dimensions
@@ -59,11 +63,24 @@ def blind_view(task: RatingTask) -> dict[str, Any]:
         "audio": "audio" in rubric.sees,
         "turns": list(shown_turns(task.conversation, rubric)),
         "goal": task.conversation.attributes.get("goal") if "goal" in rubric.sees else None,
+        **({"context": context} if context else {}),
+        "background": _background(task),
         "practice": task.item.purpose == "practice",
         "response": assignment.response,
         "done": assignment.done,
         "feedback": task.item.agreed if assignment.done else {},
     }
+
+
+def _background(task: RatingTask) -> list[tuple[str, str]]:
+    """Returns the attributes and documents that the rubric shows a judge, so that both know as much."""
+    rubric = task.round.rubric
+    fields = task.conversation.fields()
+    values = ((name, fields.get(field_name(name, fields))) for name in rubric.attributes)
+    return [
+        *((name, str(value)) for name, value in values if value is not None),
+        *rubric.document_texts.items(),
+    ]
 
 
 def respond(space: Workspace, rater: str, id: str, **changes: Any) -> RatingTask:

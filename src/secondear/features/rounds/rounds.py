@@ -89,6 +89,11 @@ def create_round(
         rubric = "voice" if space.has_audio() else "task"
     full_rubric = read_rubric(os.fspath(rubric))
     wanted = chosen_from([question.name for question in full_rubric.dimensions], dimension, "--dimension")
+    texts = [d.name for d in full_rubric.dimensions if d.name in wanted and d.answer == "text"]
+    left_out = f"A round leaves out {', '.join(texts)}: free text cannot be compared between raters."
+    wanted = [question for question in wanted if question not in texts]
+    if not wanted:
+        raise InputError(f"{left_out} Choose a dimension with a scale or categories.")
     round = Round(
         name=plain_name(name or f"{full_rubric.name}, {sample}", "--name"),
         rubric=full_rubric.model_copy(
@@ -105,7 +110,10 @@ def create_round(
         seed=seed,
         created_at=datetime.now(UTC),
     )
-    sampler = ItemSampler(space=space, round=round, selection=space.selection(where, since, until))
+    selection = space.selection([*as_list(where), *full_rubric.where], since, until)
+    sampler = ItemSampler(space=space, round=round, selection=selection)
+    if texts:
+        sampler.warnings.append(left_out)
     if practice:
         sampler.add_practice(practice)
     named = sampler.named(as_list(conversation)) if conversation else None
@@ -119,6 +127,8 @@ def create_round(
         sampler.add_planted(planted)
     if all(item.purpose == "practice" for item in sampler.items):
         needs = "a recording" if "audio" in full_rubric.sees else "a transcript"
+        if full_rubric.where:
+            needs += f" and {', '.join(full_rubric.where)}"
         raise NothingToDraw(
             f'No conversation is left to draw: "{full_rubric.name}" needs {needs}, '
             "and earlier rounds keep theirs."

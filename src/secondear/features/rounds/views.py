@@ -60,19 +60,21 @@ def rounds_summary(every: Sequence[RoundProgress]) -> Iterator[RenderableType]:
 
 def round_summary(progress: RoundProgress) -> Iterator[RenderableType]:
     yield from rounds_summary([progress])
-    raters = table(
-        "Rater", "Rated", "Median time", "Within one of the others", "Severity", "Right in practice"
-    )
+    figures: list[tuple[str, str, numbers.Unit]] = []
+    if progress.asks_for("scale"):
+        figures += [("Within one of the others", "within_one", "share"), ("Severity", "severity", "change")]
+    if progress.asks_for("category"):
+        figures.append(("Same category as the others", "same_category", "share"))
+    figures.append(("Right in practice", "practice_right", "share"))
+    raters = table("Rater", "Rated", "Median time", *(heading for heading, _, _ in figures))
     for rater_progress in progress.raters:
         raters.add_row(
             text(rater_progress.rater),
             f"{rater_progress.done:,} of {rater_progress.assigned:,}",
             "n/a" if rater_progress.median_seconds is None else numbers.length(rater_progress.median_seconds),
-            interval_text(rater_progress.within_one, "share"),
-            interval_text(rater_progress.severity, "change"),
-            interval_text(rater_progress.practice_right, "share"),
+            *(interval_text(getattr(rater_progress, key), unit) for _, key, unit in figures),
         )
-    alphas = table("Dimension", "Agreement (ordinal alpha)")
+    alphas = table("Dimension", f"Agreement ({'' if progress.asks_for('category') else 'ordinal '}alpha)")
     for dimension, alpha in progress.alpha.items():
         alphas.add_row(text(dimension), estimate_text(alpha, "number"))
     disputes = table("To settle", "", "")

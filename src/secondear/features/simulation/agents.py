@@ -40,7 +40,7 @@ class Situation:
     tools: Sequence[Tool]
     tokens_left: int
     seed: int
-    task: Task  # only for the agent that plays its solution
+    task: Task | None  # only for the agent that plays its solution
     reasoning: Mapping[int, str] = field(default_factory=dict)  # of a model's earlier moves, by turn number
 
     def as_chat(self) -> dict[str, Any]:
@@ -178,6 +178,7 @@ class SolutionAgent:
 
     async def act(self, situation: Situation) -> Move:
         task = situation.task
+        assert task is not None
         steps_done = sum(len(turn.tool_calls) for turn in situation.turns)
         if steps_done < len(task.solution):
             turn = Turn(role="agent", text="", tool_calls=(task.solution[steps_done].call(steps_done),))

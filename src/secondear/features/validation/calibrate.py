@@ -6,7 +6,7 @@ from typing import Unpack
 
 from secondear.features.validation.analysis.calibration import CalibrationResult, fit, gains
 from secondear.features.validation.analysis.resampling import Resampling
-from secondear.features.validation.rating_sources import RatingOptions, load
+from secondear.features.validation.rating_sources import RatingOptions, load, scales_only
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.store import calibrations
@@ -30,6 +30,8 @@ def calibrate(
     if remove:
         return _removed(Workspace(options.get("workspace")), as_list(options.get("judge", ())))
     rated = load(sources, [cluster] if cluster else [], **options)
+    why = "which have no order to calibrate. Describe the confused ones more clearly in the rubric instead."
+    rated = scales_only(rated, why)
     space = rated.workspace
     resampling = Resampling.of(rated.ratings, resamples, seed, cluster)
     fitted, refusals = fit(rated.questions, rated.ratings, resampling, space.settings.validation.least_items)
@@ -47,7 +49,10 @@ def calibrate(
         results=results,
         judges=[{"name": c.source.name, "fingerprint": c.source.fingerprint} for c in fitted],
         warnings=[*rated.notes, *refusals],
-        rows=rated.ledger.of_calibration(lambda judged: (judged.judge, judged.dimension) in calibrated),
+        rows=rated.categories.added_to(
+            rated.ledger.of_calibration(lambda judged: (judged.judge, judged.dimension) in calibrated),
+            are_used=False,
+        ),
         stored=rated.from_workspace,
     )
 

@@ -7,7 +7,8 @@ from typing import Literal, TypedDict, Unpack
 
 import polars as pl
 
-from secondear.features.validation.analysis.questions import Pairing, Question, Questions
+from secondear.features.validation.analysis.category_questions import CategoryQuestions
+from secondear.features.validation.analysis.questions import NothingToCompare, Pairing, Question, Questions
 from secondear.features.validation.analysis.row_ledger import RowLedger
 from secondear.features.validation.inclusion import with_designs
 from secondear.features.validation.stored_ratings import stored_ratings
@@ -17,7 +18,7 @@ from secondear.formats.tables import TableOptions, normal_name
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
-from secondear.records.selection import Selection
+from secondear.records.selection import Selection, field_name
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
 
@@ -47,6 +48,7 @@ class Rated:
     workspace: Workspace
     ratings: Ratings
     questions: list[Question]
+    categories: CategoryQuestions
     ledger: RowLedger
     notes: list[str]
     selection: Selection
@@ -88,17 +90,55 @@ def load(
         judge_scales=parse_scales(options.get("judge_scale", ()), "--judge-scale"),
         threshold=options.get("threshold"),
     )
-    questions = Questions(ratings, pairing)
+    is_category = pl.col("category").is_not_null()
+    categories = CategoryQuestions(replace(ratings, rows=ratings.rows.filter(is_category)), pairing)
+    scores = replace(ratings, rows=ratings.rows.filter(~is_category))
+    questions = _questions(scores, pairing, categories)
     return Rated(
         workspace=space,
-        ratings=ratings,
-        questions=questions.all,
-        ledger=RowLedger(ratings, questions.all, questions.dropped),
-        notes=[*ratings.notes, *questions.notes],
+        ratings=scores,
+        questions=questions.all if questions else [],
+        categories=categories,
+        ledger=RowLedger(scores, questions.all, questions.dropped)
+        if questions
+        else RowLedger(scores, [], []),
+        notes=[*ratings.notes, *(questions.notes if questions else ()), *categories.notes],
         selection=selection,
         from_workspace=not paths,
         served_models=served,
     )
+
+
+def _questions(scores: Ratings, pairing: Pairing, categories: CategoryQuestions) -> Questions | None:
+    """Returns the questions that have a scale, or None where only categories are to be compared."""
+    if not categories.all:
+        if categories.notes and scores.rows.is_empty():
+            raise InputError(
+                f"{categories.notes[0]} To pair two names, pass --match JUDGE_DIMENSION=HUMAN_DIMENSION."
+            )
+        return Questions(scores, pairing)
+    known = categories.dimensions
+    dimensions = [name for name in pairing.dimensions if field_name(name, known) not in known]
+    matches = {name: other for name, other in pairing.matches.items() if field_name(name, known) not in known}
+    if pairing.dimensions and not dimensions:
+        return None
+    try:
+        return Questions(scores, replace(pairing, dimensions=dimensions, matches=matches))
+    except NothingToCompare:
+        if dimensions:
+            raise InputError(f"--dimension: {', '.join(dimensions)} has no ratings to compare.") from None
+        return None
+
+
+def scales_only(rated: Rated, why: str) -> Rated:
+    """Notes `why` categories are left out of work that needs numbers, or refuses if that leaves nothing."""
+    names = sorted({question.dimension for question in rated.categories.all})
+    if not names:
+        return rated
+    note = f"The answers on {', '.join(names)} are categories, {why}"
+    if not rated.questions:
+        raise InputError(note)
+    return replace(rated, notes=[*rated.notes, note])
 
 
 def selection_of(space: Workspace, options: SheetOptions) -> Selection:
@@ -120,6 +160,7 @@ def read_sheets(
     selection: Selection,
     attributes: Sequence[str],
     options: SheetOptions,
+    categories: Sequence[str] = (),
 ) -> Ratings:
     hints = SheetHints.parse(
         judges=as_list(options.get("judge", ())),
@@ -127,6 +168,7 @@ def read_sheets(
         columns=as_list(options.get("column", ())),
         wide=options.get("wide"),
     )
+    hints = replace(hints, categories=categories)
     return read_ratings(
         files, hints, options.get("table_options") or TableOptions(), selection, space.settings.zone
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from secondear.features.validation.analysis.drift import Drift, drift
 from secondear.features.validation.analysis.resampling import Resampling
-from secondear.features.validation.rating_sources import load
+from secondear.features.validation.rating_sources import load, scales_only
 from secondear.pipeline.judging import Judging
 from secondear.pipeline.panel import Chosen, check_judge, judge_of
 from secondear.records.conversation import Failure
@@ -81,7 +81,7 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
         recipe = known.get(verdict.fingerprint)
         if not recipe or (names and verdict.judge not in names and recipe.model not in names):
             continue
-        judge = judge_of(recipe)
+        judge = judge_of(recipe, space)
         # Unless judges are named, only the latest judge of each rubric is checked.
         if judge.source.fingerprint == verdict.fingerprint:
             latest.setdefault(verdict.judge if names else recipe.rubric.name, judge)
@@ -110,6 +110,7 @@ def _taken_out(
 
 def _compared(space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], seed: int) -> list[Drift]:
     rated = load([], judge=judge.source.name, workspace=space.folder)
+    rated = scales_only(rated, 'and a recheck measures only moves in scores. Run "secondear revalidate".')
     pairs = [
         (question, judged)
         for question in rated.questions

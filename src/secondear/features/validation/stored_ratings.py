@@ -12,7 +12,17 @@ from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.summary.splits import label
 from secondear.records.attribute_names import column_names
 from secondear.records.calibration import CALIBRATED
-from secondear.records.ratings import NO_SCORE, NOT_SELECTED, OTHER_FORM, REPEATED, ROW_TYPES, Ratings, Scale
+from secondear.records.ratings import (
+    FREE_TEXT,
+    NO_SCORE,
+    NOT_SELECTED,
+    OTHER_FORM,
+    REPEATED,
+    ROW_TYPES,
+    Ratings,
+    Scale,
+    category_name,
+)
 from secondear.records.score import Assessment, Source, rater_source
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
@@ -139,7 +149,7 @@ def _never_scored(judges: list[Source], fingerprints: Mapping[tuple[str, str], s
         f"{judge.name} gave none of these conversations a score on {metric.name}, so it has no result there."
         for judge in judges
         for metric in judge.metrics
-        if (judge.name, metric.name) not in fingerprints
+        if (judge.name, metric.name) not in fingerprints and metric.kind != "text"
     )
     return list(dict.fromkeys(notes))
 
@@ -156,8 +166,11 @@ def _rows(
             continue
         definitions = {metric.name: metric.definition for metric in source.metrics}
         for score in assessment.scores:
-            if score.value is None:
+            if score.status != "scored":
                 left_out[NO_SCORE] += 1
+                continue
+            if source.metric(score.metric).kind == "text":
+                left_out[FREE_TEXT] += 1
                 continue
             wording = definitions[score.metric] or None
             if wording is None and not is_judge:
@@ -170,6 +183,7 @@ def _rows(
                 wording,
                 score.value,
                 score.reason or None,
+                category_name(score.answer) if score.value is None and score.answer else None,
                 source.fingerprint,
             )
 

@@ -7,9 +7,11 @@ from functools import partial
 from typing import Unpack
 
 from secondear.features.validation.analysis import calibration
+from secondear.features.validation.analysis.category_questions import CategoryQuestion
+from secondear.features.validation.analysis.category_validation import category_result
 from secondear.features.validation.analysis.evidence import Evidence
 from secondear.features.validation.analysis.findings import JudgeValidation, ValidationResult
-from secondear.features.validation.analysis.questions import JudgeAnswers, Question, with_calibrated
+from secondear.features.validation.analysis.questions import Question, with_calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.validation import Validator
 from secondear.features.validation.rating_sources import Rated, RatingOptions, load
@@ -59,6 +61,8 @@ def validate(
     refusals: list[str] = []
     if calibrate:
         tried, refusals = calibration.fit(rated.questions, ratings, resampling, limits.least_items)
+        if rated.categories.all:
+            refusals.append("Categories have no order, so they are not calibrated.")
     questions = [with_calibrated(question, tried, ratings.keys) for question in rated.questions]
     is_stored = store and rated.from_workspace and not _is_narrowed(rated)
     validator = Validator(
@@ -68,7 +72,10 @@ def validate(
         look_of=partial(_look, rated, is_stored),
         by=as_list(by),
     )
-    result = replace(validator.validate(questions, on_progress), rows=rated.ledger.of_validation())
+    rows = rated.categories.added_to(rated.ledger.of_validation())
+    result = replace(validator.validate(questions, on_progress), rows=rows)
+    result.results.extend(category_result(validator, question) for question in rated.categories.all)
+    result.results.sort(key=lambda row: (row.judge or "", row.dimension))
     if not rated.from_workspace:
         return replace(result, warnings=[*notes, *refusals])
     bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
@@ -94,21 +101,26 @@ def _is_narrowed(rated: Rated) -> bool:
 
 
 def _look(
-    rated: Rated, record: bool, question: Question, judged: JudgeAnswers, evidence: Evidence
+    rated: Rated,
+    record: bool,
+    question: Question | CategoryQuestion,
+    judge: str | None,
+    dimension: str,
+    evidence: Evidence,
 ) -> int | None:
     """Returns which look at this judge and dimension this is. Only a workspace can count them."""
-    if not (rated.from_workspace and judged.judge):
+    if not (rated.from_workspace and judge):
         return None
     if evidence.n_panel_items < rated.workspace.settings.validation.least_items:
         return None  # it cannot pass, so it is no chance of a false pass
     # Calibration keeps a judge's ranks, so a calibrated judge shares its looks with its base.
-    base = rated.ratings.fingerprints[judged.judge.removesuffix(CALIBRATED), judged.dimension]
+    base = rated.ratings.fingerprints[judge.removesuffix(CALIBRATED), dimension]
     panel = question.panel
     is_judged = evidence.judged[panel.item]
     keys = rated.ratings.keys.gather(question.places[panel.item[is_judged]])
     people = (question.people[person] for person in panel.person[is_judged])
     rows = (f"{key} {person}" for key, person in zip(keys, people, strict=True))
-    return look_number(rated.workspace, f"verdict {base} {judged.dimension}", rows, record)
+    return look_number(rated.workspace, f"verdict {base} {dimension}", rows, record)
 
 
 def _store(results: Sequence[JudgeValidation], rated: Rated, bases: dict[str, str]) -> bool:

@@ -11,6 +11,7 @@ from secondear.records.conversation import ROLES
 from secondear.records.errors import InputError
 
 from .bookkeeping import is_bookkeeping
+from .categories import category_columns
 
 _THINGS = "item call conversation clip recording audio dialogue dialog chat text sample stimulus unit story"
 _PEOPLE = "rater annotator reviewer listener labeler labeller coder grader evaluator worker observer scorer"
@@ -63,6 +64,7 @@ class SheetHints:
     attributes: Sequence[str] = ()
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
     wide: Literal["raters", "dimensions", "items"] | None = None
+    categories: Sequence[str] = ()  # dimensions that are known to be answered with one
 
     @classmethod
     def parse(
@@ -143,7 +145,14 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         wide = _score_columns(
             table, [column for column in free if column not in attributes], hints, of_raters=not rater
         )
+        wide += [column for column in free if normal_name(column) in hints.categories and column not in wide]
         if not wide:
+            candidates = [column for column in free if column not in attributes]
+            wide = category_columns(table, candidates, (*SYNONYMS["score"], "category", "outcome"), not rater)
+            if len(wide) == 1 and normal_name(wide[0]) != "outcome":
+                score = wide.pop()
+                free.remove(score)
+        if not (wide or score):
             raise _lacking(table, "holds scores", "score")
         if not (rater or hints.wide_columns):
             _check_raters(table, wide)

@@ -176,7 +176,9 @@ def _with_judges_marked(
 
 def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
     repeated = rows.filter(pl.len().over(_ONE_RATING) > 1).group_by(_ONE_RATING, maintain_order=True)
-    repeats = repeated.agg("sheet", "row", "score", differ=pl.col("score").n_unique() > 1)
+    repeats = repeated.agg(
+        "sheet", "row", "score", "category", differ=pl.struct("score", "category").n_unique() > 1
+    )
     for number, sheet in enumerate(sheets):
         in_sheet = repeats.filter(pl.col("sheet").list.eval(pl.element() == number).list.all())
         unnamed = sheet.columns.score and not sheet.columns.rater and not sheet.hints.is_judge(sheet.name)
@@ -186,18 +188,21 @@ def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
                 'Call it "rater", or pass --column rater=NAME. The columns are: '
                 f"{', '.join(sheet.table.frame.columns)}."
             )
-    for differ, what in (
-        (False, "duplicated ratings count once"),
-        (True, "conflicting ratings were averaged"),
+    is_category = pl.col("category").list.first().is_not_null()
+    for which, what in (
+        (~pl.col("differ"), "duplicated ratings count once"),
+        (pl.col("differ") & ~is_category, "conflicting ratings were averaged"),
+        (pl.col("differ") & is_category, "conflicting categories count as no answer"),
     ):
-        cases = repeats.filter(differ=differ)
+        cases = repeats.filter(which)
         if cases.height:
-            id, rater, dimension, numbers, places, scores, _ = cases.row(0)
+            id, rater, dimension, numbers, places, scores, categories, _ = cases.row(0)
+            given = [category or f"{score:g}" for score, category in zip(scores, categories, strict=True)]
             first, second = (sheets[numbers[n]].table.place(places[n]) for n in (0, 1))
             where = f"{first} and {second.removeprefix(f'{sheets[numbers[0]].table.source}, ')}"
             yield (
                 f"{cases.height:,} {what}. For example, {rater} gave {id} "
-                f"{', '.join(f'{score:g}' for score in scores[:5])} on {dimension}: {where}."
+                f"{', '.join(given[:5])} on {dimension}: {where}."
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -11,12 +11,14 @@ import polars as pl
 from secondear.formats.call_details import NAMES
 from secondear.formats.tables import Table, normal_name
 from secondear.records.errors import InputError
-from secondear.records.ratings import NO_SCORE, PROBABILITY, REPEATED, Scale
+from secondear.records.ratings import FREE_TEXT, NO_SCORE, PROBABILITY, REPEATED, Scale, category_name
 
+from .categories import holds
 from .columns import KINDS, Columns, SheetHints, dimension_name
 
 ATTRIBUTE = "attribute:"  # starts the name of such a column
 UNNAMED_DIMENSION = "overall"
+_NO_ANSWER = ("cannot_tell", "not_applicable")
 _LARGEST_WEIGHT = 1e12  # answers' probabilities may be percentages or counts
 _ATTRIBUTE_NAMES = {
     **{spelling: name for name in ("agent", "language", "user") for spelling in NAMES[name]},
@@ -56,6 +58,8 @@ class Sheet:
                 "dimension": self._cells(columns.dimension, UNNAMED_DIMENSION),
                 "reason": self._cells(columns.reason, None),
                 "left_out": self._cells(None, None),
+                "category": self._cells(None, None),
+                "is_text": pl.repeat(False, table.frame.height, eager=True),
                 **{ATTRIBUTE + name: values for name, values in self._attributes()},
             }
         )
@@ -63,7 +67,9 @@ class Sheet:
         return rows.with_columns(
             left_out=pl.when(pl.col("kind") == "other")
             .then(pl.lit("by neither a person nor a judge"))
-            .when(pl.col("score").is_null())
+            .when(pl.col("is_text"))
+            .then(pl.lit(FREE_TEXT))
+            .when(pl.col("score").is_null() & pl.col("category").is_null())
             .then(pl.lit(NO_SCORE))
             .otherwise("left_out")
         )
@@ -73,10 +79,10 @@ class Sheet:
         return Counter(counts) + Counter(self.already_left_out)
 
     def rows(self) -> pl.DataFrame:
-        """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `reason` and the attributes."""
+        """Returns `row`, `id`, `rater`, `kind`, `dimension`, `score`, `category`, `reason` and attributes."""
         table = self.table
         columns = self.columns
-        rows = self._all_rows.filter(pl.col("left_out").is_null()).drop("left_out")
+        rows = self._all_rows.filter(pl.col("left_out").is_null()).drop("left_out", "is_text")
         for name, column in (
             ("id", columns.item),
             ("rater", columns.rater),
@@ -113,6 +119,8 @@ class Sheet:
             return self.hints.wide == "dimensions" or bool(columns.rater)
         if any(map(self.hints.is_judge, columns.wide)):
             return False
+        if any(normal_name(column) in (*self.hints.categories, "outcome") for column in columns.wide):
+            return True
         return self.shares_columns or self.hints.is_judge(self.name)
 
     def _scores(self) -> Iterator[dict[str, pl.Series | pl.Expr]]:
@@ -121,19 +129,19 @@ class Sheet:
         if columns.probabilities:
             yield {"score": self._expected_answers(), "kind": pl.lit("judge")}
         if columns.score:
-            yield {"score": table.numbers(columns.score)}
+            yield self._answers(columns.score)
         if columns.rater and columns.dimension and columns.wide and not columns.score:
             if len(columns.wide) > 1:
                 raise InputError(
                     f"{table.source}: the score could be any of {', '.join(columns.wide)}. "
                     "Pass --column score=NAME."
                 )
-            yield {"score": table.numbers(columns.wide[0])}
+            yield self._answers(columns.wide[0])
             return
         for column in columns.wide:
-            scores = table.numbers(column)
+            answers = self._answers(column)
             if self._is_by_dimension:
-                yield {"score": scores, "dimension": pl.lit(dimension_name(column))}
+                yield {**answers, "dimension": pl.lit(dimension_name(column))}
                 continue
             left_out = self._cells(None, None)
             if columns.score and columns.rater:  # a judge's column, repeated beside each person's row
@@ -142,12 +150,38 @@ class Sheet:
             kind = pl.lit("judge" if self.hints.is_judge(column) else None, pl.String)
             reason = pl.col("reason") if self.hints.is_judge(column) else pl.lit(None, pl.String)
             yield {
-                "score": scores,
+                **answers,
                 "rater": pl.lit(column),
                 "kind": kind,
                 "reason": reason,
                 "left_out": left_out,
             }
+
+    def _answers(self, column: str) -> dict[str, pl.Series | pl.Expr]:
+        """Reads a column's scores and categories. In a long sheet, each dimension may have either."""
+        table = self.table
+        dimensions = self._cells(self.columns.dimension, column)
+        kinds = {
+            name: "categories"
+            if normal_name(name) in self.hints.categories
+            else holds(table, column, dimensions.eq_missing(name))
+            for name in dimensions.drop_nulls().unique()
+        }
+        kind = dimensions.replace_strict(kinds, default="scores", return_dtype=pl.String).fill_null("scores")
+        if "categories" not in kinds.values() and len(set(kinds.values())) < 2:
+            return {"score": table.numbers(column)}
+        words = table.texts(column).set(kind != "categories", None)
+        names = {
+            word: name
+            for word in words.drop_nulls().unique()
+            if (name := category_name(word)) not in _NO_ANSWER
+        }
+        scores = table.frame.with_columns(table.frame[column].set(kind != "scores", None))
+        return {
+            "score": replace(table, frame=scores).numbers(column),
+            "category": words.replace_strict(names, default=None, return_dtype=pl.String),
+            "is_text": kind == "text",
+        }
 
     def _expected_answers(self) -> pl.Series:
         chances = {}

@@ -40,16 +40,19 @@ function focusQuestion(number) {
   questions[shown.question].scrollIntoView({ block: "nearest" });
 }
 
-function question({ name, question: text, choices }, number) {
+function question({ name, question: text, answer: kind, choices }, number) {
   const { response, feedback, practice, done } = shown.view;
   const agreed = feedback[name];
-  const choice = ([answer, meaning]) => {
+  const choice = ([answer, meaning], place) => {
+    // A category has no number of its own, so its place is its key.
+    const key = kind === "category" && place < 9 && !["cannot_tell", "not_applicable"].includes(answer) ? `${place + 1}` : "";
     const input = Object.assign(make("input"), { type: "radio", name, value: answer, checked: response.answers[name] === answer });
+    input.dataset.key = key;
     input.addEventListener("change", () => {
       change((draft) => { draft.answers[name] = answer; });
       focusQuestion(number + 1);
     });
-    return make("label", answer === agreed?.answer && "agreed", input, make("b", "", spaced(answer)), make("span", "", meaning));
+    return make("label", answer === agreed?.answer && "agreed", input, make("b", "", key ? `${key}. ${spaced(answer)}` : spaced(answer)), make("span", "", meaning));
   };
   const right = agreed?.answer === response.answers[name];
   const verdict = agreed && make("p", right ? "notice right" : "notice", right ? "You agree. " : `The agreed answer is ${spaced(agreed.answer)}. `, agreed.reason);
@@ -63,10 +66,12 @@ function field(label, input, value, store) {
   return make("label", "", label, input);
 }
 
-function transcript({ goal, turns }) {
+function transcript({ goal, turns, context = [] }) {
   const line = (role, text) => make("div", `turn ${role}`, make("b", "", role), make("span", "", text));
   const words = (turn) => [turn.text, ...(turn.tool_calls ?? []).map((call) => `→ ${call.name}(${call.arguments})`)].filter(Boolean).join("\n");
-  const lines = [goal && line("goal", goal), ...turns.map((turn) => line(turn.role, words(turn)))].filter(Boolean);
+  const given = ({ kind, name, text }) =>
+    kind === "document" ? make("details", "", make("summary", "", name), line("text", text)) : line("given", `${name}: ${text}`);
+  const lines = [goal && line("goal", goal), ...context.map(given), ...turns.map((turn) => line(turn.role, words(turn)))].filter(Boolean);
   return lines.length > 0 && Object.assign(make("div", "panel transcript", lines), { tabIndex: 0 });
 }
 
@@ -85,6 +90,7 @@ function render() {
       "div", "",
       view.practice && make("p", "notice right", "Practice: once you have answered every question, you see the agreed answers."),
       view.instructions && make("details", "", make("summary", "", "Instructions"), make("p", "", view.instructions)),
+      view.background.map(([name, text]) => make("details", "", make("summary", "", spaced(name)), text.split("\n").map((line) => make("p", "", line)))),
       view.dimensions.map(question), make("div", "fields", tags, note),
     ),
   ));
@@ -153,7 +159,7 @@ const ACTIONS = {
 };
 
 function answerWith(answer) {
-  const input = [...document.querySelectorAll(".question.now input")].find(({ value }) => value === answer);
+  const input = [...document.querySelectorAll(".question.now input")].find(({ value, dataset }) => (dataset.key || value) === answer);
   if (input?.checked) focusQuestion(shown.question + 1); else input?.click();
 }
 

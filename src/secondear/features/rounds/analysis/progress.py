@@ -15,6 +15,7 @@ from secondear.records.rubric import Dimension
 from secondear.stats import intervals
 from secondear.stats.arrays import codes
 from secondear.stats.bootstrap import Bootstrap
+from secondear.stats.nominal import NominalAlpha, tallies
 from secondear.stats.ranks import OrdinalAlpha
 
 _RESAMPLES = 1000
@@ -31,6 +32,7 @@ class RaterProgress:
     within_one: Estimate  # of the others' mean
     severity: Estimate  # their answer minus the others' mean, in points: below 0 is harsh
     practice_right: Estimate
+    same_category: Estimate  # as another rater of the item
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,9 @@ class RoundProgress:
     raters: list[RaterProgress]
     alpha: dict[str, Estimate]  # by dimension
     disputes: list[Dispute]
+
+    def asks_for(self, answer: str) -> bool:
+        return any(dimension.answer == answer for dimension in self.round.rubric.dimensions)
 
 
 def round_progress(
@@ -106,10 +111,13 @@ def _dispute(
 
 
 def _values(dimension: Dimension, panel: Sequence[Assignment]) -> dict[str, int]:
+    """Returns each rater's points, or the place of their category."""
     answers = {assignment.rater: assignment.response.answers.get(dimension.name, "") for assignment in panel}
-    return {
-        rater: dimension.points[answer] for rater, answer in answers.items() if answer in dimension.points
-    }
+    is_category = dimension.answer == "category"
+    values = (
+        {name: place for place, name in enumerate(dimension.anchors)} if is_category else dimension.points
+    )
+    return {rater: values[answer] for rater, answer in answers.items() if answer in values}
 
 
 def _is_disputed(dimension: Dimension, panel: Sequence[Assignment]) -> bool:
@@ -118,6 +126,8 @@ def _is_disputed(dimension: Dimension, panel: Sequence[Assignment]) -> bool:
 
 
 def _point(dimension: Dimension) -> float:
+    if dimension.answer == "category":
+        return 0
     return point_between(min(dimension.points.values()), max(dimension.points.values()))
 
 
@@ -152,15 +162,25 @@ def _rater(
         within_one=_share([[is_near for _, is_near in item_gaps] for item_gaps in gaps]),
         severity=intervals.mean(np.array([fmean(gap for gap, _ in item_gaps) for item_gaps in gaps])),
         practice_right=_share(list(practice.values())),
+        same_category=_share(
+            [same for a in real if (same := list(_same_category(round, name, panels[a.item])))]
+        ),
     )
 
 
 def _gaps(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[tuple[float, bool]]:
     for dimension in round.rubric.dimensions:
         others = _values(dimension, panel)
-        if (value := others.pop(rater, None)) is not None and others:
+        if dimension.answer == "scale" and (value := others.pop(rater, None)) is not None and others:
             gap = value - fmean(others.values())
             yield gap, abs(gap) <= _point(dimension)
+
+
+def _same_category(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[bool]:
+    for dimension in round.rubric.dimensions:
+        others = _values(dimension, panel)
+        if dimension.answer == "category" and (own := others.pop(rater, None)) is not None:
+            yield from (own == other for other in others.values())
 
 
 def _share(by_item: Sequence[Sequence[bool]]) -> Estimate:
@@ -174,6 +194,11 @@ def _alpha(dimension: Dimension, panels: Sequence[Sequence[Assignment]]) -> Esti
     if not shared:
         return Estimate(reason="no item has two ratings yet")
     item = codes(np.repeat(np.arange(len(shared)), [len(values) for values in shared]))
-    alpha = OrdinalAlpha(item, np.concatenate(shared).astype(float), len(shared))
+    given = np.concatenate(shared)
+    alpha = (
+        NominalAlpha(tallies(item, given, len(shared), len(dimension.anchors)))
+        if dimension.answer == "category"
+        else OrdinalAlpha(item, given.astype(float), len(shared))
+    )
     draws = Bootstrap(np.arange(len(shared)), _RESAMPLES, 0)(alpha)[0]
     return draws.estimate(alpha.n, CORRELATION, "all ratings are the same")

@@ -80,6 +80,13 @@ class Evidence:
         judge, person = self.against_others
         return judge - person
 
+    @property
+    def comparison(self) -> str:
+        judge, person = (draws.value for draws in self.against_others)
+        return (
+            f"Its rank correlation with the other raters is {judge:z.2f}, where a person's is {person:z.2f}."
+        )
+
     @cached_property
     def errors(self) -> Floats:
         return self.held_out - self.panel.means

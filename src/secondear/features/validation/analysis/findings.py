@@ -1,7 +1,7 @@
 """What a validation finds. These fields are the keys of `validate --json`."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
@@ -9,6 +9,8 @@ from secondear.records.row_counts import RowCounts
 from secondear.records.verdict import StandingName, VerdictName
 from secondear.records.view import View
 from secondear.stats.alt_test import AltTest
+
+_ON_A_SCALE = Estimate(reason="the answers are not categories")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,9 @@ class Agreement:
     bias: Estimate
     sensitivity: Estimate
     specificity: Estimate
+    kappa_judge_others: Estimate = _ON_A_SCALE
+    kappa_person_others: Estimate = _ON_A_SCALE
+    kappa_gap: Estimate = _ON_A_SCALE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +63,19 @@ class ScoreGrid:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Confusion:
+    categories: list[str]
+    counts: list[list[int]]  # people's answers, by their category and then by the judge's for that item
+
+
+@dataclass(frozen=True, kw_only=True)
 class JudgeValidation(Agreement):
     judge: str | None  # None where only people rated
     dimension: str
     human_dimension: str
     fingerprint: str | None
     look: int  # each later look at a growing set of ratings needs stronger evidence
-    scale: Scale
+    scale: Scale | None  # None for categories, as is the grid
     languages: tuple[str, ...] | None
     spearman_human_pairwise: Estimate
     alpha_humans: Estimate
@@ -79,7 +90,9 @@ class JudgeValidation(Agreement):
     strata: list[Stratum]
     warnings: list[str]
     disagreements: list[Disagreement]
-    grid: ScoreGrid
+    grid: ScoreGrid | None
+    answer: Literal["scale", "category"] = "scale"
+    confusion: Confusion | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

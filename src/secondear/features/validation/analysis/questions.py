@@ -15,7 +15,11 @@ from secondear.records.selection import field_name
 from secondear.stats.arrays import TIE_DECIMALS, Floats, Indexes, Mask, codes
 from secondear.stats.panel import RatingPanel
 
-_REWORDED = "an answer to another wording"
+REWORDED = "an answer to another wording"
+
+
+class NothingToCompare(InputError):
+    """No score has a person's rating to go with it."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +74,7 @@ class Questions:
         people = rows.filter(is_judge=False)
         judges = rows.filter(is_judge=True)
         if people.is_empty():
-            raise InputError(
+            raise NothingToCompare(
                 "No rating is by a person. Give people's ratings too, "
                 'or bring them in with "secondear import".'
             )
@@ -124,7 +128,7 @@ class Questions:
             )
             note += "; to pair two names, pass --match JUDGE_DIMENSION=HUMAN_DIMENSION."
             if not paired:
-                raise InputError(note)
+                raise NothingToCompare(note)
             self.notes.append(note)
         return paired
 
@@ -133,7 +137,7 @@ class Questions:
         rows = all_rows
         if wording:
             rows = rows.filter(pl.col("wording").is_null() | (pl.col("wording") == wording))
-            self.dropped.append((_REWORDED, all_rows.filter(pl.col("wording") != wording)["row"].to_numpy()))
+            self.dropped.append((REWORDED, all_rows.filter(pl.col("wording") != wording)["row"].to_numpy()))
         stated = _stated(self._pairing.scales, dimension) or self._ratings.scales.get((None, dimension))
         hints = (self._ratings.scales.get(key) for key in judges if key[1] == dimension)
         scale = people_scale(rows["score"].to_numpy(), stated, next(filter(None, hints), None))

@@ -12,9 +12,9 @@ from secondear.records.row_counts import RowCounts
 from secondear.stats.arrays import Indexes, Mask
 
 _ONE_RATING = ("item", "rater", "dimension")
-_UNJUDGED = "the judge has no score for the item"
-_UNRATED = "no person rated the item"
-_UNCOMPARED = "its judge or dimension is not compared"
+UNJUDGED = "the judge has no score for the item"
+UNRATED = "no person rated the item"
+UNCOMPARED = "its judge or dimension is not compared"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class RowLedger:
             for judged in question.judges:
                 used += [judged.rows, self._among(question.rows, drawn_at_random(question, judged))]
                 picked.append(("not drawn at random", self._among(question.rows, ~np.isnan(judged.scores))))
-            unjudged.append((_UNJUDGED, question.rows))
+            unjudged.append((UNJUDGED, question.rows))
         return self._counts(used, [*picked, *unjudged])
 
     def _comparisons(
@@ -60,7 +60,7 @@ class RowLedger:
                     used.append(rows)
                 else:
                     too_few.append(("too few items to calibrate on", rows))
-                alone += [(_UNJUDGED, question.rows), (_UNRATED, judged.rows)]
+                alone += [(UNJUDGED, question.rows), (UNRATED, judged.rows)]
         return used, [*too_few, *alone]
 
     def _among(self, rows: Indexes, items: Mask) -> Indexes:
@@ -76,7 +76,7 @@ class RowLedger:
         for reason, rows in (*reasons, *self.dropped):
             counts = counts.without(int((~is_settled[rows]).sum()), reason)
             is_settled[rows] = True
-        return counts.without(int((~is_settled).sum()), _UNCOMPARED)
+        return counts.without(int((~is_settled).sum()), UNCOMPARED)
 
     def _duplicates(self, is_used: Mask) -> int:
         """Counts the copies of a rating. Repeats that differ are averaged, and so are all used."""

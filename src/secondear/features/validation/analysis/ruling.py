@@ -13,9 +13,9 @@ from secondear.stats.bootstrap import Draws
 from secondear.stats.looks import alpha_at
 from secondear.stats.ranks import Spearman
 
-_TAIL = 0.05
+TAIL = 0.05
 _BOLDNESS = 3  # on n items, the percentile bootstrap's bounds are too narrow by about this divided by n
-_LEAST_TO_WARN = 10
+LEAST_TO_WARN = 10
 _MOST_GROWTH = 50
 
 
@@ -32,7 +32,18 @@ def rule(evidence: Evidence, limits: Validation, look: int | None = None) -> Rul
 
     `look` says how many times the question has been asked of growing data, where that is counted.
     """
-    ruling = _on_scored_items(evidence, limits, look)
+    return with_coverage(_on_scored_items(evidence, limits, look), evidence, limits)
+
+
+def at_look(ruling: Ruling, look: int | None) -> Ruling:
+    if not look or look == 1:
+        return ruling
+    again = f"This is look {look} at a growing set of ratings, and each look needs stronger evidence."
+    return replace(ruling, reason=f"{ruling.reason} {again}")
+
+
+def with_coverage(ruling: Ruling, evidence: Evidence, limits: Validation) -> Ruling:
+    """A judge that left many items unanswered is not cleared by the rest."""
     if (evidence.coverage.value or 0) >= limits.least_coverage or not evidence.n_items:
         return ruling
     shortfall = _shortfall(evidence, limits)
@@ -47,15 +58,15 @@ def rule(evidence: Evidence, limits: Validation, look: int | None = None) -> Rul
 
 def _on_scored_items(evidence: Evidence, limits: Validation, look: int | None) -> Ruling:
     return (
-        _too_few(evidence, limits)
+        too_few(evidence, limits)
         or _ceiling(evidence, limits)
-        or _people_disagree(evidence, limits)
-        or _ranks_worse(evidence, limits, look)
+        or people_disagree(evidence, limits)
+        or worse_than_a_person(evidence, limits, look)
         or _fails_on_single_ratings(evidence)
         or _off_level(evidence, limits, look)
         or Ruling(
             "trusted",
-            f"{_ranking(evidence)} {_level(evidence)}",
+            f"{evidence.comparison} {_level(evidence)}",
             "Use it on this dimension. Validate again if the model, the prompt or the rubric changes.",
         )
     )
@@ -67,19 +78,19 @@ def shown_failure(evidence: Evidence, limits: Validation) -> str | None:
     A group that is too small to pass may still fail.
     """
     coverage = evidence.coverage
-    if coverage.n >= _LEAST_TO_WARN and (coverage.high or 0) < limits.least_coverage:
+    if coverage.n >= LEAST_TO_WARN and (coverage.high or 0) < limits.least_coverage:
         return _shortfall(evidence, limits)
     n = evidence.n_panel_clusters
-    gap = evidence.gap.bounds(_TAIL) if n >= _LEAST_TO_WARN else None
+    gap = evidence.gap.bounds(TAIL) if n >= LEAST_TO_WARN else None
     if gap:
         allowance = _BOLDNESS / n if n < limits.least_items else 0
         if gap[1] + allowance < -limits.gap_margin:
-            return _ranking(evidence)
-    if not evidence.same_scale or evidence.n_items < _LEAST_TO_WARN:
+            return evidence.comparison
+    if not evidence.same_scale or evidence.n_items < LEAST_TO_WARN:
         return None
     most = limits.most_bias_share * evidence.scale.range
-    bias = evidence.bias.bounds(_TAIL)
-    near = evidence.within_one.bounds(_TAIL)
+    bias = evidence.bias.bounds(TAIL)
+    near = evidence.within_one.bounds(TAIL)
     if bias and (bias[0] > most or bias[1] < -most):
         return _level(evidence)
     if near and near[1] < limits.least_within_one:
@@ -96,19 +107,19 @@ def _shortfall(evidence: Evidence, limits: Validation) -> str:
     )
 
 
-def _bounds_to_pass(draws: Draws, look: int | None) -> tuple[float, float] | None:
+def bounds_to_pass(draws: Draws, look: int | None) -> tuple[float, float] | None:
     """Returns one-sided bounds, which widen with each further look."""
-    first = draws.bounds(_TAIL)
-    tail = alpha_at(look or 1, _TAIL)
-    if not first or tail == _TAIL:
+    first = draws.bounds(TAIL)
+    tail = alpha_at(look or 1, TAIL)
+    if not first or tail == TAIL:
         return first
     # Few resamples lie so far out, so the bounds widen at least as much as normal ones would.
-    low, high = (draws.value + (bound - draws.value) * float(ndtri(tail) / ndtri(_TAIL)) for bound in first)
+    low, high = (draws.value + (bound - draws.value) * float(ndtri(tail) / ndtri(TAIL)) for bound in first)
     further = draws.bounds(tail) or first
     return min(low, further[0]), max(high, further[1])
 
 
-def _too_few(evidence: Evidence, limits: Validation) -> Ruling | None:
+def too_few(evidence: Evidence, limits: Validation) -> Ruling | None:
     n = evidence.n_panel_items
     least = limits.least_items
     if n < least:
@@ -148,7 +159,9 @@ def _ceiling(evidence: Evidence, limits: Validation) -> Ruling | None:
     )
 
 
-def _people_disagree(evidence: Evidence, limits: Validation) -> Ruling | None:
+def people_disagree(
+    evidence: Evidence, limits: Validation, measure: str = "rank correlation"
+) -> Ruling | None:
     agreement = evidence.against_others[1].value
     if math.isnan(agreement):
         reason = "No person rated enough differing items alongside others to be compared with the judge."
@@ -157,30 +170,30 @@ def _people_disagree(evidence: Evidence, limits: Validation) -> Ruling | None:
         return None
     return Ruling(
         "rubric_unclear",
-        f"The people hardly agree with each other (rank correlation {agreement:.2f}, where "
+        f"The people hardly agree with each other ({measure} {agreement:.2f}, where "
         f"{limits.least_human_agreement:g} is needed), so there is nothing firm to hold a judge to.",
         "Rewrite this dimension's anchors, or train the raters, and rate again. "
         "Use no judge here until then.",
     )
 
 
-def _ranks_worse(evidence: Evidence, limits: Validation, look: int | None) -> Ruling | None:
-    bounds = evidence.gap.bounds(_TAIL)
-    to_pass = _bounds_to_pass(evidence.gap, look)
+def worse_than_a_person(evidence: Evidence, limits: Validation, look: int | None) -> Ruling | None:
+    bounds = evidence.gap.bounds(TAIL)
+    to_pass = bounds_to_pass(evidence.gap, look)
     line = -limits.gap_margin
     if not (bounds and to_pass):
         reason = f"Too few independent {evidence.bootstrap.unit} groups differ to bound the gap."
         return Ruling("inconclusive", reason, "Rate more items, from more groups.")
     if bounds[1] < line:
         step = "Keep people on this dimension. Another model or prompt may do better; calibration will not."
-        return Ruling("not_trusted", f"{_ranking(evidence)} It is shown to be worse.", step)
+        return Ruling("not_trusted", f"{evidence.comparison} It is shown to be worse.", step)
     if to_pass[0] - _BOLDNESS / evidence.n_panel_clusters >= line:
         return None
-    at_next_look = _bounds_to_pass(evidence.gap, look + 1 if look else None) or to_pass
+    at_next_look = bounds_to_pass(evidence.gap, look + 1 if look else None) or to_pass
     more = _items_to_settle(evidence, (at_next_look[0], bounds[1]), line)
     return Ruling(
         "inconclusive",
-        f"{_ranking(evidence)} It could still be worse by more than the {limits.gap_margin:g} allowed.",
+        f"{evidence.comparison} It could still be worse by more than the {limits.gap_margin:g} allowed.",
         f"Rate about {more:,} more items, which should settle it."
         if more
         else "It lies so near the limit that more ratings are unlikely to settle it. Improve the judge.",
@@ -191,17 +204,17 @@ def _ranks_worse(evidence: Evidence, limits: Validation, look: int | None) -> Ru
 def _fails_on_single_ratings(evidence: Evidence) -> Ruling | None:
     """The comparison with a person leaves out the items that only one person rated, which may differ."""
     item = np.flatnonzero(evidence.judged & ~evidence.with_panel)
-    if len(item) < 2 * _LEAST_TO_WARN:
+    if len(item) < 2 * LEAST_TO_WARN:
         return None
     panel = evidence.panel
     [correlation] = evidence.bootstrap(Spearman(item, evidence.scores[item], panel.means[item], panel.items))
-    bounds = correlation.bounds(_TAIL)
+    bounds = correlation.bounds(TAIL)
     if not bounds or bounds[1] >= evidence.against_others[0].value / 2:
         return None
     return Ruling(
         "inconclusive",
-        f"{_ranking(evidence)} But on the {len(item):,} items that only one person rated, its correlation is "
-        f"{correlation.value:z.2f}.",
+        f"{evidence.comparison} But on the {len(item):,} items that only one person rated, its "
+        f"correlation is {correlation.value:z.2f}.",
         "Have a second person rate those items, and validate again.",
     )
 
@@ -218,21 +231,16 @@ def _items_to_settle(evidence: Evidence, bounds: tuple[float, float], line: floa
 def _off_level(evidence: Evidence, limits: Validation, look: int | None) -> Ruling | None:
     step = "Calibrate it, then validate the calibrated judge."
     if not evidence.same_scale:
-        return Ruling("recalibrate", f"{_ranking(evidence)} But it uses another scale.", step)
+        return Ruling("recalibrate", f"{evidence.comparison} But it uses another scale.", step)
     most = limits.most_bias_share * evidence.scale.range
-    bounds = _bounds_to_pass(evidence.bias, look)
+    bounds = bounds_to_pass(evidence.bias, look)
     if not bounds or bounds[0] < -most or bounds[1] > most:
         problem = f"The difference is not shown to be within {most:g}."
     elif evidence.within_one.value < limits.least_within_one:
         problem = f"That is under the {limits.least_within_one:.0%} needed."
     else:
         return None
-    return Ruling("recalibrate", f"{_ranking(evidence)} {_level(evidence)} {problem}", step)
-
-
-def _ranking(evidence: Evidence) -> str:
-    judge, person = (draws.value for draws in evidence.against_others)
-    return f"Its rank correlation with the other raters is {judge:z.2f}, where a person's is {person:z.2f}."
+    return Ruling("recalibrate", f"{evidence.comparison} {_level(evidence)} {problem}", step)
 
 
 def _level(evidence: Evidence) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from secondear.features.validation.analysis import context, strata
+from secondear.features.validation.analysis.category_questions import CategoryQuestion
 from secondear.features.validation.analysis.evidence import NO_ITEMS, NO_SPREAD, SHARE, Evidence
 from secondear.features.validation.analysis.findings import (
     Agreement,
@@ -20,15 +21,21 @@ from secondear.features.validation.analysis.findings import (
 from secondear.features.validation.analysis.people import PeopleFigures, people_figures, raters
 from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.features.validation.analysis.resampling import Resampling
-from secondear.features.validation.analysis.ruling import Ruling, rule, shown_failure
+from secondear.features.validation.analysis.ruling import Ruling, at_look, rule, shown_failure
 from secondear.records.estimate import Estimate
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.ratings import Ratings
 from secondear.records.settings import Validation
 from secondear.stats.alt_test import alt_test
+from secondear.stats.arrays import Indexes, Mask
 
 _LEAST_FOR_A_LANGUAGE = 10
 _DIFFERENCE = (-2.0, 2.0)
+NO_JUDGE = Ruling(
+    "insufficient",
+    "No score is a judge's, so only the people were compared.",
+    'Name the judge with --judge NAME, or add a "kind" column that says "judge".',
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +43,8 @@ class Validator:
     ratings: Ratings
     limits: Validation
     resampling: Resampling
-    look_of: Callable[[Question, JudgeAnswers, Evidence], int | None]  # None where looks are not counted
+    # It is given the judge and its dimension, and returns None where looks are not counted.
+    look_of: Callable[[Question | CategoryQuestion, str | None, str, Evidence], int | None]
     by: Sequence[str] = ()
 
     def validate(self, questions: Sequence[Question], on_progress: OnProgress = quietly) -> ValidationResult:
@@ -62,11 +70,9 @@ class Validator:
 
     def _result(self, question: Question, judged: JudgeAnswers, people: PeopleFigures) -> JudgeValidation:
         evidence = self.resampling.evidence(question, judged)
-        look = self.look_of(question, judged, evidence)
+        look = self.look_of(question, judged.judge, judged.dimension, evidence)
         ruling = self._without_scores(question, judged, evidence) or rule(evidence, self.limits, look)
-        if look and look > 1:
-            again = f"This is look {look} at a growing set of ratings, and each look needs stronger evidence."
-            ruling = replace(ruling, reason=f"{ruling.reason} {again}")
+        ruling = at_look(ruling, look)
         trusted = ruling.verdict == "trusted"
         groups = list(self._strata(question, judged, evidence, look, unasked=trusted))
         figures: dict[str, Any] = vars(_agreement(evidence, ruling)) | context.pair_agreement(evidence)
@@ -78,7 +84,7 @@ class Validator:
             fingerprint=judged.fingerprint,
             look=look or 1,
             scale=question.scale,
-            languages=self._languages(question, evidence, groups),
+            languages=self.languages(question.places, evidence, groups),
             spearman_human_pairwise=people.pairwise,
             alpha_humans=people.alpha,
             alpha_judge=context.alpha_with_judge(evidence),
@@ -88,12 +94,7 @@ class Validator:
             if judged.same_scale
             else None,
             strata=groups,
-            warnings=[
-                f"Trusted overall, but it fails where {group.attribute} is {group.value} "
-                f"(n = {group.coverage.n}). {group.failure} Keep people on those."
-                for group in groups
-                if trusted and group.failure
-            ],
+            warnings=group_warnings(groups) if trusted else [],
             disagreements=context.disagreements(evidence, question, judged, self.ratings.ids),
             grid=context.grid(evidence, judged),
         )
@@ -101,15 +102,9 @@ class Validator:
     def _without_scores(self, question: Question, judged: JudgeAnswers, evidence: Evidence) -> Ruling | None:
         """Returns a ruling if evidence is lacking for a reason that more ratings would not fix."""
         if judged.judge is None:
-            step = 'Name the judge with --judge NAME, or add a "kind" column that says "judge".'
-            return Ruling("insufficient", "No score is a judge's, so only the people were compared.", step)
+            return NO_JUDGE
         if question.reworded and evidence.n_panel_items < self.limits.least_items:
-            reason = f"This dimension's wording has changed since people gave {question.reworded:,} ratings."
-            step = (
-                "Rate it again; or if it means the same, "
-                f"pass --match {judged.dimension}={question.dimension}."
-            )
-            return Ruling("insufficient", reason, step)
+            return reworded(question.reworded, judged.dimension, question.dimension)
         scored = np.flatnonzero(~np.isnan(judged.scores))
         if not evidence.n_items and len(scored) and len(question.places):
             judged_id = self.ratings.ids[int(scored[0])]
@@ -123,7 +118,14 @@ class Validator:
     def _strata(
         self, question: Question, judged: JudgeAnswers, whole: Evidence, look: int | None, unasked: bool
     ) -> Iterator[Stratum]:
-        places = question.places
+        for name, value, members in self.groups(question.places, whole.asked, unasked):
+            evidence = self.resampling.lighter().evidence(question, judged, members)
+            agreement = _agreement(evidence, rule(evidence, self.limits, look))
+            failure = shown_failure(evidence, self.limits)
+            yield Stratum(**vars(agreement), attribute=name, value=value, failure=failure)
+
+    def groups(self, places: Indexes, put_to_judge: Mask, unasked: bool) -> Iterator[tuple[str, str, Mask]]:
+        """Yields each group's attribute, value and members."""
         asked = [self.ratings.attribute(name, "--by") for name in self.by]
         columns = {values.name: values.gather(places) for values in asked}
         if unasked:
@@ -131,18 +133,15 @@ class Validator:
             columns |= {name: known[name] for name in strata.worth_checking(known)}
         for name, values in columns.items():
             for value, members in strata.groups(values):
-                if (members & whole.asked).any():
-                    evidence = self.resampling.lighter().evidence(question, judged, members & whole.asked)
-                    agreement = _agreement(evidence, rule(evidence, self.limits, look))
-                    failure = shown_failure(evidence, self.limits)
-                    yield Stratum(**vars(agreement), attribute=name, value=value, failure=failure)
+                if (members & put_to_judge).any():
+                    yield name, value, members & put_to_judge
 
-    def _languages(
-        self, question: Question, evidence: Evidence, groups: Sequence[Stratum]
+    def languages(
+        self, places: Indexes, evidence: Evidence, groups: Sequence[Stratum]
     ) -> tuple[str, ...] | None:
         if "language" not in self.ratings.attributes:
             return None
-        stated = self.ratings.attributes["language"].gather(question.places[evidence.with_panel]).drop_nulls()
+        stated = self.ratings.attributes["language"].gather(places[evidence.with_panel]).drop_nulls()
         failing = pl.Series(
             [group.value for group in groups if group.attribute == "language" and group.failure],
             dtype=pl.String,
@@ -169,6 +168,21 @@ class Validator:
             within_one=near.level_estimate(of_first.within_one - of_second.within_one, (-1, 1)),
             better=_better(rank, names),
         )
+
+
+def group_warnings(groups: Sequence[Stratum]) -> list[str]:
+    return [
+        f"Trusted overall, but it fails where {group.attribute} is {group.value} "
+        f"(n = {group.coverage.n}). {group.failure} Keep people on those."
+        for group in groups
+        if group.failure
+    ]
+
+
+def reworded(ratings: int, dimension: str, human_dimension: str) -> Ruling:
+    reason = f"This dimension's wording has changed since people gave {ratings:,} ratings."
+    step = f"Rate it again; or if it means the same, pass --match {dimension}={human_dimension}."
+    return Ruling("insufficient", reason, step)
 
 
 def _agreement(evidence: Evidence, ruling: Ruling) -> Agreement:

@@ -8,7 +8,12 @@ from rich.console import RenderableType
 
 from secondear.features.validation.analysis.calibration import CalibrationResult
 from secondear.features.validation.analysis.corrected import EstimateResult
-from secondear.features.validation.analysis.findings import Agreement, JudgeValidation, ValidationResult
+from secondear.features.validation.analysis.findings import (
+    Agreement,
+    Confusion,
+    JudgeValidation,
+    ValidationResult,
+)
 from secondear.features.validation.views import wording
 from secondear.records.verdict import Standing
 from secondear.render import numbers
@@ -18,6 +23,7 @@ if TYPE_CHECKING:
     from secondear.features.validation.recheck import RecheckResult
 
 _HEADERS = ("Verdict", "Items scored", "Ranking: judge minus person", "Bias", "Within one point")
+_CATEGORY_HEADERS = ("Verdict", "Items scored", "Kappa: judge minus person")
 _MOST_STRATA = 30
 
 
@@ -25,15 +31,17 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
     yield text(wording.headline(validation), "bold")
     for judge, group in groupby(validation.results, lambda result: result.judge):
         results = list(group)
-        verdicts = table(judge or "People", *_HEADERS)
-        for result in results:
-            verdicts.add_row(text(result.dimension), *_cells(result))
-            if by_asked:
-                for stratum in result.strata[:_MOST_STRATA]:
-                    verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *_cells(stratum))
-        if judge:
-            yield ""
-            yield verdicts
+        for answer, headers, cells in (
+            ("scale", _HEADERS, _cells),
+            ("category", _CATEGORY_HEADERS, _category_cells),
+        ):
+            verdicts = table(judge or "People", *headers)
+            for result in (result for result in results if result.answer == answer):
+                verdicts.add_row(text(result.dimension), *cells(result))
+                for stratum in result.strata[:_MOST_STRATA] if by_asked else ():
+                    verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *cells(stratum))
+            if judge and verdicts.row_count:
+                yield from ("", verdicts)
         yield ""
         for result in results:
             yield from _explained(result, details or len(validation.results) == 1 or not judge)
@@ -48,7 +56,7 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
                 text(wording.comparison(comparison)),
             )
         yield from ("", pairs)
-    if details:
+    if details and validation.raters:
         raters = table("Rater", "Dimension", "Severity (below 0 is harsh)", "Agreement with the others")
         for rater in validation.raters:
             figures = estimate_text(rater.severity, "change"), estimate_text(rater.agreement, "number")
@@ -70,15 +78,28 @@ def _cells(agreement: Agreement) -> Sequence[RenderableType]:
     )
 
 
+def _category_cells(agreement: Agreement) -> Sequence[RenderableType]:
+    return (*_cells(agreement)[:2], interval_text(agreement.kappa_gap, "change"))
+
+
+def _confusion(confusion: Confusion) -> RenderableType:
+    """The columns are numbered, so that long names still fit."""
+    counts = table("  People (down), judge (across)", *map(str, range(1, len(confusion.categories) + 1)))
+    for place, (category, row) in enumerate(zip(confusion.categories, confusion.counts, strict=True)):
+        cells = (text(f"{count:,}", "bold" if column == place else "") for column, count in enumerate(row))
+        counts.add_row(text(f"  {place + 1} {category}"), *cells)
+    return counts
+
+
 def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableType]:
     yield text(f"{result.dimension}: ", "bold") + text(result.reason)
     yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
     if result.verdict == "trusted" and result.languages is not None:
         yield text(f"  Languages covered: {', '.join(result.languages) or 'none has 10 rated items'}.")
-    if not details:
+    if not (details or result.confusion):
         return
     figures = table("", "")
-    for key, name, unit in wording.FIGURES:
+    for key, name, unit in wording.CATEGORY_FIGURES if result.confusion else wording.FIGURES:
         if (estimate := getattr(result, key)).value is not None:
             figures.add_row(text(f"  {name}"), estimate_text(estimate, unit))
     if test := result.alt_test:
@@ -93,6 +114,8 @@ def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableTyp
         )
         figures.add_row(text(f"  Far apart on {disagreement.id}"), text(scores))
     yield figures
+    if result.confusion and result.n_items:
+        yield from ("", _confusion(result.confusion), "")
 
 
 def _next_steps(results: Sequence[JudgeValidation]) -> Iterator[RenderableType]:

@@ -27,6 +27,15 @@ FIGURES: tuple[tuple[str, str, Unit], ...] = (
     ("alpha_humans", "Krippendorff's alpha: people", "number"),
     ("alpha_judge", "Krippendorff's alpha: with the judge", "number"),
 )
+CATEGORY_FIGURES: tuple[tuple[str, str, Unit], ...] = (
+    ("exact_agreement", "Same answer as a person", "share"),
+    ("kappa", "Cohen's kappa: judge against people", "number"),
+    ("alpha_humans", "Krippendorff's alpha: people", "number"),
+    ("kappa_judge_others", "Kappa with the other raters: judge", "number"),
+    ("kappa_person_others", "Kappa with the other raters: a person", "number"),
+    ("kappa_gap", "Kappa: judge minus person", "change"),
+    ("coverage", "Coverage: rated items that it answered", "share"),
+)
 
 
 def headline(validation: ValidationResult) -> str:
