@@ -35,6 +35,13 @@ from .features.monitor.status import close_alert as close_alert
 from .features.monitor.status import monitor as monitor
 from .features.monitor.status import retry_parked as retry_parked
 from .features.monitor.worker import worker as worker
+from .features.problem_drafts.drafts import draft_check as draft_check
+from .features.problem_drafts.drafts import draft_problem_tasks as draft_problem_tasks
+from .features.problems.editing import mark_problem as mark_problem
+from .features.problems.editing import merge_problems as merge_problems
+from .features.problems.editing import rename_problem as rename_problem
+from .features.problems.problems import ProblemsResult as ProblemsResult
+from .features.problems.problems import problems as problems
 from .features.rounds.adjudication import settle as settle
 from .features.rounds.label_studio import export_round as export_round
 from .features.rounds.label_studio import import_round as import_round

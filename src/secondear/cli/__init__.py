@@ -20,6 +20,7 @@ from secondear.cli import (
     monitor,
     move,
     planted,
+    problems,
     release,
     review,
     rounds,
@@ -57,6 +58,7 @@ app.command()(release.gate)
 app.command()(release.approve)
 app.command()(release.approvals)
 app.command()(cohorts.cohorts)
+app.command()(problems.problems)
 app.command()(distill.distill)
 app.command()(simulate.simulate)
 app.command()(simulate.scenario)
@@ -70,6 +72,7 @@ app.add_typer(simulate.domain_app, name="domain")
 app.add_typer(challenge.app, name="challenge")
 app.add_typer(distill.app, name="label")
 app.add_typer(monitor.alert, name="alert")
+app.add_typer(problems.app, name="problem")
 app.add_typer(rounds.app, name="round")
 app.add_typer(serve.token, name="token")
 

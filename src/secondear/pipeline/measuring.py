@@ -67,7 +67,8 @@ class _NewChats:
 
 
 def _is_selected(scored: ScoredConversation, selection: Selection) -> bool:
-    return not selection or selection.matches(scored.fields(), scored.conversation.started_at)
+    conversation = scored.conversation
+    return not selection or selection.matches(scored.fields(), conversation.started_at, conversation.key)
 
 
 def _why_counted_once(conversation: Conversation) -> str:
@@ -183,7 +184,7 @@ class Measuring:
             if early_selection:
                 fields = job.scored.fields()
                 self._fields_seen.update(fields)
-                if not early_selection.matches(fields, new.started_at):
+                if not early_selection.matches(fields, new.started_at, new.key):
                     self._tally.left_out[NOT_SELECTED] += 1
                     continue
             if old:

@@ -74,7 +74,7 @@ class PlatformImport:
             return [Failure(source=source, error=f"a call could not be read: {error}")]
         read = with_version(read, record, settings.versions.field)
         conversation = read.conversation
-        if not replace(self._selection, conditions=()).matches({}, conversation.started_at):
+        if not replace(self._selection, conditions=(), problems=()).matches({}, conversation.started_at):
             return []
         try:
             return [self._with_recording(read, self._api.links(record))]

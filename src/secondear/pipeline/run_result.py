@@ -7,6 +7,7 @@ from typing import ClassVar, overload
 
 from secondear.pipeline.summary.summary import Summary
 from secondear.records.conversation import Failure
+from secondear.records.problem import ProblemFinding
 from secondear.records.reply import Usage
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
@@ -88,6 +89,7 @@ class RunResult:
     dry_run: bool = False
     rows: RowCounts = field(default_factory=RowCounts)  # a row is a conversation or an event
     notes: list[str] = field(default_factory=list)
+    problems: list[ProblemFinding] = field(default_factory=list)  # the largest first
 
     @property
     def workspace(self) -> Path:

@@ -32,7 +32,7 @@ class Audit:
             return False
         if audited.before and not (selection.before and selection.before <= audited.before):
             return False
-        return set(map(_plain, audited.conditions)) <= set(map(_plain, selection.conditions))
+        return set(map(_plain, audited.all_conditions)) <= set(map(_plain, selection.all_conditions))
 
     @property
     def failure(self) -> str | None:

@@ -9,7 +9,7 @@ from secondear.records.conversation import Conversation, Wait
 
 # "hear" is "score" for a recording, apart so that chats never wait behind one.
 JobKind: TypeAlias = Literal["fetch", "score", "hear", "judge", "export", "export_judged", "duty"]
-AlertKind: TypeAlias = Literal["metric", "cohort", "traffic", "judge", "limit", "rule"]
+AlertKind: TypeAlias = Literal["metric", "cohort", "traffic", "judge", "limit", "rule", "problem"]
 
 
 @dataclass(frozen=True, kw_only=True)

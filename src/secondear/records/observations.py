@@ -135,6 +135,10 @@ class Observations:
         matches = pl.repeat(True, self.frame.height, eager=True)
         for condition in selection.conditions:
             matches &= self._meets(condition)
+        for problem in selection.problems:
+            if "key" not in self.frame:
+                raise InputError(f"--where problem={problem.id} picks conversations, and not a sheet's rows")
+            matches &= self.frame["key"].is_in(list(problem.keys)) == problem.is_wanted
         if selection.since or selection.before:
             started = self.frame[self.name("started_at", "--since")]
             if selection.since:

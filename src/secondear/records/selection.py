@@ -78,8 +78,18 @@ class Condition:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ProblemCondition:
+    """`problem=ID` or `problem!=ID`, with the keys of that problem's members."""
+
+    id: str
+    is_wanted: bool
+    keys: frozenset[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     conditions: tuple[Condition, ...] = ()
+    problems: tuple[ProblemCondition, ...] = ()
     since: datetime | None = None
     before: datetime | None = None
 
@@ -92,11 +102,18 @@ class Selection:
         )
 
     def __bool__(self) -> bool:
-        return bool(self.conditions or self.since or self.before)
+        return bool(self.conditions or self.problems or self.since or self.before)
+
+    @property
+    def all_conditions(self) -> tuple[Condition, ...]:
+        """The conditions as they would be typed, with those on problems."""
+        on_problems = (Condition("problem", "=" if p.is_wanted else "!=", p.id) for p in self.problems)
+        return (*self.conditions, *on_problems)
 
     def __and__(self, other: Self) -> Self:
         return type(self)(
             conditions=self.conditions + other.conditions,
+            problems=self.problems + other.problems,
             since=max(filter(None, (self.since, other.since)), default=None),
             before=min(filter(None, (self.before, other.before)), default=None),
         )
@@ -105,7 +122,9 @@ class Selection:
         """Planted clips are left out unless a condition asks about them."""
         return origin != "planted" or any(field_name(c.key, ()) in _ABOUT_PLANTED for c in self.conditions)
 
-    def matches(self, fields: Mapping[str, Attribute], started_at: datetime | None) -> bool:
+    def matches(self, fields: Mapping[str, Attribute], started_at: datetime | None, key: str = "") -> bool:
+        if any((key in problem.keys) != problem.is_wanted for problem in self.problems):
+            return False
         if self.since and not (started_at and started_at >= self.since):
             return False
         if self.before and not (started_at and started_at < self.before):
@@ -119,6 +138,8 @@ class Selection:
                 return InputError(
                     f'No cohort is saved as "{condition.value}"; see "secondear cohorts --saved"'
                 )
+            if condition.key == "problem" and "problem" not in known:
+                return InputError(f'There is no problem "{condition.value}"; see "secondear problems"')
             if field_name(condition.key, known) not in known:
                 return InputError(
                     f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'

@@ -16,6 +16,7 @@ from secondear.records.selection import Condition, Selection, as_number, field_n
 from secondear.store import search
 from secondear.store.database import is_sqlite, upsert
 from secondear.store.listed_outcomes import logged_outcome
+from secondear.store.problems import members_query
 from secondear.store.schema import listings, to_json
 
 _MANY = 20_000
@@ -123,6 +124,9 @@ def find(
     """How many match, and the keys of a page of them. The newest come first, unless the worst do."""
     columns = listings.c
     conditions = [_holds(db, condition) for condition in selection.conditions]
+    for problem in selection.problems:
+        is_member = columns.conversation.in_(members_query(problem.id))
+        conditions.append(is_member if problem.is_wanted else ~is_member)
     if not selection.admits("planted"):
         conditions.append(columns.origin != "planted")
     if selection.since:

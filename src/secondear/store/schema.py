@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0007"
+REVISION = "0008"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -273,6 +273,31 @@ cohorts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("content", JSON, nullable=False),
+)
+
+problems = Table(
+    "problems",
+    metadata,
+    Column("number", Integer, primary_key=True),  # 3 for P3
+    Column("content", Text, nullable=False),
+)
+
+problem_members = Table(
+    "problem_members",
+    metadata,
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True),
+    Column("problem", Text, index=True),  # an id
+    Column("turn", Integer),
+    Column("start_s", Float),
+    Column("quote", Text, nullable=False),
+    Column("shown_to_model", Boolean, nullable=False),
+)
+
+problem_replies = Table(
+    "problem_replies",
+    metadata,
+    Column("request", Text, primary_key=True),  # a hash of the model and the prompt
+    Column("text", Text, nullable=False),
 )
 
 ledger = Table(

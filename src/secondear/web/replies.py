@@ -21,6 +21,7 @@ _SECTIONS = {
     "/review": "Review",
     "/rounds": "Rounds",
     "/report": "Report",
+    "/problems": "Problems",
     "/validation": "Validation",
     "/estimate": "Averages",
     "/sensitivity": "Defects",

@@ -10,6 +10,7 @@ from secondear.records.selection import instant
 from secondear.store import conversations, events, listings, trials
 from secondear.workspace.arguments import as_list
 from secondear.workspace.playback import discard_playable
+from secondear.workspace.problem_words import remove_from_problems
 from secondear.workspace.selecting import selected
 from secondear.workspace.workspace import PathLike, Workspace
 
@@ -132,6 +133,7 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         discard_playable(space, keys)
         (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
         with space.database.writing() as db:
+            remove_from_problems(db, keys)
             conversations.remove(db, keys)
             trials.remove_replies(db, keys)
             result.events = events.remove(db, ids, users)

@@ -19,7 +19,7 @@ def selected(
         fields = scored.fields() if selection else {}
         seen.update(fields)
         is_admitted = with_planted or selection.admits(scored.conversation.origin)
-        if is_admitted and selection.matches(fields, scored.conversation.started_at):
+        if is_admitted and selection.matches(fields, scored.conversation.started_at, scored.conversation.key):
             any_matched = True
             yield scored
     if not any_matched and not may_be_empty:

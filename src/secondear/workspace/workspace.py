@@ -23,7 +23,7 @@ from secondear.records.score import (
     Assessment,
 )
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection
+from secondear.records.selection import ProblemCondition, Selection
 from secondear.records.settings import Settings
 from secondear.records.verdict import Verdicts
 from secondear.store import (
@@ -33,6 +33,7 @@ from secondear.store import (
     conversations,
     defect_sensitivities,
     listings,
+    problems,
     samples,
     verdicts,
 )
@@ -151,7 +152,20 @@ class Workspace:
     def selection(
         self, where: Sequence[str] | str, since: str | None = None, until: str | None = None
     ) -> Selection:
-        """`cohort=NAME` stands for the conditions of the cohort that was saved under that name."""
+        """`cohort=NAME` stands for a saved cohort's conditions, and `problem=ID` for a problem's members."""
+        selection = self._with_cohorts(where, since, until)
+        for condition in selection.conditions:
+            if condition.key == "problem" and condition.comparison in ("=", "!=") and self.has_database:
+                with self.database.reading() as db:
+                    if not (problem := problems.find(db, condition.value)):
+                        continue  # it may be an attribute of the user's own
+                    keys = frozenset(problems.member_keys(db, problem.id))
+                members = ProblemCondition(id=problem.id, is_wanted=condition.comparison == "=", keys=keys)
+                rest = tuple(other for other in selection.conditions if other != condition)
+                selection = replace(selection, conditions=rest, problems=(*selection.problems, members))
+        return selection
+
+    def _with_cohorts(self, where: Sequence[str] | str, since: str | None, until: str | None) -> Selection:
         zone = self.settings.zone
         given = Selection.parse(where, since, until, zone)
         if not (

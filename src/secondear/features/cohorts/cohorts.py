@@ -165,7 +165,7 @@ def _save(
     cohort = finding.selection or Cohort(where=(f"{tag}=yes",))
     within = [
         f"{condition.key}{condition.comparison}{condition.value}"
-        for condition in space.selection(within).conditions
+        for condition in space.selection(within).all_conditions
     ]
     cohort = replace(cohort, name=name, where=(*within, *cohort.where))
     with space.database.writing() as db:

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from secondear.features.importing.import_ratings import RatingsImport
 from secondear.features.validation.rating_sources import SheetOptions, selection_of
+from secondear.features.problems.batches import has_problems, problems_in
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.events import event_measures, store_events
 from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
@@ -77,7 +78,7 @@ def import_data(
     if inputs.has_conversations:
         sheets = inputs.take_ratings()
         incoming = inputs.incoming(space, selection)
-        if pipeline.has_limits:  # so that its conversations can be searched for the rules' metrics
+        if pipeline.has_limits or has_problems(space):  # so that its conversations can be read again
             run = pipeline.start_run()
         tally = pipeline.take(incoming, selection, run)
         space.warn_of_demo()
@@ -114,6 +115,7 @@ def import_data(
     if run:
         imported = RunConversations(workspace=space, run=run, sources=None)
         result.warnings += unknown_metric_notes(pipeline.rules, imported)
+        problems_in(space, lambda: imported)
     return result
 
 

@@ -13,6 +13,7 @@ from secondear.features.monitor import duties, sending, watching
 from secondear.features.monitor.fetching import fetch
 from secondear.features.monitor.intake import scoring_job
 from secondear.features.monitor.lease import Lease
+from secondear.features.monitor.problem_watch import watch_problems
 from secondear.features.monitor.scoring import LiveScoring
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.monitoring import JobKind, QueuedJob
@@ -52,6 +53,7 @@ class Worker:
             "notify": sending.notify,
             "judge": self._spend,
             "cohorts": duties.search_cohorts,
+            "problems": watch_problems,
             "raters": partial(duties.feed_raters, self._large),
             "events": duties.keep_house,
         }

@@ -154,7 +154,7 @@ def _in_workspace(pipeline: Pipeline, selection: Selection, rated: bool, limit: 
                 by_reason[PLANTED] += 1
             elif rated_keys is not None and conversation.key not in rated_keys:
                 by_reason["not rated"] += 1
-            elif not selection.matches(fields, conversation.started_at):
+            elif not selection.matches(fields, conversation.started_at, conversation.key):
                 by_reason[NOT_SELECTED] += 1
             else:
                 by_reason[None] += 1

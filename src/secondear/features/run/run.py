@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from secondear.features.problems.batches import problems_in
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
 from secondear.pipeline.measuring import AWAITED, NOT_SELECTED, PLANTED
@@ -101,6 +102,7 @@ def run(
         rubrics=as_paths([rubric]),
         presentation=presentation,
         tools_of=judge_tools,
+        mask=as_list(mask),
         repeats=repeats,
         sample=sample,
         seed=seed,
@@ -118,7 +120,11 @@ def run(
     pipeline = replace(Pipeline.of(space, scoring_options, on_progress), cluster=remote, workers=workers)
     batch_run = BatchRun(pipeline=pipeline, judges=judges, spending=spending, panel=panel)
     with remote or nullcontext():
-        return batch_run.carry_out(incoming, selection, as_list(by), inputs.event_sheets)
+        result = batch_run.carry_out(incoming, selection, as_list(by), inputs.event_sheets)
+    if result.dry_run:
+        return result
+    whole = replace(result.conversations, sources=None)  # an earlier judge's findings count too
+    return replace(result, problems=problems_in(space, lambda: whole, discovers=True))
 
 
 def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str]) -> RunResult:
@@ -145,6 +151,7 @@ def stored_results(space: Workspace, picked: Mapping[str, Any], by: Sequence[str
         summary=summary,
         verdicts=space.verdicts(),
         reused=0,
+        problems=problems_in(space, lambda: selected(space.all_scored(), selection), store=False),
         rows=rows.without(rows.used - summary.conversations, NOT_SELECTED),
     )
 

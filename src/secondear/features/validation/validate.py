@@ -97,7 +97,7 @@ def _is_narrowed(rated: Rated) -> bool:
     """Tells whether calls were selected by anything but their language, which a verdict records."""
     selection = rated.selection
     by_dates = bool(selection.since or selection.before)
-    return by_dates or any(condition.key != "language" for condition in selection.conditions)
+    return by_dates or any(condition.key != "language" for condition in selection.all_conditions)
 
 
 def _look(

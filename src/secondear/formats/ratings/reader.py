@@ -118,7 +118,7 @@ def _selected(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     columns = {name.removeprefix(ATTRIBUTE): name for name in rows.columns if name.startswith(ATTRIBUTE)}
     columns |= {"item": "id", "id": "id", "rater": "rater", "dimension": "dimension"}
     tests = [pl.col("in_dates")] if selection.since or selection.before else []
-    for condition in selection.conditions:
+    for condition in selection.all_conditions:
         if not (column := columns.get(field_name(condition.key, columns))):
             raise selection.nothing_matched(columns)
         values = rows[column].drop_nulls().unique()

@@ -85,6 +85,8 @@ class Incidents:
     def _is_same(self, alert: Alert, kind: AlertKind, signal: AlertSignal) -> bool:
         if kind == "limit" or alert.kind in ("limit", "rule"):  # each was asked for, so each is told
             return False
+        if "problem" in (kind, alert.kind):  # each has its own name and its own fix
+            return False
         if kind == "metric" and alert.kind == "cohort":  # a lasting difference must not hide a new change
             return False
         if kind in ("judge", "traffic") or alert.kind in ("judge", "traffic"):

@@ -22,6 +22,7 @@ def run_document(result: RunResult, report: Path | None) -> dict[str, Any]:
         "failed": result.failed,
         "rows": result.rows,
         "notes": result.notes,
+        "problems": result.problems,
         "summary": {
             "headline": headline(summary, len(result.failed)),
             "conversations": summary.conversations,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
+from secondear.features.problems.views import top_summary
 from secondear.features.run.views.outcomes import of_call, outcome_tables
 from secondear.features.run.views.stages import latency_table
 from secondear.features.run.views.wording import agent_sides, bill, headline, unchecked
@@ -43,6 +44,7 @@ def run_summary(result: RunResult, report: Path | None, asked_to_split: bool) ->
             yield text("; ".join(facts), "dim")
         yield from (text(line) for line in agent_sides(summary))
         yield from outcome_tables(summary)
+        yield from top_summary(result.problems)
         yield from _worst(result)
         yield from _figures(result, asked_to_split)
         yield from latency_table(summary.latency)

@@ -1,0 +1,1 @@
+"""A problem as a draft check, or as draft regression tasks."""
