@@ -56,7 +56,10 @@ def run(
     presentation: options.Presentation = "timeline",
     judge_tools: Annotated[
         str | None,
-        Option(metavar="DOMAIN", help="Let a model check claims with this domain's read-only tools."),
+        Option(
+            metavar="DOMAIN|FILE",
+            help="Let a model check claims with the read-only tools of a domain or a .py file.",
+        ),
     ] = None,
     repeats: Annotated[
         int, Option(metavar="N", help="Ask N times, to see if the judge agrees with itself.")

@@ -1,7 +1,7 @@
 """A domain's tools for a judge, which sees the state that a conversation left and cannot change it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,10 +45,14 @@ class ReadOnlyTools:
             )
         return None
 
-    def after(self, scored: ScoredConversation) -> Callable[[ToolCall], Turn]:
+    def after(self, scored: ScoredConversation) -> Callable[[ToolCall], Awaitable[Turn]]:
         state_json = json.dumps(changed(json.loads(self.domain.state_json), self._changes(scored)))
         tools = {name: tool for name, tool in self.domain.tools.items() if tool.read_only}
-        return lambda call: World(state_json, tools).answer(call)
+
+        async def answer(call: ToolCall) -> Turn:
+            return World(state_json, tools).answer(call)
+
+        return answer
 
     def _changes(self, scored: ScoredConversation) -> Any:
         for assessment in scored.assessments:

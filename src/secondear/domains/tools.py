@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -21,7 +21,8 @@ class DomainTool:
     arguments: type[BaseModel]
     read_only: bool
 
-    def __call__(self, state: Any, arguments: str) -> str:
+    def parsed(self, arguments: str) -> dict[str, Any]:
+        """Raises ValueError, in words for the model, if the arguments do not fit the function."""
         try:
             given = self.arguments.model_validate_json(arguments.strip() or "{}")
         except ValidationError as error:
@@ -30,7 +31,10 @@ class DomainTool:
                 for problem in error.errors()
             )
             raise ValueError("; ".join(problems)) from None
-        result = self.function(state, **dict(given))
+        return dict(given)
+
+    def __call__(self, state: Any, arguments: str) -> str:
+        result = self.function(state, **self.parsed(arguments))
         return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
 
 
@@ -56,10 +60,21 @@ def _tool(path: Path, name: str, function: Callable[..., Any], read_only: bool) 
             f'{path}: "{name}" must be a plain function that takes the database first. '
             "If it is not a tool, start its name with an underscore."
         )
+    return tool_of(path, name, function, parameters[1:], read_only)
+
+
+def tool_of(
+    path: Path,
+    name: str,
+    function: Callable[..., Any],
+    parameters: Sequence[inspect.Parameter],
+    read_only: bool,
+) -> DomainTool:
+    """Describes a function to a model, which is to supply these of its parameters."""
     try:
         hints = get_type_hints(function, include_extras=True)
         fields: dict[str, Any] = {}
-        for parameter in parameters[1:]:
+        for parameter in parameters:
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[parameter.name] = (hints.get(parameter.name, Any), default)
         arguments = create_model(

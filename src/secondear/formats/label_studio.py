@@ -37,7 +37,7 @@ def labelling_config(round: Round) -> str:
     add(view, "Header", value=literal(round.rubric.instructions), size="5")
     if listens:
         add(view, "Audio", name="audio", value="$audio", splitchannels="true")
-    if round.rubric.sees != {"audio"}:
+    if round.rubric.sees != {"audio"} or round.rubric.attributes or round.rubric.documents:
         add(view, "Paragraphs", name="dialogue", value="$dialogue", layout="dialogue")
     for dimension in round.rubric.dimensions:
         add(view, "Header", value=literal(dimension.question))
@@ -62,9 +62,14 @@ def labelling_config(round: Round) -> str:
 
 
 def task(
-    item: str, audio_url: str | None, goal: object, turns: Iterable[Mapping[str, Any]]
+    item: str,
+    audio_url: str | None,
+    goal: object,
+    turns: Iterable[Mapping[str, Any]],
+    context: Iterable[Mapping[str, str]] = (),
 ) -> dict[str, Any]:
     dialogue = [{"author": "goal", "text": str(goal)}] if goal else []
+    dialogue += [{"author": entry["name"], "text": entry["text"]} for entry in context]
     for turn in turns:
         calls = (f"{call['name']}({call['arguments']})" for call in turn.get("tool_calls", ()))
         dialogue.append({"author": turn["role"], "text": "\n".join(filter(None, [turn.get("text"), *calls]))})

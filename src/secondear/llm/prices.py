@@ -157,6 +157,12 @@ def _listed_cost(listed: PriceCalculation, usage: Usage, spoken_tokens: int, cac
         return None
 
 
+def context_tokens(model: ModelName) -> int | None:
+    """The size of the model's context, if the price list gives it."""
+    listed = _listed(_SELLERS[model.provider], model.name)
+    return listed.model.context_window if listed else None
+
+
 @lru_cache(maxsize=256)
 def _listed(seller: str, name: str) -> PriceCalculation | None:
     """Looks a model up in the price list. It is cached, since the search takes far longer than pricing."""

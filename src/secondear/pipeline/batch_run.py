@@ -38,6 +38,7 @@ class ModelOptions:
     rubrics: Sequence[str] = ()
     presentation: Presentation = "timeline"
     tools_of: PathLike | None = None
+    mask: Sequence[str] = ()  # for the tools' results
     repeats: int = 1
     sample: float | None = None
     seed: int = 0
@@ -153,5 +154,5 @@ def panel_of(
 
     rubrics = options.rubrics or ["voice" if has_audio and not options.tools_of else "task"]
     tools_of = os.fspath(options.tools_of) if options.tools_of else None
-    panel = JudgePanel.of(space, models, rubrics, options.presentation, spending, tools_of)
+    panel = JudgePanel.of(space, models, rubrics, options.presentation, spending, tools_of, options.mask)
     return replace(panel, repeats=options.repeats, sample=options.sample, seed=options.seed)

@@ -67,6 +67,11 @@ class JudgeRequester:
             error = str(problem)
             if isinstance(problem, Fault):
                 self.fault_kinds[conversation.key] = problem.kind
+                if problem.kind == "too_long" and task.judge.rubric.documents:
+                    error += (
+                        ". The conversation and the rubric's documents do not fit the model together; "
+                        "shorten the documents, or use a model with a larger context"
+                    )
             message = f"{task.judge.source.name} did not score {conversation.id}: {error}"
             self.failures.append((conversation.key, Failure(source=conversation.source, error=message)))
         self._unstored.append((conversation.key, task.assessment(error)))

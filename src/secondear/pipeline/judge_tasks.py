@@ -52,6 +52,8 @@ class JudgeTask:
             scores = tuple(
                 Score(metric=metric.name, status="failed", reason=error) for metric in source.metrics
             )
+        elif not self.questions:
+            scores = self.judge.not_applicable(self.scored)
         else:
             scores = self.judge.combined([question.scores or [] for question in self.questions])
         return Assessment(
@@ -63,6 +65,7 @@ class JudgeTask:
                 "served_model": received[-1].served_model if received else None,
                 "replies": [question.replies[-1].text for question in self.questions if question.replies],
                 **vars(Usage.total(reply.usage for reply in received)),
+                **self.judge.context_details(self.scored),
                 **({"audio_parts": self._audio_parts()} if self.judge.listens else {}),
             },
         )

@@ -5,22 +5,22 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
 
-from secondear.domains.domain import read_domain
-from secondear.domains.read_only import ReadOnlyTools
 from secondear.formats.rubric_file import read_rubric, rubric_path
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
+from secondear.llm.prices import context_tokens
+from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.pipeline.judging import Judging, StoredConversations
 from secondear.pipeline.run_result import JudgeBill, RunConversations
 from secondear.pipeline.sampling import check_share, draw
 from secondear.pipeline.summary.summary import Summary
+from secondear.pipeline.toolboxes import mask_of, toolbox_of
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress
 from secondear.records.recipe import Presentation, Recipe
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Spending
-from secondear.scorers.model_judge.checks import Toolbox
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import recipes, replies, samples
 from secondear.store.conversations import keys_where
@@ -59,12 +59,13 @@ class JudgePanel:
         presentation: Presentation,
         spending: Spending,
         tools_of: str | None = None,
+        mask: Sequence[str] = (),
     ) -> Self:
         if presentation not in get_args(Presentation):
             raise InputError(
                 f'--presentation "{presentation}" is not known; use timeline, mix, agent or stereo'
             )
-        toolbox = toolbox_of(tools_of)
+        toolbox = toolbox_of(tools_of, workspace, mask)
         read = {source: read_rubric(source) for source in rubrics}
         judges = [
             ModelJudge(
@@ -89,7 +90,12 @@ class JudgePanel:
     @classmethod
     def again(cls, workspace: Workspace, recipe: Recipe, spending: Spending) -> Self:
         sources = {recipe.rubric.name: recipe.rubric_source}
-        return cls(workspace=workspace, judges=[judge_of(recipe)], rubric_sources=sources, spending=spending)
+        return cls(
+            workspace=workspace,
+            judges=[judge_of(recipe, workspace)],
+            rubric_sources=sources,
+            spending=spending,
+        )
 
     def judge(self, conversations: RunConversations, on_progress: OnProgress) -> Judging:
         chosen: StoredConversations = conversations
@@ -161,23 +167,20 @@ class JudgePanel:
             presentation=judge.presentation,
             temperature=judge.temperature,
             tools_of=judge.toolbox.source if judge.toolbox else None,
+            tools_mask=mask_of(judge.toolbox),
             longest_part_s=judge.longest_part_s,
         )
 
 
-def judge_of(recipe: Recipe) -> ModelJudge:
+def judge_of(recipe: Recipe, workspace: Workspace) -> ModelJudge:
     return ModelJudge(
         model=ModelName.parse(recipe.model),
         rubric=recipe.rubric,
         presentation=recipe.presentation,
         temperature=recipe.temperature,
-        toolbox=toolbox_of(recipe.tools_of),
+        toolbox=toolbox_of(recipe.tools_of, workspace, recipe.tools_mask),
         longest_part_s=recipe.longest_part_s,
     )
-
-
-def toolbox_of(domain: str | None) -> Toolbox | None:
-    return ReadOnlyTools(read_domain(domain)) if domain else None
 
 
 def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> None:
@@ -191,6 +194,12 @@ def check_judge(judge: ModelJudge, workspace: Workspace, spending: Spending) -> 
         raise InputError(
             "A judge with tools needs several rounds for each conversation, so it cannot be asked with "
             "--batch, --requests or --replies. Leave those out, or leave out --judge-tools."
+        )
+    tokens = sum(len(text.encode()) for text in judge.rubric.document_texts.values()) // BYTES_PER_TOKEN
+    if tokens and (context := context_tokens(model)) and tokens > context:
+        raise InputError(
+            f'The documents of the rubric "{judge.rubric.name}" come to about {tokens:,} tokens, and {model} '
+            f"takes {context:,}. Shorten them, or use a model with a larger context."
         )
     check_model(model, workspace.settings.prices, spending, hears=judge.listens)
 

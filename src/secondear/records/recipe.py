@@ -15,5 +15,6 @@ class Recipe:
     rubric_source: str  # a built-in rubric's name, or a file
     presentation: Presentation
     temperature: float | None
-    tools_of: str | None = None  # the domain whose read-only tools it had
+    tools_of: str | None = None  # the domain or the Python file whose read-only tools it had
     longest_part_s: float | None = None
+    tools_mask: tuple[str, ...] = ()  # the patterns that were masked in the tools' results

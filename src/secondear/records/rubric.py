@@ -4,10 +4,12 @@ import re
 from functools import cached_property
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from secondear.records.fingerprint import fingerprint
+from secondear.records.rules import conditions_of
 from secondear.records.score import Metric
+from secondear.records.selection import Condition
 from secondear.records.settings import Section
 
 PASS_FAIL = {"fail": 0, "pass": 1}
@@ -86,6 +88,26 @@ class Rubric(Section):
     instructions: str = ""
     sees: frozenset[Literal["audio", "transcript", "tool_calls", "goal", "system_prompt"]]
     dimensions: tuple[Dimension, ...] = Field(min_length=1, max_length=50)
+    attributes: tuple[str, ...] = Field(default=(), max_length=50)
+    documents: tuple[str, ...] = Field(default=(), max_length=50)  # paths, from the rubric's own folder
+    document_texts: dict[str, str] = Field(default_factory=dict)  # by path; read along with the rubric
+    where: tuple[str, ...] = ()
+
+    @field_validator("attributes", "documents", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _as_conditions(cls, written: object) -> tuple[str, ...]:
+        if not isinstance(written, str | list | tuple | dict):
+            raise ValueError('write conditions, such as ["intent=refund"]')
+        return tuple(map(str, conditions_of(written)))
+
+    @property
+    def where_conditions(self) -> tuple[Condition, ...]:
+        return conditions_of(self.where)
 
     @model_validator(mode="after")
     def _is_answerable(self) -> Self:

@@ -35,7 +35,7 @@ class Toolbox(Protocol):
 
     def obstacle(self, scored: ScoredConversation) -> str | None: ...
 
-    def after(self, scored: ScoredConversation) -> Callable[[ToolCall], Turn]:
+    def after(self, scored: ScoredConversation) -> Callable[[ToolCall], Awaitable[Turn]]:
         """Answers calls from the state that this conversation left."""
 
 
@@ -54,7 +54,7 @@ async def with_checks(
             Message(role="assistant", text=reply.said, tool_calls=calls, reasoning=reply.reasoning)
         )
         for call in calls:
-            result = look_up(call).text
+            result = (await look_up(call)).text
             history.append(Message(role="tool", text=result, tool_call_id=call.id))
             checks.append({"tool": call.name, "arguments": call.arguments, "result": result})
     material = json.loads(prompt.text) | {"your_checks": checks}

@@ -23,6 +23,7 @@ from secondear.scorers.model_judge.answers import (
     with_true_quotes,
 )
 from secondear.scorers.model_judge.checks import CHECKING, Toolbox
+from secondear.scorers.model_judge.context import context_notes, shown_attributes, why_not_applicable
 from secondear.scorers.model_judge.presentation import AUDIO_NOTES, audio_of, material, parts_of
 
 # Raise this when the layout of the material or the encoding of the audio changes.
@@ -73,12 +74,17 @@ class ModelJudge:
     def source(self) -> Source:
         deciding = (
             str(self.model),
-            self._instructions,
+            self._instructions + self._context_notes,
             self._schema,
             sorted(self.rubric.sees),
             self.temperature,
             *([self.toolbox.fingerprint, CHECKING] if self.toolbox else []),
             *([self.longest_part_s] if self.listens and self.longest_part_s else []),
+            *(
+                [self.rubric.attributes, self.rubric.where]
+                if self.rubric.attributes or self.rubric.where
+                else []
+            ),
         )
         return Source(
             kind="judge",
@@ -89,6 +95,8 @@ class ModelJudge:
 
     def obstacle(self, scored: ScoredConversation) -> str | None:
         """Why this conversation cannot be put before this judge, if so."""
+        if why_not_applicable(scored, self.rubric):
+            return None
         conversation = scored.conversation
         if self.listens and not conversation.tracks:
             return f'the rubric "{self.rubric.name}" needs audio, and there is none; try --rubric task'
@@ -99,13 +107,16 @@ class ModelJudge:
         return self.toolbox.obstacle(scored) if self.toolbox else None
 
     def parts(self, scored: ScoredConversation) -> list[Part]:
+        """A conversation that the rubric is not for has no parts, so nothing is sent."""
+        if why_not_applicable(scored, self.rubric):
+            return []
         spans: Sequence[Span | None] = [None]
         if self.listens:
             spans = parts_of(scored, self.presentation, self.longest_part_s)
         return [
             Part(
                 Prompt(
-                    instructions=self._instructions,
+                    instructions=self._instructions + self._context_notes,
                     text=material(scored, self.rubric, self.presentation, span_s),
                     schema=self._schema,
                     audio_s=span_s[1] - span_s[0] if span_s else 0,
@@ -116,10 +127,27 @@ class ModelJudge:
         ]
 
     def input_hash(self, scored: ScoredConversation, parts: Sequence[Part]) -> str:
+        if not parts:
+            return fingerprint(why_not_applicable(scored, self.rubric))
         audio = (
             scored.conversation.heard_hash if self.listens else False
         )  # stored hashes hold False, not None
         return fingerprint(audio, [part.prompt.text for part in parts])
+
+    def not_applicable(self, scored: ScoredConversation) -> tuple[Score, ...]:
+        """The scores of a conversation that does not meet the rubric's `where`."""
+        reason = why_not_applicable(scored, self.rubric) or ""
+        return tuple(
+            Score(metric=m.name, status="not_applicable", reason=reason) for m in self.source.metrics
+        )
+
+    def context_details(self, scored: ScoredConversation) -> dict[str, Any]:
+        """What is stored with the scores, so that a run can count what the judge was not shown."""
+        if why_not_applicable(scored, self.rubric):
+            return {"outside_where": True}
+        attributes = shown_attributes(scored.conversation, self.rubric)
+        missing = [name for name, value in attributes.items() if value is None]
+        return {"missing_attributes": missing} if missing else {}
 
     def with_audio(self, scored: ScoredConversation, part: Part) -> Prompt:
         if not part.span_s:
@@ -150,6 +178,10 @@ class ModelJudge:
             joiners[dimension.answer](scores)
             for dimension, scores in zip(self.rubric.dimensions, zip(*by_part, strict=True), strict=True)
         )
+
+    @cached_property
+    def _context_notes(self) -> str:
+        return context_notes(self.rubric)
 
     @cached_property
     def _schema(self) -> dict[str, Any]:

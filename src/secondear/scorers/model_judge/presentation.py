@@ -21,6 +21,7 @@ from secondear.records.conversation import Conversation, Role
 from secondear.records.recipe import Presentation
 from secondear.records.rubric import Rubric
 from secondear.records.scored import ScoredConversation
+from secondear.scorers.model_judge.context import shown_attributes
 
 # In mono, either comes to 16 MB as base64, inside the 20 MB that every provider takes.
 _LOSSLESS_S = 6 * 60
@@ -72,6 +73,8 @@ def material(
     shown: dict[str, Any] = {}
     if "goal" in rubric.sees:
         shown["caller_goal"] = conversation.attributes.get("goal")
+    if rubric.attributes:
+        shown["attributes"] = shown_attributes(conversation, rubric)
     if span_s:
         start_s, end_s = span_s
         shown["audio_length_s"] = round(end_s - start_s, 1)
