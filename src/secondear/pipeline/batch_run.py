@@ -20,9 +20,10 @@ from secondear.records.outcomes import unreached_notes
 from secondear.records.recipe import Presentation
 from secondear.records.row_counts import RowCounts
 from secondear.records.score import Source
-from secondear.records.selection import Selection
+from secondear.records.selection import Selection, field_name
 from secondear.records.spending import Spending
 from secondear.scorers.registry import judge_kind
+from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace
 
 if TYPE_CHECKING:
@@ -81,9 +82,9 @@ class BatchRun:
             pipeline.recheck_limits([scored.conversation.key for scored in conversations])
         failed += [failure for asked in judgings for failure in asked.failed]
 
-        conversations = replace(
-            conversations, sources=self._fingerprints(), repeats=panel.repeats if panel else 1
-        )
+        named = [*by, *(condition.key for condition in selection.conditions)]
+        shown = list(dict.fromkeys([*self._fingerprints(), *self._judges_of_categories(named)]))
+        conversations = replace(conversations, sources=shown, repeats=panel.repeats if panel else 1)
         leaves_out_planted = 0 < tally.planted < tally.selected
         if leaves_out_planted:
             message = '%s planted clips are left out of the figures; see "secondear sensitivity".'
@@ -108,6 +109,14 @@ class BatchRun:
             + unreached_notes(summary.reached_no_person)
             + unknown_metric_notes(pipeline.rules, conversations),
         )
+
+    def _judges_of_categories(self, named: Sequence[str]) -> list[str]:
+        """A run that selects or splits by an earlier judge's category must show that judge's answers."""
+        if not (names := {field_name(name, ()) for name in named}):
+            return []
+        with self.pipeline.space.database.reading() as db:
+            judges = assessments.sources_in_use(db, ["judge"])
+        return [j.fingerprint for j in judges if any(j.metric(name).kind == "category" for name in names)]
 
     def _local_fingerprints(self) -> list[str]:
         sources = [*self.also_shown, *(scorer.source for scorer in self.pipeline.scoring.scorers)]
