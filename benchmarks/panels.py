@@ -80,4 +80,5 @@ def as_ratings(rows: pl.DataFrame) -> Ratings:
     """Without the way through a file."""
     ids = pl.int_range(rows["item"].max() + 1, eager=True).cast(pl.String)
     rows = rows.with_columns(is_judge=pl.col("kind") == "judge", wording=None, reason=None)
+    rows = rows.with_columns(category=None)
     return Ratings(rows=rows.select(ROW_TYPES.names()).cast(ROW_TYPES), ids=ids, keys=ids)

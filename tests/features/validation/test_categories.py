@@ -150,4 +150,5 @@ def test_a_round_asks_for_categories_and_leaves_text_out():
     )
     assert secondear.import_round("back.json").count == 1
     command("export", "--table", "scores", "--out", "scores.csv")
-    assert "transferred" in Path("scores.csv").read_text()
+    [exported] = secondear.validate("scores.csv", resamples=200).results
+    assert exported.confusion.categories == ["abandoned", "failed", "resolved", "transferred"]

@@ -147,7 +147,7 @@ class RatingsImport:
         )
         if len(self._categories) == 1:  # then a column of categories needs no name
             is_unnamed = (pl.col("dimension") == UNNAMED_DIMENSION) & pl.col("category").is_not_null()
-            named = pl.when(is_unnamed).then(pl.lit(*self._categories)).otherwise("dimension")
+            named = pl.when(is_unnamed).then(pl.lit(next(iter(self._categories)))).otherwise("dimension")
             ratings = replace(ratings, rows=ratings.rows.with_columns(dimension=named))
         ratings = ratings.without(
             name.is_in([d.name for d in asked.values() if d.answer == "text"]), FREE_TEXT

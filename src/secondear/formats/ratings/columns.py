@@ -37,7 +37,7 @@ EXPECTED = {name for names in SYNONYMS.values() for name in names}
 KINDS = {
     **dict.fromkeys(("human", "humans", "person", "people", "expert", "crowd", "rater", "manual"), "human"),
     **dict.fromkeys(("judge", "llm", "model", "ai", "auto", "automatic", "machine"), "judge"),
-    **dict.fromkeys(("measure", "rule", "outcome"), "other"),  # as `export --table scores` writes them
+    **dict.fromkeys(("measure", "rule", "outcome", "reviewer"), "other"),  # as `export` writes them
 }
 _JUDGE_NAME = re.compile(
     r"((llm|ai|model|auto)_?)?judge(_score|_rating)?|(llm|(chat_?)?gpt|gemini)([_\d].*)?"
@@ -105,12 +105,17 @@ class Columns:
     wide: list[str]  # a column for each rater or for each dimension
     probabilities: dict[str, int]  # of each answer, from a judge
     attributes: list[str]
+    words: str | None = None  # categories and texts, where they stand apart from the scores
 
 
 def find_columns(table: Table, hints: SheetHints) -> Columns:
     stated = {role: list(filter(None, map(table.find, names))) for role, names in hints.columns.items()}
+    words = None
+    if not stated.get("score") and {"fingerprint", "value", "answer"} <= set(table.frame.columns):
+        stated["score"] = ["value"]  # as `export --table scores` writes them
+        words = "answer"
     taken = {column for columns in stated.values() for column in columns}
-    free = [column for column in table.frame.columns if column not in taken]
+    free = [column for column in table.frame.columns if column not in taken and column != words]
     attributes = {table.find(name) for name in hints.attributes}
 
     def take(role: str, *more: str) -> str | None:
@@ -165,6 +170,7 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         score=score,
         wide=wide,
         probabilities=probabilities,
+        words=words,
         attributes=[column for column in free if column not in (*wide, *probabilities)],
     )
 

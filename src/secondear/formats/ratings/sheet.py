@@ -160,6 +160,8 @@ class Sheet:
     def _answers(self, column: str) -> dict[str, pl.Series | pl.Expr]:
         """Reads a column's scores and categories. In a long sheet, each dimension may have either."""
         table = self.table
+        if apart := self.columns.words:
+            table = replace(table, frame=table.frame.with_columns(pl.coalesce(column, apart)))
         dimensions = self._cells(self.columns.dimension, column)
         kinds = {
             name: "categories"
