@@ -11,7 +11,7 @@ from secondear.store.schema import listings
 def logged_outcome(db: Connection) -> ColumnElement[str]:
     """It agrees with `outcome_of`, where no judge has answered."""
     columns = listings.c
-    ending = columns.texts["end_reason"].as_string()
+    ending: ColumnElement[str] = columns.texts["end_reason"].as_string()
     endings = {
         stated: BY_END_REASON.get(end_reason(stated))
         for stated in db.scalars(select(ending).distinct())

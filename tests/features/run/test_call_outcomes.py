@@ -46,6 +46,7 @@ def listed(where):
         return set(listings.find(db, space.selection(where), "", True, 0, 500)[1])
 
 
+@pytest.mark.slow
 def test_a_judges_outcome_is_shown_selected_and_exported(provider):
     provider.answer = lambda request: reply("failed" if "order 1?" in request.text else "resolved")
     chats = write_chats(Path("chats.jsonl"), 4, lambda number: {"reward": 1})
