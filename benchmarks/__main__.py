@@ -20,6 +20,7 @@ ACCURACY = [
     "verdicts",
     "gate",
     "cohorts",
+    "problems",
     "patterns",
     "small_judges",
     "alerts",

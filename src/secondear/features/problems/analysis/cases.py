@@ -14,6 +14,13 @@ from secondear.text.tool_results import is_failure, tool_uses
 JUDGE = "judge"  # the role of a judge's sentence on what happened
 _LONGEST_LINE = 600
 _LONGEST_ERROR = 200
+_KIND_NAMES = {
+    "handoff": "Handed to a person with the task not done",
+    "unfinished": "The conversation did not end normally",
+    "agent_loop": "The agent repeated itself",
+    "repeated_request": "The caller had to say it again",
+    "truncation": "Speech cut off in the middle of a sound",
+}
 
 
 class Line(NamedTuple):
@@ -54,6 +61,11 @@ def case_of(scored: ScoredConversation) -> Case:
     if reached_nobody(scored):
         broken = tuple(mark for mark in marks if mark.kind.startswith("rule:"))
         return Case(conversation.key, conversation.id, went_wrong=bool(broken), marks=broken)
+    if conversation.outcome and conversation.outcome.verdict:
+        # The reward tells whether the task was done. An early end must then go with failure to explain it.
+        marks = tuple(
+            mark._replace(is_serious=False) if mark.kind == "unfinished" else mark for mark in marks
+        )
     outcome = outcome_of(scored)
     lines = _lines(conversation.transcript)
     failed = any(incident.cause.kind in ("task_failed", "failed_check") for incident in incidents)
@@ -62,6 +74,8 @@ def case_of(scored: ScoredConversation) -> Case:
         if outcome.sentence:
             start_s = _start_s(conversation.transcript, outcome.turn)
             lines.insert(0, Line(JUDGE, outcome.sentence, outcome.turn, start_s))
+    if scored.scores.get("handoff") == 1 or (outcome and outcome.category == "transferred"):
+        marks += (_handoff(scored, lines),)
     went_wrong = failed or any(mark.is_serious for mark in marks)
     return Case(conversation.key, conversation.id, went_wrong, failed, tuple(lines), marks)
 
@@ -73,7 +87,7 @@ def kind_name(kind: str) -> str:
         return f'Broke the rule "{name}"'
     if family == "check":
         return f'Failed the check "{name}"'
-    return fault_name(kind)
+    return _KIND_NAMES.get(kind) or fault_name(kind)
 
 
 def _lines(turns: tuple[Turn, ...]) -> list[Line]:
@@ -106,6 +120,19 @@ def _marks(incidents: list[Incident], turns: tuple[Turn, ...]) -> tuple[Mark, ..
         start_s = _start_s(turns, cause.turn) if cause.start_s is None else cause.start_s
         marks[kind] = Mark(kind, is_serious, cause.turn, start_s, describe(incident))
     return tuple(marks.values())
+
+
+def _handoff(scored: ScoredConversation, lines: list[Line]) -> Mark:
+    """A hand-off is no fault in itself. It is shown at the turn that it cites, or else the agent's last."""
+    cited = (
+        moment.turn for score in scored.measures if score.metric == "handoff" for moment in score.moments
+    )
+    turn = next(cited, None)
+    said = [line for line in lines if line.role == "agent"]
+    if not said:
+        return Mark("handoff", False, turn, None, "The caller was handed to a person.")
+    line = next((line for line in said if turn is not None and (line.turn or 0) >= turn), said[-1])
+    return Mark("handoff", False, line.turn, line.start_s, line.text)
 
 
 def _start_s(turns: tuple[Turn, ...], number: int | None) -> float | None:

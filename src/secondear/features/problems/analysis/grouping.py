@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
-from scipy.stats import binom
+from scipy.stats import hypergeom
 
 from secondear.features.problems.analysis.cases import JUDGE, Case, kind_name
 from secondear.features.problems.analysis.contrast import Contrast
@@ -23,7 +23,7 @@ from secondear.features.problems.analysis.wordings import FEWEST_MEMBERS, Wordin
 __all__ = ["Group", "Member", "Signature", "assign", "group_cases"]
 
 _GROUP_CHANCE = 1e-4
-_INCIDENT_CHANCE = 1e-3
+_INCIDENT_CHANCE = 0.002
 _FEWEST_WITH_INCIDENT = 2
 _LEAST_KEYWORD_RARITY = 0.5
 _LONGEST_NAME = 100
@@ -106,11 +106,11 @@ def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:
     serious = Counter(mark.kind for case in cases for mark in case.marks if mark.is_serious)
     everywhere = Counter(mark.kind for case in cases for mark in case.marks)
     in_failures = Counter(mark.kind for case in cases if case.is_unexplained for mark in case.marks)
-    rate = sum(case.is_unexplained for case in cases) / max(1, len(cases))
+    failed = sum(case.is_unexplained for case in cases)
     signatures = []
     for kind, count in sorted(everywhere.items()):
-        is_strong = in_failures[kind] >= count * (1 + rate) / 2
-        if is_strong and binom.sf(in_failures[kind] - 1, count, rate) <= _INCIDENT_CHANCE:
+        is_strong = in_failures[kind] * (len(cases) - failed) >= 2 * failed * (count - in_failures[kind])
+        if is_strong and hypergeom.sf(in_failures[kind] - 1, len(cases), failed, count) <= _INCIDENT_CHANCE:
             signatures.append(Signature(kinds=(kind,), mild_kinds=(kind,)))
         elif serious[kind] >= _FEWEST_WITH_INCIDENT:
             signatures.append(Signature(kinds=(kind,)))

@@ -24,21 +24,11 @@ _LINES_READ = 30
 
 
 def merge_wordings(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> list[list[Wording]]:
-    wordings = [wording for wording in wordings if not _spans_kinds(wording, wordings)]
     if not wordings:
         return []
     likeness = _likeness(wordings, contrast, embed)
     clusters = _join_strays(_average_linkage(likeness), likeness)
     return [[wordings[place] for place in cluster] for cluster in clusters]
-
-
-def _spans_kinds(wording: Wording, wordings: list[Wording]) -> bool:
-    """Whether it is said in most failures, as a stock reply is, while rarer wordings tell them apart."""
-    everywhere = {row for other in wordings for row in other.lines}
-    if len(wording.lines) < _MOSTLY * len(everywhere):
-        return False
-    rarer = {row for other in wordings if 2 * len(other.lines) <= len(wording.lines) for row in other.lines}
-    return len(wording.rows & rarer) >= _MOSTLY * len(wording.lines)
 
 
 def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> NDArray[np.float64]:

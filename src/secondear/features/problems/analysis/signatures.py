@@ -45,6 +45,8 @@ def assign(case: Case, signatures: Sequence[Signature]) -> tuple[int, Member] | 
         if match:
             return match
     for mark in sorted(case.marks, key=lambda mark: mark.kind.startswith("check:")):
+        if not (mark.is_serious or case.is_unexplained):
+            continue
         for place, signature in enumerate(signatures):
             if mark.kind in (signature.kinds if mark.is_serious else signature.mild_kinds):
                 return place, Member(case.key, mark.turn, mark.start_s, mark.quote)

@@ -71,11 +71,28 @@ def find_wordings(contrast: Contrast) -> list[Wording]:
             phrases = _covering(phrases, holders, contrast.failed)
         found = [_wording(phrase, holders[phrase], contrast) for phrase in phrases[:_MOST_WORDINGS]]
         found = [wording for wording in found if wording.lines]
-        wordings += found
-        # A stock reply may be in failures of every kind, whose own words have yet to be found.
-        particular = (wording for wording in found if len(wording.lines) < _STOCK_SHARE * contrast.failed)
-        covered.update(row for wording in particular for row in wording.lines)
+        stock = [wording for wording in found if _is_stock(wording, wordings + found)]
+        wordings += [wording for wording in found if wording not in stock]
+        covered.update(row for wording in wordings for row in wording.lines)
+        if stock:
+            phrases = [wording.phrase for wording in stock]
+            sentences = [said.difference(phrases) for said in sentences]
     return wordings
+
+
+def _is_stock(wording: Wording, wordings: list[Wording]) -> bool:
+    """Whether it is said in failures of many kinds, as an apology is, while rarer wordings tell them apart.
+
+    A reply that follows only some wordings, and always does, is no stock phrase: it is what joins them.
+    """
+    rows = wording.rows
+    rarer = [other.rows for other in wordings if 2 * len(other.lines) <= len(rows)]
+    explained = rows & set().union(*rarer)
+    if len(explained) < len(rows) / 2:
+        return False
+    nested = set().union(*(other for other in rarer if len(other & rows) >= _NEARLY_ALL * len(other)))
+    everywhere = rows.union(*(other.lines for other in wordings))
+    return len(rows) >= _STOCK_SHARE * len(everywhere) or len(nested) < _STOCK_SHARE * len(explained)
 
 
 def _is_specific(phrase: str) -> bool:
@@ -124,7 +141,8 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
         passed = [phrases[place] for place in ranked if chances[place] <= level]
         if not passed:
             break
-        distinct = len(_covering(passed, holders, contrast.failed))
+        rarest_first = sorted(passed, key=lambda phrase: len(holders[phrase]))
+        distinct = len(_covering(rarest_first, holders, contrast.failed))
         expected = _expected_by_chance(level, totals, rates)
         if expected <= _MOST_FALSE_SHARE * distinct and poisson.sf(distinct - 1, expected) <= _FAMILY_CHANCE:
             return passed
