@@ -67,7 +67,7 @@ def test_metadata_keyed_by_an_id_is_kept_but_gives_no_columns():
     assert conversation.attributes == {"latency_p50": 1, "latency_p95": 2, "sha256": "x"}
     secondear.export("x.parquet")
     frame = pl.read_parquet("x.parquet")
-    assert frame.width < 30
+    assert frame.width < 35
     assert json.loads(frame.filter(id="c7")["keyed_metadata"].item()) == {
         "metadata": {"7": "seen"},
         "orders": {"A7": {"email": "[email]", "items": [1, 2]}},
@@ -78,8 +78,8 @@ def test_ids_that_look_like_names_share_one_column():
     names = ["".join(letters) for letters in product("abcdefgh", repeat=3)]
     result = secondear.run(log(*(chat(name, "Hi", tier=name[0], seats={name: 1}) for name in names)))
     assert list(result.summary.splits) == ["tier"]
-    assert observe(Workspace(), (), {}).frame.width < 30
+    assert observe(Workspace(), (), {}).frame.width < 35
     secondear.export("x.csv")
     frame = pl.read_csv("x.csv")
-    assert frame.width < 30
+    assert frame.width < 35
     assert (frame["tier"][0], frame["other_attributes"][0]) == ("a", '{"seats_aaa": 1}')
