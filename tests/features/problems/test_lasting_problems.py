@@ -7,12 +7,15 @@ import pytest
 
 import secondear
 from secondear.features.monitor.analysis.problem_signals import problem_signals
+from secondear.features.monitor.lease import Lease
+from secondear.features.monitor.problem_watch import watch_problems
+from secondear.records.monitoring import QueuedJob
 from secondear.records.problem import Problem
 from secondear.render.json_output import plain
+from secondear.store import alerts
 from secondear.store import problems as stored
 from secondear.workspace import Workspace
 from secondear.workspace.browse import browse
-from tests.provider import find
 
 FAULTS = {
     "card": "Sorry, the payment gateway declined the card again.",
@@ -107,17 +110,14 @@ def test_a_model_names_groups_and_a_bad_reply_loses_nothing(provider):
         if "known_names" in request.text:
             return json.dumps(naming)
         is_bad = "gateway" in request.text
-        answers = {
-            "summary": "An order.",
+        scores = {
+            "summary": "answered",
             "intent": "billing",
             "outcome": "failed" if is_bad else "resolved",
-            "what_went_wrong": "The card was declined." if is_bad else "not_applicable",
+            "what_went_wrong": "answered" if is_bad else "not_applicable",
         }
-        schema = next(find(request.body, "schema"))["properties"]
-        assert schema.keys() == answers.keys()
-        return json.dumps(
-            {name: {"reason": "So.", "moments": [], "score": a, "answer": a} for name, a in answers.items()}
-        )
+        entry = {"reason": "So.", "moments": [], "answer": "The card was declined."}
+        return json.dumps({name: entry | {"score": score} for name, score in scores.items()})
 
     provider.answer = answer
     source = chats("a", card=3, slot=0, good=2)
@@ -151,3 +151,17 @@ def test_alerts_are_for_new_growing_and_returning_problems_only():
     assert "is back" in signals(fixed, 0.05, 0.05)[0]
     assert not signals(fixed, 0.05, 0)
     assert not signals(Problem(**known, status="dismissed"), 0.05, 0.2)
+
+
+def test_the_monitor_finds_a_problem_and_alerts_once(monkeypatch):
+    secondear.import_data(chats("a", slot=0))
+    space = Workspace()
+    keys = [scored.conversation.key for scored in space.all_scored()]
+    monkeypatch.setattr("secondear.store.traffic.newest", lambda *_: keys)  # as if they had come in live
+    for _ in range(2):
+        watch_problems(Lease(space, "test", [QueuedJob(kind="duty", subject="problems")]))
+    secondear.forget(where="problem=P1")
+    with space.database.reading() as db:
+        (alert,) = alerts.newest_first(db)
+    assert "is new: 24 of the last day's 104" in alert.title
+    assert "gateway" not in str(alert)

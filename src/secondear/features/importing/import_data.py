@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Unpack
 
 from secondear.features.importing.import_ratings import RatingsImport
-from secondear.features.validation.rating_sources import SheetOptions, selection_of
 from secondear.features.problems.batches import has_problems, problems_in
+from secondear.features.validation.rating_sources import SheetOptions, selection_of
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.events import event_measures, store_events
 from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
