@@ -182,7 +182,7 @@ function callDetail(call, view) {
   };
   return make(
     "div", "",
-    call.told?.summary && make("p", "lead", call.told.summary),
+    call.told?.summary && make("p", "", call.told.summary),
     call.told?.outcome && make(
       "p", call.told.went_wrong ? "notice" : "",
       make("b", "", call.told.outcome),
