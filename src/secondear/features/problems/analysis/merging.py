@@ -11,7 +11,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
 from secondear.features.problems.analysis.contrast import Contrast
-from secondear.features.problems.analysis.phrases import phrase_of, stems_of, themes_of
+from secondear.features.problems.analysis.phrases import sentence_phrases, stems_of, themes_of
 from secondear.features.problems.analysis.wordings import Wording
 
 Embed: TypeAlias = Callable[[Sequence[str]], NDArray[Any]]
@@ -42,10 +42,15 @@ def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) 
 
 
 def _usual(wording: Wording, read: Callable[[str], set[str]]) -> list[str]:
-    """Returns what most of its turns hold, which leaves out names and whatever else was said with it."""
+    """Returns what most of its sentences hold, which leaves out names and whatever else was said with it."""
     lines = list(wording.lines.values())[:_LINES_READ]
-    counts = Counter(feature for line in lines for feature in read(phrase_of(line.text)))
+    counts = Counter(feature for line in lines for feature in read(_sentence(line.text, wording.phrase)))
     return [feature for feature, count in counts.items() if count >= _MOSTLY * len(lines)]
+
+
+def _sentence(text: str, phrase: str) -> str:
+    """The rest of the turn may be a stock apology, which would make every wording alike."""
+    return next((sentence for sentence in sentence_phrases(text) if f" {phrase} " in f" {sentence} "), phrase)
 
 
 def _cosines(features: list[dict[str, float]]) -> NDArray[np.float64]:
