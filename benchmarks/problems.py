@@ -16,6 +16,7 @@ from random import Random
 from benchmarks.corpus import DATA
 from secondear.features.problems.analysis.cases import Case, case_of
 from secondear.features.problems.analysis.grouping import Group, group_cases
+from secondear.features.problems.analysis.phrases import THEMES
 from secondear.records.conversation import ROLES, Conversation, Outcome, Turn
 from secondear.records.scored import ScoredConversation
 
@@ -126,3 +127,8 @@ if __name__ == "__main__":
             recovery(name)
         false_alarms(60, by_topic=False)
         false_alarms(20, by_topic=True)
+        print("Without the built-in themes:")
+        THEMES.clear()
+        for name in SETS:
+            if name.startswith("held_out"):
+                recovery(name)
