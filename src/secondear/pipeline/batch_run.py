@@ -75,7 +75,7 @@ class BatchRun:
         judging = panel.judge(conversations, pipeline.on_progress) if panel else None
         judgings = [judging] if judging else []
         for escalation in escalations:
-            spent_usd = sum(earlier.budget_used_usd for earlier in judgings)
+            spent_usd = sum(asked.budget_used_usd for asked in judgings)
             if escalated := escalation.ask(pipeline, conversations, spent_usd):
                 judgings.append(escalated)
         if panel and pipeline.has_limits:
@@ -83,8 +83,14 @@ class BatchRun:
         failed += [failure for asked in judgings for failure in asked.failed]
 
         named = [*by, *(condition.key for condition in selection.conditions)]
-        shown = list(dict.fromkeys([*self._fingerprints(), *self._judges_of_categories(named)]))
-        conversations = replace(conversations, sources=shown, repeats=panel.repeats if panel else 1)
+        own = self._fingerprints()
+        earlier = [judge for judge in self._judges_of_categories(named) if judge not in own]
+        conversations = replace(
+            conversations,
+            sources=list(dict.fromkeys([*own, *earlier])),
+            repeats=panel.repeats if panel else 1,
+            earlier_judges=earlier,
+        )
         leaves_out_planted = 0 < tally.planted < tally.selected
         if leaves_out_planted:
             message = '%s planted clips are left out of the figures; see "secondear sensitivity".'
@@ -111,11 +117,16 @@ class BatchRun:
         )
 
     def _judges_of_categories(self, named: Sequence[str]) -> list[str]:
-        """A run that selects or splits by an earlier judge's category must show that judge's answers."""
-        if not (names := {field_name(name, ()) for name in named}):
-            return []
+        """Returns the judges whose categories the run selects or splits by, latest first.
+
+        Every run opens with outcomes, so one that asks no judge for them shows those that are stored.
+        """
+        names = {field_name(name, ()) for name in named}
+        asked = self.panel.judges if self.panel else ()
+        if not any(judge.source.metric("outcome").kind == "category" for judge in asked):
+            names.add("outcome")
         with self.pipeline.space.database.reading() as db:
-            judges = assessments.sources_in_use(db, ["judge"])
+            judges = assessments.sources_in_use(db, ["judge"])[::-1]
         return [j.fingerprint for j in judges if any(j.metric(name).kind == "category" for name in names)]
 
     def _local_fingerprints(self) -> list[str]:

@@ -51,6 +51,7 @@ def of_conversations(conversations: Iterable[ScoredConversation]) -> Observation
         judged=judged,
         truths=frozenset(gathering.truths),
         categories=frozenset(ours),
+        answered={name: dict(gathering.answered[name]) for name in ours},
         notes=(*notes, *unreached_notes(gathering.unreached)),
     ).also_read(gathering.awaited, "rated, but the conversation has not been imported")
 
@@ -110,6 +111,7 @@ class _Gathering:
         self.superseded: set[str] = set()
         self.truths: set[str] = set()
         self.categories: set[str] = set()
+        self.answered: dict[str, dict[Judged, list[str]]] = defaultdict(lambda: defaultdict(list))
         self.attributes = _Attributes()
         self.awaited = 0
         self.unreached = 0
@@ -123,6 +125,7 @@ class _Gathering:
         fields = rated_fields(scored)
         categories = {name: value for name, value in scored.categories.items() if name not in fields}
         self.categories.update(categories)
+        self._note_judges(scored, categories)
         self.unreached += reached_nobody(scored)
         self.truths.update(name for name, value in fields.items() if isinstance(value, bool))
         return {
@@ -135,6 +138,15 @@ class _Gathering:
             "opening": opening[: 2 * _LONGEST_TEXT] or None,
             GAPS: [moment.duration_s for moment in scored.moments if moment.kind == "response_gap"] or None,
         }
+
+    def _note_judges(self, scored: ScoredConversation, categories: Iterable[str]) -> None:
+        """Notes whose answer each category is, since a rate of it is only as good as that judge."""
+        for judgement in scored.judgements:
+            served = tuple(filter(None, [judgement.details.get("served_model")]))
+            for name in categories:
+                if any(score is scored.answer_scores.get(name) for score in judgement.scores):
+                    judged = Judged(sources=(judgement.source,), dimension=name, served_models=served)
+                    self.answered[name][judged].append(scored.conversation.key)
 
     def _scores(self, scored: ScoredConversation) -> dict[str, float]:
         """Returns the mean on each metric. It is NaN where a source failed, or a judge could not tell."""

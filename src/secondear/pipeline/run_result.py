@@ -26,6 +26,7 @@ class RunConversations(Sequence[ScoredConversation]):
     run: int
     sources: Sequence[str] | None
     repeats: int = 1
+    earlier_judges: Sequence[str] = ()  # not asked in this run, so all their repeats count
     extra_warnings: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -57,9 +58,12 @@ class RunConversations(Sequence[ScoredConversation]):
     def with_keys(self, keys: Sequence[str]) -> Iterator[ScoredConversation]:
         for scored in self.workspace.scored(keys, self.sources):
             if any(assessment.repeat >= self.repeats for assessment in scored.assessments):
-                scored = replace(
-                    scored, assessments=tuple(a for a in scored.assessments if a.repeat < self.repeats)
+                kept = (
+                    a
+                    for a in scored.assessments
+                    if a.repeat < self.repeats or a.source.fingerprint in self.earlier_judges
                 )
+                scored = replace(scored, assessments=tuple(kept))
             if warning := self.extra_warnings.get(scored.conversation.key):
                 warnings = (*scored.conversation.warnings, warning)
                 scored = replace(scored, conversation=replace(scored.conversation, warnings=warnings))

@@ -1,6 +1,6 @@
 """A row for each conversation, with its attributes and metrics, from files or from a workspace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -45,6 +45,7 @@ class Observations:
     judged: Mapping[str, Judged] = field(default_factory=dict)
     truths: frozenset[str] = frozenset()  # columns of true and false, as 1 and 0
     categories: frozenset[str] = frozenset()  # columns of judges' categories, and the outcome
+    answered: Mapping[str, Mapping[Judged, Sequence[str]]] = field(default_factory=dict)  # keys, by category
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows that were read but are not in the frame
     unreadable: int = 0  # of those, the ones of which nothing is known

@@ -10,6 +10,7 @@ import polars as pl
 from secondear.features.gate.analysis.accounting import NO_SIDE, counted
 from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms
+from secondear.features.gate.analysis.category_rates import with_category_rates
 from secondear.features.gate.analysis.rules import GateDecision, decide
 from secondear.features.gate.evidence import freeze, frozen_gate, signed
 from secondear.features.gate.rule_choice import REWARD, chosen_rules, reward_tripwire
@@ -60,13 +61,14 @@ def gate(
         held_fixed: Sequence[str] | None = settings.adjust_for
     else:
         held_fixed = [name for name in as_list(adjust_for) if name != "none"]
+    rules = chosen_rules(settings.rules, as_list(metric), margin, better, data.frame.columns)
+    data = with_category_rates(data, rules)
     arms = Arms(data=data, is_candidate=is_candidate, adjust_for=held_fixed, seed=seed)
     ruling = GateDecision(
         arms,
         stored_trust(space, selection_of(space, picking)),
         look_of=lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
     )
-    rules = chosen_rules(settings.rules, as_list(metric), margin, better, data.frame.columns)
     results = [ruling.result(rule) for rule in rules]
     deciding = [rule for rule, result in zip(rules, results, strict=True) if result.role == "binding"]
     tripwire = reward_tripwire(rules, settings.rules, data.frame.columns)

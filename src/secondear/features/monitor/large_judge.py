@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Self
 
-from secondear.features.monitor.analysis.readings import values_of, with_directions
+from secondear.features.monitor.analysis.readings import outcome_values, values_of, with_directions
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts, count_violations, export_jobs
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
@@ -162,6 +162,7 @@ class LargeJudge:
                     values = with_directions(
                         list(values_of(judgement)), monitor.metrics, monitor.limited_metrics
                     )
+                    values |= outcome_values(scored, monitor.limited_metrics, judgement)
                     if job.payload:
                         readings.append(saved.reading(scored, values, **job.payload))
                     judged.append(job.subject)

@@ -97,7 +97,7 @@ class HealthTally:
             agreeing.append(sum(same))
             pairs.append(len(same))
 
-    def result(self) -> JudgeHealth:
+    def result(self, conversations: int) -> JudgeHealth:
         coverage = {
             outcome: intervals.share(
                 np.repeat([1.0, 0.0], [self._counts[outcome, True], self._counts[outcome, False]])
@@ -111,7 +111,7 @@ class HealthTally:
                 f'The attribute "{name}" is missing from {count:,} of {self._counts.total():,} '
                 'conversations. The judge was told to answer "cannot tell" where it needed it.'
             )
-        if self._not_applicable and not self._counts:
+        if self._not_applicable == conversations:  # those that still await a reply do meet it
             warnings.append('No conversation meets the "where" of its rubric; check the names and values.')
         if len(self._served) > 1:
             warnings.append(

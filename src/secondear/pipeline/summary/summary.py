@@ -141,7 +141,7 @@ def summarise(
         needs_review=int(needs_review),
         faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),
         judges=list(batch.judges.values()),
-        judge_health={name: tally.result() for name, tally in health.items()},
+        judge_health={name: tally.result(batch.size) for name, tally in health.items()},
         figures=batch.figures(np.ones(batch.size, bool), with_histograms=True),
         splits={
             name: [

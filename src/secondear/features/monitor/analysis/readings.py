@@ -1,7 +1,9 @@
 """Which of a conversation's values are watched, and whether it deserves the large judge."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
+from secondear.records.call_outcome import CATEGORIES, outcome_of
 from secondear.records.direction import better_by_name
 from secondear.records.outcomes import rated_assessments, rated_fields
 from secondear.records.score import FAULT_SEVERITY, Assessment
@@ -26,7 +28,29 @@ def watched_values(scored: ScoredConversation, monitor: Monitor) -> dict[str, tu
         for name, value in rated_fields(scored).items()
         if name in monitor.metrics or name in limited or _by_name(name)
     ]
-    return with_directions(entries, monitor.metrics, limited)
+    return with_directions(entries, monitor.metrics, limited) | outcome_values(scored, limited)
+
+
+def outcome_values(
+    scored: ScoredConversation, limited: Collection[str], judgement: Assessment | None = None
+) -> dict[str, tuple[float, str]]:
+    """Returns 1 or 0 for each limit on an outcome: the log's, or else the one that `judgement` gives.
+
+    The two are never mixed, as a judge sees only a sample, and finds failures that no log shows.
+    """
+    prefix = f"{judgement.source.name}.outcome=" if judgement else "outcome="
+    wanted = [category for category in CATEGORIES if prefix + category in limited]
+    if not wanted:
+        return {}
+    others = tuple(assessment for assessment in scored.assessments if assessment.source.kind != "judge")
+    outcome = outcome_of(replace(scored, assessments=(judgement,) if judgement else others))
+    if not outcome or (judgement and outcome.basis != "judge"):
+        return {}
+    return {
+        prefix + category: (float(category == outcome.category), ONLY_FOR_LIMITS)
+        for category in wanted
+        if outcome.category != "no_person_reached" or category == outcome.category
+    }
 
 
 def broken_rules(scored: ScoredConversation, monitor: Monitor) -> list[str]:

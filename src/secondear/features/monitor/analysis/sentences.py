@@ -34,6 +34,9 @@ def bad_outcome(metric: str, lower_is_better: bool) -> str:
     words = name.removeprefix("is_").removeprefix("was_").replace("_", " ")
     if known := _BAD_OUTCOMES.get((name, lower_is_better)):
         return known
+    if name.startswith("outcome="):
+        had = "had the outcome" if lower_is_better else "had another outcome than"
+        return f'with a known outcome {had} "{name.removeprefix("outcome=")}"'
     if name.startswith("rule_") and not lower_is_better:
         return f"broke the rule {name.removeprefix('rule_')}"
     if " " not in words and words.endswith("ed"):
