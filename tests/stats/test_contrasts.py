@@ -32,3 +32,9 @@ def test_a_ratios_interval_covers_with_repeat_callers():
         ratio = contrasts.contrast(values, units < 40, [units], is_rate=False)[0]
         covered += ratio.low < 3 < ratio.high
     assert 275 <= covered <= 296
+
+
+def test_a_difference_of_rates_stays_within_what_rates_can_differ_by():
+    inside = np.arange(30) < 15
+    _, difference = contrasts.contrast(inside.astype(float), inside, [], is_rate=True)
+    assert difference.low < difference.value == difference.high == 1

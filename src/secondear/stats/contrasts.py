@@ -130,7 +130,10 @@ def contrast(
     method = "delta method, clustered" if clusterings else "delta method"
     gap = group_mean - other_mean
     wide = reach(1, 1)
-    difference = Estimate(value=gap, low=gap - wide, high=gap + wide, n=n, method=method)
+    low, high = gap - wide, gap + wide
+    if is_rate:
+        low, high = max(low, -1.0), min(high, 1.0)
+    difference = Estimate(value=gap, low=low, high=high, n=n, method=method)
     if not other_mean:
         ratio = Estimate(n=n, reason="the other side has none")
     elif values.min() < 0:

@@ -18,7 +18,9 @@ def headline(summary: Summary, failed: int = 0) -> str:
         sentences = [f"{summary.with_faults:,} of {calls} had a fault."]
     elif not summary.checked:
         sentences = [f"Nothing could be checked in {calls}."]
-    elif summary.unchecked or failed or bad_news:
+    elif bad_news:
+        sentences = ["The automatic checks do not show why."]
+    elif summary.unchecked or failed:
         sentences = [f"The checks that ran on {calls} found no fault."]
     else:
         sentences = [f"No faults found in {calls}."]
