@@ -45,6 +45,15 @@ def test_the_wordings_of_one_kind_are_one_problem() -> None:
     assert all(f"{group.name}.".replace("#", "{n}") in PAYMENT + PRINTER for group in groups)
 
 
+def test_long_wordings_that_share_one_rare_word_are_one_problem() -> None:
+    kiln = [
+        "Yesterday somebody left the kiln cooling beside seven cracked porcelain vases.",
+        "Thick smoke poured across the courtyard whenever apprentices lit the kiln.",
+        "Replacement bricks lining the old kiln crumbled during glazing season.",
+    ]
+    assert numbers(group_cases(traffic(kiln + PRINTER))) == [list(range(21)), list(range(21, 42))]
+
+
 def test_a_stock_sentence_does_not_join_kinds() -> None:
     assert len(group_cases(traffic(reply=" We regret the inconvenience."))) == 2
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.stats import binom
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
@@ -21,6 +22,8 @@ _LEAST_LIKENESS_ALONE = 0.15
 _UNRELATED_COSINE = 0.3  # any two sentences of a service chat are about this alike
 _MOSTLY = 0.7
 _LINES_READ = 30
+_UNSHARED_WEIGHT = 0.3
+_SHARED_CHANCE = 0.002
 
 
 def merge_wordings(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> list[list[Wording]]:
@@ -32,13 +35,36 @@ def merge_wordings(wordings: list[Wording], contrast: Contrast, embed: Embed | N
 
 
 def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) -> NDArray[np.float64]:
-    stems = [{stem: contrast.rarity(stem) for stem in _usual(wording, stems_of)} for wording in wordings]
+    stems = [_usual(wording, stems_of) for wording in wordings]
     themes = [dict.fromkeys(_usual(wording, themes_of), 1.0) for wording in wordings]
-    likeness = _cosines(stems) + 0.5 * _cosines(themes) + 0.3 * _same_tool(wordings) + _together(wordings)
+    likeness = _cosines(_weighted(stems, contrast)) + 0.2 * _share_beyond_chance(stems, contrast)
+    likeness += 0.3 * _cosines(themes) + 0.3 * _same_tool(wordings) + _together(wordings)
     if embed:
         vectors = normalize(embed([next(iter(wording.lines.values())).text for wording in wordings]))
         likeness += np.clip(vectors @ vectors.T - _UNRELATED_COSINE, -0.05, None)
     return likeness
+
+
+def _weighted(stems: list[list[str]], contrast: Contrast) -> list[dict[str, float]]:
+    """A stem that no other wording has counts for little, or a long sentence would be like nothing."""
+    counts = Counter(stem for used in stems for stem in used)
+    return [
+        {stem: contrast.rarity(stem) * (1 if counts[stem] > 1 else _UNSHARED_WEIGHT) for stem in used}
+        for used in stems
+    ]
+
+
+def _share_beyond_chance(stems: list[list[str]], contrast: Contrast) -> NDArray[np.float64]:
+    """Marks the pairs with a stem that more wordings hold than its ordinary use explains."""
+    turns = sum(len(case.lines) for case in contrast.cases[contrast.failed :])
+    shared = np.zeros((len(stems), len(stems)))
+    for stem, count in Counter(stem for used in stems for stem in used).items():
+        rate = (contrast.stem_counts[stem] + 1) / (turns + 1)
+        # The first holder is given, so only the rest are evidence.
+        if count > 1 and binom.sf(count - 2, len(stems) - 1, rate) <= _SHARED_CHANCE:
+            places = [place for place, used in enumerate(stems) if stem in used]
+            shared[np.ix_(places, places)] = 1
+    return shared
 
 
 def _usual(wording: Wording, read: Callable[[str], set[str]]) -> list[str]:
