@@ -16,12 +16,44 @@ PASS_FAIL = {"fail": 0, "pass": 1}
 _NOT_CATEGORIES = ("not_applicable", "cannot_tell")
 
 
+class Example(Section):
+    """A conversation with its right answer, which only the judge sees.
+
+    It holds its own `text`, or only names a stored conversation. That one's words and audio are fetched
+    when a prompt is built, so the rubric holds no caller's words and `forget` reaches them.
+    """
+
+    conversation: str | None = None  # a stored conversation's id
+    key: str | None = None  # its key, which decides where several share an id
+    text: str = ""
+    answer: str = Field(min_length=1)
+    note: str = ""
+
+    @field_validator("answer", "conversation", mode="before")
+    @classmethod
+    def _number_as_text(cls, written: object) -> object:
+        return str(written) if type(written) is int else written
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.is_stored == bool(self.text.strip()):
+            raise ValueError('an example needs either its own "text" or a stored "conversation", not both')
+        return self
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self.conversation or self.key)
+
+
 class Dimension(Section):
     name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")
     question: str = Field(min_length=1)
     answer: Literal["scale", "category", "text"] = "scale"
     anchors: dict[str, str] = Field(default_factory=dict)  # each point or category, with its description
     not_applicable: str | None = None  # when that answer is right; without this it is not offered
+    # Only the judge sees these two, so editing them keeps people's ratings.
+    guidance: str = ""
+    examples: tuple[Example, ...] = Field(default=(), max_length=50)
 
     @model_validator(mode="after")
     def _has_a_scale(self) -> Self:
@@ -39,6 +71,17 @@ class Dimension(Section):
                 )
         if not all(text.strip() for text in self.anchors.values()):
             raise ValueError(f'"{self.name}" has an empty anchor; describe that point')
+        return self
+
+    @model_validator(mode="after")
+    def _examples_have_its_answers(self) -> Self:
+        answers = [*self.anchors, *(["not_applicable"] if self.not_applicable else []), "cannot_tell"]
+        for example in self.examples:
+            if self.answer != "text" and example.answer not in answers:
+                raise ValueError(
+                    f'"{self.name}" has an example with the answer "{example.answer}"; '
+                    f"use one of {', '.join(answers)}"
+                )
         return self
 
     def _check_categories(self) -> None:
@@ -92,6 +135,7 @@ class Rubric(Section):
     documents: tuple[str, ...] = Field(default=(), max_length=50)  # paths, from the rubric's own folder
     document_texts: dict[str, str] = Field(default_factory=dict)  # by path; read along with the rubric
     where: tuple[str, ...] = ()
+    tuned_on: tuple[str, ...] = ()  # what `improve` read, which never counts towards this judge's verdict
 
     @field_validator("attributes", "documents", mode="before")
     @classmethod
