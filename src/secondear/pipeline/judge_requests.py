@@ -40,6 +40,7 @@ class JudgeRequester:
     dispatcher: Dispatcher
     most_output_tokens: int
     on_done: Callable[[], None]
+    keeps_scores: bool = True  # a judge that is only on trial leaves nothing but its replies
     failures: list[tuple[str, Failure]] = field(default_factory=list)  # each with its conversation's key
     fault_kinds: dict[str, Kind] = field(default_factory=dict)  # by the key of the conversation that failed
     requests: int = 0
@@ -74,7 +75,8 @@ class JudgeRequester:
                     )
             message = f"{task.judge.source.name} did not score {conversation.id}: {error}"
             self.failures.append((conversation.key, Failure(source=conversation.source, error=message)))
-        self._unstored.append((conversation.key, task.assessment(error)))
+        if self.keeps_scores:
+            self._unstored.append((conversation.key, task.assessment(error)))
         if len(self._unstored) >= _ASSESSMENTS_AT_ONCE:
             self._store()
         self.on_done()

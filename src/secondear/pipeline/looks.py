@@ -9,6 +9,7 @@ from secondear.store import looks
 from secondear.workspace import Workspace
 
 _SKETCH_ROWS = 1000
+_ANY_SIZE = 2**31 - 1
 
 
 def look_number(space: Workspace, question: str, rows: Iterable[str], record: bool) -> int:
@@ -37,6 +38,27 @@ def look_number(space: Workspace, question: str, rows: Iterable[str], record: bo
                 question=question, digest=digest, number=number, size=len(hashes), sketch=sketch
             )
             looks.add(db, look)
+    return number
+
+
+def sealed_look_number(space: Workspace, questions: Iterable[str], keys: Iterable[str], use: str) -> int:
+    """Records a use of sealed conversations, and returns its number, counted from 1.
+
+    Every earlier use counts that shares a question and a conversation with it, whichever judge it tried.
+    `use` names all that decides the result, so repeating or resuming one keeps its number.
+    """
+    hashes = _hashes(keys)
+    names = [fingerprint("sealed", question) for question in questions]
+    with space.database.writing() as db:
+        if number := looks.number_of(db, names[0], use):
+            return number
+        earlier = [look for name in names for look in looks.smaller_than(db, name, _ANY_SIZE)]
+        number = 1 + max((look.number for look in earlier if hashes.intersection(look.sketch)), default=0)
+        sketch = sorted(hashes)[:_SKETCH_ROWS]
+        for name in names:
+            looks.add(
+                db, looks.Look(question=name, digest=use, number=number, size=len(hashes), sketch=sketch)
+            )
     return number
 
 

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0008"
+REVISION = "0009"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -298,6 +298,13 @@ problem_replies = Table(
     metadata,
     Column("request", Text, primary_key=True),  # a hash of the model and the prompt
     Column("text", Text, nullable=False),
+)
+
+tunings = Table(
+    "tunings",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the content
+    Column("content", JSON, nullable=False),
 )
 
 ledger = Table(

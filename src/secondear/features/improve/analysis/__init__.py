@@ -1,0 +1,1 @@
+"""The split, the search and the sealed test. None of them touches the store."""
