@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from secondear.records.score import Assessment, Metric, Moment, Score, Source, SourceKind
+from secondear.records.score import REVIEW, Assessment, Metric, Moment, Score, Source, SourceKind
 from secondear.store import listings
 from secondear.store.database import upsert
 from secondear.store.schema import assessments, conversations, sources
@@ -127,6 +127,38 @@ def rated_keys(db: Connection, kind: SourceKind = "person") -> list[str]:
     return list(
         db.scalars(select(columns.key).where(columns.key.in_(by_people)).order_by(columns.id, columns.key))
     )
+
+
+def answered_keys(db: Connection, kinds: Collection[SourceKind] = ("person", "reviewer")) -> list[str]:
+    """The conversations with a blind rating or an agreed answer, in order of id. A closed review is neither."""
+    answers = (sources.c.kind.in_(kinds), sources.c.fingerprint != REVIEW.fingerprint, assessments.c.current)
+    answered = select(assessments.c.conversation).join(sources).where(*answers)
+    columns = conversations.c
+    return list(
+        db.scalars(select(columns.key).where(columns.key.in_(answered)).order_by(columns.id, columns.key))
+    )
+
+
+def last_from(db: Connection, keys: Collection[str], fingerprint: str) -> dict[str, Assessment]:
+    """Returns a source's last first pass over each of these conversations, even if it is outdated."""
+    columns = assessments.c
+    query = select(columns.conversation, columns.input_hash, columns.findings).order_by(columns.number)
+    wanted = set(keys)
+    known = sources_with(db, [fingerprint])
+    last = {}
+    for key, input_hash, findings in db.execute(
+        query.where(columns.source == fingerprint, columns.repeat == 0)
+    ):
+        if key in wanted:
+            scores, moments, details = _FINDINGS.validate_json(findings)
+            last[key] = Assessment(
+                source=known[fingerprint],
+                input_hash=input_hash,
+                scores=scores,
+                moments=moments,
+                details=details,
+            )
+    return last
 
 
 def last_served_model(db: Connection, fingerprint: str) -> str | None:
