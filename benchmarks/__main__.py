@@ -19,6 +19,7 @@ ACCURACY = [
     "clarity",
     "verdicts",
     "gate",
+    "corrected_gate",
     "cohorts",
     "problems",
     "patterns",

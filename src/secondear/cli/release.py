@@ -68,6 +68,10 @@ def gate(
     adjust_for: Annotated[
         list[str] | None, Option(metavar="ATTRIBUTE", help='Hold its mix fixed; or "none". Repeatable.')
     ] = None,
+    corrected_by: Annotated[
+        str | None,
+        Option(metavar="RATED", help='Correct the judged --metric by random ratings: a column, or "people".'),
+    ] = None,
     require_approval: Annotated[
         str | None, Option(metavar="ID", help="Pass only if this evidence is signed, for the same selection.")
     ] = None,
@@ -89,6 +93,7 @@ def gate(
         margin=margin,
         better=better,
         adjust_for=adjust_for or None,
+        corrected_by=corrected_by,
         require_approval=require_approval,
         seed=seed,
         table_options=table_options,

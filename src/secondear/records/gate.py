@@ -13,6 +13,19 @@ RuleOutcome: TypeAlias = Literal["pass", "fail", "inconclusive"]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Correction:
+    """How people's ratings corrected a rule. Each pair is the baseline's and the candidate's."""
+
+    by: str
+    ratings: tuple[int, int]  # rated conversations that were used
+    ratings_left_out: dict[str, int]  # by reason
+    unscored: int  # compared rows on which the judge gave no answer
+    judge_only: Estimate  # the candidate minus the baseline, on the judge's scale
+    more_ratings: tuple[int, int] | None = None
+    commands: tuple[str, ...] = ()  # that draw them
+
+
+@dataclass(frozen=True, kw_only=True)
 class RuleResult:
     metric: str
     difference: Estimate  # the candidate minus the baseline, turned so that more is better
@@ -29,6 +42,7 @@ class RuleResult:
     look: int = 1  # how many times this was asked of growing data
     confidence: float = 0.95  # of the interval, which is wider at each look
     rows: RowCounts | None = None
+    correction: Correction | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

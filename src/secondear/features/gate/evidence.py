@@ -27,7 +27,9 @@ class ApprovalRecord:
 
 def freeze(space: Workspace, evidence: GateResult) -> GateResult:
     """Stores the evidence with today's date, unless it is stored already. Returns it with its id."""
-    text = _GATE.dump_json(replace(evidence, made_at=datetime.now(UTC))).decode()
+    # An id is a hash of this text, so a rule without a correction is written with no such field.
+    absent = {place: {"correction"} for place, rule in enumerate(evidence.rules) if not rule.correction}
+    text = _GATE.dump_json(replace(evidence, made_at=datetime.now(UTC)), exclude={"rules": absent}).decode()
     id = _id_of(text)
     with space.database.writing() as db:
         if all(_id_of(entry.content) != id for entry in ledger.verified(db) if entry.kind == "gate"):

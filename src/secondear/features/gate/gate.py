@@ -11,7 +11,9 @@ from secondear.features.gate.analysis.accounting import NO_SIDE, counted
 from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms
 from secondear.features.gate.analysis.category_rates import with_category_rates
+from secondear.features.gate.analysis.corrected import PeopleRatings
 from secondear.features.gate.analysis.rules import GateDecision, decide
+from secondear.features.gate.corrections import with_ratings
 from secondear.features.gate.evidence import freeze, frozen_gate, signed
 from secondear.features.gate.rule_choice import REWARD, chosen_rules, reward_tripwire
 from secondear.pipeline.looks import look_number
@@ -38,11 +40,15 @@ def gate(
     margin: float | None = None,
     better: Literal["higher", "lower"] | None = None,
     adjust_for: Sequence[str] | str | None = None,
+    corrected_by: str | None = None,
     require_approval: str | None = None,
     seed: int = 0,
     **picking: Unpack[SelectionOptions],
 ) -> GateResult:
     """Compares a candidate with a baseline, and freezes the evidence under an id.
+
+    `corrected_by` corrects a judged metric with people's ratings of a random sample. It is their column on
+    a sheet, or "people" in a workspace.
 
     With `require_approval`, it compares nothing: it passes if that evidence has been signed, and is about
     the same pair and selection.
@@ -64,10 +70,15 @@ def gate(
     rules = chosen_rules(settings.rules, as_list(metric), margin, better, data.frame.columns)
     data = with_category_rates(data, rules)
     arms = Arms(data=data, is_candidate=is_candidate, adjust_for=held_fixed, seed=seed)
+    ratings: dict[str, PeopleRatings] = {}
+    if corrected_by is not None:
+        sides = (baseline, candidate)
+        arms, ratings = with_ratings(space, arms, rules, corrected_by, sides, picking, is_workspace=not paths)
     ruling = GateDecision(
         arms,
         stored_trust(space, selection_of(space, picking)),
         look_of=lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
+        ratings=ratings,
     )
     results = [ruling.result(rule) for rule in rules]
     deciding = [rule for rule, result in zip(rules, results, strict=True) if result.role == "binding"]
@@ -84,7 +95,7 @@ def gate(
         conversations=(data.frame.height - candidates, candidates),
         rules=results,
         warnings=_warnings(ruling, results),
-        data_hash=_data_hash(arms),
+        data_hash=_data_hash(arms, ratings),
         judges={
             result.metric: tuple(source.fingerprint for source in data.judged[result.metric].sources)
             for result in results
@@ -134,9 +145,11 @@ def _warnings(ruling: GateDecision, results: Sequence[RuleResult]) -> list[str]:
     return warnings
 
 
-def _data_hash(arms: Arms) -> str:
+def _data_hash(arms: Arms, ratings: dict[str, PeopleRatings]) -> str:
     compared = arms.data.frame.drop(GAPS, STATED_ID, "source", "key", strict=False)
     text = compared.with_columns(arms.is_candidate.alias("is candidate")).write_csv()
+    for people in ratings.values():
+        text += pl.DataFrame({"rating": people.values, "chance": people.chances.round(9)}).write_csv()
     return hashlib.sha256(text.encode()).hexdigest()
 
 

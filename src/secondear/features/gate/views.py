@@ -1,6 +1,7 @@
 """A gate's result for a terminal, a pull request and a CI server."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from secondear.records.gate import Approval, GateResult, RuleOutcome, RuleResult
 from secondear.render import numbers
 from secondear.render.terminal import COLOURS, table, text
 
+_COMMAND_WIDTH = 72
 TONES = {"ship": "good", "pass": "good", "hold": "severe", "fail": "severe", "inconclusive": "moderate"}
 
 
@@ -47,6 +49,45 @@ def row_lines(result: GateResult) -> list[str]:
         return []
     differing = [rule for rule in result.rules if rule.rows and rule.rows.used != result.rows.used]
     return [str(result.rows), *(f"For {rule.metric} alone. {rule.rows}" for rule in differing)]
+
+
+def correction_line(rule: RuleResult) -> str:
+    """Says what corrected a rule. It is empty if nothing did."""
+    if not (correction := rule.correction):
+        return ""
+    old, new = correction.ratings
+    words = (
+        f'{rule.metric} is corrected by "{correction.by}", with {old:,} ratings of the baseline and '
+        f"{new:,} of the candidate."
+    )
+    judged = correction.judge_only
+    if judged.value is not None and judged.low is not None and judged.high is not None:
+        amounts = Amounts(rule.metric, is_rate=False)
+        words += (
+            f" On its own scale, the judge alone sees a change of {amounts.change(judged.value, '+')} "
+            f"({amounts.between(judged.low, judged.high, '+')}, n={judged.n:,})."
+        )
+    if correction.unscored:
+        unscored = numbers.counted(correction.unscored, "row", "rows")
+        words += f" The judge gave no score to {unscored}, for which the ratings stand in."
+    if correction.ratings_left_out:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in correction.ratings_left_out.items())
+        words += f" Some ratings are left out ({reasons})."
+    return words
+
+
+def round_commands(result: GateResult) -> list[str]:
+    return [command for rule in result.rules if rule.correction for command in rule.correction.commands]
+
+
+def _continued(command: str) -> str:
+    """Breaks a command into short lines, so that it can be pasted from a terminal that would wrap it."""
+    lines = [""]
+    for word in map(shlex.quote, shlex.split(command)):
+        if len(lines[-1]) + len(word) > _COMMAND_WIDTH:
+            lines.append("  ")
+        lines[-1] += f" {word}"
+    return " \\\n".join(lines)
 
 
 def cells(rule: RuleResult) -> list[str]:
@@ -87,6 +128,10 @@ def gate_summary(result: GateResult) -> Iterator[RenderableType]:
         )
     yield Padding(rows, (1, 0), expand=False)
     yield from (text(f"{rule.metric}: {rule.reason}") for rule in result.rules)
+    yield from map(text, filter(None, map(correction_line, result.rules)))
+    if commands := round_commands(result):
+        yield text("To collect the ratings:")
+        yield from (text(line) for command in commands for line in _continued(command).splitlines())
     yield from map(text, row_lines(result))
     yield text(scope_and_date(result))
     yield from (text(signature(approval), "bold") for approval in result.approvals)
@@ -116,6 +161,8 @@ def markdown(result: GateResult) -> str:
     ]
     points = [
         *(f"{rule.metric}: {rule.reason}" for rule in result.rules),
+        *filter(None, map(correction_line, result.rules)),
+        *(f"To collect the ratings: {command}" for command in round_commands(result)),
         *result.warnings,
         *row_lines(result),
         scope_and_date(result),

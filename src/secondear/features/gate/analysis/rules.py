@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import ceil, gcd
 
+import numpy as np
 import polars as pl
 
 from secondear.features.gate.analysis.accounting import counted, shortfall
 from secondear.features.gate.analysis.amounts import COMPLETED, Amounts, losses
 from secondear.features.gate.analysis.arms import Arms, Compared
+from secondear.features.gate.analysis.corrected import CorrectedComparison, PeopleRatings, advice
 from secondear.pipeline.trust import Trust
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
@@ -53,12 +55,15 @@ class GateDecision:
     trust: Trust
     # Given a rule's name and its rows, it says which look at them this is.
     look_of: Callable[[str, Iterable[str]], int] = lambda name, rows: 1
+    ratings: Mapping[str, PeopleRatings] = field(default_factory=dict)  # by the column that they correct
 
     def result(self, rule: GateRule) -> RuleResult:
         question = self._question(rule)
         rows = self.arms.rows_for(question.metric, question.percent)
         if question.name == COMPLETED:
             return self._completion_tripwire(question, rows)
+        if question.metric.name in self.ratings:
+            return self._corrected(question, rows)
         look = self.look_of(question.name, self._identities(rows))
         compared = self.arms.compare(question.metric, question.percent, alpha_at(look, ALPHA))
         result = self._result(question, rows, compared, look)
@@ -92,6 +97,8 @@ class GateDecision:
     def left_out(self, rule: GateRule) -> pl.Series:
         """Returns for each row the reason why this rule leaves it out, or null."""
         question = self._question(rule)
+        if people := self.ratings.get(question.metric.name):
+            return CorrectedComparison(self.arms, question.metric, people).rows["left_out"]
         return self.arms.rows_for(question.metric, question.percent)["left_out"]
 
     def pleased_but_failing(self) -> list[str]:
@@ -121,6 +128,8 @@ class GateDecision:
         else:
             metric = data.metric(rule.metric, "The gate's rule")
             name = metric.name + (f" p{percent:g}" if percent else "")
+        if people := self.ratings.get(metric.name):
+            metric = replace(metric, low=people.ends[0], high=people.ends[1])
         is_rate = (metric.low, metric.high) == (0, 1) and not percent
         margin = rule.margin
         if margin is None:
@@ -172,6 +181,39 @@ class GateDecision:
             rows=counted(self.arms, [rows["left_out"]]),
         )
 
+    def _corrected(self, question: _Question, rows: pl.DataFrame) -> RuleResult:
+        """Rules on what people would say. The judge only narrows the interval, so it needs no trust."""
+        people = self.ratings[question.metric.name]
+        comparison = CorrectedComparison(self.arms, question.metric, people)
+        lack = comparison.lack()
+        look = 1
+        if not lack:  # with no interval nothing could have shipped, so no look is spent
+            rated = self._row_identities(rows).gather(np.repeat(np.arange(rows.height), people.counts))
+            identities = [*self._identities(rows), *(f"rated {identity}" for identity in rated)]
+            look = self.look_of(f"{question.name}, corrected", identities)
+        compared = comparison.compare(alpha_at(look, ALPHA))
+        result = self._result(question, comparison.rows, compared, look)
+        doubt = None if result.result == "fail" else shortfall(self.arms, rows)
+        if result.result == "pass":
+            doubt = doubt or next(iter(self.arms.data.guesses), None) or self._hidden_loss(question, compared)
+        if doubt:
+            return replace(result, result="inconclusive", reason=doubt, correction=comparison.record(None))
+
+        def settles(difference: Estimate) -> bool:
+            gain = question.gain(Compared(difference=difference))
+            return verdict(gain, question.margin, question.amounts)[0] != "inconclusive"
+
+        reason = result.reason
+        if question.rule.margin is None and not question.is_rate and result.result != "fail":
+            reason += " It has no margin, so only an improvement passes; --margin gives it one."
+        if look > 1:
+            reason += f" This is look {look} at data that has grown, so the interval is wider."
+        more = None
+        if result.result == "inconclusive":
+            more = comparison.more_ratings(alpha_at(look + 1, ALPHA), settles)
+            reason += f" {advice(more, is_first_sample=bool(lack))}"
+        return replace(result, reason=reason, correction=comparison.record(more))
+
     def _completion_tripwire(self, question: _Question, rows: pl.DataFrame) -> RuleResult:
         result = self._result(question, rows, self.arms.compare(question.metric, question.percent))
         if not question.rule.advisory:
@@ -217,13 +259,17 @@ class GateDecision:
             f"really one {kind}, give each its own; or leave them out with --where."
         )
 
-    def _identities(self, rows: pl.DataFrame) -> Iterable[str]:
-        """Describes each row that has a value. Another build's rows differ in their ids or their values."""
+    def _row_identities(self, rows: pl.DataFrame) -> pl.Series:
+        """Describes each row. Another build's rows differ in their ids or their values."""
         frame = self.arms.data.frame
         parts = [rows["side"], rows["value"].round(9), *(frame[n] for n in _ROW_IDENTITY if n in frame)]
         texts = (part.cast(pl.String).fill_null("") for part in parts)
         identities = pl.select(pl.concat_str(*texts, separator="\x1f", ignore_nulls=True)).to_series()
-        counts = Counter(identities.str.to_lowercase().filter(rows["is_known"]).to_list())
+        return identities.str.to_lowercase()
+
+    def _identities(self, rows: pl.DataFrame) -> Iterable[str]:
+        """Describes each row that has a value."""
+        counts = Counter(self._row_identities(rows).filter(rows["is_known"]).to_list())
         # Copying every trial of every task leaves the tasks' means as they were, so it is no new look.
         copies = gcd(*set(counts.values())) if rows["has_task"].all() else 1
         return (identity for identity, count in counts.items() for _ in range(count // copies))
