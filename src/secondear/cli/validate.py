@@ -69,7 +69,7 @@ def revalidate(
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:
-    """After a change of model or rubric, judge the rated calls anew and validate."""
+    """After a change of model or rubric, judge the rated calls anew, list what flipped, and validate."""
     with progress_bar() as on_progress:
         result = secondear.revalidate(
             judge=judge or (),

@@ -9,7 +9,7 @@ from typing import Any
 
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
-from secondear.llm.prompt import Prompt
+from secondear.llm.prompt import Audio, Prompt
 from secondear.records.errors import InputError
 from secondear.records.reply import Reply, Usage
 from secondear.records.settings import JudgingSettings
@@ -73,15 +73,12 @@ def read_replies(path: Path) -> Iterator[ReplyLine]:
 def _body(model: ModelName, prompt: Prompt, settings: JudgingSettings) -> dict[str, Any]:
     from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer
 
-    content: str | list[dict[str, Any]] = prompt.text
-    if prompt.audio:
-        sound = {"data": base64.b64encode(prompt.audio.data).decode(), "format": prompt.audio.format}
-        content = [{"type": "text", "text": prompt.text}, {"type": "input_audio", "input_audio": sound}]
     body: dict[str, Any] = {
         "model": model.name,
         "messages": [
             {"role": "system", "content": prompt.instructions},
-            {"role": "user", "content": content},
+            *({"role": m.role, "content": _content(m.text, m.audio)} for m in prompt.history),
+            {"role": "user", "content": _content(prompt.text, prompt.audio)},
         ],
         "max_completion_tokens": settings.max_output_tokens,
     }
@@ -95,6 +92,13 @@ def _body(model: ModelName, prompt: Prompt, settings: JudgingSettings) -> dict[s
         return body | {"tools": [tool], "tool_choice": "required"}
     shape = {"name": _ANSWER, "schema": schema, "strict": True}
     return body | {"response_format": {"type": "json_schema", "json_schema": shape}}
+
+
+def _content(text: str, audio: Audio | None) -> str | list[dict[str, Any]]:
+    if not audio:
+        return text
+    sound = {"data": base64.b64encode(audio.data).decode(), "format": audio.format}
+    return [{"type": "text", "text": text}, {"type": "input_audio", "input_audio": sound}]
 
 
 def _reply_line(place: str, line: bytes) -> ReplyLine:

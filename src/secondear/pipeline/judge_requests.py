@@ -131,9 +131,13 @@ class JudgeRequester:
     async def _send(self, task: JudgeTask, request: str, prompt: Prompt, most_tokens: int) -> Reply:
         key = task.scored.conversation.key
 
+        examples = {example.conversation.key for example in (task.judge.stored_examples or {}).values()}
+
         def check() -> None:
             with self.database.reading() as db:
                 _require_stored(db, key)
+                if examples and len(conversations.keys_where(db, "key", examples)) < len(examples):
+                    raise InputError("one of its examples was forgotten meanwhile; run the command again")
 
         reply = await self.dispatcher.send(prompt, most_tokens, check)
         self.requests += 1

@@ -16,6 +16,7 @@ from secondear.llm.faults import Kind
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
 from secondear.pipeline.judge_batches import JudgeBatches
+from secondear.pipeline.judge_examples import with_examples
 from secondear.pipeline.judge_files import JudgeFiles
 from secondear.pipeline.judge_requests import JudgeRequester
 from secondear.pipeline.judge_tasks import JudgeTask, due_tasks
@@ -76,6 +77,7 @@ class Judging:
 
     def judge(self) -> None:
         count = len(self.conversations)
+        self.judges = [with_examples(judge, self.workspace) for judge in self.judges]
         self.plans = [self._plan(judge) for judge in self.judges]
         if self.spending.files:
             files = JudgeFiles(workspace=self.workspace, judges=self.judges, tasks=self._tasks)

@@ -150,6 +150,10 @@ class Rubric(Section):
         return tuple(map(str, conditions_of(written)))
 
     @property
+    def stored_examples(self) -> list[Example]:
+        return [example for d in self.dimensions for example in d.examples if example.is_stored]
+
+    @property
     def where_conditions(self) -> tuple[Condition, ...]:
         return conditions_of(self.where)
 

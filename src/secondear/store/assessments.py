@@ -130,7 +130,7 @@ def rated_keys(db: Connection, kind: SourceKind = "person") -> list[str]:
 
 
 def answered_keys(db: Connection, kinds: Collection[SourceKind] = ("person", "reviewer")) -> list[str]:
-    """The conversations with a blind rating or an agreed answer, in order of id. A closed review is neither."""
+    """The conversations with a blind rating or an agreed answer, by id. A closed review is neither."""
     answers = (sources.c.kind.in_(kinds), sources.c.fingerprint != REVIEW.fingerprint, assessments.c.current)
     answered = select(assessments.c.conversation).join(sources).where(*answers)
     columns = conversations.c

@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
+from pydantic import Field
 
-from secondear.features.rounds.adjudication import agreed_answers, rubric_for, settle
+from secondear.features.rounds.adjudication import agreed_answers, settle
+from secondear.features.rounds.page_answers import answer_on_page, chosen_rubric, page_rubrics
 from secondear.features.run.views.conversation import detail, row
 from secondear.features.run.views.document import conversation_document
 from secondear.records.errors import InputError
@@ -79,7 +81,7 @@ def one_conversation(key: str, space: Space) -> Response:
 
 
 @router.get("/conversations/{key}")
-def conversation_page(request: Request, key: str, space: Space) -> Response:
+def conversation_page(request: Request, key: str, space: Space, rubric: str = "") -> Response:
     scored = space.one(key)
     call: dict[str, Any] = detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
         "clips": [],
@@ -97,7 +99,8 @@ def conversation_page(request: Request, key: str, space: Space) -> Response:
             }
         except InputError as error:
             call["silent_because"] = f"No audio: {error}."
-    rubric = rubric_for(space, scored)
+    rubrics = page_rubrics(space, scored)
+    chosen = chosen_rubric(rubrics, rubric)
     return app_page(
         request,
         "conversation.html",
@@ -108,9 +111,11 @@ def conversation_page(request: Request, key: str, space: Space) -> Response:
         scored=scored,
         data=embedded_json(call),
         defects=DEFECTS,
-        rubric=rubric,
+        rubric=chosen,
+        rubrics=list(rubrics),
+        is_chosen=bool(rubric),
         choices=choices,
-        agreed=agreed_answers(scored, rubric),
+        agreed=agreed_answers(scored, chosen),
     )
 
 
@@ -120,14 +125,21 @@ def conversation_audio(key: str, space: Space) -> Response:
 
 
 class AgreedAnswers(Body):
-    answers: dict[str, str]
+    answers: dict[str, str] = Field(default_factory=dict)
     note: str = ""
     round: int | None = None
+    rubric: str | None = None  # a name that the page offers, never a path
+    notes: dict[str, str] = Field(default_factory=dict)  # by dimension, in place of `note`
+    withdraw: list[str] = Field(default_factory=list)
 
 
 @router.post("/api/conversations/{key}/agreed")
 def agree(key: str, body: AgreedAnswers, space: Space) -> Response:
-    settle(key, **body.model_dump(), workspace=space)
+    if body.rubric or body.notes or body.withdraw:
+        notes = dict.fromkeys(body.answers, body.note) | body.notes
+        answer_on_page(space, key, body.rubric, body.answers, notes, body.withdraw)
+    else:
+        settle(key, body.answers, note=body.note, round=body.round, workspace=space)
     return as_json({})
 
 

@@ -9,6 +9,7 @@ from secondear.records.planted import original_hash
 from secondear.records.selection import instant
 from secondear.store import conversations, events, listings, trials
 from secondear.workspace.arguments import as_list
+from secondear.workspace.examples import outdate_verdicts
 from secondear.workspace.playback import discard_playable
 from secondear.workspace.problem_words import remove_from_problems
 from secondear.workspace.selecting import selected
@@ -134,6 +135,7 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
         with space.database.writing() as db:
             remove_from_problems(db, keys)
+            outdate_verdicts(db, keys)
             conversations.remove(db, keys)
             trials.remove_replies(db, keys)
             result.events = events.remove(db, ids, users)

@@ -128,6 +128,13 @@ class Workspace:
             'create", or add some with "secondear import FILE".'
         )
 
+    def require_answered(self) -> list[str]:
+        """Returns the keys of the rated conversations, and of those answered on their page."""
+        self.require_conversations()
+        with self.database.reading() as db:
+            keys = assessments.answered_keys(db)
+        return keys or self.require_rated()
+
     @cached_property
     def calibrations(self) -> list[Calibration]:
         with self.database.reading() as db:

@@ -1,6 +1,6 @@
 """What a lead decides with everything in view: the agreed answers.
 
-These are labels, but not blind ones, so no validation uses them. The raters' own answers stay as they are.
+These are labels, but not blind ones, so no verdict uses them. The raters' own answers stay as they are.
 """
 
 import os
@@ -48,9 +48,9 @@ def settle(
     }
     if not given or given.keys() - known.keys():
         raise InputError(f"Give an answer on one of {', '.join(known)}")
-    agreements = [_agreement(known[name], answer, note[:_LONGEST_NOTE]) for name, answer in given.items()]
+    agreements = [agreement(known[name], answer, note) for name, answer in given.items()]
     with space.database.writing() as db:
-        assessments.add(db, [(scored.conversation.key, agreement) for agreement in agreements])
+        assessments.add(db, [(scored.conversation.key, agreed) for agreed in agreements])
 
 
 def rubric_for(space: Workspace, scored: ScoredConversation) -> Rubric:
@@ -69,7 +69,8 @@ def rubric_for(space: Workspace, scored: ScoredConversation) -> Rubric:
     return usual.model_copy(update={"name": name, "dimensions": tuple(dimensions.values())})
 
 
-def _agreement(dimension: Dimension, answer: str, note: str) -> Assessment:
+def agreement(dimension: Dimension, answer: str, note: str) -> Assessment:
+    note = note[:_LONGEST_NOTE]
     source = rater_source("reviewer", _AGREED, dimension.metric)
     return Assessment(
         source=source, input_hash=fingerprint(answer, note), scores=(score_of(dimension, answer, note),)

@@ -163,7 +163,7 @@ def measure_stored(space: Workspace, keys: Sequence[str], on_progress: OnProgres
 
 def stored_conversations(space: Workspace, rated: bool, selection: Selection) -> Incoming:
     count = space.require_conversations()
-    keys = set(space.require_rated() if rated else ())
+    keys = set(space.require_answered() if rated else ())
     left_out: Counter[str] = Counter()
 
     def wanted(page: Sequence[Conversation]) -> Iterator[Conversation]:

@@ -1,7 +1,7 @@
 """What `validate`, `calibrate` and `estimate` work on: ratings from files or from the workspace."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict, Unpack
 
@@ -18,6 +18,7 @@ from secondear.formats.tables import TableOptions, normal_name
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
+from secondear.records.score import SourceKind
 from secondear.records.selection import Selection, field_name
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
@@ -60,6 +61,7 @@ def load(
     sources: Sequence[PathLike | Sequence[PathLike]],
     attributes: Sequence[str] = (),
     with_unrated: bool = False,
+    people: Collection[SourceKind] = ("person",),
     **options: Unpack[RatingOptions],
 ) -> Rated:
     """Reads the ratings and sorts them into questions. `attributes` are columns that hold no scores."""
@@ -73,7 +75,7 @@ def load(
     if paths:
         ratings = read_sheets(sheet_files(paths), space, selection, attributes, options | {"judge": judges})
     else:
-        stored = stored_ratings(space, selection, with_unrated)
+        stored = stored_ratings(space, selection, with_unrated, people)
         ratings = with_designs(space, stored.ratings) if with_unrated else stored.ratings
         served = stored.served_models
         matches = _remembered_matches(space, ratings) | matches

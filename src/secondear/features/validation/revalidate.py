@@ -1,19 +1,21 @@
 """After a judge has changed: score the rated calls anew, and validate again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from secondear.features.run.run import run
 from secondear.features.validation.analysis.findings import ValidationResult
+from secondear.features.validation.flips import Flips, flips_of
 from secondear.features.validation.validate import validate
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
+from secondear.records.score import Source
 from secondear.records.spending import Confirm
 from secondear.scorers.registry import judge_kind
-from secondear.store import recipes
+from secondear.store import assessments, recipes
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths
 
@@ -21,6 +23,7 @@ from secondear.workspace.arguments import as_list, as_paths
 @dataclass(frozen=True, kw_only=True)
 class RevalidationResult(ValidationResult):
     failed: list[Failure]
+    flips: list[Flips] = field(default_factory=list)
 
 
 def revalidate(
@@ -37,14 +40,14 @@ def revalidate(
     workspace: PathLike | None = None,
     on_progress: OnProgress = quietly,
 ) -> RevalidationResult:
-    """Scores the rated calls again and validates the judges.
+    """Scores the rated calls again, validates the judges, and lists the answers that flipped.
 
     An option that is not given is as it was last used with each validated rubric, whose file is read again.
     """
     space = Workspace(workspace)
-    space.require_rated()
+    space.require_answered()
     failed: list[Failure] = []
-    judges: list[str] = []
+    judges: list[Source] = []
     for choice in _choices(space, as_list(judge), as_paths([rubric]), presentation):
         result = run(
             **choice,
@@ -56,13 +59,18 @@ def revalidate(
             on_progress=on_progress,
         )
         failed += result.failed
-        judges += [source.name for source in result.summary.judges]
+        judges += result.summary.judges
         if max_cost is not None:
             max_cost = max(0.0, max_cost - sum(bill.this_run.cost_usd or 0 for bill in result.bills.values()))
     validation = validate(
-        judge=judges, by=by, cluster=cluster, seed=seed, workspace=space.folder, on_progress=on_progress
+        judge=[source.name for source in judges],
+        by=by,
+        cluster=cluster,
+        seed=seed,
+        workspace=space.folder,
+        on_progress=on_progress,
     )
-    return RevalidationResult(**vars(validation), failed=failed)
+    return RevalidationResult(**vars(validation), failed=failed, flips=list(flips_of(space, judges)))
 
 
 def _choices(
@@ -72,8 +80,16 @@ def _choices(
     verdicts = space.verdicts().newest_first
     with space.database.reading() as db:
         known = recipes.by_fingerprint(db)
+        people = assessments.sources_in_use(db, ["reviewer"] if verdicts else ["person", "reviewer"])
     validated = {
         known[verdict.fingerprint].rubric.name for verdict in verdicts if verdict.fingerprint in known
+    }
+    # Answers on a call's page lead to no verdict, and nor do ratings that are yet to be validated.
+    answered = {metric.name for source in people for metric in source.metrics}
+    validated |= {
+        recipe.rubric.name
+        for recipe in known.values()
+        if any(dimension.name in answered for dimension in recipe.rubric.dimensions)
     }
     last_used = {recipe.rubric.name: recipe for recipe in known.values() if recipe.rubric.name in validated}
     local = [name for name in judges if judge_kind(name, space.judges_folder) != "model"]

@@ -1,17 +1,19 @@
 """The workspace's scores by people and judges, as ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from secondear.features.validation.analysis.one_person import ON_THE_PAGE
 from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.summary.splits import label
 from secondear.records.attribute_names import column_names
 from secondear.records.calibration import CALIBRATED
+from secondear.records.labels import LEARNED_FROM
 from secondear.records.ratings import (
     FREE_TEXT,
     NO_SCORE,
@@ -23,12 +25,13 @@ from secondear.records.ratings import (
     Scale,
     category_name,
 )
-from secondear.records.score import Assessment, Source, rater_source
+from secondear.records.score import REVIEW, Assessment, Source, SourceKind, rater_source
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
 from secondear.stats.arrays import Mask
 from secondear.store import assessments
 from secondear.workspace import Workspace
+from secondear.workspace.examples import examples_by_judge
 from secondear.workspace.selecting import selected
 
 _COLUMNS = pl.Schema([*ROW_TYPES.items(), ("fingerprint", pl.String())])
@@ -40,12 +43,18 @@ class StoredRatings:
     served_models: dict[str, Counter[str]]  # how many conversations each answered, by fingerprint
 
 
-def stored_ratings(space: Workspace, selection: Selection, with_unrated: bool) -> StoredRatings:
-    """Reads the scores of the rated conversations, or with `with_unrated`, of all the real ones."""
+def stored_ratings(
+    space: Workspace, selection: Selection, with_unrated: bool, people: Collection[SourceKind] = ("person",)
+) -> StoredRatings:
+    """Reads the scores of the rated conversations, or with `with_unrated`, of all the real ones.
+
+    With "reviewer" among `people`, answers on a call's page count as a rater's. No verdict may rest on that.
+    """
     left_out: Counter[str] = Counter()
-    conversations = _conversations(space, selection, with_unrated, left_out)
+    conversations = _conversations(space, selection, with_unrated, left_out, people)
     with space.database.reading() as db:
-        sources = assessments.sources_in_use(db, ("person", "judge"))
+        sources = assessments.sources_in_use(db, (*people, "judge"))
+        examples = examples_by_judge(db)
         judges = assessments.sources_in_use(db, ["judge"], by_first_use=True)
     in_use = forms_in_use(space)
     rows: list[tuple[Any, ...]] = []
@@ -56,12 +65,15 @@ def stored_ratings(space: Workspace, selection: Selection, with_unrated: bool) -
     # Ratings that came before any judge answer the first wording that a judge was given.
     first_wordings = {m.name: m.definition for s in reversed(judges) for m in s.metrics if m.definition}
     for scored in conversations:
+        scored = _without_examples(scored, examples, left_out)
         item = len(keys)
         rows += _rows(item, scored, first_wordings, left_out)
         keys.append(scored.conversation.key)
         conversation_fields = scored.conversation.fields() | {"needs_review": scored.needs_review}
         fields.append({name: label(value) for name, value in conversation_fields.items()})
         for judgement in scored.judgements:
+            if judgement.details.get(LEARNED_FROM):
+                continue
             if judgement.repeat:
                 continue
             asked[judgement.source.fingerprint].append(item)
@@ -104,13 +116,23 @@ def stored_ratings(space: Workspace, selection: Selection, with_unrated: bool) -
 
 
 def _conversations(
-    space: Workspace, selection: Selection, with_unrated: bool, left_out: Counter[str]
+    space: Workspace,
+    selection: Selection,
+    with_unrated: bool,
+    left_out: Counter[str],
+    people: Collection[SourceKind],
 ) -> Iterator[ScoredConversation]:
     """Yields the selected conversations, and counts the scores of the others in `left_out`."""
-    keys = space.require_rated()
+    if "reviewer" in people:
+        with space.database.reading() as db:
+            keys = assessments.answered_keys(db, people)
+    else:
+        keys = space.require_rated()
 
     def candidates() -> Iterator[ScoredConversation]:
         for scored in space.all_scored(unbiased=True) if with_unrated else space.scored(keys):
+            if "reviewer" in people:
+                scored = _with_page_answers(scored, "person" in people)
             if with_unrated and scored.conversation.origin == "planted":
                 left_out["of a planted clip"] += _score_count(scored)
             else:
@@ -120,6 +142,31 @@ def _conversations(
     for scored in selected(candidates(), selection, with_planted=True):
         left_out[NOT_SELECTED] -= _score_count(scored)
         yield scored
+
+
+def _with_page_answers(scored: ScoredConversation, with_blind: bool) -> ScoredConversation:
+    """Returns the conversation with the answers from its page as those of one more rater."""
+    kept = []
+    for assessment in scored.assessments:
+        source = assessment.source
+        if source.kind == "reviewer" and source != REVIEW:
+            kept.append(replace(assessment, source=replace(source, kind="person", name=ON_THE_PAGE)))
+        elif with_blind or source.kind != "person":
+            kept.append(assessment)
+    return replace(scored, assessments=tuple(kept))
+
+
+def _without_examples(
+    scored: ScoredConversation, examples: Mapping[str, set[str]], left_out: Counter[str]
+) -> ScoredConversation:
+    """Leaves out what a judge said of its own examples, since it was shown their answers."""
+    kept = []
+    for assessment in scored.assessments:
+        if scored.conversation.key in examples.get(assessment.source.fingerprint, ()):
+            left_out["of one of the judge's examples"] += len(assessment.scores)
+        else:
+            kept.append(assessment)
+    return scored if len(kept) == len(scored.assessments) else replace(scored, assessments=tuple(kept))
 
 
 def _opinions(scored: ScoredConversation) -> Iterator[Assessment]:
@@ -163,6 +210,9 @@ def _rows(
         # A mean of repeats would flatter a judge that is asked once in everyday use.
         if assessment.repeat:
             left_out[REPEATED] += len(assessment.scores)
+            continue
+        if assessment.details.get(LEARNED_FROM):
+            left_out["of a conversation that the judge learned from"] += len(assessment.scores)
             continue
         definitions = {metric.name: metric.definition for metric in source.metrics}
         for score in assessment.scores:

@@ -6,11 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
+import numpy as np
+
 from secondear.features.validation.analysis import calibration
 from secondear.features.validation.analysis.category_questions import CategoryQuestion
 from secondear.features.validation.analysis.category_validation import category_result
 from secondear.features.validation.analysis.evidence import Evidence
-from secondear.features.validation.analysis.findings import JudgeValidation, ValidationResult
+from secondear.features.validation.analysis.findings import JudgeValidation, OnePerson, ValidationResult
+from secondear.features.validation.analysis.one_person import OnePersonReader
 from secondear.features.validation.analysis.questions import Question, with_calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.validation import Validator
@@ -21,9 +24,9 @@ from secondear.records.calibration import CALIBRATED, Calibration
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.verdict import Verdict
-from secondear.store import verdicts
-from secondear.workspace import PathLike
-from secondear.workspace.arguments import as_list
+from secondear.store import assessments, verdicts
+from secondear.workspace import PathLike, Workspace
+from secondear.workspace.arguments import as_list, as_paths
 
 
 def validate(
@@ -47,7 +50,16 @@ def validate(
     if alt_epsilon is not None and not 0 <= alt_epsilon <= 1:
         raise InputError("--alt-epsilon must be from 0 to 1, such as 0.15")
     attributes = [*as_list(by), cluster] if cluster else as_list(by)
-    rated = load(sources, attributes, **options)
+    has_page_answers = not as_paths(sources) and _has_page_answers(Workspace(options.get("workspace")))
+    is_blind = True
+    try:
+        rated = load(sources, attributes, **options)
+    except InputError as error:
+        if not has_page_answers:
+            raise
+        # The page's answers are one rater's, so by themselves they can only ever be "insufficient".
+        rated = _page_answers_alone(attributes, options, error)
+        is_blind = False
     ratings = rated.ratings
     limits = rated.workspace.settings.validation
     notes = list(rated.notes)
@@ -64,7 +76,7 @@ def validate(
         if rated.categories.all:
             refusals.append("Categories have no order, so they are not calibrated.")
     questions = [with_calibrated(question, tried, ratings.keys) for question in rated.questions]
-    is_stored = store and rated.from_workspace and not _is_narrowed(rated)
+    is_stored = store and is_blind and rated.from_workspace and not _is_narrowed(rated)
     validator = Validator(
         ratings=ratings,
         limits=limits,
@@ -76,7 +88,11 @@ def validate(
     result = replace(validator.validate(questions, on_progress), rows=rows)
     result.results.extend(category_result(validator, question) for question in rated.categories.all)
     result.results.sort(key=lambda row: (row.judge or "", row.dimension))
-    if not rated.from_workspace:
+    answered = rated
+    if is_blind and has_page_answers:
+        answered = load(sources, attributes, people=("person", "reviewer"), **options)
+    result = replace(result, one_person=_one_person(answered, cluster))
+    if not (rated.from_workspace and is_blind):
         return replace(result, warnings=[*notes, *refusals])
     bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
     bases |= {c.source.fingerprint: c.base_fingerprint for c in kept}
@@ -91,6 +107,36 @@ def validate(
         for row in result.results
     ]
     return replace(result, results=results, on_a_selection=on_a_selection, warnings=[*notes, *refusals])
+
+
+def _has_page_answers(space: Workspace) -> bool:
+    if not space.has_database:
+        return False
+    with space.database.reading() as db:
+        return bool(assessments.answered_keys(db, ["reviewer"]))
+
+
+def _page_answers_alone(attributes: Sequence[str], options: RatingOptions, earlier: InputError) -> Rated:
+    """Reads the answers from calls' pages. If they do not serve either, the blind ratings' error stands."""
+    try:
+        return load([], attributes, people=("reviewer",), **options)
+    except InputError:
+        space = Workspace(options.get("workspace"))
+        with space.database.reading() as db:
+            if assessments.rated_keys(db):
+                raise earlier from None
+        raise
+
+
+def _one_person(rated: Rated, cluster: str | None) -> list[OnePerson]:
+    every_item = np.arange(len(rated.ratings.ids))
+    reader = OnePersonReader(
+        ratings=rated.ratings,
+        clusters=Resampling.of(rated.ratings, None, 0, cluster).over(every_item).cluster_of_item,
+        least_items=rated.workspace.settings.validation.least_items,
+    )
+    readings = reader.readings(rated.questions, rated.categories)
+    return sorted(readings, key=lambda reading: (reading.judge, reading.dimension))
 
 
 def _is_narrowed(rated: Rated) -> bool:

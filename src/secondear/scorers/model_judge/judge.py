@@ -1,17 +1,18 @@
 """A model, a rubric and a presentation: prompts out, scores back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from secondear.audio.spans import Span
 from secondear.llm.models import ModelName
-from secondear.llm.prompt import Prompt
+from secondear.llm.prompt import Message, Prompt
+from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.recipe import Presentation
 from secondear.records.reply import Reply
-from secondear.records.rubric import Rubric
+from secondear.records.rubric import Example, Rubric
 from secondear.records.score import WITH_TOOLS, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.model_judge.answers import (
@@ -24,10 +25,24 @@ from secondear.scorers.model_judge.answers import (
 )
 from secondear.scorers.model_judge.checks import CHECKING, Toolbox
 from secondear.scorers.model_judge.context import context_notes, shown_attributes, why_not_applicable
-from secondear.scorers.model_judge.presentation import AUDIO_NOTES, audio_of, material, parts_of
+from secondear.scorers.model_judge.examples import (
+    ShownExample,
+    examples_note,
+    guidance_of,
+    shown_examples,
+    stated_examples,
+)
+from secondear.scorers.model_judge.presentation import (
+    AUDIO_NOTES,
+    audio_of,
+    longest_request_s,
+    material,
+    parts_of,
+)
 
 # Raise this when the layout of the material or the encoding of the audio changes.
 _VERSION = 1
+_MOST_FOR_EXAMPLES = 0.8  # of the audio that fits in one request
 _INSTRUCTIONS = """\
 You rate one conversation on a rubric.
 
@@ -65,6 +80,8 @@ class ModelJudge:
     temperature: float | None = None
     toolbox: Toolbox | None = None
     longest_part_s: float | None = None
+    # Fetched just before judging, by pipeline/judge_examples.py. Their words are in each input's hash.
+    stored_examples: Mapping[Example, ScoredConversation] | None = field(default=None, compare=False)
 
     @property
     def listens(self) -> bool:
@@ -85,6 +102,7 @@ class ModelJudge:
                 if self.rubric.attributes or self.rubric.where
                 else []
             ),
+            *stated_examples(self.rubric),
         )
         return Source(
             kind="judge",
@@ -112,14 +130,14 @@ class ModelJudge:
             return []
         spans: Sequence[Span | None] = [None]
         if self.listens:
-            spans = parts_of(scored, self.presentation, self.longest_part_s)
+            spans = parts_of(scored, self.presentation, self._longest_beside_examples_s)
         return [
             Part(
                 Prompt(
-                    instructions=self._instructions + self._context_notes,
+                    instructions=self._instructions + self._context_notes + self._examples_note,
                     text=material(scored, self.rubric, self.presentation, span_s),
                     schema=self._schema,
-                    audio_s=span_s[1] - span_s[0] if span_s else 0,
+                    audio_s=span_s[1] - span_s[0] + self._examples_s if span_s else 0,
                 ),
                 span_s,
             )
@@ -132,7 +150,11 @@ class ModelJudge:
         audio = (
             scored.conversation.heard_hash if self.listens else False
         )  # stored hashes hold False, not None
-        return fingerprint(audio, [part.prompt.text for part in parts])
+        texts = [part.prompt.text for part in parts]
+        if not self._examples:
+            return fingerprint(audio, texts)
+        heard = [scored.conversation.heard_hash for _, scored in self._heard_examples]
+        return fingerprint(audio, texts, self._examples_note, heard)
 
     def not_applicable(self, scored: ScoredConversation) -> tuple[Score, ...]:
         """The scores of a conversation that does not meet the rubric's `where`."""
@@ -152,8 +174,10 @@ class ModelJudge:
     def with_audio(self, scored: ScoredConversation, part: Part) -> Prompt:
         if not part.span_s:
             return part.prompt
-        audio = audio_of(scored.conversation, self.presentation, part.span_s, part.harmless_change)
-        return replace(part.prompt, audio=audio)
+        audio = audio_of(
+            scored.conversation, self.presentation, part.span_s, part.harmless_change, self._examples_s
+        )
+        return replace(part.prompt, audio=audio, history=self._example_recordings)
 
     def read(self, scored: ScoredConversation, part: Part, reply: Reply) -> list[Score]:
         """Raises Unusable unless every dimension has a valid answer."""
@@ -180,6 +204,53 @@ class ModelJudge:
         )
 
     @cached_property
+    def _examples(self) -> list[ShownExample]:
+        if self.stored_examples is None and self.rubric.stored_examples:
+            raise ValueError("fetch the judge's examples first, with pipeline.judge_examples.with_examples")
+        return shown_examples(self.rubric, self.presentation, self.stored_examples or {})
+
+    @cached_property
+    def _examples_note(self) -> str:
+        return examples_note(self._examples)
+
+    @cached_property
+    def _heard_examples(self) -> list[tuple[str, ScoredConversation]]:
+        return [(e.shown["recording"], e.stored) for e in self._examples if e.stored and self.listens]
+
+    @cached_property
+    def _examples_s(self) -> float:
+        return sum(scored.duration_s or 0 for _, scored in self._heard_examples)
+
+    @cached_property
+    def _longest_beside_examples_s(self) -> float | None:
+        """The longest part of a call that still fits in one request with the examples' audio."""
+        if not self._examples_s:
+            return self.longest_part_s
+        whole_s = longest_request_s(self.presentation)
+        most_s = _MOST_FOR_EXAMPLES * whole_s
+        if self._examples_s > most_s:
+            raise InputError(
+                f'The examples of the rubric "{self.rubric.name}" come to {self._examples_s / 60:.0f} '
+                f"minutes of audio, and a request has room for {most_s / 60:.0f}. Use fewer or shorter ones."
+            )
+        return min(whole_s - self._examples_s, self.longest_part_s or whole_s)
+
+    @cached_property
+    def _example_recordings(self) -> tuple[Message, ...]:
+        """They are encoded once, so they leave room for the longest call."""
+        rest_s = longest_request_s(self.presentation)
+        return tuple(
+            Message(
+                role="user",
+                text=name,
+                audio=audio_of(
+                    scored.conversation, self.presentation, (0.0, scored.duration_s or 0), beside_s=rest_s
+                ),
+            )
+            for name, scored in self._heard_examples
+        )
+
+    @cached_property
     def _context_notes(self) -> str:
         return context_notes(self.rubric)
 
@@ -195,6 +266,7 @@ class ModelJudge:
             task=" ".join(f"{self.rubric.instructions} {note}".split()),
             places="seconds from the start of the audio" if self.listens else "turn numbers",
             dimensions="\n\n".join(
-                f"## {d.name}\n{d.text}{how_to_answer(d, self.listens)}" for d in self.rubric.dimensions
+                f"## {d.name}\n{d.text}{guidance_of(d)}{how_to_answer(d, self.listens)}"
+                for d in self.rubric.dimensions
             ),
         )

@@ -43,12 +43,16 @@ _LANES: dict[Presentation, tuple[Role | None, ...]] = {
 }
 
 
+def longest_request_s(presentation: Presentation) -> float:
+    return _LONGEST_PART_S / len(_LANES[presentation])
+
+
 def parts_of(
     scored: ScoredConversation, presentation: Presentation, longest_part_s: float | None
 ) -> list[Span]:
     """The whole call, or for a long one, about equal parts that are cut in pauses and leave nothing out."""
     duration_s = scored.duration_s or 0
-    longest_s = _LONGEST_PART_S / len(_LANES[presentation])
+    longest_s = longest_request_s(presentation)
     if longest_part_s and longest_part_s < longest_s:
         longest_s = longest_part_s
         if duration_s <= longest_s:
@@ -92,8 +96,13 @@ def material(
 
 
 def audio_of(
-    conversation: Conversation, presentation: Presentation, span_s: Span, harmless_change: bool = False
+    conversation: Conversation,
+    presentation: Presentation,
+    span_s: Span,
+    harmless_change: bool = False,
+    beside_s: float = 0.0,
 ) -> Audio:
+    """`beside_s` is the length of any other audio that has to fit in the same request."""
     require_unchanged(conversation)
     roles = _LANES[presentation]
     blocks: list[Samples] = []  # each has a row for each channel
@@ -105,7 +114,7 @@ def audio_of(
         blocks = [np.stack([harmlessly_changed(lane, window.rate_hz) for lane in np.hstack(blocks)])]
     # Two voices can add up to more than full scale, and we must not add clipping of our own.
     peak = max(1.0, *(float(np.abs(block).max(initial=0)) for block in blocks))
-    if (span_s[1] - span_s[0]) * len(roles) > _LOSSLESS_S:
+    if (span_s[1] - span_s[0] + beside_s) * len(roles) > _LOSSLESS_S:
         layout = "stereo" if presentation == "stereo" else "mono"
         mp3 = to_mp3((block / peak for block in blocks), window.rate_hz, _MP3_BITS_PER_S * len(roles), layout)
         return Audio(data=mp3, format="mp3")

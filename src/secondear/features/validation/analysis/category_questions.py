@@ -38,6 +38,7 @@ class CategoryQuestions:
     def __init__(self, ratings: Ratings, pairing: Pairing) -> None:
         """`ratings` has only rows with a category."""
         self._ratings = ratings
+        self.rows = ratings.rows
         self._fates: dict[int, str | None] = {}  # by row: why it is left out, or None if it is used
         rater_and_item = ("item", "rater", "dimension")
         rows = ratings.rows.with_row_index("row")

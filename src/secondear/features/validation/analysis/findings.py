@@ -118,9 +118,41 @@ class Comparison:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AnswerPair:
+    id: str
+    key: str
+    your_answer: str
+    your_note: str | None
+    blind: bool
+    judge_answer: str
+    judge_reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnePerson:
+    """A judge against one person's answers, where there is no panel yet."""
+
+    judge: str
+    dimension: str
+    sentence: str
+    n_items: int
+    n_agreed: int
+    n_not_blind: int  # answers from a call's page
+    n_unanswered: int  # rated and put to the judge, which gave no score
+    agreement: Estimate
+    within_one: Estimate | None  # on a scale of few points
+    fails_caught: Estimate | None  # on pass/fail, as is the next
+    passes_failed: Estimate | None
+    caveats: list[str]
+    disagreements: list[AnswerPair]  # all of them, the largest first
+    to_be_trusted: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ValidationResult:
     VIEW: ClassVar[View] = View("validation", "validation.html", "views.wording")
 
+    one_person: list[OnePerson] = field(default_factory=list)
     results: list[JudgeValidation]
     raters: list[Rater]
     comparisons: list[Comparison]

@@ -1,6 +1,7 @@
 """`validate`, `calibrate`, `estimate` and `recheck` in the terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from secondear.features.validation.analysis.findings import (
     ValidationResult,
 )
 from secondear.features.validation.views import wording
+from secondear.features.validation.views.one_person import flips_text, one_person_text
 from secondear.records.verdict import Standing
 from secondear.render import numbers
 from secondear.render.terminal import estimate_text, interval_text, standing_text, table, text
@@ -28,7 +30,10 @@ _MOST_STRATA = 30
 
 
 def validation_text(validation: ValidationResult, details: bool, by_asked: bool) -> Iterator[RenderableType]:
+    yield from flips_text(getattr(validation, "flips", ()), details)
+    yield from one_person_text(validation.one_person, details)
     yield text(wording.headline(validation), "bold")
+    steps = {(reading.judge, reading.dimension): reading.to_be_trusted for reading in validation.one_person}
     for judge, group in groupby(validation.results, lambda result: result.judge):
         results = list(group)
         for answer, headers, cells in (
@@ -37,15 +42,23 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
         ):
             verdicts = table(judge or "People", *headers)
             for result in (result for result in results if result.answer == answer):
+                if (judge, result.dimension) in steps and not (details or by_asked):
+                    continue  # its row would only repeat the sentence above
                 verdicts.add_row(text(result.dimension), *cells(result))
                 for stratum in result.strata[:_MOST_STRATA] if by_asked else ():
                     verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *cells(stratum))
             if judge and verdicts.row_count:
                 yield from ("", verdicts)
-        yield ""
+        if not steps or details or by_asked or len(steps) < len(validation.results):
+            yield ""
         for result in results:
-            yield from _explained(result, details or len(validation.results) == 1 or not judge)
-        yield from _next_steps(results)
+            is_alone = len(validation.results) == 1 and not steps
+            yield from _explained(
+                result, details or is_alone or not judge, (judge, result.dimension) in steps
+            )
+        yield from _next_steps(
+            [replace(r, next_step=steps.get((judge or "", r.dimension), r.next_step)) for r in results]
+        )
     if validation.comparisons:
         pairs = table("Side by side", "", "Difference in rank correlation", "")
         for comparison in validation.comparisons:
@@ -91,8 +104,9 @@ def _confusion(confusion: Confusion) -> RenderableType:
     return counts
 
 
-def _explained(result: JudgeValidation, details: bool) -> Iterator[RenderableType]:
-    yield text(f"{result.dimension}: ", "bold") + text(result.reason)
+def _explained(result: JudgeValidation, details: bool, with_verdict: bool) -> Iterator[RenderableType]:
+    verdict = f" ({result.verdict.replace('_', ' ')})" if with_verdict else ""
+    yield text(f"{result.dimension}{verdict}: ", "bold") + text(result.reason)
     yield from (text("  Warning: ", "yellow") + text(warning) for warning in result.warnings)
     if result.verdict == "trusted" and result.languages is not None:
         yield text(f"  Languages covered: {', '.join(result.languages) or 'none has 10 rated items'}.")

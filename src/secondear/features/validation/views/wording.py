@@ -1,10 +1,14 @@
 """Words for validations and corrected averages, shared by the terminal and the pages."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from secondear.features.validation.analysis.corrected import Corrected
 from secondear.features.validation.analysis.findings import Agreement, Comparison, ValidationResult
 from secondear.render.numbers import Unit, counted, number
+
+if TYPE_CHECKING:
+    from secondear.features.validation.flips import Flips
 
 # Each figure's key, name and unit, in the order in which a reader wants them.
 FIGURES: tuple[tuple[str, str, Unit], ...] = (
@@ -41,6 +45,33 @@ CATEGORY_FIGURES: tuple[tuple[str, str, Unit], ...] = (
 def headline(validation: ValidationResult) -> str:
     scope = " This covers only the selected conversations." if validation.on_a_selection else ""
     return _cleared(validation) + scope
+
+
+def page_headline(validation: ValidationResult) -> str:
+    if not is_one_persons(validation):
+        return headline(validation)
+    first, *others = validation.one_person
+    return f"On {first.dimension}: {first.sentence}" if others else first.sentence
+
+
+def is_one_persons(validation: ValidationResult) -> bool:
+    """Tells whether there is no panel for any result, so that one person's answers are all that is known."""
+    return bool(validation.one_person) and all(r.finding == "insufficient" for r in validation.results)
+
+
+def flipped(change: "Flips") -> str:
+    earlier = "its previous form" if change.earlier_judge == change.judge else change.earlier_judge
+    words = (
+        f"Against {earlier}, {len(change.flips) or 'none'} of {counted(change.n_compared, 'answer')} flipped"
+    )
+    words += (
+        f": {change.better:,} for the better and {change.worse:,} for the worse." if change.flips else "."
+    )
+    if change.n_examples:
+        words += f" That leaves out its {counted(change.n_examples, 'example')}."
+    if change.n_not_compared:
+        words += f" Another {change.n_not_compared:,} lack an answer from one of the two."
+    return words
 
 
 def _cleared(validation: ValidationResult) -> str:
