@@ -29,6 +29,8 @@ from .features.gate.evidence import approve as approve
 from .features.gate.gate import gate as gate
 from .features.importing.import_data import ImportResult as ImportResult
 from .features.importing.import_data import import_data as import_data
+from .features.improve.improve import improve as improve
+from .features.improve.result import ImproveResult as ImproveResult
 from .features.monitor.status import alert_round as alert_round
 from .features.monitor.status import alert_scenarios as alert_scenarios
 from .features.monitor.status import close_alert as close_alert
@@ -59,6 +61,8 @@ from .features.simulation.domain_commands import copy_domain as copy_domain
 from .features.simulation.domain_commands import draft_scenarios as draft_scenarios
 from .features.simulation.simulate import SimulateResult as SimulateResult
 from .features.simulation.simulate import simulate as simulate
+from .features.step_down.analysis import StepDownResult as StepDownResult
+from .features.step_down.step_down import step_down as step_down
 from .features.validation.analysis.calibration import CalibrationResult as CalibrationResult
 from .features.validation.analysis.corrected import EstimateResult as EstimateResult
 from .features.validation.analysis.findings import ValidationResult as ValidationResult

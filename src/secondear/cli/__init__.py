@@ -17,6 +17,7 @@ from secondear.cli import (
     export,
     forget,
     import_data,
+    improve,
     monitor,
     move,
     planted,
@@ -28,6 +29,7 @@ from secondear.cli import (
     run,
     serve,
     simulate,
+    step_down,
     validate,
 )
 from secondear.cli.crashes import run_guarded
@@ -50,6 +52,7 @@ app.command()(calibrate.calibrate)
 app.command()(estimate.estimate)
 app.command()(validate.revalidate)
 app.command()(validate.recheck)
+app.command()(improve.improve)
 app.command()(planted.inject)
 app.command()(planted.sensitivity)
 app.command()(review.review)
@@ -60,6 +63,7 @@ app.command()(release.approvals)
 app.command()(cohorts.cohorts)
 app.command()(problems.problems)
 app.command()(distill.distill)
+app.command()(step_down.step_down)
 app.command()(simulate.simulate)
 app.command()(simulate.scenario)
 app.command()(simulate.example_agent)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from secondear.records.recipe import Recipe
 from secondear.store.database import upsert
@@ -16,6 +16,12 @@ def save(db: Connection, fingerprint: str, recipe: Recipe) -> None:
     row = {"content": _RECORD.dump_python(recipe, mode="json"), "used_at": datetime.now(UTC)}
     insert = upsert(db, recipes).values(fingerprint=fingerprint, **row)
     db.execute(insert.on_conflict_do_update(index_elements=["fingerprint"], set_=row))
+
+
+def correct(db: Connection, fingerprint: str, recipe: Recipe) -> None:
+    """Replaces a recipe without making it the last used."""
+    content = _RECORD.dump_python(recipe, mode="json")
+    db.execute(update(recipes).where(recipes.c.fingerprint == fingerprint).values(content=content))
 
 
 def by_fingerprint(db: Connection) -> dict[str, Recipe]:

@@ -13,6 +13,7 @@ from secondear.workspace.examples import outdate_verdicts
 from secondear.workspace.playback import discard_playable
 from secondear.workspace.problem_words import remove_from_problems
 from secondear.workspace.selecting import selected
+from secondear.workspace.tuned_words import remove_from_rubrics
 from secondear.workspace.workspace import PathLike, Workspace
 
 
@@ -132,6 +133,7 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
             if path.resolve().is_relative_to(space.folder.resolve()):
                 path.unlink(missing_ok=True)
         discard_playable(space, keys)
+        remove_from_rubrics(space, keys)
         (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
         with space.database.writing() as db:
             remove_from_problems(db, keys)

@@ -11,6 +11,7 @@ import polars as pl
 from secondear.features.validation.analysis.one_person import ON_THE_PAGE
 from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.summary.splits import label
+from secondear.pipeline.tuned_on import tuned_keys_by_judge
 from secondear.records.attribute_names import column_names
 from secondear.records.calibration import CALIBRATED
 from secondear.records.labels import LEARNED_FROM
@@ -57,6 +58,7 @@ def stored_ratings(
         examples = examples_by_judge(db)
         judges = assessments.sources_in_use(db, ["judge"], by_first_use=True)
     in_use = forms_in_use(space)
+    tuned_on = tuned_keys_by_judge(space)
     rows: list[tuple[Any, ...]] = []
     fields: list[dict[str, str]] = []
     keys: list[str] = []
@@ -65,7 +67,8 @@ def stored_ratings(
     # Ratings that came before any judge answer the first wording that a judge was given.
     first_wordings = {m.name: m.definition for s in reversed(judges) for m in s.metrics if m.definition}
     for scored in conversations:
-        scored = _without_examples(scored, examples, left_out)
+        scored = _without_seen(scored, examples, left_out, "of one of the judge's examples")
+        scored = _without_seen(scored, tuned_on, left_out, "of a conversation that the judge was tuned on")
         item = len(keys)
         rows += _rows(item, scored, first_wordings, left_out)
         keys.append(scored.conversation.key)
@@ -156,14 +159,14 @@ def _with_page_answers(scored: ScoredConversation, with_blind: bool) -> ScoredCo
     return replace(scored, assessments=tuple(kept))
 
 
-def _without_examples(
-    scored: ScoredConversation, examples: Mapping[str, set[str]], left_out: Counter[str]
+def _without_seen(
+    scored: ScoredConversation, seen: Mapping[str, set[str]], left_out: Counter[str], reason: str
 ) -> ScoredConversation:
-    """Leaves out what a judge said of its own examples, since it was shown their answers."""
+    """Leaves out what a judge said of a conversation whose answers helped to make it."""
     kept = []
     for assessment in scored.assessments:
-        if scored.conversation.key in examples.get(assessment.source.fingerprint, ()):
-            left_out["of one of the judge's examples"] += len(assessment.scores)
+        if scored.conversation.key in seen.get(assessment.source.fingerprint, ()):
+            left_out[reason] += len(assessment.scores)
         else:
             kept.append(assessment)
     return scored if len(kept) == len(scored.assessments) else replace(scored, assessments=tuple(kept))

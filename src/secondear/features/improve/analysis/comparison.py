@@ -47,7 +47,9 @@ class Comparison:
         self, dimensions: Sequence[Dimension], items: Sequence[Labelled], old: Answers, new: Answers
     ) -> None:
         self._pairs = [
-            _Pair(item, d, old[item.key][d.name].answer, new[item.key][d.name].answer if item.key in new else "")
+            _Pair(
+                item, d, old[item.key][d.name].answer, new[item.key][d.name].answer if item.key in new else ""
+            )
             for item in items
             for d in dimensions
             if d.name in item.answers and item.key in old

@@ -25,6 +25,7 @@ class Labelled:
     group: str  # its user, or else its id
     answers: Mapping[str, Sequence[str]]  # by dimension, one from each person
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    suits_an_example: bool = True
 
     def usual_answer(self, dimension: Dimension) -> str:
         """Returns the answer that is nearest to those of all its raters."""

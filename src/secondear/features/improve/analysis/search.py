@@ -72,8 +72,8 @@ def tune(
     seed: int,
 ) -> Outcome:
     """`count_look` records a use of the sealed part for a candidate, and returns its number."""
-    shown = {example.key for dimension in rubric.dimensions for example in dimension.examples}
-    tuning = [item for item in parts.tuning if item.key not in shown]
+    shown = {example.key or example.conversation for example in rubric.stored_examples}
+    tuning = [item for item in parts.tuning if shown.isdisjoint((item.key, item.id))]
     old = models.baseline([item.key for item in tuning])
     tuning = [item for item in tuning if item.key in old]
     before = Comparison(dimensions, tuning, old, old).before
@@ -81,7 +81,9 @@ def tune(
         return Outcome(doubt="The judge gave no usable answer. Try another model.", on_tuning=before)
     proposed = _candidates(rubric, dimensions, tuning, old, models, candidates, random.Random(seed))
     if proposed is None:
-        doubt = "The judge already agrees with people on all that may be tuned on, so it has nothing to learn."
+        doubt = (
+            "The judge already agrees with people on all that may be tuned on, so it has nothing to learn."
+        )
         return Outcome(doubt=doubt, on_tuning=before)
     # A candidate is told the answers of its examples, so no candidate is tried on those.
     shown = {example.key for candidate in proposed for d in candidate.dimensions for example in d.examples}
@@ -96,7 +98,9 @@ def tune(
     gains = [(candidate, c.gain.value or 0) for candidate, c in tried if not c.neglects_rare_answers]
     chosen, gain = max(gains, key=lambda pair: pair[1], default=(rubric, 0))
     trials = [
-        Trial(change=_change(rubric, candidate), agreement=c.after, is_chosen=candidate is chosen and gain > 0)
+        Trial(
+            change=_change(rubric, candidate), agreement=c.after, is_chosen=candidate is chosen and gain > 0
+        )
         for candidate, c in tried
     ]
     if gain <= 0:
@@ -166,7 +170,7 @@ def _examples(dimension: Dimension, wrong: Sequence[Labelled], right: Sequence[L
         return [
             Example(conversation=item.id, key=item.key, answer=item.usual_answer(dimension))
             for item in items
-            if len(set(item.answers[dimension.name])) == 1
+            if item.suits_an_example and len(set(item.answers[dimension.name])) == 1
         ]
 
     picked = undisputed(wrong)[:_NEW_EXAMPLES]
