@@ -154,9 +154,9 @@ def test_an_audio_rubric_sends_its_examples_recording_first(provider):
 
 
 @pytest.mark.slow
-def test_the_calls_page_saves_and_withdraws_an_answer(answered, serve, browser):
+def test_the_calls_page_saves_and_withdraws_an_answer(answered, serve, visit):
     server = serve()
-    page = browser.new_page()
+    page = visit(server.link)
     page.goto(f"{server.url}/conversations/chat-7")
     page.get_by_role("link", name="satisfaction").click()
     page.select_option('[name="answers.respect"]', "2")
@@ -170,4 +170,3 @@ def test_the_calls_page_saves_and_withdraws_an_answer(answered, serve, browser):
     assert not answers_for_tuning(Workspace(), read_rubric("satisfaction"))
     page.goto(f"{server.url}/validation")
     assert page.locator("h1").inner_text().startswith("It agrees with you on 3 of 6")
-    page.close()

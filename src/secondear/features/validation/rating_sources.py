@@ -1,7 +1,7 @@
 """What `validate`, `calibrate` and `estimate` work on: ratings from files or from the workspace."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict, Unpack
 
@@ -61,7 +61,7 @@ def load(
     sources: Sequence[PathLike | Sequence[PathLike]],
     attributes: Sequence[str] = (),
     with_unrated: bool = False,
-    people: Collection[SourceKind] = ("person",),
+    people: tuple[SourceKind, ...] = ("person",),
     **options: Unpack[RatingOptions],
 ) -> Rated:
     """Reads the ratings and sorts them into questions. `attributes` are columns that hold no scores."""

@@ -1,7 +1,7 @@
 """The workspace's scores by people and judges, as ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,7 +45,7 @@ class StoredRatings:
 
 
 def stored_ratings(
-    space: Workspace, selection: Selection, with_unrated: bool, people: Collection[SourceKind] = ("person",)
+    space: Workspace, selection: Selection, with_unrated: bool, people: tuple[SourceKind, ...] = ("person",)
 ) -> StoredRatings:
     """Reads the scores of the rated conversations, or with `with_unrated`, of all the real ones.
 
@@ -123,7 +123,7 @@ def _conversations(
     selection: Selection,
     with_unrated: bool,
     left_out: Counter[str],
-    people: Collection[SourceKind],
+    people: tuple[SourceKind, ...],
 ) -> Iterator[ScoredConversation]:
     """Yields the selected conversations, and counts the scores of the others in `left_out`."""
     if "reviewer" in people:
