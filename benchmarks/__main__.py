@@ -24,6 +24,8 @@ ACCURACY = [
     "problems",
     "patterns",
     "small_judges",
+    "sound_judge",
+    "step_down",
     "alerts",
     "calls",
     "misheard",

@@ -32,8 +32,8 @@ def distill(
         float | None, Option(metavar="X", help="Where a rating counts as flagged. Default: mid-scale.")
     ] = None,
     features: Annotated[
-        Literal["auto", "ngrams", "embeddings", "both", "lora"],
-        Option(help="auto tries n-grams, embeddings and both. lora tunes a language model."),
+        Literal["auto", "ngrams", "embeddings", "both", "lora", "measures", "ngrams+measures"],
+        Option(help="auto tries all but lora, which tunes a language model."),
     ] = "auto",
     base_model: Annotated[
         str | None, Option(metavar="NAME", help="A hub name or folder, to embed with or to tune.")

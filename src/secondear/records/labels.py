@@ -13,12 +13,14 @@ from secondear.records.score import Metric
 
 # "data" is an attribute or a measure: it came with the conversation, and we cannot tell from whom.
 LabelOrigin: TypeAlias = Literal["person", "model", "data"]
-Features: TypeAlias = Literal["ngrams", "embeddings", "both", "lora"]
+Features: TypeAlias = Literal["ngrams", "embeddings", "both", "lora", "measures", "ngrams+measures"]
+Measured: TypeAlias = Mapping[tuple[str, str], float]  # by source and metric; what is missing has no entry
 Values = TypeVar("Values", float, NDArray[np.float64])
 
 PATTERNS = "patterns"
 SMALL = "small:"
 CASCADE = "cascade:"
+LEARNED_FROM = "learned_from"  # in a judgement's details: the judge was trained on this conversation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +32,41 @@ class Label:
     by_model: Mapping[str, float] = field(default_factory=dict)  # what each large judge said
     cost_usd: Mapping[str, float | None] = field(default_factory=dict)
     pattern_hit: bool = False
+    measured: Measured = field(default_factory=dict)
+
+    @property
+    def has_words(self) -> bool:
+        return any(turn.text for turn in self.conversation.transcript)
 
     @property
     def group(self) -> str:
         """Labels that share this stay on one side of any split."""
         user = self.conversation.user
-        return f"user {user}" if user else f"text {self.conversation.transcript_hash}"
+        if user:
+            return f"user {user}"
+        if self.has_words:
+            return f"text {self.conversation.transcript_hash}"
+        return f"recording {self.conversation.recording_hash}"
+
+
+def marks_of(conversation: Conversation) -> set[str]:
+    """Returns the hashes by which a conversation is known again, even under another id."""
+    has_words = any(turn.text for turn in conversation.transcript)
+    hashes = (conversation.transcript_hash if has_words else None, conversation.recording_hash)
+    return {mark for mark in hashes if mark}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedMeasure:
+    """A measure that a small judge weighs by its rank among the values seen in training."""
+
+    source: str
+    metric: str
+    knots: tuple[float, ...]  # values, in order
+    ranks: tuple[float, ...]  # of the knots, from -0.5 to 0.5
+    is_usual: bool  # nearly every training conversation had it
+    weight: float = 0.0
+    if_missing: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,3 +120,5 @@ class Distilled:
     teacher: Recipe | None = None
     teacher_fingerprint: str | None = None
     labels: Mapping[str, int] = field(default_factory=dict)  # by origin
+    measures: tuple[LearnedMeasure, ...] = ()
+    learned_from: tuple[str, ...] = ()  # hashes of the conversations that it was trained on

@@ -1,12 +1,10 @@
 """Every scorer, and the meaning of every name that `--judge` takes."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from secondear.formats.rubric_file import read_rubric
-from secondear.records.errors import InputError
 from secondear.records.labels import CASCADE, PATTERNS, SMALL
 from secondear.scorers.builtin import BuiltinJudge
 from secondear.scorers.claims import ClaimChecks
@@ -19,6 +17,7 @@ from secondear.scorers.setup import ScorerSetup
 from secondear.scorers.signal import SignalMeasures
 from secondear.scorers.small import saved
 from secondear.scorers.small.judge import Cascade, PatternJudge, SmallJudge
+from secondear.scorers.sound_quality import SoundQuality
 from secondear.scorers.stages import StageLatency
 from secondear.scorers.text import TextMeasures
 
@@ -38,13 +37,24 @@ MEASURES: tuple[Callable[[ScorerSetup], Scorer], ...] = (
 def scorers_for(setup: ScorerSetup, judges: Sequence[str], judges_folder: Path) -> list[Scorer]:
     """The measures, the plug-ins, those of the judges that run here, and the rules, in working order."""
     scorers: list[Scorer] = [build(setup) for build in MEASURES]
+    measures = learnable_measures(scorers)
     scorers += plugin_scorers()
     for name in sorted(dict.fromkeys(judges), key=lambda name: name != "builtin"):
-        if judge := _local_judge(name, setup, judges_folder):
+        if judge := _local_judge(name, setup, judges_folder, measures):
+            small = judge.small if isinstance(judge, Cascade) else judge
+            if isinstance(small, SmallJudge):
+                scorers += [m for m in measures if m.source in small.measures and m not in scorers]
             scorers.append(judge)
     if setup.rules:
         scorers.append(RuleChecks(setup.rules, setup.digits))
     return in_order(scorers)
+
+
+def learnable_measures(scorers: Sequence[Scorer]) -> list[Scorer]:
+    """Returns our own measures of sound and words, which a small judge may learn from."""
+    signal = next(scorer for scorer in scorers if isinstance(scorer, SignalMeasures))
+    of_words = [s for s in scorers if isinstance(s, TextMeasures | MisheardValues | ClaimChecks)]
+    return [signal, *of_words, SoundQuality(BuiltinJudge(signal))]
 
 
 def judge_kind(name: str, judges_folder: Path) -> JudgeKind:
@@ -56,12 +66,14 @@ def judge_kind(name: str, judges_folder: Path) -> JudgeKind:
             return "patterns"
         case _ if name.startswith(CASCADE):
             return "cascade"
-        case _ if name.startswith(SMALL) or _saved_folder(name, judges_folder):
+        case _ if name.startswith(SMALL) or saved.find(name, judges_folder):
             return "small"
     return "model"
 
 
-def _local_judge(name: str, setup: ScorerSetup, judges_folder: Path) -> Scorer | None:
+def _local_judge(
+    name: str, setup: ScorerSetup, judges_folder: Path, measures: Sequence[Scorer]
+) -> Scorer | None:
     match judge_kind(name, judges_folder):
         case "builtin":
             return BuiltinJudge(SignalMeasures.of(setup))
@@ -69,23 +81,12 @@ def _local_judge(name: str, setup: ScorerSetup, judges_folder: Path) -> Scorer |
             metric = read_rubric("perceived_error").dimensions[0].metric
             return PatternJudge(metric, TextMeasures.of(setup).source)
         case "small":
-            return _small_judge(name, judges_folder)
+            return _small_judge(name, judges_folder, measures)
         case "cascade":
-            return Cascade(_small_judge(name, judges_folder))
+            return Cascade(_small_judge(name, judges_folder, measures))
     return None
 
 
-def _small_judge(name: str, judges_folder: Path) -> SmallJudge:
-    if folder := _saved_folder(name.removeprefix(SMALL).removeprefix(CASCADE), judges_folder):
-        return saved.load(folder)
-    known = sorted(file.parent.name for file in judges_folder.glob(f"*/{saved.DESCRIPTION}"))
-    advice = f"use one of {', '.join(known)}" if known else 'train one with "secondear distill"'
-    raise InputError(f'--judge "{name}": there is no such small judge in {judges_folder}; {advice}')
-
-
-def _saved_folder(name: str, judges_folder: Path) -> Path | None:
-    """The workspace's judge of this name, or any judge's folder."""
-    for folder in (judges_folder / name, Path(name).absolute()):
-        if os.path.isfile(folder / saved.DESCRIPTION):  # noqa: PTH113 - unlike Path.is_file, it never raises
-            return folder
-    return None
+def _small_judge(name: str, judges_folder: Path, measures: Sequence[Scorer]) -> SmallJudge:
+    judge = saved.load(saved.folder_of(name, judges_folder))
+    return judge.reading([scorer.source for scorer in measures])

@@ -102,7 +102,7 @@ def test_a_rated_metric_is_learned_and_noise_is_not(minilm):
         coin=lambda n, c: n % 2,
     )
     rated = secondear.distill(file, label="stars", base_model=str(minilm))
-    assert set(rated.cross_validation) == {"ngrams", "embeddings", "both"}
+    assert set(rated.cross_validation) >= {"ngrams", "embeddings", "both"}
     assert rated.flags == "stars is under 3" and rated.test.spearman.low > 0.6 and rated.test.auc.low > 0.8
     noise = secondear.distill(file, label="coin", features="ngrams")
     assert noise.test.auc.low < 0.5 < noise.test.auc.high and not noise.options[2].good_enough

@@ -21,14 +21,17 @@ from secondear.features.distill.analysis.comparison import (
     groups_of,
 )
 from secondear.features.distill.label_gathering import Gathered, gather, target_of
+from secondear.features.distill.measuring import LabelMeasures
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError
-from secondear.records.labels import Distilled, Features, Label, Target
+from secondear.records.fingerprint import fingerprint
+from secondear.records.labels import Distilled, Features, Label, Target, marks_of
 from secondear.records.progress import OnProgress, quietly
 from secondear.scorers import embedding
 from secondear.scorers.small import saved, tuned
 from secondear.scorers.small.linear import embedder_named
-from secondear.scorers.small.training import Trained, calibrated, quality, train_linear
+from secondear.scorers.small.measures import absent
+from secondear.scorers.small.training import WITH_MEASURES, Trained, calibrated, quality, train_linear
 from secondear.stats.arrays import Indexes
 from secondear.stats.cascade import thresholds_for
 from secondear.stats.folds import folds_of
@@ -40,6 +43,7 @@ _FOLDS = 5
 _LEAST_LABELS = 50
 _LEAST_A_SIDE = 15
 _FEW_TO_TEST = 20
+_FEW_WORDLESS = 0.1  # a share of the labels that is not worth giving up the text features for
 
 
 def distill(
@@ -67,10 +71,13 @@ def distill(
     _check(name, features, epochs, max_loss, max_missed)
     space = Workspace(picking.get("workspace"))
     teachers = as_list(teacher)
-    gathered = gather(space, as_paths(sources), label, teachers, picking)
+    measures = LabelMeasures.of(space, on_progress) if features in ("auto", *WITH_MEASURES) else None
+    gathered = gather(space, as_paths(sources), label, teachers, picking, measures)
+    if features == "auto":
+        gathered = _without_stray_recordings(gathered)
     target = target_of(space, gathered, threshold)
     _require_enough(gathered.labels, target)
-    test_set = gather(space, as_paths([test]), label, teachers, picking) if test else None
+    test_set = gather(space, as_paths([test]), label, teachers, picking, measures) if test else None
     warnings = gathered.warnings + (test_set.warnings if test_set else [])
     taught, held = _split(gathered, test_set, target, seed, warnings)
     if test_set:
@@ -89,14 +96,19 @@ def distill(
             trained = _fine_tuned(model, taught, folds, epochs, seed, on_progress)
         else:
             base_model = base_model or embedding.MODEL
-            kinds = _kinds(features, base_model, warnings)
-            trained = train_linear(texts, values, folds, target, kinds, base_model, on_progress)
+            kinds = _kinds(features, taught, base_model, warnings)
+            measured = [example.measured for example in taught]
+            trained = train_linear(texts, values, folds, target, kinds, base_model, on_progress, measured)
         large = gathered.labelling.teacher(gathered.labels)
         distilled = _described(trained, taught, target, large, max_loss, max_missed)
+        distilled = replace(distilled, learned_from=_marks(taught, by_key=not as_paths(sources)))
+        held = _testable(held, distilled, warnings)
         saved.save(folder, _with_teacher(space, distilled, gathered, large), trained.predictor)
-    judge = saved.load(folder)
+    judge = saved.load(folder).reading(measures.sources if measures else ())
     started_s = time.process_time()
-    chance, scores = judge.predict([example.conversation.transcript for example in held])
+    chance, scores = judge.predict(
+        [example.conversation.transcript for example in held], [example.measured for example in held]
+    )
     cpu_s_each = (time.process_time() - started_s) / len(held)
     testing = HeldOutTest(
         labels=held,
@@ -178,17 +190,53 @@ def _split(
     return taught, held
 
 
-def _kinds(features: Features | Literal["auto"], base_model: str, warnings: list[str]) -> list[Features]:
+def _without_stray_recordings(gathered: Gathered) -> Gathered:
+    """Leaves out the labels with no transcript if they are few, and counts them."""
+    worded = [label for label in gathered.labels if label.has_words]
+    wordless = len(gathered.labels) - len(worded)
+    if wordless > _FEW_WORDLESS * len(gathered.labels):
+        return gathered
+    labelling = replace(gathered.labelling, wordless=gathered.labelling.wordless + wordless)
+    return replace(gathered, labelling=labelling, labels=worded)
+
+
+def _marks(taught: Sequence[Label], by_key: bool) -> tuple[str, ...]:
+    """A key finds a conversation that has grown or been masked since, but holds only in its workspace."""
+    marks = {mark for label in taught for mark in marks_of(label.conversation)}
+    if by_key:
+        marks |= {fingerprint(label.conversation.key) for label in taught}
+    return tuple(sorted(marks))
+
+
+def _testable(held: Sequence[Label], distilled: Distilled, warnings: list[str]) -> list[Label]:
+    """Returns the held-out labels that the judge can answer, and counts the rest in a warning."""
+    if distilled.measures:
+        testable = [label for label in held if not absent(distilled.measures, label.measured)]
+    else:
+        testable = [label for label in held if label.has_words]
+    lack = f"lack the {'measures' if distilled.measures else 'words'} that the judge learned from"
+    if not testable:
+        raise InputError(f"All the held-out labels {lack}; give --test conversations like the others")
+    if untestable := len(held) - len(testable):
+        warnings.append(f"{untestable:,} held-out labels {lack}, and were not tested on.")
+    return testable
+
+
+def _kinds(
+    features: Features | Literal["auto"], labels: Sequence[Label], base_model: str, warnings: list[str]
+) -> list[Features]:
     if features != "auto":
         return [features]
+    if not all(label.has_words for label in labels):
+        return list(WITH_MEASURES) if any(label.has_words for label in labels) else ["measures"]
     try:
         embedder_named(base_model)
     except InputError as error:
         if base_model != embedding.MODEL:
             raise
-        warnings.append(f"Only n-grams were tried. {error}")
-        return ["ngrams"]
-    return ["ngrams", "embeddings", "both"]
+        warnings.append(f"Only n-grams and measures were tried. {error}")
+        return ["ngrams", *WITH_MEASURES]
+    return ["ngrams", "embeddings", "both", *WITH_MEASURES]
 
 
 def _fine_tuned(
@@ -231,6 +279,8 @@ def _described(
     count = int(target.flagged(values).sum())
     ranked = np.sort(chance)[::-1]
     return Distilled(
+        format=saved.FORMAT_WITH_MEASURES if trained.measures else Distilled.format,
+        measures=trained.measures,
         target=target,
         features=trained.features,
         base_model=trained.base_model,
@@ -247,8 +297,8 @@ def _with_teacher(
 ) -> Distilled:
     if not (teacher and distilled.target.question):
         return distilled
-    fingerprint = gathered.labelling.sources[teacher].fingerprint
+    identity = gathered.labelling.sources[teacher].fingerprint
     with space.database.reading() as db:
         return replace(
-            distilled, teacher=recipes.by_fingerprint(db).get(fingerprint), teacher_fingerprint=fingerprint
+            distilled, teacher=recipes.by_fingerprint(db).get(identity), teacher_fingerprint=identity
         )

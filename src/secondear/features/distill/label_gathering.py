@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from secondear.features.distill.analysis.labelling import Labelling
+from secondear.features.distill.measuring import LabelMeasures
 from secondear.features.importing.import_data import import_data
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.conversation import Failure
@@ -34,14 +35,23 @@ class Gathered:
 
 
 def gather(
-    space: Workspace, paths: Sequence[str], name: str, teachers: Sequence[str], picking: SelectionOptions
+    space: Workspace,
+    paths: Sequence[str],
+    name: str,
+    teachers: Sequence[str],
+    picking: SelectionOptions,
+    measures: LabelMeasures | None = None,
 ) -> Gathered:
+    """With `measures`, each label has its conversation's, and a recording needs no transcript."""
     selection = space.selection(picking.get("where", ()), picking.get("since"), picking.get("until"))
     with _holding(space, paths, picking) as (labelled_space, failed):
         labelled_space.require_conversations()
         for spelling in dict.fromkeys((_PERCEIVED.get(field_name(name, ()), name), name)):
-            labelling = Labelling(name=spelling, teachers=teachers)
+            labelling = Labelling(name=spelling, teachers=teachers, takes_recordings=measures is not None)
             if labels := labelling.labels(selected(labelled_space.all_scored(unbiased=True), selection)):
+                if measures:
+                    labels, unmeasured = measures.added_to(labels, labelled_space, spelling)
+                    failed = failed + unmeasured
                 return Gathered(labelling, labels, failed)
     raise labelling.why_none()
 

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import expit
 
 from secondear.records.fingerprint import fingerprint
-from secondear.records.labels import CASCADE, PATTERNS, SMALL, Distilled
+from secondear.records.labels import CASCADE, LEARNED_FROM, PATTERNS, SMALL, Distilled, Measured, marks_of
 from secondear.records.score import Assessment, Metric, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Need, Subject, at_turn
 from secondear.scorers.small.features import Transcript
+from secondear.scorers.small.measures import absent, measured_by, raw_scores
 from secondear.stats.arrays import Floats
 from secondear.stats.cascade import stages
 
@@ -71,25 +72,55 @@ class SmallJudge:
     distilled: Distilled
     predictor: Predictor
     content_hash: str
+    measures: tuple[Source, ...] = ()  # the present form of those that it learned from
 
-    needs = (Need.WORDS, Need.MEASURES)  # the measures only so that judges keep the order of their names
+    needs = (Need.WORDS, Need.MEASURES)
+
+    def reading(self, sources: Sequence[Source]) -> Self:
+        """Returns the judge tied to the sources that it needs. Its fingerprint changes when theirs do."""
+        needed = {measure.source for measure in self.distilled.measures}
+        return replace(self, measures=tuple(source for source in sources if source.name in needed))
 
     @cached_property
     def source(self) -> Source:
-        identity = fingerprint(SMALL, _VERSION, self.name, self.content_hash)
+        measures = (source.fingerprint for source in self.measures)
+        identity = fingerprint(SMALL, _VERSION, self.name, self.content_hash, *measures)
         metric = self.distilled.target.metric
         return Source(kind="judge", name=SMALL + self.name, fingerprint=identity, metrics=(metric,))
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
-        return scored.conversation.transcript_hash
+        text = scored.conversation.transcript_hash
+        if not self.distilled.measures:
+            return text
+        measured = sorted(measured_by(self.measures, scored).items())
+        return fingerprint(text, scored.conversation.recording_hash, measured)
+
+    @cached_property
+    def _learned_from(self) -> frozenset[str]:
+        return frozenset(self.distilled.learned_from)
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
-        scored = subject.scored
+        """Scores the conversation, and marks one that it learned from so that no verdict counts it."""
+        assessment = self._assess(subject.scored, input_hash)
+        conversation = subject.scored.conversation
+        if self._learned_from.isdisjoint({fingerprint(conversation.key), *marks_of(conversation)}):
+            return assessment
+        return replace(assessment, details={**assessment.details, LEARNED_FROM: True})
+
+    def _assess(self, scored: ScoredConversation, input_hash: str) -> Assessment:
         turns = scored.conversation.transcript
         distilled = self.distilled
-        chance, value = (float(column[0]) for column in self.predict([turns]))
+        measured = measured_by(self.measures, scored)
+        if lacking := absent(distilled.measures, measured):
+            reason = (
+                f"It learned from measures that this conversation lacks, such as {', '.join(lacking[:3])}."
+            )
+            unknown = Score(metric=distilled.target.metric.name, status="cannot_tell", reason=reason)
+            return Assessment(source=self.source, input_hash=input_hash, scores=(unknown,))
+        chance, value = (float(column[0]) for column in self.predict([turns], [measured]))
         moments: tuple[Moment, ...] = ()
-        if is_flagged := chance >= distilled.flag_above:
+        is_flagged = chance >= distilled.flag_above
+        if is_flagged and distilled.features != "measures":
             number = self.predictor.telling_turn(turns, distilled.log_odds.slope)
             moments = () if number is None else (at_turn("flagged", turns, number, 0),)
         score = Score(
@@ -101,9 +132,13 @@ class SmallJudge:
         details = {"chance": chance, "flagged": is_flagged}
         return Assessment(source=self.source, input_hash=input_hash, scores=(score,), details=details)
 
-    def predict(self, transcripts: Sequence[Transcript]) -> tuple[Floats, Floats]:
+    def predict(
+        self, transcripts: Sequence[Transcript], measured: Sequence[Measured] = ()
+    ) -> tuple[Floats, Floats]:
         """The chance of being flagged, and the score."""
         raw = self.predictor.raw(transcripts)
+        if self.distilled.measures:
+            raw = raw + raw_scores(self.distilled.measures, measured)
         target = self.distilled.target
         chance = expit(self.distilled.log_odds(raw))
         if target.is_binary:
@@ -130,8 +165,8 @@ class Cascade:
         )
 
     def input_hash(self, scored: ScoredConversation) -> str | None:
-        text = scored.conversation.transcript_hash
-        return fingerprint(text, self._by_large(scored), pattern_signs(scored)) if text else None
+        given = self.small.input_hash(scored)
+        return fingerprint(given, self._by_large(scored), pattern_signs(scored)) if given else None
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
@@ -139,7 +174,7 @@ class Cascade:
         signs = pattern_signs(scored)
         distilled = self.small.distilled
         target = distilled.target
-        chance = small.details["chance"]
+        chance = small.details.get("chance", 0.5)
         score = small.scores[0]
         hit = bool(signs and signs.value)
         by_pattern, by_small = stages(distilled.thresholds, np.array([chance]), np.array([hit]))
@@ -148,7 +183,7 @@ class Cascade:
         if signs and by_pattern[0]:
             stage = PATTERNS
             score = replace(signs, metric=score.metric, value=worst)
-        elif by_small[0]:
+        elif by_small[0] and score.value is not None:
             stage = "small"
             score = replace(score, value=worst if chance > 0.5 else best) if target.is_binary else score
         else:
@@ -156,6 +191,8 @@ class Cascade:
             stage = LARGE
             score = self._by_large(scored) or unsure
         details = {"stage": stage, "flagged": score.value is not None and bool(target.flagged(score.value))}
+        if small.details.get(LEARNED_FROM):
+            details[LEARNED_FROM] = True
         return Assessment(source=self.source, input_hash=input_hash, scores=(score,), details=details)
 
     def is_unsure(self, scored: ScoredConversation) -> bool:

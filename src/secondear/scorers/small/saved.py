@@ -1,5 +1,6 @@
 """A small judge on disk: JSON and plain arrays, so that loading one runs no code."""
 
+import os
 import shutil
 import zlib
 from pathlib import Path
@@ -10,14 +11,32 @@ from pydantic import TypeAdapter
 
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
-from secondear.records.labels import Distilled
+from secondear.records.labels import CASCADE, SMALL, Distilled
 from secondear.records.uri import content_hash
 from secondear.scorers.small import tuned
 from secondear.scorers.small.judge import Predictor, SmallJudge
 from secondear.scorers.small.linear import Linear, embedder_named
 
 DESCRIPTION = "judge.json"
+FORMAT_WITH_MEASURES = 2  # so that a release which would ignore the measures refuses the judge
 _RECORD = TypeAdapter(Distilled)
+
+
+def find(name: str, judges_folder: Path) -> Path | None:
+    """Returns the workspace's judge of this name, or any judge's folder."""
+    for folder in (judges_folder / name, Path(name).absolute()):
+        if os.path.isfile(folder / DESCRIPTION):  # noqa: PTH113 - unlike Path.is_file, it never raises
+            return folder
+    return None
+
+
+def folder_of(judge: str, judges_folder: Path) -> Path:
+    """Returns the folder that a `--judge` names. Raises InputError if there is none."""
+    if folder := find(judge.removeprefix(SMALL).removeprefix(CASCADE), judges_folder):
+        return folder
+    known = sorted(file.parent.name for file in judges_folder.glob(f"*/{DESCRIPTION}"))
+    advice = f"use one of {', '.join(known)}" if known else 'train one with "secondear distill"'
+    raise InputError(f'--judge "{judge}": there is no such small judge in {judges_folder}; {advice}')
 
 
 def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
@@ -38,7 +57,7 @@ def load(folder: Path) -> SmallJudge:
     predictor: Predictor
     try:
         distilled = _RECORD.validate_json((folder / DESCRIPTION).read_bytes())
-        if distilled.format > Distilled.format:
+        if distilled.format > FORMAT_WITH_MEASURES:
             raise InputError(f"{folder} was written by a newer secondear; upgrade to use it")
         if distilled.features == "lora":
             tuned.require_libraries()

@@ -11,17 +11,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
-from secondear.records.labels import Features, LinearMap, Target
+from secondear.records.errors import InputError
+from secondear.records.labels import Features, LearnedMeasure, LinearMap, Measured, Target
 from secondear.records.progress import OnProgress, Progress
 from secondear.scorers.small.features import Transcript, Vocabulary, embedded, grams_of
 from secondear.scorers.small.judge import Predictor
 from secondear.scorers.small.linear import Linear, embedder_named
+from secondear.scorers.small.measures import learnable, table_of, weighted
 from secondear.stats.arrays import Floats, Indexes, Mask
 
 _LOOSENESS = (0.5, 2, 8)  # the inverse of the penalty
 _EMBEDDING_LENGTH = 0.8  # beside an n-gram block's 1
 _WORTH_EMBEDDING = 0.01  # of AUC or correlation, as it is dozens of times slower
 _EMBEDDED_AT_ONCE = 250
+WITH_MEASURES: tuple[Features, ...] = ("measures", "ngrams+measures")
+_WITH_EMBEDDINGS = ("embeddings", "both")
+_WITH_GRAMS = ("ngrams", "both", "ngrams+measures")
+# Words and measures together must clearly beat either alone, as that judge needs more and goes stale sooner.
+_HEAD_STARTS: dict[Features, float] = {"ngrams": _WORTH_EMBEDDING, "ngrams+measures": -_WORTH_EMBEDDING}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +39,7 @@ class Trained:
     held_out: Mask
     raw: Floats  # of those held out, each from a model that had not seen it
     tried: dict[str, float]  # the AUC or the rank correlation of each kind of features
+    measures: tuple[LearnedMeasure, ...] = ()
 
 
 def train_linear(
@@ -42,7 +50,16 @@ def train_linear(
     kinds: Sequence[Features],
     base_model: str,
     on_progress: OnProgress,
+    measured: Sequence[Measured] = (),
 ) -> Trained:
+    measures = learnable(measured)
+    if not measures:
+        kinds = [kind for kind in kinds if kind not in WITH_MEASURES]
+    if not kinds:
+        raise InputError(
+            "No measure differs among the labelled conversations, so there is nothing to learn from. "
+            "Add recordings, or use --features ngrams on transcripts."
+        )
     grams = [grams_of(turns) for turns in transcripts]
     vocabulary = Vocabulary.of(grams)
     columns, weights = zip(*map(vocabulary.row, grams), strict=True)
@@ -51,7 +68,10 @@ def train_linear(
         (np.concatenate(weights), np.concatenate(columns), starts), (len(grams), len(vocabulary.hashes) + 1)
     )  # the spare column keeps an empty vocabulary trainable
     tables: dict[Features, Any] = {"ngrams": by_grams}
-    if set(kinds) != {"ngrams"}:
+    if measures:
+        tables["measures"] = table_of(measures, measured)
+        tables["ngrams+measures"] = sparse.hstack([by_grams, tables["measures"]], "csr")
+    if any(kind in _WITH_EMBEDDINGS for kind in kinds):
         vectors = _embedded(transcripts, base_model, on_progress)
         centre = vectors.mean(axis=0)
         gain = _EMBEDDING_LENGTH / max(1e-6, float(np.sqrt(vectors.var(axis=0).sum())))
@@ -64,18 +84,18 @@ def train_linear(
         best[kind] = max(
             ((quality(raw, values, target), loose, raw) for loose, raw in tries), key=lambda t: t[0]
         )
-    head_starts: dict[Features, float] = {"ngrams": _WORTH_EMBEDDING}
-    kind = max(kinds, key=lambda name: best[name][0] + head_starts.get(name, 0))
+    kind = max(kinds, key=lambda name: best[name][0] + _HEAD_STARTS.get(name, 0))
     slopes, bias = _fit(tables[kind], values, target, best[kind][1])
-    on_embeddings = np.zeros(0) if kind == "ngrams" else gain * slopes[-len(centre) :]
+    embeds = kind in _WITH_EMBEDDINGS
+    on_embeddings = gain * slopes[-len(centre) :] if embeds else np.zeros(0)
     predictor = Linear(
         vocabulary=vocabulary,
-        on_grams=np.zeros(len(vocabulary.hashes))
-        if kind == "embeddings"
-        else slopes[: len(vocabulary.hashes)],
+        on_grams=slopes[: len(vocabulary.hashes)]
+        if kind in _WITH_GRAMS
+        else np.zeros(len(vocabulary.hashes)),
         on_embeddings=on_embeddings,
-        bias=bias if kind == "ngrams" else bias - float(centre @ on_embeddings),
-        base_model=None if kind == "ngrams" else base_model,
+        bias=bias - float(centre @ on_embeddings) if embeds else bias,
+        base_model=base_model if embeds else None,
     )
     return Trained(
         predictor=predictor,
@@ -84,6 +104,7 @@ def train_linear(
         held_out=np.ones(len(values), bool),
         raw=best[kind][2],
         tried={name: attempt[0] for name, attempt in best.items()},
+        measures=weighted(measures, slopes[-2 * len(measures) :]) if kind in WITH_MEASURES else (),
     )
 
 

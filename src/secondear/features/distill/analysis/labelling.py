@@ -33,6 +33,7 @@ class Labelling:
     teachers: Sequence[str] = ()  # with none, every large judge
     disputed: int = 0  # disputes that no person has settled
     wordless: int = 0
+    takes_recordings: bool = False  # even those with no transcript
     metric: Metric | None = None  # where a source defines it
     sources: dict[str, Source] = field(default_factory=dict)  # of the large judges
     _seen: set[str] = field(default_factory=set)
@@ -102,7 +103,8 @@ class Labelling:
             said["data"] = {"attribute": number}
         if not (chosen := self._chosen(said)):
             return None
-        if not any(turn.text for turn in scored.conversation.transcript):
+        has_words = any(turn.text for turn in scored.conversation.transcript)
+        if not (has_words or (self.takes_recordings and scored.conversation.tracks)):
             self.wordless += 1
             return None
         value, origin, by = chosen

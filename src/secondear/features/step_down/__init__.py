@@ -1,0 +1,1 @@
+"""The cheapest judge that is trusted, among several."""
