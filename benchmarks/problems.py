@@ -130,5 +130,5 @@ if __name__ == "__main__":
         print("Without the built-in themes:")
         THEMES.clear()
         for name in SETS:
-            if name.startswith("held_out"):
+            if not name.startswith("tuning"):
                 recovery(name)

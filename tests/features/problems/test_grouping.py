@@ -79,9 +79,14 @@ def test_a_stored_signature_places_a_new_wording() -> None:
     assert assign(chat(902, False, PAYMENT[0]), signatures) is None
 
 
-def test_embeddings_join_wordings_with_no_word_in_common() -> None:
+def test_word_vectors_join_paraphrases_with_no_download() -> None:
+    kinds = ["The physician is on vacation.", "Our doctor took a holiday.", *PRINTER]
+    assert numbers(group_cases(traffic(kinds))) == [list(range(14)), list(range(14, 35))]
+
+
+def test_a_sentence_model_takes_the_place_of_the_word_vectors() -> None:
     cases = traffic(["The lift is stuck.", "Our elevator jammed."])
-    assert len(group_cases(cases)) == 2
+    assert len(group_cases(cases, embed=lambda texts: np.eye(len(texts)))) == 2
     assert len(group_cases(cases, embed=lambda texts: np.ones((len(texts), 3)))) == 1
 
 

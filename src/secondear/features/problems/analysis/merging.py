@@ -12,14 +12,17 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
 from secondear.features.problems.analysis.contrast import Contrast
-from secondear.features.problems.analysis.phrases import sentence_phrases, stems_of, themes_of
+from secondear.features.problems.analysis.phrases import as_written, sentence_phrases, stems_of, themes_of
 from secondear.features.problems.analysis.wordings import Wording
+from secondear.text.word_vectors import mean_word_vectors
 
 Embed: TypeAlias = Callable[[Sequence[str]], NDArray[Any]]
 
-_LEAST_LIKENESS = 0.12
-_LEAST_LIKENESS_ALONE = 0.15
-_UNRELATED_COSINE = 0.3  # any two sentences of a service chat are about this alike
+_LEAST_LIKENESS = 0.18
+_LEAST_LIKENESS_ALONE = 0.2
+_COMMON_MEANING_REMOVED = 0.5  # all the sentences share much, which tells none apart
+_WORDINGS_FOR_A_MEAN = 20  # the mean of fewer is mostly their own meaning, so less of it is removed
+_REFINING_PASSES = 5
 _MOSTLY = 0.7
 _LINES_READ = 30
 _UNSHARED_WEIGHT = 0.3
@@ -30,7 +33,7 @@ def merge_wordings(wordings: list[Wording], contrast: Contrast, embed: Embed | N
     if not wordings:
         return []
     likeness = _likeness(wordings, contrast, embed)
-    clusters = _join_strays(_average_linkage(likeness), likeness)
+    clusters = _join_strays(_refined(_average_linkage(likeness), likeness), likeness)
     return [[wordings[place] for place in cluster] for cluster in clusters]
 
 
@@ -38,11 +41,20 @@ def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) 
     stems = [_usual(wording, stems_of) for wording in wordings]
     themes = [dict.fromkeys(_usual(wording, themes_of), 1.0) for wording in wordings]
     likeness = _cosines(_weighted(stems, contrast)) + 0.2 * _share_beyond_chance(stems, contrast)
-    likeness += 0.3 * _cosines(themes) + 0.3 * _same_tool(wordings) + _together(wordings)
-    if embed:
-        vectors = normalize(embed([next(iter(wording.lines.values())).text for wording in wordings]))
-        likeness += np.clip(vectors @ vectors.T - _UNRELATED_COSINE, -0.05, None)
-    return likeness
+    likeness += 0.2 * _cosines(themes) + 0.3 * _same_tool(wordings) + _together(wordings)
+    return likeness + 1.2 * _alike_in_meaning(wordings, embed or mean_word_vectors)
+
+
+def _alike_in_meaning(wordings: list[Wording], embed: Embed) -> NDArray[np.float64]:
+    vectors = normalize(embed([_written_sentence(wording) for wording in wordings]))
+    removed = _COMMON_MEANING_REMOVED * min(1, len(wordings) / _WORDINGS_FOR_A_MEAN)
+    vectors = normalize(vectors - removed * vectors.mean(axis=0))
+    return np.asarray(vectors @ vectors.T, dtype=np.float64)
+
+
+def _written_sentence(wording: Wording) -> str:
+    text = next(iter(wording.lines.values())).text
+    return as_written(_sentence(text, wording.phrase), text)
 
 
 def _weighted(stems: list[list[str]], contrast: Contrast) -> list[dict[str, float]]:
@@ -105,6 +117,21 @@ def _average_linkage(likeness: NDArray[np.float64]) -> list[list[int]]:
     top = max(likeness.max(), 1.0)
     tree = linkage(top - likeness[np.triu_indices(len(likeness), 1)], "average")
     labels = fcluster(tree, top - _LEAST_LIKENESS, "distance")
+    return [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+
+
+def _refined(clusters: list[list[int]], likeness: NDArray[np.float64]) -> list[list[int]]:
+    """Moves each wording to the cluster that it is most like, since linkage never undoes an early join."""
+    labels = np.zeros(len(likeness), dtype=int)
+    for label, cluster in enumerate(clusters):
+        labels[cluster] = label
+    excess = likeness - _LEAST_LIKENESS
+    np.fill_diagonal(excess, 0)
+    for _ in range(_REFINING_PASSES):
+        for place, row in enumerate(excess):
+            by_cluster = np.bincount(labels, weights=row)
+            if by_cluster.max() > 0:
+                labels[place] = by_cluster.argmax()
     return [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
 
 
