@@ -20,7 +20,7 @@ def sentence_hashes(rubric: Rubric) -> set[str]:
 
 
 def tuned_keys(space: Workspace, rubric: Rubric) -> set[str]:
-    """Returns those that the rubric lists, its examples, and those behind guidance that was copied into it."""
+    """Returns those that the rubric lists, its examples, and those behind any copied guidance."""
     examples = [example for dimension in rubric.dimensions for example in dimension.examples]
     keys = {*rubric.tuned_on, *(example.key for example in examples if example.key)}
     ids = [example.conversation for example in examples if example.conversation and not example.key]

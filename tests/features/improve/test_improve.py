@@ -199,7 +199,7 @@ def test_an_audio_rubric_is_tuned_with_recordings(calls):
         write(calls / f"call-{n}.wav", exchange()[: 8000 + n])
     secondear.run(calls, workers=1)
     rate((f"call-{n}", "ana", "pass" if n % 2 else "fail") for n in range(40))
-    _, rounds = through_files()
+    _, rounds = through_files(judge="openai-chat:gpt-audio")
     recordings = [{len(list(find(line, "input_audio"))) for line in lines} for lines in rounds]
     assert recordings == [{1}, {1}, {1, 4}]
 

@@ -68,7 +68,7 @@ def proposal_prompt(
 
 
 def read_guidance(reply: Reply) -> str:
-    """Returns the guidance, or nothing if the reply is unusable. A server that takes no schema sends prose."""
+    """Returns the guidance, or nothing if the reply is unusable. Plain prose is taken as it is."""
     said = reply.said
     try:
         text = json.loads(outer_braces(said), strict=False).get("guidance")
