@@ -81,7 +81,8 @@ class Comparison:
         if self.gain.value is None or self.gain.value <= 0:
             return "The tuned judge did no better on the sealed conversations."
         is_clear = self.gain.low is not None and self.gain.low > 0
-        if not is_clear or sign_flip_p(np.bincount(self._groups, self._gains)) > alpha:
+        by_caller = np.bincount(self._groups, self._gains).astype(float)
+        if not is_clear or sign_flip_p(by_caller) > alpha:
             return "The gain on the sealed conversations could be luck. More ratings would settle it."
         if self.neglects_rare_answers:
             return "The tuned judge gains on the commonest answer, but loses more on the rarer ones."
