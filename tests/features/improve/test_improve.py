@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from benchmarks.improving import DIMENSIONS, is_improved
 from secondear import InputError
 from secondear.formats.rubric_file import read_rubric
 from secondear.stats.paired_gain import sign_flip_p
+from secondear.store.tunings import PROPOSER
 from secondear.workspace import Workspace
 from tests.calls import command, exchange, write
 from tests.provider import find
@@ -207,16 +210,23 @@ def test_an_audio_rubric_is_tuned_with_recordings(calls):
 def test_a_real_llama_server_judges_and_proposes(llama_server):
     Path("secondear.toml").write_text("[judging]\ntemperature = 0\nmax_output_tokens = 120")
     set_up(30)
-    # The small model is slow, so it is left one proposal and two conversations.
+    # The small model is slow, so it is left one conversation, the proposal and one trial.
     improve(requests="q.jsonl", candidates=1)
     with Path("a.jsonl").open("w") as file:
-        for line in map(json.loads, Path("q.jsonl").read_text().splitlines()[2:]):
+        for line in map(json.loads, Path("q.jsonl").read_text().splitlines()[1:]):
             body = {"choices": [{"message": {"content": answer(line["body"])}}]}
             print(json.dumps({"custom_id": line["custom_id"], "response": {"body": body}}), file=file)
-    assert improve(replies="a.jsonl", candidates=1).waiting == 2
-    result = improve(candidates=1)
-    assert result.requests >= 3 and result.usage.input_tokens > 1000
-    assert result.before_on_tuning.n >= result.n_tuning - 2
+    assert improve(replies="a.jsonl", candidates=1).waiting == 1
+
+    def stop_at_the_first_trial(progress):
+        if progress.stage.startswith("Candidate"):
+            raise InterruptedError
+
+    with suppress(InterruptedError):
+        improve(candidates=1, concurrency=1, on_progress=stop_at_the_first_trial)
+    with closing(sqlite3.connect(".secondear/secondear.db")) as db:
+        served = {judge for (judge,) in db.execute("SELECT judge FROM replies WHERE input_tokens > 100")}
+    assert PROPOSER in served and len(served) >= 2
 
 
 def test_simulated_judges_whose_truth_is_known():
