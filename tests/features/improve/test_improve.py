@@ -207,8 +207,10 @@ def test_an_audio_rubric_is_tuned_with_recordings(calls):
     assert recordings == [{1}, {1}, {1, 4}]
 
 
-def test_a_real_llama_server_judges_and_proposes(llama_server):
-    Path("secondear.toml").write_text("[judging]\ntemperature = 0\nmax_output_tokens = 120")
+def test_a_real_llama_server_judges_and_proposes(llama_server, monkeypatch):
+    monkeypatch.setattr("secondear.features.improve.analysis.search._DISAGREEMENTS_READ", 1)
+    monkeypatch.setattr("secondear.features.improve.analysis.search._AGREEMENTS_READ", 0)
+    Path("secondear.toml").write_text("[judging]\ntemperature = 0\nmax_output_tokens = 64")
     set_up(30)
     # The small model is slow, so it is left one conversation, the proposal and one trial.
     improve(requests="q.jsonl", candidates=1)
@@ -222,6 +224,8 @@ def test_a_real_llama_server_judges_and_proposes(llama_server):
         if progress.stage.startswith("Candidate"):
             raise InterruptedError
 
+    monkeypatch.setattr("secondear.llm.pool._MOST_DOUBLINGS", 0)
+    monkeypatch.setattr("secondear.features.improve.exchange._TRIES", 1)
     with suppress(InterruptedError):
         improve(candidates=1, concurrency=1, on_progress=stop_at_the_first_trial)
     with closing(sqlite3.connect(".secondear/secondear.db")) as db:
