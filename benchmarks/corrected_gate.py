@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.gate import JUST_OVER_THE_MARGIN, WORLDS, rewards
 from secondear.features.gate.analysis.amounts import Amounts
-from secondear.features.gate.analysis.rules import verdict
+from secondear.features.gate.analysis.intervals import verdict
 from secondear.records.estimate import Estimate
 from secondear.stats.comparing import ALPHA, Arm, unpaired_difference
 from secondear.stats.ppi_difference import CorrectedDifference, RatedSide

@@ -7,7 +7,8 @@ import polars as pl
 
 from secondear.features.gate.analysis.amounts import Amounts
 from secondear.features.gate.analysis.arms import Arms
-from secondear.features.gate.analysis.rules import GateDecision, verdict
+from secondear.features.gate.analysis.intervals import verdict
+from secondear.features.gate.analysis.rules import GateDecision
 from secondear.pipeline.trust import Trust
 from secondear.records.observations import Observations
 from secondear.records.settings import GateRule

@@ -21,6 +21,7 @@ class RatedSide:
     weights: Floats  # in the side's mean; they sum to 1
     units: Indexes  # rows of one task or caller share a number, across the sides too
     ends: tuple[float, float]  # of the people's scale
+    uses_predictions: bool = True  # not where they were fitted to these ratings
 
     @cached_property
     def is_rated(self) -> Mask:
@@ -70,6 +71,8 @@ class RatedSide:
 
     @cached_property
     def _slope(self) -> float:
+        if not self.uses_predictions:
+            return 0.0
         sample = RatedSample(
             ratings=self.ratings[self.is_rated],
             predictions=self.predictions[self.is_rated],

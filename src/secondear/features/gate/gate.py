@@ -12,10 +12,12 @@ from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms
 from secondear.features.gate.analysis.category_rates import with_category_rates
 from secondear.features.gate.analysis.corrected import PeopleRatings
-from secondear.features.gate.analysis.rules import GateDecision, decide
+from secondear.features.gate.analysis.decision import decide
+from secondear.features.gate.analysis.rules import GateDecision
 from secondear.features.gate.corrections import with_ratings
 from secondear.features.gate.evidence import freeze, frozen_gate, signed
 from secondear.features.gate.rule_choice import REWARD, chosen_rules, reward_tripwire
+from secondear.features.gate.tuned_ratings import with_tuned_rows
 from secondear.pipeline.looks import look_number
 from secondear.pipeline.observations import SelectionOptions, observe, selection_of
 from secondear.pipeline.repeats import without_repeats
@@ -74,6 +76,8 @@ def gate(
     if corrected_by is not None:
         sides = (baseline, candidate)
         arms, ratings = with_ratings(space, arms, rules, corrected_by, sides, picking, is_workspace=not paths)
+        if not paths:
+            ratings = {name: with_tuned_rows(space, data, name, people) for name, people in ratings.items()}
     ruling = GateDecision(
         arms,
         stored_trust(space, selection_of(space, picking)),

@@ -70,7 +70,8 @@ def weighted(measures: Sequence[LearnedMeasure], slopes: Floats) -> tuple[Learne
 
 def raw_scores(measures: Sequence[LearnedMeasure], rows: Sequence[Measured]) -> Floats:
     slopes = np.array([(measure.weight, measure.if_missing) for measure in measures]).ravel()
-    return table_of(measures, rows) @ slopes
+    scores: Floats = table_of(measures, rows) @ slopes
+    return scores
 
 
 def absent(measures: Sequence[LearnedMeasure], row: Measured) -> list[str]:

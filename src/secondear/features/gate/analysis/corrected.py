@@ -30,6 +30,7 @@ class PeopleRatings:
     counts: Indexes  # of the raters behind each value
     ends: tuple[float, float]
     left_out: dict[str, int] = field(default_factory=dict)  # rated conversations, by reason
+    tuned_rows: tuple[int, ...] = ()  # the rated rows that the judge was tuned or trained on
     # Given a side's place in SIDES and a size, it returns the command that draws so many.
     command: Callable[[int, int], str | None] = lambda side, size: None
 
@@ -97,6 +98,25 @@ class CorrectedComparison:
             commands=tuple(filter(None, commands)),
         )
 
+    def tuning_note(self) -> str | None:
+        """Names the sides on which the judge is set aside, if there are any."""
+        sides = [f"{n:,} of the {side}'s" for side, n in zip(SIDES, self._tuned, strict=True) if n]
+        if not sides:
+            return None
+        which = "those sides rest" if len(sides) > 1 else "that side rests"
+        return (
+            f"The judge was tuned on {' and '.join(sides)} rated conversations, so {which} on people's "
+            "ratings alone."
+        )
+
+    @cached_property
+    def _tuned(self) -> list[int]:
+        """Counts each side's ratings that the judge learned from, which would understate its error.
+
+        Dropping them could leave a sample that is no longer random, so it is the judge that is set aside.
+        """
+        return [int(mask[list(self.people.tuned_rows)].sum()) for mask in self._masks]
+
     @cached_property
     def _judged(self) -> pl.DataFrame:
         return self.arms.rows_for(self.metric)
@@ -117,6 +137,7 @@ class CorrectedComparison:
                 weights=self._weights(place),
                 units=units[mask],
                 ends=self.people.ends,
+                uses_predictions=not self._tuned[place],
             )
             for place, mask in enumerate(self._masks)
         ]
