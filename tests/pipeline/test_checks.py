@@ -170,6 +170,7 @@ def test_patterns_take_linear_time_or_are_refused():
         "es seis uno dos treinta y cuatro cinco seis siete ocho": "es [phone_number]",
         "four one one one one one one one one one one one one one one two": "[number]",
         "one or two, at twenty five dollars": None,
+        "twenty five seats on 2026-03-20, booked 2026-03-02T10:15:00-07:00": None,
     }.items(),
 )
 def test_private_details_are_masked_and_other_numbers_are_not(text, masked):

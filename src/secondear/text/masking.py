@@ -16,6 +16,7 @@ _PHONE_DIGITS = range(7, 13)
 _MARGIN_S = 0.15  # word times are no more exact than this
 _MASKED_NUMBER = re.compile(r"\[(?:card_|phone_)?number\]")
 _LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){8,}")  # longer than a date
+_TIMESTAMP = re.compile(r"\b\d{4}-[01]\d-[0-3]\d(?:[T ]\d\d:[\d:.]+(?:[+-]\d\d:\d\d)?)?(?![\d-])")
 _HAS_DIGIT = re.compile(r"\d").search
 
 
@@ -25,10 +26,15 @@ def places(name_or_pattern: str, text: str, digits: Mapping[str, str]) -> Iterat
     if not is_number or _HAS_DIGIT(text):
         yield from finder(name_or_pattern)(text)
     if is_number and _may_spell_a_number(text, digits):
-        for place, number in spoken_numbers(text, digits):
+        for place, number in _spoken_numbers(text, digits):
             is_card = name_or_pattern == "card_number"
             if any(card_numbers(" ".join(number))) if is_card else len(number) in _PHONE_DIGITS:
                 yield place
+
+
+def _spoken_numbers(text: str, digits: Mapping[str, str]) -> Iterator[tuple[Place, str]]:
+    """Leaves out written dates and times, whose groups of digits would pass for a number in pieces."""
+    return spoken_numbers(_TIMESTAMP.sub(lambda match: "x" * len(match[0]), text), digits)
 
 
 def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
@@ -98,7 +104,7 @@ class Masker:
             # One misheard digit fails the checksum, so any long spoken number goes.
             long = (
                 place
-                for place, number in spoken_numbers(text, self.digits)
+                for place, number in _spoken_numbers(text, self.digits)
                 if len(number) >= _LEAST_SPOKEN_DIGITS
             )
             matches += [(place, "[number]") for place in long]
