@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import soundfile
-from websockets.exceptions import ConnectionClosed, ConnectionClosedOK
 
 from secondear.audio.identity import audio_hash
 from secondear.audio.recording import Recording
@@ -25,13 +24,14 @@ from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.talk import Talk
 from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words
-from secondear.llm.connect import without_keys
 from secondear.llm.prompt import Tool
 from secondear.pipeline.second_hearing import listen_again
 from secondear.records.conversation import Conversation, ToolCall, Track, Turn
 from secondear.records.errors import InputError
 from secondear.records.score import Assessment
 from secondear.records.settings import Limits
+
+_HANG_UP_S = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,7 @@ class Call:
             use_tool=self._use_tool,
             now_s=clock.now_s,
             playback=circuit.playback,
+            make_sound=circuit.make_sound,
         )
         line = self.agent.line(context)
         if not line.is_a_model:  # its instructions are its own
@@ -89,10 +90,7 @@ class Call:
             ended = await self._converse(line, circuit, talk)
         finally:
             line.settle()
-            if hasattr(line, "socket"):
-                with suppress(ConnectionClosed, TimeoutError):
-                    await asyncio.wait_for(line.hang_up(), 1)
-                await line.socket.close()
+            await _end(line)
         if not circuit.sent_s:
             return Recorded(ended=ended)
         await talk.note_words()
@@ -126,7 +124,7 @@ class Call:
             await line.open()
             tasks = [
                 asyncio.create_task(work)
-                for work in (circuit.keep_time(line, noise), _receive(line), talk.play())
+                for work in (circuit.keep_time(line, noise), _listen(line), talk.play())
             ]
             done, _ = await asyncio.wait(tasks, timeout=longest_s, return_when=asyncio.FIRST_COMPLETED)
             for task in reversed(tasks):  # the caller's own ending goes before a socket that closed with it
@@ -137,14 +135,6 @@ class Call:
             if ended.reason == "agent_silent" and line.provider_error:
                 return Ended(OUTAGE, line.provider_error)
             return ended
-        except ConnectionClosed as closed:
-            if line.is_a_model:
-                return Ended(OUTAGE, without_keys(f"The provider closed the connection: {closed}"))
-            if isinstance(closed, ConnectionClosedOK):
-                return Ended("agent_stop")
-            return Ended(
-                "connection_dropped", f"The connection was lost after {circuit.sent_s:.1f} s: {closed}"
-            )
         finally:
             for task in tasks:
                 task.cancel()
@@ -186,14 +176,14 @@ class Call:
         return {"tracks": tracks, "audio_hash": audio_hash(tracks), "channel_map_declared": True}
 
 
-async def _receive(line: Line) -> None:
-    while True:
-        message = await line.socket.recv()
-        try:
-            await line.take(message)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            problem = (
-                f"A message from the agent could not be read ({type(error).__name__}: {error}): "
-                f"{message[:80]!r}"
-            )
-            raise Ended(OUTAGE if line.is_a_model else "agent_error", problem) from None
+async def _listen(line: Line) -> None:
+    await line.listen()
+    raise Ended("agent_stop")
+
+
+async def _end(line: Line) -> None:
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(line.hang_up(), _HANG_UP_S)
+    finally:
+        await line.close()

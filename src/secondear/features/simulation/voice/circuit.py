@@ -92,6 +92,12 @@ class Circuit:
         self._to_say.extend(np.pad(samples, (0, -len(samples) % size)).reshape(-1, size))
         return start_s, start_s + len(samples) / rate_hz
 
+    async def make_sound(self, samples: Samples, rate_hz: int) -> None:
+        """Queues a sound, and waits until all of it has been sent."""
+        self.say(samples, rate_hz)
+        while self._to_say:
+            await self.tick()
+
     def recording(self, rate_hz: int) -> tuple[Samples, int]:
         """Returns stereo samples and their rate: the caller as sent (left), the agent as heard (right)."""
         best_hz = max(rate_hz, self.playback.rate_hz)

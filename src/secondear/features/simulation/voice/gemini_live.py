@@ -65,7 +65,7 @@ class GeminiLine(ModelLine):
         }
         await self.say(setup=setup)
         try:
-            await asyncio.wait_for(self.socket.recv(), CONNECT_S)
+            await asyncio.wait_for(self.read(), CONNECT_S)
         except TimeoutError:
             raise Ended(OUTAGE, f"{self.model} did not finish its set-up") from None
 

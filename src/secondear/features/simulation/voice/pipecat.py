@@ -11,12 +11,12 @@ from secondear.audio.decode import RATES_HZ
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import to_pcm
 from secondear.audio.utterance import Utterance
-from secondear.features.simulation.voice.line import Line
+from secondear.features.simulation.voice.websocket import WebSocketLine
 
 _USUAL_OUTPUT_HZ = 24_000
 
 
-class PipecatLine(Line):
+class PipecatLine(WebSocketLine):
     rate_hz = 16_000
 
     async def open(self) -> None:
@@ -24,7 +24,7 @@ class PipecatLine(Line):
 
     async def send(self, frame: Samples) -> None:
         audio = {"audio": to_pcm(frame), "sample_rate": self.rate_hz, "num_channels": 1}
-        await self.socket.send(_frame_type()(audio=audio).SerializeToString())
+        await self.write(_frame_type()(audio=audio).SerializeToString())
 
     async def take(self, message: str | bytes) -> None:
         try:

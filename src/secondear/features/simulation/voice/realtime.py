@@ -5,7 +5,8 @@ import re
 
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.endings import OUTAGE, Ended
-from secondear.features.simulation.voice.line import CallContext, Line
+from secondear.features.simulation.voice.line import CallContext
+from secondear.features.simulation.voice.websocket import WebSocketLine
 from secondear.llm.budget import Hold
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
@@ -17,7 +18,7 @@ OUTPUT_HZ = 24_000
 _MOST_NEW_TOKENS_IN = 4000  # from one reply to the next
 
 
-class ModelLine(Line):
+class ModelLine(WebSocketLine):
     """A line to a realtime model.
 
     The next reply can come at any time, so the most that it could cost is always set aside.

@@ -7,13 +7,16 @@ from itertools import count
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, from_mulaw, to_mulaw
-from secondear.features.simulation.voice.line import Line
+from secondear.features.simulation.voice.keypad import KEY_S
+from secondear.features.simulation.voice.websocket import WebSocketLine
 from secondear.formats.vendors.twilio import twilio_signature
 
 
-class TwilioLine(Line):
+class TwilioLine(WebSocketLine):
     rate_hz = MULAW_HZ
 
     async def open(self) -> None:
@@ -60,7 +63,14 @@ class TwilioLine(Line):
         elif sent.get("event") == "clear":
             playback.clear(now_s)
 
-    async def hang_up(self) -> None:
+    async def press(self, keys: str) -> None:
+        """Twilio takes the tones out of the audio, and names each key in a message."""
+        silence = np.zeros(round(KEY_S * self.rate_hz), np.float32)
+        for key in keys:
+            await self._event("dtmf", track="inbound_track", digit=key)
+            await self.context.make_sound(silence, self.rate_hz)
+
+    async def say_goodbye(self) -> None:
         await self._event("stop", **self._ids)
 
     async def _event(self, event: str, /, **content: Any) -> None:

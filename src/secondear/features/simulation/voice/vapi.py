@@ -9,7 +9,8 @@ from secondear.audio.stream import Samples
 from secondear.audio.telephony import to_pcm
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.endings import REFUSED, Ended
-from secondear.features.simulation.voice.line import CONNECT_S, Line
+from secondear.features.simulation.voice.line import CONNECT_S
+from secondear.features.simulation.voice.websocket import WebSocketLine
 from secondear.formats.vendors.registry import APIS
 
 
@@ -17,7 +18,7 @@ def base_url() -> str:
     return (os.environ.get("VAPI_BASE_URL") or APIS["vapi"].base_url).rstrip("/")
 
 
-class VapiLine(Line):
+class VapiLine(WebSocketLine):
     rate_hz = 16_000
 
     async def open(self) -> None:
@@ -41,7 +42,7 @@ class VapiLine(Line):
         await self.dial(url)
 
     async def send(self, frame: Samples) -> None:
-        await self.socket.send(to_pcm(frame))
+        await self.write(to_pcm(frame))
 
     async def take(self, message: str | bytes) -> None:
         if isinstance(message, bytes):
@@ -58,5 +59,5 @@ class VapiLine(Line):
         elif kind == "hangup":
             raise Ended("agent_stop")
 
-    async def hang_up(self) -> None:
+    async def say_goodbye(self) -> None:
         await self.say(type="hangup")
