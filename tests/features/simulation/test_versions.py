@@ -31,7 +31,13 @@ def test_the_script_is_what_was_said_and_the_report_is_what_was_heard(line_type,
     times_s = iter([2.0, 3.4, 3.8, 9.5])
     playback = Playback(cuts=[Cut(11, 2)])
     context = CallContext(
-        session="s", instructions="", tools=(), use_tool=None, now_s=times_s.__next__, playback=playback
+        session="s",
+        instructions="",
+        tools=(),
+        use_tool=None,
+        now_s=times_s.__next__,
+        playback=playback,
+        make_sound=None,
     )
     line = line_type("", context)
     for report in (
