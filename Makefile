@@ -37,7 +37,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 lock:
-	uv pip compile pyproject.toml $(foreach extra,cluster dev postgres s3 voice,--extra $(extra)) --universal --python-version 3.11 \
+	uv pip compile pyproject.toml $(foreach extra,cluster dev postgres s3 sip voice,--extra $(extra)) --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.lock
 
 $(INSTALLED): requirements.lock pyproject.toml

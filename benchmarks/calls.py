@@ -19,15 +19,16 @@ def example_agent(*options: str) -> Iterator[str]:
     words = [sys.executable, "-m", "secondear", "example-agent", "--port", "0", *options]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield next(word for line in process.stdout for word in line.split() if "twilio+ws" in word)
+            yield next(word for line in process.stdout for word in line.split() if "127.0.0.1" in word)
         finally:
             process.kill()
 
 
 def report(url: str, voices: list[str], tasks: int, concurrency: int) -> None:
+    option = ";" if url.startswith("sip:") else "/?"
     with tempfile.TemporaryDirectory() as folder:
         result = secondear.simulate(
-            agent=[f"{latency}={url}/?latency={latency}" for latency in LATENCIES_S],
+            agent=[f"{latency}={url}{option}latency={latency}" for latency in LATENCIES_S],
             tasks=tasks,
             calls=secondear.CallOptions(voice=voices, event=["none"]),
             judge="none",

@@ -27,6 +27,7 @@ NOT_FOR_WORKERS = (
     "OPENAI_",
     "ANTHROPIC_",
     "GOOGLE_",
+    "SIP_",
     "VAPI_",
     "RETELL_",
     "TWILIO_",

@@ -91,6 +91,16 @@ def _calls(
     packet_loss: Annotated[
         list[float] | None, Option(metavar="SHARE", help="Calls: such as 0.05. Repeatable.")
     ] = None,
+    background: Annotated[
+        list[str] | None,
+        Option(
+            metavar="pink|babble|DIR", help="Calls: what the noise is; DIR holds your sounds. Repeatable."
+        ),
+    ] = None,
+    loss_burst: Annotated[
+        list[float] | None,
+        Option(metavar="MS", help="Calls: lose packets in bursts of this mean length. Repeatable."),
+    ] = None,
     clips: Annotated[
         Path | None, Option(metavar="DIR", help="Calls: recorded lines, each beside a .txt with its words.")
     ] = None,
@@ -188,6 +198,7 @@ def example_agent(
         float, Option(min=0, metavar="SECONDS", help="Of being talked over, before it stops; inf for never.")
     ] = 0.7,
     voice: Annotated[str | None, Option(metavar="NAME|FILE", help="A Piper voice.")] = None,
+    sip: Annotated[bool, Option("--sip", help="Answer SIP, in place of Twilio's stream.")] = False,
 ) -> None:
     """Run a small voice agent on this machine, to try calls on."""
     secondear.example_agent(
@@ -195,6 +206,7 @@ def example_agent(
         latency=latency,
         yield_after=yield_after,
         voice=voice,
+        sip=sip,
         on_listening=lambda name: print(
             f"Call it with: secondear simulate --tasks 8 --agent {name}", flush=True
         ),

@@ -76,6 +76,9 @@ class Calls(Section):
     longest_call_s: float = Field(default=300, gt=0, le=3600)
     pause_s: float = Field(default=1, gt=0, le=60)
     silence_s: float = Field(default=7, gt=0)
+    ring_s: float = Field(default=30, gt=0, le=300)
+    max_sip_calls: int = Field(default=100, ge=1)
+    max_sip_minutes: float = Field(default=120, gt=0, allow_inf_nan=False)
 
 
 class Price(Section):

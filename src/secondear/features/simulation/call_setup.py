@@ -10,6 +10,7 @@ from secondear.features.simulation.voice.conditions import conditions
 from secondear.features.simulation.voice.events import EventPlan
 from secondear.features.simulation.voice.example import Manner, answer_calls
 from secondear.features.simulation.voice.phone import Phone
+from secondear.features.simulation.voice.sip.address import require_sip
 from secondear.runtime.tasks import run_to_end
 from secondear.workspace import PathLike, Workspace
 
@@ -18,13 +19,15 @@ _EXAMPLE_VOICE = "en_US-john-medium"
 
 @dataclass(frozen=True, kw_only=True)
 class CallOptions:
-    """Options for voice calls. Each combination of the first five fields is a stratum."""
+    """Options for voice calls. Each combination of the ways that a caller can sound is a stratum."""
 
     voice: Sequence[str] = ()
     speed: Sequence[float] = ()
     noise: Sequence[str | float] = ()  # dB under the speech, or "none"
     codec: Sequence[str] = ()
     packet_loss: Sequence[float] = ()
+    background: Sequence[PathLike] = ()  # "pink", "babble", or a folder of sounds
+    loss_burst: Sequence[float] = ()  # the mean length of a loss, in ms
     clips: PathLike | None = None
     event: Sequence[str] = ()  # KIND=CHANCE
     cue: Sequence[str] = ()  # TURN:KIND
@@ -42,6 +45,8 @@ def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone
         options.codec,
         options.packet_loss,
         clips,
+        [str(given) for given in options.background],
+        options.loss_burst,
     )
     ears = None
     if needs_ears or options.transcribe or options.transcribe_model:
@@ -66,11 +71,16 @@ def example_agent(
     latency: float = 0.8,
     yield_after: float = 0.7,
     voice: str | None = None,
+    sip: bool = False,
     on_listening: Callable[[str], None] = print,
 ) -> None:
     """Answers calls on loopback until it is stopped. `on_listening` is given the name to call it by."""
+    answer = answer_calls
+    if sip:
+        require_sip()
+        from secondear.features.simulation.voice.sip.example import answer_sip
+
+        answer = answer_sip
     run_to_end(
-        answer_calls(
-            port, Manner(latency, yield_after), SyntheticVoice.load(voice or _EXAMPLE_VOICE), on_listening
-        )
+        answer(port, Manner(latency, yield_after), SyntheticVoice.load(voice or _EXAMPLE_VOICE), on_listening)
     )

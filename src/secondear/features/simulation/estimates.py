@@ -7,6 +7,7 @@ from dataclasses import replace
 from secondear.features.simulation.agents import ModelAgent
 from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.voice.dialing import VoiceAgent
+from secondear.features.simulation.voice.sip.allowance import dial_plan
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.records.reply import Usage
@@ -44,6 +45,8 @@ def plans_for(grid: TrialGrid, due: Counter[str]) -> Iterator[JudgePlan]:
         usage = replace(_usage(count, domain_tokens), audio_tokens=count * _HISTORY_TOKENS)
         if agent.model:
             yield pool.plan("the agent", agent.model, count, usage, spoken_tokens=usage.output_tokens)
+        elif agent.sip_host and (phone := grid.setting.phone):
+            yield dial_plan(agent.name, agent.sip_host, due[candidate.name], phone.settings)
         elif agent.billed_by:
             unpriced = replace(usage, cost_usd=None)
             yield JudgePlan(

@@ -21,6 +21,7 @@ from secondear.features.simulation.run_trials import TrialRunner
 from secondear.features.simulation.trials import Setting
 from secondear.features.simulation.unrewarded import leave_unrewarded
 from secondear.features.simulation.voice.dialing import VoiceAgent
+from secondear.formats.pattern_files import read_languages
 from secondear.llm.pool import Pool
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
@@ -128,6 +129,7 @@ def simulate(
         verify=_hook(verify, "--verify", "session", "messages"),
         phone=phone,
         seed=seed,
+        languages=read_languages(space.folder / "languages"),
     )
     grid = TrialGrid(
         setting=setting,
@@ -151,7 +153,8 @@ def simulate(
     runner.play()
     warnings += leave_unrewarded(space, grid)
     has_url = any(
-        "://" in candidate.family or candidate.family.startswith("vapi:") for candidate in candidates
+        "://" in candidate.family or candidate.family.startswith(("vapi:", "sip:"))
+        for candidate in candidates
     )
     if runner.resumed and has_url:
         warnings.append(

@@ -23,7 +23,7 @@ from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.talk import Talk
-from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words
+from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words, with_waits
 from secondear.llm.prompt import Tool
 from secondear.pipeline.second_hearing import listen_again
 from secondear.records.conversation import Conversation, ToolCall, Track, Turn
@@ -68,8 +68,10 @@ class Call:
             instructions=self.turns[0].text,
             tools=self.tools,
             use_tool=self._use_tool,
+            note_tool=self._note_tool,
             now_s=clock.now_s,
             playback=circuit.playback,
+            settings=self.phone.settings,
             make_sound=circuit.make_sound,
         )
         line = self.agent.line(context)
@@ -100,8 +102,9 @@ class Call:
             talk.events, circuit.agent_speech, circuit.playback, circuit.sent_s, self.key
         )
         fields = await self.phone.compute(self._save_recording, circuit, line.rate_hz)
+        self.turns[:], fields["untied_waits"] = with_waits(self.turns, context)
         # Otherwise the agent's text is itself what we heard, and there is nothing to compare it with.
-        if self.phone.ears and (line.is_a_model or context.meant):
+        if self.phone.ears and (line.is_a_model or line.gives_played_words or context.meant):
             language = self.condition.voice.language
             call = Conversation(id=self.key, source="", language=language, turns=tuple(self.turns), **fields)
             speech = whole_agent_turns(self.turns, context, circuit.sent_s)
@@ -142,12 +145,17 @@ class Call:
 
     def _use_tool(self, call: ToolCall) -> Turn:
         result = self.world.answer(call)
-        self.turns += [Turn(role="agent", text="", tool_calls=(call,)), result]
+        self._note_tool(call, result)
+        return result
+
+    def _note_tool(self, call: ToolCall, result: Turn | None) -> None:
+        self.turns.append(Turn(role="agent", text="", tool_calls=(call,)))
+        if result:
+            self.turns.append(result)
         if sum(turn.error for turn in self.turns) >= self.limits.max_errors:
             raise Ended("too_many_errors")
         if sum(turn.role == "tool" for turn in self.turns) > self.limits.max_steps:
             raise Ended("max_steps")
-        return result
 
     def _order_turns(self) -> None:
         """Sorts the turns by start time. One with no time, such as a tool call, keeps its predecessor."""

@@ -10,15 +10,19 @@ from secondear.features.simulation.agents import checked_url
 from secondear.features.simulation.voice import vapi
 from secondear.features.simulation.voice.gemini_live import GeminiLine, required_thinking_level
 from secondear.features.simulation.voice.line import CallContext, Line
+from secondear.features.simulation.voice.livekit.loading import livekit_line
 from secondear.features.simulation.voice.openai_realtime import OpenAILine
+from secondear.features.simulation.voice.pcm import AudioFormat, PcmLine
 from secondear.features.simulation.voice.pipecat import PipecatLine
+from secondear.features.simulation.voice.sip.address import Identity, SipAddress, require_sip
+from secondear.features.simulation.voice.sip.allowance import Allowance
 from secondear.features.simulation.voice.twilio import TwilioLine
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 
-_BY_URL: dict[str, type[Line]] = {"twilio": TwilioLine, "pipecat": PipecatLine}
+_BY_URL: dict[str, type[Line]] = {"twilio": TwilioLine, "pipecat": PipecatLine, "pcm": PcmLine}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +31,26 @@ class VoiceAgent:
     fingerprint: str
     line: Callable[[CallContext], Line]
     model: ModelName | None = None
+    gives_words: bool = False  # though it is no model, so the caller needs no recogniser
     billed_by: str | None = None  # the host of a platform, whose prices we do not know
+    sip_host: str | None = None
+
+
+def _sip_agent(address: SipAddress, pool: Pool) -> VoiceAgent:
+    require_sip()
+    from secondear.features.simulation.voice.sip.line import SipLine
+
+    if pool.spending.max_cost_usd is not None and not address.loopback:
+        raise InputError(
+            "--max-cost cannot be held, as the price of a SIP call is not known here. Set max_sip_calls and "
+            "max_sip_minutes under [calls] in secondear.toml."
+        )
+    return VoiceAgent(
+        name=address.uri,
+        fingerprint=fingerprint(address.uri),
+        line=partial(SipLine, address, Identity.from_environment(), Allowance()),
+        sip_host=address.host,
+    )
 
 
 def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
@@ -35,15 +58,24 @@ def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
     kind, _, url = given.partition("+")
     prefix, _, name = given.partition(":")
     if kind in _BY_URL and url.startswith(("ws://", "wss://")):
+        shown = checked_url(url)
+        if kind == "pcm":
+            AudioFormat.of_url(url)  # a bad option is refused before any call
         return VoiceAgent(
-            name=f"{kind}+{checked_url(url)}",
+            name=f"{kind}+{shown}",
             fingerprint=fingerprint(given),
             line=partial(_BY_URL[kind], url),
         )
     if prefix in ("ws", "wss") or kind in _BY_URL:
         raise InputError(
-            "--agent: say which protocol it speaks, as in twilio+ws://HOST/PATH or pipecat+wss://HOST/PATH"
+            "--agent: say which protocol it speaks, as in twilio+ws://HOST/PATH, pipecat+wss://HOST/PATH "
+            "or pcm+ws://HOST/PATH?rate=16000"
         )
+    if prefix.lower() in ("sip", "sips"):
+        return _sip_agent(SipAddress.parse(given), pool)
+    if prefix == "livekit":
+        in_process, source = livekit_line(given)
+        return VoiceAgent(name=given, fingerprint=source, line=in_process, gives_words=True)
     if prefix == "vapi" and name:
         if not os.environ.get("VAPI_API_KEY", "").strip():
             raise InputError(f"Set VAPI_API_KEY in the environment to call {given}")

@@ -1,10 +1,13 @@
-"""A small voice agent that answers Twilio's stream. It understands nothing, but its timing is known."""
+"""A small voice agent that answers Twilio's stream or plain audio. It is deaf to words, but keeps time."""
 
 import base64
 import json
+from abc import ABC, abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -17,6 +20,8 @@ from websockets.frames import CloseCode
 from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, Activity, from_mulaw, levels, tightened, to_mulaw
+from secondear.audio.utterance import Utterance
+from secondear.features.simulation.voice.pcm import FORMAT_OPTIONS, AudioFormat
 from secondear.records.errors import InputError
 
 _LINES = (
@@ -24,7 +29,8 @@ _LINES = (
     "Thank you, I have made a note of that, and I will look into it for you right now.",
     "Got it, that is all written down, so please tell me if there is anything else to add.",
 )
-_EDGE_SAMPLES = 40
+_EDGE_S = 0.005
+_GREETING_AFTER_S = 0.3
 _SAME_RUN_S = 0.25
 _A_TURN_S = 0.7  # anything shorter, said over the agent, gets no answer
 
@@ -35,62 +41,113 @@ class Manner:
     yield_after: float  # seconds of being talked over before it stops
 
 
-class _Answering:
-    def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Samples]) -> None:
-        self._socket = socket
+class _Answering(ABC):
+    """Takes turns, and keeps time by the audio that it gets."""
+
+    def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Utterance]) -> None:
         self._manner = manner
         self._lines = lines
         self._activity = Activity()
         self._replies = count()
-        self._stream = ""
-        self._playing = ""  # the name of the mark that ends what is playing
+        self.playing = ""  # the name of the reply that is playing
         self._heard_s = 0.0
         self._run_start_s = 0.0
         self._run_end_s = 0.0
         self._owes_reply = False
 
-    async def take(self, message: dict[str, Any]) -> None:
-        if message["event"] == "start":
-            self._stream = message["streamSid"]
-            await self._speak(0.3)
-        elif message["event"] == "mark" and message["mark"]["name"] == self._playing:
-            self._playing = ""
-        elif message["event"] == "media":
-            await self._hear(from_mulaw(base64.b64decode(message["media"]["payload"])).samples)
+    @abstractmethod
+    @abstractmethod
+    async def play(self, sound: Samples) -> None:
+        """Starts to send a reply. Once it has been played, `playing` is to be emptied."""
 
-    async def _hear(self, frame: Samples) -> None:
+    @abstractmethod
+    async def stop(self) -> None: ...
+
+    async def greet(self) -> None:
+        await self._speak(0.3)
+
+    async def hear(self, sound: Utterance) -> None:
+        frame = sound.samples
+        step = round(_EDGE_S * sound.rate_hz)
         start_s = self._heard_s
-        self._heard_s += len(frame) / MULAW_HZ
+        self._heard_s += sound.duration_s
         self._activity.is_speech(frame)
-        loud = np.flatnonzero(levels(frame, _EDGE_SAMPLES) > self._activity.threshold)
+        loud = np.flatnonzero(levels(frame, step) > self._activity.threshold)
         if len(loud):
             if start_s > self._run_end_s + _SAME_RUN_S:
                 self._run_start_s = start_s
-            self._run_end_s = start_s + (loud[-1] + 1) * _EDGE_SAMPLES / MULAW_HZ
+            self._run_end_s = start_s + (loud[-1] + 1) * step / sound.rate_hz
             run_s = self._run_end_s - self._run_start_s
-            if self._playing and run_s >= self._manner.yield_after:
-                self._playing = ""
-                await self._send("clear")
-            if not self._playing or run_s >= _A_TURN_S:
+            if self.playing and run_s >= self._manner.yield_after:
+                self.playing = ""
+                await self._clear()
+            if not self.playing or run_s >= _A_TURN_S:
                 self._owes_reply = True
             return
         wait_s = self._run_end_s + self._manner.latency - self._heard_s
-        if self._owes_reply and not self._playing and wait_s < FRAME_S:
+        if self._owes_reply and not self.playing and wait_s < FRAME_S:
             await self._speak(max(0, wait_s))
 
     async def _speak(self, after_s: float) -> None:
-        """Sends the whole reply at once, faster than it plays, as real agents do."""
         number = next(self._replies)
         greeting, *answers = self._lines
         line = answers[(number - 1) % len(answers)] if number else greeting
-        sound = np.pad(line, (round(after_s * MULAW_HZ), 0))
-        self._playing = f"reply-{number}"
+        self.playing = f"reply-{number}"
         self._owes_reply = False
-        await self._send("media", media={"payload": base64.b64encode(to_mulaw(sound)).decode()})
-        await self._send("mark", mark={"name": self._playing})
+        await self._play(Utterance(np.pad(line.samples, (round(after_s * line.rate_hz), 0)), line.rate_hz))
+
+
+class _AnsweringTwilio(_Answering):
+    _stream = ""
+
+    async def take(self, message: str | bytes) -> None:
+        sent = json.loads(message)
+        if sent["event"] == "start":
+            self._stream = sent["streamSid"]
+            await self._speak(_GREETING_AFTER_S)
+        elif sent["event"] == "mark" and sent["mark"]["name"] == self.playing:
+            self.playing = ""
+        elif sent["event"] == "media":
+            await self.hear(from_mulaw(base64.b64decode(sent["media"]["payload"])))
+
+    async def _play(self, sound: Utterance) -> None:
+        await self._send("media", media={"payload": base64.b64encode(to_mulaw(sound.samples)).decode()})
+        await self._send("mark", mark={"name": self.playing})
+
+    async def _clear(self) -> None:
+        await self.stop()
 
     async def _send(self, event: str, **content: Any) -> None:
         await self._socket.send(json.dumps({"event": event, "streamSid": self._stream, **content}))
+
+
+class _AnsweringPcm(_Answering):
+    def __init__(
+        self, socket: ServerConnection, manner: Manner, lines: Sequence[Utterance], audio: AudioFormat
+    ) -> None:
+        super().__init__(socket, manner, lines)
+        self._audio = audio
+        self._played_at_s: float | None = None  # there are no marks to tell it
+
+    async def take(self, message: str | bytes) -> None:
+        if isinstance(message, str):
+            return
+        if self._played_at_s is None:
+            await self._speak(_GREETING_AFTER_S)
+        elif self._heard_s >= self._played_at_s:
+            self.playing = ""
+        await self.hear(Utterance(self._audio.decode(message), self._audio.rate_hz))
+
+    async def _play(self, sound: Utterance) -> None:
+        self._played_at_s = self._heard_s + sound.duration_s
+        await self._socket.send(self._audio.encode(sound.samples))
+
+    async def _clear(self) -> None:
+        await self._socket.send(json.dumps({"type": "clear"}))
+
+
+def spoken_lines(voice: SyntheticVoice) -> list[Samples]:
+    return [tightened(voice.speak(line).at(MULAW_HZ)).samples for line in _LINES]
 
 
 async def answer_calls(
@@ -98,23 +155,37 @@ async def answer_calls(
 ) -> None:
     """Answers calls on loopback until it is stopped.
 
-    A call's URL may set the manner, as in /?latency=1.5&yield_after=inf.
+    A call's URL may set the manner, as in /?latency=1.5&yield_after=inf. A call whose first message is
+    binary is answered in plain audio.
     """
-    lines = [tightened(voice.speak(line).at(MULAW_HZ)).samples for line in _LINES]
+    spoken = [voice.speak(line) for line in _LINES]
+
+    @cache
+    def lines_at(rate_hz: int) -> list[Utterance]:
+        return [tightened(line.at(rate_hz)) for line in spoken]
 
     async def answer(socket: ServerConnection) -> None:
         with suppress(ConnectionClosed):
-            query = parse_qsl(urlsplit(socket.request.path if socket.request else "").query)
+            path = socket.request.path if socket.request else ""
+            query = [option for option in parse_qsl(urlsplit(path).query) if option[0] not in FORMAT_OPTIONS]
             try:
                 manner = replace(usual, **{name: float(value) for name, value in query})
-            except (TypeError, ValueError):
+                audio = AudioFormat.of_url(path)
+            except (TypeError, ValueError, InputError):
                 await socket.close(
-                    CloseCode.POLICY_VIOLATION, "the URL takes latency and yield_after, in seconds"
+                    CloseCode.POLICY_VIOLATION,
+                    "the URL takes latency and yield_after, in seconds, and the format of plain audio",
                 )
                 return
-            call = _Answering(socket, manner, lines)
+            first = await socket.recv()
+            call: _Answering
+            if isinstance(first, bytes):
+                call = _AnsweringPcm(socket, manner, lines_at(audio.output_rate_hz), audio)
+            else:
+                call = _AnsweringTwilio(socket, manner, lines_at(MULAW_HZ))
+            await call.take(first)
             async for message in socket:
-                await call.take(json.loads(message))
+                await call.take(message)
 
     try:
         server = await serve(answer, "127.0.0.1", port, compression=None)

@@ -9,7 +9,8 @@ from secondear.audio.stream import Samples
 from secondear.features.simulation.voice.keypad import keypad_tones
 from secondear.features.simulation.voice.playback import Playback
 from secondear.llm.prompt import Tool
-from secondear.records.conversation import ToolCall, Turn
+from secondear.records.conversation import ToolCall, Turn, Wait
+from secondear.records.settings import Calls
 
 CONNECT_S = 15
 
@@ -22,14 +23,18 @@ class CallContext:
     instructions: str
     tools: Sequence[Tool]
     use_tool: Callable[[ToolCall], Turn]
+    # Keeps a call of a tool that the agent ran itself, with its result if it has one.
+    note_tool: Callable[[ToolCall, Turn | None], None] = lambda call, result: None
     now_s: Callable[[], float]
     playback: Playback
     # Makes a sound, at the given rate, on the caller's side. It returns once all of it has been sent.
     make_sound: Callable[[Samples, int], Awaitable[None]]
+    settings: Calls = field(default_factory=Calls)
     words: list[str] = field(default_factory=list)  # of the agent, where the protocol gives them
     # What the platform reports, as pieces of text with their times. The simulated caller never sees them.
     recognised: list[tuple[float, str]] = field(default_factory=list)  # of the caller's speech
     meant: list[tuple[float, str]] = field(default_factory=list)  # sent to the agent's voice
+    waits: list[tuple[float, Wait]] = field(default_factory=list)  # each at the start of its reply
 
 
 class Line(ABC):
@@ -41,6 +46,7 @@ class Line(ABC):
 
     rate_hz: int  # of what the caller sends: a multiple of 50, set by the class or by __init__
     is_a_model: ClassVar[bool] = False  # it takes our policy and tools, says its words, and does not greet
+    gives_played_words: ClassVar[bool] = False  # `context.words` holds none that were cut off
 
     def __init__(self, address: str, context: CallContext) -> None:
         self.address = address

@@ -17,6 +17,7 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Calls
 
 Result = TypeVar("Result")
+_ON_DIALLING = {"ring_s", "max_sip_calls", "max_sip_minutes"}  # these do not change a finished call
 
 
 def _give_way() -> None:
@@ -38,7 +39,7 @@ class Phone:
     @property
     def fingerprint(self) -> str:
         transcriber = self.ears.fingerprint if self.ears else None
-        return fingerprint(self.events, transcriber, self.settings.model_dump())
+        return fingerprint(self.events, transcriber, self.settings.model_dump(exclude=_ON_DIALLING))
 
     async def compute(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Runs speech work on a low-priority thread, so that it does not delay the clock of any call."""

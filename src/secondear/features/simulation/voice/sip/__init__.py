@@ -1,0 +1,1 @@
+"""Calls over SIP. Only `address` and `allowance` can be imported without the sip extra."""
