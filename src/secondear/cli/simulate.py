@@ -246,6 +246,6 @@ def scenario(
     else:
         note(
             "\n".join(
-                [*map(str, files), f'Edit each as it says, then run "secondear simulate --suite {out}".']
+                [*map(str, files), f'Edit each as it says, then run "secondear test {out} --agent AGENT".']
             )
         )

@@ -25,8 +25,17 @@ class _Written(Section):
 
 
 class ScriptLine(_Written):
-    say: str = Field(min_length=1)
+    say: str = ""
+    press: str = ""  # keys on the phone's keypad
     instead_of_yes: bool = False  # said in place of a yes when the agent asks for confirmation
+
+    @model_validator(mode="after")
+    def _says_or_presses(self) -> "ScriptLine":
+        if bool(self.say) == bool(self.press):
+            raise ValueError('a line needs either "say" or "press", as in { press = "1" }')
+        if set(self.press) - set("0123456789*#"):
+            raise ValueError('"press" takes only the keys 0 to 9, * and #, as in { press = "1234#" }')
+        return self
 
 
 class SolutionStep(_Written):
@@ -47,6 +56,8 @@ class Brief:
     knows: Mapping[str, str]
     slips: Mapping[str, str]
     script: tuple[ScriptLine, ...]
+    language: str | None = None
+    agent_opens: bool = False
 
 
 class _Shared(_Written):
@@ -55,6 +66,8 @@ class _Shared(_Written):
     rules: tuple[Rule, ...] = ()
     limits: dict[str, MetricLimit] = Field(default_factory=dict)  # by metric
     tools: dict[str, CannedTool] = Field(default_factory=dict)  # canned results, by the tool's name
+    language: str | None = None  # the caller's; without it, the script's words decide
+    agent_opens: bool = False  # the agent places the call, and the caller picks up
 
     @field_validator("rules", mode="before")
     @classmethod
@@ -96,7 +109,8 @@ class Task(_Shared):
         if not isinstance(keys, dict) or "goal" in keys or not isinstance(keys.get("script"), list):
             return keys
         lines = [line.get("say", "") if isinstance(line, dict) else line for line in keys["script"]]
-        return keys | {"goal": " ".join(map(str, lines)).strip()}
+        goal = " ".join(map(str, lines)).strip()
+        return keys | {"goal": goal or ("Use the keypad." if lines else "")}
 
     @field_validator("criteria")
     @classmethod
@@ -150,6 +164,8 @@ class Task(_Shared):
             knows=self.knows,
             slips=self.slips,
             script=self.script or (ScriptLine(say=self.goal),),
+            language=self.language,
+            agent_opens=self.agent_opens,
         )
 
 
@@ -169,6 +185,8 @@ class _File(_Shared):
                 "rules": tuple(rules.values()),
                 "limits": self.limits | task.limits,
                 "tools": self.tools | tools,
+                "language": task.language or self.language,
+                "agent_opens": (task if "agent_opens" in task.model_fields_set else self).agent_opens,
             }
         )
 

@@ -1,5 +1,8 @@
 """What the measures need to know of a language."""
 
+from pydantic import Field
+
+from secondear.records.caller_phrases import CallerPhrases
 from secondear.records.settings import Section
 
 # Only the audio's measures use these, so changing one leaves the text measures as they are.
@@ -42,3 +45,5 @@ class Language(Section):
     checks_presence: str | None = None
     unfinished: str | None = None
     digits: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it
+    # Left out of every dump, so that it enters no scorer's fingerprint.
+    caller: CallerPhrases | None = Field(default=None, exclude=True)

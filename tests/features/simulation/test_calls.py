@@ -21,7 +21,7 @@ from websockets.sync.server import serve
 import secondear
 from benchmarks.calls import example_agent
 from secondear import CallOptions, InputError
-from secondear.audio.telephony import to_mulaw, to_pcm
+from secondear.audio.telephony import from_mulaw, to_mulaw, to_pcm
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.trials import FELL_BEHIND
 from secondear.features.simulation.voice.circuit import Clock
@@ -409,6 +409,35 @@ def test_gemini_live_gets_a_thinking_level_only_if_it_needs_one(place, sockets, 
     sent = realtime_server(sockets, monkeypatch, [{"setupComplete": {}}])
     place(f"realtime:{model}", "longest_call_s = 0.1")
     assert sent[0]["setup"]["generationConfig"].get("thinkingConfig") == thinking
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fast_clock")
+def test_the_caller_picks_up_an_outbound_call_and_presses_a_key(voices, sockets):
+    keys = []
+
+    def agent(connection):
+        def audio_of(message):
+            payload = json.loads(message).get("media", {}).get("payload")
+            return to_pcm(from_mulaw(base64.b64decode(payload)).samples) if payload else None
+
+        reply = {"event": "media", "media": {"payload": base64.b64encode(to_mulaw(speech(8000))).decode()}}
+        for message in utterances(connection, audio_of):
+            pressed = json.loads(message).get("dtmf") if message else None
+            if pressed:
+                keys.append(pressed["digit"])
+            if pressed or not message:
+                connection.send(json.dumps(reply))
+
+    Path("out.toml").write_text('agent_opens = true\n[[tasks]]\nid = "t"\nscript = [{ press = "1" }]')
+    calls = CallOptions(voice=voices[:1], event=["none"], background=["pink"], noise=[40])
+    result = secondear.simulate(agent=f"twilio+ws://{sockets(agent)}", suite="out.toml", calls=calls)
+    call = result.conversations[0]
+    hello, pressed, _ = call.conversation.turns
+    assert (hello.text, pressed.text, keys) == ("Hello?", "[keypad] 1", ["1"])
+    assert hello.end_s + 1.5 < pressed.start_s
+    assert call.conversation.attributes["direction"] == "outbound"
+    assert 0.2 < call.scores["response_gap_p50_s"] < 1
 
 
 def test_conditions_are_crossed_and_a_clip_stands_in_for_its_words(voices):

@@ -19,7 +19,7 @@ from secondear.formats.conversations.messages import decoded, turns_in
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Ask
-from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt, Tool, history_of
+from secondear.llm.prompt import BYTES_PER_TOKEN, Message, Prompt, Tool, history_of
 from secondear.records.conversation import ToolCall, Turn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -30,6 +30,7 @@ from secondear.text.written import storable
 _LARGEST_REPLY_BYTES = 1 << 20
 _UNAVAILABLE = (429, 502, 503, 504)
 _NOT_TAKEN_UP = (429, 503)  # so it is safe to send again
+_PICKED_UP = "(The person you called has picked up.)"
 _DELAYS_S = (0.5, 1, 2)
 
 
@@ -77,9 +78,12 @@ class ModelAgent:
 
     async def act(self, situation: Situation) -> Move:
         turns = situation.turns
+        history = history_of(turns, situation.reasoning)
+        if not history or history[0].role != "user":  # providers want the user to speak first
+            history.insert(0, Message(role="user", text=_PICKED_UP))
         prompt = Prompt(
             instructions=turns[0].text,
-            history=history_of(turns, situation.reasoning),
+            history=history,
             tools=situation.tools,
             seed=situation.seed,
         )

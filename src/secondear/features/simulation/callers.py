@@ -3,28 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
+from secondear.domains.tasks import Brief
+from secondear.features.simulation.caller_language import CallerLanguage, english, matches
 from secondear.records.conversation import Turn
 from secondear.text.words import sentences_of
 
-_REQUEST = re.compile(r"\?|\b(please|I (will |would )?need)\b", re.IGNORECASE)
-_CLOSING = re.compile(
-    r"\b(any|some)thing (else|more|further)\b|\bany other\b|\bthat (be )?all\b", re.IGNORECASE
-)
-_CONFIRMING = re.compile(
-    r"\b(confirm|shall I|should I|go ahead|proceed|is that (right|correct|ok|okay)|(like|want) me to)\b",
-    re.IGNORECASE,
-)
+KEYPAD = "[keypad]"  # as the platforms' keypad turns are logged
 
 
 @dataclass(frozen=True)
 class Said:
     text: str
     hangs_up: str | None = None  # the end reason
+    keys: str = ""  # pressed, in place of speech
+
+    @classmethod
+    def pressing(cls, keys: str) -> Self:
+        return cls(f"{KEYPAD} {keys}", keys=keys)
 
 
 class Caller(Protocol):
+    brief: Brief
+    language: CallerLanguage
+
     async def speak(self, heard: Sequence[Turn]) -> Said:
         """`heard` holds the caller's and the agent's words by turns."""
 
@@ -39,15 +42,25 @@ def spoken(turns: Sequence[Turn]) -> list[Turn]:
     return heard
 
 
-def open_request(heard: Sequence[Turn]) -> str:
+def open_request(heard: Sequence[Turn], language: CallerLanguage | None = None) -> str:
     """Returns what the agent last asked of the caller, leaving out questions such as "Anything else?"."""
-    text = heard[-1].text if heard and heard[-1].role == "agent" else ""
+    phrases = (language or english()).phrases
     return " ".join(
         sentence
-        for sentence in sentences_of(text)
-        if _REQUEST.search(sentence) and not _CLOSING.search(sentence)
+        for sentence in sentences_of(last_heard(heard))
+        if matches(phrases.requests, sentence) and not matches(phrases.closing, sentence)
     )
 
 
-def is_confirming(request: str) -> bool:
-    return bool(_CONFIRMING.search(request))
+def last_heard(heard: Sequence[Turn]) -> str:
+    """Returns what the agent has said since the caller last spoke."""
+    return heard[-1].text if heard and heard[-1].role == "agent" else ""
+
+
+def is_confirming(request: str, language: CallerLanguage | None = None) -> bool:
+    return matches((language or english()).phrases.confirming, request)
+
+
+def filled(phrase: str, **blanks: str) -> str:
+    """Fills blanks such as {value}. Any other braces are the user's text, and stay."""
+    return re.sub(r"\{(\w+)\}", lambda blank: blanks.get(blank[1], blank[0]), phrase)

@@ -35,6 +35,8 @@ class TextDialogue:
 
     async def play(self) -> Ended:
         try:
+            while self.task.agent_opens and not await self._step():
+                pass
             while True:
                 said = await self.caller.speak(spoken(self.turns))
                 if said.text:

@@ -3,10 +3,11 @@
 import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from secondear.domains.tasks import Brief
-from secondear.features.simulation.callers import Said, open_request
+from secondear.features.simulation.caller_language import CallerLanguage, english, matches
+from secondear.features.simulation.callers import KEYPAD, Said, open_request
 from secondear.features.simulation.endings import LEFT_EARLY, OUT_OF_CHARACTER, OUTAGE, Ended
 from secondear.features.simulation.personas import Persona
 from secondear.llm.faults import Fault
@@ -42,7 +43,7 @@ _OUT_OF_CHARACTER = re.compile(
     r"|^\W*(agent|assistant)\W*:",
     re.IGNORECASE | re.MULTILINE,
 )
-_DECLINING = re.compile(r"\W*(no|nope|never mind|forget it)\b", re.IGNORECASE)
+_PRESSING = re.compile(rf"{re.escape(KEYPAD)} *([0-9*#]+)", re.IGNORECASE)
 _EMPTY_TRIES = 2
 
 
@@ -54,6 +55,7 @@ class ModelCaller:
     model: ModelName
     ask: Ask
     locale: str | None = None  # of its voice
+    language: CallerLanguage = field(default_factory=english)
 
     async def speak(self, heard: Sequence[Turn]) -> Said:
         history = [
@@ -72,7 +74,7 @@ class ModelCaller:
             except Fault as fault:
                 raise Ended(OUTAGE, f"The caller failed. {fault}") from None
             if reply.said:
-                return _read(reply.said, heard)
+                return _read(reply.said, heard, self.language)
         return Said("", OUT_OF_CHARACTER)
 
     @property
@@ -82,14 +84,23 @@ class ModelCaller:
             f"The first time, you give your {name} as {value} by mistake."
             for name, value in self.brief.slips.items()
         ]
-        if self.locale:
-            knows.append(f"You speak the language with the code {self.locale}.")
+        if code := self.brief.language or self.locale:
+            knows.append(f"You speak the language with the code {code}.")
+        if self.brief.agent_opens:
+            knows.append("This time it is the business that has called you, and you have picked up.")
+        if keys := [line.press for line in self.brief.script if line.press]:
+            knows.append(
+                f"When asked to use the keypad, you press {', then '.join(keys)}. To do so, write only "
+                f'"{KEYPAD} {keys[0]}".'
+            )
         return INSTRUCTIONS.format(
             manner=self.persona.manner, goal=self.brief.goal, knows=" ".join(knows) or "No more."
         )
 
 
-def _read(written: str, heard: Sequence[Turn]) -> Said:
+def _read(written: str, heard: Sequence[Turn], language: CallerLanguage) -> Said:
+    if pressed := _PRESSING.search(written):
+        return Said.pressing(pressed[1])
     text = _HANG_UP.sub("", written).strip()
     mark = _HANG_UP.search(written)
     is_echo = bool(heard) and len(text) > 30 and heard[-1].role == "agent" and text == heard[-1].text
@@ -98,7 +109,7 @@ def _read(written: str, heard: Sequence[Turn]) -> Said:
     if not mark:
         return Said(text)
     has_asked = any(turn.role == "caller" for turn in heard)
-    is_choice = "GIVE" in mark[0].upper() or _DECLINING.match(text)
-    if not has_asked or (open_request(heard) and not is_choice):
+    is_choice = "GIVE" in mark[0].upper() or matches(language.phrases.declining, text)
+    if not has_asked or (open_request(heard, language) and not is_choice):
         return Said(text, LEFT_EARLY)
     return Said(text, "user_stop")

@@ -16,6 +16,7 @@ from secondear.domains.user_code import Function, described
 from secondear.domains.world import World
 from secondear.features.simulation import model_caller
 from secondear.features.simulation.agents import ModelAgent
+from secondear.features.simulation.caller_language import CallerLanguage, english
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.candidates import Candidate
 from secondear.features.simulation.dialogue import TextDialogue
@@ -39,6 +40,7 @@ from secondear.llm.pool import Ask, Pool
 from secondear.records.conversation import Attribute, Conversation, Outcome, Turn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
+from secondear.records.language import Language
 from secondear.records.reply import Usage
 from secondear.records.score import Assessment
 
@@ -60,6 +62,7 @@ class Setting:
     verify: Function | None = None
     phone: Phone | None = None  # for agents that take calls
     seed: int = 0
+    languages: Sequence[Language] = ()  # the workspace's files; without them, the built-in ones
 
     @property
     def simulator(self) -> str:
@@ -108,11 +111,17 @@ class Trial:
         )
 
     @cached_property
+    def language(self) -> CallerLanguage:
+        return CallerLanguage.of(self.task.brief, self.setting.languages)
+
+    @cached_property
     def key(self) -> str:
-        written = (
+        written: tuple[str, ...] = (
             self.task.model_dump_json(exclude_defaults=True),
             self.persona.model_dump_json(exclude_defaults=True),
         )
+        if self.language.phrases != english().phrases:  # so that an edit to the phrases is played anew
+            written += (self.language.phrases.model_dump_json(),)
         return fingerprint(
             self.place, self.setting.fingerprint, self.candidate.name, self.candidate.fingerprint, written
         )
@@ -146,12 +155,16 @@ class Trial:
             "goal": task.goal,
             "persona": self.persona.name,
             "trial": self.number,
+            "direction": "outbound" if task.agent_opens else None,
             "simulator": setting.simulator,
             "family": self.candidate.family,
             "cost_usd": recorded.cost_usd or None,
             **(self.condition.attributes if self.condition else {}),
         }
         warnings = [ended.detail] if ended.detail else []
+        warnings += self.language.warnings(
+            not setting.caller, self.condition.voice.language if self.condition else None
+        )
         if verification and not verification.has_expectations:
             warnings.append(NO_EXPECTATIONS)
         if recorded.lag_s > _TOLERATED_LAG_S:
@@ -163,7 +176,7 @@ class Trial:
             source=self.candidate.source,
             agent=self.candidate.name,
             started_at=started_at,
-            language=self.condition.voice.language if self.condition else None,
+            language=self.condition.voice.language if self.condition else task.language,
             origin="simulated",
             attributes={name: value for name, value in stated.items() if value is not None},
             outcome=Outcome(reward=reward, end_reason=ended.reason),
@@ -182,14 +195,16 @@ class Trial:
 
     @property
     def _is_heard(self) -> bool:
+        if isinstance(self.candidate.agent, VoiceAgent) and self.candidate.agent.gives_words:
+            return True
         return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
 
     def _caller(self, ask: Ask) -> Caller:
         given = (self.task.brief, self.persona, self.chance("caller"))
         if self.setting.caller:
             locale = self.condition.voice.locale if self.condition else None
-            return model_caller.ModelCaller(*given, self.setting.caller, ask, locale)
-        return ScriptedCaller(*given) if self._is_heard else DeafCaller(*given)
+            return model_caller.ModelCaller(*given, self.setting.caller, ask, locale, self.language)
+        return ScriptedCaller(*given, self.language) if self._is_heard else DeafCaller(*given, self.language)
 
     async def _converse(self, session: str, world: World, turns: list[Turn], ask: Ask) -> Recorded:
         setting = self.setting

@@ -58,6 +58,9 @@ class Circuit:
         """Sends frames until it is cancelled. As from a microphone, each leaves at the moment it ends."""
         activity = Activity()
         noise_frames = noise.reshape(-1, round(FRAME_S * line.rate_hz))
+        if self._condition.background:  # each call starts somewhere else in it
+            noise_frames = np.roll(noise_frames, self._chance.randrange(len(noise_frames)), axis=0)
+        losses = self._condition.losses(self._chance)
         self._clock.start()
         while True:
             start_s = self.sent_s
@@ -65,7 +68,7 @@ class Circuit:
             await self._clock.wait_until(end_s)
             speech = self._to_say.popleft() if self._to_say else 0
             frame = noise_frames[len(self._sent) % len(noise_frames)] + speech
-            if self._chance.random() < self._condition.packet_loss:
+            if next(losses):
                 frame[:] = 0
             self._sent.append(frame)
             await line.send(frame)

@@ -1,5 +1,6 @@
 """How the caller sounds: the strata of a test."""
 
+import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,9 +12,10 @@ import numpy as np
 
 from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
-from secondear.audio.telephony import CODECS, through_codec, tightened
+from secondear.audio.telephony import CODECS, FRAME_S, through_codec, tightened
 from secondear.audio.utterance import Utterance
 from secondear.domains.domain import read_text
+from secondear.features.simulation.voice.backgrounds import Background
 from secondear.records.conversation import Attribute
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -23,6 +25,7 @@ from secondear.text.words import plain, sentences_of, words_of
 _SPEECH_RMS = 0.08
 _NOISE_S = 10
 _HISS_SNR_DB = 55  # a live line is never digitally silent
+_BACKGROUND_SNR_DB = 15  # where a background is given without a level
 _SENTENCE_GAP_S = 0.08
 
 
@@ -34,10 +37,12 @@ class CallCondition:
     codec: str = "none"
     packet_loss: float = 0.0
     clips: Mapping[str, Path] = field(default_factory=dict)  # by their words
+    background: Background | None = None
+    loss_burst_ms: float | None = None  # the mean length of a loss; without it, frames are lost one by one
 
     @cached_property
     def attributes(self) -> dict[str, Attribute]:
-        return {
+        attributes: dict[str, Attribute] = {
             "voice": f"{self.voice.name}+clips" if self.clips else self.voice.name,
             "accent": self.voice.locale,
             "speaking_speed": f"{self.speed:g}x",
@@ -45,16 +50,35 @@ class CallCondition:
             "codec": self.codec,
             "packet_loss": f"{100 * self.packet_loss:g}%",
         }
+        if self.background:
+            attributes["background"] = "none" if self.snr_db is None else self.background.name
+        if self.loss_burst_ms:
+            attributes["loss_burst"] = f"{self.loss_burst_ms:g} ms" if self.packet_loss else "none"
+        return attributes
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(
-            self.attributes, {words: content_hash(str(file)) for words, file in self.clips.items()}
-        )
+        clips = {words: content_hash(str(file)) for words, file in self.clips.items()}
+        if self.background and self.background.content and self.snr_db is not None:
+            return fingerprint(self.attributes, clips, self.background.content)
+        return fingerprint(self.attributes, clips)
 
     def noise(self, rate_hz: int) -> Samples:
-        """Returns pink noise, to be looped."""
+        """Returns the background, to be looped."""
         return _noise(self, rate_hz)
+
+    def losses(self, chance: random.Random) -> Iterator[bool]:
+        """Yields whether each frame is lost. Bursts follow Gilbert's model of a good and a bad state."""
+        stays_lost = self.packet_loss
+        becomes_lost = self.packet_loss
+        if self.loss_burst_ms:
+            recovers = 1000 * FRAME_S / self.loss_burst_ms
+            stays_lost = 1 - recovers
+            becomes_lost = recovers * self.packet_loss / (1 - self.packet_loss)
+        is_lost = False
+        while True:
+            is_lost = chance.random() < (stays_lost if is_lost else becomes_lost)
+            yield is_lost
 
     def speech(self, text: str, rate_hz: int) -> Samples:
         """Speaks the text, using a recorded clip for the whole or for any sentence that has one."""
@@ -77,10 +101,13 @@ def conditions(
     codecs: Sequence[str],
     losses: Sequence[float],
     clips: Path | None,
+    backgrounds: Sequence[str] = (),
+    bursts_ms: Sequence[float] = (),
 ) -> list[CallCondition]:
     """Returns a condition for every combination of the options."""
     if not all(0.5 <= speed <= 2 for speed in speeds) or not all(0 <= loss < 1 for loss in losses):
         raise InputError("--speed must be from 0.5 to 2, and --packet-loss a share such as 0.05")
+    _check_bursts(bursts_ms, losses)
     for codec in codecs:
         if codec not in ("none", *CODECS):
             raise InputError(f'--codec "{codec}" is not known; use none, {", ".join(CODECS)}')
@@ -89,18 +116,41 @@ def conditions(
         raise InputError(
             f"--clips {clips} holds no clips; put each beside a .txt file of the same name, with its words"
         )
-    strata = (
-        map(SyntheticVoice.load, voices),
+    loaded = [SyntheticVoice.load(voice) for voice in voices]
+    sounds: list[Background | None] = [Background.load(given, loaded[0]) for given in backgrounds]
+    strata = product(
+        loaded,
         speeds or [1.0],
-        map(_snr_db, noises or ["none"]),
+        map(_snr_db, noises or [_BACKGROUND_SNR_DB if backgrounds else "none"]),
         codecs or ["none"],
         losses or [0.0],
+        sounds or [None],
+        [*bursts_ms] or [None],
     )
     combinations = (
-        CallCondition(voice=voice, speed=speed, snr_db=snr_db, codec=codec, packet_loss=loss, clips=recorded)
-        for voice, speed, snr_db, codec, loss in product(*strata)
+        CallCondition(
+            voice=voice,
+            speed=speed,
+            snr_db=snr_db,
+            codec=codec,
+            packet_loss=loss,
+            clips=recorded,
+            background=background,
+            loss_burst_ms=burst_ms,
+        )
+        for voice, speed, snr_db, codec, loss, background, burst_ms in strata
     )
     return list({condition.fingerprint: condition for condition in combinations}.values())
+
+
+def _check_bursts(bursts_ms: Sequence[float], losses: Sequence[float]) -> None:
+    if bursts_ms and not any(losses):
+        raise InputError("--loss-burst needs a share to lose; add --packet-loss 0.05")
+    for burst_ms in bursts_ms:
+        # Each burst is followed by at least one frame, so short bursts cannot add up to a large share.
+        shortest_ms = 1000 * FRAME_S * max(1, max(losses) / (1 - max(losses)))
+        if not shortest_ms <= burst_ms <= 5000:
+            raise InputError(f"--loss-burst must be from {shortest_ms:.0f} to 5000 milliseconds, such as 200")
 
 
 def _snr_db(given: str | float) -> float | None:
@@ -138,5 +188,9 @@ def _noise(condition: CallCondition, rate_hz: int) -> Samples:
     spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=_NOISE_S * rate_hz))
     pink = np.fft.irfft(spectrum / np.sqrt(np.maximum(np.arange(len(spectrum)) / _NOISE_S, 100)))
     snr_db = _HISS_SNR_DB if condition.snr_db is None else condition.snr_db
-    sound = Utterance((pink / pink.std() * _SPEECH_RMS * 10 ** (-snr_db / 20)).astype(np.float32), rate_hz)
-    return np.resize(condition.coded(sound, rate_hz), len(pink))
+    loop = pink
+    if condition.background and condition.background.sound and condition.snr_db is not None:
+        own = condition.background.sound.at(rate_hz).samples
+        loop = np.resize(own, -(-len(own) // rate_hz) * rate_hz)  # whole seconds, and so whole frames
+    sound = Utterance((loop / loop.std() * _SPEECH_RMS * 10 ** (-snr_db / 20)).astype(np.float32), rate_hz)
+    return np.resize(condition.coded(sound, rate_hz), len(loop))

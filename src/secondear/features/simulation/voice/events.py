@@ -51,10 +51,3 @@ class PlannedEvent:
     kind: str
     span_s: Span
     queued_until_s: float = 0.0  # the agent's audio, as the event began
-
-
-def corrected(text: str) -> str:
-    if number := re.search(r"\d{2,}", text):
-        wrong = number[0][:-1] + str((int(number[0][-1]) + 3) % 10)
-        return f"{text[: number.start()]}{wrong}, sorry, I mean {text[number.start() :]}"
-    return f"{' '.join(text.split()[:3]).rstrip('.,?!')}, no, sorry, let me start again. {text}"

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -10,12 +11,13 @@ import numpy as np
 from secondear.audio.spans import Span
 from secondear.audio.stream import Samples
 from secondear.audio.utterance import Utterance
-from secondear.features.simulation.callers import Caller, spoken
+from secondear.features.simulation.callers import Caller, Said, spoken
 from secondear.features.simulation.endings import Ended
 from secondear.features.simulation.personas import Persona
+from secondear.features.simulation.self_corrections import SelfCorrections
 from secondear.features.simulation.voice.circuit import Circuit
 from secondear.features.simulation.voice.conditions import CallCondition
-from secondear.features.simulation.voice.events import OVER_THE_AGENT, PlannedEvent, corrected
+from secondear.features.simulation.voice.events import OVER_THE_AGENT, PlannedEvent
 from secondear.features.simulation.voice.line import Line
 from secondear.features.simulation.voice.phone import Phone
 from secondear.records.conversation import Role, Turn
@@ -26,6 +28,7 @@ _INTO_THE_TURN_S = 0.8
 _SIDE_TALK_GAIN = 0.35
 _BEFORE_HANGING_UP_S = 0.5
 _NO_GREETING_S = 0.5  # before the first words to a model, which does not greet
+_PICK_UP_S = 0.4  # from picking up to the hello
 _MARGIN_S = 0.1
 _SPEECH_PEAK = 0.1
 
@@ -52,13 +55,21 @@ class Talk:
     _heard_until_s: float = 0.0
     _asides: set[int] = field(default_factory=set)  # the turns that were no part of the exchange
 
+    def __post_init__(self) -> None:
+        self.persona = self.persona.speaking(self.caller.language)
+        # A generator of its own, so that the choice of words does not move the planned events.
+        self._wording = random.Random(copy(self.chance).random())
+        self._corrections = SelfCorrections(self.caller, self._wording)
+
     async def play(self) -> None:
         """Listens and speaks in turn until the call is over, which it signals by raising Ended."""
         settings = self.phone.settings
         planned = self.phone.events.at(1, self.chance)
         interjection = await self._interjection(planned)
         for number in count(1):
-            if number == 1:
+            if number == 1 and self.caller.brief.agent_opens:
+                await self._pick_up(interjection)
+            elif number == 1:
                 await self._listen(
                     _NO_GREETING_S if self.line.is_a_model else settings.greeting_s, interjection
                 )
@@ -74,11 +85,19 @@ class Talk:
             await self._take_turn(planned)
             planned = upcoming
 
+    async def _pick_up(self, interjection: _Interjection | None) -> None:
+        """Answers the agent's call with a hello, unless the agent is already speaking."""
+        hello = self._wording.choice(self.caller.language.phrases.picks_up)
+        sound = await self._synthesise(hello)
+        if not await self._listen(_PICK_UP_S, interjection) and not self.circuit.agent_speech:
+            await self._add_aside(hello, self.circuit.say(sound, self.line.rate_hz))
+            await self._hear_reply(interjection)
+
     async def _interjection(self, planned: Sequence[str]) -> _Interjection | None:
         persona = self.persona
         texts = {
             "barge_in": persona.interruption,
-            "backchannel": persona.backchannel,
+            "backchannel": self._wording.choice(persona.backchannel),
             "side_talk": persona.side_talk,
         }
         if not (kind := next((kind for kind in planned if kind in OVER_THE_AGENT), None)):
@@ -101,7 +120,8 @@ class Talk:
             return
         start_s, end_s = max(since_s, speech[0][0]), speech[-1][1]
         lost_s = sum(cut.lost_s for cut in circuit.playback.cuts if cut.at_s > since_s)
-        if text and lost_s:  # words that were never played were never heard
+        # Words that were never played were never heard.
+        if text and lost_s and not self.line.gives_played_words:
             said = text.split()
             text = " ".join(said[: round(len(said) * (end_s - start_s) / (end_s - start_s + lost_s))])
         elif not text and self.phone.ears:
@@ -168,8 +188,13 @@ class Talk:
         circuit = self.circuit
         from_s = circuit.agent_last_s
         await self.note_words()
-        said = await self.caller.speak(spoken([turn for turn in self.turns if id(turn) not in self._asides]))
-        text = corrected(said.text) if "correction" in planned and not said.hangs_up else said.text
+        heard = spoken([turn for turn in self.turns if id(turn) not in self._asides])
+        said, is_correction = await self._corrections.speak(heard, "correction" in planned)
+        if said.keys:
+            self.events.append(PlannedEvent(THINKING, (from_s, circuit.sent_s)))
+            await self._press(said)
+            return
+        text = said.text
         words = text.split()
         phrases = [words]
         if "pause" in planned and len(words) > 3:
@@ -188,13 +213,20 @@ class Talk:
             resumed_s, last_s = circuit.say(sound, self.line.rate_hz)
             self.events.append(PlannedEvent("pause", (end_s, resumed_s)))
             end_s = last_s
-        if text != said.text:
+        if is_correction:
             self.events.append(PlannedEvent("correction", (start_s, end_s)))
         if text:
             self.turns.append(_timed_turn("caller", text, (start_s, end_s)))
         await self._until(lambda: circuit.sent_s >= end_s + (_BEFORE_HANGING_UP_S if said.hangs_up else 0))
         if said.hangs_up:
             raise Ended(said.hangs_up)
+
+    async def _press(self, said: Said) -> None:
+        start_s = self.circuit.sent_s
+        try:
+            await self.line.press(said.keys)
+        finally:  # the agent may hang up at the first key
+            self.turns.append(_timed_turn("caller", said.text, (start_s, self.circuit.sent_s)))
 
     async def _say_aside(self, text: str) -> None:
         await self._add_aside(text, self.circuit.say(await self._synthesise(text), self.line.rate_hz))
