@@ -3,7 +3,6 @@
 import base64
 import json
 from abc import ABC, abstractmethod
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,6 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
-from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, Activity, from_mulaw, levels, tightened, to_mulaw
 from secondear.audio.utterance import Utterance
@@ -41,10 +39,10 @@ class Manner:
     yield_after: float  # seconds of being talked over before it stops
 
 
-class _Answering(ABC):
+class Answering(ABC):
     """Takes turns, and keeps time by the audio that it gets."""
 
-    def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Utterance]) -> None:
+    def __init__(self, manner: Manner, lines: Sequence[Utterance]) -> None:
         self._manner = manner
         self._lines = lines
         self._activity = Activity()
@@ -56,15 +54,15 @@ class _Answering(ABC):
         self._owes_reply = False
 
     @abstractmethod
-    @abstractmethod
-    async def play(self, sound: Samples) -> None:
+    async def _play(self, sound: Utterance) -> None:
         """Starts to send a reply. Once it has been played, `playing` is to be emptied."""
 
     @abstractmethod
-    async def stop(self) -> None: ...
+    async def _clear(self) -> None:
+        """Takes back what has not been played."""
 
     async def greet(self) -> None:
-        await self._speak(0.3)
+        await self._speak(_GREETING_AFTER_S)
 
     async def hear(self, sound: Utterance) -> None:
         frame = sound.samples
@@ -97,6 +95,17 @@ class _Answering(ABC):
         await self._play(Utterance(np.pad(line.samples, (round(after_s * line.rate_hz), 0)), line.rate_hz))
 
 
+class _Answering(Answering):
+    """Sends each reply over a WebSocket at once, faster than it plays, as real agents do."""
+
+    def __init__(self, socket: ServerConnection, manner: Manner, lines: Sequence[Utterance]) -> None:
+        super().__init__(manner, lines)
+        self._socket = socket
+
+    @abstractmethod
+    async def take(self, message: str | bytes) -> None: ...
+
+
 class _AnsweringTwilio(_Answering):
     _stream = ""
 
@@ -115,7 +124,7 @@ class _AnsweringTwilio(_Answering):
         await self._send("mark", mark={"name": self.playing})
 
     async def _clear(self) -> None:
-        await self.stop()
+        await self._send("clear")
 
     async def _send(self, event: str, **content: Any) -> None:
         await self._socket.send(json.dumps({"event": event, "streamSid": self._stream, **content}))
@@ -146,8 +155,8 @@ class _AnsweringPcm(_Answering):
         await self._socket.send(json.dumps({"type": "clear"}))
 
 
-def spoken_lines(voice: SyntheticVoice) -> list[Samples]:
-    return [tightened(voice.speak(line).at(MULAW_HZ)).samples for line in _LINES]
+def spoken_lines(voice: SyntheticVoice) -> list[Utterance]:
+    return [voice.speak(line) for line in _LINES]
 
 
 async def answer_calls(
@@ -158,7 +167,7 @@ async def answer_calls(
     A call's URL may set the manner, as in /?latency=1.5&yield_after=inf. A call whose first message is
     binary is answered in plain audio.
     """
-    spoken = [voice.speak(line) for line in _LINES]
+    spoken = spoken_lines(voice)
 
     @cache
     def lines_at(rate_hz: int) -> list[Utterance]:

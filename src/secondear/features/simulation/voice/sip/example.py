@@ -12,19 +12,21 @@ from baresip import Account, BaresipError, Call, CallState, Event, StackEvent, U
 
 from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
-from secondear.audio.telephony import FRAME_S
+from secondear.audio.telephony import FRAME_S, MULAW_HZ, tightened
+from secondear.audio.utterance import Utterance
 from secondear.features.simulation.voice.example import Answering, Manner, spoken_lines
 from secondear.features.simulation.voice.sip import media
 from secondear.features.simulation.voice.sip.stack import configuration, running
 from secondear.records.errors import InputError
 
 _HOST = "127.0.0.1"
+_AT_ONCE = MULAW_HZ // 2  # samples; the library's buffer cannot take a whole reply
 # On average it hears a packet half a poll late, and a reply waits half a frame for the next packet out.
 _OWN_DELAY_S = (media.POLL_S + FRAME_S) / 2
 
 
 class _OverSip(Answering):
-    def __init__(self, call: Call, manner: Manner, lines: Sequence[Samples]) -> None:
+    def __init__(self, call: Call, manner: Manner, lines: Sequence[Utterance]) -> None:
         super().__init__(replace(manner, latency=manner.latency - _OWN_DELAY_S), lines)
         self._call = call
         self._to_send: Samples = np.zeros(0, np.float32)
@@ -36,17 +38,17 @@ class _OverSip(Answering):
             await self.greet()
             while self._call.state is not CallState.CLOSED:
                 for piece in media.received(self._call):
-                    await self.hear(piece)
+                    await self.hear(Utterance(piece, MULAW_HZ))
                 if len(self._to_send):
-                    self._to_send = self._to_send[media.queue(self._call, self._to_send[:4000]) :]
+                    self._to_send = self._to_send[media.queue(self._call, self._to_send[:_AT_ONCE]) :]
                 elif self.playing and not media.unsent_s(self._call):
                     self.playing = ""
                 await asyncio.sleep(media.POLL_S)
 
-    async def play(self, sound: Samples) -> None:
-        self._to_send = sound
+    async def _play(self, sound: Utterance) -> None:
+        self._to_send = sound.samples
 
-    async def stop(self) -> None:
+    async def _clear(self) -> None:
         self._to_send = self._to_send[:0]
         self._call.audio.flush_tx()
 
@@ -58,7 +60,7 @@ async def answer_sip(
 
     A call's address may set the manner, as in sip:example@127.0.0.1:8770;latency=1.5;yield_after=inf.
     """
-    lines = spoken_lines(voice)
+    lines = [tightened(line.at(MULAW_HZ)) for line in spoken_lines(voice)]
     port = _free(port)
     incoming: asyncio.Queue[Call] = asyncio.Queue()
     dialled: dict[int, str] = {}

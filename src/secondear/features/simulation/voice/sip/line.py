@@ -132,7 +132,7 @@ class SipLine(Line):
     def _why(self, failure: CallFailed) -> str:
         if failure.status in (401, 407) or "authentication" in failure.reason.lower():
             self._allowance.rejection = (
-                f"{self._target.host} rejected the user name or password. Check SIP_USERNAME and SIP_PASSWORD."
+                f"{self._target.host} rejected the password. Check SIP_USERNAME and SIP_PASSWORD."
                 if self._identity.password
                 else f"{self._target.host} asks for a password. Set SIP_USERNAME and SIP_PASSWORD."
             )
