@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0009"
+REVISION = "0010"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -324,6 +324,37 @@ trials = Table(
     Column("version", Text, nullable=False),  # the agent's fingerprint
     Column("place", Text, nullable=False),  # a hash of the task, persona, caller and trial
     Column("finished", Boolean, nullable=False),  # not cut short by an outage
+)
+
+suite_runs = Table(
+    "suite_runs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("suite", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("by_voice", Boolean, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("fail_under", Float, nullable=False),
+)
+
+suite_tasks = Table(
+    "suite_tasks",
+    metadata,
+    Column("run", ForeignKey("suite_runs.number", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("task", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("content", JSON, nullable=False),  # counts, and no words
+)
+
+suite_trials = Table(
+    "suite_trials",
+    metadata,
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), primary_key=True),
+    Column("run", ForeignKey("suite_runs.number", ondelete="CASCADE"), nullable=False, index=True),
+    Column("task", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("content", Text, nullable=False),
 )
 
 trial_replies = Table(
