@@ -118,6 +118,7 @@ def conditions(
         )
     loaded = [SyntheticVoice.load(voice) for voice in voices]
     sounds: list[Background | None] = [Background.load(given, loaded[0]) for given in backgrounds]
+    lengths_ms: list[float | None] = list(bursts_ms)
     strata = product(
         loaded,
         speeds or [1.0],
@@ -125,7 +126,7 @@ def conditions(
         codecs or ["none"],
         losses or [0.0],
         sounds or [None],
-        [*bursts_ms] or [None],
+        lengths_ms or [None],
     )
     combinations = (
         CallCondition(
@@ -178,6 +179,7 @@ def _sentence(condition: CallCondition, text: str, rate_hz: int) -> Samples:
     clip = condition.clips.get(_words(text))
     # Numbers of four digits or more are read digit by digit, as callers give them.
     spelled = re.sub(r"(?<![$.,\d])\d{4,}\b(?![.,]\d)", lambda number: " ".join(number[0]), text)
+    spelled = re.sub(r"(?i)\bm+-?hm+\b", "um-hum", spelled)  # or the voice would name its letters
     sound = Utterance.decoded(clip.read_bytes()) if clip else condition.voice.speak(spelled, condition.speed)
     samples = tightened(Utterance(condition.coded(sound, rate_hz), rate_hz)).samples
     return samples * np.float32(_SPEECH_RMS / max(float(samples.std()), 1e-4))
