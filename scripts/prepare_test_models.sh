@@ -45,6 +45,14 @@ fi
 site='import site; print(site.getsitepackages()[0])'
 echo "import site; site.addsitedir('$(.venv/bin/python -c "$site")')" >"$("$torch/python" -c "$site")/secondear.pth"
 
+# And LiveKit, which holds OpenTelemetry back. Its sessions run in our process, so it sees our packages too.
+livekit=$models/livekit/bin/python
+if ! "$livekit" -c 'import livekit.agents' 2>/dev/null; then
+    python3 -m venv --clear "$models/livekit"
+    "$livekit" -m pip install --quiet livekit-agents==1.8.10
+fi
+echo "import site; site.addsitedir('$(.venv/bin/python -c "$site")')" >"$("$livekit" -c "$site")/secondear.pth"
+
 "$torch/python" -c 'import peft, torch.optim; from transformers import AutoTokenizer, LlamaForCausalLM'
 
 [ -f "$models/whisper-tiny/model.bin" ] && [ -f "$models/smollm2.gguf" ] && exit 0

@@ -186,6 +186,7 @@ whisper, minilm, smollm, piper = map(prepared, ("whisper-tiny", "minilm", "smoll
 segmentation_model = prepared("segmentation/onnx/model.onnx")
 rclone = prepared("rclone/bin/rclone")
 pipecat_python, torch_python = prepared("pipecat/bin/python"), prepared("torch/bin/python")
+livekit_python = prepared("livekit/bin/python")
 
 
 @pytest.fixture(scope="session")

@@ -29,11 +29,19 @@ def to_pcm(samples: Samples) -> bytes:
 
 
 def to_mulaw(samples: Samples) -> bytes:
-    return bytes(_mulaw_tables()[0][np.frombuffer(to_pcm(samples), "<u2")])
+    return bytes(_g711_tables("ULAW")[0][np.frombuffer(to_pcm(samples), "<u2")])
 
 
 def from_mulaw(data: bytes) -> Utterance:
-    return Utterance(_mulaw_tables()[1][np.frombuffer(data, np.uint8)], MULAW_HZ)
+    return Utterance(_g711_tables("ULAW")[1][np.frombuffer(data, np.uint8)], MULAW_HZ)
+
+
+def to_alaw(samples: Samples) -> bytes:
+    return bytes(_g711_tables("ALAW")[0][np.frombuffer(to_pcm(samples), "<u2")])
+
+
+def from_alaw(data: bytes) -> Utterance:
+    return Utterance(_g711_tables("ALAW")[1][np.frombuffer(data, np.uint8)], MULAW_HZ)
 
 
 def through_codec(sound: Utterance, codec: str) -> Utterance:
@@ -78,9 +86,9 @@ class Activity:
 
 
 @cache
-def _mulaw_tables() -> tuple[NDArray[np.uint8], Samples]:
+def _g711_tables(subtype: str) -> tuple[NDArray[np.uint8], Samples]:
     """From libsndfile: the code of every 16-bit sample, and the value of every code."""
-    raw = {"format": "RAW", "subtype": "ULAW", "samplerate": MULAW_HZ}
+    raw = {"format": "RAW", "subtype": subtype, "samplerate": MULAW_HZ}
     file = io.BytesIO()
     soundfile.write(file, np.arange(1 << 16).astype(np.int16).clip(-32767), **raw)
     values = soundfile.read(io.BytesIO(bytes(range(256))), dtype="float32", channels=1, **raw)[0]

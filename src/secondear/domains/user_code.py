@@ -36,7 +36,7 @@ class Function:
         place, _, name = given.removeprefix("python:").rpartition(":")
         if not (given.startswith("python:") and place and name):
             raise InputError(f'{option} "{given}": write python:MODULE:NAME')
-        module = load_file(Path(place)) if place.endswith(".py") else _imported(place, option)
+        module = load_module(place, option)
         function = getattr(module, name, None)
         if not callable(function):
             raise InputError(f'{option}: {place} has no function "{name}"')
@@ -82,6 +82,11 @@ class Function:
                 f"{option}: {self.name} must take {first}, and may take {' and '.join(optional)} by those "
                 "names"
             )
+
+
+def load_module(place: str, option: str) -> ModuleType:
+    """Loads a module by its name, or by the path of its file."""
+    return load_file(Path(place)) if place.endswith(".py") else _imported(place, option)
 
 
 def load_file(path: Path) -> ModuleType:

@@ -222,6 +222,7 @@ class Trial:
             call = Call(
                 key=self.key,
                 phone=setting.phone,
+                canned_tools=self.task.tools,
                 condition=self.condition,
                 agent=agent,
                 persona=self.persona,

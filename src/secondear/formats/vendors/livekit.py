@@ -15,7 +15,7 @@ from secondear.records.conversation import ROLES, Stage, Turn
 
 _ITEM_TYPES = ("message", "function_call", "function_call_output", "agent_handoff", "agent_config_update")
 _ITEMS_TRIED = 10
-_LATENCIES: dict[Stage, str] = {
+LATENCIES: dict[Stage, str] = {
     "endpointing": "metrics.end_of_turn_delay",
     "recognition": "metrics.transcription_delay",
     "model": "metrics.llm_node_ttft",
@@ -85,7 +85,7 @@ def _turns(items: list[Any], zero: float) -> Iterator[Turn]:
             tool_s = elapsed_s(called_at.get(turn.tool_call_id), item.get("created_at"))
             yield replace(turn, stages=stage_times({"tool": tool_s}))
         else:
-            stages = stage_times({stage: seconds(at(item, path)) for stage, path in _LATENCIES.items()})
+            stages = stage_times({stage: seconds(at(item, path)) for stage, path in LATENCIES.items()})
             yield replace(turn, stages=stages, wait_s=seconds(at(item, "metrics.e2e_latency")))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ import soundfile
 
 from secondear.audio.identity import audio_hash
 from secondear.audio.recording import Recording
+from secondear.domains.expectations import CannedTool
 from secondear.domains.world import World
 from secondear.features.simulation.callers import Caller
 from secondear.features.simulation.endings import OUTAGE, Ended
@@ -56,6 +57,7 @@ class Call:
     persona: Persona
     world: World
     tools: Sequence[Tool]
+    canned_tools: Mapping[str, CannedTool] = field(default_factory=dict)
     limits: Limits
     chance: random.Random
     turns: list[Turn]  # at first, only the agent's instructions
@@ -68,6 +70,7 @@ class Call:
             instructions=self.turns[0].text,
             tools=self.tools,
             use_tool=self._use_tool,
+            canned_tools=self.canned_tools,
             note_tool=self._note_tool,
             now_s=clock.now_s,
             playback=circuit.playback,

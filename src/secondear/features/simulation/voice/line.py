@@ -1,11 +1,12 @@
 """A connection to a voice agent, whatever its protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from secondear.audio.stream import Samples
+from secondear.domains.expectations import CannedTool
 from secondear.features.simulation.voice.keypad import keypad_tones
 from secondear.features.simulation.voice.playback import Playback
 from secondear.llm.prompt import Tool
@@ -25,6 +26,7 @@ class CallContext:
     use_tool: Callable[[ToolCall], Turn]
     # Keeps a call of a tool that the agent ran itself, with its result if it has one.
     note_tool: Callable[[ToolCall, Turn | None], None] = lambda call, result: None
+    canned_tools: Mapping[str, CannedTool] = field(default_factory=dict)  # to stand in for the agent's own
     now_s: Callable[[], float]
     playback: Playback
     # Makes a sound, at the given rate, on the caller's side. It returns once all of it has been sent.

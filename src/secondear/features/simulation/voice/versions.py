@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from secondear.audio.spans import Span
 from secondear.features.simulation.voice.line import CallContext
-from secondear.records.conversation import Role, Turn
+from secondear.records.conversation import Role, Turn, Wait
 from secondear.text.written import storable
 
 _QUICKEST_RECOGNITION_S = 0.3  # words that come sooner after a turn began belong to the one before
@@ -34,6 +34,20 @@ def with_reported_words(turns: Sequence[Turn], context: CallContext, ended_s: fl
             turn = turns[number]
             result[number] = replace(turn, text=text, said=turn.text if turn.role == "caller" else None)
     return result
+
+
+def with_waits(turns: Sequence[Turn], context: CallContext) -> tuple[list[Turn], tuple[Wait, ...]]:
+    """Gives each of the agent's turns the stage times of its first reply. Returns the other waits too."""
+    result = list(turns)
+    by_agent = _spans(turns, "agent")
+    untied = []
+    for at_s, wait in context.waits:
+        number = next((n for n, (_, end_s) in by_agent.items() if at_s <= end_s), None)
+        if number is None or result[number] is not turns[number]:
+            untied.append(wait)
+        else:
+            result[number] = replace(turns[number], stages=wait.stages, wait_s=wait.total_s)
+    return result, tuple(untied)
 
 
 def whole_agent_turns(turns: Sequence[Turn], context: CallContext, ended_s: float) -> dict[int, list[Span]]:

@@ -1,0 +1,1 @@
+"""A user's `livekit-agents` session, run in this process. Only `loading` imports without that library."""
