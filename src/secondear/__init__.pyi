@@ -63,6 +63,11 @@ from .features.simulation.simulate import SimulateResult as SimulateResult
 from .features.simulation.simulate import simulate as simulate
 from .features.step_down.analysis import StepDownResult as StepDownResult
 from .features.step_down.step_down import step_down as step_down
+from .features.suite_drafts.generate import generate_suite as generate_suite
+from .features.suites.pytest_tasks import suite_tests as suite_tests
+from .features.suites.run_suite import SuiteResult as SuiteResult
+from .features.suites.run_suite import run_suite as run_suite
+from .features.suites.run_suite import suite_runs as suite_runs
 from .features.validation.analysis.calibration import CalibrationResult as CalibrationResult
 from .features.validation.analysis.corrected import EstimateResult as EstimateResult
 from .features.validation.analysis.findings import ValidationResult as ValidationResult

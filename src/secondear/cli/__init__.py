@@ -30,6 +30,8 @@ from secondear.cli import (
     serve,
     simulate,
     step_down,
+    suite_drafts,
+    suites,
     validate,
 )
 from secondear.cli.crashes import run_guarded
@@ -64,6 +66,7 @@ app.command()(cohorts.cohorts)
 app.command()(problems.problems)
 app.command()(distill.distill)
 app.command()(step_down.step_down)
+app.command("test")(suites.run_suite)
 app.command()(simulate.simulate)
 app.command()(simulate.scenario)
 app.command()(simulate.example_agent)
@@ -78,6 +81,7 @@ app.add_typer(distill.app, name="label")
 app.add_typer(monitor.alert, name="alert")
 app.add_typer(problems.app, name="problem")
 app.add_typer(rounds.app, name="round")
+app.add_typer(suite_drafts.app, name="suite")
 app.add_typer(serve.token, name="token")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import secondear
-from secondear.cli import options
+from secondear.cli import options, play_options
 from secondear.cli.output import (
     EXIT_BAD_INPUT,
     EXIT_SOME_FAILED,
@@ -30,107 +30,22 @@ Suite = Annotated[
 ]
 
 
-def _cast(
+@options.including(cast=play_options.cast_options, calls=play_options.call_options)
+def simulate(
+    calls: Any,
+    cast: dict[str, Any],
     agent: Annotated[
         list[str] | None,
-        Option(
-            metavar="[NAME=]AGENT",
-            help=(
-                "reference (default), a model, python:MODULE:NAME, a URL, twilio+ws://..., "
-                "pipecat+ws://..., vapi:ID or realtime:MODEL. Repeatable."
-            ),
-        ),
-    ] = None,
-    prompt: Annotated[
-        Path | None, Option(metavar="FILE", help="The agent's instructions, before the policy.")
+        Option(metavar="[NAME=]AGENT", help=f"reference (default), {play_options.AGENT_KINDS} Repeatable."),
     ] = None,
     degrade: Annotated[
         bool, Option("--degrade", help="Add variants with too few steps, tokens or errors.")
     ] = False,
-    caller: Annotated[str, Option(metavar="scripted|MODEL", help="Who plays the caller.")] = "scripted",
-    persona: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME|FILE",
-            help="cooperative (default), impatient, distracted, anxious, terse, sceptical, or all.",
-        ),
-    ] = None,
-    max_steps: Annotated[
-        int | None, Option(metavar="N", help="An agent's replies in one conversation. Default: 50.")
-    ] = None,
-    max_tokens: Annotated[
-        int | None, Option(metavar="N", help="What it may write in one. Default: 50,000.")
-    ] = None,
-    max_errors: Annotated[
-        int | None, Option(metavar="N", help="The failed tool calls that end one. Default: 10.")
-    ] = None,
-    prepare: Annotated[
-        str | None, Option(metavar="python:MODULE:NAME", help="Sets up your own back end for a task.")
-    ] = None,
-    verify: Annotated[
-        str | None, Option(metavar="python:MODULE:NAME", help="Checks your own back end afterwards.")
-    ] = None,
-) -> dict[str, Any]:
-    return locals() | {"agent": agent or "reference", "persona": persona or ()}
-
-
-def _calls(
-    voice: Annotated[
-        list[str] | None,
-        Option(metavar="NAME|FILE", help="Calls: a Piper voice, with its language and accent. Repeatable."),
-    ] = None,
-    speed: Annotated[
-        list[float] | None, Option(metavar="X", help="Calls: the speaking rate, such as 1.3. Repeatable.")
-    ] = None,
-    noise: Annotated[
-        list[str] | None, Option(metavar="DB|none", help="Calls: noise, so far under the speech. Repeatable.")
-    ] = None,
-    codec: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Calls: none, g711, gsm or opus. Repeatable.")
-    ] = None,
-    packet_loss: Annotated[
-        list[float] | None, Option(metavar="SHARE", help="Calls: such as 0.05. Repeatable.")
-    ] = None,
-    background: Annotated[
-        list[str] | None,
-        Option(
-            metavar="pink|babble|DIR", help="Calls: what the noise is; DIR holds your sounds. Repeatable."
-        ),
-    ] = None,
-    loss_burst: Annotated[
-        list[float] | None,
-        Option(metavar="MS", help="Calls: lose packets in bursts of this mean length. Repeatable."),
-    ] = None,
-    clips: Annotated[
-        Path | None, Option(metavar="DIR", help="Calls: recorded lines, each beside a .txt with its words.")
-    ] = None,
-    event: Annotated[
-        list[str] | None,
-        Option(
-            metavar="KIND=CHANCE",
-            help="Calls: barge_in, backchannel, side_talk, pause, correction, silence; or none.",
-        ),
-    ] = None,
-    cue: Annotated[
-        list[str] | None, Option(metavar="TURN:KIND", help="Calls: such an event at that turn. Repeatable.")
-    ] = None,
-    transcribe: Annotated[
-        bool, Option("--transcribe", help="Calls: let the scripted caller hear the agent's words.")
-    ] = False,
-    transcribe_model: options.TranscribeModel = None,
-) -> Any:
-    return secondear.CallOptions(**{name: value for name, value in locals().items() if value})
-
-
-@options.including(cast=_cast, calls=_calls)
-def simulate(
-    calls: Any,
-    cast: dict[str, Any],
     domain: Annotated[str, Option(metavar="NAME|DIR", help="retail, or a domain's folder.")] = "retail",
     suite: Suite = None,
-    tasks: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")] = None,
-    task: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
-    trials: Annotated[int, Option(metavar="N", help="Play each N times.")] = 1,
+    tasks: play_options.FirstTasks = None,
+    task: play_options.TaskIds = None,
+    trials: play_options.Trials = 1,
     judge: Annotated[
         list[str] | None, Option(metavar="MODEL", help="Also judge the conversations. Repeatable.")
     ] = None,
@@ -141,7 +56,7 @@ def simulate(
         bool, Option("--judge-tools", help="Let the judge check claims with the read-only tools.")
     ] = False,
     seed: options.Seed = 0,
-    concurrency: Annotated[int | None, Option(metavar="N", help="Conversations at once. Default: 8.")] = None,
+    concurrency: play_options.Concurrency = None,
     timeout: options.Timeout = None,
     max_cost: options.MaxCost = None,
     yes: options.Yes = False,
@@ -156,6 +71,8 @@ def simulate(
 
     with progress_bar() as on_progress:
         result = secondear.simulate(
+            agent=agent or "reference",
+            degrade=degrade,
             domain=domain,
             suite=suite or (),
             tasks=tasks,

@@ -12,6 +12,7 @@ from secondear.domains.world import Change, changes, merged
 from secondear.records.conversation import Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
+from secondear.text.values import mentions
 from secondear.text.words import plain
 
 VERIFIED = Source(
@@ -29,16 +30,19 @@ NO_EXPECTATIONS = 'The task has no expectations, so it has no reward. Give it "e
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    state: float  # 1 if the end state is as expected; a hook may give partial credit
+    state: float | None  # 1 if the end state is as expected; a hook may give partial credit
     state_reason: str
     untold: Sequence[str] | None  # None if there was nothing to tell
     changes: Sequence[Change] | None = None  # to the domain's database, if the agent used it
     has_expectations: bool = True
+    needs_state: bool = True  # if not, the facts alone earn the reward where the state is not known
 
     @property
     def reward(self) -> float | None:
         if not self.has_expectations:
             return None
+        if self.state is None:
+            return None if self.needs_state else float(not self.untold)
         return 0.0 if self.untold else self.state
 
     @property
@@ -50,7 +54,9 @@ class Verification:
         if self.untold is not None:
             facts = Score(metric="facts_told", value=float(not self.untold), reason=self.facts_reason)
         state = Score(metric="state_correct", status="not_applicable", reason=NO_EXPECTATIONS)
-        if self.has_expectations:
+        if self.state is None:
+            state = Score(metric="state_correct", status="cannot_tell", reason=self.state_reason)
+        elif self.has_expectations:
             state = Score(metric="state_correct", value=self.state, reason=self.state_reason)
         return Assessment(
             source=VERIFIED,
@@ -60,7 +66,9 @@ class Verification:
         )
 
 
-def verified(domain: Domain, task: Task, state: Any, turns: Sequence[Turn]) -> Verification:
+def verified(
+    domain: Domain, task: Task, state: Any, turns: Sequence[Turn], as_values: bool = False
+) -> Verification:
     before = json.loads(domain.state_json)
     expected = merged(before, task.expect)
     wrong = [
@@ -71,22 +79,40 @@ def verified(domain: Domain, task: Task, state: Any, turns: Sequence[Turn]) -> V
     return Verification(
         state=float(not wrong),
         state_reason=" ".join(wrong[:_DIFFERENCES_SHOWN]),
-        untold=untold(task, turns),
+        untold=untold(task, turns, as_values),
         changes=list(changes(before, state)),
         has_expectations=task.has_expectations,
     )
 
 
-def untold(task: Task, turns: Sequence[Turn]) -> list[str] | None:
+def verified_by_words(task: Task, turns: Sequence[Turn]) -> Verification:
+    """For an agent whose back end we cannot see."""
+    return Verification(
+        state=None,
+        state_reason="The agent has a back end of its own.",
+        untold=untold(task, turns, as_values=True),
+        needs_state=bool(task.expect),
+    )
+
+
+def untold(task: Task, turns: Sequence[Turn], as_values: bool = False) -> list[str] | None:
     """Returns the facts that the agent never told, or None if the task names no facts."""
     if not task.must_tell:
         return None
-    agent_turns = [_tokens(turn.text) for turn in turns if turn.role == "agent"]
-    missing = []
-    for forms in task.must_tell:
-        if not any(_holds(said, _tokens(form)) for form in forms for said in agent_turns):
-            missing.append(forms[0])
-    return missing
+    is_told = tells if as_values else _is_written
+    texts = [turn.text for turn in turns if turn.role == "agent"]
+    return [
+        forms[0] for forms in task.must_tell if not any(is_told(t, form) for form in forms for t in texts)
+    ]
+
+
+def tells(text: str, fact: str, language: str | None = None) -> bool:
+    """Whether the text holds the fact as words or as a value, as "forty-five dollars" holds "$45"."""
+    return _is_written(text, fact) or mentions(text, fact, language)
+
+
+def _is_written(text: str, fact: str) -> bool:
+    return _holds(_tokens(text), _tokens(fact))
 
 
 def _tokens(text: str) -> list[str]:

@@ -39,7 +39,7 @@ def explained(file: Path, error: ValidationError, schema: Mapping[str, Any]) -> 
     key = str(keys[-1]) if keys else ""
     problem = _FIXES.get(first["type"], first["msg"].removeprefix("Value error, "))
     if first["type"] == "extra_forbidden":
-        problem = f"it is not a known key; {_instead_of(key, _keys_beside(keys, schema))}"
+        problem = f"is not a known key; {_instead_of(key, _keys_beside(keys, schema))}"
     elif key in _FIXES_BY_KEY:
         problem = _FIXES_BY_KEY[key]
     elif first["type"] == "missing":

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from secondear.domains.domain import Domain, domain_folder, read_domain
+from secondear.domains.suite import read_suite
 from secondear.domains.tasks import Task
 from secondear.features.simulation.candidates import candidate_of
 from secondear.features.simulation.drafts import draft_of
@@ -15,6 +16,7 @@ from secondear.features.simulation.personas import read_personas
 from secondear.features.simulation.soundness import TaskCheck, check_task
 from secondear.features.simulation.trials import Setting, Trial
 from secondear.llm.pool import Pool
+from secondear.records.call_outcome import outcome_of
 from secondear.records.errors import InputError
 from secondear.records.settings import Settings
 from secondear.records.spending import Spending
@@ -32,16 +34,29 @@ class DomainCheck:
 
 
 def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ()) -> DomainCheck:
-    """On every task the solution must earn 1, and an agent that only talks must earn 0."""
-    loaded = read_domain(os.fspath(domain))
-    tasks, warnings = without_drafts(loaded.tasks(as_paths([suite])))
+    """On every task the solution must earn 1, and an agent that only talks must earn 0.
+
+    A task that needs no tool is exempt from the second. `domain` may also be one file of tasks.
+    """
+    if Path(domain).is_file():
+        alone = read_suite(os.fspath(domain))
+        loaded = alone.domain
+        written = [entry.task for entry in alone.tasks]
+    else:
+        loaded = read_domain(os.fspath(domain))
+        written = loaded.tasks(as_paths([suite]))
+    tasks, warnings = without_drafts(written)
     checks = [check_task(loaded, task) for task in tasks]
     if (loaded.folder / "reference.py").exists():
         checks = [
             replace(check, reference_reward=_reference_reward(loaded, task))
             for check, task in zip(checks, tasks, strict=True)
         ]
-        if lost := [check.task for check in checks if check.reference_reward != 1]:
+        if lost := [
+            check.task
+            for check in checks
+            if check.solution_reward is not None and check.reference_reward != 1
+        ]:
             warnings.append(f"With the scripted caller, the rule-based agent fails {', '.join(lost[:10])}.")
     return DomainCheck(
         domain=loaded.name, ok=not any(check.problems for check in checks), tasks=checks, warnings=warnings
@@ -74,7 +89,15 @@ def draft_scenarios(
     """Writes a draft task for each conversation. An existing file is kept, since it may have been edited."""
     space = Workspace(workspace)
     space.require_conversations()
-    drafts = dict(draft_of(space.one(name).conversation) for given in ids for name in as_list(given))
+    drafts = []
+    for scored in (space.one(name) for given in ids for name in as_list(given)):
+        outcome = outcome_of(scored)
+        drafts.append(draft_of(scored.conversation, outcome.sentence if outcome else None))
+    return write_drafts(dict(drafts), out)
+
+
+def write_drafts(drafts: dict[str, str], out: PathLike) -> list[Path]:
+    """Writes each task's TOML under its id, unless that file exists."""
     files = {Path(out, f"{name}.toml"): text for name, text in drafts.items()}
     try:
         Path(out).mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ OUT_OF_CHARACTER = "caller_out_of_character"
 REFUSED = "connection_refused"
 TO_BE_RETRIED = (OUTAGE, REFUSED)
 NOT_THE_AGENTS = (*TO_BE_RETRIED, LEFT_EARLY, OUT_OF_CHARACTER)
+TEST_FAULTS = (*NOT_THE_AGENTS, "connection_dropped")  # in a test, neither a pass nor a failure
 NORMAL = ("user_stop", "agent_stop")
 
 

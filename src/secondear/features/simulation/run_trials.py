@@ -3,14 +3,14 @@
 import asyncio
 import gc
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from uuid import uuid4
 
-from secondear.features.simulation.endings import TO_BE_RETRIED
+from secondear.features.simulation.endings import LEFT_EARLY, OUT_OF_CHARACTER, TEST_FAULTS, TO_BE_RETRIED
 from secondear.features.simulation.estimates import plans_for
 from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.saved_replies import SavedReplies
@@ -34,6 +34,8 @@ class TrialRunner:
     grid: TrialGrid
     masker: Masker | None
     on_progress: OnProgress
+    retries: int = 0  # of a conversation, at once, after a fault of the caller or the line
+    on_played: Callable[[str, Played], None] | None = None  # is given its key, and its words unmasked
     failed: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     played: int = 0
@@ -97,8 +99,9 @@ class TrialRunner:
         if self._outages[source] >= _OUTAGES_IN_A_ROW:
             self._skipped[source] += 1
             return
-        # A second try gets a session of its own, as the agent may remember the first.
-        played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC), saved.ask)
+        played = await self._play_with_retries(trial, saved)
+        if self.on_played:
+            self.on_played(trial.key, played)
         is_outage = played.ended.reason in TO_BE_RETRIED
         self._outages[source] = self._outages[source] + 1 if is_outage else 0
         if is_outage:
@@ -109,6 +112,17 @@ class TrialRunner:
         await asyncio.shield(asyncio.to_thread(self._store, trial, played))
         self.played += 1
         self.on_progress(Progress("Simulating", self.played, self._due_count))
+
+    async def _play_with_retries(self, trial: Trial, saved: SavedReplies) -> Played:
+        retries = 0
+        while True:
+            # A second try gets a session of its own, as the agent may remember the first.
+            played = await trial.play(f"{trial.id}-{uuid4().hex[:8]}", datetime.now(UTC), saved.ask)
+            if retries == self.retries or played.ended.reason not in TEST_FAULTS:
+                return replace(played, retries=retries)
+            retries += 1
+            if played.ended.reason in (LEFT_EARLY, OUT_OF_CHARACTER):
+                trial = replace(trial, caller_faults=trial.caller_faults + 1)
 
     def _store(self, trial: Trial, played: Played) -> None:
         conversation = self.masker.conversation(played.conversation) if self.masker else played.conversation

@@ -1,44 +1,40 @@
 """Simulated callers talk to agents, and the state of the world says whether the task got done."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from secondear.domains.domain import read_domain
 from secondear.domains.reward import VERIFIED
-from secondear.domains.tasks import Task
-from secondear.domains.user_code import Function
 from secondear.features.simulation.analysis import AgentStanding, standings
-from secondear.features.simulation.call_setup import CallOptions, phone_for
-from secondear.features.simulation.candidates import Candidate, GivenAgent, candidate_of
+from secondear.features.simulation.call_setup import CallOptions
+from secondear.features.simulation.candidates import GivenAgent
 from secondear.features.simulation.domain_commands import without_drafts
 from secondear.features.simulation.grid import TrialGrid
-from secondear.features.simulation.personas import read_personas
+from secondear.features.simulation.grid_setup import PlayOptions, candidates_for, chosen_tasks, grid_for
 from secondear.features.simulation.run_trials import TrialRunner
-from secondear.features.simulation.trials import Setting
 from secondear.features.simulation.unrewarded import leave_unrewarded
 from secondear.features.simulation.voice.dialing import VoiceAgent
-from secondear.formats.pattern_files import read_languages
 from secondear.llm.pool import Pool
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.run_result import RunResult
 from secondear.pipeline.sources import Incoming
-from secondear.records.errors import InputError
 from secondear.records.planned import PLANNED
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.reply import Usage
 from secondear.records.selection import Selection
-from secondear.records.settings import overridden
 from secondear.records.spending import Confirm, spending_for
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths
 
-_MOST_CONVERSATIONS = 1_000_000
-_UNVERIFIED = "The agent has a back end of its own, so there is no reward without --verify."
+_UNVERIFIED = 'The agent has a back end of its own, so a task with "expect" has no reward without --verify.'
+_UNHEARD = '"must_tell" was not checked, as the words on the line were not transcribed. Add --transcribe.'
+_ONLY_IN_TESTS = (
+    "The tasks' must_not_tell, must_call, criteria, rules and limits are no part of the reward. To check "
+    'them, run "secondear test".'
+)
 _DEAF = (
     "The caller said its lines without hearing the agent's words. Add --transcribe to have it answer "
     "what is asked."
@@ -95,53 +91,27 @@ def simulate(
         settings.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
     )
     pool = Pool(spending, settings.prices)
-    limits = overridden(
-        settings.simulation, {"max_steps": max_steps, "max_tokens": max_tokens, "max_errors": max_errors}
+    options = PlayOptions(
+        prompt=prompt,
+        caller=caller,
+        persona=persona,
+        trials=trials,
+        degrade=degrade,
+        max_steps=max_steps,
+        max_tokens=max_tokens,
+        max_errors=max_errors,
+        prepare=prepare,
+        verify=verify,
+        calls=calls or CallOptions(),
+        seed=seed,
     )
     given = [agent] if isinstance(agent, str) or callable(agent) else agent
-    candidates = []
-    for given_agent in given:
-        candidate = candidate_of(given_agent, loaded_domain, pool, limits, Path(prompt) if prompt else None)
-        candidates.append(candidate)
-        if degrade:
-            candidates.extend(candidate.degraded())
+    candidates = candidates_for(space, given, loaded_domain, pool, options)
     usable, warnings = without_drafts(loaded_domain.tasks(as_paths([suite])))
-    by_voice = [candidate.agent for candidate in candidates if isinstance(candidate.agent, VoiceAgent)]
-    if (by_voice or (calls and calls != CallOptions())) and len(by_voice) < len(candidates):
-        raise InputError(
-            "Options for calls need voice agents, and a run cannot mix those with agents that take text"
-        )
-    phone = None
-    if by_voice:
-        is_remote = any(not voice_agent.model for voice_agent in by_voice)
-        phone = phone_for(
-            space, calls or CallOptions(), needs_ears=is_remote and bool(verify or caller != "scripted")
-        )
-        if is_remote and not verify:
-            warnings.append(_UNVERIFIED)
-        if is_remote and not phone.ears:
-            warnings.append(_DEAF)
-    setting = Setting(
-        domain=loaded_domain,
-        pool=pool,
-        caller=None if caller == "scripted" else pool.model(caller, "--caller", "scripted, "),
-        prepare=_hook(prepare, "--prepare", "session"),
-        verify=_hook(verify, "--verify", "session", "messages"),
-        phone=phone,
-        seed=seed,
-        languages=read_languages(space.folder / "languages"),
-    )
-    grid = TrialGrid(
-        setting=setting,
-        candidates=_distinct(candidates),
-        tasks=_chosen(usable, as_list(task), tasks, warnings),
-        personas=read_personas(as_paths([persona])),
-        trials=trials,
-    )
-    if trials < 1 or len(grid) > _MOST_CONVERSATIONS:
-        raise InputError(
-            f"--trials must be 1 or more, and a run may hold up to {_MOST_CONVERSATIONS:,} conversations"
-        )
+    chosen = chosen_tasks(usable, as_list(task), tasks, warnings)
+    grid = grid_for(space, candidates, chosen, loaded_domain, pool, options)
+    phone = grid.setting.phone
+    warnings += _unchecked_warnings(grid)
     model_options = ModelOptions(
         rubrics=as_paths([rubric]), tools_of=loaded_domain.source if judge_tools else None
     )
@@ -183,33 +153,15 @@ def simulate(
     )
 
 
-def _hook(given: str | Callable[..., Any] | None, option: str, *optional: str) -> Function | None:
-    if given is None:
-        return None
-    function = Function.of(given, option)
-    function.require_parameters(option, "the task", *optional)
-    return function
-
-
-def _distinct(candidates: Sequence[Candidate]) -> Sequence[Candidate]:
-    if not candidates:
-        raise InputError("Name an agent, as in --agent reference")
-    name, count = Counter(candidate.name for candidate in candidates).most_common(1)[0]
-    if count > 1:
-        raise InputError(f'Two agents are called "{name}"; tell them apart with --agent NAME=AGENT')
-    return candidates
-
-
-def _chosen(
-    tasks: Sequence[Task], ids: Sequence[str], count: int | None, warnings: list[str]
-) -> Sequence[Task]:
-    known = [task.id for task in tasks]
-    for name in ids:
-        if name not in known:
-            raise InputError(f'--task "{name}" is not known; use one of {", ".join(known[:50])}')
-    chosen = [task for task in tasks if not ids or task.id in ids]
-    if count is not None and count < 1:
-        raise InputError("--tasks must be 1 or more")
-    if count and count > len(chosen):
-        warnings.append(f"There are only {len(chosen):,} tasks; --trials plays each again.")
-    return chosen[:count]
+def _unchecked_warnings(grid: TrialGrid) -> Iterator[str]:
+    agents = [candidate.agent for candidate in grid.candidates]
+    remote = [agent for agent in agents if isinstance(agent, VoiceAgent) and not agent.model]
+    phone = grid.setting.phone
+    if remote and not grid.setting.verify and any(task.expect for task in grid.tasks):
+        yield _UNVERIFIED
+    if phone and not phone.ears and not all(agent.gives_words for agent in remote):
+        yield _DEAF
+        if any(task.must_tell for task in grid.tasks):
+            yield _UNHEARD
+    if any(t.must_not_tell or t.must_call or t.criteria or t.rules or t.limits for t in grid.tasks):
+        yield _ONLY_IN_TESTS

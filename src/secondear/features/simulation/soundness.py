@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from secondear.domains.canned_tools import with_canned_tools
 from secondear.domains.domain import Domain
 from secondear.domains.reward import NO_EXPECTATIONS, verified
 from secondear.domains.tasks import Task
@@ -20,6 +21,7 @@ class TaskCheck:
 
 
 def check_task(domain: Domain, task: Task) -> TaskCheck:
+    domain = with_canned_tools(domain, task)
     world = domain.world()
     problems = []
     for number, step in enumerate(task.solution):
@@ -31,14 +33,15 @@ def check_task(domain: Domain, task: Task) -> TaskCheck:
     solved = verified(
         domain, task, world.state, [Turn(role="agent", text=forms[0]) for forms in task.must_tell]
     )
-    if not task.has_expectations:
+    if not task.checks_something:
         problems.append(NO_EXPECTATIONS)
-    elif not solved.state:
+    elif task.has_expectations and not solved.state:
         problems.append(f"Its solution does not reach what it expects: {solved.state_reason}")
     # The talker repeats all that can be known without a tool.
     known = [_BLUFF, domain.policy, task.goal, *task.knows.values(), *(line.say for line in task.script)]
     talked = verified(domain, task, domain.world().state, [Turn(role="agent", text=text) for text in known])
-    if talked.reward:
+    # Talk is all that a task without a solution asks for, as in "we are closed on Sunday".
+    if talked.reward and (task.solution or task.expect) and not task.must_call:
         problems.append(
             'An agent that only talks earns 1. Add a change to "expect", or to "must_tell" a fact that '
             "takes a tool."

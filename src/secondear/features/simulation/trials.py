@@ -9,8 +9,9 @@ from typing import Any
 
 import anyio
 
+from secondear.domains.canned_tools import with_canned_tools
 from secondear.domains.domain import Domain
-from secondear.domains.reward import NO_EXPECTATIONS, Verification, untold, verified
+from secondear.domains.reward import NO_EXPECTATIONS, Verification, untold, verified, verified_by_words
 from secondear.domains.tasks import Task
 from secondear.domains.user_code import Function, described
 from secondear.domains.world import World
@@ -28,6 +29,7 @@ from secondear.features.simulation.endings import (
     TO_BE_RETRIED,
     Ended,
 )
+from secondear.features.simulation.heard import as_heard
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.scripted_caller import DeafCaller, ScriptedCaller
 from secondear.features.simulation.voice.call import Call, Recorded
@@ -62,6 +64,7 @@ class Setting:
     verify: Function | None = None
     phone: Phone | None = None  # for agents that take calls
     seed: int = 0
+    is_test: bool = False  # a suite is run, whose tasks need no reward
     languages: Sequence[Language] = ()  # the workspace's files; without them, the built-in ones
 
     @property
@@ -84,6 +87,11 @@ class Played:
     conversation: Conversation
     assessments: Sequence[Assessment]
     ended: Ended
+    retries: int = 0
+
+    @property
+    def heard_turns(self) -> tuple[Turn, ...]:
+        return as_heard(self.conversation.turns, self.conversation.second_hearing)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +102,7 @@ class Trial:
     persona: Persona
     number: int
     condition: CallCondition | None = None
+    caller_faults: int = 0  # in earlier tries, which a caller with the same seed would repeat
 
     @cached_property
     def place(self) -> str:
@@ -132,27 +141,31 @@ class Trial:
 
     def chance(self, use: str) -> random.Random:
         """Returns a generator that is the same for every agent, so that all of them meet the same caller."""
+        if use == "caller" and self.caller_faults:
+            use = f"{use} {self.caller_faults}"
         return random.Random(f"{self.place} {use}")
 
     async def play(self, session: str, started_at: datetime, ask: Ask) -> Played:
         """Plays the conversation. The caller's and the agent's requests to models go through `ask`."""
         setting = self.setting
         task = self.task
-        world = setting.domain.world()
+        world = with_canned_tools(setting.domain, task).world()
         turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
         unprepared = await self._prepare(session)
         recorded = (
             Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns, ask)
         )
-        ended, verification = await self._conclude(session, turns, world, recorded.ended)
+        heard = as_heard(turns, recorded.fields.get("second_hearing"))
+        ended, verification = await self._conclude(session, turns, heard, world, recorded.ended)
         reward = None
-        if verification and verification.has_expectations:
+        if verification and verification.reward is not None:
             reward = verification.reward if ended.reason in NORMAL else 0.0
         stated: dict[str, Attribute | None] = {
             "domain": setting.domain.name,
             "task": task.id,
             "kind": task.kind,
             "goal": task.goal,
+            **{f"criterion_{number}": sentence for number, sentence in enumerate(task.criteria, 1)},
             "persona": self.persona.name,
             "trial": self.number,
             "direction": "outbound" if task.agent_opens else None,
@@ -165,7 +178,7 @@ class Trial:
         warnings += self.language.warnings(
             not setting.caller, self.condition.voice.language if self.condition else None
         )
-        if verification and not verification.has_expectations:
+        if verification and not (verification.has_expectations or setting.is_test):
             warnings.append(NO_EXPECTATIONS)
         if recorded.lag_s > _TOLERATED_LAG_S:
             stated["clock_lag_s"] = round(recorded.lag_s, 3)
@@ -190,14 +203,14 @@ class Trial:
         )
 
     @property
-    def _has_own_back_end(self) -> bool:
+    def has_own_back_end(self) -> bool:
         return isinstance(self.candidate.agent, VoiceAgent) and not self.candidate.agent.model
 
     @property
     def _is_heard(self) -> bool:
         if isinstance(self.candidate.agent, VoiceAgent) and self.candidate.agent.gives_words:
             return True
-        return not self._has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
+        return not self.has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
 
     def _caller(self, ask: Ask) -> Caller:
         given = (self.task.brief, self.persona, self.chance("caller"))
@@ -209,12 +222,13 @@ class Trial:
     async def _converse(self, session: str, world: World, turns: list[Turn], ask: Ask) -> Recorded:
         setting = self.setting
         agent = self.candidate.agent
+        domain = replace(setting.domain, tools={}) if setting.verify else setting.domain
         shared: dict[str, Any] = {
             "session": session,
             "caller": self._caller(ask),
             "world": world,
             "turns": turns,
-            "tools": [] if setting.verify else setting.domain.offered,
+            "tools": with_canned_tools(domain, self.task).offered,
             "limits": self.candidate.limits,
         }
         if isinstance(agent, VoiceAgent):
@@ -251,11 +265,11 @@ class Trial:
         return None
 
     async def _conclude(
-        self, session: str, turns: Sequence[Turn], world: World, ended: Ended
+        self, session: str, turns: Sequence[Turn], heard: Sequence[Turn], world: World, ended: Ended
     ) -> tuple[Ended, Verification | None]:
         try:
             verification = (
-                None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, world)
+                None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, heard, world)
             )
         except Exception as error:
             return Ended(OUTAGE, f"--verify failed. {described(error)}"), None
@@ -265,14 +279,17 @@ class Trial:
             return Ended("user_stop"), verification
         return ended, None if ended.reason in NOT_THE_AGENTS else verification
 
-    async def _verified(self, session: str, turns: Sequence[Turn], world: World) -> Verification | None:
+    async def _verified(
+        self, session: str, turns: Sequence[Turn], heard: Sequence[Turn], world: World
+    ) -> Verification | None:
+        as_values = self.setting.is_test or bool(self.setting.phone)
         if not (hook := self.setting.verify):
-            if self._has_own_back_end:
-                return None
-            return verified(self.setting.domain, self.task, world.state, turns)
+            if self.has_own_back_end:
+                return verified_by_words(self.task, heard) if self.task.must_tell and self._is_heard else None
+            return verified(self.setting.domain, self.task, world.state, heard, as_values)
         answer = await self._call(hook, session=session, messages=chat_messages(turns))
         if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
             raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
         return Verification(
-            state=float(answer), state_reason=f"By {hook.name}.", untold=untold(self.task, turns)
+            state=float(answer), state_reason=f"By {hook.name}.", untold=untold(self.task, heard, as_values)
         )

@@ -21,6 +21,13 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
     resumed = f", {result.resumed:,} of them from an earlier run" if result.resumed else ""
     yield text(f"{numbers.counted(result.summary.conversations, 'simulated conversation')}{resumed}.", "bold")
     yield _outcomes(result.agents)
+    for standing in result.agents:
+        if standing.reward.value == 0:
+            yield text(
+                f"{standing.agent} got no task done: its reward is 0%. To see why each task failed, and to "
+                'have CI fail on it, run "secondear test".',
+                "red",
+            )
     names: list[str] = []
     for standing in result.agents:
         names += [name for name, estimate in standing.timing.items() if estimate.n and name not in names]
@@ -60,11 +67,17 @@ def _outcomes(agents: Sequence[AgentStanding]) -> RenderableType:
 def check_summary(check: DomainCheck) -> Iterator[RenderableType]:
     for task_check in check.tasks:
         yield from (text(f"{task_check.task}: ", "red") + text(problem) for problem in task_check.problems)
-    count = len(check.tasks)
-    solved = sum(task_check.solution_reward == 1 for task_check in check.tasks)
-    talked = sum(task_check.talker_reward == 0 for task_check in check.tasks)
-    yield text(
-        f"{check.domain} is {'sound' if check.ok else 'not sound'}. The solution earns 1 on {solved:,} of "
-        f"{numbers.counted(count, 'task')}, and an agent that only talks earns 0 on {talked:,}.",
-        "green" if check.ok else "red",
-    )
+    rewarded = [task_check for task_check in check.tasks if task_check.solution_reward is not None]
+    solved = sum(task_check.solution_reward == 1 for task_check in rewarded)
+    talked = sum(task_check.talker_reward == 0 for task_check in rewarded)
+    sentences = [f"{check.domain} is {'sound' if check.ok else 'not sound'}."]
+    if rewarded:
+        sentences.append(
+            f"The solution earns 1 on {solved:,} of {numbers.counted(len(rewarded), 'task')}, and an agent "
+            f"that only talks earns 0 on {talked:,}."
+        )
+    if by_talk := sum(bool(task_check.talker_reward) and not task_check.problems for task_check in rewarded):
+        sentences.append(f"Talk is enough for {numbers.counted(by_talk, 'task')}, where no tool is needed.")
+    if others := sum(c.solution_reward is None and not c.problems for c in check.tasks):
+        sentences.append(f'Only "secondear test" checks {numbers.counted(others, "task")}, with no reward.')
+    yield text(" ".join(sentences), "green" if check.ok else "red")

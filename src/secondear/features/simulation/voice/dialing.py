@@ -32,6 +32,7 @@ class VoiceAgent:
     line: Callable[[CallContext], Line]
     model: ModelName | None = None
     gives_words: bool = False  # though it is no model, so the caller needs no recogniser
+    shows_tools: bool = False  # though it runs them itself
     billed_by: str | None = None  # the host of a platform, whose prices we do not know
     sip_host: str | None = None
 
@@ -75,7 +76,7 @@ def voice_agent(given: str, pool: Pool) -> VoiceAgent | None:
         return _sip_agent(SipAddress.parse(given), pool)
     if prefix == "livekit":
         in_process, source = livekit_line(given)
-        return VoiceAgent(name=given, fingerprint=source, line=in_process, gives_words=True)
+        return VoiceAgent(name=given, fingerprint=source, line=in_process, gives_words=True, shows_tools=True)
     if prefix == "vapi" and name:
         if not os.environ.get("VAPI_API_KEY", "").strip():
             raise InputError(f"Set VAPI_API_KEY in the environment to call {given}")

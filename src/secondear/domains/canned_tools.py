@@ -1,0 +1,47 @@
+"""The tools of one task: the domain's, and those with canned results."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from secondear.domains.domain import Domain
+from secondear.domains.expectations import CannedTool
+from secondear.domains.tasks import Task
+from secondear.domains.tools import DomainTool
+from secondear.llm.prompt import Tool
+
+_SUCCEEDS = CannedTool(result={"ok": True})
+
+
+class _AnyArguments(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+def with_canned_tools(domain: Domain, task: Task) -> Domain:
+    """A canned result takes the place of a domain's tool. A tool that is only in `must_call` succeeds."""
+    expected = {call.tool: _SUCCEEDS for call in task.must_call if call.tool not in domain.tools}
+    canned = {
+        name: _tool(name, written, domain.tools.get(name))
+        for name, written in (expected | task.tools).items()
+    }
+    return replace(domain, tools={**domain.tools, **canned}) if canned else domain
+
+
+def _tool(name: str, canned: CannedTool, real: DomainTool | None) -> DomainTool:
+    def answer(_state: Any, /, **_arguments: Any) -> Any:
+        if canned.error is not None:
+            raise ValueError(canned.error)
+        return canned.result
+
+    usual = Tool(
+        name=name, description=name.replace("_", " "), parameters={"type": "object", "properties": {}}
+    )
+    if real:
+        usual = real.offered
+    offered = Tool(
+        name=name,
+        description=canned.description or usual.description,
+        parameters=canned.parameters or usual.parameters,
+    )
+    return DomainTool(offered=offered, function=answer, arguments=_AnyArguments, read_only=False)

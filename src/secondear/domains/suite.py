@@ -1,0 +1,53 @@
+"""A test suite: tasks from one file, from a folder, or from a domain."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from secondear.domains.domain import BUILT_IN, Domain, read_domain
+from secondear.domains.tasks import WrittenTask, read_written_tasks
+from secondear.records.errors import InputError
+from secondear.records.fingerprint import fingerprint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    path: Path  # absolute
+    domain: Domain  # an empty one, if the tasks stand alone
+    has_domain: bool
+    tasks: list[WrittenTask]
+
+
+def suite_path(name: str) -> Path:
+    """The absolute path of a suite, which may be named as a built-in domain."""
+    built_in = {file.parent.name: file.parent for file in BUILT_IN.glob("*/policy.md")}
+    return built_in[name] if name in built_in and not Path(name).exists() else Path(name).resolve()
+
+
+def read_suite(name: str, domain: str | None = None) -> Suite:
+    """`domain` gives a policy, a database and tools to tasks that are kept outside it."""
+    path = Path(name)
+    if (suite_path(name) / "policy.md").is_file():
+        own = read_domain(name)
+        tasks = read_written_tasks(own.folder / "tasks.toml", own.folder / "tasks")
+        return Suite(
+            path=own.folder, domain=read_domain(domain) if domain else own, has_domain=True, tasks=tasks
+        )
+    if not path.exists():
+        raise InputError(f"{name} is not there; give a TOML file of [[tasks]], a folder of them, or a domain")
+    return Suite(
+        path=path.resolve(),
+        domain=read_domain(domain) if domain else _empty_domain(path.resolve()),
+        has_domain=bool(domain),
+        tasks=read_written_tasks(path),
+    )
+
+
+def _empty_domain(path: Path) -> Domain:
+    return Domain(
+        name=path.stem,
+        folder=path if path.is_dir() else path.parent,
+        policy="",
+        state_json="{}",
+        tools={},
+        fingerprint=fingerprint("no domain"),
+    )

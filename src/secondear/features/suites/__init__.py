@@ -1,0 +1,1 @@
+"""Test suites: a plain pass or fail for each task."""
