@@ -26,6 +26,10 @@ def problems(
     report: Annotated[
         Path | None, Option("--report", "--out", metavar="FILE.html", help="Write one self-contained page.")
     ] = None,
+    requests: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the judge's open requests here, and send nothing.")
+    ] = None,
+    replies: Annotated[Path | None, Option(metavar="FILE", help="Read the replies to them.")] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -36,6 +40,8 @@ def problems(
         result = secondear.problems(
             sources or [],
             judge=judge,
+            requests=requests,
+            replies=replies,
             seed=seed,
             table_options=table_options,
             on_progress=on_progress,

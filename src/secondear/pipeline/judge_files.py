@@ -45,6 +45,8 @@ class JudgeFiles:
     def exchange(self, files: RequestFiles, settings: JudgingSettings) -> None:
         """Reads the replies, scores what is answered, and then writes the requests that are still open."""
         lines = self._lines(files.replies) if files.replies else {}
+        if files.later_prefix:
+            lines = {id: same for id, same in lines.items() if not id.startswith(files.later_prefix)}
         given = len(lines)
         for judge in self.judges:
             self._score(judge, lines)

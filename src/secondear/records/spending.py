@@ -48,6 +48,7 @@ class RequestFiles:
 
     requests: Path | None = None
     replies: Path | None = None
+    later_prefix: str | None = None  # of the custom ids whose replies a later stage reads
 
     @classmethod
     def of(cls, requests: str | PathLike[str] | None, replies: str | PathLike[str] | None) -> Self | None:

@@ -13,7 +13,8 @@ from secondear.features.problem_drafts.phrases import pattern_of, telling_phrase
 from secondear.features.problems.analysis.figures import share_of
 from secondear.features.problems.editing import require_problem
 from secondear.features.run.rule_trial import try_rules
-from secondear.features.simulation.domain_commands import draft_scenarios
+from secondear.features.simulation.domain_commands import write_drafts
+from secondear.features.simulation.drafts import draft_of
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.problem import Membership, Problem
@@ -122,7 +123,12 @@ def draft_problem_tasks(
             times_seen[quote] += 1
     if not ranked:
         raise InputError(f'{problem.id} has no words of a caller; add them with "secondear run --transcribe"')
-    return draft_scenarios([key for _, key in sorted(ranked)[:count]], out=out, workspace=space)
+    drafts = []
+    for _, key in sorted(ranked)[:count]:
+        # A problem's own name may quote another member, whose details this call cannot reveal.
+        fault = members[key].quote if problem.named_by == "phrase" else problem.name
+        drafts.append(draft_of(space.one(key).conversation, fault or problem.name))
+    return write_drafts(dict(drafts), out)
 
 
 def _problem_and_members(space: Workspace, id: str) -> tuple[Problem, dict[str, Membership]]:

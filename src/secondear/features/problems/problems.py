@@ -19,11 +19,17 @@ from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
-from secondear.records.spending import Confirm, spending_for
+from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.records.view import View
 from secondear.store import runs
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_paths
+
+_NAMING_PREFIX = "naming-"
+_WAITING = (
+    "The model has requests still to answer, so these problems are grouped by their words and are not "
+    "stored. Have the --requests file answered, and run the same command with --replies FILE."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,8 @@ def problems(
     judge: str | None = None,
     store: bool = True,
     seed: int = 0,
+    requests: PathLike | None = None,
+    replies: PathLike | None = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
     confirm: Confirm | None = None,
@@ -68,6 +76,10 @@ def problems(
     if judge and not store:
         raise InputError("A judge's replies are always stored; leave out store=False")
     spending = spending_for(home.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
+    if files := RequestFiles.of(requests, replies):
+        if not judge:
+            raise InputError("--requests and --replies stand in for a model; name it with --judge MODEL")
+        spending = replace(spending, files=replace(files, later_prefix=_NAMING_PREFIX))
     is_scratch = bool(paths) and not judge and not selection.problems
     with Workspace.scratch(home.settings) if is_scratch else nullcontext(home) as space:
         panel = None
@@ -89,7 +101,13 @@ def problems(
             judging = panel.judge_keys(keys, (), on_progress)
             reader.failed += judging.failed
             survey = Survey.of(space, space.scored(keys), seed)
-            group_by_model(survey, panel.judges[0].model, spending.after(judging.budget_used_usd))
+            # Names wait for every outcome, since each new one would change the request for them.
+            is_judged = not (files and files.requests and files.requests.stat().st_size)
+            rest = spending.after(judging.budget_used_usd)
+            if not (is_judged and group_by_model(survey, panel.judges[0].model, rest)):
+                survey.discover(seed)
+                store = False
+                reader.notes.append(_WAITING)
         else:
             survey = Survey.of(space, reader.selected(), seed)
             survey.discover(seed)

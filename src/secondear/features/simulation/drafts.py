@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import tomli_w
@@ -11,19 +12,27 @@ import tomli_w
 from secondear.features.simulation.callers import is_confirming, open_request, spoken
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.errors import InputError
+from secondear.text.made_up_details import MadeUpDetails
 
 _HEADER = """\
-# A draft, made from what was said in one conversation. It may hold personal details: replace them.
-# 1. Write the goal as the caller meant it, and make what they know fit the domain's database.
-# 2. "solution" holds the calls that the agent made. Make them the right ones.
-# 3. Under "expect", put what must change in the database; under "must_tell", what the caller must hear.
-# 4. Delete the line "draft = true", and run "secondear domain check DOMAIN --suite FOLDER".
+# Drafted from a call. Personal details that were recognised are replaced by made-up ones: look for others.
+# 1. Check that the goal and the script say what the caller meant, and that the criteria describe a good call.
+# 2. Delete the line "draft = true", and run "secondear test FOLDER --agent AGENT --judge MODEL".
+# "solution" records the calls that the agent made. Copy those that it has to make to "must_call".
 
 """
 _STATED = re.compile(
-    r"\b(?:my|the) ((?:\w+ )?(?:number|code|id|e-?mail|name|address)) is ([^,;?!]+?)(?:\.?$|[.,;?!] | and )",
+    r"\b(?:my|the) ((?:\w+ )?(?:number|code|id|e-?mail|name|address|date of birth)) is "
+    r"((?:[^,;?!]|,(?= \d{4}))+?)(?:"
+    r"\.?$|[.;?!] |, (?!\d{4})| and )",
     re.I,
 )
+_ASKED_FOR = re.compile(
+    r"\b(date of birth|(?:phone|order|account|card|member|booking) (?:number|id)|zip code|e-?mail|name)\b",
+    re.I,
+)
+_LONGEST_ANSWER_WORDS = 6
+_MOST_CRITERIA = 3
 _NO_REQUEST = re.compile(
     r"(\W*(hi|hello|hey|yes|no|ok|okay|sure|please|go ahead|bye|goodbye"
     r"|(thanks|thank you)( a lot| very much| so much)?|that( is|['\u2019]s) (all|everything|it))\b)*\W*",
@@ -31,9 +40,17 @@ _NO_REQUEST = re.compile(
 )
 
 
-def draft_of(conversation: Conversation) -> tuple[str, str]:
-    """Returns the drafted task's id and its TOML."""
+def draft_of(conversation: Conversation, fault: str | None = None) -> tuple[str, str]:
+    """Returns the drafted task's id and its TOML. `fault` says what went wrong, if that is known."""
     heard = spoken(conversation.transcript)
+    goal = str(conversation.attributes.get("goal") or "")
+    calls = list(_calls(conversation.transcript))
+    if conversation.origin != "simulated":  # whose details are made up already, and fit its domain
+        details = MadeUpDetails(conversation)
+        heard = [replace(turn, text=details.text(turn.text)) for turn in heard]
+        calls = [call | {"arguments": details.data(call["arguments"])} for call in calls]
+        goal = details.text(goal)
+        fault = details.text(fault or "")
     if not any(turn.role == "caller" for turn in heard):
         raise InputError(
             f'{conversation.id} has no words of the caller; add them with "secondear run --transcribe"'
@@ -41,21 +58,50 @@ def draft_of(conversation: Conversation) -> tuple[str, str]:
     lines = list(_requests(heard))
     if not lines:
         lines = [next(turn.text for turn in heard if turn.role == "caller")]
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", conversation.id).strip("-")[:60]
+    without_numbers = re.sub(
+        r"\S+@\S+|\d(?:[ ().-]?\d){6,}", "", conversation.id
+    )  # files are named after callers
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", without_numbers).strip("-")[:60]
     name = f"{stem}-{conversation.key[:6]}".lstrip("-")
     said = (turn.text for turn in heard if turn.role == "caller")
-    task = {
+    task: dict[str, Any] = {
         "id": name,
         "kind": "regression",
         "draft": True,
-        "goal": str(conversation.attributes.get("goal") or lines[0]),
+        "written_by": "drafted from a call",
+        "goal": goal or lines[0],
         "script": lines,
-        "must_tell": [],
-        "knows": {what.lower(): value for text in said for what, value in _STATED.findall(text)},
-        "expect": {},
-        "solution": list(_calls(conversation.transcript)),
+        "criteria": _criteria(lines, fault),
+        "knows": dict(filter(None, (_bare_answer(heard, number) for number in range(len(heard)))))
+        | {what.lower(): value for text in said for what, value in _STATED.findall(text)},
+        "solution": calls,
     }
+    if conversation.origin == "simulated":
+        task["expect"] = {}  # only these have a database
     return name, _HEADER + tomli_w.dumps({"tasks": [task]})
+
+
+def _criteria(lines: Sequence[str], fault: str | None) -> list[str]:
+    requests = [lines[0], *(line for line in lines[1:] if len(line.split()) > _LONGEST_ANSWER_WORDS)]
+    criteria = [
+        f'The agent deals with this, or says clearly why it cannot: "{line}"'
+        for line in requests[:_MOST_CRITERIA]
+    ]
+    if fault:
+        criteria.insert(0, f'The call is free of this problem, in any wording: "{fault}"')
+    return criteria
+
+
+def _bare_answer(heard: Sequence[Turn], number: int) -> tuple[str, str] | None:
+    """Returns the detail and its value, if the turn only answers a question about one detail."""
+    turn = heard[number]
+    question = open_request(heard[:number])
+    asked = _ASKED_FOR.findall(question)
+    if len(asked) != 1 or is_confirming(question) or len(turn.text.split()) > _LONGEST_ANSWER_WORDS:
+        return None
+    if "?" in turn.text or _NO_REQUEST.fullmatch(turn.text[:200]):
+        return None
+    return asked[0].lower(), re.sub(r"(?i)^((sure|yes|yeah),? )?(it['\u2019]s |it is )?|\.$", "", turn.text)
 
 
 def _requests(heard: Sequence[Turn]) -> Iterator[str]:
@@ -63,7 +109,9 @@ def _requests(heard: Sequence[Turn]) -> Iterator[str]:
     for number, turn in enumerate(heard):
         asked = open_request(heard[:number])
         is_answer = asked and (
-            _STATED.search(turn.text) or (is_confirming(asked) and re.search(r"\byes\b", turn.text, re.I))
+            _STATED.search(turn.text)
+            or _bare_answer(heard, number)
+            or (is_confirming(asked) and re.search(r"\byes\b", turn.text, re.I))
         )
         if turn.role == "caller" and not is_answer and not _NO_REQUEST.fullmatch(turn.text[:200]):
             yield turn.text

@@ -1,0 +1,1 @@
+"""Tasks that a model drafts from an agent's prompt and tools."""
