@@ -5,13 +5,22 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
 import secondear
 from tests.cluster import MODELS
+from tests.other_python import simulated_by
 
 LATENCIES_S = (0.3, 0.6, 1.0, 1.5, 2.0)
+_TASK = """
+[[tasks]]
+id = "cancel-{}"
+goal = "Cancel order 4102."
+script = ["Please cancel my order.", "It is the one from Monday.", "I have no use for it."]
+expect.orders.4102.status = "cancelled"
+"""
 
 
 @contextmanager
@@ -35,7 +44,29 @@ def report(url: str, voices: list[str], tasks: int, concurrency: int) -> None:
             concurrency=concurrency,
             workspace=folder,
         )
-        calls = list(result.conversations)
+        summarise(list(result.conversations), concurrency)
+
+
+def report_livekit(voices: list[str]) -> None:
+    """Ten sessions of the real library at once, whose stand-in voices keep the set latencies."""
+    with tempfile.TemporaryDirectory() as folder:
+        bots, suite = Path(folder, "bots.py"), Path(folder, "suite.toml")
+        makers = [f"def bot{n}(): return timed({latency})" for n, latency in enumerate(LATENCIES_S)]
+        bots.write_text("\n".join(["from tests.features.simulation.livekit_bot import timed", *makers]))
+        suite.write_text(_TASK.format(1) + _TASK.format(2))
+        calls = simulated_by(
+            MODELS / "livekit/bin/python",
+            agent=[f"{latency}=livekit:{bots}:bot{n}" for n, latency in enumerate(LATENCIES_S)],
+            suite=suite,
+            calls=secondear.CallOptions(voice=voices, event=["none"]),
+            judge="none",
+            concurrency=10,
+            workspace=folder,
+        )
+    summarise(calls, concurrency=10)
+
+
+def summarise(calls: list, concurrency: int) -> None:
     errors_ms = np.array(
         [
             round(1000 * (moment.duration_s - float(one.conversation.agent)))
@@ -56,3 +87,5 @@ if __name__ == "__main__":
     with example_agent(*(word for voice in voices for word in ("--voice", voice))) as url:
         report(url, voices, tasks=1, concurrency=2)
         report(url, voices, tasks=8, concurrency=20)
+        report(url.replace("twilio+", "pcm+"), voices, tasks=2, concurrency=10)
+    report_livekit(voices)

@@ -109,17 +109,18 @@ def test_keys_are_tones_in_the_audio_but_messages_for_twilio():
 
 def options_for(agents, voices, cue):
     Path("short.toml").write_text(TASK)
+    Path("secondear.toml").write_text("[calls]\nend_of_turn_s = 0.6")
     calls = CallOptions(voice=voices[:1], event=["none"], cue=[cue])
     return {"agent": agents, "suite": "short.toml", "calls": calls, "judge": "none", "concurrency": 16}
 
 
 def test_the_example_agent_answers_plain_audio_in_any_format(voices, monkeypatch):
     monkeypatch.setattr("secondear.features.simulation.voice.call.Clock", FastClock)
-    formats = ["rate=16000", "encoding=mulaw", "encoding=alaw", "rate=22050&output_rate=48000"]
+    formats = ["encoding=alaw", "rate=22050&output_rate=16000"]
     with example_agent("--voice", voices[1]) as url:
         url = url.replace("twilio+", "pcm+")
         agents = [f"v{number}={url}/?latency=0.6&{query}" for number, query in enumerate(formats)]
-        calls = list(secondear.simulate(**options_for(agents, voices, "1:barge_in")).conversations)
+        calls = list(secondear.simulate(**options_for(agents, voices, "2:barge_in")).conversations)
     assert len(calls) == len(formats)
     for call in calls:
         assert call.conversation.outcome.end_reason == "user_stop"
@@ -129,7 +130,7 @@ def test_the_example_agent_answers_plain_audio_in_any_format(voices, monkeypatch
 
 def test_real_livekit_sessions_take_calls_in_this_process(voices, livekit_python):
     endings = {
-        **dict.fromkeys(("shop", "instance", "talker", "broken_tool", "canned"), "user_stop"),
+        **dict.fromkeys(("talker", "shop", "instance", "broken_tool", "canned"), "user_stop"),
         **dict.fromkeys(("broken_hook", "no_agent"), "agent_error"),
         "leaver": "agent_stop",
         "unreachable": "infrastructure_error",

@@ -99,8 +99,8 @@ def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | 
     model = pool.model(
         given,
         "--agent",
-        "reference, python:MODULE:NAME, a URL, twilio+ws://..., pipecat+ws://..., "
-        "sip:USER@HOST, vapi:ID, realtime:MODEL, ",
+        "reference, python:MODULE:NAME, a URL, twilio+ws://..., pipecat+ws://..., pcm+ws://..., "
+        "livekit:MODULE:NAME, sip:USER@HOST, vapi:ID, realtime:MODEL, ",
     )
     return str(model), ModelAgent(model, pool.spending.settings.temperature, pool.ask)
 
