@@ -28,6 +28,7 @@ ACCURACY = [
     "step_down",
     "alerts",
     "calls",
+    "sip_calls",
     "misheard",
     "claims",
     "second_hearing",

@@ -177,7 +177,7 @@ def test_a_rejected_password_is_tried_once_and_kept_nowhere(proxy, voices, monke
 def test_no_packets_is_the_lines_fault_and_silence_is_the_agents(proxy, voices, tmp_path):
     with baresip(tmp_path / "quiet", level=0) as (port, _):
         agents = [f"mute=sip:mute@127.0.0.1:{proxy}", f"quiet=sip:agent@127.0.0.1:{port}"]
-        result = simulate(agents, voices, "patience_s = 0.2")
+        result = simulate(agents, voices, "patience_s = 0.1")
     reasons = {one.conversation.agent: one.conversation.outcome.end_reason for one in result.conversations}
     assert reasons == {"mute": OUTAGE, "quiet": "agent_silent"}
     assert "no audio packets arrived" in result.failed[0].error
@@ -197,8 +197,8 @@ def test_nothing_is_dialled_unconfirmed_or_over_the_caps(peer, voices, caplog):
     assert log.read_text().count("INVITE sip:") == log.read_text().count("BYE sip:") == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_command_hangs_up(peer, voices, number):
+def test_a_stopped_command_hangs_up(peer, voices):
+    """SIGTERM is passed on as Ctrl-C, so this tries both."""
     port, log = peer
     options = [
         "--agent",
@@ -215,13 +215,13 @@ def test_a_stopped_command_hangs_up(peer, voices, number):
         words, stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         eventually(lambda: "ACK sip:" in log.read_text() or process.poll() is not None)
-        process.send_signal(number)
+        process.send_signal(signal.SIGTERM)
     assert process.returncode == 130 and "BYE sip:" in log.read_text()
 
 
 def test_the_example_agent_answers_with_the_latency_in_its_address(voices):
     with example_agent("--sip", "--voice", voices[0]) as address:
-        result = simulate(f"{address};latency=0.4", voices, "longest_call_s = 9")
+        result = simulate(f"{address};latency=0.4", voices, "longest_call_s = 8\nend_of_turn_s = 0.5")
     [one] = result.conversations
     gaps_s = [moment.duration_s for moment in one.moments if moment.kind == "response_gap"]
     assert gaps_s and gaps_s[0] == pytest.approx(0.4, abs=0.2)  # its usual latency is 0.8 s
@@ -247,6 +247,14 @@ def test_a_bad_address_or_account_gets_its_fix(address, environment, fix, monkey
     with pytest.raises(InputError, match=fix) as error:
         agent_at(address)
     assert "hunter2" not in str(error.value)
+
+
+def test_speech_that_is_hurried_keeps_its_pitch():
+    from secondear.features.simulation.voice.sip.media import hurried
+
+    frames = np.sin(2 * np.pi * 160 * np.arange(8000, dtype="f4") / 8000).reshape(-1, 160)
+    shorter = np.concatenate([hurried(frame) for frame in frames])
+    assert len(shorter) < 6500 and pitch_hz(shorter) == 160
 
 
 def test_a_missing_extra_is_named(monkeypatch):

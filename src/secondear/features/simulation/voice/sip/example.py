@@ -23,12 +23,14 @@ _HOST = "127.0.0.1"
 _AT_ONCE = MULAW_HZ // 2  # samples; the library's buffer cannot take a whole reply
 # On average it hears a packet half a poll late, and a reply waits half a frame for the next packet out.
 _OWN_DELAY_S = (media.POLL_S + FRAME_S) / 2
+_AHEAD_S = 0.08  # a reply is queued this early, behind silence, so that a busy machine does not delay it
 
 
 class _OverSip(Answering):
     def __init__(self, call: Call, manner: Manner, lines: Sequence[Utterance]) -> None:
-        super().__init__(replace(manner, latency=manner.latency - _OWN_DELAY_S), lines)
+        super().__init__(replace(manner, latency=manner.latency - _AHEAD_S), lines)
         self._call = call
+        self._unheard: list[Samples] = []
         self._to_send: Samples = np.zeros(0, np.float32)
 
     async def converse(self) -> None:
@@ -37,8 +39,9 @@ class _OverSip(Answering):
             await self._call.wait_established()
             await self.greet()
             while self._call.state is not CallState.CLOSED:
-                for piece in media.received(self._call):
-                    await self.hear(Utterance(piece, MULAW_HZ))
+                self._unheard = media.received(self._call)
+                while self._unheard:
+                    await self.hear(Utterance(self._unheard.pop(0), MULAW_HZ))
                 if len(self._to_send):
                     self._to_send = self._to_send[media.queue(self._call, self._to_send[:_AT_ONCE]) :]
                 elif self.playing and not media.unsent_s(self._call):
@@ -46,7 +49,8 @@ class _OverSip(Answering):
                 await asyncio.sleep(media.POLL_S)
 
     async def _play(self, sound: Utterance) -> None:
-        self._to_send = sound.samples
+        wait = round((_AHEAD_S - _OWN_DELAY_S) * MULAW_HZ) - sum(map(len, self._unheard))
+        self._to_send = np.pad(sound.samples, (max(0, wait), 0))
 
     async def _clear(self) -> None:
         self._to_send = self._to_send[:0]
@@ -60,7 +64,7 @@ async def answer_sip(
 
     A call's address may set the manner, as in sip:example@127.0.0.1:8770;latency=1.5;yield_after=inf.
     """
-    lines = [tightened(line.at(MULAW_HZ)) for line in spoken_lines(voice)]
+    lines = [tightened(line.at(MULAW_HZ)) for line in spoken_lines(voice, usual.reply)]
     port = _free(port)
     incoming: asyncio.Queue[Call] = asyncio.Queue()
     dialled: dict[int, str] = {}

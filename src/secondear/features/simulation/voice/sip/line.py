@@ -17,7 +17,6 @@ from secondear.features.simulation.voice.sip.allowance import Allowance
 from secondear.features.simulation.voice.sip.stack import shared_stack
 
 _HUNG_UP = "Connection reset by peer"  # how the library reports a BYE
-_MOST_UNSENT_S = 0.2
 _NO_AUDIO = (
     "The call was answered, but no audio packets arrived. Check that a firewall or NAT lets RTP, "
     "which is UDP, reach this machine."
@@ -82,10 +81,13 @@ class SipLine(Line):
     async def send(self, frame: Samples) -> None:
         assert self._call
         self._allowance.take_time(FRAME_S, self.context.settings)
-        # A late frame would delay all the later ones for good, so the delay is made up in a silence.
-        most_s = _MOST_UNSENT_S if self._ours.is_speech(frame) else FRAME_S
-        if media.unsent_s(self._call) < most_s:
-            media.queue(self._call, frame)
+        # A late frame would delay all the later ones for good, and the agent would seem slow.
+        behind_s = media.unsent_s(self._call)
+        if not self._ours.is_speech(frame):
+            frame = frame[round(behind_s * MULAW_HZ) :]
+        elif behind_s >= FRAME_S:
+            frame = media.hurried(frame)
+        media.queue(self._call, frame)
 
     async def listen(self) -> None:
         assert self._call

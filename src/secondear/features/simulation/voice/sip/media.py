@@ -8,18 +8,28 @@ from baresip import AudioNotActive, AudioRestarted, Call
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, to_pcm
 
-POLL_S = 0.005
+POLL_S = 0.008
 FRAME_SAMPLES = round(FRAME_S * MULAW_HZ)
 _SAMPLE_BYTES = 2
+_BUFFER_BYTES = 2 * MULAW_HZ * _SAMPLE_BYTES
+_PITCH_PERIODS = range(32, 81)  # in samples: 250 to 100 Hz, or two periods of a higher voice
 
 
 def received(call: Call) -> list[Samples]:
     """Takes what has arrived, in pieces of up to 20 ms. There is none while the audio is being set up."""
-    pieces = []
     with suppress(AudioNotActive, AudioRestarted):
-        while data := call.audio.read(FRAME_SAMPLES * _SAMPLE_BYTES):
-            pieces.append(np.frombuffer(data, np.int16) / np.float32(32768))
-    return pieces
+        if data := call.audio.read(_BUFFER_BYTES):
+            samples = np.frombuffer(data, np.int16) / np.float32(32768)
+            return [samples[start : start + FRAME_SAMPLES] for start in range(0, len(samples), FRAME_SAMPLES)]
+    return []
+
+
+def hurried(frame: Samples) -> Samples:
+    """Shortens a frame of speech by one pitch period, which keeps its pitch and its words."""
+    period = min(_PITCH_PERIODS, key=lambda n: float(np.square(frame[:n] - frame[n : 2 * n]).mean()))
+    fade = np.linspace(0, 1, period, dtype=np.float32)
+    joined = frame[:period] * (1 - fade) + frame[period : 2 * period] * fade
+    return np.concatenate([joined, frame[2 * period :]])
 
 
 def unsent_s(call: Call) -> float:
