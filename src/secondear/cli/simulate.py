@@ -115,6 +115,7 @@ def example_agent(
         float, Option(min=0, metavar="SECONDS", help="Of being talked over, before it stops; inf for never.")
     ] = 0.7,
     voice: Annotated[str | None, Option(metavar="NAME|FILE", help="A Piper voice.")] = None,
+    reply: Annotated[str | None, Option("--say", metavar="TEXT", help="Its reply to everything.")] = None,
     sip: Annotated[bool, Option("--sip", help="Answer SIP, in place of Twilio's stream.")] = False,
 ) -> None:
     """Run a small voice agent on this machine, to try calls on."""
@@ -124,6 +125,7 @@ def example_agent(
         yield_after=yield_after,
         voice=voice,
         sip=sip,
+        say=reply,
         on_listening=lambda name: print(
             f"Call it with: secondear simulate --tasks 8 --agent {name}", flush=True
         ),

@@ -1,5 +1,6 @@
 """The tools of one task: the domain's, and those with canned results."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from secondear.domains.tasks import Task
 from secondear.domains.tools import DomainTool
 from secondear.llm.prompt import Tool
 
-_SUCCEEDS = CannedTool(result={"ok": True})
+SUCCESS = '{"ok": true}'
+_SUCCEEDS = CannedTool(result=SUCCESS)
 
 
 class _AnyArguments(BaseModel):
@@ -26,6 +28,12 @@ def with_canned_tools(domain: Domain, task: Task) -> Domain:
         for name, written in (expected | task.tools).items()
     }
     return replace(domain, tools={**domain.tools, **canned}) if canned else domain
+
+
+def with_expected_tools(domain: Domain, tasks: Sequence[Task]) -> Domain:
+    """Offers every task the tools that any of them expects, or the offer would give the answer away."""
+    names = sorted({call.tool for task in tasks for call in task.must_call})
+    return replace(domain, tools={name: _tool(name, _SUCCEEDS, None) for name in names})
 
 
 def _tool(name: str, canned: CannedTool, real: DomainTool | None) -> DomainTool:

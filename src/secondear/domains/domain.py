@@ -27,6 +27,7 @@ class Domain:
     state_json: str
     tools: Mapping[str, DomainTool]
     fingerprint: str  # covers everything but the tasks
+    other_tools_result: str | None = None  # for the tools that it does not have
 
     @property
     def source(self) -> str:
@@ -37,7 +38,7 @@ class Domain:
         return [tool.offered for tool in self.tools.values()]
 
     def world(self) -> World:
-        return World(self.state_json, self.tools)
+        return World(self.state_json, self.tools, self.other_tools_result)
 
     def tasks(self, suite: Sequence[str] = ()) -> list[Task]:
         """Returns the domain's tasks, or the suite's tasks if a suite is given."""

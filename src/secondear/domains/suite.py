@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from secondear.domains.canned_tools import SUCCESS, with_expected_tools
 from secondear.domains.domain import BUILT_IN, Domain, read_domain
 from secondear.domains.tasks import WrittenTask, read_written_tasks
 from secondear.records.errors import InputError
@@ -34,11 +35,13 @@ def read_suite(name: str, domain: str | None = None) -> Suite:
         )
     if not path.exists():
         raise InputError(f"{name} is not there; give a TOML file of [[tasks]], a folder of them, or a domain")
+    tasks = read_written_tasks(path)
+    alone = with_expected_tools(_empty_domain(path.resolve()), [written.task for written in tasks])
     return Suite(
         path=path.resolve(),
-        domain=read_domain(domain) if domain else _empty_domain(path.resolve()),
+        domain=read_domain(domain) if domain else alone,
         has_domain=bool(domain),
-        tasks=read_written_tasks(path),
+        tasks=tasks,
     )
 
 
@@ -50,4 +53,5 @@ def _empty_domain(path: Path) -> Domain:
         state_json="{}",
         tools={},
         fingerprint=fingerprint("no domain"),
+        other_tools_result=SUCCESS,  # an error would stop a wrong action, and so hide it
     )

@@ -13,7 +13,11 @@ Change: TypeAlias = tuple[Sequence[str], Sequence[Any]]
 
 
 class World:
-    def __init__(self, state_json: str, tools: Mapping[str, DomainTool]) -> None:
+    def __init__(
+        self, state_json: str, tools: Mapping[str, DomainTool], other_result: str | None = None
+    ) -> None:
+        """`other_result` answers a call of any tool that is not listed. Without it, that is an error."""
+        self._other_result = other_result
         self._state_json = state_json
         self._tools = tools
 
@@ -23,6 +27,8 @@ class World:
 
     def answer(self, call: ToolCall) -> Turn:
         """Runs a tool call. A call that fails changes nothing, and its error is returned as the result."""
+        if call.name not in self._tools and self._other_result is not None:
+            return Turn(role="tool", text=self._other_result, tool_call_id=call.id)
         try:
             if call.name not in self._tools:
                 raise ValueError(f'there is no tool "{call.name}"')

@@ -72,6 +72,7 @@ def example_agent(
     yield_after: float = 0.7,
     voice: str | None = None,
     sip: bool = False,
+    say: str | None = None,
     on_listening: Callable[[str], None] = print,
 ) -> None:
     """Answers calls on loopback until it is stopped. `on_listening` is given the name to call it by."""
@@ -82,5 +83,10 @@ def example_agent(
 
         answer = answer_sip
     run_to_end(
-        answer(port, Manner(latency, yield_after), SyntheticVoice.load(voice or _EXAMPLE_VOICE), on_listening)
+        answer(
+            port,
+            Manner(latency, yield_after, say),
+            SyntheticVoice.load(voice or _EXAMPLE_VOICE),
+            on_listening,
+        )
     )

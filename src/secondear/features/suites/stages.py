@@ -89,8 +89,9 @@ def _unknown_tool_warnings(grid: TrialGrid, played: Mapping[str, Played]) -> lis
         if trial.key in played and not trial.has_own_back_end:
             called = {call.name for turn in played[trial.key].conversation.turns for call in turn.tool_calls}
             unknown |= called - set(with_canned_tools(grid.setting.domain, trial.task).tools)
+    answer = grid.setting.domain.other_tools_result or "an error"
     return [
-        f'The agent called "{name}", which has no result here, so it got an error. To give it one, write '
+        f'The agent called "{name}", which has no result here, so it got {answer}. To give it one, write '
         f'tools.{name}.result = "..." at the top of the suite.'
         for name in sorted(unknown)[:10]
     ]

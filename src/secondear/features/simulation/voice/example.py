@@ -5,7 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from typing import Any
@@ -37,6 +37,12 @@ _A_TURN_S = 0.7  # anything shorter, said over the agent, gets no answer
 class Manner:
     latency: float  # seconds from the end of the caller's speech to the reply
     yield_after: float  # seconds of being talked over before it stops
+    reply: str | None = None  # said to everything, in place of its own replies
+
+    def with_times(self, times_s: dict[str, float]) -> "Manner":
+        """Raises TypeError for a name that is not one of the two times."""
+        usual_s = {"latency": self.latency, "yield_after": self.yield_after}
+        return Manner(**(usual_s | times_s), reply=self.reply)
 
 
 class Answering(ABC):
@@ -155,8 +161,9 @@ class _AnsweringPcm(_Answering):
         await self._socket.send(json.dumps({"type": "clear"}))
 
 
-def spoken_lines(voice: SyntheticVoice) -> list[Utterance]:
-    return [voice.speak(line) for line in _LINES]
+def spoken_lines(voice: SyntheticVoice, reply: str | None) -> list[Utterance]:
+    lines = (_LINES[0], reply) if reply else _LINES
+    return [voice.speak(line) for line in lines]
 
 
 async def answer_calls(
@@ -167,7 +174,7 @@ async def answer_calls(
     A call's URL may set the manner, as in /?latency=1.5&yield_after=inf. A call whose first message is
     binary is answered in plain audio.
     """
-    spoken = spoken_lines(voice)
+    spoken = spoken_lines(voice, usual.reply)
 
     @cache
     def lines_at(rate_hz: int) -> list[Utterance]:
@@ -178,7 +185,7 @@ async def answer_calls(
             path = socket.request.path if socket.request else ""
             query = [option for option in parse_qsl(urlsplit(path).query) if option[0] not in FORMAT_OPTIONS]
             try:
-                manner = replace(usual, **{name: float(value) for name, value in query})
+                manner = usual.with_times({name: float(value) for name, value in query})
                 audio = AudioFormat.of_url(path)
             except (TypeError, ValueError, InputError):
                 await socket.close(

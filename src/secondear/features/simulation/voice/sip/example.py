@@ -84,7 +84,7 @@ async def answer_sip(
         while True:
             call = await incoming.get()
             asked = re.findall(r";(latency|yield_after)=(\d*\.?\d+|inf)\b", dialled.pop(call.handle, ""))
-            manner = replace(usual, **{name: float(value) for name, value in asked})
+            manner = usual.with_times({name: float(value) for name, value in asked})
             calls.create_task(_OverSip(call, manner, lines).converse())
 
 
