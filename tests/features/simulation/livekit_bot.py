@@ -19,10 +19,11 @@ from livekit.agents import (
 from tests import calls as sounds
 
 HEARD = "Please cancel my odor."
-GREETING = "Hello and welcome to the shop, where we are always very glad to help you with any order at all."
+# It is long, so that even a caller on a busy machine interrupts well before its end.
+GREETING = f"Hello and welcome to the shop, where we are {'very ' * 60}glad to help with any order at all."
 REPLY = "That is cancelled."
 SPEECH = (sounds.monologue() * 32767).astype("<i2")
-SPEECH = SPEECH[np.argmax(np.abs(SPEECH) > 1500) :]
+SPEECH = SPEECH[np.argmax(np.abs(SPEECH) > 1500) :][: 3 * sounds.RATE]
 _QUIET_S = 0.2
 
 
@@ -97,7 +98,7 @@ class Speaking(tts.ChunkedStream):
             request_id="speech", sample_rate=sounds.RATE, num_channels=1, mime_type="audio/pcm"
         )
         await asyncio.sleep(self._tts.wait_s())
-        emitter.push(SPEECH[: round(0.25 * len(self._input_text.split()) * sounds.RATE)].tobytes())
+        emitter.push(np.resize(SPEECH, round(0.25 * len(self._input_text.split()) * sounds.RATE)).tobytes())
         emitter.flush()
 
 
