@@ -77,7 +77,8 @@ def summarise(calls: list, concurrency: int) -> None:
     )
     print(
         f"{len(calls)} calls, {concurrency} at once: {(abs(errors_ms) <= 40).sum()} of {len(errors_ms)} gaps "
-        f"within 40 ms; median error {np.median(errors_ms):+.0f} ms, largest {abs(errors_ms).max():.0f} ms; "
+        f"within 40 ms, {(abs(errors_ms) <= 60).sum()} within 60 ms; "
+        f"median error {np.median(errors_ms):+.0f} ms, largest {abs(errors_ms).max():.0f} ms; "
         f"{sum('clock_lag_s' in one.conversation.attributes for one in calls)} calls fell behind"
     )
 

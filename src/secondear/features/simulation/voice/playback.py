@@ -57,6 +57,12 @@ class Playback:
         self._end = min(self._end, self._index_at(now_s))
         self._marks = [(0.0, name) for _, name in self._marks]
 
+    def advance(self, seconds: float) -> None:
+        """Moves all the audio earlier, once the call is over, to take out a delay that was our own."""
+        count = min(self._index_at(seconds), self._end)
+        self._samples = self._samples[count:]
+        self._end -= count
+
     def played_marks(self, now_s: float) -> list[str]:
         """Removes and returns the names of the marks that are due."""
         due = [name for at_s, name in self._marks if at_s <= now_s]

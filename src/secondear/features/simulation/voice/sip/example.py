@@ -12,7 +12,7 @@ from baresip import Account, BaresipError, Call, CallState, Event, StackEvent, U
 
 from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
-from secondear.audio.telephony import FRAME_S, MULAW_HZ, tightened
+from secondear.audio.telephony import MULAW_HZ, tightened
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.voice.example import Answering, Manner, spoken_lines
 from secondear.features.simulation.voice.sip import media
@@ -21,8 +21,6 @@ from secondear.records.errors import InputError
 
 _HOST = "127.0.0.1"
 _AT_ONCE = MULAW_HZ // 2  # samples; the library's buffer cannot take a whole reply
-# On average it hears a packet half a poll late, and a reply waits half a frame for the next packet out.
-_OWN_DELAY_S = (media.POLL_S + FRAME_S) / 2
 _AHEAD_S = 0.08  # a reply is queued this early, behind silence, so that a busy machine does not delay it
 
 
@@ -49,7 +47,7 @@ class _OverSip(Answering):
                 await asyncio.sleep(media.POLL_S)
 
     async def _play(self, sound: Utterance) -> None:
-        wait = round((_AHEAD_S - _OWN_DELAY_S) * MULAW_HZ) - sum(map(len, self._unheard))
+        wait = round((_AHEAD_S - media.OWN_DELAY_S) * MULAW_HZ) - sum(map(len, self._unheard))
         self._to_send = np.pad(sound.samples, (max(0, wait), 0))
 
     async def _clear(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
+from statistics import fmean
 from urllib.parse import quote
 
 from baresip import Account, BaresipError, Call, CallFailed, CallTimeout, Event, StackEvent
@@ -46,6 +47,7 @@ class SipLine(Line):
         self._call: Call | None = None
         self._last_event: StackEvent | None = None  # the one that ends the call
         self._has_audio = False
+        self._backlogs_s: list[float] = []  # in front of each frame of the caller's speech
         self._ours = Activity()
         self._theirs = Activity()
 
@@ -85,8 +87,9 @@ class SipLine(Line):
         behind_s = media.unsent_s(self._call)
         if not self._ours.is_speech(frame):
             frame = frame[round(behind_s * MULAW_HZ) :]
-        elif behind_s >= FRAME_S:
-            frame = media.hurried(frame)
+        else:
+            self._backlogs_s.append(behind_s)
+            frame = media.hurried(frame) if behind_s >= FRAME_S else frame
         media.queue(self._call, frame)
 
     async def listen(self) -> None:
@@ -115,6 +118,8 @@ class SipLine(Line):
                 await self._call.hangup()
 
     async def close(self) -> None:
+        # The time that audio spent in our own buffers is no part of the agent's response.
+        self.context.playback.advance(media.OWN_DELAY_S + fmean(self._backlogs_s or [0]))
         await self._held.aclose()
 
     def _note_event(self, event: StackEvent) -> None:

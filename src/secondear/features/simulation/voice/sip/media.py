@@ -9,6 +9,9 @@ from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, to_pcm
 
 POLL_S = 0.008
+# On average a frame waits half a packet for the library's clock, then 6 ms in its encoder's queue, as timed
+# on loopback; and what arrives waits half a poll.
+OWN_DELAY_S = FRAME_S / 2 + 0.006 + POLL_S / 2
 FRAME_SAMPLES = round(FRAME_S * MULAW_HZ)
 _SAMPLE_BYTES = 2
 _BUFFER_BYTES = 2 * MULAW_HZ * _SAMPLE_BYTES
