@@ -111,7 +111,9 @@ def test_an_extra_change_fails_and_a_failed_call_changes_nothing():
 
 
 def test_the_documented_task_is_sound():
-    Path("suite.toml").write_text(blocks("simulation.md", "toml")[0])
+    Path("suite.toml").write_text(
+        next(block for block in blocks("simulation.md", "toml") if "solution" in block)
+    )
     [task] = secondear.check_domain("retail", suite="suite.toml").tasks
     assert (task.problems, task.reference_reward) == ([], 1)
 

@@ -37,6 +37,8 @@ def check_task(domain: Domain, task: Task) -> TaskCheck:
         problems.append(NO_EXPECTATIONS)
     elif task.has_expectations and not solved.state:
         problems.append(f"Its solution does not reach what it expects: {solved.state_reason}")
+    elif solved.changes and not (task.expect or task.must_call):
+        problems.append('Its solution changes the database, and nothing checks that. Add it to "expect".')
     # The talker repeats all that can be known without a tool.
     known = [_BLUFF, domain.policy, task.goal, *task.knows.values(), *(line.say for line in task.script)]
     talked = verified(domain, task, domain.world().state, [Turn(role="agent", text=text) for text in known])
