@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from secondear.records.labels import LearnedMeasure, Measured
 from secondear.records.score import Source
@@ -30,6 +29,8 @@ def measured_by(sources: Sequence[Source], scored: ScoredConversation) -> Measur
 
 def learnable(rows: Sequence[Measured]) -> list[LearnedMeasure]:
     """Returns the measures that vary among the rows, as yet without weights."""
+    from scipy.stats import rankdata  # slow to import, and only training needs it
+
     measures = []
     for source, metric in sorted({name for row in rows for name in row}):
         values = np.array([row[source, metric] for row in rows if (source, metric) in row])
