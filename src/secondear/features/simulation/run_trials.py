@@ -36,10 +36,12 @@ class TrialRunner:
     on_progress: OnProgress
     retries: int = 0  # of a conversation, at once, after a fault of the caller or the line
     on_played: Callable[[str, Played], None] | None = None  # is given its key, and its words unmasked
+    stored_together: int = 1  # more is quicker, but a killed run then loses the conversations that wait
     failed: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     played: int = 0
     resumed: int = 0
+    _unstored: list[tuple[Trial, Played]] = field(default_factory=list)
     _due_count: int = 0
     _lagged: int = 0
     _outages: Counter[str] = field(default_factory=Counter)  # in a row, by agent
@@ -59,6 +61,8 @@ class TrialRunner:
                 run_to_end(self._play_all(locks))
         finally:
             gc.unfreeze()
+            if self._unstored:
+                self._store(self._unstored)
         self.resumed = len(self.grid) - self.played - self._skipped.total()  # another command may have helped
         if self._lagged:
             self.warnings.append(
@@ -109,7 +113,11 @@ class TrialRunner:
                 Failure(source=source, error=f"{trial.id} has no reward. {played.ended.detail}")
             )
         self._lagged += FELL_BEHIND in played.conversation.warnings
-        await asyncio.shield(asyncio.to_thread(self._store, trial, played))
+        self._unstored.append((trial, played))
+        if len(self._unstored) >= self.stored_together:
+            batch = self._unstored
+            self._unstored = []
+            await asyncio.shield(asyncio.to_thread(self._store, batch))
         self.played += 1
         self.on_progress(Progress("Simulating", self.played, self._due_count))
 
@@ -124,18 +132,19 @@ class TrialRunner:
             if played.ended.reason in (LEFT_EARLY, OUT_OF_CHARACTER):
                 trial = replace(trial, caller_faults=trial.caller_faults + 1)
 
-    def _store(self, trial: Trial, played: Played) -> None:
-        conversation = self.masker.conversation(played.conversation) if self.masker else played.conversation
-        is_finished = played.ended.reason not in TO_BE_RETRIED
+    def _store(self, batch: Sequence[tuple[Trial, Played]]) -> None:
+        records = [played.conversation for _, played in batch]
+        if self.masker:
+            records = [self.masker.conversation(record) for record in records]
+        finished = {trial.key for trial, played in batch if played.ended.reason not in TO_BE_RETRIED}
         with self.space.database.writing() as db:
-            conversations.remove(db, [trial.key])  # what an earlier outage left, with its scores
-            conversations.save(db, [conversation])
-            assessments.add(db, [(trial.key, assessment) for assessment in played.assessments])
-            trials.add(
-                db, trial.key, trial.candidate.name, trial.candidate.fingerprint, trial.place, is_finished
-            )
-            if is_finished:
-                trials.remove_replies(db, [trial.key])
+            conversations.remove(db, [trial.key for trial, _ in batch])  # what an earlier outage left
+            conversations.save(db, records)
+            assessments.add(db, [(trial.key, a) for trial, played in batch for a in played.assessments])
+            for trial, _ in batch:
+                agent = trial.candidate
+                trials.add(db, trial.key, agent.name, agent.fingerprint, trial.place, trial.key in finished)
+            trials.remove_replies(db, finished)
 
     def _pages(self) -> Iterator[Sequence[Trial]]:
         remaining = iter(self.grid)

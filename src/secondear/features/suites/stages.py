@@ -17,6 +17,7 @@ from secondear.records.suite_run import TrialResult
 from secondear.scorers.setup import ScorerSetup
 
 _RETRIES = 2
+_CHATS_STORED_TOGETHER = 50
 
 
 def play(
@@ -32,6 +33,7 @@ def play(
         masker=pipeline.scoring.masker,
         on_progress=pipeline.on_progress,
         retries=_RETRIES,
+        stored_together=1 if grid.setting.phone else _CHATS_STORED_TOGETHER,
         on_played=played.__setitem__,
     )
     pool.spending.announce([*runner.plans(), *([judge.plan(grid)] if judge else [])])
