@@ -198,7 +198,7 @@ def test_nothing_is_dialled_unconfirmed_or_over_the_caps(peer, voices, caplog):
 
 
 def test_a_stopped_command_hangs_up(peer, voices):
-    """SIGTERM is passed on as Ctrl-C, so this tries both."""
+    """SIGTERM acts as Ctrl-C, even in a background job, which ignores Ctrl-C itself."""
     port, log = peer
     options = [
         "--agent",
@@ -212,7 +212,7 @@ def test_a_stopped_command_hangs_up(peer, voices):
     ]
     words = [sys.executable, "-m", "secondear", "simulate", *options]
     with subprocess.Popen(
-        words, stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        words, stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)
     ) as process:
         eventually(lambda: "ACK sip:" in log.read_text() or process.poll() is not None)
         process.send_signal(signal.SIGTERM)
@@ -221,7 +221,7 @@ def test_a_stopped_command_hangs_up(peer, voices):
 
 def test_the_example_agent_answers_with_the_latency_in_its_address(voices):
     with example_agent("--sip", "--voice", voices[0]) as address:
-        result = simulate(f"{address};latency=0.4", voices, "longest_call_s = 8\nend_of_turn_s = 0.5")
+        result = simulate(f"{address};latency=0.4", voices, "longest_call_s = 11")
     [one] = result.conversations
     gaps_s = [moment.duration_s for moment in one.moments if moment.kind == "response_gap"]
     assert gaps_s and gaps_s[0] == pytest.approx(0.4, abs=0.2)  # its usual latency is 0.8 s

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from statistics import fmean
 from urllib.parse import quote
 
-from baresip import Account, BaresipError, Call, CallFailed, CallTimeout, Event, StackEvent
+from baresip import Account, BaresipError, Call, CallFailed, CallTimeout, Event, StackEvent, UserAgent
 
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, Activity
@@ -31,6 +31,20 @@ _BY_STATUS = {
     (300, 301, 302): "redirected the call, which is not followed; dial the new address",
     (603,): "declined the call",
 }
+
+
+async def _dial(agent: UserAgent, uri: str, headers: dict[str, str]) -> tuple[Call, bool]:
+    """Also says if it is answered already. The library misses what happens before it hands a call over."""
+    events: list[StackEvent] = []
+    agent.on(note := lambda event: events.append(event))
+    try:
+        call = await agent.dial(uri, headers)
+    finally:
+        agent.off(note)
+    for event in events:
+        if event.call == call.handle and event.event is Event.CALL_CLOSED:
+            raise CallFailed.from_close_reason(event.text or "")
+    return call, any(event.call == call.handle and event.event is Event.CALL_ESTABLISHED for event in events)
 
 
 class SipLine(Line):
@@ -68,9 +82,10 @@ class SipLine(Line):
             agent = await self._held.enter_async_context(
                 shared_stack().user_agent(account, self._target.loopback)
             )
-            self._call = await agent.dial(self.address, headers)
+            self._call, is_answered = await _dial(agent, self.address, headers)
             self._call.on(self._note_event)
-            await self._call.wait_established(settings.ring_s)
+            if not is_answered:
+                await self._call.wait_established(settings.ring_s)
         except CallTimeout:
             raise Ended(REFUSED, f"{self.address} did not answer within {settings.ring_s:g} s.") from None
         except CallFailed as failure:

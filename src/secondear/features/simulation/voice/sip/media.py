@@ -22,7 +22,7 @@ def received(call: Call) -> list[Samples]:
     """Takes what has arrived, in pieces of up to 20 ms. There is none while the audio is being set up."""
     with suppress(AudioNotActive, AudioRestarted):
         if data := call.audio.read(_BUFFER_BYTES):
-            samples = np.frombuffer(data, np.int16) / np.float32(32768)
+            samples: Samples = (np.frombuffer(data, np.int16) / 32768).astype(np.float32)
             return [samples[start : start + FRAME_SAMPLES] for start in range(0, len(samples), FRAME_SAMPLES)]
     return []
 
@@ -37,12 +37,12 @@ def hurried(frame: Samples) -> Samples:
 
 def unsent_s(call: Call) -> float:
     with suppress(AudioNotActive):
-        return call.audio.info().tx_buffered / _SAMPLE_BYTES / MULAW_HZ
+        return int(call.audio.info().tx_buffered) / _SAMPLE_BYTES / MULAW_HZ
     return 0.0
 
 
 def queue(call: Call, samples: Samples) -> int:
     """Returns the number of samples that the buffer had room for."""
     with suppress(AudioNotActive, AudioRestarted):
-        return call.audio.write(to_pcm(samples)) // _SAMPLE_BYTES
+        return int(call.audio.write(to_pcm(samples))) // _SAMPLE_BYTES
     return 0

@@ -50,7 +50,8 @@ def _stopping_gently() -> Iterator[None]:
     if not is_ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    on_ctrl_c = signal.getsignal(signal.SIGINT)  # a shell's background job ignores it
+    signal.signal(signal.SIGTERM, on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)
     try:
         yield
     finally:
