@@ -117,6 +117,12 @@ def example_agent(
     voice: Annotated[str | None, Option(metavar="NAME|FILE", help="A Piper voice.")] = None,
     reply: Annotated[str | None, Option("--say", metavar="TEXT", help="Its reply to everything.")] = None,
     sip: Annotated[bool, Option("--sip", help="Answer SIP, in place of Twilio's stream.")] = False,
+    agent: Annotated[
+        str | None, Option(metavar="python:MODULE:NAME", help="Listen, and speak this text agent's replies.")
+    ] = None,
+    transcribe_model: Annotated[
+        str, Option(metavar="NAME", help="What --agent hears with: a Whisper size, hub name or folder.")
+    ] = "tiny",
 ) -> None:
     """Run a small voice agent on this machine, to try calls on."""
     secondear.example_agent(
@@ -126,6 +132,8 @@ def example_agent(
         voice=voice,
         sip=sip,
         say=reply,
+        agent=agent,
+        transcribe_model=transcribe_model,
         on_listening=lambda name: print(
             f"Call it with: secondear simulate --tasks 8 --agent {name}", flush=True
         ),

@@ -13,6 +13,7 @@ from secondear.records.conversation import Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.text.values import mentions
+from secondear.text.values.stated import stated_part
 from secondear.text.words import plain
 
 VERIFIED = Source(
@@ -108,7 +109,8 @@ def untold(task: Task, turns: Sequence[Turn], as_values: bool = False) -> list[s
 
 def tells(text: str, fact: str, language: str | None = None) -> bool:
     """Whether the text holds the fact as words or as a value, as "forty-five dollars" holds "$45"."""
-    return _is_written(text, fact) or mentions(text, fact, language)
+    stated = stated_part(text, fact, language)
+    return _is_written(stated, fact) or mentions(stated, fact, language)
 
 
 def _is_written(text: str, fact: str) -> bool:

@@ -11,6 +11,7 @@ import pytest
 import secondear
 from benchmarks.calls import example_agent
 from secondear import CallOptions, InputError
+from secondear.domains.reward import tells
 from tests.calls import command
 from tests.test_docs import blocks
 
@@ -121,6 +122,31 @@ def test_a_judge_rules_on_each_criterion(provider):
     assert run('criteria = ["It is kind."]', judge="openai-chat:gpt-4o-mini").tasks[0].status == "not_checked"
 
 
+@pytest.mark.parametrize(
+    ("text", "fact", "is_told"),
+    [
+        ("It is not booked.", "booked", False),
+        ("It hasn\u2019t yet been booked.", "booked", False),
+        ("No está reservada.", "reservada", False),
+        ("It was not booked, but now it is booked.", "booked", True),
+        ("No problem, it is booked.", "booked", True),
+        ("We aren't open.", "not open", True),
+        ("Why not Monday?", "Monday", True),
+        ("It is not $45 but $50.", "$45", False),
+        ("It is not $45 but $50.", "$50", True),
+        ("It is forty-five euros.", "$45", False),
+        ("Wait 45 minutes.", "$45", False),
+        ("It is 45% off.", "$45", False),
+        ("It is $45.", "45%", False),
+        ("It is forty-five percent.", "45%", True),
+        ("That comes to forty-five.", "$45", True),
+        ("It is $45 an hour.", "forty-five dollars", True),
+    ],
+)
+def test_a_denial_or_another_unit_does_not_tell_a_fact(text, fact, is_told):
+    assert tells(text, fact) == is_told
+
+
 def test_pytest_gets_a_case_for_each_task():
     test = secondear.suite_tests("clinic.toml", agent=lambda messages: "We are closed.")
     assert [case.id for case in test.pytestmark[0].args[1]] == ["book-monday", "closed-sunday", "price"]
@@ -140,8 +166,12 @@ def test_a_domain_is_a_suite_and_a_task_needs_no_tool():
 @pytest.mark.xdist_group("real time")
 def test_words_are_checked_as_they_were_heard_over_sip(voices, whisper):
     pytest.importorskip("baresip")
-    calls = CallOptions(voice=voices[:1], transcribe_model=str(whisper))
-    with example_agent("--sip", "--voice", voices[1], "--say", "A visit is forty-five dollars.") as address:
-        result = secondear.run_suite("clinic.toml", agent=address, calls=calls, skip="must_call")
-    assert [task.passed for task in result.tasks] == [False, False, True]
-    assert re.fullmatch(r"file:.*\.wav#t=[\d.]+", result.tasks[1].failures[0].link)
+    calls = CallOptions(voice=voices[1:], transcribe_model=str(whisper))
+    Path("clinic.py").write_text(Path("clinic.py").read_text().replace('["Sunday"]', "[]"))
+    listening = ("--agent", CLINIC, "--transcribe-model", str(whisper))
+    with example_agent("--sip", "--voice", voices[1], *listening) as address:
+        result = secondear.run_suite(
+            "clinic.toml", agent=address, calls=calls, task=["closed-sunday", "price"]
+        )
+    assert [task.passed for task in result.tasks] == [False, True]
+    assert re.fullmatch(r"file:.*\.wav#t=[\d.]+", result.tasks[0].failures[0].link)

@@ -6,15 +6,20 @@ from pathlib import Path
 
 from secondear.audio.synthesis import USUAL_VOICE, SyntheticVoice
 from secondear.audio.transcribe import Transcriber
+from secondear.domains.user_code import Function
+from secondear.features.simulation.agents import PythonAgent
 from secondear.features.simulation.voice.conditions import conditions
 from secondear.features.simulation.voice.events import EventPlan
 from secondear.features.simulation.voice.example import Manner, answer_calls
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.sip.address import require_sip
+from secondear.features.simulation.voice.voiced_agent import VoicedAgent
+from secondear.records.errors import InputError
 from secondear.runtime.tasks import run_to_end
 from secondear.workspace import PathLike, Workspace
 
 _EXAMPLE_VOICE = "en_US-john-medium"
+_EXAMPLE_TIMEOUT_S = 120
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,20 +78,27 @@ def example_agent(
     voice: str | None = None,
     sip: bool = False,
     say: str | None = None,
+    agent: str | None = None,
+    transcribe_model: str = "tiny",
     on_listening: Callable[[str], None] = print,
 ) -> None:
     """Answers calls on loopback until it is stopped. `on_listening` is given the name to call it by."""
+    if agent and say:
+        raise InputError("--agent and --say both set the replies. Give only one of them.")
     answer = answer_calls
     if sip:
         require_sip()
         from secondear.features.simulation.voice.sip.example import answer_sip
 
         answer = answer_sip
-    run_to_end(
-        answer(
-            port,
-            Manner(latency, yield_after, say),
-            SyntheticVoice.load(voice or _EXAMPLE_VOICE),
-            on_listening,
-        )
-    )
+    speaker = SyntheticVoice.load(voice or _EXAMPLE_VOICE)
+    voiced = _voiced(agent, transcribe_model, speaker) if agent else None
+    run_to_end(answer(port, Manner(latency, yield_after, say, voiced), speaker, on_listening))
+
+
+def _voiced(agent: str, transcribe_model: str, voice: SyntheticVoice) -> VoicedAgent:
+    function = Function.of(agent, "--agent")
+    function.require_parameters("--agent", "the messages", "tools", "session")
+    ears = Transcriber.load(transcribe_model)
+    ears.words_in(voice.speak("Hello."), "en")  # so that no call waits for the network to load
+    return VoicedAgent(PythonAgent(function, _EXAMPLE_TIMEOUT_S), ears, voice)

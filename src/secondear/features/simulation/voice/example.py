@@ -1,8 +1,10 @@
-"""A small voice agent that answers Twilio's stream or plain audio. It is deaf to words, but keeps time."""
+"""A small voice agent that answers Twilio's stream or plain audio, with set lines or a text agent's."""
 
+import asyncio
 import base64
 import json
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,16 +12,20 @@ from functools import cache
 from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
+from uuid import uuid4
 
 import numpy as np
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
+from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, Activity, from_mulaw, levels, tightened, to_mulaw
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.voice.pcm import FORMAT_OPTIONS, AudioFormat
+from secondear.features.simulation.voice.voiced_agent import VoicedAgent
+from secondear.records.conversation import Turn
 from secondear.records.errors import InputError
 
 _LINES = (
@@ -31,6 +37,8 @@ _EDGE_S = 0.005
 _GREETING_AFTER_S = 0.3
 _SAME_RUN_S = 0.25
 _A_TURN_S = 0.7  # anything shorter, said over the agent, gets no answer
+_FRAMES_KEPT = round(30 / FRAME_S)  # as much as the recogniser hears at once
+_FRAMES_BEFORE = round(0.3 / FRAME_S)  # kept from before the caller speaks
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,12 @@ class Manner:
     latency: float  # seconds from the end of the caller's speech to the reply
     yield_after: float  # seconds of being talked over before it stops
     reply: str | None = None  # said to everything, in place of its own replies
+    agent: VoicedAgent | None = None  # listens, and makes up the replies
 
     def with_times(self, times_s: dict[str, float]) -> "Manner":
         """Raises TypeError for a name that is not one of the two times."""
         usual_s = {"latency": self.latency, "yield_after": self.yield_after}
-        return Manner(**(usual_s | times_s), reply=self.reply)
+        return Manner(**(usual_s | times_s), reply=self.reply, agent=self.agent)
 
 
 class Answering(ABC):
@@ -58,6 +67,10 @@ class Answering(ABC):
         self._run_start_s = 0.0
         self._run_end_s = 0.0
         self._owes_reply = False
+        self._frames: deque[Samples] = deque(maxlen=_FRAMES_KEPT)
+        self._turns = [Turn(role="system", text="")]
+        self._session = uuid4().hex
+        self._thinking: asyncio.Task[None] | None = None
 
     @abstractmethod
     async def _play(self, sound: Utterance) -> None:
@@ -72,6 +85,10 @@ class Answering(ABC):
 
     async def hear(self, sound: Utterance) -> None:
         frame = sound.samples
+        self._frames.append(frame)
+        if not self._owes_reply and self._heard_s > self._run_end_s + _SAME_RUN_S:
+            while len(self._frames) > _FRAMES_BEFORE:
+                self._frames.popleft()
         step = round(_EDGE_S * sound.rate_hz)
         start_s = self._heard_s
         self._heard_s += sound.duration_s
@@ -90,7 +107,19 @@ class Answering(ABC):
             return
         wait_s = self._run_end_s + self._manner.latency - self._heard_s
         if self._owes_reply and not self.playing and wait_s < FRAME_S:
-            await self._speak(max(0, wait_s))
+            if not self._manner.agent:
+                await self._speak(max(0, wait_s))
+            elif not self._thinking or self._thinking.done():
+                heard = Utterance(np.concatenate(self._frames), sound.rate_hz)
+                self._frames.clear()
+                self._owes_reply = False
+                self._thinking = asyncio.create_task(self._think(self._manner.agent, heard))
+
+    async def _think(self, agent: VoicedAgent, heard: Utterance) -> None:
+        if reply := await agent.reply(heard, self._turns, self._session):
+            self.playing = f"reply-{next(self._replies)}"
+            with suppress(ConnectionClosed):
+                await self._play(reply.at(self._lines[0].rate_hz))
 
     async def _speak(self, after_s: float) -> None:
         number = next(self._replies)
