@@ -38,6 +38,7 @@ Listed = Annotated[Listing, Depends(_listing)]
 
 
 @router.get("/")
+@router.get("/conversations")
 def list_page(
     request: Request, space: Space, listing: Listed, offset: int = 0, limit: int = _ROWS
 ) -> Response:
