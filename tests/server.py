@@ -8,10 +8,10 @@ from tempfile import NamedTemporaryFile
 
 import httpx2
 
-from secondear.web.replies import _SECTIONS
+from secondear.web.places import PLACES
 from tests.forks import fork
 
-PAGES = list(_SECTIONS)
+PAGES = [path for pages in PLACES.values() for path in pages]
 
 
 class Server:

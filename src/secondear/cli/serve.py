@@ -38,7 +38,7 @@ def serve(
 @token.command()
 def create(
     name: Annotated[str, Argument(help="Whose it is. A rater's must be their name in the rounds.")],
-    role: Annotated[Literal["admin", "rater", "intake", "metrics"], Option(help="What it opens.")],
+    role: Annotated[Literal["admin", "viewer", "rater", "intake", "metrics"], Option(help="What it opens.")],
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:

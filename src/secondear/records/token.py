@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-TokenRole: TypeAlias = Literal["admin", "rater", "intake", "metrics"]
+TokenRole: TypeAlias = Literal["admin", "rater", "intake", "metrics", "viewer"]
 
 
 @dataclass(frozen=True, kw_only=True)

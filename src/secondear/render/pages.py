@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from secondear.formats.drafts import drafted
 from secondear.render import numbers, wording
+from secondear.render.app_wording import in_app
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -99,5 +100,5 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, numbers=numbers)
+    environment.globals.update(wording=wording, numbers=numbers, in_app=in_app)
     return environment

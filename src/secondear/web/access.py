@@ -1,4 +1,4 @@
-"""Tokens."""
+"""Tokens, and signing out."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -24,6 +24,16 @@ class Holder(Body):
 def create(body: Holder, space: Space) -> Response:
     token = create_token(body.role, body.name, workspace=space)
     return as_json({"links": [token], "lines": [SHOWN_ONCE], "next": "/access"})
+
+
+@router.post("/sign-out")
+@router.post("/rate/sign-out")
+def sign_out(request: Request) -> Response:
+    message = "Open your link again to sign back in."
+    request.state.role = None
+    response = app_page(request, "problem.html", title="You are signed out", message=message)
+    response.delete_cookie(request.state.cookie)
+    return response
 
 
 @router.delete("/api/tokens/{id}")

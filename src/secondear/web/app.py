@@ -23,6 +23,7 @@ from secondear.web import (
 )
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access, Guard, Holders
+from secondear.web.repeats import Repeats
 from secondear.web.replies import as_json, problem, unavailable
 from secondear.workspace import Workspace
 
@@ -47,6 +48,7 @@ def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> Fa
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(OSError, _refuse_if_disk_is_full)
+    app.add_middleware(Repeats)
     app.add_middleware(Guard, access=rules, holders=Holders(space))
     return app
 

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.records.errors import StoreUnavailable
 from secondear.records.token import Token, TokenRole, secret_hash
+from secondear.web.places import is_admin_only
 from secondear.web.replies import problem, unavailable
 from secondear.workspace import Workspace
 from secondear.workspace.tokens import holder_of
@@ -41,7 +42,7 @@ _HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
-_NO_TOKEN = 'This needs a token. Open the link that you were sent, or the one that "secondear serve" printed.'
+_NO_TOKEN = 'This needs a token. Open the link that you were sent, or the one that the server printed.'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +130,8 @@ class Guard:
         linked = request.query_params.get("token", "").replace(" ", "+") if request.method == "GET" else ""
         port = host.rpartition(":")[2] if re.search(r":\d+$", host) else ""
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
-        role, name = await self._holder(bearer or linked or request.cookies.get(cookie, ""))
+        secret = bearer or linked or request.cookies.get(cookie, "")
+        role, name = await self._holder(secret)
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
         webhook = _HOOKS.get(path) if request.method == "POST" else None
         if role is None and webhook and any(header in request.headers for header in webhook.headers):
@@ -137,8 +139,12 @@ class Guard:
             return problem(request, 413, too_large(largest_body(request))) if is_too_large else None
         if role is None:
             return problem(request, 401, _NO_TOKEN, {"www-authenticate": "Bearer"})
-        if role != needed and (request.method, path) not in _OPEN_TO.get(role, ()):
-            holder = "a rater" if role == "rater" else f"the {role}"
+        request.state.holder = name
+        request.state.role = role
+        request.state.cookie = cookie
+        request.state.token_hash = secret_hash(secret)
+        if not _is_allowed(role, needed, request.method, path):
+            holder = f"a {role}" if role in ("rater", "viewer") else f"the {role}"
             return problem(request, 403, f"This is not open to the token of {holder}.")
         if linked and not bearer:
             return self._signed_in(request, cookie, linked)
@@ -146,7 +152,6 @@ class Guard:
             return problem(request, 403, "A change needs an Origin header, or the token as a bearer.")
         if is_too_large:
             return problem(request, 413, too_large(largest_body(request)))
-        request.state.holder = name
         return None
 
     async def _holder(self, secret: str) -> tuple[TokenRole | None, str]:
@@ -171,6 +176,12 @@ class Guard:
             cookie, secret, max_age=_COOKIE_DAYS * 86_400, httponly=True, samesite="lax", secure=secure
         )
         return response
+
+
+def _is_allowed(role: TokenRole, needed: TokenRole, method: str, path: str) -> bool:
+    if role == "viewer" and needed == "admin":
+        return path == "/sign-out" or (method in _READING and not is_admin_only(path))
+    return role == needed or (method, path) in _OPEN_TO.get(role, ())
 
 
 def largest_body(request: Request) -> int:

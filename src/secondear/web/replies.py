@@ -10,27 +10,13 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict
 
+from secondear.render.app_wording import in_app
 from secondear.render.json_output import plain
 from secondear.render.pages import Page
+from secondear.web.places import locate, places_for
 from secondear.workspace import Workspace
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_SECTIONS = {
-    "/": "Conversations",
-    "/monitor": "Monitor",
-    "/review": "Review",
-    "/rounds": "Rounds",
-    "/report": "Report",
-    "/problems": "Problems",
-    "/validation": "Validation",
-    "/estimate": "Averages",
-    "/sensitivity": "Defects",
-    "/audit": "Audit",
-    "/cohorts": "Cohorts",
-    "/gates": "Gates",
-    "/challenges": "Challenges",
-    "/access": "Access",
-}
 
 
 class Body(BaseModel):
@@ -63,12 +49,20 @@ def app_page(request: Request, template: str, *scripts: str, status: int = 200, 
 
 def as_page(request: Request, page: Page, status: int = 200) -> Response:
     path = request.scope["path"]
-    is_lead = hasattr(request.state, "holder") and not path.startswith("/rate")
-    section = "/" + path.split("/")[1].replace("conversations", "")
-    frame = {"sections": _SECTIONS if is_lead else {}, "section": section, "query": request.query_params}
+    role = getattr(request.state, "role", None)
+    place, section = locate(path)
+    frame = {
+        "sections": places_for(role == "admin") if role in ("admin", "viewer") else {},
+        "current_place": place,
+        "section": section,
+        "query": request.query_params,
+        "holder": getattr(request.state, "holder", None),
+        "holder_role": role,
+        "may_edit": role == "admin",
+    }
     context = {"made_at": datetime.now().astimezone(), **frame, **page.context}
     html, policy = replace(
-        page, context=context, folders=(*page.folders, _TEMPLATES), styles=["app.css"]
+        page, context=context, folders=(*page.folders, _TEMPLATES), styles=["app.css", *page.styles]
     ).served()
     return HTMLResponse(html, status, {"content-security-policy": policy})
 
@@ -79,7 +73,8 @@ def problem(
     if request.scope["path"].startswith("/v1/"):
         return _otlp_status(request, status, message, headers)
     if "text/html" not in request.headers.get("accept", ""):
-        return as_json({"error": message}, status, headers)
+        is_from_page = "sec-fetch-mode" in request.headers or "referer" in request.headers
+        return as_json({"error": in_app(message) if is_from_page else message}, status, headers)
     response = app_page(request, "problem.html", status=status, message=message)
     response.headers.update(headers or {})
     return response

@@ -11,7 +11,7 @@ from secondear.store import tokens as stored
 from secondear.workspace.arguments import plain_name
 from secondear.workspace.workspace import PathLike, Workspace
 
-_FIRST_PAGES = {"admin": "/", "rater": "/rate"}
+_FIRST_PAGES = {"admin": "/", "viewer": "/", "rater": "/rate"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +26,9 @@ class NewToken:
 
 
 def create_token(role: TokenRole, name: str, *, workspace: PathLike | None = None) -> NewToken:
-    """An admin may do everything, a rater rates what is assigned to that name, and intake adds calls."""
+    """An admin may do everything, a viewer only looks, a rater rates what is assigned, intake adds calls."""
     if role not in get_args(TokenRole):
-        raise InputError(f'"{role}" is not a role; use admin, rater, intake or metrics')
+        raise InputError(f'"{role}" is not a role; use admin, viewer, rater, intake or metrics')
     space = Workspace(workspace)
     secret = secrets.token_urlsafe(32)
     token = Token(

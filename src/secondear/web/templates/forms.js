@@ -11,8 +11,10 @@ function bodyOf(form, submitter) {
   return body;
 }
 
-async function request(method, path, body) {
-  const options = { method, headers: { "content-type": "application/json" }, body: body && JSON.stringify(body) };
+async function request(method, path, body, key) {
+  // The server answers a POST whose key it has seen with its first answer.
+  const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
+  const options = { method, headers, body: body && JSON.stringify(body) };
   const response = await fetch(path, options);
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;
@@ -27,7 +29,7 @@ function outcome(reply) {
   return [
     reply.lines.map((line) => make("p", "", line)),
     (reply.warnings ?? []).map((line) => make("p", "notice", line)),
-    reply.links.map(secret),
+    (reply.links ?? []).map(secret),
     reply.next && make("p", "", Object.assign(make("a", "", "Done →"), { href: reply.next })),
   ].flat();
 }
@@ -35,20 +37,30 @@ function outcome(reply) {
 for (const form of document.querySelectorAll("[data-send]")) {
   const output = form.appendChild(make("div", "wide outcome"));
   output.setAttribute("role", "status");
+  let isBusy = false;
+  let last = {};
+  addEventListener("pageshow", (event) => { if (event.persisted) [isBusy, last] = [false, {}]; });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
+    if (isBusy) return;
     if (form.dataset.ask && !confirm(form.dataset.ask)) return;
     const body = bodyOf(form, event.submitter);
-    event.submitter.disabled = true;
+    const sent = form.dataset.send + JSON.stringify(body);
+    if (sent !== last.sent) last = { sent, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    isBusy = true;
+    form.setAttribute("aria-busy", "true");
+    let isLeaving = false;
     try {
-      const reply = await request(...form.dataset.send.split(" "), body);
+      const reply = await request(...form.dataset.send.split(" "), body, last.key);
+      isLeaving = !reply.lines;
       if (reply.lines) output.replaceChildren(make("div", "", outcome(reply)));
       else if (form.dataset.then) location.assign(form.dataset.then);
       else location.reload();
     } catch (error) {
-      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached. Nothing was saved."));
+      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached. What you entered is still here, so try again."));
     }
-    event.submitter.disabled = false;
+    isBusy = isLeaving;
+    form.removeAttribute("aria-busy");
     output.scrollIntoView({ block: "nearest" });
   });
 }
