@@ -8,7 +8,9 @@ from typing import Any, Literal, TypeAlias
 from secondear.records.conversation import Conversation, Wait
 
 # "hear" is "score" for a recording, apart so that chats never wait behind one.
-JobKind: TypeAlias = Literal["fetch", "score", "hear", "judge", "export", "export_judged", "duty"]
+JobKind: TypeAlias = Literal[
+    "fetch", "score", "hear", "judge", "export", "export_judged", "duty", "background"
+]
 AlertKind: TypeAlias = Literal["metric", "cohort", "traffic", "judge", "limit", "rule", "problem"]
 
 

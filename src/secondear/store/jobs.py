@@ -15,7 +15,7 @@ LEASE_S = 10  # a living worker renews it
 _RETRY_AFTER_S = (1, 5, 60)
 _DIED = "The worker stopped while it had this."
 _COLUMNS = jobs.c
-_OF_CONVERSATIONS = [kind for kind in get_args(JobKind) if kind != "duty"]
+_OF_CONVERSATIONS = [kind for kind in get_args(JobKind) if kind not in ("duty", "background")]
 _FIELDS = [_COLUMNS[name] for name in QueuedJob.__annotations__]
 
 
@@ -109,7 +109,7 @@ def waiting(db: Connection, kind: JobKind, subjects: Sequence[str]) -> set[str]:
 def depths(db: Connection) -> dict[str, int]:
     """Counts the jobs of each kind. Parked jobs are counted apart, under "parked"."""
     state = case((_COLUMNS.due_at.is_(None), "parked"), else_=_COLUMNS.kind).label("state")
-    query = select(state, func.count()).where(_COLUMNS.kind != "duty").group_by("state")
+    query = select(state, func.count()).where(_COLUMNS.kind.in_(_OF_CONVERSATIONS)).group_by("state")
     return {name: count for name, count in db.execute(query)}  # noqa: C416
 
 

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0010"
+REVISION = "0011"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -433,4 +433,20 @@ looks = Table(
     Column("number", Integer, nullable=False),
     Column("size", Integer, nullable=False),
     Column("sketch", JSON, nullable=False),
+)
+
+background_jobs = Table(
+    "background_jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("content", Text, nullable=False),
+)
+
+forgotten = Table(
+    "forgotten",
+    metadata,
+    Column("hash", Text, primary_key=True),  # of something by which it would be known again
+    Column("conversation", Text, nullable=False),  # a hash of its key, to count each once
+    Column("forgotten_at", Instant, nullable=False),
 )

@@ -19,6 +19,7 @@ from secondear.records.spending import dollars
 from secondear.web.app import create_app
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access
+from secondear.web.jobs import supervise_jobs
 from secondear.web.workers import supervise
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.forget import forget_expired
@@ -75,6 +76,7 @@ def serve(
     access = Access(admin_secret=chosen or secrets.token_urlsafe(32), public_url=server.public_url, host=host)
     threading.Thread(target=_keep_retention, args=(space,), daemon=True).start()
     threading.Thread(target=supervise, args=(batch_writer, workers), daemon=True).start()
+    threading.Thread(target=supervise_jobs, args=(space,), daemon=True).start()
     # There is no access log, since a link holds its token.
     config = uvicorn.Config(
         create_app(space, access, batch_writer),
