@@ -38,10 +38,11 @@ def write_playable(conversation: Conversation, split: bool, path: Path) -> None:
         scale = peak  # written again, since we must not add clipping of our own
 
 
-def outlines(path: Path) -> tuple[float, list[list[int]]]:
+def outlines(path: Path, points_per_s: float = 0) -> tuple[float, list[list[int]]]:
     """A playable file's length in seconds, and each channel's peaks from 0 to 99."""
     with soundfile.SoundFile(path) as file:
-        blocks = file.blocks(-(-file.frames // _OUTLINE_POINTS), dtype="float32", always_2d=True)
+        points = max(_OUTLINE_POINTS, int(points_per_s * file.frames / file.samplerate))
+        blocks = file.blocks(-(-file.frames // points), dtype="float32", always_2d=True)
         peaks = np.array([np.abs(block).max(axis=0) for block in blocks]).T
         top = max(float(peaks.max()), 1e-6)
         return file.frames / file.samplerate, [heights(channel, top) for channel in peaks]

@@ -10,6 +10,7 @@ from secondear.records.conversation import Failure
 from secondear.records.problem import ProblemFinding
 from secondear.records.reply import Usage
 from secondear.records.row_counts import RowCounts
+from secondear.records.score import REVIEW
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan
 from secondear.records.verdict import Standing, Verdicts
@@ -56,7 +57,8 @@ class RunConversations(Sequence[ScoredConversation]):
         return next(self.with_keys([keys[min(keys)]]))
 
     def with_keys(self, keys: Sequence[str]) -> Iterator[ScoredConversation]:
-        for scored in self.workspace.scored(keys, self.sources):
+        sources = None if self.sources is None else [*self.sources, REVIEW.fingerprint]
+        for scored in self.workspace.scored(keys, sources):
             if any(assessment.repeat >= self.repeats for assessment in scored.assessments):
                 kept = (
                     a

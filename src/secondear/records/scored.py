@@ -157,8 +157,18 @@ class ScoredConversation:
         return [kind for kind in kinds if kind not in self.routing.mostly_wrong]
 
     @property
-    def needs_review(self) -> bool:
+    def is_flagged(self) -> bool:
+        """Whether it was sent to review. Samples and rates go by this, since a review does not change it."""
         return bool(self.review_reasons)
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.unanswered(self.review_reasons))
+
+    def unanswered(self, reasons: Sequence[str]) -> list[str]:
+        """Those of the reasons that no reviewer has answered yet."""
+        review = self.review
+        return [reason for reason in reasons if not review or reason in review.details.get("open", ())]
 
     @property
     def review(self) -> Assessment | None:

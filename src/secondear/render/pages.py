@@ -59,7 +59,9 @@ class Page:
         return "\n".join(_text(self.folders, name) for name in ("page.js", *self.scripts))
 
     def _style(self) -> str:
-        return "".join(_text(self.folders, name) for name in ("page.css", "stages.css", *self.styles))
+        return "".join(
+            _text(self.folders, name) for name in ("page.css", "stages.css", "call.css", *self.styles)
+        )
 
     def write(self, path: Path) -> Path:
         return write_text(path, self.html())

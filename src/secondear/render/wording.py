@@ -41,7 +41,7 @@ _LABELS = {
     "reached_person": "Reached a person",
     "handoff": "Handed to a person",
     "with_faults": "Calls with a fault",
-    "needs_review": "Calls that need review",
+    "needs_review": "Calls sent to review",
     "response_gap_p50_s": "Response gap, median",
     "response_gap_p95_s": "Response gap, p95",
     "reported_response_gap_p50_s": "Gap as the platform reports it",

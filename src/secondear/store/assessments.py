@@ -9,11 +9,15 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, func, insert, select, update
 
+from secondear.records.conversation import Conversation
 from secondear.records.score import REVIEW, Assessment, Metric, Moment, Score, Source, SourceKind
-from secondear.store import listings
-from secondear.store.database import upsert
+from secondear.records.scored import ScoredConversation
+from secondear.store import calibrations, listings
+from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations, sources
+from secondear.store.schema import listings as listing_rows
 
+_RECORD = TypeAdapter(Conversation)
 _FINDINGS = TypeAdapter(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
 
 
@@ -26,9 +30,40 @@ def add(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]) -> No
         keys_by_source[assessment.source, assessment.repeat].append(key)
     add_sources(db, {source for source, _ in keys_by_source})
     for (source, repeat), keys in keys_by_source.items():
-        retire(db, keys, source, [repeat])
+        _retire(db, keys, source, [repeat])
     add_rows(db, [row_of(key, assessment) for key, assessment in new_assessments])
-    listings.add_scores(db, new_assessments)
+    relist(db, list(dict.fromkeys(key for key, _ in new_assessments)))
+
+
+def relist(db: Connection, keys: Sequence[str]) -> None:
+    """Makes these conversations' listings agree with all that is now said about them."""
+    maps = calibrations.current(db) if keys else []
+    contents = select(conversations.c.content).join_from(conversations, listing_rows)
+    for start in range(0, len(keys), PAGE_ROWS):
+        page = contents.where(conversations.c.key.in_(keys[start : start + PAGE_ROWS]))
+        records = list(map(_RECORD.validate_json, db.scalars(page)))
+        said = current(db, [record.key for record in records])
+        scored = []
+        for record in records:
+            own = said[record.key]
+            mapped = [
+                m.applied_to(a) for m in maps for a in own if a.source.fingerprint == m.base_fingerprint
+            ]
+            scored.append(ScoredConversation(conversation=record, assessments=(*own, *mapped)))
+        listings.update_findings(db, scored)
+
+
+def relist_assessed(db: Connection, keys: Collection[str]) -> None:
+    """Relists those of the conversations about which anything was said."""
+    query = select(assessments.c.conversation).distinct()
+    pages = (query.where(assessments.c.conversation.in_(page)) for page in in_pages(keys))
+    relist(db, [key for page in pages for key in db.scalars(page)])
+
+
+def relist_judged(db: Connection, fingerprints: Collection[str]) -> None:
+    """Relists the conversations of judges whose calibration has changed."""
+    query = select(assessments.c.conversation).distinct().where(assessments.c.source.in_(fingerprints))
+    relist(db, list(db.scalars(query)))
 
 
 def add_sources(db: Connection, used: Iterable[Source]) -> None:
@@ -56,6 +91,11 @@ def add_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 def retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
     """Marks this source's assessments of these conversations as outdated, under any fingerprint."""
+    _retire(db, keys, source, repeats)
+    relist(db, keys)
+
+
+def _retire(db: Connection, keys: Sequence[str], source: Source, repeats: Sequence[int]) -> None:
     rows = db.execute(select(sources).where(sources.c.name == source.name))
     namesakes = [other.fingerprint for other in map(_source, rows) if source.takes_over_from(other)]
     columns = assessments.c

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from secondear.records.conversation import Conversation
 from secondear.store import jobs, listings, search, spans
+from secondear.store.assessments import relist, relist_assessed
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
@@ -22,6 +23,13 @@ _RECORDS = select(conversations.c.content)
 def save(db: Connection, records: Sequence[Conversation]) -> None:
     save_rows(db, [row_of(record) for record in records])
     listings.save_rows(db, [listings.row_of(record) for record in records if not record.is_awaited])
+    relist_assessed(db, [record.key for record in records])
+
+
+def update_listings(db: Connection, keys: Sequence[str]) -> None:
+    """Makes these conversations' listings and words afresh."""
+    listings.save_rows(db, [listings.row_of(record) for record in with_keys(db, keys).values()])
+    relist(db, keys)
 
 
 def row_of(record: Conversation) -> dict[str, Any]:
@@ -117,6 +125,7 @@ def replace_awaited(db: Connection, records: Sequence[Conversation]) -> None:
             update(assessments).where(assessments.c.conversation == key).values(conversation=heirs[key])
         )
         db.execute(delete(conversations).where(conversations.c.key == key))
+        relist(db, [heirs[key]])
 
 
 def any_awaited(db: Connection) -> bool:

@@ -1,21 +1,21 @@
 """A narrow row and the words of each conversation, kept current on every write, so that lists are quick."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, false, func, or_, select, update
+from sqlalchemy import Connection, bindparam, func, or_, select, update
 
+from secondear.records.calibration import CALIBRATED
 from secondear.records.call_outcome import BAD_CATEGORIES
 from secondear.records.conversation import Conversation
-from secondear.records.incidents import SEVERE, is_failure
+from secondear.records.incidents import SEVERE, badness, find_incidents, is_failure
+from secondear.records.routing import Routing
 from secondear.records.score import Assessment
-from secondear.records.selection import Condition, Selection, as_number, field_name
-from secondear.store import search
-from secondear.store.database import is_sqlite, upsert
-from secondear.store.listed_outcomes import logged_outcome
+from secondear.records.scored import ScoredConversation
+from secondear.records.selection import Selection
+from secondear.store import listed_fields, search
+from secondear.store.database import upsert
 from secondear.store.problems import members_query
 from secondear.store.schema import listings, to_json
 
@@ -25,23 +25,18 @@ _CATEGORY = "category of "
 
 
 def row_of(record: Conversation, said: Sequence[Assessment] = ()) -> dict[str, Any]:
-    fields = record.fields()
-    texts = {name: value for name, value in fields.items() if isinstance(value, str)}
-    numbers = {name: number for name, value in fields.items() if (number := as_number(value)) is not None}
     return {
         "conversation": record.key,
         "origin": record.origin,
         "started_at": record.started_at,
         "at": record.started_at or datetime.now(UTC),
-        "texts": to_json(texts),
-        "numbers": to_json(numbers),
-        **_with_scores({}, said),
+        **_findings(ScoredConversation(conversation=record, assessments=tuple(said))),
         "text": search.text_of(record),
     }
 
 
 def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    """A listing that is there already keeps its scores."""
+    """A listing that is there already keeps its scores, and must then be given its findings again."""
     if not (texts := {row["conversation"]: row["text"] for row in rows}):
         return
     columns = listings.c
@@ -49,22 +44,33 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
     numbers = select(columns.conversation, columns.number).where(columns.conversation.in_(texts))
     search.remove(db, numbers.with_only_columns(columns.number))
     changes: dict[str, Any] = {
-        name: adding.excluded[name] for name in ("origin", "started_at", "texts", "numbers")
+        name: adding.excluded[name]
+        for name in ("origin", "started_at", "texts", "numbers", "alarms", "rank_key")
     }
     changes["at"] = func.coalesce(adding.excluded.started_at, columns.at)
     db.execute(adding.on_conflict_do_update(index_elements=["conversation"], set_=changes), rows)
     search.add(db, ((n, texts[key]) for key, n in db.execute(numbers.order_by(columns.number))))
 
 
-def add_scores(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]) -> None:
-    by_key = defaultdict(list)
+def update_findings(db: Connection, conversations: Sequence[ScoredConversation]) -> None:
+    if rows := [{"key": scored.conversation.key, **_findings(scored)} for scored in conversations]:
+        db.execute(update(listings).where(listings.c.conversation == bindparam("key")), rows)
+
+
+def outdated(db: Connection, limit: int) -> list[str]:
+    """The keys of some listings that an older version stored."""
     columns = listings.c
-    for key, assessment in new_assessments:
-        if assessment.source.kind in ("measure", "rule", "judge") and not assessment.repeat:
-            by_key[key].append(assessment)
-    known = db.execute(select(columns.conversation, columns.scores).where(columns.conversation.in_(by_key)))
-    if rows := [{"key": key, **_with_scores(scores, by_key[key])} for key, scores in known]:
-        db.execute(update(listings).where(columns.conversation == bindparam("key")), rows)
+    query = select(columns.conversation).where(columns.rank_key.is_(None))
+    return list(db.scalars(query.order_by(columns.number).limit(limit)))
+
+
+def _findings(scored: ScoredConversation) -> dict[str, Any]:
+    said = [a for a in scored.assessments if a.source.kind in ("measure", "rule", "judge") and not a.repeat]
+    return {
+        **listed_fields.columns_of(scored),
+        **_with_scores({}, [a for a in said if not a.source.name.endswith(CALIBRATED)]),
+        "rank_key": -badness(scored, find_incidents(scored)),
+    }
 
 
 def _with_scores(scores: dict[str, Any], said: Sequence[Assessment]) -> dict[str, Any]:
@@ -119,11 +125,13 @@ def find(
     worst_first: bool,
     offset: int,
     limit: int,
-    among: Collection[str] | None = None,
+    routing: Routing | None = None,
 ) -> tuple[int, list[str]]:
     """How many match, and the keys of a page of them. The newest come first, unless the worst do."""
     columns = listings.c
-    conditions = [_holds(db, condition) for condition in selection.conditions]
+    conditions = [
+        listed_fields.holds(db, condition, routing or Routing()) for condition in selection.conditions
+    ]
     for problem in selection.problems:
         is_member = columns.conversation.in_(members_query(problem.id))
         conditions.append(is_member if problem.is_wanted else ~is_member)
@@ -133,18 +141,12 @@ def find(
         conditions.append(columns.started_at >= selection.since)
     if selection.before:
         conditions.append(columns.started_at < selection.before)
-    if among is not None:
-        conditions.append(columns.conversation.in_(among))
     with_terms = search.numbers_with(db, wanted)
-    order = [
-        column.desc()
-        for column in (
-            *([columns.severity] if worst_first else []),
-            columns.at,
-            columns.origin,
-            columns.number,
-        )
-    ]
+    # Equally bad conversations keep the order in which they came, as they do in a report.
+    ranked = [columns.rank_key, columns.number]
+    order: Sequence[Any] = (
+        ranked if worst_first else [columns.at.desc(), columns.origin.desc(), columns.number.desc()]
+    )
     if selection.conditions or (
         with_terms is not None
         and db.scalar(select(func.count()).select_from(with_terms.limit(_MANY).subquery())) != _MANY
@@ -153,16 +155,14 @@ def find(
         if with_terms is not None:
             conditions.append(columns.number.in_(with_terms))
         matching = (
-            select(columns.number, columns.at, columns.severity)
+            select(columns.number, columns.at, columns.rank_key)
             .where(*conditions)
             .cte()
             .prefix_with("MATERIALIZED")
         )
         counted = select(func.count()).select_from(matching)
-        order = [
-            column.desc()
-            for column in (*([matching.c.severity] if worst_first else []), matching.c.at, matching.c.number)
-        ]
+        found = matching.c
+        order = [found.rank_key, found.number] if worst_first else [found.at.desc(), found.number.desc()]
         rows = db.execute(
             select(matching.c.number, counted.scalar_subquery()).order_by(*order).offset(offset).limit(limit)
         ).all()
@@ -188,23 +188,3 @@ def older_than(db: Connection, limit: datetime) -> list[str]:
     Where the start is unknown, the time of storing counts.
     """
     return list(db.scalars(select(listings.c.conversation).where(listings.c.at < limit)))
-
-
-def _holds(db: Connection, condition: Condition) -> ColumnElement[bool]:
-    """Translates a condition into SQL that agrees with `Condition.holds`."""
-    if re.search(r'["\\\0]', name := field_name(condition.key, ())):
-        return false()
-    columns = listings.c
-    wanted = as_number(condition.value, truths=True)
-    texts = [columns.texts[name].as_string(), columns.scores[_CATEGORY + name].as_string()]
-    if name == "outcome":
-        own_number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
-        texts.append(case((own_number.is_(None), logged_outcome(db))))
-    text = func.coalesce(*texts).collate("BINARY" if is_sqlite(db) else "C")
-    number = func.coalesce(columns.numbers[name].as_float(), columns.scores[name].as_float())
-    as_text: ColumnElement[bool] = condition.compare(text, condition.value)
-    if wanted is None:
-        return func.coalesce(as_text, number.is_not(None)) if condition.comparison == "!=" else as_text
-    if condition.value.lower() in ("true", "false", "yes", "no") or condition.comparison not in ("=", "!="):
-        return func.coalesce(condition.compare(number, wanted), as_text)
-    return func.coalesce(as_text, condition.compare(number, wanted))

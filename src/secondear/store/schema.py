@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from secondear.records.fingerprint import fingerprint
 
-REVISION = "0011"
+REVISION = "0012"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # SQLite finds no escaped key
 _LONGEST_INDEXED = 500  # characters
@@ -197,6 +197,10 @@ listings = Table(
     Column("texts", JSON, nullable=False),  # its fields
     Column("numbers", JSON, nullable=False),
     Column("scores", JSON, nullable=False),  # on each metric, the latest
+    Column("rank_key", Float),  # minus its badness; none until an older version's row is brought up to date
+    Column("alarms", Text),  # the facts that decide whether it needs review
+    Index("ix_listings_ranked", "rank_key", "number", "origin"),
+    Index("ix_listings_alarms", "alarms", "origin"),
     Index("ix_listings_newest", "at", "origin"),
     Index("ix_listings_worst", "severity", "at", "origin"),
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Connection, Select, column, delete, false, func, insert, select
 
-from secondear.records.conversation import Conversation
+from secondear.records.conversation import Attribute, Conversation
 from secondear.store.database import is_sqlite
 from secondear.store.schema import words
 
@@ -19,10 +19,14 @@ _MOST_CHARACTERS = 200_000  # PostgreSQL's index takes 1 MB of a text
 
 
 def text_of(record: Conversation) -> str:
-    fields = (value for value in record.fields().values() if isinstance(value, str))
+    fields = map(_as_typed, record.fields().values())
     calls = (f"{call.name} {call.arguments}" for turn in record.turns for call in turn.tool_calls)
-    spoken = (turn.text for turn in record.transcript if turn.role in ("caller", "agent", None))
+    spoken = (turn.text for turn in record.transcript if turn.role in ("caller", "agent", "tool", None))
     return _spaced("\n".join([*fields, *spoken, *calls]))
+
+
+def _as_typed(value: Attribute) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def remove(db: Connection, numbers: Select[int]) -> None:

@@ -1,11 +1,13 @@
 """The list of conversations, and the page of one."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import Field
 
+from secondear.features.defects.review import saved_review
 from secondear.features.rounds.adjudication import agreed_answers, settle
 from secondear.features.rounds.page_answers import answer_on_page, chosen_rubric, page_rubrics
 from secondear.features.run.views.conversation import detail, row
@@ -15,12 +17,19 @@ from secondear.records.planted import DEFECTS
 from secondear.records.round import choices
 from secondear.render.pages import embedded_json
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
-from secondear.workspace.browse import Listing, browse
+from secondear.workspace.browse import Listing, browse, filter_choices
 from secondear.workspace.forget import forget
 from secondear.workspace.playback import outlines, playable
 
 router = APIRouter()
 _ROWS = 50
+_BOXES = {"where": "The filter", "since": "Since:", "until": "Until:"}
+_POINTS_PER_S = 5  # of a waveform, so that it bears zooming
+
+
+def filter_error(error: InputError) -> str:
+    """The message, with the form's own names for its boxes."""
+    return re.sub(r"^--(where|since|until)", lambda flag: _BOXES[flag[1]], str(error))
 
 
 def _listing(
@@ -40,8 +49,20 @@ Listed = Annotated[Listing, Depends(_listing)]
 @router.get("/")
 @router.get("/conversations")
 def list_page(
-    request: Request, space: Space, listing: Listed, offset: int = 0, limit: int = _ROWS
+    request: Request,
+    space: Space,
+    selected: Selected,
+    q: str = "",
+    sort: Literal["newest", "worst"] = "newest",
+    offset: int = 0,
+    limit: int = _ROWS,
 ) -> Response:
+    error = None
+    try:
+        listing = _listing(space, selected, q, sort, offset, limit)
+    except InputError as refusal:
+        listing, error = Listing(0, []), filter_error(refusal)
+
     def link(to: int) -> str | None:
         return (
             f"?{request.url.include_query_params(offset=max(0, to)).query}"
@@ -53,6 +74,10 @@ def list_page(
     return app_page(
         request,
         "conversations.html",
+        "filters.js",
+        status=400 if error else 200,
+        error=error,
+        fields=filter_choices(space),
         rows=rows,
         total=listing.total,
         offset=offset,
@@ -76,12 +101,17 @@ def list_conversations(listing: Listed) -> Response:
     return as_json({"total": listing.total, "items": items})
 
 
-@router.get("/api/conversations/{key}")
+@router.get("/api/conversations/{key:path}")
 def one_conversation(key: str, space: Space) -> Response:
     return as_json(conversation_document(space.one(key), space.verdicts()))
 
 
-@router.get("/conversations/{key}")
+@router.get("/conversations/{key:path}/audio")
+def conversation_audio(key: str, space: Space) -> Response:
+    return FileResponse(playable(space, space.one(key)), media_type="audio/wav")
+
+
+@router.get("/conversations/{key:path}")
 def conversation_page(request: Request, key: str, space: Space, rubric: str = "") -> Response:
     scored = space.one(key)
     call: dict[str, Any] = detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
@@ -90,7 +120,7 @@ def conversation_page(request: Request, key: str, space: Space, rubric: str = ""
     }
     if scored.conversation.tracks:
         try:
-            duration_s, peaks = outlines(playable(space, scored))
+            duration_s, peaks = outlines(playable(space, scored), _POINTS_PER_S)
             lanes = ("caller", "agent") if len(peaks) == 2 else ("mixed",)
             source = f"/conversations/{scored.conversation.key}/audio"
             call |= {
@@ -112,17 +142,13 @@ def conversation_page(request: Request, key: str, space: Space, rubric: str = ""
         scored=scored,
         data=embedded_json(call),
         defects=DEFECTS,
+        saved=saved_review(scored),
         rubric=chosen,
         rubrics=list(rubrics),
         is_chosen=bool(rubric),
         choices=choices,
         agreed=agreed_answers(scored, chosen),
     )
-
-
-@router.get("/conversations/{key}/audio")
-def conversation_audio(key: str, space: Space) -> Response:
-    return FileResponse(playable(space, space.one(key)), media_type="audio/wav")
 
 
 class AgreedAnswers(Body):
@@ -134,7 +160,7 @@ class AgreedAnswers(Body):
     withdraw: list[str] = Field(default_factory=list)
 
 
-@router.post("/api/conversations/{key}/agreed")
+@router.post("/api/conversations/{key:path}/agreed")
 def agree(key: str, body: AgreedAnswers, space: Space) -> Response:
     if body.rubric or body.notes or body.withdraw:
         notes = dict.fromkeys(body.answers, body.note) | body.notes
@@ -144,6 +170,6 @@ def agree(key: str, body: AgreedAnswers, space: Space) -> Response:
     return as_json({})
 
 
-@router.delete("/api/conversations/{key}")
+@router.delete("/api/conversations/{key:path}")
 def forget_conversation(key: str, space: Space) -> Response:
     return as_json(forget(space.one(key).conversation.key, workspace=space))

@@ -4,26 +4,60 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from secondear.features.defects.review import close_review, queue_of
+from secondear.features.defects.review import answer_review, queue_of, reopen_review
 from secondear.features.defects.views import review_text
+from secondear.records.errors import InputError
+from secondear.records.selection import as_number
+from secondear.web.conversations import filter_error
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
+from secondear.workspace.browse import filter_choices
 
 router = APIRouter()
 
 
 @router.get("/review")
-def review_page(request: Request, space: Space, selected: Selected, hours: float | None = None) -> Response:
-    queue = queue_of(space, hours, space.selection(**selected))
-    return app_page(request, "review.html", "review.js", queue=queue, words=review_text)
+def review_page(request: Request, space: Space, selected: Selected, hours: str = "") -> Response:
+    queue = error = None
+    try:
+        if hours and not 0 < (as_number(hours) or 0) < 1e6:
+            raise InputError("The hours to listen must be a number above 0, such as 2.")
+        queue = queue_of(space, as_number(hours), space.selection(**selected))
+    except InputError as refusal:
+        error = filter_error(refusal)
+    return app_page(
+        request,
+        "review.html",
+        "review.js",
+        "filters.js",
+        status=400 if error else 200,
+        queue=queue,
+        error=error,
+        words=review_text,
+        fields=filter_choices(space),
+    )
 
 
-class ReviewClosing(Body):
+class Reopening(Body):
+    seen: str | None = None  # the version of the review that the page showed
+
+
+class ReviewClosing(Reopening):
     outcome: Literal["confirmed", "false_alarm"]
     defect: list[str] = []
     note: str = ""
+    only: str | None = None  # the one reason that this answers
 
 
-@router.post("/api/conversations/{key}/review")
+@router.post("/api/conversations/{key:path}/review")
 def close(request: Request, key: str, body: ReviewClosing, space: Space) -> Response:
-    close_review(key, **body.model_dump(), reviewer=request.state.holder, workspace=space)
+    if body.seen and body.outcome == "confirmed" and not body.defect:
+        raise InputError("Tick what you found, or choose False alarm.")
+    note = body.note if body.note or body.seen else None
+    answer_review(space, key, body.outcome, body.defect, note, request.state.holder, body.only, body.seen)
+    return as_json({})
+
+
+@router.post("/api/conversations/{key:path}/reopen")
+def reopen(key: str, body: Reopening, space: Space) -> Response:
+    reopen_review(space, key, body.seen)
     return as_json({})

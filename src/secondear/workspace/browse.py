@@ -1,11 +1,12 @@
 """Finding conversations by their words and fields, a page at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from secondear.records.call_outcome import CATEGORIES
 from secondear.records.errors import InputError
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection, field_name
-from secondear.store import listings
+from secondear.records.selection import Selection
+from secondear.store import cohorts, listed_fields, listings, problems
 from secondear.workspace.workspace import Workspace
 
 _MOST_ON_A_PAGE = 500
@@ -29,14 +30,18 @@ def browse(
             f"The limit is from 1 to {_MOST_ON_A_PAGE}, the offset from 0, with up to {_MOST_CONDITIONS} "
             "conditions."
         )
-    # Who needs review follows from the routing, which can change without any conversation changing.
-    routed = [
-        condition for condition in selection.conditions if field_name(condition.key, ()) == "needs_review"
-    ]
-    if not all(condition.holds({"needs_review": True}) for condition in routed):
-        raise InputError("This list can be narrowed to needs_review=true only.")
-    among = [scored.conversation.key for scored in space.flagged() if scored.needs_review] if routed else None
-    rest = replace(selection, conditions=tuple(c for c in selection.conditions if c not in routed))
+    routing = space.routing
     with space.database.reading() as db:
-        total, keys = listings.find(db, rest, search, worst_first, offset, limit, among)
+        total, keys = listings.find(db, selection, search, worst_first, offset, limit, routing)
     return Listing(total, list(space.scored(keys)))
+
+
+def filter_choices(space: Workspace) -> dict[str, list[str]]:
+    """The fields that a filter offers, each with some of its values."""
+    with space.database.reading() as db:
+        choices = listed_fields.choices(db)
+        saved = {
+            "cohort": list(cohorts.by_name(db)),
+            "problem": [id for id, problem in problems.by_id(db).items() if not problem.merged_into],
+        }
+    return choices | {"outcome": list(CATEGORIES)} | {name: ids for name, ids in saved.items() if ids}

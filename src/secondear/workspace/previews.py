@@ -1,7 +1,9 @@
 """Choosing and making the audio that a report can afford to carry."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from secondear.audio.excerpts import Preview, preview
 from secondear.audio.identity import require_unchanged
@@ -24,7 +26,7 @@ _MOST_CALLS = 60
 _LEAD_S = 2.5
 _TRAIL_S = 2.0
 _LONGEST_CLIP_S = 14
-_MOST_CLIPS = 5
+_FEWEST_CLIPS = 5
 _EXCERPT_BITS_PER_S = 48_000
 
 
@@ -49,11 +51,14 @@ def make_previews(
         whole_left_s = _BUDGET_S
     else:
         calls = calls[:_MOST_CALLS]
-    for scored in calls:
+    for place, scored in enumerate(calls):
         duration_s = scored.duration_s or 0
-        spans = [(0.0, duration_s)] if duration_s <= whole_left_s else _around_incidents(scored, duration_s)
+        # A call's own report plays every incident, whatever that weighs.
+        share_s = math.inf if len(calls) == 1 else left_s / (len(calls) - place)
+        is_whole = duration_s <= whole_left_s
+        spans = [(0.0, duration_s)] if is_whole else _around_incidents(scored, duration_s, share_s)
         cost_s = sum(end_s - start_s for start_s, end_s in spans)
-        if spans and cost_s <= left_s:
+        if spans and cost_s <= max(left_s, share_s):
             orders.append(_Order(scored, spans))
             left_s -= cost_s
             whole_left_s -= cost_s
@@ -80,13 +85,14 @@ def excerpt(conversation: Conversation, span: Span) -> bytes:
     return to_mp3((samples for samples, _ in pieces), pieces[0][1], _EXCERPT_BITS_PER_S)
 
 
-def _around_incidents(scored: ScoredConversation, duration_s: float) -> list[Span]:
+def _around_incidents(scored: ScoredConversation, duration_s: float, share_s: float) -> list[Span]:
     spans = [incident.span_s for incident in find_incidents(scored) if incident.span_s]
     spans += [
         m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.start_s is not None
     ]
     clips = [(max(0, a - _LEAD_S), min(duration_s, b + _TRAIL_S, a + _LONGEST_CLIP_S)) for a, b in spans]
-    return joined(clips[:_MOST_CLIPS], 1.0)
+    fitting = sum(total_s <= share_s for total_s in accumulate(b - a + 1.0 for a, b in clips))
+    return joined(clips[: max(_FEWEST_CLIPS, fitting)], 1.0)
 
 
 def _make(order: _Order) -> Preview:

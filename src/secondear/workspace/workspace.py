@@ -104,6 +104,7 @@ class Workspace:
             except OSError as error:
                 raise InputError(f"{self.folder}: {error.strerror}; choose another --workspace") from error
             self._database = Database(self._url or self.database_file)
+            _update_listings(self._database)
         return self._database
 
     def require_conversations(self) -> int:
@@ -279,3 +280,14 @@ class Workspace:
             current = [assessment for assessment in current if assessment.source.fingerprint in sources]
             current.sort(key=lambda a: (sources.index(a.source.fingerprint), a.repeat))
         return ScoredConversation(conversation=conversation, assessments=tuple(current), routing=self.routing)
+
+
+def _update_listings(database: Database) -> None:
+    """Brings the listings of older versions up to date, in steps, so that an interruption loses little."""
+    while True:
+        with database.reading() as db:
+            keys = listings.outdated(db, 5 * PAGE_ROWS)
+        if not keys:
+            return
+        with database.writing() as db:
+            conversations.update_listings(db, keys)

@@ -50,7 +50,13 @@ class ItemSampler:
                 for round in rounds.every(db).values()
                 if metrics & {dimension.metric for dimension in round.rubric.dimensions}
             ]
-            self._taken = {item.conversation for round in earlier for item in rounds.items(db, round.number)}
+            self._taken: set[str] = set()
+            self._released: set[str] = set()  # by rounds that closed before anybody rated them
+            for round in earlier:
+                rated = {a.item for a in rounds.assigned(db, round=round.number) if a.response.answers}
+                for item in rounds.items(db, round.number):
+                    is_free = round.closed and item.id not in rated and item.purpose != "practice"
+                    (self._released if is_free else self._taken).add(item.conversation)
 
     def add_practice(self, count: int) -> None:
         with self.space.database.reading() as db:
@@ -74,7 +80,7 @@ class ItemSampler:
         if len(usable) < count:
             self.warnings.append(
                 f"Only {len(usable)} conversations outside open rounds have agreed answers to practise on. "
-                'Give some on a conversation\'s page, or with "secondear round settle".'
+                "Give some on a conversation's page, or settle a closed round's disagreements."
             )
 
     def add_random(self, size: int, by: Sequence[str], among: Sequence[ScoredConversation] | None) -> None:
@@ -97,9 +103,10 @@ class ItemSampler:
             if field_name(name, seen) not in seen:
                 raise InputError(f'--by: no conversation has "{name}"; use one of {", ".join(sorted(seen))}')
         # The order is shuffled anew for each round, so that the rounds are independent.
+        shuffle = len(self._taken | self._released)
         free = {
             stratum: sorted(
-                (fingerprint(draw, len(self._taken)), key) for draw, key in members if key not in self._taken
+                (fingerprint(draw, shuffle), key) for draw, key in members if key not in self._taken
             )
             for stratum, members in strata.items()
         }
@@ -123,7 +130,7 @@ class ItemSampler:
         free = [
             scored
             for scored in flagged
-            if scored.needs_review and not why_not_applicable(scored, self.round.rubric)
+            if scored.is_flagged and not why_not_applicable(scored, self.round.rubric)
             if scored.conversation.key not in self._taken and self._can_rate(scored.conversation)
         ]
         minutes_each = sum(map(self._minutes, free)) * self.round.raters_per_item / len(free) if free else 1
@@ -184,6 +191,13 @@ class ItemSampler:
             used.update([clip.defect, (clip.defect, clip.family), clip.family])
             left.remove(clip)
             chosen.append(clip)
+            if used[clip.family] == _CLIPS_PER_ORIGINAL:
+                left = [other for other in left if other.family != clip.family]
+        if len(chosen) < count:
+            self.warnings.append(
+                f"Only {len(chosen)} planted clips were mixed in: a round takes at most "
+                f"{_CLIPS_PER_ORIGINAL} from one call, or its raters would know the call."
+            )
         for clip in dict.fromkeys([*chosen, *(originals[clip] for clip in chosen)]):
             self.items.append(self._item(clip.scored, "planted", clip.family))
 

@@ -10,6 +10,7 @@ from secondear.features.validation.rating_sources import RatingOptions, load, sc
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.store import calibrations
+from secondear.store.assessments import relist_judged
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list
 
@@ -45,6 +46,7 @@ def calibrate(
         with space.database.writing() as db:
             for calibration in fitted:
                 calibrations.save(db, calibration)
+                relist_judged(db, [calibration.base_fingerprint])
     return CalibrationResult(
         results=results,
         judges=[{"name": c.source.name, "fingerprint": c.source.fingerprint} for c in fitted],
@@ -69,6 +71,7 @@ def _removed(space: Workspace, judges: Sequence[str]) -> CalibrationResult:
         raise InputError("There is no such calibration to remove.")
     with space.database.writing() as db:
         calibrations.remove(db, [calibration.base_fingerprint for calibration in matching])
+        relist_judged(db, [calibration.base_fingerprint for calibration in matching])
     return CalibrationResult(
         results=[], judges=[], warnings=[f"Removed {calibration.source.name}." for calibration in matching]
     )

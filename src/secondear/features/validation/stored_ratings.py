@@ -72,7 +72,7 @@ def stored_ratings(
         item = len(keys)
         rows += _rows(item, scored, first_wordings, left_out)
         keys.append(scored.conversation.key)
-        conversation_fields = scored.conversation.fields() | {"needs_review": scored.needs_review}
+        conversation_fields = scored.conversation.fields() | {"needs_review": scored.is_flagged}
         fields.append({name: label(value) for name, value in conversation_fields.items()})
         for judgement in scored.judgements:
             if judgement.details.get(LEARNED_FROM):

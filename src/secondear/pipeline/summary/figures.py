@@ -172,7 +172,7 @@ def _observations(scored: ScoredConversation, incidents: list[Incident]) -> Mapp
         if heard or is_read
         else [],
         "task_success": [verdict == "succeeded"] if verdict else [],
-        "needs_review": [scored.needs_review] if heard else [],
+        "needs_review": [scored.is_flagged] if heard else [],
         "response_gap": [moment.duration_s for moment in by_kind["response_gap"]],
         "reported_response_gap": if_measured("reported_response_gap_p50_s"),
         "time_to_yield": [barge_in["time_to_yield_s"] for barge_in in barge_ins if barge_in["yielded"]],

@@ -1,6 +1,8 @@
 // One conversation: its timeline, incidents, scores and transcript, and playing them.
 const LEAD_S = 1.5;
 const TRAIL_S = 1.5;
+const TICK_STEPS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
+const TICK_PX = 64;
 const player = byId("player");
 let playing = null;
 
@@ -16,20 +18,24 @@ function play(call, view, start, end = Infinity, lead = 0) {
   if (!clip) return;
   if (playing && !player.paused && playing.view === view && playing.start === start) return player.pause();
   prepare(clip, view);
-  Object.assign(playing, { start, end });
-  player.currentTime = Math.max(0, start - lead - clip[0]);
+  Object.assign(playing, { start, end, from: Math.max(0, start - lead - clip[0]) });
+  player.currentTime = playing.from;
   resume(player);
 }
 
 function follow() {
   const seconds = playing.clip[0] + player.currentTime;
   playing.view.show(seconds);
-  if (seconds >= playing.end) {
+  if (seconds >= playing.end && !player.seeking) {
     playing.end = Infinity;
     player.pause();
   }
 }
 
+// Whoever seeks has left the incident, so its end no longer stops the sound.
+player.addEventListener("seeking", () => {
+  if (Math.abs(player.currentTime - playing.from) > 0.25) Object.assign(playing, { start: null, end: Infinity });
+});
 player.addEventListener("timeupdate", follow);
 player.addEventListener("play", function eachFrame() {
   follow();
@@ -76,16 +82,37 @@ function laneWaveform(call, role) {
   return picture;
 }
 
+// Hides each label that would run into the one before it, or off the end.
+function thinLabels(labels, rightEdge) {
+  for (const label of labels) label.style.visibility = "";
+  const boxes = labels.map((label) => [label, label.getBoundingClientRect()]).sort(([, a], [, b]) => a.left - b.left);
+  let taken = -Infinity;
+  for (const [label, box] of boxes) {
+    if (box.left < taken || box.right > rightEdge) label.style.visibility = "hidden";
+    else taken = box.right + 4;
+  }
+}
+
+function zoomControl(call, scroller, lanes, playhead) {
+  const zoom = make("select");
+  for (let times = 1; times === 1 || call.duration_s / times >= 10; times *= 2) zoom.add(new Option(`${times}×`, times));
+  zoom.addEventListener("input", () => {
+    const middle = playhead.hidden ? scroller.scrollLeft + scroller.clientWidth / 2 : playhead.offsetLeft;
+    const share = middle / lanes.clientWidth;
+    lanes.style.width = `${100 * zoom.value}%`;
+    scroller.scrollLeft = share * lanes.clientWidth - scroller.clientWidth / 2;
+  });
+  return zoom.length > 1 && make("label", "zoom", "Zoom ", zoom);
+}
+
 function timeline(call, view) {
   const place = (node, start, end) => {
     node.style.left = `${(100 * start) / call.duration_s}%`;
     if (end !== undefined) node.style.width = `${(100 * (end - start)) / call.duration_s}%`;
     return node;
   };
-  const wide = ([start, end], share) => (end - start) / call.duration_s > share;
   const roles = call.speakers ? ["caller", "agent"] : ["mixed"];
-  const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].find((s) => call.duration_s / s <= 12);
-  const ticks = Array.from({ length: Math.ceil((0.96 * call.duration_s) / step) }, (_, i) => i * step);
+  const ticks = make("div");
   const playhead = make("i", "playhead");
   playhead.hidden = true;
   const lanes = make(
@@ -96,20 +123,19 @@ function timeline(call, view) {
       laneWaveform(call, role),
     )),
     call.sounds.map(([name, ...span]) => {
-      const sound = make("span", "sound", wide(span, 0.06) && name);
+      const sound = make("span", "sound", make("em", "", name));
       sound.title = name;
       return place(sound, ...span);
     }),
-    call.gaps.filter((gap) => wide(gap, 0.022))
-      .map(([start, end]) => place(make("span", "gap", `${(end - start).toFixed(1)} s`), start, end)),
+    call.gaps.map(([start, end]) => place(make("span", "gap", make("em", "", `${(end - start).toFixed(1)} s`)), start, end)),
     call.incidents.filter(({ span }) => span).map((incident) => {
-      const label = (wide(incident.span, 0.06) || call.incidents.length === 1) && incident.name;
+      const label = make("em", "", incident.name);
       const mark = playButton(call, view, `mark ${incident.severity}`, incident.span, true, label);
       mark.title = incident.text;
       mark.setAttribute("aria-label", incident.name);
       return place(mark, ...incident.span);
     }),
-    ticks.map((seconds) => place(make("span", "tick", clock(seconds)), seconds)),
+    ticks,
     !view.hasOwnPlayer && call.clips.map(([start, end]) => place(make("i", "audible"), start, end)),
     playhead,
   );
@@ -117,7 +143,28 @@ function timeline(call, view) {
     const box = lanes.getBoundingClientRect();
     play(call, view, ((event.clientX - box.left) / box.width) * call.duration_s);
   });
-  view.movePlayhead = (seconds) => { place(playhead, seconds).hidden = false; };
+  const scroller = make("div", "scroller", lanes);
+  scroller.tabIndex = 0;
+  new ResizeObserver(() => {
+    if (!lanes.clientWidth) return;
+    const step = TICK_STEPS_S.find((s) => (s / call.duration_s) * lanes.clientWidth >= TICK_PX) ?? call.duration_s;
+    const count = Math.ceil((call.duration_s * (1 - TICK_PX / 2 / lanes.clientWidth)) / step);
+    ticks.replaceChildren(...Array.from({ length: count }, (_, i) => place(make("span", "tick", clock(i * step)), i * step)));
+    for (const kind of [".mark", ".gap", ".sound"]) {
+      thinLabels([...lanes.querySelectorAll(`${kind} em`)], lanes.getBoundingClientRect().right);
+    }
+  }).observe(lanes);
+  let wasInView = true;
+  view.movePlayhead = (seconds) => {
+    const before = playhead.offsetLeft;
+    place(playhead, seconds).hidden = false;
+    const x = playhead.offsetLeft - scroller.scrollLeft;
+    const isInView = x >= 0 && x <= scroller.clientWidth;
+    // The view follows the sound, but not if the listener has scrolled elsewhere.
+    const hasJumped = Math.abs(playhead.offsetLeft - before) > 20;
+    if (!isInView && (hasJumped || (wasInView && x > 0 && x < scroller.clientWidth + 20))) scroller.scrollLeft += x - 40;
+    wasInView = isInView;
+  };
   if (call.clips.length && !view.hasOwnPlayer) {
     view.toggle = make("button", "play toggle", "▶ Play");
     view.toggle.addEventListener("click", () => {
@@ -126,7 +173,7 @@ function timeline(call, view) {
       return player.paused ? player.play() : player.pause();
     });
   }
-  return make("div", "timeline", make("div", "names", roles.map((role) => make("div", role, role))), lanes);
+  return make("div", "timeline", make("div", "names", roles.map((role) => make("div", role, role))), scroller, zoomControl(call, scroller, lanes, playhead));
 }
 
 function scores(call, view, judge) {
@@ -158,22 +205,29 @@ function incidentButton(call, view, { name, severity, text, quotes, span, turn }
   return button;
 }
 
+// Text in a button cannot be selected, so only the time is one. A plain click on the words plays them too.
+function turnLine(call, view, [role, text, start, end], index) {
+  const button = playButton(call, view, "time", [start, end], false, start === null ? index + 1 : clock(start));
+  if (!button.disabled) button.setAttribute("aria-label", `Play from ${clock(start)}`);
+  const line = make("div", `turn ${role ?? "mixed"}`, button, make("b", "", role), make("span", "", text));
+  line.addEventListener("click", () => { if (getSelection().isCollapsed) button.click(); });
+  return line;
+}
+
 function callDetail(call, view) {
-  const turns = call.turns.map(([role, text, start, end], index) => playButton(
-    call, view, `turn ${role ?? "mixed"}`, [start, end], false,
-    make("span", "time", start === null ? index + 1 : clock(start)), make("b", "", role), make("span", "", text),
-  ));
+  const turns = call.turns.map((turn, index) => turnLine(call, view, turn, index));
   for (const [index, [whose, text]] of Object.entries(call.second_versions)) {
     turns[index].children[2].append(make("small", "second", `${whose}: ${text}`));
   }
   for (const incident of call.incidents) turns[incident.turn]?.classList.add("faulty");
   const transcript = make("div", "transcript", turns);
+  transcript.tabIndex = 0;
   view.showTurn = (shown) => {
     turns.forEach((turn, index) => turn.classList.toggle("now", index === shown));
     transcript.scrollTop = (turns[shown]?.offsetTop ?? 0) - 120;
   };
   view.show = (seconds) => {
-    view.movePlayhead(seconds);
+    view.movePlayhead?.(seconds);
     call.turns.forEach(([, , start, end], index) => {
       const now = start !== null && start <= seconds && seconds < end;
       if (now && !turns[index].classList.contains("now")) transcript.scrollTop = turns[index].offsetTop - 120;
@@ -196,10 +250,10 @@ function callDetail(call, view) {
       make(
         "div", "",
         make("h3", "", call.incidents.length ? `Incidents: click one to ${call.clips.length ? "hear" : "see"} it` : "No incidents", view.toggle),
-        call.incidents.map((incident) => incidentButton(call, view, incident)),
+        make("div", "incidents", call.incidents.map((incident) => incidentButton(call, view, incident))),
         call.judges.flatMap((judge) => scores(call, view, judge)),
       ),
-      make("div", "", make("h3", "", "Transcript"), turns.length ? transcript : make("small", "", "None. Add --transcribe to make one.")),
+      make("div", "", make("h3", "", "Transcript"), turns.length ? transcript : make("small", "", "This call has no transcript.")),
     ),
     stageBars(call, view),
     make("p", "facts", Object.entries(call.facts).map(([name, value]) => `${name}: ${value}`).join(" · ")),

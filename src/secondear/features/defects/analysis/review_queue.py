@@ -47,7 +47,7 @@ def review_queue(
 ) -> ReviewResult:
     """Picks the worst calls that fit the time. Each cause's worst goes first, and minor findings last."""
     by_cause: dict[str, list[QueueItem]] = {}
-    items = (_item(scored) for scored in conversations if scored.queue_reasons and not scored.review)
+    items = (_item(scored) for scored in conversations if scored.unanswered(scored.queue_reasons))
     for item in sorted(items, key=lambda item: (-item.severity, item.id, item.key)):
         by_cause.setdefault(item.cause, []).append(item)
     ranked = sorted(
@@ -66,7 +66,7 @@ def review_queue(
 
 
 def _item(scored: ScoredConversation) -> QueueItem:
-    reasons = scored.queue_reasons
+    reasons = scored.unanswered(scored.queue_reasons)
     moments = (*scored.word_findings, *scored.moments)
     worst = max((m for m in moments if m.kind in reasons), key=lambda m: m.severity, default=None)
     cause = worst.kind if worst else reasons[0]

@@ -91,7 +91,7 @@ def is_flagged(scored: ScoredConversation) -> bool:
     return (
         any(moment.severity >= FAULT_SEVERITY or moment.kind == "perceived_error" for moment in moments)
         or any(assessment.details.get("flagged") for assessment in scored.assessments)
-        or scored.needs_review
+        or scored.is_flagged
     )
 
 

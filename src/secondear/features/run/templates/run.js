@@ -3,21 +3,24 @@ const PAGE_ROWS = 50;
 
 function detail(row) {
   const call = details[row.rank];
-  const alone = make("code", "", `secondear run --where id=${/^[\w./-]+$/.test(row.id) ? row.id : "ID"}`);
-  if (!call) return make("small", "", "Only the worst calls fit in this file. For this one's own report: ", alone);
+  const isServed = Boolean(document.querySelector("nav"));
+  const alone = isServed
+    ? [Object.assign(make("a", "", "Open the whole call."), { href: `/conversations/${row.key}` })]
+    : rows.length > 1 && ["For this call's own report: ", make("code", "", `secondear run --where id=${/^[\w./-]+$/.test(row.id) ? row.id : "ID"}`)];
+  if (!call) return make("small", "", "Only the worst calls fit in this report. ", alone);
   const whole = call.clips.some(([start, end]) => start === 0 && end >= call.duration_s);
   return make(
     "div", "", callDetail(call, {}),
     call.layout !== "text" && !whole && !call.silent_because && make(
       "p", "facts", call.clips.length ? "The underlined parts play here. " : "Its audio did not fit in this file. ",
-      "For this call's own report: ", alone,
+      alone,
     ),
   );
 }
 
 rows.forEach((row, rank) => {
   row.rank = rank;
-  row.words = [row.id, row.agent, ...row.tags].join(" ").toLowerCase();
+  row.words = [row.id, row.agent, ...row.tags, row.others].join(" ").toLowerCase();
 });
 const opened = new Set([0]);
 const order = { key: "rank", sign: 1 };

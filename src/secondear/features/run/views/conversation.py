@@ -55,7 +55,9 @@ def row(scored: ScoredConversation, zone: tzinfo) -> dict[str, Any]:
     turns = scored.conversation.transcript
     states = []
     if scored.needs_review:
-        states.append(("Reviewed", "good") if scored.review else ("Needs review", "review"))
+        states.append(("Needs review", "review"))
+    elif scored.review:
+        states.append(("Reviewed", "good"))
     if conversation.origin != "production":
         states.append(("synthetic" if conversation.origin == "demo" else conversation.origin, "minor"))
     length = numbers.counted(len(turns), "turn") if turns else ""
@@ -191,7 +193,7 @@ def _score(
     metric = next(metric for metric in judgement.source.metrics if metric.name == score.metric)
     is_judged = score.status == "scored" and metric.kind != "text" and judgement.source.kind == "judge"
     sounds_wrong = any(reason not in WORD_FINDINGS for reason in scored.review_reasons)
-    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and sounds_wrong and not scored.review
+    overruled = is_judged and score.metric in _SOUND_DIMENSIONS and sounds_wrong and scored.needs_review
     return {
         "name": wording.label(score.metric),
         "answer": _answer(score, metric),

@@ -18,6 +18,7 @@ _MOST_DETAILED = 200
 _DETAILS_BYTES = 3_500_000
 _ROWS_BYTES = 5_000_000
 _LONGEST_LABEL = 40
+_LONGEST_OTHERS = 400  # characters of the fields that only the filter reads
 _MOST_FAILURES = 500
 _COLUMNS = ("response_gap_p50_s", "response_gap_p95_s")
 
@@ -66,10 +67,15 @@ def build_page(result: RunResult, workers: int | None, on_progress: OnProgress) 
 
 def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequence[str]) -> dict[str, Any]:
     fields = scored.categories | scored.conversation.fields()
+    shown = ("id", "agent", "user", *attributes)
+    names = ["user", *(name for name in fields if name not in shown)]
+    others = (label(fields[name])[:200] for name in names if name in fields)
     return {
         "id": scored.id[:200],
         "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],
         "tags": [label(fields.get(name, ""))[:_LONGEST_LABEL] for name in attributes],
+        "key": scored.conversation.key,
+        "others": " ".join(others)[:_LONGEST_OTHERS],
         "faults": conversation.faults(scored),
         "review": int(scored.needs_review),
         "warned": int(bool(scored.warnings)),
