@@ -11,7 +11,7 @@ from secondear.records.errors import InputError
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-_KEYS = {
+KEYS = {
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "google-cloud": ("GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_API_KEY"),
     "openai-chat": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),  # a self-hosted server may need no key
@@ -22,17 +22,17 @@ _NO_KEY = "none"
 
 
 def require_key(model: ModelName) -> None:
-    if not any(os.environ.get(name) for name in _KEYS[model.provider]):
-        raise InputError(f"{model} needs a key: set {' or '.join(_KEYS[model.provider])} in the environment")
+    if not any(os.environ.get(name) for name in KEYS[model.provider]):
+        raise InputError(f"{model} needs a key: set {' or '.join(KEYS[model.provider])} in the environment")
 
 
 def key_for(model: ModelName) -> str:
-    keys = (os.environ.get(name, "").strip() for name in _KEYS[model.provider] if name.endswith("_KEY"))
+    keys = (os.environ.get(name, "").strip() for name in KEYS[model.provider] if name.endswith("_KEY"))
     return next(filter(None, keys), _NO_KEY)
 
 
 def without_keys(text: str) -> str:
-    for names in _KEYS.values():
+    for names in KEYS.values():
         for name in names:
             if name.endswith("_KEY") and len(key := os.environ.get(name, "").strip()) >= 8:
                 text = text.replace(key, "[key]")

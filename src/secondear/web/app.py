@@ -16,6 +16,7 @@ from secondear.web import (
     conversations,
     gates,
     intake,
+    judges,
     monitor,
     rating,
     review,
@@ -33,7 +34,18 @@ log = logging.getLogger(__name__)
 
 ROUTERS = [
     routes.router
-    for routes in (conversations, monitor, review, rounds, rating, analyses, gates, challenges, access)
+    for routes in (
+        judges,
+        conversations,
+        monitor,
+        review,
+        rounds,
+        rating,
+        analyses,
+        gates,
+        challenges,
+        access,
+    )
 ]
 
 

@@ -15,6 +15,8 @@ PLACES = {
         "/upload": "Add conversations",
     },
     "Judges": {
+        "/judges": "Judges",
+        "/judges/rules": "Rules",
         "/rounds": "Rounds",
         "/validation": "Validation",
         "/estimate": "Averages",

@@ -25,6 +25,17 @@ def trade_offs(signal: Signal) -> list[str]:
     return [trade(when, abstention) for when, abstention in both if abstention and abstention.declined]
 
 
+def backwards(signal: Signal) -> str | None:
+    """Says so if failed conversations tend to get the better scores."""
+    auc = signal.auc
+    if auc.value is None or auc.value >= 0.5:
+        return None
+    figure = f"Its AUC is {auc.value:.2f}, where 0.5 is a coin toss."
+    if auc.high is not None and auc.high < 0.5:
+        return f"This signal is backwards: it scores failed conversations above successful ones. {figure}"
+    return f"This signal may be backwards, but these conversations cannot tell it from chance. {figure}"
+
+
 def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
     for signal in result.signals:
         yield text(signal.signal, "bold")
@@ -64,6 +75,8 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
                 text(", ".join(str(failure["id"]) for failure in signal.pleasant_failures[:_FAILURES_SHOWN])),
             )
         yield rows
+        if warning := backwards(signal):
+            yield text(warning, "red")
         yield from (text(warning, "yellow") for warning in signal.warnings)
         yield ""
     agents = table("Agent", "Reward (95% interval)", "pass^1, pass^2, ...")
@@ -79,6 +92,12 @@ def audit_summary(result: AuditResult) -> Iterator[RenderableType]:
     yield text(f"{stored}{result.redo_when}")
 
 
+def plotted(result: AuditResult, signal: str) -> tuple[list[float], list[float]]:
+    """Returns the rewards and the signal's values, of the agents that have it."""
+    agents = [agent for agent in result.agents if signal in agent.signals]
+    return [agent.reward.value or 0 for agent in agents], [agent.signals[signal] for agent in agents]
+
+
 def points(result: AuditResult, signal: str) -> list[tuple[str, float, float]]:
     """Returns each agent's name, reward and signal, with the last two scaled from 0 to 1."""
     agents = [agent for agent in result.agents if signal in agent.signals]
@@ -86,6 +105,5 @@ def points(result: AuditResult, signal: str) -> list[tuple[str, float, float]]:
     def spread(values: list[float]) -> list[float]:
         return [(value - min(values)) / (max(values) - min(values) or 1) for value in values]
 
-    rewards = spread([agent.reward.value or 0 for agent in agents])
-    signals = spread([agent.signals[signal] for agent in agents])
+    rewards, signals = map(spread, plotted(result, signal))
     return list(zip((agent.agent for agent in agents), rewards, signals, strict=True))

@@ -54,6 +54,7 @@ for (const form of document.querySelectorAll("[data-send]")) {
       const reply = await request(...form.dataset.send.split(" "), body, last.key);
       isLeaving = !reply.lines;
       if (reply.lines) output.replaceChildren(make("div", "", outcome(reply)));
+      else if (reply.go) location.assign(reply.go);
       else if (form.dataset.then) location.assign(form.dataset.then);
       else location.reload();
     } catch (error) {

@@ -1,0 +1,1 @@
+"""Writing, running and looking after judges from the web app."""

@@ -1,0 +1,96 @@
+"""The Judges place, from an empty rules file to a judge's answers."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+import secondear
+from secondear.features.audit.views import backwards
+from secondear.features.judges import rubrics, rules
+from secondear.features.judges.files import version_of
+from secondear.records.errors import InputError
+from secondear.records.estimate import Estimate
+from secondear.workspace import Workspace
+from tests.server import Server, eventually
+
+
+def test_comments_outlive_edits_and_an_old_tab_is_refused(tmp_path):
+    space = Workspace(tmp_path)
+    path = rules.rules_path(space)
+    path.parent.mkdir()
+    path.write_text(
+        '# top\n[[rules]]\nname = "a"\nmust_say = "x"\n\n# about b\n[[rules]]\nname = "b" # why\nmust_say = "y"\n'
+    )
+    old = version_of(path)
+    rules.tick_rules(space, old, ["no_card_numbers"])
+    with pytest.raises(InputError, match="changed after"):
+        rules.delete_rule(space, old, "a")
+    rules.delete_rule(space, version_of(path), "a")
+    rules.save_rule(space, version_of(path), {"name": "b", "must_say": "z"}, "b")
+    ticked, [rule] = rules.saved_rules(space)
+    assert (ticked, rule.must_say) == (["no_card_numbers"], "z")
+    assert re.findall("# .*", path.read_text()) == ["# top", "# about b", "# why"]
+
+    question = {"name": "q", "question": "Kind?", "anchors": {"pass": "Yes", "fail": "No"}}
+    for was, keys in [(None, question), ("brevity", question | {"name": "r"})]:
+        version = version_of(rubrics.find_rubric(space, "brevity")[0])
+        rubrics.save_question(space, "brevity", version, keys, was)
+    rubrics.delete_question(space, "brevity", version_of(path.with_name("brevity.toml")), "r")
+    assert [each.name for each in rubrics.find_rubric(space, "brevity")[1].dimensions] == ["q"]
+
+
+@pytest.mark.parametrize(("value", "high", "said"), [(0.28, 0.4, "is backwards"), (0.45, 0.6, "may be")])
+def test_an_auc_under_a_half_is_called_backwards(value, high, said):
+    assert said in backwards(SimpleNamespace(auc=Estimate(value=value, low=0.2, high=high)))
+
+
+@pytest.mark.slow
+def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, browser):
+    turns = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "I promise a refund."}]
+    chats = tmp_path / "chat.json"
+    chats.write_text(json.dumps({"id": "one", "messages": turns}))
+    secondear.run(chats, workspace=tmp_path / "space")
+    server = Server(
+        "--workspace", tmp_path / "space", OPENAI_API_KEY="unused", OPENAI_BASE_URL="http://127.0.0.1:9"
+    )
+    page = browser.new_page()
+    page.set_default_timeout(10_000)
+    try:
+        page.goto(server.link)
+        page.goto(f"{server.url}/judges/rules")
+        page.fill("#new [name='rule.name']", "no_promises")
+        page.fill("#new [name='rule.must_never_say']", "promise")
+        page.click("#new [data-preview]")
+        page.get_by_text("broken in 1").wait_for()
+        page.click("text=Save the rule")
+        page.get_by_text("Your rules").wait_for()
+        page.screenshot(path=tmp_path / "rules.png", full_page=True)
+        page.goto(f"{server.url}/judges")
+        for name, value in {
+            "rubric": "kind",
+            "name": "kind",
+            "question": "Kind?",
+            "answers": "pass: Yes\nfail: No",
+        }.items():
+            page.fill(f"[name={name}]", value)
+        page.click("text=Save the question")
+        page.fill("[name=models]", "openai-chat:gpt-4.1-mini")
+        assert page.locator("[data-start]").is_hidden()
+        page.click("text=Estimate the cost")
+        page.get_by_text("1 request with text").wait_for()
+        assert page.locator("[data-start]").is_visible()
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.screenshot(path=tmp_path / "rubric.png", full_page=True)
+        for path in ("/validation", "/estimate", "/sensitivity", "/audit", "/judges/answers?judge=x"):
+            reply = server.admin.get(path)
+            assert reply.status_code == 200
+            assert not re.search(
+                r"&#34;secondear | --[a-z]", reply.text.split("<body")[1].split("<script")[0]
+            )
+        job = server.admin.post("/api/judges/jobs", json={"action": "rules"}).json()["go"]
+        eventually(lambda: "applied to 1 conversation" in server.admin.get(job).text, 20)
+    finally:
+        page.close()
+        server.kill()
