@@ -15,6 +15,7 @@ from markupsafe import Markup
 from secondear.formats.drafts import drafted
 from secondear.render import numbers, wording
 from secondear.render.app_wording import in_app
+from secondear.render.metrics import is_unremarkable, plain_metric
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -103,4 +104,5 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(wording=wording, numbers=numbers, in_app=in_app)
+    environment.globals.update(plain_metric=plain_metric, is_unremarkable=is_unremarkable)
     return environment

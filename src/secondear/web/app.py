@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from secondear.features.overview.tallies import KeptTallies
 from secondear.records.errors import InputError, NotFound, StoreUnavailable
 from secondear.web import (
     access,
@@ -18,6 +19,7 @@ from secondear.web import (
     intake,
     judges,
     monitor,
+    overview,
     rating,
     review,
     rounds,
@@ -35,6 +37,7 @@ log = logging.getLogger(__name__)
 ROUTERS = [
     routes.router
     for routes in (
+        overview,
         judges,
         conversations,
         monitor,
@@ -52,6 +55,7 @@ ROUTERS = [
 def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.workspace = space
+    app.state.tallies = KeptTallies()
     app.state.batch_writer = batch_writer
     app.router.routes += intake.routes
     app.add_api_route("/healthz", lambda: as_json({"status": "ok"}), methods=["GET", "HEAD"])

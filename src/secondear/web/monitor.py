@@ -22,6 +22,7 @@ def dashboard(request: Request, space: Space) -> Response:
     return app_page(
         request,
         "monitor.html",
+        "refresh.js",
         live=live,
         by_cohort=by_cohort,
         words=views,

@@ -16,11 +16,11 @@ from secondear import InputError
 from secondear.workspace import Workspace
 from tests.calls import command
 from tests.provider import write_chats
-from tests.server import PAGES
 from tests.test_docs import ROOT, blocks
 
 SHOWN = {
-    "/": "synthetic-2399",
+    "/": "How your agent is doing",
+    "/conversations": "synthetic-2399",
     "/monitor": "conversations had resolution under",
     "/review": "call-11",
     "/rounds": "simulated raters",
@@ -70,7 +70,7 @@ def test_a_wheels_demo_fills_every_page_offline_and_can_be_taken_out(traced_demo
     }
     assert all(name == "builtin" or name.startswith("simulated-") for name in opinions)
     admin = serve().admin
-    for path in PAGES:
+    for path in SHOWN:
         assert SHOWN[path] in admin.get(path).text, path
 
     with caplog.at_level(logging.WARNING):

@@ -34,7 +34,7 @@ function outcome(reply) {
   ].flat();
 }
 
-for (const form of document.querySelectorAll("[data-send]")) {
+function sendAsJson(form) {
   const output = form.appendChild(make("div", "wide outcome"));
   output.setAttribute("role", "status");
   let isBusy = false;
@@ -65,6 +65,10 @@ for (const form of document.querySelectorAll("[data-send]")) {
     output.scrollIntoView({ block: "nearest" });
   });
 }
+
+const watchForms = () => document.querySelectorAll("[data-send]").forEach(sendAsJson);
+watchForms();
+document.addEventListener("refreshed", watchForms);
 
 // A fieldset with data-when="name=value" counts only while that choice is made.
 for (const part of document.querySelectorAll("[data-when]")) {

@@ -1,5 +1,6 @@
 """What an alert says about the conversations that raised it."""
 
+from secondear.render.metrics import plain_metric
 from secondear.render.numbers import number, three_digits
 
 # What a bad conversation did, by the metric's name and whether lower is better.
@@ -44,21 +45,21 @@ def bad_outcome(metric: str, lower_is_better: bool) -> str:
     if not lower_is_better:
         return f'did not pass "{words}"'
     if name.endswith("_s"):
-        return f"had {name} over 0"
+        return f"had {_amount(name, 0, 'over')}"
     if name.startswith("had_"):
         return words
     return f"had {words}" if words.endswith("s") else f'were marked "{words}"'
 
 
 def value_beyond(metric: str, value: float, lower_is_better: bool) -> str:
-    return f"had {_without_judge(metric)} {'over' if lower_is_better else 'under'} {three_digits(value)}"
+    return f"had {_amount(_without_judge(metric), value, 'over' if lower_is_better else 'under')}"
 
 
 def mean_sentence(metric: str, mean: float, n: int, cohort: str | None) -> str:
     name = _without_judge(metric)
     if n == 1:
-        return f"A {conversations(1, cohort)} had {name} of {three_digits(mean)}"
-    return f"The last {conversations(n, cohort)} had a mean {name} of {three_digits(mean)}"
+        return f"A {conversations(1, cohort)} had {_amount(name, mean, 'of')}"
+    return f"The last {conversations(n, cohort)} had a mean {_amount(name, mean, 'of')}"
 
 
 def ending(metric: str) -> str:
@@ -71,6 +72,16 @@ def violation_sentence(rule: str, count: int) -> str:
     if count == 1:
         return f"A conversation broke the rule {rule}."
     return f"{count:,} conversations broke the rule {rule}."
+
+
+def _amount(name: str, value: float, relation: str) -> str:
+    """Returns words such as "dead air over 5 s". A metric of the user's own keeps its name."""
+    metric = plain_metric(name)
+    if not metric.explanation:
+        return f"{name} {relation} {three_digits(value)}"
+    words, _, statistic = metric.name.lower().partition(", ")
+    words += f" ({statistic})" if statistic else ""
+    return f"{words} {relation} {three_digits(value) if metric.unit == 'yes or no' else metric.shown(value)}"
 
 
 def _without_judge(metric: str) -> str:

@@ -1,0 +1,1 @@
+"""How the agent is doing, and what needs a person."""
