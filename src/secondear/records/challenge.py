@@ -9,6 +9,9 @@ from secondear.records.fingerprint import fingerprint
 
 Input: TypeAlias = Literal["audio", "text", "tts", "cascade"]
 
+BY_MICROPHONE = "a tester, by microphone"
+BY_KEYBOARD = "a tester, by keyboard"  # some turns may be spoken
+
 AXES = {
     "VOICE_EDITING": (
         "The caller corrects or takes back something in mid-sentence or a few turns later. The reply "
@@ -43,10 +46,12 @@ class Challenge:
     tags: tuple[str, ...] | None = None  # None where the set states none
     scenario: str = ""  # what a tester is to improvise
     written_by: str = ""
+    instructions: str = ""  # that the model had when the history was made
 
     @cached_property
     def text_hash(self) -> str:
-        return fingerprint(self.id, self.axis, self.transcript, self.criteria)
+        instructions = [self.instructions] if self.instructions else []  # older hashes stay as they were
+        return fingerprint(self.id, self.axis, self.transcript, self.criteria, *instructions)
 
     @property
     def transcript(self) -> tuple[Turn, ...]:

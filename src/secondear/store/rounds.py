@@ -41,6 +41,12 @@ def change(db: Connection, round: Round) -> None:
     )
 
 
+def remove(db: Connection, number: int) -> None:
+    db.execute(delete(assignments).where(assignments.c.round == number))
+    db.execute(delete(round_items).where(round_items.c.round == number))
+    db.execute(delete(rounds).where(rounds.c.number == number))
+
+
 def every(db: Connection) -> dict[int, Round]:
     rows = db.execute(select(rounds).order_by(rounds.c.number))
     return {row.number: _ROUND.validate_python(row.content | {"number": row.number}) for row in rows}

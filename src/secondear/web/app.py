@@ -13,6 +13,7 @@ from secondear.records.errors import InputError, NotFound, StoreUnavailable
 from secondear.web import (
     access,
     analyses,
+    challenge_sets,
     challenges,
     conversations,
     gates,
@@ -47,6 +48,7 @@ ROUTERS = [
         analyses,
         gates,
         challenges,
+        challenge_sets,
         access,
     )
 ]

@@ -1,4 +1,4 @@
-"""Improvising challenges by microphone."""
+"""Improvising challenges by keyboard or microphone."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Base64Bytes, Field
 
 from secondear.features.challenges.recording import answer_turn, destination, save_challenge
-from secondear.features.challenges.sets import export_challenge, kept_sets, set_file
+from secondear.features.challenges.sets import challenges_in, export_challenge, kept_sets, set_file
 from secondear.records.challenge import AXES, ChallengeTurn
 from secondear.records.errors import NotFound
 from secondear.render.pages import embedded_json
@@ -45,6 +45,7 @@ class Saving(ChallengeTalk):
     rubric: list[str] = Field(max_length=100)
     tags: list[Literal["sound_cue", "conditional"]] = []
     scenario: str = ""
+    instructions: str = ""
 
 
 @router.get("/challenges")
@@ -55,6 +56,7 @@ def challenges_page(request: Request, space: Space) -> Response:
             "axis": challenge.axis,
             "scenario": challenge.scenario,
             "rubric": challenge.criteria,
+            "instructions": challenge.instructions,
             "lines": [turn.text for turn in challenge.caller_turns],
         }
         for items in sets.values()
@@ -88,5 +90,7 @@ def reply(body: ReplyRequest, space: Space) -> Response:
 
 @router.post("/api/challenges")
 def save(body: Saving, space: Space) -> Response:
-    id = save_challenge(space, body.set, body.axis, body.history(), body.rubric, body.tags, body.scenario)
-    return as_json({"id": id})
+    id = save_challenge(
+        space, body.set, body.axis, body.history(), body.rubric, body.tags, body.scenario, body.instructions
+    )
+    return as_json({"id": id, "count": len(challenges_in(set_file(space, body.set)))})

@@ -19,6 +19,7 @@ from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.records.errors import StoreUnavailable
 from secondear.records.token import Token, TokenRole, secret_hash
 from secondear.web.places import is_admin_only
+from secondear.web.rater_mark import rater_mark
 from secondear.web.replies import problem, unavailable
 from secondear.workspace import Workspace
 from secondear.workspace.tokens import holder_of
@@ -42,7 +43,7 @@ _HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
-_NO_TOKEN = 'This needs a token. Open the link that you were sent, or the one that the server printed.'
+_NO_TOKEN = "This needs a token. Open the link that you were sent, or the one that the server printed."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +131,9 @@ class Guard:
         linked = request.query_params.get("token", "").replace(" ", "+") if request.method == "GET" else ""
         port = host.rpartition(":")[2] if re.search(r":\d+$", host) else ""
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
-        secret = bearer or linked or request.cookies.get(cookie, "")
+        # Raters may share a browser, so each also has a cookie of their own, which their tabs name.
+        own = request.cookies.get(f"{cookie}-{request.query_params.get('as')}")
+        secret = bearer or linked or own or request.cookies.get(cookie, "")
         role, name = await self._holder(secret)
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
         webhook = _HOOKS.get(path) if request.method == "POST" else None
@@ -172,9 +175,11 @@ class Guard:
         secure = self.access.public_url.startswith("https:") and (
             not is_direct or "x-forwarded-proto" in request.headers
         )
-        response.set_cookie(
-            cookie, secret, max_age=_COOKIE_DAYS * 86_400, httponly=True, samesite="lax", secure=secure
-        )
+        own = [f"{cookie}-{rater_mark(request.state.holder)}"] if request.state.role == "rater" else []
+        for name in (cookie, *own):
+            response.set_cookie(
+                name, secret, max_age=_COOKIE_DAYS * 86_400, httponly=True, samesite="lax", secure=secure
+            )
         return response
 
 

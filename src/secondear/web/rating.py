@@ -2,15 +2,23 @@
 
 import logging
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
 from secondear.features.rounds.rater_tasks import blind_view, respond, task_for, worklist
 from secondear.records.errors import InputError, NotFound
+from secondear.web.rater_mark import rater_mark
 from secondear.web.replies import Body, Space, app_page, as_json
 from secondear.workspace.playback import playable
 
-router = APIRouter(prefix="/rate")
+
+def _same_rater(request: Request) -> None:
+    """A tab names its rater, so that it never acts for whoever signed in later in this browser."""
+    if request.query_params.get("as") not in (None, rater_mark(request.state.holder)):
+        raise HTTPException(403, "This page belongs to another rater. Open your own link again.")
+
+
+router = APIRouter(prefix="/rate", dependencies=[Depends(_same_rater)])
 _UNDATED = {"last-modified": "Sat, 01 Jan 2000 00:00:00 GMT", "etag": '"item"'}  # else: who opened it before
 log = logging.getLogger(__name__)
 
@@ -22,7 +30,8 @@ def rating_page(request: Request) -> Response:
 
 @router.get("/items")
 def items(request: Request, space: Space) -> Response:
-    return as_json({"rater": request.state.holder, "items": worklist(space, request.state.holder)})
+    rater = request.state.holder
+    return as_json({"rater": rater, "mark": rater_mark(rater), "items": worklist(space, rater)})
 
 
 @router.get("/items/{id}")
@@ -49,9 +58,10 @@ class Answers(Body):
     note: str = ""
     tags: dict[str, str] = {}
     seconds: float = 0
+    seen: dict[str, str] = {}
 
 
 @router.put("/items/{id}")
 def save(request: Request, id: str, body: Answers, space: Space) -> Response:
     view = blind_view(respond(space, request.state.holder, id, **body.model_dump(exclude_unset=True)))
-    return as_json({name: view[name] for name in ("done", "feedback")})
+    return as_json({name: view[name] for name in ("done", "feedback", "response")})

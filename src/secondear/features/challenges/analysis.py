@@ -39,6 +39,7 @@ class Graded:
     tags: tuple[str, ...]
     met: tuple[bool | None, ...]  # None where there is no verdict
     is_empty: bool = False
+    keys: tuple[str, ...] = ()  # of the stored conversations, one for each rubric item
 
     @property
     def is_whole(self) -> bool:

@@ -45,6 +45,7 @@ def run_challenge(
     text_agent: str | None = None,
     prompt: PathLike | None = None,
     axis: Sequence[str] | str = (),
+    challenge: Sequence[str] | str = (),
     limit: int | None = None,
     speak: bool = False,
     voice: str = USUAL_VOICE,
@@ -59,6 +60,7 @@ def run_challenge(
     """Runs each model on each input. The default input is audio if the set has any, and otherwise text.
 
     An agent may also be the user's own, python:MODULE:NAME or a URL. The default is then text.
+    `challenge` gives the ids to run, if not all. `prompt` takes the place of each challenge's instructions.
     """
     space = Workspace(workspace)
     settings = space.settings
@@ -67,7 +69,7 @@ def run_challenge(
         settings.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
     )
     pool = Pool(spending, settings.prices)
-    items, failed = _chosen(source, axis, limit)
+    items, failed = _chosen(source, axis, as_list(challenge), limit)
     load_transcriber = cache(lambda: Transcriber.load(transcribe_model or settings.transcribe_model))
     usual = ["text"] if any(map(is_own, as_list(agent))) else []
     arms = [
@@ -142,13 +144,16 @@ def _warnings(items: Sequence[Challenge]) -> Iterator[str]:
 
 
 def _chosen(
-    source: ChallengeSet, axis: Sequence[str] | str, limit: int | None
+    source: ChallengeSet, axis: Sequence[str] | str, ids: Sequence[str], limit: int | None
 ) -> tuple[dict[str, Challenge], list[Failure]]:
     rows = list(source.read(with_audio=False))
     items = [row for row in rows if isinstance(row, Challenge)]
     failed = [row for row in rows if isinstance(row, Failure)]
     if not items:
         raise InputError(failed[0].error if failed else f"{source.source} holds no conversations")
+    if unknown := [id for id in ids if id not in {item.id for item in items}]:
+        raise InputError(f'The set has no challenge with the id "{unknown[0][:80]}".')
+    items = [item for item in items if not ids or item.id in ids]
     if limit is not None and limit < 1:
         raise InputError("--limit must be 1 or more")
     axes = chosen_from(sorted({item.axis for item in items}), axis, "--axis")
@@ -227,4 +232,5 @@ def _graded(
         tags=tags_of(challenge),
         met=tuple(met),
         is_empty=is_empty,
+        keys=tuple(keys or ()),
     )

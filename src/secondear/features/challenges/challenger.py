@@ -63,11 +63,17 @@ class Challenger:
         temperature = self.pool.spending.settings.temperature
         return fingerprint(str(self.model), self.input, self.instructions, self.speaks, local, temperature)
 
-    async def answer(self, turns: Sequence[ChallengeTurn]) -> str:
-        """Returns the reply's text, without reasoning. It is empty if the model said nothing."""
+    async def answer(
+        self, turns: Sequence[ChallengeTurn], instructions: str = "", is_typed: bool = False
+    ) -> str:
+        """Returns the reply's text, without reasoning. It is empty if the model said nothing.
+
+        `instructions` are the challenge's, and yield to the run's. With `is_typed`, a turn that has no
+        recording is sent as its words.
+        """
         try:
             async with self._busy:
-                prompt = await asyncio.to_thread(self._prompt, turns)
+                prompt = await asyncio.to_thread(self._prompt, turns, instructions, is_typed)
         except InputError as error:
             raise Unanswered(str(error)) from None
         if isinstance(self.model, OwnAgent):
@@ -90,11 +96,13 @@ class Challenger:
             raise Unanswered(f"{self.model}: the reply could not be read")
         return without_reasoning(storable(speech or "")) or reply.said
 
-    def _prompt(self, turns: Sequence[ChallengeTurn]) -> Prompt:
+    def _prompt(self, turns: Sequence[ChallengeTurn], instructions: str, is_typed: bool) -> Prompt:
         history = [
             Message(role="user" if turn.role == "caller" else "assistant", text=turn.text) for turn in turns
         ]
         callers = [number for number, turn in enumerate(turns) if turn.role == "caller"]
+        if is_typed and self.needs_audio:
+            callers = [number for number in callers if turns[number].audio]
         files = [turns[number].audio or b"" for number in callers]
         audio_s = 0.0
         if self.needs_audio and not all(files):
@@ -105,8 +113,13 @@ class Challenger:
             for number, file in zip(callers, files, strict=True):
                 heard = self.load_transcriber().words_in(Utterance.decoded(file))
                 history[number] = replace(history[number], text=heard or NO_WORDS)
-        elif self.is_by_ear:
+        elif self.is_by_ear and files:
             sounds, audio_s = sendable(files)
             for number, sound in zip(callers, sounds, strict=True):
                 history[number] = Message(role="user", audio=sound)
-        return Prompt(instructions=self.instructions, history=history, audio_s=audio_s, speaks=self.speaks)
+        return Prompt(
+            instructions=self.instructions or instructions,
+            history=history,
+            audio_s=audio_s,
+            speaks=self.speaks,
+        )

@@ -75,4 +75,5 @@ class Planner:
             criteria=criteria,
             scenario=draft.scenario,
             written_by=f"model: {self.model}",
+            instructions=self.target.instructions,
         )

@@ -1,5 +1,6 @@
 """A tester speaks with a model, turn by turn, and saves the conversation as a challenge."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,9 +8,10 @@ from functools import partial
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.utterance import Utterance
 from secondear.features.challenges.challenger import NO_WORDS, Challenger, Unanswered
+from secondear.features.challenges.editing import CHANGING
 from secondear.features.challenges.sets import add_to, challenges_in, set_file
 from secondear.llm.pool import Pool
-from secondear.records.challenge import AXES, Challenge, ChallengeTurn
+from secondear.records.challenge import AXES, BY_KEYBOARD, BY_MICROPHONE, Challenge, ChallengeTurn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage
@@ -39,10 +41,12 @@ def answer_turn(
     pool = _pool(space)
     load_transcriber = partial(Transcriber.load, space.settings.transcribe_model)
     model = pool.model(agent, "The model")
-    if not turns or not turns[-1].audio:
-        raise InputError("Record a turn first.")
-    words = load_transcriber().words_in(Utterance.decoded(turns[-1].audio)) if transcribe else ""
-    if model.is_text_only and not transcribe:
+    if not turns or not (turns[-1].audio or turns[-1].text):
+        raise InputError("Type or record a turn first.")
+    words = turns[-1].text
+    if transcribe and turns[-1].audio and not words:
+        words = load_transcriber().words_in(Utterance.decoded(turns[-1].audio))
+    if model.is_text_only and not (transcribe or words):
         raise InputError(f'{model} cannot hear audio; tick "Write down my words".')
     challenger = Challenger(
         model=model,
@@ -54,7 +58,9 @@ def answer_turn(
 
     async def ask() -> str:
         async with pool:
-            return await challenger.answer([*turns[:-1], replace(turns[-1], text=words or NO_WORDS)])
+            return await challenger.answer(
+                [*turns[:-1], replace(turns[-1], text=words or NO_WORDS)], is_typed=True
+            )
 
     try:
         return Answered(
@@ -72,31 +78,41 @@ def save_challenge(
     rubric: Sequence[str],
     tags: Sequence[str],
     scenario: str,
+    instructions: str = "",
 ) -> str:
     """Saves the conversation as a challenge, and returns its id.
 
-    The last reply is left out, since that is what a run asks for. Saving it twice keeps one copy.
+    The last reply is left out, since that is what a run asks for. Saving it twice keeps one copy,
+    but another take of the same words is another challenge.
     """
     file = set_file(space, name)
     criteria = tuple(filter(None, map(str.strip, rubric)))
     history = turns[:-1] if turns and turns[-1].role == "agent" else turns
     if axis not in AXES or not criteria:
         raise InputError("Choose an axis, and write at least one rubric item.")
-    if not history or not all(turn.text.strip() for turn in history):
+    if not history or history[-1].role != "caller" or not all(turn.text.strip() for turn in history):
         raise InputError(
             "Each turn needs its words, as the judge reads them. Write in those that are missing."
         )
+    takes = [(turn.text, hashlib.sha256(turn.audio or b"").hexdigest()) for turn in history]
+    is_spoken = all(turn.audio for turn in history if turn.role == "caller")
     challenge = Challenge(
-        id=fingerprint([turn.text for turn in history], criteria)[:16],
+        id=fingerprint(takes, criteria, axis, list(tags), scenario, instructions.strip())[:16],
         axis=axis,
         turns=tuple(map(_resampled, history)),
         criteria=criteria,
         tags=tuple(tags),
         scenario=scenario,
-        written_by="a tester, by microphone",
+        written_by=BY_MICROPHONE if is_spoken else BY_KEYBOARD,
+        instructions=instructions.strip(),
     )
-    if challenge.id not in {saved.id for saved in challenges_in(file)}:
-        add_to(file, challenge)
+    with CHANGING:
+        kept = {saved.id: saved for saved in challenges_in(file)}
+        # An edited challenge keeps its id, so the same id need not mean the same content.
+        while challenge.id in kept and kept[challenge.id].text_hash != challenge.text_hash:
+            challenge = replace(challenge, id=fingerprint(challenge.id)[:16])
+        if challenge.id not in kept:
+            add_to(file, challenge)
     return challenge.id
 
 

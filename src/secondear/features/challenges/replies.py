@@ -15,7 +15,7 @@ from secondear.features.challenges.challenger import Challenger, Unanswered
 from secondear.features.challenges.own_agent import OwnAgent
 from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.prompt import BYTES_PER_TOKEN
-from secondear.records.challenge import Challenge
+from secondear.records.challenge import BY_KEYBOARD, Challenge
 from secondear.records.conversation import Conversation, Failure, Turn
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, Progress
@@ -59,7 +59,9 @@ class Replying:
             written = 0
             spoken = 0
             for challenge in due:
-                written += len(arm.instructions) + sum(len(turn.text) for turn in challenge.turns)
+                written += len(arm.instructions or challenge.instructions) + sum(
+                    len(turn.text) for turn in challenge.turns
+                )
                 if arm.is_by_ear:
                     spoken += sum(len(turn.text) for turn in challenge.caller_turns)
             audio_tokens = round(spoken * _AUDIO_TOKENS_PER_CHARACTER)
@@ -110,9 +112,12 @@ class Replying:
         ]
         with self.space.database.reading() as db:
             stored = conversations.with_keys(db, keys)
+        is_typed = challenge.written_by == BY_KEYBOARD
         try:
             if len(stored) < len(keys):
-                self._store(challenge, arm, keys, await arm.answer(challenge.turns))
+                self._store(
+                    challenge, arm, keys, await arm.answer(challenge.turns, challenge.instructions, is_typed)
+                )
             self.keys[arm.fingerprint, challenge.id] = keys
         except Unanswered as problem:
             self.failed.append(

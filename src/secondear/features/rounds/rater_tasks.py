@@ -1,6 +1,7 @@
 """A rater's side of a round. What leaves here is all that a rater can ever learn."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,7 +36,7 @@ def worklist(space: Workspace, rater: str) -> list[dict[str, Any]]:
         return [
             {"id": assignment.id, "done": assignment.done}
             for assignment in rounds.assigned(db, rater=rater)
-            if not by_number[assignment.round].closed
+            if _is_open_to(by_number[assignment.round], rater)
         ]
 
 
@@ -83,12 +84,26 @@ def _background(task: RatingTask) -> list[tuple[str, str]]:
     ]
 
 
-def respond(space: Workspace, rater: str, id: str, **changes: Any) -> RatingTask:
-    """Stores a rater's changes. Only the given fields change, so that two tabs do not undo each other."""
+def respond(
+    space: Workspace, rater: str, id: str, seen: Mapping[str, str] | None = None, **changes: Any
+) -> RatingTask:
+    """Stores a rater's changes. Only the given fields change, so that two tabs do not undo each other.
+
+    `seen` has what the sender last saw under "note", "answers.NAME" or "tags.NAME". A field that has
+    changed since then keeps its newer value.
+    """
+    seen = seen or {}
     with space.database.writing() as db:
         task = _task(db, rater, id)
         before = task.assignment.response
-        changes["tags"] = {**before.tags, **changes.get("tags", {})}
+        for part, stored in (("answers", before.answers), ("tags", before.tags)):
+            changes[part] = dict(stored) | {
+                name: value
+                for name, value in changes.get(part, {}).items()
+                if seen.get(f"{part}.{name}") in (None, stored.get(name, ""))
+            }
+        if seen.get("note") not in (None, before.note):
+            changes.pop("note", None)
         return store_response(db, task, replace(before, **changes))
 
 
@@ -97,7 +112,8 @@ def store_response(db: Connection, task: RatingTask, response: Response) -> Rati
     dimensions = {dimension.name: dimension for dimension in task.round.rubric.dimensions}
     _check(task.round, response)
     if task.item.purpose == "practice" and task.assignment.done:
-        return task  # the agreed answers have been shown
+        # The agreed answers have been shown, so only the note and the tags may change.
+        response = replace(response, answers=before.answers)
     response = replace(
         response,
         answers={**before.answers, **response.answers},
@@ -126,11 +142,15 @@ def _task(db: Connection, rater: str, id: str) -> RatingTask:
     for assignment in rounds.assigned(db, id=id, rater=rater):
         round = rounds.every(db)[assignment.round]
         round_and_item = rounds.item(db, assignment.item)
-        if round_and_item and not round.closed:
+        if round_and_item and _is_open_to(round, rater):
             _, item = round_and_item
             key = item.conversation
             return RatingTask(round, item, assignment, conversations.with_keys(db, [key])[key])
     raise NotFound("This item is no longer on your list. Reload the page.")
+
+
+def _is_open_to(round: Round, rater: str) -> bool:
+    return not round.closed and rater in round.raters
 
 
 def _check(round: Round, response: Response) -> None:

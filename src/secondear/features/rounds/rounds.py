@@ -213,7 +213,7 @@ def rounds(round: int | None = None, *, workspace: PathLike | None = None) -> li
 
 def round_numbered(every: dict[int, Round], number: int) -> Round:
     if number not in every:
-        raise InputError(f'There is no round {number}; "secondear round list" shows them.')
+        raise InputError(f"There is no round {number}; the list of rounds shows those that exist.")
     return every[number]
 
 
@@ -236,8 +236,7 @@ def _described(
     if short := sum(counts[item.id] < round.raters_per_item for item in real):
         warnings = [
             *warnings,
-            f'{short:,} items have fewer than {round.raters_per_item} raters; add some with "secondear '
-            'round add-rater".',
+            f"{short:,} items have fewer than {round.raters_per_item} raters; add raters to the round.",
         ]
     if round.raters_per_item == 1:
         warnings = [*warnings, "One rater an item serves for corrected averages, but a verdict needs two."]

@@ -62,6 +62,7 @@ def load(
     attributes: Sequence[str] = (),
     with_unrated: bool = False,
     people: tuple[SourceKind, ...] = ("person",),
+    with_unjudged: bool = False,
     **options: Unpack[RatingOptions],
 ) -> Rated:
     """Reads the ratings and sorts them into questions. `attributes` are columns that hold no scores."""
@@ -91,6 +92,7 @@ def load(
         scales=parse_scales(options.get("scale", ()), "--scale"),
         judge_scales=parse_scales(options.get("judge_scale", ()), "--judge-scale"),
         threshold=options.get("threshold"),
+        with_unjudged=with_unjudged and not paths,
     )
     is_category = pl.col("category").is_not_null()
     categories = CategoryQuestions(replace(ratings, rows=ratings.rows.filter(is_category)), pairing)

@@ -53,7 +53,7 @@ def validate(
     has_page_answers = not as_paths(sources) and _has_page_answers(Workspace(options.get("workspace")))
     is_blind = True
     try:
-        rated = load(sources, attributes, **options)
+        rated = load(sources, attributes, with_unjudged=True, **options)
     except InputError as error:
         if not has_page_answers:
             raise
@@ -87,7 +87,7 @@ def validate(
     rows = rated.categories.added_to(rated.ledger.of_validation())
     result = replace(validator.validate(questions, on_progress), rows=rows)
     result.results.extend(category_result(validator, question) for question in rated.categories.all)
-    result.results.sort(key=lambda row: (row.judge or "", row.dimension))
+    result.results.sort(key=lambda row: (not row.judge, row.judge or "", row.dimension))
     answered = rated
     if is_blind and has_page_answers:
         answered = load(sources, attributes, people=("person", "reviewer"), **options)

@@ -49,6 +49,7 @@ def challenge_of(given: Any, place: str, sound_at: Callable[[str], bytes] | None
         tags=tuple(_listed(row["tags"], place, "tags")) if "tags" in row else None,
         scenario=str(row.get("scenario", "")),
         written_by=str(row.get("written_by", "")),
+        instructions=str(row.get("instructions", "")),
     )
 
 

@@ -50,7 +50,9 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
 
     most_turns = _PUBLISHED_TURNS
     agent_starts = False
+    has_instructions = False
     for challenge in read():
+        has_instructions |= bool(challenge.instructions)
         most_turns = max(most_turns, len(challenge.caller_turns))
         if challenge.turns[0].role == "agent":
             agent_starts = True
@@ -64,6 +66,8 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
             f"assistant_turn_{turn}_transcript",
         ]
     names += ["rubric", "tags", "scenario", "written_by"]
+    if has_instructions:
+        names.append("instructions")
     sound = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
     schema = pa.schema([(name, sound if name.endswith("_audio") else pa.string()) for name in names])
     count = 0
@@ -86,6 +90,7 @@ def _row(challenge: Challenge) -> dict[str, Any]:
         "tags": None if challenge.tags is None else json.dumps(challenge.tags),
         "scenario": challenge.scenario,
         "written_by": challenge.written_by,
+        "instructions": challenge.instructions,
     }
     return (
         row

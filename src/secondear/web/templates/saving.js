@@ -8,8 +8,9 @@ function trouble(text) {
   byId("trouble").hidden = !text;
 }
 
-function save(id, response, onSaved) {
-  unsaved.set(id, { response: structuredClone(response), onSaved });
+// `send` works out what to send when its turn comes, and resolves to a warning if there is one.
+function save(id, send) {
+  unsaved.set(id, { send });
   byId("saved").textContent = "Saving…";
   sending ??= sendAll().finally(() => { sending = null; });
 }
@@ -19,7 +20,7 @@ async function sendAll() {
   while (unsaved.size) {
     const [id, entry] = unsaved.entries().next().value;
     try {
-      entry.onSaved(await request("PUT", `/rate/items/${id}`, entry.response));
+      refusal = await entry.send() ?? refusal;
     } catch (error) {
       byId("saved").textContent = "Not saved";
       if (error.status === 400 || error.status === 404) {

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, median
 
 import numpy as np
@@ -33,6 +33,7 @@ class RaterProgress:
     severity: Estimate  # their answer minus the others' mean, in points: below 0 is harsh
     practice_right: Estimate
     same_category: Estimate  # as another rater of the item
+    practice_notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +163,7 @@ def _rater(
         within_one=_share([[is_near for _, is_near in item_gaps] for item_gaps in gaps]),
         severity=intervals.mean(np.array([fmean(gap for gap, _ in item_gaps) for item_gaps in gaps])),
         practice_right=_share(list(practice.values())),
+        practice_notes=[a.response.note for a in assignments if a.item not in panels and a.response.note],
         same_category=_share(
             [same for a in real if (same := list(_same_category(round, name, panels[a.item])))]
         ),

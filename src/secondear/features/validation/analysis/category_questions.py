@@ -62,9 +62,10 @@ class CategoryQuestions:
                 continue
             wording = None if dimension in matches else answers["wording"][0]
             self.all.append(self._question(people[rated], answers, wording))
-        if not judges:
-            chosen = sorted(name for name in people if not wanted or name in wanted)
-            self.all = [self._question(people[name], rows.clear(), None) for name in chosen]
+        if not judges or (pairing.with_unjudged and not pairing.judges):
+            unjudged = people.keys() - {question.dimension for question in self.all}
+            chosen = sorted(name for name in unjudged if not wanted or name in wanted)
+            self.all += [self._question(people[name], rows.clear(), None) for name in chosen]
 
     def added_to(self, counts: RowCounts, are_used: bool = True) -> RowCounts:
         """Adds these rows to the counts of the scores."""

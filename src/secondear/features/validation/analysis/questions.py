@@ -61,6 +61,7 @@ class Pairing:
     scales: Mapping[str | None, Scale] = field(default_factory=dict)
     judge_scales: Mapping[str | None, Scale] = field(default_factory=dict)
     threshold: float | None = None
+    with_unjudged: bool = False  # also the dimensions that people rated and no judge scored
 
 
 class Questions:
@@ -122,6 +123,9 @@ class Questions:
                 and (self._people[human_dimension]["wording"] != wording).any()
             )
             paired.setdefault((human_dimension, wording if applies else None), []).append((judge, dimension))
+        if self._pairing.with_unjudged and not self._pairing.judges:
+            unjudged = self._people.keys() - {name for name, _ in paired}
+            paired |= {(name, None): [] for name in unjudged if not wanted or name in wanted}
         if unrated:
             note = (
                 f"Nobody rated {', '.join(sorted(unrated))}. People rated {', '.join(sorted(self._people))}"

@@ -1,0 +1,84 @@
+"""Typing, changing and running challenges in a real browser."""
+
+import threading
+
+import numpy as np
+import pytest
+import soundfile
+
+from secondear.features.challenges.recording import save_challenge
+from secondear.features.challenges.sets import kept_sets
+from secondear.records.challenge import ChallengeTurn
+from secondear.workspace import Workspace
+from tests.features.challenges.test_challenge import MODELS, answering
+from tests.server import eventually
+from tests.web.test_rating_and_rounds import photograph
+
+
+@pytest.mark.slow
+def test_a_challenge_is_typed_edited_run_and_deleted(provider, serve, visit):
+    released = threading.Event()
+
+    def reply(request):
+        if "Undone" in request.text:
+            released.wait(30)
+            return "Too late."
+        return "Tuesday it is."
+
+    provider.answer = answering(reply)
+    server = serve()
+    page = visit(f"{server.url}/challenges?token={server.token}")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.fill("[name=agent]", MODELS["agent"])
+    page.fill("[name=instructions]", "You book tables.")
+    page.fill("[name=rubric]", "Is polite.")
+    page.fill("#typed", "Undone")
+    with page.expect_response("**/reply"):
+        page.click("#send")
+        page.click("#undo")
+        released.set()
+    page.route("**/reply", lambda route: route.abort(), times=1)
+    page.fill("#typed", "Tuesday, no, Thursday.")
+    page.click("#send")
+    page.click("#retry")
+    page.wait_for_selector("text=Tuesday it is.")
+    assert page.locator("#turns .take").count() == 2 and "Too late" not in page.inner_text("#turns")
+    page.press("[name=set]", "Enter")
+    photograph(page, "studio")
+    assert not kept_sets(Workspace())
+    page.dblclick("#save")
+    page.click("#sets a")
+    page.click(".entry a")
+    page.fill("[name=rubric]", "Is polite.\nA bad day is not booked.")
+    page.click("text=Save the changes")
+    page.wait_for_selector("text=2 rubric items")
+
+    provider.requests.clear()
+    for name, model in MODELS.items():
+        page.fill(f"[name={name}]", model)
+    page.click("text=Estimate the cost")
+    page.wait_for_selector("text=as the judge: 2 requests")
+    photograph(page, "set")
+    assert not provider.requests
+    own = {"agent": "python:os:getcwd", "judge": MODELS["judge"]}
+    assert server.admin.post("/api/challenges/sets/ours/runs", json=own).status_code == 400
+    page.dblclick("#start")
+    page.wait_for_url("**/jobs/*")
+    eventually(lambda: "/ours/runs/" in server.admin.get("/challenges/sets/ours").text, 40)
+    assert "You book tables." in str(provider.requests[0].body) and len(provider.requests) == 3
+    page.goto(f"{server.url}/challenges/sets/ours")
+    page.click("td a")
+    failed = page.locator(".entry:has(.severe)")
+    assert "A bad day" in failed.inner_text() and failed.locator("small").inner_text()
+    photograph(page, "run")
+    page.click("a:text-is('the challenge')")
+    page.click("text=Delete this challenge")
+    page.wait_for_selector("text=This set is empty")
+
+
+def test_another_take_of_the_same_words_is_another_challenge(tmp_path):
+    for level in (0.1, 0.2, 0.2):
+        soundfile.write(tmp_path / "take.wav", np.full(8000, level), 8000)
+        turn = ChallengeTurn(role="caller", text="Hello.", audio=(tmp_path / "take.wav").read_bytes())
+        save_challenge(Workspace(), "ours", "VOICE_EDITING", [turn], ["Greets."], [], "")
+    assert len(kept_sets(Workspace())["ours"]) == 2
