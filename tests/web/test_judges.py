@@ -2,17 +2,20 @@
 
 import json
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import secondear
 from secondear.features.audit.views import backwards
-from secondear.features.judges import rubrics, rules
+from secondear.features.judges import rubrics, rules, standings, work
 from secondear.features.judges.files import version_of
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.workspace import Workspace
+from tests.features.validation import test_verdicts as rated
+from tests.provider import write_chats
 from tests.server import Server, eventually
 
 
@@ -21,7 +24,8 @@ def test_comments_outlive_edits_and_an_old_tab_is_refused(tmp_path):
     path = rules.rules_path(space)
     path.parent.mkdir()
     path.write_text(
-        '# top\n[[rules]]\nname = "a"\nmust_say = "x"\n\n# about b\n[[rules]]\nname = "b" # why\nmust_say = "y"\n'
+        '# top\n[[rules]]\nname = "a"\nmust_say = "x"\n\n'
+        '# about b\n[[rules]]\nname = "b" # why\nmust_say = "y"\n'
     )
     old = version_of(path)
     rules.tick_rules(space, old, ["no_card_numbers"])
@@ -47,14 +51,12 @@ def test_an_auc_under_a_half_is_called_backwards(value, high, said):
 
 
 @pytest.mark.slow
-def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, browser):
+def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, browser, provider):
     turns = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "I promise a refund."}]
     chats = tmp_path / "chat.json"
     chats.write_text(json.dumps({"id": "one", "messages": turns}))
     secondear.run(chats, workspace=tmp_path / "space")
-    server = Server(
-        "--workspace", tmp_path / "space", OPENAI_API_KEY="unused", OPENAI_BASE_URL="http://127.0.0.1:9"
-    )
+    server = Server("--workspace", tmp_path / "space", **provider.environment())
     page = browser.new_page()
     page.set_default_timeout(10_000)
     try:
@@ -94,3 +96,21 @@ def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, bro
     finally:
         page.close()
         server.kill()
+
+
+@pytest.mark.slow
+def test_a_judge_is_estimated_and_then_tried_on_twenty_calls(provider):
+    rated.write_rubric()
+    provider.answer = rated.answering(rated.SCORES)
+    model = "openai-chat:gpt-4.1-mini"
+    secondear.run(write_chats(Path("chats.jsonl"), 30), workers=1)
+    space = Workspace()
+    (space.folder / "rubrics").mkdir(exist_ok=True)
+    Path("ours.toml").rename(space.folder / "rubrics" / "ours.toml")
+    trial = work.Work(action="try", rubric="ours", models=model, max_cost_usd=5)
+    assert [plan.requests for plan in work.estimate(space, trial)] == [20]
+    assert not standings.judge_rows(space, ["ours"])
+    _, link = work.carry_out(space, trial, lambda _: None)
+    assert link.endswith("%2Fours")
+    assert len(standings.answers(space, f"{model}/ours", 0)) == 20
+    assert {row.link for row in standings.judge_rows(space, ["ours"])} == {"/rounds"}

@@ -42,7 +42,10 @@ def update(table: Any, values: Mapping[str, Any]) -> None:
         if value is None:
             table.pop(key, None)
         elif isinstance(value, dict) and key in table:
-            update(table[key], dict.fromkeys(table[key]) | value)
+            # tomlkit's view of dotted keys goes stale with each change, so it is fetched anew for each.
+            gone = [name for name in table[key] if name not in value]
+            for name, part in (value | dict.fromkeys(gone)).items():
+                update(table[key], {name: part})
         elif table.get(key) != value:
             table[key] = value
 

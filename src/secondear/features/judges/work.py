@@ -138,7 +138,8 @@ def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[li
                 f"people's and {each.worse:,} moved away."
             )
             lines += [
-                f"{flip.id}: from {flip.before} to {flip.after} ({flip.change}). People said {', '.join(flip.people)}."
+                f"{flip.id}: from {flip.before} to {flip.after} ({flip.change}). "
+                f"People said {', '.join(flip.people)}."
                 for flip in each.flips
             ]
         return lines, "/validation"
@@ -193,7 +194,8 @@ def _improved(space: Workspace, options: dict[str, Any]) -> list[str]:
     return [
         f"{'Improved' if result.improved else 'Not improved'}. {result.reason}",
         *(
-            f"{row.dimension}: agreement with people was {_percent(row.before)} before, and {_percent(row.after)} after."
+            f"{row.dimension}: agreement with people was {_percent(row.before)} before, "
+            f"and {_percent(row.after)} after."
             for row in result.dimensions
         ),
         *result.diff.splitlines(),
