@@ -43,7 +43,8 @@ def test_a_round_is_made_rated_settled_and_deleted_despite_slips(serve, visit, c
     for number in range(2):
         write(calls / f"{number}.wav", exchange(1 + number))
     secondear.import_data(calls)
-    Path("ten.toml").write_text(TEN_POINTS)
+    (rubrics := Workspace().folder / "rubrics").mkdir()
+    (rubrics / "ten.toml").write_text(TEN_POINTS)
     server = serve()
     lead = visit(f"{server.url}/rounds?token={server.token}")
     lead.on("dialog", lambda dialog: dialog.accept())

@@ -362,7 +362,7 @@ def test_a_tester_records_a_challenge_in_the_browser(provider, serve, visit):
     provider.requests.clear()
     server = serve()
     page = visit(server.link)
-    page.click("text=Challenges")
+    page.goto(f"{server.url}/challenges")
     page.fill("[name=agent]", MODELS["agent"])
     page.select_option("[name=scenario]", "0")
     for turn in (1, 2):
