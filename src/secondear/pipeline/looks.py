@@ -41,6 +41,14 @@ def look_number(space: Workspace, question: str, rows: Iterable[str], record: bo
     return number
 
 
+def counted_look(space: Workspace, question: str, rows: Iterable[str]) -> int | None:
+    """Returns the number of the recorded look at exactly these rows, or None if there has been none."""
+    if not (hashes := _hashes(rows)):
+        return 1
+    with space.database.reading() as db:
+        return looks.number_of(db, fingerprint(question), fingerprint(sorted(hashes)))
+
+
 def sealed_look_number(space: Workspace, questions: Iterable[str], keys: Iterable[str], use: str) -> int:
     """Records a use of sealed conversations, and returns its number, counted from 1.
 

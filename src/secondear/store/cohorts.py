@@ -1,7 +1,7 @@
 """Saved cohorts, by name."""
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from secondear.records.cohort import Cohort
 from secondear.store.schema import cohorts
@@ -11,6 +11,10 @@ _RECORD = TypeAdapter(Cohort)
 
 def add(db: Connection, cohort: Cohort) -> None:
     db.execute(insert(cohorts).values(name=cohort.name, content=_RECORD.dump_python(cohort, mode="json")))
+
+
+def remove(db: Connection, name: str) -> None:
+    db.execute(delete(cohorts).where(cohorts.c.name == name))
 
 
 def by_name(db: Connection) -> dict[str, Cohort]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Select, delete, insert, select, update
+from sqlalchemy import Connection, Select, delete, func, insert, select, update
 
 from secondear.records.problem import Membership, Problem
 from secondear.store.database import in_pages, upsert
@@ -55,6 +55,25 @@ def members_query(id: str) -> Select[str]:
 
 def member_keys(db: Connection, id: str) -> list[str]:
     return list(db.scalars(members_query(id).order_by(_MEMBERS.conversation)))
+
+
+def member_counts(db: Connection, since: datetime | None = None) -> dict[str, int]:
+    """How many members each problem has, or how many of them started after `since`."""
+    query = select(_MEMBERS.problem, func.count()).where(_MEMBERS.problem.is_not(None))
+    if since:
+        query = query.join(listings, listings.c.conversation == _MEMBERS.conversation)
+        query = query.where(listings.c.started_at > since)
+    return {row[0]: row[1] for row in db.execute(query.group_by(_MEMBERS.problem))}
+
+
+def members_page(db: Connection, id: str, offset: int, limit: int) -> dict[str, Membership]:
+    """Those with a time to play from come first."""
+    query = select(problem_members).where(_MEMBERS.problem == id)
+    query = query.order_by(_MEMBERS.start_s.is_(None), _MEMBERS.conversation).offset(offset).limit(limit)
+    return {
+        key: Membership(problem=problem, turn=turn, start_s=start_s, quote=quote, shown_to_model=shown)
+        for key, problem, turn, start_s, quote, shown in db.execute(query)
+    }
 
 
 def save_members(db: Connection, by_key: Mapping[str, Membership]) -> None:

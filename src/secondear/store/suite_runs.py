@@ -72,6 +72,13 @@ def newest_first(db: Connection, suite: str | None, most: int) -> list[SuiteRun]
     return [SuiteRun(**row, tasks=_tasks(db, row["number"])) for row in rows]
 
 
+def find(db: Connection, number: int) -> SuiteRun | None:
+    """Returns this run, if it was finished."""
+    row = db.execute(select(suite_runs).where(suite_runs.c.number == number)).mappings().first()
+    tasks = _tasks(db, number)
+    return SuiteRun(**row, tasks=tasks) if row and tasks else None
+
+
 def _tasks(db: Connection, run: int) -> list[TaskResult]:
     trials: dict[str, list[TrialResult]] = defaultdict(list)
     of_trials = select(suite_trials).where(suite_trials.c.run == run).order_by(suite_trials.c.position)

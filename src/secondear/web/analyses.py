@@ -74,21 +74,3 @@ def audit(request: Request, space: Space, selected: Selected) -> Response:
     return _show_judges(
         request, "Audit", lambda: secondear.audit(store=False, workspace=space, **selected), splits=False
     )
-
-
-@router.get("/problems")
-def problems(request: Request, space: Space, selected: Selected) -> Response:
-    def analyse() -> Any:
-        result = secondear.problems(store=False, workspace=space, **selected)
-        return replace(result, _recorded={})  # the page plays from the server, and carries no clips
-
-    return _show(request, "Problems", analyse, splits=False)
-
-
-@router.get("/cohorts")
-def cohorts(request: Request, space: Space, selected: Selected, by: str = "", metric: str = "") -> Response:
-    return _show(
-        request,
-        "Cohorts",
-        lambda: secondear.cohorts(by=_names(by), metric=_names(metric), workspace=space, **selected),
-    )

@@ -15,15 +15,18 @@ from secondear.web import (
     analyses,
     challenge_sets,
     challenges,
+    cohorts,
     conversations,
     gates,
     intake,
     judges,
     monitor,
     overview,
+    problems,
     rating,
     review,
     rounds,
+    suites,
 )
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access, Guard, Holders
@@ -47,6 +50,9 @@ ROUTERS = [
         rating,
         analyses,
         gates,
+        suites,
+        cohorts,
+        problems,
         challenges,
         challenge_sets,
         access,

@@ -25,6 +25,7 @@ PLACES = {
     },
     "Releases": {
         "/gates": "Gates",
+        "/suites": "Suite runs",
         "/challenges": "Challenges",
     },
     "Settings": {

@@ -16,6 +16,7 @@ Work: TypeAlias = Callable[[Workspace, dict[str, Any], OnProgress], Finished]
 
 # Each is "file:function" in this folder, and is imported only by the process that does the job.
 KINDS = {
+    "problems": "problem_search:find_problems",
     "challenge": "challenging:run_set",
     "judges": "judges:judge_work",
     "upload": "reading:read_upload",

@@ -52,17 +52,7 @@ def cohorts(
     space = Workspace(picking.get("workspace"))
     paths = as_paths(sources)
     by = as_list(by)
-    data = observe(space, paths, picking, conditions_in(baseline) if baseline else ())
-    earlier = None
-    if baseline:
-        is_earlier = rows_named(data, baseline, "--baseline", space.selection)
-        data = data.only(is_earlier.is_not_null(), "cannot tell whether it belongs to the baseline")
-        earlier = is_earlier.drop_nulls()
-    data, _ = without_repeats(data, earlier)
-    wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
-    derived = ["topic"] if wants_topic and "topic" not in data.frame else []
-    if derived:
-        data = _with_topics(data, topic_model, seed)
+    data, derived = rows_to_search(space, paths, picking, by, baseline, topic_model, seed)
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)
     if judged := [name for name in result.metrics if name in data.judged]:
         trust = stored_trust(space, selection_of(space, picking))
@@ -78,7 +68,31 @@ def cohorts(
             "This finding rests on a derived attribute. Import the conversations, and save it then."
         )
     keys = [] if chosen.selection else data.frame["key"].filter(members[finding - 1]).to_list()
-    return replace(result, saved=_save(space, save, chosen, as_list(picking.get("where", ())), keys))
+    return replace(result, saved=save_finding(space, save, chosen, as_list(picking.get("where", ())), keys))
+
+
+def rows_to_search(
+    space: Workspace,
+    paths: Sequence[str],
+    picking: SelectionOptions,
+    by: Sequence[str],
+    baseline: str | None,
+    topic_model: str | None = None,
+    seed: int = 0,
+) -> tuple[Observations, list[str]]:
+    """Returns the selected rows, each conversation once, and the attributes that were derived for them."""
+    data = observe(space, paths, picking, conditions_in(baseline) if baseline else ())
+    earlier = None
+    if baseline:
+        is_earlier = rows_named(data, baseline, "--baseline", space.selection)
+        data = data.only(is_earlier.is_not_null(), "cannot tell whether it belongs to the baseline")
+        earlier = is_earlier.drop_nulls()
+    data, _ = without_repeats(data, earlier)
+    wants_topic = "topic" in by or bool(topic_model) or (not by and lacks_intent(data))
+    derived = ["topic"] if wants_topic and "topic" not in data.frame else []
+    if derived:
+        data = _with_topics(data, topic_model, seed)
+    return data, derived
 
 
 def saved_cohorts(*, workspace: PathLike | None = None) -> list[Cohort]:
@@ -155,13 +169,13 @@ def _with_topics(data: Observations, model: str | None, seed: int) -> Observatio
     return replace(data, frame=data.frame.with_columns(topic=topic), notes=(*data.notes, note))
 
 
-def _save(
+def save_finding(
     space: Workspace, name: str, finding: Finding, within: Sequence[str], keys: Sequence[str]
 ) -> Cohort:
     """Saves a finding as a cohort. If no condition can describe it, its present members get a tag."""
     if not re.fullmatch(r"[\w-]{1,60}", name):
-        raise InputError("--save needs a name of up to 60 letters, digits, - and _")
-    tag = _tag(name)
+        raise InputError("A saved cohort needs a name of up to 60 letters, digits, - and _")
+    tag = tag_of(name)
     cohort = finding.selection or Cohort(where=(f"{tag}=yes",))
     within = [
         f"{condition.key}{condition.comparison}{condition.value}"
@@ -169,7 +183,7 @@ def _save(
     ]
     cohort = replace(cohort, name=name, where=(*within, *cohort.where))
     with space.database.writing() as db:
-        if tag in map(_tag, stored.by_name(db)):
+        if tag in map(tag_of, stored.by_name(db)):
             raise InputError(f'A cohort named "{name}" is saved already; choose another name.')
         stored.add(db, cohort)
         for start in range(0, len(keys), _TAGGED_AT_ONCE):
@@ -178,5 +192,5 @@ def _save(
     return cohort
 
 
-def _tag(name: str) -> str:
+def tag_of(name: str) -> str:
     return f"in_{name.lower().replace('-', '_')}"

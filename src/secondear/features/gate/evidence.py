@@ -27,14 +27,23 @@ class ApprovalRecord:
 
 def freeze(space: Workspace, evidence: GateResult) -> GateResult:
     """Stores the evidence with today's date, unless it is stored already. Returns it with its id."""
-    # An id is a hash of this text, so a rule without a correction is written with no such field.
-    absent = {place: {"correction"} for place, rule in enumerate(evidence.rules) if not rule.correction}
-    text = _GATE.dump_json(replace(evidence, made_at=datetime.now(UTC)), exclude={"rules": absent}).decode()
+    text = _dated_text(evidence)
     id = _id_of(text)
     with space.database.writing() as db:
         if all(_id_of(entry.content) != id for entry in ledger.verified(db) if entry.kind == "gate"):
             ledger.append(db, "gate", text)
     return frozen_gate(space, id)
+
+
+def id_for(evidence: GateResult) -> str:
+    """Returns the id that this evidence would be frozen under."""
+    return _id_of(_dated_text(evidence))
+
+
+def _dated_text(evidence: GateResult) -> str:
+    # An id is a hash of this text, so a rule without a correction is written with no such field.
+    absent = {place: {"correction"} for place, rule in enumerate(evidence.rules) if not rule.correction}
+    return _GATE.dump_json(replace(evidence, made_at=datetime.now(UTC)), exclude={"rules": absent}).decode()
 
 
 def approve(
@@ -53,7 +62,10 @@ def approve(
         overrides=evidence.decision != "ship",
     )
     with space.database.writing() as db:
-        ledger.append(db, "approval", _APPROVAL.dump_json(approval).decode())
+        entries = (entry for entry in ledger.verified(db) if entry.kind == "approval")
+        earlier = [replace(_APPROVAL.validate_json(entry.content), at=approval.at) for entry in entries]
+        if approval not in earlier:  # the same signature, sent again, is one signature
+            ledger.append(db, "approval", _APPROVAL.dump_json(approval).decode())
     return frozen_gate(space, id)
 
 

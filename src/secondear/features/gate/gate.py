@@ -1,7 +1,7 @@
 """Ship, hold or inconclusive."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Unpack
 
@@ -61,7 +61,39 @@ def gate(
         return signed(frozen_gate(space, require_approval), baseline, candidate, _scope(picking))
     if not (baseline and candidate):
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
-    paths = as_paths(sources)
+    evidence, _ = weigh(
+        space,
+        as_paths(sources),
+        picking,
+        lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
+        baseline=baseline,
+        candidate=candidate,
+        metric=metric,
+        margin=margin,
+        better=better,
+        adjust_for=adjust_for,
+        corrected_by=corrected_by,
+        seed=seed,
+    )
+    return freeze(space, evidence)
+
+
+def weigh(
+    space: Workspace,
+    paths: Sequence[str],
+    picking: SelectionOptions,
+    look_of: Callable[[str, Iterable[str]], int],
+    *,
+    baseline: str,
+    candidate: str,
+    metric: Sequence[str] | str,
+    margin: float | None,
+    better: Literal["higher", "lower"] | None,
+    corrected_by: str | None,
+    adjust_for: Sequence[str] | str | None = None,
+    seed: int = 0,
+) -> tuple[GateResult, Arms]:
+    """Returns the evidence, not yet frozen, and the rows behind it. `look_of` numbers each rule's look."""
     data = observe(space, paths, picking, conditions_in(baseline, candidate))
     data, is_candidate = _sides(space, data, baseline, candidate, is_workspace=not paths)
     settings = space.settings.gate
@@ -81,7 +113,7 @@ def gate(
     ruling = GateDecision(
         arms,
         stored_trust(space, selection_of(space, picking)),
-        look_of=lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
+        look_of=look_of,
         ratings=ratings,
     )
     results = [ruling.result(rule) for rule in rules]
@@ -110,7 +142,7 @@ def gate(
         scope=_scope(picking),
         period=_period(data),
     )
-    return freeze(space, evidence)
+    return evidence, arms
 
 
 def _sides(

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 from rich.console import RenderableType
@@ -16,6 +17,18 @@ from secondear.render.terminal import COLOURS, table, text
 
 _COMMAND_WIDTH = 72
 TONES = {"ship": "good", "pass": "good", "hold": "severe", "fail": "severe", "inconclusive": "moderate"}
+MEANINGS = {
+    "ship": "The new version may be released.",
+    "hold": "Do not release the new version.",
+    "inconclusive": "These conversations cannot tell whether the new version is safe.",
+}
+
+
+def asked_again(result: GateResult) -> str:
+    """Returns the query that fills the app's form with this gate's versions and scope."""
+    scope = result.scope or Scope()
+    fields = {"baseline": result.baseline, "candidate": result.candidate, "where": "; ".join(scope.where)}
+    return urlencode(fields | {"since": scope.since or "", "until": scope.until or ""})
 
 
 def headings(result: GateResult) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """What is said of a suite's run, alike in the terminal, in JUnit, in Markdown and in pytest."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from secondear.records.suite_run import Check, SuiteRun, TaskResult, checks_with
 from secondear.render import numbers
@@ -13,6 +14,10 @@ _COUNTED = {
     "not_checked": "{:,} not checked",
     "not_run": "{:,} not run",
 }
+
+
+def suite_name(run: SuiteRun) -> str:
+    return Path(run.suite).stem
 
 
 def verdict(run: SuiteRun) -> str:

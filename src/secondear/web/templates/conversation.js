@@ -20,6 +20,14 @@ function goToLinkedSecond() {
 goToLinkedSecond();
 addEventListener("hashchange", goToLinkedSecond);
 
+// #turn=3 points to the third turn.
+function goToLinkedTurn() {
+  const turn = Number(new URLSearchParams(location.hash.slice(1)).get("turn"));
+  if (Number.isInteger(turn) && turn >= 1 && turn <= document.querySelectorAll(".turn").length) view.showTurn(turn - 1);
+}
+goToLinkedTurn();
+addEventListener("hashchange", goToLinkedTurn);
+
 byId("copy-link").addEventListener("click", async () => {
   const link = `${location.origin}${location.pathname}?t=${Math.floor(player.currentTime)}`;
   const box = Object.assign(byId("moment-link"), { value: link, hidden: true });

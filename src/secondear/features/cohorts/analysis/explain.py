@@ -9,6 +9,7 @@ import polars as pl
 
 from secondear.features.cohorts.analysis.cells import Terms
 from secondear.features.cohorts.analysis.findings import Effect, Example, Finding
+from secondear.features.cohorts.analysis.importance import importance
 from secondear.features.cohorts.analysis.phrases import clause, cohort_name
 from secondear.features.cohorts.analysis.search import Search
 from secondear.records.cohort import Cohort
@@ -37,7 +38,8 @@ class Explainer:
     def findings(self) -> list[tuple[Finding, Mask]]:
         """Returns each finding with its rows.
 
-        The largest excess, in standard deviations of its metric, comes first. Good news comes last.
+        Outcomes come first and expense last, and good news after all the bad. Within each of those, the
+        largest excess leads, in standard deviations of its metric.
         """
         ranked = []
         for group in self._groups():
@@ -51,7 +53,11 @@ class Explainer:
             if not effects:
                 continue
             ranks = {
-                search: (effect.worse is False, -abs(effect.excess) / search.values[search.known].std())
+                search: (
+                    effect.worse is False,
+                    importance(effect.metric),
+                    -abs(effect.excess) / search.values[search.known].std(),
+                )
                 for search, effect in effects.items()
             }
             lead, *others = sorted(effects, key=lambda search: ranks[search])
@@ -62,7 +68,11 @@ class Explainer:
     def _groups(self) -> list[_Group]:
         candidates = [(search, terms) for search in self.searches for terms in search.cohorts(self.tested)]
         groups: list[_Group] = []
-        for search, terms in sorted(candidates, key=lambda pair: -pair[0].evidence(pair[1], pair[0].known)):
+        # Outcomes form their groups first, or a cohort that costs more would absorb one that fails more.
+        candidates.sort(
+            key=lambda pair: (importance(pair[0].metric.name), -pair[0].evidence(pair[1], pair[0].known))
+        )
+        for search, terms in candidates:
             group = next((earlier for earlier in groups if self._explains(earlier, search, terms)), None)
             if group is None:
                 group = _Group(terms)
