@@ -44,9 +44,9 @@ def milliseconds(server: Server) -> float:
 def main() -> None:
     with TemporaryDirectory() as folder:
         space = Workspace(folder)
-        add(space, range(COUNT))
         server = Server("--workspace", folder)
         try:
+            add(space, range(COUNT))  # after the start, which would rebuild these bare listings
             print(f"First view: {milliseconds(server):.0f} ms")
             print(f"Later views, median of 9: {median(milliseconds(server) for _ in range(9)):.0f} ms")
             add(space, range(COUNT, COUNT + 1))

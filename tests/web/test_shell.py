@@ -21,7 +21,7 @@ INTAKE = [("POST", route.path) for route in intake.routes]
 ROUTES = [
     (method, route.path) for router in app.ROUTERS for route in router.routes for method in route.methods
 ]
-TERMINAL = re.compile(r"(?<![\w-])--[a-z][\w-]*|secondear (?!is\b|has\b|can\b)[a-z]+")
+TERMINAL = re.compile(r"(?<![\w-])--[a-z][\w-]*|(?<!\.)secondear (?!is\b|has\b|can\b)[a-z]+")
 
 
 def allowed_roles(method, path):

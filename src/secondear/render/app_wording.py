@@ -26,6 +26,10 @@ _PAGES = {
     "token": "the Access page",
     "validate": "the Validation page",
 }
+_ADVICE = {
+    "add --judge MODEL --rubric outcome": "run a judge with the outcome rubric, on the Judges page",
+    "State the side with --agent-channel": "State the agent's side when you add them",
+}
 _FIELDS = {"where": "Conditions", "by": "Split by", "max-cost": "Cost limit", "n": "Number"}
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z0-9]*(?:-[a-z0-9]+)*)(?: [A-Z][A-Z_=]+\b)?")
 _COMMAND = re.compile(
@@ -37,6 +41,8 @@ _COMMAND = re.compile(
 
 def in_app(message: str) -> str:
     """Returns the message with each command named as its page, and each flag as its field."""
+    for advice, wording in _ADVICE.items():
+        message = message.replace(advice, wording)
     return _FLAG.sub(_field, _COMMAND.sub(_page, message))
 
 
