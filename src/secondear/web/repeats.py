@@ -30,7 +30,8 @@ class Repeats:
         state = scope.get("state", {})
         # Senders of live traffic have keys of their own, and the intake already drops their repeats.
         if scope["method"] != "POST" or not key or state.get("role") not in ("admin", "rater"):
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         request = secret_hash(repr((state["token_hash"], scope["path"], scope["query_string"], key)))
         answer = self._answers.setdefault(request, _Answer())
         if len(self._answers) > _REMEMBERED:
