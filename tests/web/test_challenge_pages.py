@@ -1,14 +1,19 @@
 """Typing, changing and running challenges in a real browser."""
 
+import re
 import threading
 
 import numpy as np
 import pytest
 import soundfile
+from fastapi import Request
 
+from secondear.features.background.challenging import run_set
 from secondear.features.challenges.recording import save_challenge
 from secondear.features.challenges.sets import kept_sets
 from secondear.records.challenge import ChallengeTurn
+from secondear.records.progress import quietly
+from secondear.web.challenge_sets import run_page, set_page
 from secondear.workspace import Workspace
 from tests.features.challenges.test_challenge import MODELS, answering
 from tests.server import eventually
@@ -82,3 +87,17 @@ def test_another_take_of_the_same_words_is_another_challenge(tmp_path):
         turn = ChallengeTurn(role="caller", text="Hello.", audio=(tmp_path / "take.wav").read_bytes())
         save_challenge(Workspace(), "ours", "VOICE_EDITING", [turn], ["Greets."], [], "")
     assert len(kept_sets(Workspace())["ours"]) == 2
+
+
+def test_a_kept_run_shows_each_failed_item_with_its_reason(provider):
+    provider.answer = answering()
+    space = Workspace()
+    turns = [ChallengeTurn(role="caller", text="Thursday.")]
+    save_challenge(space, "ours", "VOICE_EDITING", turns, ["Is kind.", "Is bad."], [], "", "You book tables.")
+    arguments = {"set": "ours", "id": "a" * 16, "options": MODELS}
+    run_set(space, arguments, quietly)
+    assert "You book tables." in str(provider.requests[0].body)
+    request = Request({"type": "http", "path": "/challenges", "query_string": b"", "headers": []})
+    page = run_page(request, "ours", arguments["id"], space).body.decode()
+    assert re.search(r">failed</span>.*Is bad\.</a><small>[^<]", page, re.DOTALL)
+    assert "/ours/runs/" in set_page(request, "ours", space).body.decode()
