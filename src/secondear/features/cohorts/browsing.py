@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from secondear.features.cohorts.analysis.columns import columns_of
 from secondear.features.cohorts.analysis.findings import Finding
 from secondear.features.cohorts.analysis.phrases import cohort_name
 from secondear.features.cohorts.cohorts import rows_to_search, save_finding, search, tag_of
@@ -28,8 +29,8 @@ class CohortSearch:
 
     def rows(self, cohort: str, metric: str, is_reference: bool) -> pl.DataFrame:
         """Returns the conversations behind one side of an effect, with the metric as `value`."""
-        data, _, members = self._found(cohort)
-        data = data.with_rates([metric], "metric")
+        data, finding, members = self._found(cohort)
+        data = data.with_rates([*self.metrics, metric], "metric")
         values = data.frame[data.metric(metric, "metric").name]
         side = pl.Series(members)
         if self.baseline:
@@ -37,6 +38,10 @@ class CohortSearch:
             side &= earlier if is_reference else ~earlier
         elif is_reference:
             side = ~side
+            columns = columns_of(data, self.metrics, self.by, self.space.settings.zone, ())
+            for attribute in columns.attributes:
+                if attribute.name in finding.cohort:  # one that lacks it is on neither side
+                    side &= pl.Series(attribute.codes != 0)
         return data.frame.select("key", "id", value=values).filter(side & values.is_finite())
 
     def save(self, cohort: str, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from math import exp, log
 
 import numpy as np
@@ -79,7 +80,23 @@ class Explainer:
                 groups.append(group)
             if search not in group.searches:
                 group.searches.append(search)
+        self._add_outcomes(groups)
         return groups
+
+    def _add_outcomes(self, groups: Sequence[_Group]) -> None:
+        """Tests the outcomes of each cohort that stands out already, allowing for these few tests only.
+
+        A yes or no gives weaker evidence than a cost does, and would drown among all that was searched.
+        """
+        outcomes = [
+            search for search in self.searches if search.tested and not importance(search.metric.name)
+        ]
+        for group, search in product(groups, outcomes):
+            names = [search.columns.attributes[place].name for place, _ in group.terms]
+            if search in group.searches or search.metric.name in names:
+                continue
+            if search.evidence(group.terms, search.known) >= log(len(groups) * len(outcomes) / _LEVEL):
+                group.searches.append(search)
 
     def _explains(self, group: _Group, search: Search, terms: Terms) -> bool:
         if group.terms == terms:
