@@ -104,7 +104,7 @@ def judged_replies(space: Workspace, result: ChallengeResult) -> list[JudgedRepl
     replies = []
     for graded in result.runs[0].items:
         met = dict(zip(graded.keys, graded.met, strict=False))
-        stored = space.scored(list(graded.keys))
+        stored = list(space.scored(list(graded.keys)))
         verdicts = [
             ItemVerdict(
                 key=scored.conversation.key,
