@@ -35,6 +35,7 @@ def import_data(
     ] = None,
     agent_channel: options.AgentChannel = None,
     role: options.Roles = None,
+    readmit: options.Readmit = False,
     as_json: options.Json = False,
 ) -> None:
     """Bring conversations, ratings or events into the workspace."""
@@ -47,6 +48,7 @@ def import_data(
             complete_until=complete_until,
             agent_channel=agent_channel,
             role=role or (),
+            readmit=readmit,
             on_progress=on_progress,
             **reading,
         )

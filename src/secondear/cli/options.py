@@ -18,6 +18,7 @@ Workspace = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where state lives. Default: SECONDEAR_WORKSPACE, else ./.secondear."),
 ]
+Readmit = Annotated[bool, Option("--readmit", help="Also read conversations that were forgotten earlier.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document instead of text.")]
 Where = Annotated[
     list[str] | None,

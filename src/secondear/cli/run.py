@@ -118,6 +118,7 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
     ] = None,
     rated: Annotated[bool, Option("--rated", help="Only the conversations that people have rated.")] = False,
+    readmit: options.Readmit = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure and judge calls and chats, and write a report to listen to."""
@@ -174,6 +175,7 @@ def run(
             full_transcript=full_transcript,
             transcribe_model=transcribe_model,
             rated=rated,
+            readmit=readmit,
             by=by or (),
             workers=workers,
             cluster=cluster,

@@ -31,6 +31,7 @@ class Nearby:
 
     given: Sequence[CallFiles]
     written: Collection[PurePosixPath] = ()  # the `call_path` of every log and transcript
+    is_confined: bool = False  # to the given files, whatever paths a log names
     claimed: set[str] = field(default_factory=set)  # files that belong to a logged conversation
     _by_name: dict[str, list[CallFiles]] = field(default_factory=lambda: defaultdict(list))
     _by_call_path: dict[str, list[CallFiles]] = field(default_factory=lambda: defaultdict(list))
@@ -43,7 +44,7 @@ class Nearby:
     def recording_of(self, read: Read) -> CallFiles | None:
         conversation = read.conversation
         looks_around = conversation.grows or read.recording_names or read.is_transcript
-        if looks_around and not is_url(conversation.source):
+        if looks_around and not self.is_confined and not is_url(conversation.source):
             self._search(Path(conversation.source).parent, read.recording_names)
         if not self._by_name:
             return None

@@ -95,6 +95,7 @@ class Recordings:
             attributes={**recorded.attributes, **logged.attributes},
             keyed_metadata={**recorded.keyed_metadata, **logged.keyed_metadata},
             tracks=recorded.tracks,
+            side_files=tuple(sorted({*recorded.side_files, *([] if logged.grows else [logged.source])})),
             channel_map_declared=recorded.channel_map_declared,
             agent_side=recorded.agent_side,
             audio_hash=recorded.audio_hash,
@@ -110,6 +111,7 @@ class Recordings:
             zone=self._settings.zone,
             options=self._options,
             transcripts=self._settings.transcripts,
+            sheets=tuple(file.uri for file, _ in self._sheet_rows.get(call.id, ())),
         )
 
     def _sidecar(self, call: CallFiles, look_around: bool = True) -> str | None:

@@ -26,6 +26,7 @@ class UnreadCall:
     zone: tzinfo
     options: TableOptions
     transcripts: Transcripts
+    sheets: tuple[str, ...] = ()  # those with a row for it
 
     def read_or_fail(self) -> tuple[Conversation | Failure, list[str]]:
         """Also returns the speakers' names that are not known, for the driver's one message."""
@@ -58,8 +59,12 @@ class UnreadCall:
             conversation = replace(conversation, tracks=tracks, channel_map_declared=True, warnings=warnings)
         else:
             conversation = self._with_channels(conversation, probes[0].channels, details)
+        conversation = details.applied_to(conversation)
+        sheets = () if conversation.origin == "planted" else self.sheets  # a manifest holds only recipes
         return replace(
-            details.applied_to(conversation), audio_hash=hash_of_files(probed.hash for probed in probes)
+            conversation,
+            audio_hash=hash_of_files(probed.hash for probed in probes),
+            side_files=tuple(sorted(filter(None, {self.sidecar, *sheets}))),
         )
 
     def _with_channels(self, call: Conversation, count: int, details: CallDetails) -> Conversation:

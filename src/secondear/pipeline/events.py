@@ -1,5 +1,6 @@
 """Storing events, and joining them to conversations."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +18,11 @@ from secondear.scorers.events import EventMeasures
 from secondear.scorers.scorer import Subject
 from secondear.store import assessments, conversations, events
 from secondear.workspace import Workspace
+from secondear.workspace.forgotten import without_forgotten_events
 
 CONVERSATION = "conversation"  # as an event: another one by the same user
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class StoredEvents:
     count: int
     complete_until: datetime | None
     failed: list[Failure]
+    forgotten: int = 0
 
 
 def store_events(space: Workspace, table: Table, complete_until: datetime | None) -> StoredEvents:
@@ -36,13 +41,20 @@ def store_events(space: Workspace, table: Table, complete_until: datetime | None
     if until:
         until = min(until, now)
     with space.database.writing() as db:
-        events.add(db, good, until)
+        kept = without_forgotten_events(db, good)
+        events.add(db, kept, until)
+    if forgotten := len(good) - len(kept):
+        log.warning(
+            "Left out %s of the events in %s, because they were forgotten earlier.",
+            f"{forgotten:,}",
+            table.source,
+        )
     failed = [
         Failure(source=table.source, error=str(row).removeprefix(f"{table.source}, "))
         for row in read
         if not isinstance(row, Event)
     ]
-    return StoredEvents(len(good), until, failed)
+    return StoredEvents(len(kept), until, failed, forgotten)
 
 
 def event_measures(space: Workspace) -> EventMeasures | None:

@@ -206,6 +206,8 @@ def merged(new: Conversation, stored: Conversation) -> Conversation:
         return stored  # an earlier version of the chat has come again
     new = replace(new, tags={**stored.tags, **new.tags}, parent=new.parent or stored.parent)
     new = replace(new, inferred_language=stored.inferred_language, language_basis=stored.language_basis)
+    if stored.side_files:
+        new = replace(new, side_files=tuple(sorted({*new.side_files, *stored.side_files})))
     if not stored.is_awaited:
         new = _with_id_note_of(new, stored)
     if stored.origin == "planted":  # whatever it is read with, it never becomes a real call

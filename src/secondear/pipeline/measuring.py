@@ -19,10 +19,11 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection, field_name
 from secondear.runtime.executor import Executor
 from secondear.runtime.processes import ProcessExecutor
-from secondear.store import assessments, conversations, runs
+from secondear.store import assessments, conversations, forgotten, runs
 from secondear.store.bulk import NewRows
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
+from secondear.workspace.forgotten import FORGOTTEN, forgotten_among
 
 NOT_SELECTED = "outside the selection"
 UNREADABLE = "could not be read"
@@ -129,7 +130,7 @@ class Measuring:
             pairs = (
                 list(zip(masked, readable, strict=True))
                 if incoming.from_workspace
-                else identities.resolve(masked, unstored)
+                else self._admitted(identities.resolve(masked, unstored), incoming.readmits)
             )
             labelled = language_finder.labelled([new for new, _ in pairs])
             pairs = [(new, old) for new, (_, old) in zip(labelled, pairs, strict=True)]
@@ -159,6 +160,24 @@ class Measuring:
         self._tally.read += incoming.left_out.total()
         self._tally.left_out += incoming.left_out + identities.left_out
         self._tally.notes += identities.notes
+        if count := self._tally.left_out[FORGOTTEN]:
+            log.warning(
+                "Left out %s of the conversations, because they were forgotten earlier. To let them in "
+                "again, add --readmit.",
+                f"{count:,}",
+            )
+
+    def _admitted(
+        self, pairs: list[tuple[Conversation, Conversation | None]], readmits: bool
+    ) -> list[tuple[Conversation, Conversation | None]]:
+        with self.space.database.reading() as db:
+            owners = forgotten_among(db, [new for new, old in pairs if not old])
+        if owners and readmits:
+            with self.space.database.writing() as db:
+                forgotten.remove(db, set(owners.values()))
+            return pairs
+        self._tally.left_out[FORGOTTEN] += len(owners)
+        return [(new, old) for new, old in pairs if new.key not in owners]
 
     def _take_back(self, jobs: Sequence[Job]) -> list[Job]:
         """Returns the workers' jobs, less those whose conversation has been read again in the meantime."""

@@ -21,6 +21,7 @@ from secondear.records.errors import InputError
 from secondear.records.selection import Selection
 from secondear.records.settings import Settings
 from secondear.workspace import Workspace
+from secondear.workspace.forgotten import forgotten_among
 
 _AT_ONCE = 4
 
@@ -30,7 +31,10 @@ log = logging.getLogger(__name__)
 class PlatformImport:
     """Yields pages of calls. Recordings that the workspace has are skipped, so a second try resumes."""
 
-    def __init__(self, name: str, space: Workspace, selection: Selection, recordings: Recordings) -> None:
+    def __init__(
+        self, name: str, space: Workspace, selection: Selection, recordings: Recordings, readmit: bool = False
+    ) -> None:
+        self._readmit = readmit
         self._name = name
         self._api = APIS[name]
         self._space = space
@@ -76,6 +80,9 @@ class PlatformImport:
         conversation = read.conversation
         if not replace(self._selection, conditions=(), problems=()).matches({}, conversation.started_at):
             return []
+        with self._space.database.reading() as db:
+            if not self._readmit and forgotten_among(db, [conversation]):
+                return [conversation]  # to be counted and left out, so its recording is not fetched
         try:
             return [self._with_recording(read, self._api.links(record))]
         except Refused:

@@ -48,6 +48,7 @@ class Incoming:
     count: int | None
     has_audio: bool
     from_workspace: bool = False
+    readmits: bool = False  # conversations that were forgotten earlier
     # Each JSON file's folder. Platforms export a file for each call, so such a folder is one source.
     folders: Mapping[str, str] = field(default_factory=dict)
     # The rows that reach no page, by reason. It is complete once the pages have been read.
@@ -66,7 +67,11 @@ def _with_sides_swapped(read: Read) -> Read:
 
 
 class Sources:
-    def __init__(self, sources: Sequence[str], settings: Settings, options: TableOptions) -> None:
+    def __init__(
+        self, sources: Sequence[str], settings: Settings, options: TableOptions, is_confined: bool = False
+    ) -> None:
+        """With `is_confined`, no file is read but those in `sources`, whatever paths they name."""
+        self._is_confined = is_confined
         self._names = sources
         self._settings = settings
         self._options = options
@@ -78,7 +83,7 @@ class Sources:
         self._recordings = Recordings(
             [file for file in files if file.uri not in self._logs], settings, options
         )
-        near = transcripts_near(self._recordings.calls, {file.uri for file in files})
+        near = [] if is_confined else transcripts_near(self._recordings.calls, {file.uri for file in files})
         self._logs |= self._logs_among(near)
         self._call_names = {call_path(call.base).name.casefold() for call in self._recordings.calls}
         self._transcripts: dict[PurePosixPath, list[File]] = defaultdict(list)  # by the call that they name
@@ -141,7 +146,9 @@ class Sources:
             '"import" takes sheets of ratings and of events too.'
         )
 
-    def incoming(self, space: Workspace, selection: Selection, in_order: InOrder = in_threads) -> Incoming:
+    def incoming(
+        self, space: Workspace, selection: Selection, in_order: InOrder = in_threads, readmit: bool = False
+    ) -> Incoming:
         """`in_order` says where the recordings are opened and hashed."""
         if not self.has_conversations:
             raise self.unrecognised()
@@ -155,12 +162,15 @@ class Sources:
         if self._platforms:
             from secondear.pipeline.platform_import import PlatformImport  # only this needs an HTTP client
 
-            imports = [PlatformImport(name, space, selection, self._recordings) for name in self._platforms]
+            imports = [
+                PlatformImport(name, space, selection, self._recordings, readmit) for name in self._platforms
+            ]
         is_counted = not (self._has_written or imports)
         return Incoming(
             pages=self._pages(imports, in_order),
             count=len(self._recordings) if is_counted else None,
             has_audio=bool(len(self._recordings) or imports),
+            readmits=readmit,
             left_out=self._left_out,
             folders={
                 uri: str(each.file.path.parent)
@@ -196,7 +206,7 @@ class Sources:
         self, imports: Sequence[Iterable[list[Conversation | Failure]]], in_order: InOrder
     ) -> Iterator[list[Conversation | Failure]]:
         written = {*self._transcripts, *(call_path_of_file(each.file.path) for each in self._logs.values())}
-        nearby = Nearby(self._recordings.calls if self._has_written else [], written)
+        nearby = Nearby(self._recordings.calls if self._has_written else [], written, self._is_confined)
         page = []
         size = 0
         total = 0

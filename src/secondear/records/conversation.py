@@ -172,6 +172,7 @@ class Conversation:
     # Only some of `turns`, as our recogniser heard them. Each has its platform turn's role and start.
     second_hearing: Transcription | None = None
     tracks: tuple[Track, ...] = ()
+    side_files: tuple[str, ...] = ()  # the sidecars, transcripts and sheets that were read with its recording
     channel_map_declared: bool = False  # for this very call, rather than assumed for the batch
     agent_side: AgentSide | None = None
     agent_is_second_voice: bool = False  # of a mixed recording, in the order in which they first speak

@@ -27,6 +27,7 @@ _PAGES = {
     "validate": "the Validation page",
 }
 _ADVICE = {
+    "add --readmit": "add them once more, and tick “Let in conversations that were forgotten earlier”",
     "add --judge MODEL --rubric outcome": "run a judge with the outcome rubric, on the Judges page",
     "State the side with --agent-channel": "State the agent's side when you add them",
 }

@@ -100,6 +100,13 @@ def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str
     ]
 
 
+def keys_mentioning(db: Connection, text: str) -> list[str]:
+    """Reads every record, so it is not for a page."""
+    return list(
+        db.scalars(select(conversations.c.key).where(conversations.c.content.contains(text, autoescape=True)))
+    )
+
+
 def unaware_of_tools(db: Connection, sources: Collection[str]) -> list[str]:
     """The keys of these sources' conversations that show no sign that tools are logged, newest first."""
     columns = conversations.c

@@ -17,8 +17,10 @@ from secondear.web import (
     challenges,
     cohorts,
     conversations,
+    forgetting,
     gates,
     intake,
+    jobs,
     judges,
     monitor,
     overview,
@@ -27,6 +29,7 @@ from secondear.web import (
     review,
     rounds,
     suites,
+    uploads,
 )
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access, Guard, Holders
@@ -41,6 +44,9 @@ log = logging.getLogger(__name__)
 ROUTERS = [
     routes.router
     for routes in (
+        forgetting,
+        jobs,
+        uploads,
         overview,
         judges,
         conversations,

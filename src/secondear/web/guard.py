@@ -15,6 +15,7 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from secondear.features.background.uploads import LARGEST_FILE_BYTES
 from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.records.errors import StoreUnavailable
 from secondear.records.token import Token, TokenRole, secret_hash
@@ -191,6 +192,8 @@ def _is_allowed(role: TokenRole, needed: TokenRole, method: str, path: str) -> b
 
 def largest_body(request: Request) -> int:
     path = request.scope["path"]
+    if request.method == "PUT" and path.startswith("/api/uploads/"):
+        return LARGEST_FILE_BYTES
     return _INTAKE.get(path) or _WITH_SOUND.get(path) or _LARGEST_BODY
 
 

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 
 from secondear.features.background import cancel, find_job, recent_jobs, start
 from secondear.features.background.jobs import is_any_due
+from secondear.features.background.uploads import tidy_abandoned
 from secondear.features.background.views import STATES, job_document
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.web.replies import Space, app_page, as_json
@@ -18,6 +19,7 @@ from secondear.workspace import Workspace
 router = APIRouter()
 _AT_ONCE = 2  # so that a short job need not wait for a long one
 _EVERY_S = 0.3
+_TIDY_EVERY_S = 3600
 _START_S = 2  # about what a process needs to claim its job
 
 
@@ -26,7 +28,12 @@ def supervise_jobs(space: Workspace) -> None:
     command = [sys.executable, "-m", "secondear.features.background", str(space.folder), str(os.getpid())]
     command.append(space.settings.server.public_url)
     running: list[subprocess.Popen[bytes]] = []
+    tidied_s = time.monotonic() - _TIDY_EVERY_S
     while True:
+        if time.monotonic() >= tidied_s + _TIDY_EVERY_S:
+            tidied_s = time.monotonic()
+            with suppress(StoreUnavailable, OSError):
+                tidy_abandoned(Workspace(space))
         running = [process for process in running if process.poll() is None]
         with suppress(StoreUnavailable):
             if len(running) < _AT_ONCE and is_any_due(space):

@@ -31,12 +31,14 @@ PLACES = {
     "Settings": {
         "/jobs": "Jobs",
         "/access": "Access",
+        "/forget": "Forget a customer",
     },
 }
 # A viewer may GET every address but these and those under them.
 ADMIN_ONLY = (
     "/access",
     "/upload",
+    "/forget",
 )
 
 

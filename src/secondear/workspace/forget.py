@@ -1,18 +1,23 @@
 """Deleting conversations, with all that was said about them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from secondear.records.errors import InputError
+from secondear.records.event import Event
 from secondear.records.planted import original_hash
 from secondear.records.selection import instant
-from secondear.store import conversations, events, listings, trials
+from secondear.store import background_jobs, conversations, events, forgotten, listings, trials
+from secondear.store.database import Connection, in_pages
 from secondear.workspace.arguments import as_list
 from secondear.workspace.examples import outdate_verdicts
+from secondear.workspace.forgotten import event_hash, hashes_of, owner_hash
 from secondear.workspace.playback import discard_playable
 from secondear.workspace.problem_words import remove_from_problems
 from secondear.workspace.selecting import selected
+from secondear.workspace.source_files import files_beside, files_of, is_uploaded, uploaded_copies
 from secondear.workspace.tuned_words import remove_from_rubrics
 from secondear.workspace.workspace import PathLike, Workspace
 
@@ -72,7 +77,7 @@ def forget(
         }
     if users and not (keys or names or selection or older_than or dry_run):  # the user may have only events
         with space.database.writing() as db:
-            count = events.remove(db, (), users)
+            count = _remove_events(db, {}, dict.fromkeys(users, ""))
         if count:
             space.database.compact(thoroughly=True)
             return ForgetResult(events=count)
@@ -103,6 +108,7 @@ def forget_expired(space: Workspace) -> int:
 
 
 def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
+    named = keys
     with space.database.reading() as db:
         planted = conversations.keys_where(db, "origin", ["planted"])
     if planted:  # clips that were read from a folder know their original only by its sound
@@ -114,13 +120,27 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
     result = ForgetResult(conversations=len(keys), dry_run=dry_run)
     owned = set()
     left = set()
-    ids = set[str]()
-    users = set[str]()
+    recordings = set[str]()
+    hashes: dict[str, str] = {}
+    ids: dict[str, str] = {}  # these two give the hash of a conversation that has it
+    users: dict[str, str] = {}
     for conversation in (scored.conversation for scored in space.scored(sorted(keys), ())):
-        ids.add(conversation.id)
-        users.update(filter(None, [conversation.user]))
+        # The demo, a trial and a clip that is forgotten alone may all be made again.
+        is_remembered = conversation.origin == "production" or conversation.key not in named
+        owner = ""
+        if is_remembered and not conversation.is_awaited:
+            hashes |= hashes_of(conversation)
+            owner = owner_hash(conversation)
+        ids[conversation.id] = owner
+        if conversation.user:
+            users[conversation.user] = owner
         owned |= {track.uri for track in conversation.tracks if track.owned}
-        left |= {conversation.source, *(track.uri for track in conversation.tracks)}
+        left |= files_of(conversation)
+        recordings |= {track.uri for track in conversation.tracks if not track.owned}
+    left |= files_beside(recordings)
+    uploaded = {uri for uri in left if is_uploaded(space, uri)} | uploaded_copies(space, keys)
+    owned |= {uri for uri in uploaded if Path(uri).is_file()}
+    left -= uploaded
     for folder in space.folder.glob("recordings/*/"):  # what has come, and is not yet attached
         owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
     result.files_deleted = len(owned)
@@ -140,5 +160,33 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
             outdate_verdicts(db, keys)
             conversations.remove(db, keys)
             trials.remove_replies(db, keys)
-            result.events = events.remove(db, ids, users)
+            forgotten.add(db, hashes)
+            _remove_from_jobs(db, {*ids, *users, *keys})
+            result.events = _remove_events(db, ids, users)
     return result
+
+
+def _remove_events(db: Connection, ids: Mapping[str, str], users: Mapping[str, str]) -> int:
+    """Deletes the events and keeps their hashes, so that reading their sheet again leaves them out."""
+
+    def stored() -> set[Event]:
+        by_id = {event for page in in_pages(ids) for event in events.about(db, page, ())}
+        return by_id | {event for page in in_pages(users) for event in events.about(db, (), page)}
+
+    before = stored()
+    count = events.remove(db, ids, users)
+    for_good = {}
+    for event in before - stored():
+        owner = ids.get(event.conversation or "") or users.get(event.user or "")
+        if owner or not ids:  # with no ids, the user had only events
+            for_good[event_hash(event)] = owner or ""
+    forgotten.add(db, for_good)
+    return count
+
+
+def _remove_from_jobs(db: Connection, names: Collection[str]) -> None:
+    """A job's warnings may name a conversation or its file."""
+    for job in background_jobs.latest(db):
+        notes = [note for note in job.notes if not any(word in names for word in re.split(r"[^\w-]+", note))]
+        if len(notes) < len(job.notes):
+            background_jobs.save(db, replace(job, notes=notes))

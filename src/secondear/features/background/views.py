@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from secondear.records.background import BackgroundJob
+from secondear.render.app_wording import in_app
 from secondear.workspace import Workspace
 
 STATES = {
@@ -15,12 +16,11 @@ STATES = {
     "cancelled": "Cancelled",
 }
 _FREE_KINDS = ("upload", "pull")  # any other may cost money, and so must show its estimate again
-_COMMAND = re.compile(r'(?<![\w-])--[a-z]|"secondear [a-z]')
 
 
 def job_document(space: Workspace, job: BackgroundJob) -> dict[str, Any]:
     def shown(text: str) -> str:
-        return _without_commands(re.sub(rf"{re.escape(str(space.folder))}/(uploads/\w+/files/)?", "", text))
+        return in_app(re.sub(rf"{re.escape(str(space.folder))}/(uploads/\w+/files/)?", "", text))
 
     result = job.result
     return {
@@ -35,9 +35,15 @@ def job_document(space: Workspace, job: BackgroundJob) -> dict[str, Any]:
         "notes": [text for note in job.notes if (text := shown(note))],
         "error": (shown(job.error) or job.error) if job.error else None,
         "lines": [text for line in result.lines if (text := shown(line))] if result else [],
-        "link": result.link if result else None,
+        "link": _link(job),
         "links": result.links if result else {},
     }
+
+
+def _link(job: BackgroundJob) -> str | None:
+    if job.result and job.kind in _FREE_KINDS and job.result.data.get("run"):
+        return f"/jobs/{job.number}/conversations"
+    return job.result.link if job.result else None
 
 
 def _status(job: BackgroundJob) -> str:
@@ -45,11 +51,3 @@ def _status(job: BackgroundJob) -> str:
         return STATES[job.state]
     total = f" of {job.progress.total:,}" if job.progress.total else ""
     return f"{job.progress.stage}: {job.progress.done:,}{total}"
-
-
-def _without_commands(text: str) -> str:
-    """Drops the clauses that advise a command or a flag, which are of no use in a browser."""
-    if not _COMMAND.search(text):
-        return text
-    kept = " ".join(part for part in re.split(r"(?<=[.;])\s+", text) if not _COMMAND.search(part))
-    return re.sub(r";$", ".", kept)

@@ -24,6 +24,7 @@ from secondear.records.selection import instant
 from secondear.records.settings import AgentChannel
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.forgotten import FORGOTTEN
 
 
 @dataclass(kw_only=True)
@@ -53,6 +54,7 @@ def import_data(
     complete_until: str | None = None,
     agent_channel: AgentChannel | None = None,
     role: Mapping[str, str] | Sequence[str] | str = (),
+    readmit: bool = False,
     on_progress: OnProgress = quietly,
     **options: Unpack[SheetOptions],
 ) -> ImportResult:
@@ -77,7 +79,7 @@ def import_data(
     run = None
     if inputs.has_conversations:
         sheets = inputs.take_ratings()
-        incoming = inputs.incoming(space, selection)
+        incoming = inputs.incoming(space, selection, readmit=readmit)
         if pipeline.has_limits or has_problems(space):  # so that its conversations can be read again
             run = pipeline.start_run()
         tally = pipeline.take(incoming, selection, run)
@@ -108,7 +110,8 @@ def import_data(
         result.events += events.count
         result.events_complete_until = events.complete_until
         result.failed += events.failed
-        result.rows += RowCounts.all_used(table.frame.height).without(len(events.failed), UNREADABLE)
+        rows = RowCounts.all_used(table.frame.height).without(len(events.failed), UNREADABLE)
+        result.rows += rows.without(events.forgotten, FORGOTTEN)
     if measures := event_measures(space):
         pipeline.join_events()
         result.event_metrics = list(measures.metrics)

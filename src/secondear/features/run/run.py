@@ -59,6 +59,7 @@ def run(
     transcribe_model: str | None = None,
     full_transcript: bool = False,
     rated: bool = False,
+    readmit: bool = False,
     where: Sequence[str] | str = (),
     since: str | None = None,
     until: str | None = None,
@@ -91,7 +92,7 @@ def run(
     inputs = Sources(paths, settings, table_options or TableOptions())
     remote = ClusterExecutor(cluster) if cluster is not None else None
     incoming = (
-        inputs.incoming(space, selection, remote.in_order if remote else in_threads)
+        inputs.incoming(space, selection, remote.in_order if remote else in_threads, readmit)
         if paths
         else stored_conversations(space, rated, selection)
     )
