@@ -119,7 +119,10 @@ class _Reading:
         except StoreUnavailable:
             raise
         except InputError as error:
-            reason = f"it holds no conversations, events or ratings. A list of calls must come with its recordings. As ratings: {error}"
+            reason = (
+                "it holds no conversations, events or ratings. A list of calls must come with its "
+                f"recordings. As ratings: {error}"
+            )
             self.failed.append(Failure(source=sheet, error=reason))
             return
         judged = (
