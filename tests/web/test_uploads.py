@@ -8,14 +8,16 @@ from pathlib import Path
 import pytest
 
 import secondear
-from secondear.features.background import cancel, find_job, start
+from secondear.features.background import cancel, find_job, runner, start
 from secondear.features.background.arrivals import start_upload
 from secondear.features.background.runner import run_next
 from secondear.features.background.uploads import Upload
 from secondear.records.errors import InputError
-from secondear.store import jobs
+from secondear.records.reply import Reply, Usage
+from secondear.store import jobs, replies
 from secondear.workspace import Workspace
 from tests.calls import exchange, write
+from tests.provider import write_chats
 
 ID = "a" * 32
 
@@ -72,6 +74,23 @@ def test_a_job_is_started_once_cancelled_and_taken_over_from_a_dead_process(monk
         assert jobs.claim(db, "background", "dead", 1)
         assert jobs.depths(db) == {}
     assert run_next(space) and find_job(space, number).result.lines == ["Read 1 conversation."]
+
+
+def test_a_resumed_job_gets_only_the_rest_of_its_cost_cap(monkeypatch):
+    space = Workspace()
+    key = secondear.run(write_chats(Path("c.jsonl"), 1)).conversations[0].conversation.key
+    caps = []
+
+    def spend_and_stop(space, arguments, on_progress):
+        caps.append(arguments["max_cost"])
+        with space.database.writing() as db:
+            replies.add(db, key, "judge", "request", Reply(text="", raw="", usage=Usage(cost_usd=0.25)))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "work_of", lambda kind: spend_and_stop)
+    start(space, "problems", "Paid", {"max_cost": 1.0})
+    assert run_next(space) and run_next(space)
+    assert caps == [1.0, 0.75]
 
 
 def test_a_forgotten_conversation_and_its_events_stay_out_until_readmitted():

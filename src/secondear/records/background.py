@@ -28,6 +28,7 @@ class BackgroundJob:
     title: str
     arguments: Mapping[str, Any]
     created_at: datetime
+    started_at: datetime | None = None  # of its first try
     state: JobState = "waiting"
     progress: Progress | None = None
     notes: Sequence[str] = ()  # the warnings and announcements that it has logged

@@ -17,13 +17,14 @@ from secondear.records.background import BackgroundJob
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.monitoring import QueuedJob
 from secondear.records.progress import Progress
-from secondear.store import background_jobs, jobs
+from secondear.store import background_jobs, jobs, replies
 from secondear.workspace import Workspace
 
 _REPORT_EVERY_S = 0.5
 _PATIENCE_S = 10  # for a cancelled job to stop by itself
 _MOST_CRASHES = 3
 _MOST_NOTES = 50
+_COST_CAPS = ("max_cost", "max_cost_usd")
 
 
 class _Stopped(BaseException):
@@ -46,7 +47,7 @@ def run_next(space: Workspace, goes_on: Callable[[], bool] | None = None) -> boo
             error = f"It broke off {_MOST_CRASHES} times. The server may have run out of memory."
             job = replace(job, state="failed", error=error)
         else:
-            job = replace(job, state="running")
+            job = replace(job, state="running", started_at=job.started_at or datetime.now(UTC))
         background_jobs.save(db, job)
         if not job.is_active:
             jobs.finish(db, holder)
@@ -87,7 +88,7 @@ class _Attempt(logging.Handler):
         watcher.start()
         logging.getLogger("secondear").addHandler(self)
         try:
-            result = work_of(self._job.kind)(self._space, dict(self._job.arguments), self._on_progress)
+            result = work_of(self._job.kind)(self._space, self._arguments(), self._on_progress)
             ending = {"state": "done", "result": result}
         except InputError as error:
             ending = {"state": "failed", "error": str(error)}
@@ -101,6 +102,16 @@ class _Attempt(logging.Handler):
             self._ended.set()
             watcher.join()
         self._end(ending)
+
+    def _arguments(self) -> dict[str, Any]:
+        """A cost cap covers every try, so what judges have cost since the first comes off it."""
+        arguments = dict(self._job.arguments)
+        with self._space.database.reading() as db:
+            spent_usd, _ = replies.spent_since(db, self._job.started_at or self._job.created_at, None)
+        for name in _COST_CAPS:
+            if arguments.get(name) is not None:
+                arguments[name] = max(0.0, arguments[name] - spent_usd)
+        return arguments
 
     def _on_progress(self, progress: Progress) -> None:
         self._progress = progress
