@@ -4,6 +4,8 @@ import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from secondear.render.app_wording import NO_PLANTED_CLIPS
+
 _STEPS = {
     "validate": "Store the verdicts",
     "revalidate": "Run again on the rated calls",
@@ -13,7 +15,7 @@ _STEPS = {
     "sensitivity": "Store the planted-defect results",
     "run": "Run on the stored calls",
 }
-_PLACES = {"round": "a rating round", "import": "an upload"}
+_PLACES = {"round": "the Rounds page", "import": "the Add conversations page"}
 _COMMAND = re.compile(r'(Run |run |Use )?"secondear ([a-z-]+)[^"]*"')
 _TERMINAL_ONLY = re.compile(r'(?<![\w-])--[a-z]|"secondear [a-z]')
 _ADVICE = {"reason", "next_step", "warnings", "notes", "redo_when", "construct_reason", "ranking_reason"}
@@ -23,8 +25,9 @@ def in_app(message: str) -> str:
     """Names the button for each command, and drops the clauses that only a terminal can follow."""
     if not _TERMINAL_ONLY.search(message):
         return message
-    if message.startswith("There are no planted clips"):
-        return "There are no clips with planted defects in this workspace yet."
+    if message.startswith("There are no planted clips here"):
+        return NO_PLANTED_CLIPS
+    message = re.sub(r"^The workspace .+? holds", "This workspace holds", message)
     kept = []
     for sentence in re.split(r"(?<=\.) +", _COMMAND.sub(_button, message)):
         clauses = [part for part in re.split(r"; |, (?=or )", sentence) if not _TERMINAL_ONLY.search(part)]
