@@ -1,22 +1,14 @@
 import json
+import pkgutil
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import secondear
-from secondear.web import (
-    access,
-    analyses,
-    challenges,
-    conversations,
-    gates,
-    intake,
-    monitor,
-    rating,
-    review,
-    rounds,
-)
+from secondear import web
+from secondear.web import intake
 from tests.calls import exchange, write
 from tests.postgres import is_stored
 from tests.provider import write_chats
@@ -25,9 +17,11 @@ from tests.server import PAGES, free_port
 pytestmark = pytest.mark.usefixtures("either_database")
 
 CHAT = {"id": "new", "messages": [{"role": "user", "content": "Hello"}], "metadata": {"tier": "gold"}}
+MODULES = [import_module(f"secondear.web.{found.name}") for found in pkgutil.iter_modules(web.__path__)]
 ROUTES = [
     (method, re.sub(r"\{.*?\}", "1", route.path))
-    for module in (access, analyses, challenges, conversations, gates, monitor, rating, review, rounds)
+    for module in MODULES
+    if hasattr(module, "router")
     for route in module.router.routes
     for method in route.methods
 ]
@@ -38,6 +32,7 @@ def test_every_route_refuses_no_token_and_the_wrong_kind(serve):
     secondear.import_data(write_chats(Path("chats.jsonl"), 3))
     rater, sender = (secondear.create_token(role, "x").secret for role in ("rater", "intake"))
     server = serve()
+    clients = [server.client(token) for token in (None, "wrong", rater, sender)]
     assert len(ROUTES) > 25
     for method, path in [
         *ROUTES,
@@ -46,11 +41,11 @@ def test_every_route_refuses_no_token_and_the_wrong_kind(serve):
         ("GET", "/openapi.json"),
         ("GET", "/rate/../rounds"),
     ]:
-        statuses = [
-            server.client(token).request(method, path).status_code for token in (None, "wrong", rater, sender)
-        ]
+        statuses = [client.request(method, path).status_code for client in clients]
         assert statuses[:2] == [401, 401], path
-        assert (statuses[2] == 403) != (path == "/rate" or path.startswith("/rate/items")), path
+        assert (statuses[2] == 403) != (
+            path in ("/rate", "/rate/sign-out") or path.startswith("/rate/items")
+        ), path
         assert (statuses[3] == 403) != ((method, path) in INTAKE), path
     assert server.client().get("/healthz").status_code == 200
     assert server.admin.get("/api/conversations").json()["total"] == 3
@@ -113,3 +108,6 @@ def test_bad_requests_get_a_message_and_only_known_recordings_are_served(serve, 
 def test_every_page_opens_on_an_empty_workspace(serve):
     admin = serve().admin
     assert {path: admin.get(path).status_code for path in PAGES} == dict.fromkeys(PAGES, 200)
+    secondear.import_data(write_chats(Path("chats.jsonl"), 1))
+    unplanted = admin.get("/sensitivity").text
+    assert "Add conversations page" in unplanted and "secondear inject" not in unplanted

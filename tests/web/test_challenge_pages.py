@@ -26,7 +26,7 @@ def test_a_challenge_is_typed_edited_run_and_deleted(provider, serve, visit):
 
     def reply(request):
         if "Undone" in request.text:
-            released.wait(30)
+            released.wait(120)
             return "Too late."
         return "Tuesday it is."
 
@@ -69,7 +69,7 @@ def test_a_challenge_is_typed_edited_run_and_deleted(provider, serve, visit):
     assert server.admin.post("/api/challenges/sets/ours/runs", json=own).status_code == 400
     page.dblclick("#start")
     page.wait_for_url("**/jobs/*")
-    eventually(lambda: "/ours/runs/" in server.admin.get("/challenges/sets/ours").text, 40)
+    eventually(lambda: "/ours/runs/" in server.admin.get("/challenges/sets/ours").text)
     assert "You book tables." in str(provider.requests[0].body) and len(provider.requests) == 3
     page.goto(f"{server.url}/challenges/sets/ours")
     page.click("td a")

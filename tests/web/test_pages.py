@@ -1,6 +1,7 @@
 """The app in a real browser."""
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,10 @@ MARKUP = "<img src=x onerror=alert(1)></script>"
 
 def until(page, condition):
     """Playwright's own wait evaluates text, which the policy forbids."""
-    for _ in range(300):
-        if page.evaluate(condition):
-            return
+    deadline = time.monotonic() + 120
+    while not page.evaluate(condition):
+        assert time.monotonic() < deadline, condition
         page.wait_for_timeout(50)
-    raise AssertionError(condition)
 
 
 def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdict(serve, visit, provider):
@@ -34,7 +34,8 @@ def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdic
     secondear.run(write_chats(Path("chats.jsonl"), 40), judge=MODEL, rubric="ours.toml")
     server = serve()
     lead = visit(server.link)
-    lead.click("nav >> text=Rounds")
+    lead.click(".places >> text=Judges")
+    lead.click(".subpages >> text=Rounds")
     lead.select_option("[name=rubric]", "ours")
     lead.uncheck("[value=tone]")
     lead.fill("[name='rater[]']", "a\nb\nc")
@@ -68,7 +69,7 @@ def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdic
     lead.click("text=Done")
     lead.wait_for_selector("text=96 of 96 ratings")
     lead.click("text=See the verdicts")
-    assert lead.locator(f".badge:text-is('{found.verdict}')").count()
+    lead.wait_for_selector(f".badge:text-is('{found.verdict}')")
 
 
 def test_a_failed_save_shows_and_no_acknowledged_rating_dies_with_the_server(serve, visit, calls):
@@ -118,15 +119,16 @@ def test_a_lead_finds_plays_reviews_and_forgets_a_call_whose_words_stay_text(ser
     write(calls / "fine.wav", exchange())
     secondear.run(calls)
     page = visit(serve().link)
+    page.click(".places >> text=Conversations")
     page.fill("[name=q]", "zebr")
     page.keyboard.press("Enter")
     page.wait_for_selector("h1:text-is('1 conversation')")
     page.click("a:text-is('clipped')")
-    assert page.locator(".lane svg").count() == 2
+    until(page, "document.querySelectorAll('.lane svg').length == 2")
     page.click(".turn")
     page.wait_for_selector(".turn.now")
     assert MARKUP in page.inner_text(".turn.now") and not page.locator("img").count()
-    page.click("nav >> text=Review")
+    page.click(".subpages >> text=Review")
     page.click("[data-audio]")
     until(page, "player.currentTime > 7")
     page.click("text=False alarm")
@@ -136,7 +138,8 @@ def test_a_lead_finds_plays_reviews_and_forgets_a_call_whose_words_stay_text(ser
         '"metric": "heard_clipping", "part": null, "status": "scored", "value": 0.0'
         in Path("labels.jsonl").read_text()
     )
-    page.click("nav >> text=Report")
+    page.click(".places >> text=Overview")
+    page.click(".subpages >> text=Report")
     page.click(".incident")
     until(page, "!player.paused")
     page.goto(page.url.replace("report", "conversations/clipped"))

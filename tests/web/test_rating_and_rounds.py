@@ -13,6 +13,7 @@ from secondear.workspace import Workspace
 from tests.calls import exchange, write
 from tests.features.validation.test_verdicts import MODEL, write_rubric
 from tests.provider import write_chats
+from tests.web.test_pages import until
 
 TEN_POINTS = 'name = "ten"\nsees = ["audio"]\n' + "".join(
     f'[[dimensions]]\nname = "{name}"\nquestion = "How is the {name}?"\n[dimensions.anchors]\n'
@@ -83,7 +84,7 @@ def test_a_round_is_made_rated_settled_and_deleted_despite_slips(serve, visit, c
     ada.keyboard.press("Tab")
     ada.keyboard.press("3")
     ada.click("#player", position={"x": 25, "y": 20})
-    ada.wait_for_function("() => !document.getElementById('player').paused")
+    until(ada, "!player.paused")
     ada.keyboard.press("ArrowUp")
     ada.keyboard.press("8")
     saved(ada)
