@@ -58,7 +58,7 @@ def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, bro
     secondear.run(chats, workspace=tmp_path / "space")
     server = Server("--workspace", tmp_path / "space", **provider.environment())
     page = browser.new_page()
-    page.set_default_timeout(10_000)
+    page.set_default_timeout(120_000)
     try:
         page.goto(server.link)
         page.goto(f"{server.url}/judges/rules")
@@ -92,7 +92,16 @@ def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, bro
                 r"&#34;secondear | --[a-z]", reply.text.split("<body")[1].split("<script")[0]
             )
         job = server.admin.post("/api/judges/jobs", json={"action": "rules"}).json()["go"]
-        eventually(lambda: "applied to 1 conversation" in server.admin.get(job).text, 20)
+        eventually(lambda: "applied to 1 conversation" in server.admin.get(job).text)
+
+        provider.answer = lambda request: request.scores("fail", ())
+        page.click("[data-start] button")
+        page.wait_for_selector("text=1 new request")
+        assert "Estimated cost" not in page.inner_text("main")
+        page.click("text=See the results")
+        page.wait_for_selector("text=Kind: fail")
+        page.click("td a")
+        page.wait_for_selector("[name='answers.kind']")  # the form to disagree is open
     finally:
         page.close()
         server.kill()

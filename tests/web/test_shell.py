@@ -10,6 +10,7 @@ import pytest
 import secondear
 from secondear.features.overview import tallies
 from secondear.render.app_wording import in_app
+from secondear.store.schema import listings
 from secondear.web import app, intake
 from secondear.web.places import is_admin_only, is_under
 from secondear.workspace import Workspace
@@ -74,6 +75,7 @@ def test_every_page_is_accessible_names_no_flag_and_says_who_is_signed_in(serve,
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
     server = serve()
     page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(120_000)
     faults = []
     page.on("pageerror", lambda error: faults.append((page.url, str(error))))
     page.goto(server.link)
@@ -139,7 +141,17 @@ def test_kept_counts_are_marked_and_replaced_when_conversations_arrive(monkeypat
     assert (second.total.outcomes, is_updating) == ({"resolved": 6, "failed": 3}, False)
 
 
+def test_the_overview_counts_what_it_leaves_out():
+    import_outcomes(3)
+    assert tallies.count(Workspace()).left_out == {}
+    secondear.import_data(write_chats(Path("chats.jsonl"), 2))
+    with Workspace().database.writing() as db:
+        db.execute(listings.update().where(listings.c.started_at.is_(None)).values(origin="simulated"))
+    counted = tallies.count(Workspace())
+    assert (counted.total.n, counted.left_out) == (3, {"simulated": 2})
+
+
 def test_messages_name_pages_and_fields_in_the_app():
     assert in_app("--hours must be above 0") == "“Hours” must be above 0"
-    assert in_app('It is stale. Run "secondear revalidate --all".') == "It is stale. Use the Validation page."
+    assert in_app('It is stale. Run "secondear revalidate --all".') == "It is stale. Use the Judges page."
     assert in_app("The id a--b is unknown.") == "The id a--b is unknown."

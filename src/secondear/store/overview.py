@@ -18,8 +18,10 @@ def stamp(db: Connection) -> tuple[int, int, int]:
     )
 
 
-def origins(db: Connection) -> set[str]:
-    return set(db.scalars(select(listings.c.origin).distinct())) - {"planted"}
+def origins(db: Connection) -> dict[str, int]:
+    origin = listings.c.origin
+    query = select(origin, func.count()).where(origin != "planted").group_by(origin).order_by(origin)
+    return {row[0]: row[1] for row in db.execute(query)}
 
 
 def rows(

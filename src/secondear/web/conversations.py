@@ -112,7 +112,9 @@ def conversation_audio(key: str, space: Space) -> Response:
 
 
 @router.get("/conversations/{key:path}")
-def conversation_page(request: Request, key: str, space: Space, rubric: str = "") -> Response:
+def conversation_page(
+    request: Request, key: str, space: Space, rubric: str = "", judge: str = ""
+) -> Response:
     scored = space.one(key)
     call: dict[str, Any] = detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
         "clips": [],
@@ -131,6 +133,8 @@ def conversation_page(request: Request, key: str, space: Space, rubric: str = ""
         except InputError as error:
             call["silent_because"] = f"No audio: {error}."
     rubrics = page_rubrics(space, scored)
+    if not rubric and (judged_on := judge.rpartition("/")[2]) in rubrics:
+        rubric = judged_on
     chosen = chosen_rubric(rubrics, rubric)
     return app_page(
         request,

@@ -17,6 +17,7 @@ from secondear.records.background import BackgroundJob
 from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.monitoring import QueuedJob
 from secondear.records.progress import Progress
+from secondear.records.spending import JudgePlan
 from secondear.store import background_jobs, jobs, replies
 from secondear.workspace import Workspace
 
@@ -79,6 +80,8 @@ class _Attempt(logging.Handler):
         self._ended = threading.Event()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if any(isinstance(argument, JudgePlan) for argument in record.args or ()):
+            return  # an estimate is no warning, and it was shown before the job began
         note = record.getMessage()
         if note not in self._notes and len(self._notes) < _MOST_NOTES:
             self._notes.append(note)

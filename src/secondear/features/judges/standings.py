@@ -7,7 +7,7 @@ from secondear.features.judges.plain import in_app
 from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.stored_trust import stored_trust
 from secondear.records.conversation import Conversation
-from secondear.records.score import Score
+from secondear.records.score import Assessment
 from secondear.records.selection import Selection
 from secondear.records.verdict import Standing
 from secondear.store import assessments
@@ -50,11 +50,14 @@ def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
         mapped = calibrated.get(base.fingerprint)
         rubric = name.rpartition("/")[2]
         own_page = f"/judges/rubrics/{rubric}" if rubric in rubrics else "/validation"
-        for source in [base, *([mapped.source] if mapped and dimension in mapped.maps else [])]:
+        calibrated_forms = [mapped.source] if mapped and dimension in mapped.maps else []
+        for source in [base, *calibrated_forms]:
             standing = trust.verdicts.standing(source, dimension, (), [served])
             meaning, step, link = _ADVICE[standing.name]
             if source is not base and standing.name == "not_validated":
                 step, link = "Store the verdicts", "/judges#keep"
+            if source is base and calibrated_forms and standing.name == "recalibrate":
+                step, link = "Use its calibrated form, below", "/validation"
             if failure := trust.audit_failure({source.fingerprint}, dimension):
                 step, link = "Read its audit", "/audit"
             rows.append(
@@ -72,10 +75,10 @@ def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
     return rows
 
 
-def answers(space: Workspace, judge: str, skip: int) -> list[tuple[Conversation, list[Score]]]:
+def answers(space: Workspace, judge: str, skip: int) -> list[tuple[Conversation, Assessment]]:
     """Returns a page of the judge's answers, and one more if there is a next page."""
     found = (
-        (scored.conversation, list(assessment.scores))
+        (scored.conversation, assessment)
         for scored in space.all_scored()
         for assessment in scored.assessments
         if assessment.source.name == judge and not assessment.repeat

@@ -10,6 +10,7 @@ from secondear.features.overview.tallies import Tally
 from secondear.render.numbers import counted, interval, number
 
 DAYS = 45
+_HAS_GAP = "response_gap_p50_s!=unknown"  # a missing value meets no condition
 
 
 @dataclass(frozen=True)
@@ -72,14 +73,18 @@ def by_day(tallies: Mapping[date, Tally]) -> list[Chart]:
         if (share := tally.share("failed"))
     ]
     gaps = [
-        Point(day, gap_s := median(tally.gaps_s), f"{number(gap_s, 's')} in {len(tally.gaps_s):,} calls")
+        Point(
+            day,
+            gap_s := median(tally.gaps_s),
+            f"{number(gap_s, 's')} in {counted(len(tally.gaps_s), 'call')}",
+        )
         for day, tally in shown
         if tally.gaps_s
     ]
     kinds = [
         ("Conversations", "How many started each day.", [], counts, "{:,.0f}", 1),
         ("Failed", "Of known outcomes, with the 95% interval.", ["outcome=failed"], failures, "{:.0%}", 0.01),
-        ("Response gap", "The median call's usual wait for a reply.", [], gaps, "{:g} s", 0.1),
+        ("Response gap", "The median call's usual wait for a reply.", [_HAS_GAP], gaps, "{:g} s", 0.1),
     ]
     return [
         Chart(

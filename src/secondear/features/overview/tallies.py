@@ -41,6 +41,7 @@ class Tallies:
     stamp: tuple[int, int, int]
     counted_at: datetime
     conditions: list[str]  # that select what was counted
+    left_out: dict[str, int]  # by origin
     total: Tally
     days: dict[date, Tally]
     versions: dict[str, Tally]
@@ -76,6 +77,7 @@ def count(space: Workspace) -> Tallies:
         stamp=stamp,
         counted_at=datetime.now(UTC),
         conditions=[f"origin={origin}"] if origin else [],
+        left_out={name: n for name, n in origins.items() if origin and name != origin},
         total=total,
         days=dict(days),
         versions=dict(versions),
