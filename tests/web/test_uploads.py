@@ -79,12 +79,13 @@ def test_a_job_is_started_once_cancelled_and_taken_over_from_a_dead_process(monk
 def test_a_resumed_job_gets_only_the_rest_of_its_cost_cap(monkeypatch):
     space = Workspace()
     key = secondear.run(write_chats(Path("c.jsonl"), 1)).conversations[0].conversation.key
+    reply = Reply(text="", raw="", finish=None, served_model=None, usage=Usage(cost_usd=0.25))
     caps = []
 
     def spend_and_stop(space, arguments, on_progress):
         caps.append(arguments["max_cost"])
         with space.database.writing() as db:
-            replies.add(db, key, "judge", "request", Reply(text="", raw="", usage=Usage(cost_usd=0.25)))
+            replies.add(db, key, "judge", "request", reply)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "work_of", lambda kind: spend_and_stop)
