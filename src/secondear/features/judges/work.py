@@ -126,7 +126,8 @@ def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[li
     """Returns what happened, and the page to read next."""
     if work.action in FREE:
         return _free(space, work, on_progress)
-    options = _options(space, work) | {"max_cost": work.max_cost_usd, "on_progress": on_progress}
+    options = _options(space, work)
+    options.update(max_cost=work.max_cost_usd, on_progress=on_progress)
     if work.action == "improve":
         return _improved(space, options), f"/judges/rubrics/{work.rubric}"
     if work.action == "revalidate":
