@@ -42,6 +42,22 @@ class JudgePlan:
 Confirm: TypeAlias = Callable[[Sequence[JudgePlan]], bool]
 
 
+def first_plans(work: Callable[[Confirm], object]) -> list[JudgePlan]:
+    """Runs paid work until it asks to send something, declines, and returns what it would have sent."""
+    plans: list[JudgePlan] = []
+
+    def decline(announced: Sequence[JudgePlan]) -> bool:
+        plans.extend(announced)
+        return False
+
+    try:
+        work(decline)
+    except InputError:
+        if not plans:  # it failed before it asked
+            raise
+    return plans
+
+
 @dataclass(frozen=True, kw_only=True)
 class RequestFiles:
     """The files that stand in for a provider, as given by --requests and --replies."""

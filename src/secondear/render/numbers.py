@@ -42,6 +42,10 @@ def interval(estimate: Estimate, unit: Unit) -> str:
     return f"{number(estimate.low, unit, with_unit=False)} to {number(estimate.high, unit, with_unit=False)}"
 
 
+def interval_and_n(estimate: Estimate, unit: Unit) -> str:
+    return f"({interval(estimate, unit)}, n={estimate.n:,})"
+
+
 def three_digits(value: float, sign: str = "") -> str:
     """Formats a number whose unit is not known to three significant digits.
 

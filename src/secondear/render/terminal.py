@@ -39,5 +39,5 @@ def interval_text(estimate: Estimate, unit: Unit) -> Text:
 def estimate_text(estimate: Estimate, unit: Unit) -> Text:
     if estimate.value is None:
         return text(f"n/a ({estimate.reason})", "dim")
-    detail = f" ({numbers.interval(estimate, unit)}, n={estimate.n:,})"
+    detail = f" {numbers.interval_and_n(estimate, unit)}"
     return text(numbers.number(estimate.value, unit)) + text(detail, "dim")

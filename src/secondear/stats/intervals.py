@@ -35,6 +35,14 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return max(0.0, low), min(1.0, high)
 
 
+def share_of(hits: int, n: int) -> Estimate:
+    """Returns the share of `n` independent items that are hits, with its Wilson interval."""
+    if not n:
+        return Estimate(reason="nothing to count")
+    low, high = wilson(hits / n, n)
+    return Estimate(value=hits / n, low=min(low, hits / n), high=max(high, hits / n), n=n, method="Wilson")
+
+
 def share(hits: Floats, trials: Floats | None = None, *, unit: str = "conversation") -> Estimate:
     """Hits over trials, given by cluster. Where clusters differ, n shrinks by the design effect."""
     trials = np.ones_like(hits) if trials is None else trials

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+# In scripts without spaces, each character counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
 _SENTENCE = re.compile(r".+?(?:[.!?][\"'\u201d)]*(?=\s)|[\u3002\uff01\uff1f]|$)\s*", re.MULTILINE)
 _QUOTED = re.compile(r"[\"\u201c]([^\"\u201d]+)[\"\u201d]")

@@ -11,6 +11,7 @@ from secondear.records.verdict import base_language
 from secondear.text.patterns import Place
 
 _WORD = re.compile(r"\w+")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -48,6 +49,11 @@ def words_of(text: str) -> list[str]:
     if _WORD.search(beyond_ascii(text)):
         return _WORD.findall(text)
     return text.encode("ascii", "replace").translate(_OUTSIDE_WORDS).decode().split()
+
+
+def words_in_name(name: str) -> list[str]:
+    """Splits a name such as orderID or cancel_booking into words in lower case."""
+    return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
 def sentences_of(text: str) -> list[str]:

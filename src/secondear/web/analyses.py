@@ -1,19 +1,28 @@
 """Each analysis, from the same template as its HTML file. Looking at a page never stores anything."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 import secondear
-from secondear.features.judges.plain import for_app, in_app
 from secondear.features.run.run import stored_results
 from secondear.records.errors import InputError
+from secondear.render.app_wording import errors_on_judge_pages, on_judge_pages
 from secondear.render.reports import page_of
 from secondear.web.replies import Selected, Space, app_page, as_page
 
 router = APIRouter()
+_ADVICE_FIELDS = {
+    "reason",
+    "next_step",
+    "warnings",
+    "notes",
+    "redo_when",
+    "construct_reason",
+    "ranking_reason",
+}
 
 
 def _show(request: Request, title: str, analyse: Callable[[], Any], splits: bool = True) -> Response:
@@ -26,12 +35,26 @@ def _show(request: Request, title: str, analyse: Callable[[], Any], splits: bool
 
 def _show_judges(request: Request, title: str, analyse: Callable[[], Any], splits: bool = True) -> Response:
     def reworded() -> Any:
-        try:
-            return for_app(analyse())
-        except InputError as error:
-            raise InputError(in_app(str(error))) from error
+        with errors_on_judge_pages():
+            return _with_reworded_advice(analyse())
 
     return _show(request, title, reworded, splits)
+
+
+def _with_reworded_advice(value: Any, is_advice: bool = False) -> Any:
+    """Returns a copy of a result, in which advice names buttons in place of commands."""
+    if isinstance(value, str):
+        return on_judge_pages(value) if is_advice else value
+    if type(value) in (list, tuple):
+        return type(value)(_with_reworded_advice(item, is_advice) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {
+            f.name: _with_reworded_advice(getattr(value, f.name), f.name in _ADVICE_FIELDS)
+            for f in fields(value)
+            if f.init
+        }
+        return replace(value, **parts)
+    return value
 
 
 def _names(by: str) -> list[str]:

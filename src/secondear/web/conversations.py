@@ -46,7 +46,6 @@ def _listing(
 Listed = Annotated[Listing, Depends(_listing)]
 
 
-@router.get("/")
 @router.get("/conversations")
 def list_page(
     request: Request,

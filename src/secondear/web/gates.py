@@ -10,7 +10,8 @@ from secondear.features.gate.comparison import VersionComparison
 from secondear.features.gate.evidence import approvals, approve, frozen_gate
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError, NotFound
-from secondear.web.release_pages import PageNumber, feature_page, rows_page, without_flags
+from secondear.render.app_wording import without_flags
+from secondear.web.release_pages import PageNumber, feature_page, rows_page
 from secondear.web.replies import Body, Selected, Space, as_json
 from secondear.workspace.comparable import offered
 

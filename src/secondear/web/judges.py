@@ -8,9 +8,9 @@ from secondear.features.background import start
 from secondear.features.improve.result import diff_of
 from secondear.features.judges import rubrics, rules, standings, work
 from secondear.features.judges.files import version_of
-from secondear.features.judges.plain import in_app
 from secondear.features.run.rule_trial import try_rules
 from secondear.records.errors import InputError
+from secondear.render.app_wording import errors_on_judge_pages
 from secondear.web.replies import Body, Space, app_page, as_json
 from secondear.workspace.rubric import offered_rubrics
 
@@ -157,10 +157,8 @@ def adopt(space: Space, name: str, form: Seen) -> Response:
 
 @router.post("/api/judges/estimate")
 def estimate(space: Space, form: work.Work) -> Response:
-    try:
+    with errors_on_judge_pages():
         plans = [plan for plan in work.estimate(space, form) if plan.requests]
-    except InputError as error:
-        raise InputError(in_app(str(error))) from error
     lines = [str(plan) for plan in plans] or ["Nothing new needs to be sent, so this costs nothing."]
     cost_usd = sum(plan.usage.cost_usd or 0 for plan in plans)
     return as_json({"lines": lines, "calls": [], "cap_usd": round(1.5 * cost_usd + 0.05, 2)})

@@ -12,7 +12,8 @@ from secondear.features.problems.stored_list import listed_problems, members_of
 from secondear.records.errors import InputError
 from secondear.records.problem import ProblemStatus
 from secondear.records.selection import Selection
-from secondear.web.release_pages import PAGE_SIZE, PageNumber, feature_page, without_flags
+from secondear.render.app_wording import without_flags
+from secondear.web.release_pages import PAGE_SIZE, PageNumber, feature_page
 from secondear.web.replies import Body, Selected, Space, as_json
 
 router = APIRouter()

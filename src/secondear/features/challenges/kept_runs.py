@@ -19,7 +19,7 @@ from secondear.records.challenge import Challenge
 from secondear.records.conversation import Turn
 from secondear.records.errors import InputError, NotFound
 from secondear.records.progress import OnProgress
-from secondear.records.spending import JudgePlan
+from secondear.records.spending import JudgePlan, first_plans
 from secondear.render.pages import write_text
 from secondear.workspace import Workspace
 
@@ -60,18 +60,9 @@ def estimate(space: Workspace, name: str, options: Mapping[str, Any]) -> list[Ju
         rows = ChallengeSet(str(kept_set(space, name))).read(with_audio=True)
         if not any(turn.audio for row in rows if isinstance(row, Challenge) for turn in row.turns):
             raise InputError("This set has no recordings. Give the model the words instead.")
-    plans: list[JudgePlan] = []
-
-    def refuse(announced: Sequence[JudgePlan]) -> bool:
-        plans.extend(announced)
-        return False
-
-    try:
-        run_challenge(kept_set(space, name), **options, confirm=refuse, workspace=space)
-    except InputError:
-        if not plans:
-            raise
-    return plans
+    return first_plans(
+        lambda confirm: run_challenge(kept_set(space, name), **options, confirm=confirm, workspace=space)
+    )
 
 
 def run_and_keep(

@@ -8,11 +8,12 @@ from secondear.features.defects.analysis.clips import Clip, Family, Opinions, fa
 from secondear.features.defects.analysis.sensitivity import SensitivityResult, Study
 from secondear.features.importing.import_ratings import RatingsImport
 from secondear.features.run.run import measure_stored
-from secondear.features.validation.rating_sources import SheetOptions, parse_scales, selection_of
+from secondear.features.validation.rating_sources import SheetOptions, parse_scales
 from secondear.formats.files import find_files
 from secondear.formats.manifest import manifest_rows
 from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.tables import TableOptions
+from secondear.pipeline.observations import selection_of
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.sources import Sources
 from secondear.records.conversation import Conversation, Failure

@@ -7,11 +7,12 @@ from typing import Unpack
 
 from secondear.features.importing.import_ratings import RatingsImport
 from secondear.features.problems.batches import has_problems, problems_in
-from secondear.features.validation.rating_sources import SheetOptions, selection_of
+from secondear.features.validation.rating_sources import SheetOptions
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.events import event_measures, store_events
 from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
 from secondear.pipeline.namesakes import SHARED_ID
+from secondear.pipeline.observations import selection_of
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.run_result import RunConversations
 from secondear.pipeline.sources import Sources

@@ -12,9 +12,10 @@ from typing import Any
 
 import polars as pl
 
-from secondear.features.validation.rating_sources import SheetOptions, parse_scales, read_sheets, selection_of
+from secondear.features.validation.rating_sources import SheetOptions, parse_scales, read_sheets
 from secondear.formats.ratings.sheet import UNNAMED_DIMENSION
 from secondear.formats.rubric_file import read_rubric
+from secondear.pipeline.observations import selection_of
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint

@@ -19,9 +19,10 @@ from secondear.workspace.rubric import offered_rubrics
 
 def find_rubric(space: Workspace, name: str) -> tuple[Path, Rubric]:
     """Looks the name up among those on offer, so that it is never taken for a path."""
-    if not (found := offered_rubrics(space).get(name)):
+    if not (offered := offered_rubrics(space).get(name)):
         raise NotFound(f'There is no rubric "{name}". Choose one on the Judges page.')
-    return Path(found[0]), found[1]
+    path, rubric = offered
+    return Path(path), rubric
 
 
 def is_own(space: Workspace, path: Path) -> bool:

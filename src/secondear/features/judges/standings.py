@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from secondear.features.judges.plain import in_app
 from secondear.features.validation.standing import forms_in_use
 from secondear.pipeline.stored_trust import stored_trust
 from secondear.records.conversation import Conversation
 from secondear.records.score import Assessment
 from secondear.records.selection import Selection
 from secondear.records.verdict import Standing
+from secondear.render.app_wording import on_judge_pages
 from secondear.store import assessments
 from secondear.workspace import Workspace
 
@@ -66,7 +66,7 @@ def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
                     dimension=dimension,
                     standing=standing,
                     meaning=meaning,
-                    reason="" if standing.name == "not_validated" else in_app(standing.reason),
+                    reason="" if standing.name == "not_validated" else on_judge_pages(standing.reason),
                     audit_failure=failure,
                     next_step=step,
                     link=link or own_page,
@@ -77,10 +77,10 @@ def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
 
 def answers(space: Workspace, judge: str, skip: int) -> list[tuple[Conversation, Assessment]]:
     """Returns a page of the judge's answers, and one more if there is a next page."""
-    found = (
+    answered = (
         (scored.conversation, assessment)
         for scored in space.all_scored()
         for assessment in scored.assessments
         if assessment.source.name == judge and not assessment.repeat
     )
-    return list(islice(found, skip, skip + ANSWERS_A_PAGE + 1))
+    return list(islice(answered, skip, skip + ANSWERS_A_PAGE + 1))

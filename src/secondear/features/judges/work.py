@@ -21,7 +21,7 @@ from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.progress import OnProgress
 from secondear.records.settings import Section
-from secondear.records.spending import JudgePlan, dollars
+from secondear.records.spending import JudgePlan, dollars, first_plans
 from secondear.render.numbers import counted
 from secondear.scorers.registry import judge_kind
 from secondear.workspace import Workspace
@@ -67,10 +67,6 @@ class Work(Section):
     max_cost_usd: float | None = None
 
 
-class _Estimated(Exception):
-    """Stops the work at the point where it would first send something."""
-
-
 def offered_models(space: Workspace) -> list[str]:
     usual = [f"{provider}:{name}" for provider, names in _USUAL_MODELS.items() for name in names]
     return [name for name in dict.fromkeys([*space.settings.prices, *usual]) if _has_key(name)]
@@ -92,7 +88,7 @@ def _options(space: Workspace, work: Work) -> dict[str, Any]:
     return {"judge": judge, "rubric": find_rubric(space, work.rubric)[0], "workspace": space}
 
 
-def _share(space: Workspace, work: Work) -> float | None:
+def _sample_share(space: Workspace, work: Work) -> float | None:
     total = space.require_conversations()
     return TRIAL_CALLS / total if work.action == "try" and total > TRIAL_CALLS else None
 
@@ -110,30 +106,23 @@ def estimate(space: Workspace, work: Work) -> list[JudgePlan]:
     options = _options(space, work)
     if work.action != "improve":
         rated = work.action in ("revalidate", "step_down")
-        return run(**options, rated=rated, sample=_share(space, work), dry_run=True).plans
-
-    def stop(plans: Sequence[JudgePlan]) -> bool:
-        raise _Estimated(*plans)
-
-    try:
-        improve(**options, out=proposal_path(space, options["rubric"]), confirm=stop)
-    except _Estimated as stopped:
-        return list(stopped.args)
-    return []
+        return run(**options, rated=rated, sample=_sample_share(space, work), dry_run=True).plans
+    out = proposal_path(space, options["rubric"])
+    return first_plans(lambda confirm: improve(**options, out=out, confirm=confirm))
 
 
 def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[list[str], str]:
     """Returns what happened, and the page to read next."""
     if work.action in FREE:
-        return _free(space, work, on_progress)
+        return _carry_out_free(space, work, on_progress)
     options = _options(space, work)
     options.update(max_cost=work.max_cost_usd, on_progress=on_progress)
     if work.action == "improve":
         return _improved(space, options), f"/judges/rubrics/{work.rubric}"
     if work.action == "revalidate":
-        again = revalidate(**options)
-        lines = [*_verdicts(again), *_failures(again.failed)]
-        for each in again.flips:
+        revalidation = revalidate(**options)
+        lines = [*_verdicts(revalidation), *_failures(revalidation.failed)]
+        for each in revalidation.flips:
             lines.append(
                 f"{each.dimension}: of {each.n_compared:,} answers, {each.better:,} moved towards "
                 f"people's and {each.worse:,} moved away."
@@ -146,7 +135,7 @@ def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[li
         return lines, "/validation"
     if work.action == "step_down":
         return _stepped_down(step_down(**options)), "/judges"
-    result = run(**options, sample=_share(space, work))
+    result = run(**options, sample=_sample_share(space, work))
     lines = [
         f"{judge}: {counted(bill.requests, 'new request')}, which cost {dollars(bill.this_run.cost_usd)}."
         for judge, bill in result.bills.items()
@@ -155,7 +144,7 @@ def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[li
     return [*lines, *result.notes, *_failures(result.failed)], link
 
 
-def _free(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[list[str], str]:
+def _carry_out_free(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[list[str], str]:
     if work.action == "rules":
         result = run(workspace=space, on_progress=on_progress)
         checked = f"The rules were applied to {counted(len(result.conversations), 'conversation')}."
@@ -164,8 +153,8 @@ def _free(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[list[s
         return _verdicts(validate(workspace=space, on_progress=on_progress)), "/validation"
     if work.action == "calibrate":
         fitted = calibrate(workspace=space)
-        made = [f"Made {judge['name']}. Store the verdicts to have it checked." for judge in fitted.judges]
-        return [*made, *fitted.warnings], "/validation"
+        lines = [f"Made {judge['name']}. Store the verdicts to have it checked." for judge in fitted.judges]
+        return [*lines, *fitted.warnings], "/validation"
     if work.action == "audit":
         stored = audit(workspace=space).stored
         return ["The audit is stored." if stored else "There was no judge's audit to store."], "/audit"

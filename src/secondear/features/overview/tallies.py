@@ -9,7 +9,7 @@ from threading import Lock
 from secondear.features.defects.review import queue_of
 from secondear.records.estimate import Estimate
 from secondear.records.score import Source
-from secondear.stats.intervals import wilson
+from secondear.stats.intervals import share_of
 from secondear.store import assessments, overview
 from secondear.workspace import Workspace
 
@@ -29,11 +29,7 @@ class Tally:
 
     def share(self, outcome: str) -> Estimate | None:
         """Returns this outcome's share of the known outcomes."""
-        if not self.known:
-            return None
-        value = self.outcomes[outcome] / self.known
-        low, high = wilson(value, self.known)
-        return Estimate(value=value, low=low, high=high, n=self.known, method="Wilson")
+        return share_of(self.outcomes[outcome], self.known) if self.known else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import tomli_w
 
 from secondear.features.problem_drafts.phrases import pattern_of, telling_phrases
-from secondear.features.problems.analysis.figures import share_of
 from secondear.features.problems.editing import require_problem
 from secondear.features.run.rule_trial import try_rules
 from secondear.features.simulation.domain_commands import write_drafts
@@ -22,6 +21,7 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Confirm, Spending, spending_for
 from secondear.render.pages import write_text
+from secondear.stats.intervals import share_of
 from secondear.store import problems as stored
 from secondear.workspace import PathLike, Workspace
 

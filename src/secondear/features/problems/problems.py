@@ -1,4 +1,4 @@
-"""What went wrong, in words?"""
+"""Finding the problems: groups of conversations that went wrong in the same way."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from secondear.features.problems.analysis.figures import share_of
 from secondear.records.estimate import Estimate
 from secondear.records.problem import Example, Problem
 from secondear.records.selection import ProblemCondition, Selection
+from secondear.stats.intervals import share_of
 from secondear.store import conversations, listings
 from secondear.store import problems as stored
 from secondear.store.database import Connection

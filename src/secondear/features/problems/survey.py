@@ -11,11 +11,12 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from secondear.features.problems.analysis.cases import Case, case_of
-from secondear.features.problems.analysis.figures import Population, Profile, share_of
+from secondear.features.problems.analysis.figures import Population, Profile
 from secondear.features.problems.analysis.grouping import Member, Signature, assign, group_cases
 from secondear.records.problem import Example, Membership, Problem, ProblemFinding
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.embedding import embedder
+from secondear.stats.intervals import share_of
 from secondear.store import conversations
 from secondear.store import problems as stored
 from secondear.workspace import Workspace

@@ -40,7 +40,7 @@ def headline(result: "ProblemsResult") -> str:
 
 def share(estimate: Estimate) -> str:
     value = numbers.number(estimate.value, "share")
-    return f"{value} ({numbers.interval(estimate, 'share')}, n={estimate.n:,})"
+    return f"{value} {numbers.interval_and_n(estimate, 'share')}"
 
 
 def size(problem: ProblemFinding) -> str:

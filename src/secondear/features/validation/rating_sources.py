@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypedDict, Unpack
+from typing import Literal, Unpack
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from secondear.features.validation.stored_ratings import stored_ratings
 from secondear.formats.files import find_files
 from secondear.formats.ratings import SheetHints, read_ratings
 from secondear.formats.tables import TableOptions, normal_name
+from secondear.pipeline.observations import SelectionOptions, selection_of
 from secondear.records.calibration import CALIBRATED
 from secondear.records.errors import InputError
 from secondear.records.ratings import Ratings, Scale
@@ -24,17 +25,12 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
 
 
-class SheetOptions(TypedDict, total=False):
+class SheetOptions(SelectionOptions, total=False):
     judge: Sequence[str] | str
     scale: Sequence[str] | str
     judge_scale: Sequence[str] | str
     column: Sequence[str] | str
     wide: Literal["raters", "dimensions", "items"] | None
-    table_options: TableOptions | None
-    where: Sequence[str] | str
-    since: str | None
-    until: str | None
-    workspace: PathLike | None
 
 
 class RatingOptions(SheetOptions, total=False):
@@ -143,10 +139,6 @@ def scales_only(rated: Rated, why: str) -> Rated:
     if not rated.questions:
         raise InputError(note)
     return replace(rated, notes=[*rated.notes, note])
-
-
-def selection_of(space: Workspace, options: SheetOptions) -> Selection:
-    return space.selection(options.get("where", ()), options.get("since"), options.get("until"))
 
 
 def sheet_files(paths: Sequence[str]) -> list[str]:

@@ -10,14 +10,13 @@ from secondear.records.conversation import Turn
 from secondear.records.reply import Reply
 from secondear.records.rubric import Dimension, Rubric
 from secondear.records.score import Moment, Score, Status
+from secondear.text.quoting import words
 from secondear.text.written import outer_braces, storable
 
 _MOST_MOMENTS = 3
 _SHORTEST_MOMENT_S = 0.5
 _LONGEST_ANSWER = 500
 _ANSWERED = "answered"
-# In scripts without spaces, each character counts as a word.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
 _ENDINGS = {"length": "the reply was cut short", "content_filter": "the provider blocked the reply"}
 
 
@@ -115,7 +114,7 @@ def _is_in(quote: str | None, turn: Turn) -> bool:
     if quote is None:
         return True
     said = " ".join([turn.text, *(f"{call.name} {call.arguments}" for call in turn.tool_calls)])
-    wanted, whole = (" ".join(_WORD.findall(text.casefold())) for text in (quote, said))
+    wanted, whole = (" ".join(words(text)) for text in (quote, said))
     return bool(wanted) and f" {wanted} " in f" {whole} "
 
 

@@ -35,7 +35,7 @@ def check_tools(rule: Rule, conversation: Conversation, digits: Mapping[str, str
     if not calls and not doubtful:
         return unchecked(rule, "not_applicable", f"{call_name(tool, rule.when)} was not called.")
     if not calls:
-        return _unreadable(rule, tool)
+        return unreadable_arguments(rule, tool)
     if rule.before:
         score = _in_order(rule, turns, uses, calls[0])
         may_be_broken = doubtful and _in_order(rule, turns, uses, doubtful[0]).value != 1
@@ -43,7 +43,9 @@ def check_tools(rule: Rule, conversation: Conversation, digits: Mapping[str, str
         score = _with_arguments(rule, turns, calls, digits)
         may_be_broken = doubtful and _with_arguments(rule, turns, doubtful, digits).value != 1
     return (
-        _unreadable(rule, tool) if score.value == 1 and may_be_broken else from_the_log(score, conversation)
+        unreadable_arguments(rule, tool)
+        if score.value == 1 and may_be_broken
+        else from_the_log(score, conversation)
     )
 
 
@@ -94,7 +96,7 @@ def _with_arguments(
     answers = [(use, arguments_meet(use.call, rule.arguments)) for use in calls]
     broken = [use for use, meets in answers if meets is False][:MOST_MOMENTS]
     if not broken and any(meets is None for _, meets in answers):
-        return _unreadable(rule, rule.tool or "")
+        return unreadable_arguments(rule, rule.tool or "")
     moments = [violation(rule, turns, use.turn, _quotes(rule, use, digits)) for use in broken]
     return checked(rule, moments, f"{rule.tool} was called with arguments that the rule does not allow.")
 
@@ -109,5 +111,5 @@ def _quotes(rule: Rule, use: ToolUse, digits: Mapping[str, str]) -> dict[str, st
     return {label: without_cards(text, digits)[:_LONGEST_QUOTE] for label, text in quotes.items()}
 
 
-def _unreadable(rule: Rule, tool: str) -> Score:
+def unreadable_arguments(rule: Rule, tool: str) -> Score:
     return unchecked(rule, "cannot_tell", f"The arguments of {tool} are masked or cannot be compared.")

@@ -14,7 +14,7 @@ from secondear.scorers.rules.results import (
     violation,
     without_cards,
 )
-from secondear.scorers.rules.tools import call_name, calls_of, first_success
+from secondear.scorers.rules.tools import call_name, calls_of, first_success, unreadable_arguments
 from secondear.text.accents import composed, first_place, matching_any_accents
 from secondear.text.masking import places, spelled_out, words_at
 from secondear.text.patterns import READY_MADE, Place
@@ -91,9 +91,7 @@ def _around_tool(rule: Rule, turns: Sequence[Turn], digits: Mapping[str, str]) -
     calls, doubtful = calls_of(tool, rule.when, tool_uses(turns))
     if rule.before and rule.must_say:
         if not calls and doubtful:
-            return unchecked(
-                rule, "cannot_tell", f"The arguments of {tool} are masked or cannot be compared."
-            )
+            return unreadable_arguments(rule, tool)
         if not calls:
             return unchecked(rule, "not_applicable", f"{name} was not called.")
         score = _in_stretch(rule, turns, range(calls[0].turn + 1), f" before {name}", digits)

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from secondear.text.words import words_in_name
+
 
 @dataclass(frozen=True)
 class Action:
@@ -86,7 +88,6 @@ PARTICIPLES = {
 }
 PRETERITES = {word: action for action in _ALL for word in action.preterites.split()}
 
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LOOKS_UP = re.compile(
     r"get|find|search|look(?:up)?|list|fetch|retrieve|read|query|check|view|show|verify|validate|authenticate"
     r"|identify|calculate|think|can|is|(?:busc|consult|verific|list|comprob|valid)ar?|obtener"
@@ -99,7 +100,7 @@ _STEMS = tuple(stem for action in _ALL for stem in action.tools.split())
 @lru_cache(maxsize=4096)
 def name_words(tool: str) -> tuple[str, ...]:
     """The words of a tool's name. A noun is left out beside a verb, since cancel_booking books nothing."""
-    words = [word.lower() for word in _NAME_WORD.findall(tool)]
+    words = words_in_name(tool)
     others = [word for word in words if word not in _NOUNS]
     has_verb = any(word.startswith(_STEMS) or _LOOKS_UP.fullmatch(word) for word in others)
     return tuple(others if has_verb else words)

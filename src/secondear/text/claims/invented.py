@@ -12,9 +12,8 @@ from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given, squeezed
 from secondear.text.tool_results import ToolUse
 from secondear.text.values import values_in
-from secondear.text.words import plain
+from secondear.text.words import plain, words_in_name
 
-_KEY_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _IDENTIFIERS = re.compile(
     r"ids?|numbers?|num|no|codes?|ref|reference|confirmation|pnr|pin|phone|mobile|zip|postcode|ssn|account|"
     r"order|card|sku|otp|mrn|numero|codigo|telefono|cuenta|pedido|folio|dni"
@@ -100,7 +99,7 @@ def _arguments(call: ToolCall) -> list[tuple[str, str]]:
 
 @lru_cache(maxsize=4096)
 def _named(key: str) -> Literal["identifier", "amount", "its own"] | None:
-    words = [word.lower() for word in _KEY_WORD.findall(plain(key) if not key.isascii() else key)]
+    words = words_in_name(key if key.isascii() else plain(key))
     if any(map(_ITS_OWN.fullmatch, words)):
         return "its own"
     if words and words[-1] != "id" and any(map(_AMOUNTS.fullmatch, words)):

@@ -7,10 +7,9 @@ from datetime import datetime
 from math import log
 
 from secondear.records.conversation import Conversation
-from secondear.records.estimate import Estimate
 from secondear.records.problem import Concentration, Trend
 from secondear.stats.contrasts import exact_evidence
-from secondear.stats.intervals import wilson
+from secondear.stats.intervals import share_of
 
 _ALPHA = 0.05
 _MOST_VALUES = 50  # an attribute with more is an id or an amount
@@ -18,13 +17,6 @@ _MOST_ATTRIBUTES = 200
 _MOST_SHOWN = 3
 _LEAST_DATED = 20
 _NOT_COHORTS = {"id", "user", "reward", "end_reason"}
-
-
-def share_of(hits: int, n: int) -> Estimate:
-    if not n:
-        return Estimate(reason="nothing to count")
-    low, high = wilson(hits / n, n)
-    return Estimate(value=hits / n, low=min(low, hits / n), high=max(high, hits / n), n=n, method="Wilson")
 
 
 @dataclass(frozen=True, slots=True)
