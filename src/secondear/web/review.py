@@ -1,5 +1,7 @@
 """The review queue."""
 
+from functools import partial
+from math import ceil
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -9,6 +11,7 @@ from secondear.features.defects.views import review_text
 from secondear.records.errors import InputError
 from secondear.records.selection import as_number
 from secondear.web.conversations import filter_error
+from secondear.web.release_pages import PAGE_SIZE, PageNumber, address
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
 from secondear.workspace.browse import filter_choices
 
@@ -16,7 +19,9 @@ router = APIRouter()
 
 
 @router.get("/review")
-def review_page(request: Request, space: Space, selected: Selected, hours: str = "") -> Response:
+def review_page(
+    request: Request, space: Space, selected: Selected, hours: str = "", page: PageNumber = 1
+) -> Response:
     queue = error = None
     try:
         if hours and not 0 < (as_number(hours) or 0) < 1e6:
@@ -24,6 +29,9 @@ def review_page(request: Request, space: Space, selected: Selected, hours: str =
         queue = queue_of(space, as_number(hours), space.selection(**selected))
     except InputError as refusal:
         error = filter_error(refusal)
+    items = queue.items if queue else []
+    last_page = max(1, ceil(len(items) / PAGE_SIZE))
+    page = min(page, last_page)  # answering a page's last call empties it
     return app_page(
         request,
         "review.html",
@@ -31,6 +39,10 @@ def review_page(request: Request, space: Space, selected: Selected, hours: str =
         "filters.js",
         status=400 if error else 200,
         queue=queue,
+        shown_keys={item.key for item in items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]},
+        page=page,
+        last_page=last_page,
+        address=partial(address, request),
         error=error,
         words=review_text,
         fields=filter_choices(space),
