@@ -193,7 +193,7 @@ def demo(
     out: Out = None,
     files: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Only write its recordings, chats and sheets, for the tutorial."),
+        Option(metavar="DIR", help="Only write its recordings, chats and sheets, for the guides."),
     ] = None,
     remove: Annotated[bool, Option("--remove", help="Take the demo out of the workspace.")] = False,
     workspace: options.Workspace = None,

@@ -1,8 +1,6 @@
 import json
 import logging
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -14,9 +12,8 @@ import pytest
 import secondear
 from secondear import InputError
 from secondear.workspace import Workspace
-from tests.calls import command
 from tests.provider import write_chats
-from tests.test_docs import ROOT, blocks
+from tests.test_docs import ROOT
 
 SHOWN = {
     "/": "How your agent is doing",
@@ -86,15 +83,3 @@ def test_the_demos_files_overwrite_nothing():
     Path("notes.txt").write_text("mine")
     with pytest.raises(InputError, match="not empty"):
         secondear.demo_files(".")
-
-
-@pytest.mark.slow
-def test_the_tutorials_commands_print_what_it_says():
-    steps, evidence = "".join(blocks("tutorial.md", "console")).split("$ secondear ")[1:], ""
-    assert len(steps) > 10
-    for line, *shown in map(str.splitlines, steps):
-        done = command(*(evidence if word == "ID" else word for word in shlex.split(line, comments=True)))
-        assert done.returncode == line.endswith("exits 1"), (line, done.stderr)
-        for words in shown:
-            assert words in done.stdout + done.stderr, (line, done.stdout)
-        evidence = next(iter(re.findall(r"\bg[0-9a-f]{15}\b", done.stdout)), evidence)

@@ -1,4 +1,4 @@
-"""Synthetic chats, with simulated opinions of them, for the demo and the tutorial.
+"""Synthetic chats, with simulated opinions of them, for the demo and the guides.
 
 Three releases each do better than the last. The fourth says that it has cancelled a contract, and has not.
 """
