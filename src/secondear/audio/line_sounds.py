@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
-from scipy.ndimage import uniform_filter1d
 
 from secondear.audio.screens.voice import Voice
 from secondear.audio.spans import Run, joined, mask_of, runs
@@ -95,6 +94,8 @@ def _narrow_runs(voice: Voice) -> list[Run]:
 
 def _is_steady(band: Samples) -> bool:
     """Whether the level holds steady. A vowel can be as narrow as a tone, but it swells and fades."""
+    from scipy.ndimage import uniform_filter1d  # slow to import
+
     without_beats = uniform_filter1d(band[1:-1].sum(axis=1), 5)
     quiet, loud = np.percentile(without_beats, (20, 80))
     return bool(loud < quiet * power_ratio(_TONE_SWELL_DB))
@@ -137,6 +138,8 @@ def _music(voice: Voice, tones: list[Run]) -> Iterator[Run]:
 
 def _has_notes(spectrum: Spectrum, run: Run) -> bool:
     """Notes hold their pitch for a moment, unlike speech or noise, and then change, unlike a hum."""
+    from scipy.ndimage import uniform_filter1d  # slow to import
+
     length = round(_NOTE_WINDOW_S * spectrum.rate_hz)
     windows = sliding_window_view(spectrum.cut(*run), length)[::length] * np.hanning(length).astype(
         np.float32

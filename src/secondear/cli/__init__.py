@@ -1,8 +1,6 @@
 """The command line. Heavy imports happen inside commands, so that `--help` is instant."""
 
-import gc
 import logging
-import os
 import sys
 from typing import Annotated
 
@@ -35,9 +33,12 @@ from secondear.cli import (
     validate,
 )
 from secondear.cli.crashes import run_guarded
+from secondear.cli.help import GroupedByJob, WholeSummaries
 from secondear.cli.output import Notes
+from secondear.cli.start_up import tune_process
 
 app = typer.Typer(
+    cls=GroupedByJob,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -75,14 +76,14 @@ app.command()(export.export)
 app.command()(forget.forget)
 app.command()(move.move)
 app.command()(rubric.rubric)
-app.add_typer(simulate.domain_app, name="domain")
-app.add_typer(challenge.app, name="challenge")
-app.add_typer(distill.app, name="label")
-app.add_typer(monitor.alert, name="alert")
-app.add_typer(problems.app, name="problem")
-app.add_typer(rounds.app, name="round")
-app.add_typer(suite_drafts.app, name="suite")
-app.add_typer(serve.token, name="token")
+app.add_typer(simulate.domain_app, name="domain", cls=WholeSummaries)
+app.add_typer(challenge.app, name="challenge", cls=WholeSummaries)
+app.add_typer(distill.app, name="label", cls=WholeSummaries)
+app.add_typer(monitor.alert, name="alert", cls=WholeSummaries)
+app.add_typer(problems.app, name="problem", cls=WholeSummaries)
+app.add_typer(rounds.app, name="round", cls=WholeSummaries)
+app.add_typer(suite_drafts.app, name="suite", cls=WholeSummaries)
+app.add_typer(serve.token, name="token", cls=WholeSummaries)
 
 
 def _show_version(wanted: bool) -> None:
@@ -106,8 +107,7 @@ def _root(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores the workers need
-    gc.set_threshold(50_000)  # at the default, a tenth of the time goes to scanning imported modules
+    tune_process()
     logging.getLogger("secondear").addHandler(Notes())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

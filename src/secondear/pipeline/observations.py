@@ -9,7 +9,6 @@ import polars as pl
 from secondear.formats import runs
 from secondear.formats.tables import TableOptions, read_table
 from secondear.pipeline.observation_table import of_conversations, stacked
-from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.sources import Sources
 from secondear.pipeline.spellings import with_one_spelling
 from secondear.records.errors import InputError
@@ -58,6 +57,8 @@ def observe(
 
 
 def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -> Observations:
+    from secondear.pipeline.pipeline import Pipeline, ScoringOptions  # slow to import, and only files need it
+
     sources = Sources(paths, space.settings, options)
     if not sources.has_conversations:
         return _of_sheets(space, sources, options)

@@ -15,8 +15,6 @@ from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, Self
 
-import loky
-
 from secondear.runtime.executor import Executor, Item, Result
 
 # Each worker has one core; a library's own threads would only compete with the other workers.
@@ -44,6 +42,8 @@ class ProcessExecutor(Executor):
     """Uses loky, whose workers do not import the user's script, so scripts need no `__main__` guard."""
 
     def __init__(self, workers: int | None = None, most_items: int | None = None) -> None:
+        import loky  # slow to import
+
         self._most_workers = workers or loky.cpu_count()
         self._workers = min(self._most_workers, most_items or 1024)
         self._pool: Any = None
@@ -85,6 +85,8 @@ class ProcessExecutor(Executor):
         return future
 
     def _new_pool(self) -> Any:
+        import loky  # slow to import
+
         return loky.ProcessPoolExecutor(
             self._workers,
             timeout=_IDLE_S,

@@ -1,7 +1,6 @@
 """A rising map from one scale to another."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from secondear.stats.arrays import Floats
 
@@ -16,6 +15,8 @@ def rising_curve(
     It joins the centres of the steps of an isotonic fit. With a slight tilt it never lies flat, so it
     keeps the order of any two scores.
     """
+    from scipy.optimize import isotonic_regression  # slow to import
+
     levels, level = np.unique(x, return_inverse=True)
     mass = np.bincount(level, weights)
     fit = isotonic_regression(np.bincount(level, weights * y) / mass, weights=mass)

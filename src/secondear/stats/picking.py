@@ -3,7 +3,6 @@
 from math import comb
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from secondear.stats.arrays import Floats, Mask, codes, ratio, summing
 
@@ -16,6 +15,8 @@ def pass_k(successes: Floats, trials: Floats, k: int) -> float:
 
 def resolution(gaps: Floats, wrong: Mask, most_wrong: float) -> float | None:
     """The smallest gap at which a falling isotonic fit of wrong picks is low enough."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
     levels, level = np.unique(gaps, return_inverse=True)
     counts = np.bincount(level).astype(float)
     fit = isotonic_regression(np.bincount(level, wrong) / counts, weights=counts, increasing=False).x

@@ -5,6 +5,13 @@ import numpy as np
 from secondear.stats.arrays import Floats, Indexes, codes, grouping, ratio, summing
 
 
+def midranks(values: Floats) -> Floats:
+    """Ranks from 1, where equal values share their mean rank. scipy.stats takes half a second to import."""
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - (counts - 1) / 2)[level]
+    return ranks
+
+
 class Spearman:
     """Spearman's correlation of x and y within each group, with midranks for ties."""
 

@@ -1,11 +1,12 @@
 """Opening a workspace's database, and bringing it up to date."""
 
+import weakref
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import URL, Connection, Table, inspect, make_url, text
-from sqlalchemy.dialects.postgresql import Insert as PostgresInsert
 from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
@@ -15,6 +16,9 @@ from secondear.store.lock_file import LockFile
 from secondear.store.locks import Locks
 from secondear.store.schema import REVISION
 
+if TYPE_CHECKING:
+    from sqlalchemy.dialects.postgresql import Insert as PostgresInsert
+
 __all__ = ["PAGE_ROWS", "Connection", "Database", "in_pages", "is_sqlite", "upsert"]
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -22,14 +26,17 @@ PAGE_ROWS = 200
 
 
 class Database:
-    def __init__(self, place: Path | str) -> None:
-        """`place` is an SQLite file, or a database URL."""
+    def __init__(self, place: Path | str, migrate: bool = True) -> None:
+        """`place` is an SQLite file, or a database URL. Without `migrate`, opening it changes nothing."""
         url = URL.create("sqlite", database=str(place)) if isinstance(place, Path) else _url(place)
         self.name = str(place) if isinstance(place, Path) else url.set(query={}).render_as_string()
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self._kind = sqlite if self._is_sqlite else postgres
         self._engine = self._kind.engine(url)
-        self._migrate()
+        if self._is_sqlite:  # closing folds the log into the database's file, and this also runs at exit
+            weakref.finalize(self, self._engine.dispose)
+        if migrate:
+            self._migrate()
 
     def reading(self) -> AbstractContextManager[Connection]:
         """Opens a transaction that sees the database as it was at one moment."""
@@ -113,9 +120,13 @@ def is_sqlite(db: Connection) -> bool:
     return db.dialect.name == "sqlite"
 
 
-def upsert(db: Connection, table: Table) -> SqliteInsert | PostgresInsert:
+def upsert(db: Connection, table: Table) -> "SqliteInsert | PostgresInsert":
     """An insert that can be told what to do on a conflict."""
-    return SqliteInsert(table) if is_sqlite(db) else PostgresInsert(table)
+    if is_sqlite(db):
+        return SqliteInsert(table)
+    from sqlalchemy.dialects.postgresql import Insert as PostgresInsert  # slow to import
+
+    return PostgresInsert(table)
 
 
 def in_pages(values: Collection[str]) -> Iterator[list[str]]:

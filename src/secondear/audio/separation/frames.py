@@ -6,7 +6,6 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 from secondear.audio.spans import Mask, Run, mask_of
 from secondear.audio.spectrum import FRAME_S, Spectrum, power_ratio, spread
@@ -44,6 +43,8 @@ class Frames:
 
 
 def speech_frames(spectrum: Spectrum, speech: Sequence[Run], offset_s: float) -> Frames:
+    from scipy.ndimage import median_filter  # slow to import
+
     power = spectrum.bands.sum(axis=1)
     audible = power > spread(power, _PEAK_REACH_FRAMES) * power_ratio(_AUDIBLE_BELOW_PEAK_DB)
     indexes = np.flatnonzero(audible & mask_of(speech, len(power)))

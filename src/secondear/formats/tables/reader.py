@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import fsspec
-
 from secondear.records.errors import InputError
 from secondear.records.uri import open_uri
 
@@ -46,11 +44,14 @@ def read_table(source: str, *, expected: Collection[str] = (), options: TableOpt
         return find_table(grid, expected, options)
 
     text = without_code_fence(unix_lines(decode_text(data, source, options.encoding)))
+    del data  # a large file is held in one form at a time
     if _DOCUMENT_START.match(text):
         raise InputError(f"{source}: this is a web page or a document. Save the table as CSV or xlsx.")
     if JSON_START.match(text):
         return read_json(text, source, options)
-    return find_table(read_delimited(text, source, expected, options.delimiter), expected, options)
+    grid = read_delimited(text, source, expected, options.delimiter)
+    del text
+    return find_table(grid, expected, options)
 
 
 def _fetch(source: str) -> bytes:
@@ -60,6 +61,8 @@ def _fetch(source: str) -> bytes:
             size = opened.seek(0, 2)
             opened.seek(0)
         elif "://" in source:
+            import fsspec  # slow to import
+
             system, path = fsspec.core.url_to_fs(source)
             size = system.size(path)
             opened = system.open(path, "rb")

@@ -8,10 +8,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binom
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from secondear.features.problems.analysis.cases import JUDGE, Case
 from secondear.features.problems.analysis.phrases import phrase_of, stems_of
@@ -65,6 +61,8 @@ class Contrast:
 
     def chance(self, failed: int, others: int) -> float:
         """Returns how likely so many failures are among so many conversations taken at random."""
+        from scipy.stats import binom  # slow to import
+
         return float(binom.sf(failed - 1, failed + others, self.rate))
 
 
@@ -80,6 +78,10 @@ def _stems_in(case: Case) -> set[str]:
 
 def _topic_rates(stems: list[set[str]], failed: int, random: np.random.Generator) -> NDArray[np.float64]:
     """A few dimensions hold a conversation's topic, and little of any one sentence."""
+    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+    from sklearn.preprocessing import normalize  # slow to import
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     count = len(stems)
     used = Counter(stem for row in stems for stem in row)
     if count < _FEWEST_FOR_TOPICS or sum(n >= 3 for n in used.values()) <= _TOPIC_DIMENSIONS:

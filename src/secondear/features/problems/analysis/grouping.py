@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
-from scipy.stats import hypergeom
-
 from secondear.features.problems.analysis.cases import JUDGE, Case, kind_name
 from secondear.features.problems.analysis.contrast import Contrast
 from secondear.features.problems.analysis.merging import Embed, merge_wordings
@@ -103,6 +101,8 @@ def _name(cluster: list[Wording]) -> str:
 
 def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:
     """Returns one for each kind of incident that is serious, or that goes with failure beyond chance."""
+    from scipy.stats import hypergeom  # slow to import
+
     serious = Counter(mark.kind for case in cases for mark in case.marks if mark.is_serious)
     everywhere = Counter(mark.kind for case in cases for mark in case.marks)
     in_failures = Counter(mark.kind for case in cases if case.is_unexplained for mark in case.marks)

@@ -6,10 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.stats import binom
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.preprocessing import normalize
 
 from secondear.features.problems.analysis.contrast import Contrast
 from secondear.features.problems.analysis.phrases import as_written, sentence_phrases, stems_of, themes_of
@@ -46,6 +42,8 @@ def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) 
 
 
 def _alike_in_meaning(wordings: list[Wording], embed: Embed) -> NDArray[np.float64]:
+    from sklearn.preprocessing import normalize  # slow to import
+
     vectors = normalize(embed([_written_sentence(wording) for wording in wordings]))
     removed = _COMMON_MEANING_REMOVED * min(1, len(wordings) / _WORDINGS_FOR_A_MEAN)
     vectors = normalize(vectors - removed * vectors.mean(axis=0))
@@ -68,6 +66,8 @@ def _weighted(stems: list[list[str]], contrast: Contrast) -> list[dict[str, floa
 
 def _share_beyond_chance(stems: list[list[str]], contrast: Contrast) -> NDArray[np.float64]:
     """Marks the pairs with a stem that more wordings hold than its ordinary use explains."""
+    from scipy.stats import binom  # slow to import
+
     turns = sum(len(case.lines) for case in contrast.cases[contrast.failed :])
     shared = np.zeros((len(stems), len(stems)))
     for stem, count in Counter(stem for used in stems for stem in used).items():
@@ -92,6 +92,9 @@ def _sentence(text: str, phrase: str) -> str:
 
 
 def _cosines(features: list[dict[str, float]]) -> NDArray[np.float64]:
+    from sklearn.feature_extraction import DictVectorizer  # slow to import
+    from sklearn.preprocessing import normalize  # slow to import
+
     if not any(features):
         return np.zeros((len(features), len(features)))
     vectors = normalize(DictVectorizer().fit_transform(features))
@@ -112,6 +115,8 @@ def _together(wordings: list[Wording]) -> NDArray[np.float64]:
 
 
 def _average_linkage(likeness: NDArray[np.float64]) -> list[list[int]]:
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
+
     if len(likeness) == 1:
         return [[0]]
     top = max(likeness.max(), 1.0)

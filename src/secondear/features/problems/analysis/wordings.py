@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binom, poisson
 
 from secondear.features.problems.analysis.cases import JUDGE, Line
 from secondear.features.problems.analysis.contrast import Contrast
@@ -120,6 +119,8 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
 
     One wording of six is too rare to prove itself, but twenty such wordings are no accident.
     """
+    from scipy.stats import binom, poisson  # slow to import
+
     # Of phrases with the very same holders, the most telling stands for all.
     by_rows = {tuple(holders[phrase]): phrase for phrase in sorted(holders, key=_telling)}
     if not by_rows:
@@ -151,6 +152,8 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
 
 def _expected_by_chance(level: float, totals: NDArray[np.int64], rates: NDArray[np.float64]) -> float:
     """Counts are whole numbers, so a rare phrase passes less often than the level says, or never."""
+    from scipy.stats import binom  # slow to import
+
     pairs, counts = np.unique(
         np.column_stack([totals, rates.round(2).clip(0.01)]), axis=0, return_counts=True
     )

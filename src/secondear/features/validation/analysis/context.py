@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
 
 from secondear.features.validation.analysis.evidence import (
     CORRELATION,
@@ -20,7 +19,7 @@ from secondear.records.ratings import Scale
 from secondear.stats.arrays import TIE, Floats, Indexes
 from secondear.stats.bootstrap import Means
 from secondear.stats.kappa import Kappas
-from secondear.stats.ranks import OrdinalAlpha
+from secondear.stats.ranks import OrdinalAlpha, midranks
 
 _MOST_POINTS = 101
 _DISAGREEMENTS = 10
@@ -97,7 +96,7 @@ def disagreements(
     sizes = np.abs(
         evidence.errors[items]
         if evidence.same_scale
-        else rankdata(evidence.scores[items]) - rankdata(panel.means[items])
+        else midranks(evidence.scores[items]) - midranks(panel.means[items])
     )
     largest = np.argsort(-sizes, kind="stable")[:_DISAGREEMENTS]
     listed = []
