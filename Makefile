@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# `run` needs only the core. The other targets add the extras and the development tools to the same .venv.
+CORE_INSTALLED := .venv/.core-installed
 INSTALLED := .venv/.installed
 
 export SECONDEAR_PEERS ?= $(HOME)/.cache/secondear-peers
@@ -8,7 +10,7 @@ export SECONDEAR_PEERS ?= $(HOME)/.cache/secondear-peers
 
 # CALLS reaches the shell through the environment, so that any folder name is safe.
 export CALLS
-run: $(INSTALLED)
+run: $(CORE_INSTALLED)
 	@if [ -n "$$CALLS" ]; then $(BIN)/secondear run "$$CALLS"; else $(BIN)/secondear demo; fi
 
 # Many tests start processes, which would each compile every module again, or spin idle threads.
@@ -40,10 +42,20 @@ lock:
 	uv pip compile pyproject.toml $(foreach extra,cluster dev postgres s3 sip voice,--extra $(extra)) --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.lock
 
+define MAKE_VENV
+@$(PYTHON) -c 'import sys; sys.exit("secondear needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+$(PYTHON) -m venv .venv
+endef
+
+$(CORE_INSTALLED): requirements.lock pyproject.toml
+	$(MAKE_VENV)
+	$(BIN)/pip install --quiet --constraint requirements.lock -e .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
 $(INSTALLED): requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit("secondear needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+	$(MAKE_VENV)
 	$(BIN)/pip install --quiet --no-deps -r requirements.lock
 	$(BIN)/pip install --quiet --no-deps -e .
 	$(BIN)/python -m compileall -q src
-	touch $@
+	touch $@ $(CORE_INSTALLED)
