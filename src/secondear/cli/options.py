@@ -72,7 +72,11 @@ Mask = Annotated[
 Concurrency = Annotated[int | None, Option(metavar="N", help="Requests to a model at once. Default: 8.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For one reply. Default: 120.")]
 TranscribeModel = Annotated[
-    str | None, Option(metavar="NAME", help="A Whisper size, hub name or folder. Default: small.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A Whisper size, hub name or folder, or openai:MODEL for a server. Default: small.",
+    ),
 ]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Never spend more than this.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before sending data to a provider.")]

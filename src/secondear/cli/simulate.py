@@ -121,7 +121,11 @@ def example_agent(
         str | None, Option(metavar="python:MODULE:NAME", help="Listen, and speak this text agent's replies.")
     ] = None,
     transcribe_model: Annotated[
-        str, Option(metavar="NAME", help="What --agent hears with: a Whisper size, hub name or folder.")
+        str,
+        Option(
+            metavar="NAME",
+            help="What --agent hears with: a Whisper size, hub name or folder, or openai:MODEL.",
+        ),
     ] = "tiny",
 ) -> None:
     """Run a small voice agent on this machine, to try calls on."""

@@ -65,7 +65,14 @@ def challenges_page(request: Request, space: Space) -> Response:
     ][-_SCENARIOS_OFFERED:]
     data = embedded_json({"scenarios": scenarios, "axes": AXES})
     return app_page(
-        request, "challenges.html", "challenges.js", sets=sets, axes=AXES, scenarios=scenarios, data=data
+        request,
+        "challenges.html",
+        "challenges.js",
+        sets=sets,
+        axes=AXES,
+        scenarios=scenarios,
+        data=data,
+        whisper_model=space.settings.transcribe_model,
     )
 
 
