@@ -13,8 +13,8 @@ WIDTH = 100
 INTRODUCTION = """\
 # Commands
 
-This page holds the `--help` of every command. `python -m scripts.write_command_reference` writes it, so make any
-change in the command's own help.
+This page holds the `--help` of every command. `python -m scripts.write_command_reference` writes it, so
+make any change in the command's own help.
 """
 
 

@@ -1,12 +1,14 @@
 """Everyday commands on a small workspace of synthetic chats, beside the code of release 0.1.0."""
 
+import compileall
 import io
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.processes import Cost, cost_of
+from benchmarks.processes import HEADER, Cost, cost_of
 from tests.small_workspace import EVERYDAY_COMMANDS, SET_UP_COMMANDS, write_inputs
 
 REPOSITORY = Path(__file__).parents[2]
@@ -20,11 +22,14 @@ def unpack_release(folder: Path) -> Path:
     archive = subprocess.run(command, cwd=REPOSITORY, capture_output=True, check=True).stdout
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder)
+    compileall.compile_dir(folder / "src", quiet=1)  # as an installation does
     return folder / "src"
 
 
-def cost_of_command(source: Path, words: tuple[str, ...], folder: Path) -> Cost:
-    environment = {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
+def cost_of_command(
+    source: Path, words: tuple[str, ...], folder: Path, env: dict[str, str] | None = None
+) -> Cost:
+    environment = {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""} | (env or {})
     return cost_of(sys.executable, "-m", "secondear", *words, cwd=folder, env=environment)
 
 
@@ -45,3 +50,9 @@ def measure(times: int, folder: Path) -> None:
         job = f"`{words[0]}`, {count:,} chats"
         released.show(job, "0.1.0")
         now.show(job, "Now", f"{now.cpu_s / released.cpu_s:.2f} of the CPU time")
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    with TemporaryDirectory() as scratch:
+        measure(1, Path(scratch))

@@ -1,13 +1,21 @@
-"""Transcripts against a loopback server that takes 200 ms, 64 at once, beside Inspect AI."""
+"""Transcripts against a loopback server that takes 200 ms, 64 at once, beside Inspect AI.
+
+`python -m benchmarks.speed.judging` needs no peer, and sets the code of release 0.1.0 beside today's.
+"""
 
 import json
 import shutil
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.processes import PEER_SCRIPTS, SECONDEAR, cost_of, peer
+from benchmarks.processes import HEADER, PEER_SCRIPTS, SECONDEAR, cost_of, peer
 from benchmarks.speed.chats import write_logs
+from benchmarks.speed.commands import REPOSITORY, cost_of_command, unpack_release
 from tests.provider import Provider
+
+JUDGE = ("run", "chats.jsonl", "--judge=openai-chat:judge", "--concurrency=64", "-y")
+IDEAL_S = 3.2  # 16 waves of 200 ms
 
 
 def measure(times: int, folder: Path) -> None:
@@ -15,8 +23,7 @@ def measure(times: int, folder: Path) -> None:
     with Provider() as provider:
         provider.answer = lambda request: time.sleep(0.2) or request.scores()
         job, options = f"{count:,} judged", {"cwd": folder, "env": provider.environment()}
-        words = ("run", "chats.jsonl", "--judge=openai-chat:judge", "--concurrency=64", "-y")
-        cost_of(SECONDEAR, *words, **options).show(job, "`run --judge`")
+        cost_of(SECONDEAR, *JUDGE, **options).show(job, "`run --judge`")
         assert len(provider.requests) == count
         requests = folder / "requests.json"
         requests.write_text(json.dumps([request.body for request in provider.requests]))
@@ -26,3 +33,21 @@ def measure(times: int, folder: Path) -> None:
         assert theirs.was_stopped or len(provider.requests) == 2 * count
         theirs.show(job, "Inspect AI")
         provider.shutdown()
+
+
+def measure_beside_release(folder: Path) -> None:
+    for version, source in {"0.1.0": unpack_release(folder / "release"), "Now": REPOSITORY / "src"}.items():
+        (folder / version).mkdir()
+        write_logs(folder / version / "chats.jsonl", 1000)
+        with Provider() as provider:
+            provider.answer = lambda request: time.sleep(0.2) or request.scores()
+            cost = cost_of_command(source, JUDGE, folder / version, provider.environment())
+            assert len(provider.requests) == 1000
+            provider.shutdown()
+        cost.show("1,000 judged", version, f"{cost.wall_s / IDEAL_S:.1f} times the ideal")
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    with TemporaryDirectory() as scratch:
+        measure_beside_release(Path(scratch))

@@ -159,7 +159,7 @@ def store_assessments(db: Connection, batch: Sequence[tuple[str, Assessment]]) -
 
 
 def _require_stored(db: Connection, key: str) -> None:
-    if not conversations.keys_where(db, "key", [key]):
+    if not conversations.is_stored(db, key):
         raise _Forgotten
 
 

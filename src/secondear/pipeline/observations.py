@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import polars as pl
 
 from secondear.formats import runs
 from secondear.formats.tables import TableOptions, read_table
 from secondear.pipeline.observation_table import of_conversations, stacked
-from secondear.pipeline.sources import Sources
 from secondear.pipeline.spellings import with_one_spelling
 from secondear.records.errors import InputError
 from secondear.records.observations import STATED_ID, Observations, stated
 from secondear.records.selection import Condition, Selection
 from secondear.workspace import PathLike, Workspace
+
+if TYPE_CHECKING:
+    from secondear.pipeline.sources import Sources
 
 
 class SelectionOptions(TypedDict, total=False):
@@ -58,6 +60,7 @@ def observe(
 
 def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -> Observations:
     from secondear.pipeline.pipeline import Pipeline, ScoringOptions  # slow to import, and only files need it
+    from secondear.pipeline.sources import Sources
 
     sources = Sources(paths, space.settings, options)
     if not sources.has_conversations:
@@ -75,7 +78,7 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
     return replace(data, notes=(*data.notes, *notes, *tally.notes), unreadable=len(tally.failed))
 
 
-def _of_sheets(space: Workspace, sources: Sources, options: TableOptions) -> Observations:
+def _of_sheets(space: Workspace, sources: "Sources", options: TableOptions) -> Observations:
     if not (files := [file.uri for file in sources.others if file.named or file.kind != "other"]):
         raise sources.unrecognised()
     tables = [

@@ -16,7 +16,8 @@ AgentChannel: TypeAlias = Literal["auto", "left", "right"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A validator is built on first use, since most commands need only a few of them.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 Part = TypeVar("Part", bound=Section)

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from secondear.records.conversation import Conversation
 from secondear.store import jobs, listings, search, spans
-from secondear.store.assessments import relist, relist_assessed
+from secondear.store.assessments import assessed, relist
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
@@ -23,7 +23,7 @@ _RECORDS = select(conversations.c.content)
 def save(db: Connection, records: Sequence[Conversation]) -> None:
     save_rows(db, [row_of(record) for record in records])
     listings.save_rows(db, [listings.row_of(record) for record in records if not record.is_awaited])
-    relist_assessed(db, [record.key for record in records])
+    relist(db, assessed(db, [record.key for record in records]))
 
 
 def update_listings(db: Connection, keys: Sequence[str]) -> None:
@@ -45,8 +45,16 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
+    if not keys:
+        return {}
     records = map(_RECORD.validate_json, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
     return {record.key: record for record in records}
+
+
+def contents(db: Connection, keys: Collection[str]) -> dict[str, str]:
+    """Returns the records as they are stored, by key."""
+    query = select(conversations.c.key, conversations.c.content).where(conversations.c.key.in_(keys))
+    return {key: content for key, content in db.execute(query)}  # noqa: C416
 
 
 def with_audio(db: Connection, audio_hash: str) -> list[tuple[str, str, str]]:
@@ -91,6 +99,14 @@ def count_by_id(db: Connection, ids: Collection[str]) -> dict[str, int]:
     query = select(conversations.c.id, func.count()).group_by(conversations.c.id)
     pages = (db.execute(query.where(conversations.c.id.in_(page))) for page in in_pages(ids))
     return {id: count for page in pages for id, count in page}
+
+
+_KEY_IF_STORED = select(conversations.c.key).where(conversations.c.key == bindparam("key"))
+
+
+def is_stored(db: Connection, key: str) -> bool:
+    """Uses a ready statement, since a judge checks this before and after every request."""
+    return db.scalar(_KEY_IF_STORED, {"key": key}) is not None
 
 
 def keys_where(db: Connection, column: str, values: Collection[str]) -> list[str]:

@@ -6,13 +6,19 @@ from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select
+from sqlalchemy import Connection, Row, bindparam, func, insert, select
 
 from secondear.records.conversation import ToolCall
 from secondear.records.reply import Reply, Usage
 from secondear.store.schema import replies, run_members
 
+# These run for every request, and building a statement takes longer than running it.
 _INSERT = insert(replies)
+_OF_JUDGE = (
+    select(replies)
+    .where(replies.c.conversation.in_(bindparam("keys")), replies.c.judge == bindparam("judge"))
+    .order_by(replies.c.number)
+)
 
 
 def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> None:
@@ -23,9 +29,8 @@ def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> Non
 
 def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[str, str], list[Reply]]:
     """Returns a judge's replies by conversation and request, oldest first."""
-    query = select(replies).where(replies.c.conversation.in_(keys), replies.c.judge == judge)
     grouped = defaultdict(list)
-    for row in db.execute(query.order_by(replies.c.number)):
+    for row in db.execute(_OF_JUDGE, {"keys": list(keys), "judge": judge}):
         grouped[row.conversation, row.request].append(_reply(row))
     return grouped
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from secondear.features.problems.analysis.cases import JUDGE, Case
 from secondear.features.problems.analysis.phrases import phrase_of, stems_of
+from secondear.features.problems.analysis.vectors import main_axes, tf_idf, unit_rows
+from secondear.stats.tails import binomial_above
 
 _MOST_FAILED = 4_000
 _MOST_OTHERS = 6_000
@@ -61,9 +63,7 @@ class Contrast:
 
     def chance(self, failed: int, others: int) -> float:
         """Returns how likely so many failures are among so many conversations taken at random."""
-        from scipy.stats import binom  # slow to import
-
-        return float(binom.sf(failed - 1, failed + others, self.rate))
+        return float(binomial_above(failed - 1, failed + others, self.rate))
 
 
 def _sample(cases: list[Case], most: int, random: np.random.Generator) -> list[Case]:
@@ -78,18 +78,14 @@ def _stems_in(case: Case) -> set[str]:
 
 def _topic_rates(stems: list[set[str]], failed: int, random: np.random.Generator) -> NDArray[np.float64]:
     """A few dimensions hold a conversation's topic, and little of any one sentence."""
-    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
-    from sklearn.preprocessing import normalize  # slow to import
-    from sklearn.utils.extmath import randomized_svd  # slow to import
-
     count = len(stems)
     used = Counter(stem for row in stems for stem in row)
     if count < _FEWEST_FOR_TOPICS or sum(n >= 3 for n in used.values()) <= _TOPIC_DIMENSIONS:
         return np.zeros(count)
-    words = TfidfVectorizer(analyzer=sorted, min_df=3, dtype=np.float32).fit_transform(stems)
+    words = tf_idf(stems, fewest_documents=3)
     reference = random.permutation(count)[:_TOPIC_SAMPLE]
-    axes = randomized_svd(words[reference], _TOPIC_DIMENSIONS, random_state=0)[2]
-    topics = normalize(words @ axes.T)
+    axes = main_axes(words[reference], _TOPIC_DIMENSIONS)
+    topics = unit_rows(words @ axes.T).astype(np.float32)
     neighbours = max(_FEWEST_NEIGHBOURS, len(reference) // 50)
     rates = []
     for rows in np.array_split(np.arange(count), count // 1000 + 1):

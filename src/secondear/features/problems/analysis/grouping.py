@@ -17,6 +17,7 @@ from secondear.features.problems.analysis.phrases import (
 )
 from secondear.features.problems.analysis.signatures import KEYWORDS_TO_MATCH, Member, Signature, assign
 from secondear.features.problems.analysis.wordings import FEWEST_MEMBERS, Wording, find_wordings, widened
+from secondear.stats.tails import hypergeometric_above
 
 __all__ = ["Group", "Member", "Signature", "assign", "group_cases"]
 
@@ -101,8 +102,6 @@ def _name(cluster: list[Wording]) -> str:
 
 def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:
     """Returns one for each kind of incident that is serious, or that goes with failure beyond chance."""
-    from scipy.stats import hypergeom  # slow to import
-
     serious = Counter(mark.kind for case in cases for mark in case.marks if mark.is_serious)
     everywhere = Counter(mark.kind for case in cases for mark in case.marks)
     in_failures = Counter(mark.kind for case in cases if case.is_unexplained for mark in case.marks)
@@ -110,7 +109,10 @@ def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:
     signatures = []
     for kind, count in sorted(everywhere.items()):
         is_strong = in_failures[kind] * (len(cases) - failed) >= 2 * failed * (count - in_failures[kind])
-        if is_strong and hypergeom.sf(in_failures[kind] - 1, len(cases), failed, count) <= _INCIDENT_CHANCE:
+        if (
+            is_strong
+            and hypergeometric_above(in_failures[kind] - 1, len(cases), failed, count) <= _INCIDENT_CHANCE
+        ):
             signatures.append(Signature(kinds=(kind,), mild_kinds=(kind,)))
         elif serious[kind] >= _FEWEST_WITH_INCIDENT:
             signatures.append(Signature(kinds=(kind,)))

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from secondear.features.problems.analysis.contrast import Contrast
 from secondear.features.problems.analysis.phrases import as_written, sentence_phrases, stems_of, themes_of
+from secondear.features.problems.analysis.vectors import unit_rows, unit_vectors
 from secondear.features.problems.analysis.wordings import Wording
+from secondear.stats.tails import binomial_above
 from secondear.text.word_vectors import mean_word_vectors
 
 Embed: TypeAlias = Callable[[Sequence[str]], NDArray[Any]]
@@ -42,11 +44,9 @@ def _likeness(wordings: list[Wording], contrast: Contrast, embed: Embed | None) 
 
 
 def _alike_in_meaning(wordings: list[Wording], embed: Embed) -> NDArray[np.float64]:
-    from sklearn.preprocessing import normalize  # slow to import
-
-    vectors = normalize(embed([_written_sentence(wording) for wording in wordings]))
+    vectors = unit_rows(embed([_written_sentence(wording) for wording in wordings]))
     removed = _COMMON_MEANING_REMOVED * min(1, len(wordings) / _WORDINGS_FOR_A_MEAN)
-    vectors = normalize(vectors - removed * vectors.mean(axis=0))
+    vectors = unit_rows(vectors - removed * vectors.mean(axis=0))
     return np.asarray(vectors @ vectors.T, dtype=np.float64)
 
 
@@ -66,14 +66,12 @@ def _weighted(stems: list[list[str]], contrast: Contrast) -> list[dict[str, floa
 
 def _share_beyond_chance(stems: list[list[str]], contrast: Contrast) -> NDArray[np.float64]:
     """Marks the pairs with a stem that more wordings hold than its ordinary use explains."""
-    from scipy.stats import binom  # slow to import
-
     turns = sum(len(case.lines) for case in contrast.cases[contrast.failed :])
     shared = np.zeros((len(stems), len(stems)))
     for stem, count in Counter(stem for used in stems for stem in used).items():
         rate = (contrast.stem_counts[stem] + 1) / (turns + 1)
         # The first holder is given, so only the rest are evidence.
-        if count > 1 and binom.sf(count - 2, len(stems) - 1, rate) <= _SHARED_CHANCE:
+        if count > 1 and binomial_above(count - 2, len(stems) - 1, rate) <= _SHARED_CHANCE:
             places = [place for place, used in enumerate(stems) if stem in used]
             shared[np.ix_(places, places)] = 1
     return shared
@@ -92,12 +90,9 @@ def _sentence(text: str, phrase: str) -> str:
 
 
 def _cosines(features: list[dict[str, float]]) -> NDArray[np.float64]:
-    from sklearn.feature_extraction import DictVectorizer  # slow to import
-    from sklearn.preprocessing import normalize  # slow to import
-
     if not any(features):
         return np.zeros((len(features), len(features)))
-    vectors = normalize(DictVectorizer().fit_transform(features))
+    vectors = unit_vectors(features)
     return np.asarray((vectors @ vectors.T).toarray())
 
 

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import pdtrc
 
 from secondear.features.problems.analysis.cases import JUDGE, Line
 from secondear.features.problems.analysis.contrast import Contrast
@@ -19,6 +20,7 @@ from secondear.features.problems.analysis.phrases import (
     tells_of_trouble,
     themes_of,
 )
+from secondear.stats.tails import binomial_above, binomial_critical_count
 
 FEWEST_MEMBERS = 3
 _LEVELS = (0.03, 0.006, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
@@ -119,8 +121,6 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
 
     One wording of six is too rare to prove itself, but twenty such wordings are no accident.
     """
-    from scipy.stats import binom, poisson  # slow to import
-
     # Of phrases with the very same holders, the most telling stands for all.
     by_rows = {tuple(holders[phrase]): phrase for phrase in sorted(holders, key=_telling)}
     if not by_rows:
@@ -134,7 +134,7 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
     is_trouble = np.array([tells_of_trouble(phrase) for phrase in phrases])
     is_sure = failures >= _NEARLY_ALL * totals
     rates[is_trouble & is_sure] = contrast.rate  # a failure may well be confined to one topic
-    chances = binom.sf(failures - 1, totals, rates)
+    chances = binomial_above(failures - 1, totals, rates)
     is_strong = failures * (1 - rates) >= _LEAST_ODDS_RATIO * rates * (totals - failures)
     is_candidate = is_strong & (is_trouble | is_sure) & (failures >= FEWEST_MEMBERS)
     ranked = sorted(np.flatnonzero(is_candidate), key=lambda place: (chances[place], phrases[place]))
@@ -145,23 +145,23 @@ def _enriched(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
         rarest_first = sorted(passed, key=lambda phrase: len(holders[phrase]))
         distinct = len(_covering(rarest_first, holders, contrast.failed))
         expected = _expected_by_chance(level, totals, rates)
-        if expected <= _MOST_FALSE_SHARE * distinct and poisson.sf(distinct - 1, expected) <= _FAMILY_CHANCE:
+        if expected <= _MOST_FALSE_SHARE * distinct and pdtrc(distinct - 1, expected) <= _FAMILY_CHANCE:
             return passed
     return []
 
 
 def _expected_by_chance(level: float, totals: NDArray[np.int64], rates: NDArray[np.float64]) -> float:
     """Counts are whole numbers, so a rare phrase passes less often than the level says, or never."""
-    from scipy.stats import binom  # slow to import
-
     pairs, counts = np.unique(
         np.column_stack([totals, rates.round(2).clip(0.01)]), axis=0, return_counts=True
     )
     sizes, shares = pairs.T
     # A phrase must also be strong, which a common one never is by chance.
     odds = _LEAST_ODDS_RATIO * shares / (1 - shares)
-    too_few = np.maximum(binom.isf(level, sizes, shares), np.ceil(sizes * odds / (1 + odds)) - 1)
-    return float(counts @ binom.sf(too_few, sizes, shares))
+    too_few = np.maximum(
+        binomial_critical_count(level, sizes, shares), np.ceil(sizes * odds / (1 + odds)) - 1
+    )
+    return float(counts @ binomial_above(too_few, sizes, shares))
 
 
 def _troubled(holders: dict[str, list[int]], contrast: Contrast) -> list[str]:
