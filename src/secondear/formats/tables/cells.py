@@ -34,7 +34,9 @@ class CellError(Exception):
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Returns the cells trimmed, in NFC, with plain spaces for no-break ones, and null where blank."""
-    cells = cells.str.strip_chars(PADDING).replace("", None)
+    is_untidy = (pl.first().str.strip_chars(PADDING) != pl.first()) | (pl.first() == "")
+    if cells.to_frame().select(is_untidy.any()).item():  # or else a copy is spared
+        cells = cells.str.strip_chars(PADDING).replace("", None)
     is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
     return cells if is_ascii else cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
@@ -49,8 +51,10 @@ def unguarded(cells: pl.Series) -> pl.Series:
 def without_missing(cells: pl.Series, *, numeric: bool = False) -> pl.Series:
     markers = _MISSING + _MISSING_AMONG_NUMBERS if numeric else _MISSING
     # "Nan" is a name.
-    missing = cells.str.to_lowercase().is_in(markers) | cells.is_in(["NaN", "nan", "NAN"])
-    return cells.set(missing.fill_null(False), None)
+    cell = pl.first()
+    is_missing = cell.str.to_lowercase().is_in(markers) | cell.is_in(["NaN", "nan", "NAN"])
+    missing = cells.to_frame().select(is_missing.fill_null(False)).to_series()
+    return cells.set(missing, None) if missing.any() else cells
 
 
 def float_text(numbers: pl.Expr) -> pl.Expr:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -20,6 +20,7 @@ _DELIMITERS = "\t;,|"  # In order of preference, as commas also turn up in prose
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _DECLARATION = re.compile(r'\A"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _JOINT = "\0"  # Joins a record's cells, so that polars can split all records at once.
+_BLOCK_CHARACTERS = 1 << 21
 
 csv.field_size_limit(MAX_BYTES)  # A cell can hold a whole transcript.
 
@@ -51,16 +52,31 @@ def read_delimited(text: str, source: str, expected: Collection[str], delimiter:
             starts.append(start)
             joined.append(_JOINT.join(record))
         lines = pl.Series(starts, dtype=pl.Int64)
-        records = pl.Series(joined, dtype=pl.String)
+        blocks: Iterable[pl.Series] = [pl.Series(joined, dtype=pl.String)]
     else:
-        records = pl.Series([text.replace(delimiter, _JOINT)]).str.split("\n")[0]
-        lines = pl.int_range(1, len(records) + 1, eager=True)
+        blocks = _unquoted_records(text, delimiter)
+        lines = pl.int_range(1, text.count("\n") + 2, eager=True)
 
+    parts = (_split(records, len(lines), source) for records in blocks)
+    cells = pl.concat(parts, how="diagonal", rechunk=False)
+    return Grid(source=source, cells=cells, lines=lines, delimiter=delimiter)
+
+
+def _unquoted_records(text: str, delimiter: str) -> Iterator[pl.Series]:
+    """Yields the lines a block at a time, since splitting takes several times their size."""
+    start = 0
+    while start <= len(text):
+        if (end := text.find("\n", start + _BLOCK_CHARACTERS)) < 0:
+            end = len(text)
+        yield pl.Series(text[start:end].replace(delimiter, _JOINT).split("\n"), dtype=pl.String)
+        start = end + 1
+
+
+def _split(records: pl.Series, rows_in_all: int, source: str) -> pl.DataFrame:
     records = records.str.strip_chars_end(_JOINT)
     width = records.str.count_matches(_JOINT, literal=True).sort()[-1] + 1
-    check_shape(len(records), width, source)
-    cells = records.str.split_exact(_JOINT, width - 1).struct.unnest()
-    return Grid(source=source, cells=cells, lines=lines, delimiter=delimiter)
+    check_shape(rows_in_all, width, source)
+    return records.str.split_exact(_JOINT, width - 1).struct.unnest()
 
 
 def _detect_delimiter(text: str, expected: Collection[str]) -> str:

@@ -41,12 +41,16 @@ class Grid:
 
 
 def find_table(grid: Grid, expected: Collection[str], options: TableOptions) -> Table:
+    for place in range(grid.cells.width):  # polars would join all their blocks at once, in a second copy
+        grid.cells.replace_column(place, grid.cells.to_series(place).rechunk())
     cells = pl.DataFrame([unguarded(tidy(column)) for column in grid.cells])
     blank = pl.all_horizontal(pl.exclude("line").is_null())
     rows = cells.with_columns(line=grid.lines).with_columns(
         after_gap=blank.shift(fill_value=False), blank=blank
     )
-    rows = rows.filter(~pl.col("blank"))
+    filled = rows.height - int(rows["blank"].sum())
+    # Most files have blank rows only at the end, and cutting those off copies nothing.
+    rows = rows.filter(~pl.col("blank")) if rows["blank"][:filled].any() else rows.head(filled)
     if rows.is_empty():
         raise InputError(f"{grid.source}: the file is empty. A table needs a header row.")
 
@@ -93,7 +97,10 @@ def _without_header_repeats(body: pl.DataFrame, header: dict[str, str | None], g
     """Drop the headers of files that were joined, and the rule under a Markdown table's header."""
     names = {key: name.lower() for key, name in header.items() if name}
     lead = pl.col(next(iter(names)))
-    suspects = body.filter(lead.str.to_lowercase().is_in(list(names.values())) | lead.str.contains("^:?---"))
+    is_suspect = lead.str.to_lowercase().is_in(list(names.values())) | lead.str.contains("^:?---")
+    if not body.select(is_suspect.any()).item():  # filtering would copy a large table
+        return body
+    suspects = body.filter(is_suspect)
     repeats = []
     for line, *row in suspects.select("line", *names).iter_rows():
         cells = [(cell or "").lower() for cell in row]

@@ -3,6 +3,7 @@
 import codecs
 import logging
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from secondear.records.errors import InputError
@@ -16,7 +17,10 @@ log = logging.getLogger(__name__)
 
 def decode_text(data: bytes, source: str, encoding: str | None = None) -> str:
     """Decodes as `encoding`, unless the file states its own. With neither, chardet tells the encoding."""
-    import chardet  # most commands read no text file, so they are spared its import
+    if not encoding and b"\0" not in data:  # UTF-16 and UTF-32 have NULs
+        with suppress(UnicodeDecodeError):
+            return data.decode().lstrip("\ufeff")
+    import chardet  # most texts are UTF-8, and are spared its import
 
     if not encoding or data.startswith(_BYTE_ORDER_MARKS):
         detected = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
