@@ -140,21 +140,27 @@ class Measuring:
             new_chats = []
             quick_jobs = []
             jobs = self._plan(pairs)
-            has_many_chats = self._planned > _WORTH_WORKERS and not identities.has_awaited
+            has_many_chats = self._planned > _WORTH_WORKERS
+            all_are_new = True  # of the quick jobs
             for job in jobs:
                 conversation = job.scored.conversation
                 is_known = job.position in self._stored_before or conversation.key in unstored
+                is_new = not (is_known or conversation.grows or identities.has_awaited)
                 if job.needs_audio:
                     calls.append(replace(job, was_read_earlier=incoming.from_workspace))
-                elif has_many_chats and not is_known and not conversation.grows:
+                elif has_many_chats and is_new:
                     new_chats.append(job)
                 else:
                     quick_jobs.append(job)
+                    all_are_new &= is_new
                     self._with_workers.pop(conversation.key, None)
             self._with_workers |= {job.scored.conversation.key: job for job in (*calls, *new_chats)}
             if new_chats:
                 yield _NewChats(new_chats, self.selection)
-            self._store([job.done() for job in quick_jobs])
+            if quick_jobs and all_are_new:
+                self._store_new(quick_jobs, *_NewChats(quick_jobs, self.selection).done())
+            else:
+                self._store([job.done() for job in quick_jobs])
             self._advance(len(page) - len(calls) - len(new_chats), incoming)
             yield from calls
         self._tally.read += incoming.left_out.total()

@@ -8,6 +8,8 @@ from statistics import fmean
 
 from secondear.records.call_outcome import outcome_of
 from secondear.records.conversation import Attribute, Conversation, Layout, Role, Speakers
+from secondear.records.result import Result
+from secondear.records.result_tables import Row, TableRows, rows_of
 from secondear.records.routing import Routing
 from secondear.records.score import (
     FAULT_SEVERITY,
@@ -23,7 +25,7 @@ _USUAL_TURN_S = 8.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoredConversation:
+class ScoredConversation(Result):
     conversation: Conversation
     assessments: tuple[Assessment, ...] = ()
     routing: Routing = field(default_factory=Routing, repr=False, compare=False)
@@ -175,11 +177,21 @@ class ScoredConversation:
         """How a person closed it, if one has."""
         return next((assessment for assessment in self.assessments if assessment.source == REVIEW), None)
 
+    def _facts(self) -> Row:
+        turns = len(self.conversation.transcript)
+        return {"id": self.id, "layout": self.layout, "turns": turns, "needs_review": self.needs_review}
+
+    def _table_rows(self) -> dict[str, TableRows]:
+        return {
+            "turns": TableRows(lambda: rows_of(self.conversation.transcript)),
+            "scores": TableRows(lambda: rows_of(self.scores | self.judged)),
+            "moments": TableRows(lambda: rows_of(self.moments)),
+        }
+
     def fields(self) -> dict[str, Attribute]:
         """All that a selection can name."""
-        state: dict[str, Attribute] = {"layout": self.layout, "needs_review": self.needs_review}
         return {
-            **(state if self.assessments else {}),
+            **({"layout": self.layout, "needs_review": self.needs_review} if self.assessments else {}),
             **self.categories,
             **self.judged,
             **self.scores,

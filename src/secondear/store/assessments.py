@@ -50,14 +50,14 @@ def relist(db: Connection, keys: Sequence[str]) -> None:
                 m.applied_to(a) for m in maps for a in own if a.source.fingerprint == m.base_fingerprint
             ]
             scored.append(ScoredConversation(conversation=record, assessments=(*own, *mapped)))
-        listings.update_findings(db, scored)
+        listings.update_findings(db, [listings.findings_row(each) for each in scored])
 
 
-def relist_assessed(db: Connection, keys: Collection[str]) -> None:
-    """Relists those of the conversations about which anything was said."""
+def assessed(db: Connection, keys: Collection[str]) -> list[str]:
+    """Returns those of the conversations about which anything was said."""
     query = select(assessments.c.conversation).distinct()
     pages = (query.where(assessments.c.conversation.in_(page)) for page in in_pages(keys))
-    relist(db, [key for page in pages for key in db.scalars(page)])
+    return [key for page in pages for key in db.scalars(page)]
 
 
 def relist_judged(db: Connection, fingerprints: Collection[str]) -> None:

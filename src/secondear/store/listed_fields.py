@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, String, func, select
@@ -81,6 +82,7 @@ def _compared(db: Connection, condition: Condition, name: str) -> ColumnElement[
     return func.coalesce(condition.compare(number, wanted), as_text)
 
 
+@lru_cache(maxsize=4096)
 def _stored_name(name: str) -> str:
     return _NOT_IN_A_PATH.sub(lambda found: f"%{ord(found[0]):02x}", name)
 
@@ -93,6 +95,8 @@ def _alarms(scored: ScoredConversation) -> str:
     """
     if (stated := scored.conversation.fields().get("needs_review")) is not None:
         return json.dumps({"stated": stated})
+    if not (scored.moments or scored.alarms):
+        return "{}"
     flagged = {moment.kind for moment in scored.moments if moment.severity >= FAULT_SEVERITY}
     routed = scored.unanswered([kind for kind in _ROUTED if kind in flagged])
     others = scored.unanswered([kind for kind in scored.alarms if kind not in _ROUTED])

@@ -52,8 +52,12 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
     search.add(db, ((n, texts[key]) for key, n in db.execute(numbers.order_by(columns.number))))
 
 
-def update_findings(db: Connection, conversations: Sequence[ScoredConversation]) -> None:
-    if rows := [{"key": scored.conversation.key, **_findings(scored)} for scored in conversations]:
+def findings_row(scored: ScoredConversation) -> dict[str, Any]:
+    return {"key": scored.conversation.key, **_findings(scored)}
+
+
+def update_findings(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
         db.execute(update(listings).where(listings.c.conversation == bindparam("key")), rows)
 
 

@@ -16,6 +16,7 @@ from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.formats.vendors.signatures import Signed
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import largest_body, too_large
+from secondear.workspace.forgotten import FORGOTTEN
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,9 @@ async def _conversations(request: Request, batch_writer: BatchWriter, body: byte
     arrival = await _reading(body, partial(arrivals.chat_logs, body, batch_writer.intake.space.settings))
     await batch_writer.store(arrival)
     items = [{"id": sent.id, "key": arrival.stored_keys[sent.key]} for sent in arrival.conversations]
+    for item in items:
+        if item["key"] in arrival.forgotten_keys:
+            item["left_out"] = FORGOTTEN
     return JSONResponse({"items": items} if arrival.is_list else items[0])
 
 

@@ -34,6 +34,7 @@ class Arrival:
     rejected: Sequence[str] = ()  # the reason for each span that could not be read
     # Filled in as it is stored. An update is stored under the key of the chat that it continues.
     stored_keys: dict[str, str] = field(default_factory=dict)
+    forgotten_keys: set[str] = field(default_factory=set)  # those of the stored keys that were kept out
 
 
 def chat_logs(body: bytes, settings: Settings) -> Arrival:

@@ -1,5 +1,6 @@
 """Storing what has arrived, with the work that it needs, in one transaction."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from secondear.pipeline.identities import merged, with_what_is_stored
 from secondear.pipeline.jobs import Scoring
 from secondear.pipeline.namesakes import with_namesakes
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
+from secondear.pipeline.platform_import import recording_path
 from secondear.pipeline.tool_sources import ToolSources
 from secondear.records.conversation import Conversation
 from secondear.records.errors import InputError, StoreUnavailable
@@ -24,8 +26,11 @@ from secondear.records.monitoring import QueuedJob
 from secondear.store import aliases, assessments, conversations, jobs, traffic
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
+from secondear.workspace.forgotten import forgotten_among
 
 _MOST_CHECKED_AGAIN = 1000  # while a request waits; a later "run" brings any older ones up to date
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,11 @@ class Intake:
         with self.space.database.writing() as db:
             new = self._matched(db, new, arrivals)
             traced = {conversation.key: conversation for conversation in traces.grown_by(db, spans)}
+            kept_out = _keep_out_forgotten(db, [*new, *traced.values()])
+            new = [conversation for conversation in new if conversation.key not in kept_out]
+            traced = {key: conversation for key, conversation in traced.items() if key not in kept_out}
+            for arrival in arrivals:
+                arrival.forgotten_keys.update(kept_out.intersection(arrival.stored_keys.values()))
             changed = []
             for call in filter(_may_have_copies, new):
                 saved = self._save(db, [_with_other_copy(db, call)], {})
@@ -59,6 +69,11 @@ class Intake:
             rest = [conversation for conversation in new if not _may_have_copies(conversation)]
             changed += self._save(db, [*rest, *traced.values()], traced)
             fetches = [arrival.fetch for arrival in arrivals if arrival.fetch]
+            for job in fetches:
+                if job.subject in kept_out:  # its sound may have come with it
+                    for vendor in job.payload:
+                        recording_path(self.space, vendor, job.subject).unlink(missing_ok=True)
+            fetches = [job for job in fetches if job.subject not in kept_out]
             other_keys = aliases.keys_of(db, [job.subject for job in fetches])
             for job in fetches:
                 jobs.extend(db, replace(job, subject=other_keys.get(job.subject, job.subject)))
@@ -146,6 +161,16 @@ def take_events(space: Workspace, body: bytes) -> tuple[int, list[str]]:
     if events.failed and not events.count:
         raise InputError(f"{BODY}, {events.failed[0].error}")
     return events.count, [failure.error for failure in events.failed]
+
+
+def _keep_out_forgotten(db: Connection, new: Sequence[Conversation]) -> set[str]:
+    """Returns the keys of those that were forgotten earlier, and removes the spans that they came with."""
+    keys = set(forgotten_among(db, new))
+    keys -= set(conversations.keys_where(db, "key", keys))
+    if keys:
+        conversations.remove(db, keys)
+        log.warning("Left out %s of the live conversations, because they were forgotten earlier.", len(keys))
+    return keys
 
 
 def _may_have_copies(call: Conversation) -> bool:

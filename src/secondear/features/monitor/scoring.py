@@ -13,6 +13,7 @@ from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.errors import InputError
 from secondear.scorers.registry import judge_kind
 from secondear.store import assessments, conversations, jobs, traffic
+from secondear.store.bulk import FirstScores
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
@@ -53,15 +54,19 @@ class LiveScoring:
             scoring = replace(self.scoring, transcriber=None) if records[key].turns else self.scoring
             done.append(scoring.job(records[key], stored[key]).done())
         saved = Cohorts.of(space)
+        scored = (job.scored for job in done)
+        first = FirstScores.of(each for each in scored if not stored[each.conversation.key])
         with lease.finishing() as (db, ours):
             done = [job for job in done if job.scored.conversation.key in ours]
             heard = [job.scored.conversation for job in done if job.scored.conversation.tracks]
             conversations.save(db, [call for call in heard if call != records[call.key]])
+            added = first.add(db, ours)
             assessments.add(
                 db,
                 [
                     (job.scored.conversation.key, assessment)
                     for job in done
+                    if job.scored.conversation.key not in added
                     for assessment in job.new_assessments
                 ],
             )
