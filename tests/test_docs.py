@@ -13,7 +13,7 @@ from secondear.records.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-GUIDES = ["first-calls", "platforms", "what-was-said", "trusting-a-judge", "releasing"]
+GUIDES = ["first-calls", "platforms", "what-was-said", "trusting-a-judge", "releasing", "team"]
 EVIDENCE_ID = r"\bg[0-9a-f]{15}\b"
 
 

@@ -24,6 +24,8 @@ from .features.distill.distill import distill as distill
 from .features.distill.labels import PanelResult as PanelResult
 from .features.distill.labels import export_labels as export_labels
 from .features.distill.labels import label_by_panel as label_by_panel
+from .features.doctor.doctor import doctor as doctor
+from .features.doctor.findings import DoctorResult as DoctorResult
 from .features.gate.evidence import approvals as approvals
 from .features.gate.evidence import approve as approve
 from .features.gate.gate import gate as gate
@@ -87,12 +89,15 @@ from .records.gate import GateResult as GateResult
 from .records.score import Score as Score
 from .records.scored import ScoredConversation as ScoredConversation
 from .render.reports import write_report as write_report
+from .workspace.backup import BackupResult as BackupResult
+from .workspace.backup import backup as backup
 from .workspace.export import ExportResult as ExportResult
 from .workspace.export import export as export
 from .workspace.forget import ForgetResult as ForgetResult
 from .workspace.forget import forget as forget
 from .workspace.move import MoveResult as MoveResult
 from .workspace.move import move as move
+from .workspace.restore import restore as restore
 from .workspace.rubric import rubric as rubric
 from .workspace.tokens import create_token as create_token
 from .workspace.tokens import revoke_token as revoke_token

@@ -61,6 +61,14 @@ def cached_files(repository: str, files: Sequence[str]) -> list[Path] | None:
     return _load_cached(partial(_hub_files, repository, files))
 
 
+def is_downloaded(repository: str, files: Sequence[str]) -> bool:
+    """Looks only at the disk. The hub's other functions may go online even for a local file."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, when the hub's client is imported
+    from huggingface_hub import try_to_load_from_cache
+
+    return all(isinstance(try_to_load_from_cache(repository, file), str) for file in files)
+
+
 def _load_cached(load: Loader[Model]) -> Model | None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, when the hub's client is imported
     try:

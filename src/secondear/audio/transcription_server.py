@@ -56,8 +56,8 @@ class TranscriptionServer:
     gives_times: bool = field(default=True, compare=False)  # until a reply shows otherwise
 
     @classmethod
-    def load(cls, name: str) -> Self:
-        """Checks `openai:MODEL` and the environment, and announces where the audio will go."""
+    def named(cls, name: str) -> Self:
+        """Checks `openai:MODEL` and the environment."""
         model = name.removeprefix(PREFIX).strip()
         if not model:
             raise InputError(f'--transcribe-model "{name}" names no model; write, say, openai:whisper-1')
@@ -75,11 +75,17 @@ class TranscriptionServer:
                 f"--transcribe-model {name} needs a key: set {variables}_API_KEY in the environment, or set "
                 "TRANSCRIBE_BASE_URL to the address of your own server"
             )
+        return server
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """Returns the named server, and announces where the audio will go."""
+        server = cls.named(name)
         log.warning(
             'Speech will be sent, unmasked, to %s to be transcribed by "%s". '
             "Any charge for it is not counted in --max-cost.",
-            urlsplit(base_url).netloc,
-            model,
+            urlsplit(server.base_url).netloc,
+            server.model,
         )
         return server
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from secondear.audio.clips import RATE_HZ, Passage
-from secondear.audio.model_files import fetch_model
+from secondear.audio.model_files import fetch_model, is_downloaded
 from secondear.audio.stream import Samples
 from secondear.records.conversation import Word
 from secondear.records.errors import InputError
@@ -21,6 +21,7 @@ from secondear.records.uri import content_hash
 
 _NEEDED_FILES = ("model.bin", "tokenizer.json")  # without the second, faster-whisper goes online
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_BEAMS = 3
 _CAREFUL_BEAMS = 5
 _UNHEARD_END_S = 3.0  # a window is all speech, so this much after the last word means Whisper stopped early
 # These are Whisper's own thresholds and marks.
@@ -103,7 +104,7 @@ def _decode(model: Any, tokenizer: Any, encoded: Any) -> list[int]:
         [result] = model.model.generate(
             encoded,
             [model.get_prompt(tokenizer, [], without_timestamps=is_quick)],
-            beam_size=1 if is_quick else _CAREFUL_BEAMS,
+            beam_size=_BEAMS if is_quick else _CAREFUL_BEAMS,
             suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
             return_scores=True,
             return_no_speech_prob=True,
@@ -126,6 +127,17 @@ def _faster_whisper() -> Any:
 @cache
 def _model(folder: str) -> Any:
     return _faster_whisper().WhisperModel(folder, device="cpu", compute_type="int8", cpu_threads=1)
+
+
+def has_whisper_model(name: str) -> bool:
+    """Whether the model is on this machine. Raises InputError if the name cannot be a model's."""
+    if Path(name).is_dir():
+        _require_converted(name, [file.name for file in Path(name).iterdir()])
+        return True
+    repository = _faster_whisper().utils._MODELS.get(name, name)
+    if not _HUB_NAME.fullmatch(repository):
+        raise InputError(f'transcribe_model "{name}" is no folder, Whisper size or hub name')
+    return is_downloaded(repository, _NEEDED_FILES)
 
 
 def _download(name: str) -> Path:

@@ -30,6 +30,7 @@ from secondear.cli import (
     step_down,
     suite_drafts,
     suites,
+    upkeep,
     validate,
 )
 from secondear.cli.crashes import run_guarded
@@ -75,6 +76,9 @@ app.command("import")(import_data.import_data)
 app.command()(export.export)
 app.command()(forget.forget)
 app.command()(move.move)
+app.command()(upkeep.backup)
+app.command()(upkeep.restore)
+app.command()(upkeep.doctor)
 app.command()(rubric.rubric)
 app.add_typer(simulate.domain_app, name="domain", cls=WholeSummaries)
 app.add_typer(challenge.app, name="challenge", cls=WholeSummaries)

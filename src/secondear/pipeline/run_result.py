@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, overload
 
@@ -9,6 +10,8 @@ from secondear.pipeline.summary.summary import Summary
 from secondear.records.conversation import Failure
 from secondear.records.problem import ProblemFinding
 from secondear.records.reply import Usage
+from secondear.records.result import Result
+from secondear.records.result_tables import Row, TableRows, flattened
 from secondear.records.row_counts import RowCounts
 from secondear.records.score import REVIEW
 from secondear.records.scored import ScoredConversation
@@ -17,6 +20,7 @@ from secondear.records.verdict import Standing, Verdicts
 from secondear.records.view import View
 from secondear.store import runs
 from secondear.workspace import Workspace
+from secondear.workspace.export import table_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,9 @@ class RunConversations(Sequence[ScoredConversation]):
     repeats: int = 1
     earlier_judges: Sequence[str] = ()  # not asked in this run, so all their repeats count
     extra_warnings: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"RunConversations(<{len(self):,}>)"
 
     def __len__(self) -> int:
         with self.workspace.database.reading() as db:
@@ -82,7 +89,7 @@ class JudgeBill:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult:
+class RunResult(Result):
     VIEW: ClassVar[View] = View("run", module="views.page")
 
     conversations: RunConversations
@@ -114,3 +121,23 @@ class RunResult:
     def worst(self, count: int | None = None) -> Iterator[ScoredConversation]:
         """Worst first, up to 10,000 of them."""
         return self.conversations.with_keys(self.summary.worst_keys[:count])
+
+    def _facts(self) -> Row:
+        counts = ("conversations", "checked", "with_faults", "needs_review")
+        facts = {name: getattr(self.summary, name) for name in counts}
+        return facts | {"failed": len(self.failed)} | super()._facts()
+
+    def _table_rows(self) -> dict[str, TableRows]:
+        """The batch's figures, then the tables of `export` for this run, then the result's own lists."""
+        figures = [flattened(replace(figure, histogram=None)) for figure in self.summary.figures]
+        splits = [
+            {"by": by, "group": group.value} | flattened(replace(figure, histogram=None))
+            for by, groups in self.summary.splits.items()
+            for group in groups
+            for figure in group.figures
+        ]
+        tables = {"figures": TableRows(lambda: figures), "splits": TableRows(lambda: splits)}
+        for name in ("conversations", "scores", "moments", "turns"):
+            read = partial(table_rows, self.conversations.workspace, name, self.conversations)
+            tables[name] = TableRows(read, ("id", "key"))
+        return tables | super()._table_rows()

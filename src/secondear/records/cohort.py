@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from secondear.records.result import Result
+
 
 @dataclass(frozen=True, kw_only=True)
-class Cohort:
+class Cohort(Result):
     name: str = ""
     where: tuple[str, ...] = ()
     since: str | None = None

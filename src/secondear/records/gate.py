@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import ClassVar, Literal, TypeAlias
 
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
@@ -72,7 +73,7 @@ class Approval:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GateResult:
+class GateResult(Result):
     VIEW: ClassVar[View] = View("gate", "gate.html")
 
     id: str = ""

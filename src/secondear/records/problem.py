@@ -5,13 +5,14 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 
 ProblemStatus: TypeAlias = Literal["open", "dismissed", "fixed"]
 NamedBy: TypeAlias = Literal["phrase", "model", "person"]
 
 
 @dataclass(kw_only=True)
-class Problem:
+class Problem(Result):
     id: str = ""  # such as P3; empty until it is stored
     name: str
     named_by: NamedBy = "phrase"

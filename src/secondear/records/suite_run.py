@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from secondear.records.result import Result
+from secondear.records.result_tables import Row, TableRows, flattened
+
 CheckKind: TypeAlias = Literal[
     "ending", "must_tell", "must_not_tell", "must_call", "rules", "limits", "expect", "verify", "criteria"
 ]
@@ -58,7 +61,7 @@ class TaskResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SuiteRun:
+class SuiteRun(Result):
     number: int
     suite: str  # its absolute path
     agent: str
@@ -79,6 +82,13 @@ class SuiteRun:
         if all(task.status in UNDECIDED for task in self.tasks):
             return False
         return len(self.with_status("passed")) / len(self.tasks) >= self.fail_under
+
+    def _facts(self) -> Row:
+        return {"passed": self.passed, "tasks": len(self.tasks)} | super()._facts()
+
+    def _table_rows(self) -> dict[str, TableRows]:
+        failures = [{"task": task.id} | flattened(check) for task in self.tasks for check in task.failures]
+        return super()._table_rows() | {"failures": TableRows(lambda: failures, ("task",))}
 
     def with_status(self, *statuses: str) -> list[TaskResult]:
         return [task for task in self.tasks if task.status in statuses]

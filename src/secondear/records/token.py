@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from secondear.records.result import Result
+
 TokenRole: TypeAlias = Literal["admin", "rater", "intake", "metrics", "viewer"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Token:
+class Token(Result):
     id: str
     role: TokenRole
     name: str

@@ -51,6 +51,8 @@ def open_uri(uri: str) -> BinaryIO:
 
     with as_os_errors():
         filesystem, path = fsspec.core.url_to_fs(uri)
+        if uri.startswith("memory://"):  # whose readers would all share one position in the file
+            return io.BytesIO(filesystem.cat_file(path))
         return io.BufferedReader(_Remote(filesystem.open(path, "rb", block_size=_BLOCK_BYTES)))
 
 

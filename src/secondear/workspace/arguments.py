@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 from secondear.records.errors import InputError
 from secondear.records.selection import field_name
@@ -14,9 +15,19 @@ def as_list(values: Sequence[str] | str) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
 
 
-def as_paths(sources: Sequence[PathLike | Sequence[PathLike]]) -> list[str]:
-    groups = ([source] if isinstance(source, str | os.PathLike) else source for source in sources)
-    return [os.fspath(source) for group in groups for source in group]
+def as_paths(sources: Sequence[PathLike | Iterable[PathLike]]) -> list[str]:
+    paths = []
+    for source in sources:
+        is_table = isinstance(source, Mapping) or hasattr(source, "columns")  # these would give their names
+        is_several = isinstance(source, Iterable) and not (is_table or isinstance(source, str))
+        for path in cast(Iterable[object], source) if is_several else [source]:
+            if not isinstance(path, str | os.PathLike):
+                raise InputError(
+                    f"A path is needed here, and not a value of the type {type(path).__name__}. To use "
+                    'dictionaries or a frame, give them to "run" or "import_data" first.'
+                )
+            paths.append(os.fspath(path))
+    return paths
 
 
 def chosen_from(known: Sequence[str], given: Sequence[str] | str, option: str) -> list[str]:

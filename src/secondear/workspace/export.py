@@ -1,7 +1,7 @@
 """Taking results out of the workspace."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from secondear.formats.export import FORMATS, write_rows
 from secondear.records.call_outcome import outcome_of
 from secondear.records.errors import InputError
 from secondear.records.latency import by_stage_s, timed_replies
+from secondear.records.result import Result
 from secondear.records.scored import ScoredConversation
 from secondear.records.verdict import Verdicts
 from secondear.store import replies
@@ -21,7 +22,7 @@ Rows: TypeAlias = Iterator[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportResult:
+class ExportResult(Result):
     path: Path
     rows: int
 
@@ -46,13 +47,17 @@ def export(
         raise InputError(f'--table "{table}" is not known; use one of {", ".join(_TABLES)}, scores, replies')
     selection = space.selection(where, since, until)
     space.require_conversations()
+    rows = table_rows(space, table, selected(space.all_scored(), selection))
+    return ExportResult(path=path, rows=write_rows(rows, path, format))
+
+
+def table_rows(space: Workspace, table: str, conversations: Iterable[ScoredConversation]) -> Rows:
     tables = _TABLES | {"scores": partial(_scores, space.verdicts()), "replies": partial(_replies, space)}
-    rows = (
+    return (
         {"id": scored.id, "key": scored.conversation.key} | row
-        for scored in selected(space.all_scored(), selection)
+        for scored in conversations
         for row in tables[table](scored)
     )
-    return ExportResult(path=path, rows=write_rows(rows, path, format))
 
 
 def _conversation(scored: ScoredConversation) -> Rows:

@@ -8,6 +8,7 @@ from pathlib import Path
 from secondear.records.errors import InputError
 from secondear.records.event import Event
 from secondear.records.planted import original_hash
+from secondear.records.result import Result
 from secondear.records.selection import instant
 from secondear.store import background_jobs, conversations, events, forgotten, listings, trials
 from secondear.store.database import Connection, in_pages
@@ -23,7 +24,7 @@ from secondear.workspace.workspace import PathLike, Workspace
 
 
 @dataclass(kw_only=True)
-class ForgetResult:
+class ForgetResult(Result):
     conversations: int = 0  # the clips planted in them included
     events: int = 0
     files_deleted: int = 0
@@ -145,7 +146,9 @@ def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
         owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
     result.files_deleted = len(owned)
     result.files_left = sorted(
-        {uri for uri in left - owned if uri not in ("", "api") and not uri.endswith(":")}
+        uri
+        for uri in left - owned
+        if uri not in ("", "api") and not uri.endswith(":") and not uri.startswith("memory://")
     )
     if keys and not dry_run:
         # Files go first: after a crash, the conversation is still there to be forgotten again.

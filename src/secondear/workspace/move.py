@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.result import Result
 from secondear.store import copying
 from secondear.store.database import Database
 from secondear.workspace.workspace import PathLike, Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
-class MoveResult:
+class MoveResult(Result):
     source: str
     target: str
     rows: dict[str, int]  # by table

@@ -1,11 +1,12 @@
 """Making, checking and revoking the server's tokens."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import get_args
 
 from secondear.records.errors import InputError
+from secondear.records.result import Result
 from secondear.records.token import Token, TokenRole, secret_hash
 from secondear.store import tokens as stored
 from secondear.workspace.arguments import plain_name
@@ -15,14 +16,14 @@ _FIRST_PAGES = {"admin": "/", "viewer": "/", "rater": "/rate"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class NewToken:
+class NewToken(Result):
     """The secret is not stored, so it cannot be shown again."""
 
     id: str
     role: TokenRole
     name: str
-    secret: str
-    link: str | None
+    secret: str = field(repr=False)  # or a notebook would be saved with it
+    link: str | None = field(repr=False)
 
 
 def create_token(role: TokenRole, name: str, *, workspace: PathLike | None = None) -> NewToken:

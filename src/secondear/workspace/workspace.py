@@ -93,6 +93,10 @@ class Workspace:
         return self.folder / _DATABASE_FILE
 
     @property
+    def database_url(self) -> str | None:
+        return self._url
+
+    @property
     def has_database(self) -> bool:
         return bool(self._url) or self.database_file.exists()
 

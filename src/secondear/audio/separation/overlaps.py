@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import soxr
 
-from secondear.audio.model_files import fetch_files
+from secondear.audio.model_files import fetch_files, is_downloaded
 from secondear.audio.networks import network_in
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined, overlap_s, runs
@@ -21,6 +21,10 @@ _CHUNK_S = 10
 _FIRST_PAIR_CLASS = 4  # the classes are silence, three single speakers, and three pairs
 _LONGEST_BREAK_S = 0.25
 _SHORTEST_S = 0.15
+
+
+def has_overlap_model() -> bool:
+    return is_downloaded(_REPOSITORY, [_FILE])
 
 
 def overlap_model(file: str | None) -> Path:

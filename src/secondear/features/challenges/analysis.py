@@ -13,6 +13,7 @@ from secondear.records.challenge import Challenge
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.reply import Usage
+from secondear.records.result import Result
 from secondear.records.view import View
 from secondear.stats import intervals
 from secondear.stats.arrays import Floats
@@ -80,7 +81,7 @@ class ArmComparison(Rates):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChallengeResult(Rates):
+class ChallengeResult(Rates, Result):
     """The result of all runs. Its top-level rates and axes are those of the first run."""
 
     VIEW: ClassVar[View] = View("challenges", "challenge.html")

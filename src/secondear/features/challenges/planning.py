@@ -22,6 +22,7 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.reply import Usage
+from secondear.records.result import Result
 from secondear.records.spending import Confirm, JudgePlan, spending_for
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.workspace import PathLike, Workspace
@@ -35,7 +36,7 @@ _TOKENS_OUT = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanResult:
+class PlanResult(Result):
     set: str
     drafted: int
     kept: list[str]  # the ids of those that the target failed

@@ -20,6 +20,7 @@ from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS, SEVERITIES, PlantedClip, Severity, original_hash
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.result import Result
 from secondear.records.settings import AgentChannel
 from secondear.runtime.processes import ProcessExecutor
 from secondear.store import conversations
@@ -28,7 +29,7 @@ from secondear.workspace.arguments import as_paths, chosen_from
 
 
 @dataclass(kw_only=True)
-class InjectResult:
+class InjectResult(Result):
     manifest: Path
     originals: int = 0  # each has an undamaged copy too
     damaged: int = 0

@@ -15,6 +15,7 @@ from secondear.pipeline.sampling import in_drawn_order
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.result import Result
 from secondear.records.score import Metric
 from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.small.chat_form import answer_of, question_for
@@ -26,7 +27,7 @@ from secondear.workspace.selecting import selected
 
 
 @dataclass(frozen=True, kw_only=True)
-class PanelResult:
+class PanelResult(Result):
     judges: list[str]
     sampled: int
     agreed: int

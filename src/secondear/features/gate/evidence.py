@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from secondear.records.errors import InputError, NotFound
 from secondear.records.gate import Approval, GateResult, Scope
+from secondear.records.result import Result
 from secondear.store import ledger
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import plain_name
@@ -19,7 +20,7 @@ _APPROVAL = TypeAdapter(Approval)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApprovalRecord:
+class ApprovalRecord(Result):
     gates: list[GateResult]  # each with its approvals, newest first
     entries: int
     head: str | None  # the last hash, which covers all before it

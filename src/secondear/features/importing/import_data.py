@@ -8,6 +8,7 @@ from typing import Unpack
 from secondear.features.importing.import_ratings import RatingsImport
 from secondear.features.problems.batches import has_problems, problems_in
 from secondear.features.validation.rating_sources import SheetOptions
+from secondear.formats.in_memory import SourceLike, accepts_data
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.events import event_measures, store_events
 from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
@@ -20,6 +21,7 @@ from secondear.pipeline.summary.unchecked import unknown_metric_notes
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.selection import instant
 from secondear.records.settings import AgentChannel
@@ -29,7 +31,7 @@ from secondear.workspace.forgotten import FORGOTTEN
 
 
 @dataclass(kw_only=True)
-class ImportResult:
+class ImportResult(Result):
     conversations: int = 0
     known_conversations: int = 0  # how many of those were already stored, unchanged
     updated_conversations: int = 0  # and how many were stored with fewer turns
@@ -47,8 +49,9 @@ class ImportResult:
     rows: RowCounts = field(default_factory=RowCounts)  # a row is a conversation, a score or an event
 
 
+@accepts_data
 def import_data(
-    *sources: PathLike | Sequence[PathLike],
+    *sources: SourceLike,
     rubric: PathLike | None = None,
     rules: PathLike | None = None,
     mask: Sequence[str] | str = (),

@@ -11,6 +11,7 @@ from secondear.features.improve.analysis.search import Outcome, Trial
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.reply import Usage
+from secondear.records.result import Result
 from secondear.records.rubric import Dimension, Rubric
 
 
@@ -25,7 +26,7 @@ class DimensionGain:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImproveResult:
+class ImproveResult(Result):
     """`before`, `after` and `gain` are agreement with people on the sealed part, if that was used."""
 
     improved: bool

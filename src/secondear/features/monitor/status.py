@@ -16,6 +16,7 @@ from secondear.records.errors import InputError, NotFound
 from secondear.records.estimate import Estimate
 from secondear.records.monitoring import Alert, Pause, QueuedJob
 from secondear.records.outcomes import unreached_notes
+from secondear.records.result import Result
 from secondear.stats.cusum import day_spread
 from secondear.store import alerts, cohorts, jobs, replies, traffic
 from secondear.workspace import PathLike, Workspace
@@ -49,7 +50,7 @@ class LimitStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonitorStatus:
+class MonitorStatus(Result):
     received_last_hour: int
     last_received_at: datetime | None
     queue: dict[str, int]  # by kind, and the parked

@@ -18,6 +18,7 @@ from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.problem import Membership, Problem
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.result import Result
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Confirm, Spending, spending_for
 from secondear.render.pages import write_text
@@ -32,7 +33,7 @@ _HEADER = "# A draft, made from problem {id}. Read it before you use it: it may 
 
 
 @dataclass(frozen=True, kw_only=True)
-class DraftCheck:
+class DraftCheck(Result):
     problem: str
     kind: Literal["rule", "question"]
     file: Path

@@ -16,6 +16,7 @@ from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.problem import ProblemFinding
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import Selection
@@ -33,7 +34,7 @@ _WAITING = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProblemsResult:
+class ProblemsResult(Result):
     VIEW: ClassVar[View] = View("problems")
 
     problems: list[ProblemFinding]  # the largest first

@@ -14,6 +14,7 @@ from secondear.formats import label_studio
 from secondear.formats.json_records import json_records
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
+from secondear.records.result import Result
 from secondear.records.score import rater_source
 from secondear.scorers.model_judge.context import context_for_people
 from secondear.scorers.model_judge.presentation import shown_turns
@@ -24,7 +25,7 @@ from secondear.workspace.arguments import as_pairs, plain_name
 
 
 @dataclass(kw_only=True)
-class RoundTransfer:
+class RoundTransfer(Result):
     count: int = 0  # of tasks written, or of annotations read
     failed: list[Failure] = field(default_factory=list)
 

@@ -14,6 +14,7 @@ from secondear.features.rounds.item_sampling import ItemSampler
 from secondear.formats.rubric_file import read_rubric
 from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
+from secondear.records.result import Result
 from secondear.records.round import Assignment, Response, Round, RoundItem, SampleKind
 from secondear.records.verdict import base_language
 from secondear.store import rounds as stored
@@ -30,7 +31,7 @@ class NothingToDraw(InputError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NewRound:
+class NewRound(Result):
     number: int | None  # None on a dry run
     items: dict[str, int]  # by purpose
     hours: float  # of all raters together, roughly

@@ -17,6 +17,7 @@ from secondear.pipeline.sources import Sources
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.rules import Rules
 from secondear.records.score import Moment
@@ -55,7 +56,7 @@ class TriedRule:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RuleTrial:
+class RuleTrial(Result):
     rules: list[TriedRule]
     rows: RowCounts
     failed: list[Failure] = field(default_factory=list)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from secondear.features.problems.batches import problems_in
+from secondear.formats.in_memory import SourceLike, accepts_data
 from secondear.formats.tables import TableOptions
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
 from secondear.pipeline.measuring import AWAITED, NOT_SELECTED, PLANTED
@@ -33,8 +34,9 @@ from secondear.workspace.selecting import selected
 SAMPLES = Path(__file__).parents[2] / "samples"
 
 
+@accepts_data
 def run(
-    *sources: PathLike | Sequence[PathLike],
+    *sources: SourceLike,
     judge: Sequence[str] | str = "builtin",
     rubric: Sequence[PathLike] | PathLike = (),
     presentation: Presentation = "timeline",
@@ -72,6 +74,7 @@ def run(
 ) -> RunResult:
     """Measures and judges the conversations in `sources`, or with none, those that the workspace holds.
 
+    A source is a path, dictionaries as in a JSON Lines file, or a polars or pandas frame.
     Only what has changed is done again. `cluster` is the address of a Dask scheduler.
     `confirm` is shown what would go to a provider, and may refuse. `batch` uses its batch API.
     With `requests` (a file to write) or `replies` (a file to read), nothing is sent.

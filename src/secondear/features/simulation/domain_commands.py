@@ -18,6 +18,7 @@ from secondear.features.simulation.trials import Setting, Trial
 from secondear.llm.pool import Pool
 from secondear.records.call_outcome import outcome_of
 from secondear.records.errors import InputError
+from secondear.records.result import Result
 from secondear.records.settings import Settings
 from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
@@ -26,7 +27,7 @@ from secondear.workspace.arguments import as_list, as_paths
 
 
 @dataclass(frozen=True, kw_only=True)
-class DomainCheck:
+class DomainCheck(Result):
     domain: str
     ok: bool
     tasks: list[TaskCheck]

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.verdict import StandingName
 from secondear.records.view import View
@@ -33,7 +34,7 @@ class DimensionChoice:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StepDownResult:
+class StepDownResult(Result):
     VIEW: ClassVar[View] = View("step_down", "step_down.html")
 
     dimensions: list[DimensionChoice]

@@ -21,6 +21,7 @@ from secondear.pipeline.stored_answers import StoredAnswers
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.reply import Usage
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.spending import Confirm, RequestFiles, Spending, spending_for
 from secondear.render.pages import write_text
@@ -42,7 +43,7 @@ class RuleCoverage:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeneratedSuite:
+class GeneratedSuite(Result):
     file: Path | None  # None until every request has a usable reply
     written_by: str
     tasks: dict[str, str]  # each task's kind, by its id

@@ -13,6 +13,7 @@ from secondear.pipeline.panel import Chosen, check_judge, judge_of
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.result import Result
 from secondear.records.score import Assessment
 from secondear.records.spending import Confirm, spending_for
 from secondear.scorers.model_judge.judge import ModelJudge
@@ -26,7 +27,7 @@ _MOVED = 'Asked again, the judge gave other scores. Run "secondear validate", wh
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecheckResult:
+class RecheckResult(Result):
     results: list[Drift] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)  # the judges whose verdicts no longer hold
     failed: list[Failure] = field(default_factory=list)

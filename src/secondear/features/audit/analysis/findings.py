@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from secondear.records.audit import Answer
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
@@ -73,7 +74,7 @@ class Signal(Ranking, Construct):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditResult:
+class AuditResult(Result):
     VIEW: ClassVar[View] = View("audit", "audit.html")
 
     agents: list[AuditedAgent]

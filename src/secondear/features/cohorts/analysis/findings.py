@@ -5,6 +5,7 @@ from typing import ClassVar, TypeAlias
 
 from secondear.records.cohort import Cohort
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
@@ -39,7 +40,7 @@ class Finding(Effect):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CohortsResult:
+class CohortsResult(Result):
     VIEW: ClassVar[View] = View("cohorts", "cohorts.html")
 
     findings: list[Finding]

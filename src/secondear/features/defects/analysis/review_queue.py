@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from secondear.records.incidents import SEVERE
+from secondear.records.result import Result
 from secondear.records.routing import ScreenRecord
 from secondear.records.score import FAULT_SEVERITY, Moment
 from secondear.records.scored import ScoredConversation
@@ -29,7 +30,7 @@ class CauseGroup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewResult:
+class ReviewResult(Result):
     groups: list[CauseGroup]
     waiting: int
     hours: float

@@ -20,6 +20,7 @@ from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.planted import DEFECTS, SEVERITIES
 from secondear.records.ratings import REPEATED
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.settings import Sensitivity
 from secondear.records.view import View
@@ -80,7 +81,7 @@ class Route:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SensitivityResult:
+class SensitivityResult(Result):
     VIEW: ClassVar[View] = View("defects", module="views.sensitivity_page")
 
     results: list[Cell]

@@ -12,6 +12,7 @@ import numpy as np
 from secondear.records.conversation import Failure
 from secondear.records.estimate import Estimate
 from secondear.records.labels import PATTERNS, Distilled, Label, Target, Thresholds
+from secondear.records.result import Result
 from secondear.records.view import View
 from secondear.stats.arrays import Floats, Indexes, Mask, codes
 from secondear.stats.bootstrap import Bootstrap, Means, Statistic
@@ -57,7 +58,7 @@ class Option:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistillResult:
+class DistillResult(Result):
     VIEW: ClassVar[View] = View("distill", "distill.html")
 
     judge: str

@@ -10,6 +10,7 @@ import numpy as np
 from secondear.features.validation.analysis.evidence import CORRELATION
 from secondear.features.validation.analysis.scales import point_between
 from secondear.records.estimate import Estimate
+from secondear.records.result import Result
 from secondear.records.round import Agreed, Assignment, Round, RoundItem
 from secondear.records.rubric import Dimension
 from secondear.stats import intervals
@@ -47,7 +48,7 @@ class Dispute:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RoundProgress:
+class RoundProgress(Result):
     round: Round
     items: int  # without those for practice
     assigned: int

@@ -11,6 +11,7 @@ from secondear.features.validation.analysis.resampling import Resampling
 from secondear.records.calibration import Calibration, Curve, DimensionMap
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Ratings
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.score import Metric
 from secondear.stats.arrays import Indexes
@@ -40,7 +41,7 @@ class Calibrated:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationResult:
+class CalibrationResult(Result):
     results: list[Calibrated]
     judges: list[dict[str, str]]  # each new judge's name and fingerprint
     warnings: list[str]

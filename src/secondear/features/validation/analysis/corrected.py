@@ -13,6 +13,7 @@ from secondear.features.validation.analysis.strata import groups
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import PROBABILITY, Design, Ratings, Scale
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 from secondear.stats import intervals
@@ -43,7 +44,7 @@ class Corrected:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EstimateResult:
+class EstimateResult(Result):
     VIEW: ClassVar[View] = View("validation", "estimate.html", "views.wording")
 
     results: list[Corrected]

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
+from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.verdict import StandingName, VerdictName
 from secondear.records.view import View
@@ -149,7 +150,7 @@ class OnePerson:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidationResult:
+class ValidationResult(Result):
     VIEW: ClassVar[View] = View("validation", "validation.html", "views.wording")
 
     one_person: list[OnePerson] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Checking that a machine is ready, without spending or sending anything."""
