@@ -19,11 +19,13 @@ def backup(
     as_json: options.Json = False,
 ) -> None:
     """Save the workspace to one file, even while the server runs."""
+    from rich.filesize import decimal
+
     from secondear.render.terminal import text
 
     with progress_bar() as on_progress:
         result = secondear.backup(file, workspace=workspace, on_progress=on_progress)
-    line = f"Saved {_contents(result)} to {result.file} ({result.size_bytes / 1e6:,.1f} MB)."
+    line = f"Saved {_contents(result)} to {result.file} ({decimal(result.size_bytes)})."
     finish(result, [text(line)], as_json)
 
 
