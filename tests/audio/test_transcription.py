@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import secondear
 from secondear import InputError
 from secondear.audio import whisper as local
 from secondear.audio.clips import RATE_HZ, WINDOW_S, Clip, fitted, packed
@@ -26,11 +27,11 @@ SOUND = Utterance(np.full(RATE_HZ, 0.5, np.float32), RATE_HZ)
 
 
 def recognise(form):
-    """Hears a high level as "Loud" and a low one as "Soft", and answers in the shape that OpenAI does."""
+    """Hears positive samples as "Up" and negative ones as "Down", and answers in OpenAI's shape."""
     samples, rate_hz = soundfile.read(io.BytesIO(form["file"]))
     words = [
-        {"word": "Loud" if samples[a:b].mean() > 0.4 else "Soft", "start": a / rate_hz, "end": b / rate_hz}
-        for a, b in runs(samples > 0.1)
+        {"word": "Up" if samples[a:b].mean() > 0 else "Down", "start": a / rate_hz, "end": b / rate_hz}
+        for a, b in runs(np.abs(samples) > 0.02)
     ]
     reply = {"text": " ".join(f"{word['word']}." for word in words)}
     if form["response_format"] == b"verbose_json" and form["timestamp_granularities[]"] == b"word":
@@ -72,8 +73,8 @@ def server(monkeypatch):
 
 def transcribed(folder):
     samples = np.zeros((9 * RATE_HZ, 2))
-    for role, start_s, end_s in SPEECH:
-        samples[start_s * RATE_HZ : end_s * RATE_HZ] = (0, 0.5) if role == "agent" else (0.3, 0)
+    for role, start_s, end_s in SPEECH:  # the caller is too quiet to be heard unless levelled
+        samples[start_s * RATE_HZ : end_s * RATE_HZ] = (0, 0.5) if role == "agent" else (-0.005, 0)
     soundfile.write(path := str(folder / "a.wav"), samples, RATE_HZ)
     tracks = (Track(uri=path, channel=0, role="caller"), Track(uri=path, channel=1, role="agent"))
     speech = [Moment(kind="speech", role=role, start_s=a, end_s=b) for role, a, b in SPEECH]
@@ -84,19 +85,19 @@ def transcribed(folder):
 def test_both_speakers_share_a_request_and_keep_their_words_and_times(server, tmp_path):
     heard = transcribed(tmp_path)
     assert [(turn.role, turn.start_s, turn.end_s) for turn in heard.turns] == SPEECH
-    assert [turn.words[0].text for turn in heard.turns] == ["Loud.", "Soft.", "Loud."]
+    assert [turn.words[0].text for turn in heard.turns] == ["Up.", "Down.", "Up."]
     assert heard.language == "es"
     [sent] = server.requests
     assert (sent["path"], sent["model"]) == ("/v1/audio/transcriptions", b"large")
     assert sent["key"] == "Bearer secret-key"
 
 
-@pytest.mark.parametrize("refusal", [(400, "response_format is not supported"), (200, {"text": "Loud."})])
+@pytest.mark.parametrize("refusal", [(400, "response_format is not supported"), (200, {"text": "Up."})])
 def test_a_model_with_no_word_times_is_sent_each_turn_alone(server, tmp_path, refusal):
     server.answer = lambda form: recognise(form) if form["response_format"] == b"json" else refusal
     turns = transcribed(tmp_path).turns
     assert [(turn.role, turn.start_s, turn.end_s) for turn in turns] == SPEECH
-    assert [(turn.text, turn.words) for turn in turns] == [("Loud.", ()), ("Soft.", ()), ("Loud.", ())]
+    assert [(turn.text, turn.words) for turn in turns] == [("Up.", ()), ("Down.", ()), ("Up.", ())]
 
 
 def test_a_clip_that_was_skipped_is_heard_again(server):
@@ -105,9 +106,9 @@ def test_a_clip_that_was_skipped_is_heard_again(server):
         return 200, reply | {"words": reply["words"][:1]}
 
     server.answer = first_word_only
-    clips = [Clip(n, np.pad(SOUND.samples * level, RATE_HZ)) for n, level in enumerate((1, 0.5))]
+    clips = [Clip(n, np.pad(SOUND.samples * level, RATE_HZ)) for n, level in enumerate((1, -1))]
     heard = Transcriber.load("openai:large").hear(clips, None)
-    assert [heard[n][0].text.strip() for n in (0, 1)] == ["Loud.", "Soft."]
+    assert [heard[n][0].text.strip() for n in (0, 1)] == ["Up.", "Down."]
 
 
 def test_the_host_is_announced_first_and_never_gets_another_hosts_key(server, monkeypatch, caplog):
@@ -116,7 +117,7 @@ def test_the_host_is_announced_first_and_never_gets_another_hosts_key(server, mo
     transcriber = Transcriber.load("openai:large")
     assert server.host in caplog.text
     assert not server.requests
-    assert transcriber.words_in(SOUND, "en-GB") == "Loud."
+    assert transcriber.words_in(SOUND, "en-GB") == "Up."
     assert (server.requests[0]["key"], server.requests[0]["language"]) == (None, b"en")
     assert transcriber.fingerprint != Transcriber.load("openai:other").fingerprint
 
@@ -137,6 +138,17 @@ def test_a_servers_errors_name_the_fix_and_not_the_key(server, status, message, 
         Transcriber.load("openai:large").words_in(SOUND)
     assert "secret-key" not in str(error.value)
     assert len(server.requests) == tries
+
+
+@pytest.mark.slow
+def test_a_run_stores_a_servers_words_and_sends_a_call_once(server, calls, data):
+    (calls / "a.wav").write_bytes(min(data.glob("harper-valley/calls/*.wav")).read_bytes())
+    options = {"judge": "none", "transcribe_model": "openai:large"}
+    server.answer = lambda form: (200, {"text": "Hello."})
+    [scored] = secondear.run(calls, **options).conversations
+    assert {turn.role for turn in scored.conversation.transcript} == {"agent", "caller"}
+    server.requests.clear()
+    assert (secondear.run(calls, **options).reused, server.requests) == (1, [])
 
 
 def test_a_wrong_setup_is_explained(server, closed_address, monkeypatch):
@@ -173,4 +185,4 @@ def test_whisper_encodes_once_and_keeps_its_released_fingerprint(whisper, data, 
     monkeypatch.setattr(model, "encode", lambda features: encoded.append(1) or encode(features))
     call = Utterance.decoded(min(data.glob("harper-valley/calls/*.wav")).read_bytes()).at(RATE_HZ)
     [passage] = transcriber.hear([Clip(0, call.samples[: 7 * RATE_HZ])], None)[0]
-    assert ("Harper" in passage.text, passage.language, len(encoded)) == (True, "en", 1)
+    assert ("National Bank" in passage.text, passage.language, len(encoded)) == (True, "en", 1)

@@ -1,7 +1,7 @@
 """Stretches of speech, packed into the 30 s windows that a recogniser hears at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from secondear.records.conversation import Word
 
 RATE_HZ = 16000
 WINDOW_S = 29.5  # Whisper hears 30 s at a time, and costs the same for less
+_SPEECH_RMS = 0.07
 _CUT_SEARCH_S = 8
 _CUT_STEP_S = 0.1
 _OPEN_WINDOWS = 2  # more would pack tighter, but scatter a speaker's sentences
@@ -37,6 +38,17 @@ class Passage:
     text: str
     words: Sequence[Word] = ()
     language: str | None = None
+
+
+def levelled(clips: Sequence[Clip[Key]]) -> list[Clip[Key]]:
+    """Brings one speaker to a usual level, since Whisper mishears a quiet voice beside a loud one."""
+    if not clips:
+        return []
+    samples = np.concatenate([clip.samples for clip in clips])
+    if not (rms := float(np.sqrt(np.square(samples).mean()))):
+        return list(clips)
+    gain = min(_SPEECH_RMS / rms, 1 / float(np.abs(samples).max()))
+    return [replace(clip, samples=clip.samples * gain) for clip in clips]
 
 
 def fitted(clip: Clip[Key]) -> Iterator[Clip[Key]]:

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import soxr
 
-from secondear.audio.clips import RATE_HZ, Clip, Key, Passage, fitted, packed, shared_out
+from secondear.audio.clips import RATE_HZ, Clip, Key, Passage, fitted, levelled, packed, shared_out
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
 from secondear.audio.transcription_server import PREFIX, TranscriptionServer
@@ -86,12 +86,14 @@ def _clips(recording: Recording, speech: Sequence[Moment]) -> Iterator[Clip[_Pla
     for window in recording.windows():
         for role in spans:
             lane = window.lane(role if role in window.lanes else None)
+            clips = []
             for span in spans[role]:
                 start_s = max(span[0] - _MARGIN_S, window.start_s)
                 end_s = min(span[1] + _MARGIN_S, window.end_s)
                 if end_s - start_s > _MARGIN_S:
                     samples = soxr.resample(window.cut(lane, start_s, end_s), window.rate_hz, RATE_HZ)
-                    yield Clip((role, span), samples, start_s)
+                    clips.append(Clip((role, span), samples, start_s))
+            yield from levelled(clips)
 
 
 def _turn(role: Role | None, span: Span, passages: Sequence[Passage]) -> Turn:

@@ -119,7 +119,10 @@ class Job:
                 return self.scoring.masked(replace(call, second_hearing=heard)), sided
         transcription = transcriber.transcribe(conversation, recording, hearing.speech)
         conversation = replace(conversation, transcription=transcription, second_hearing=None)
-        return signal.find_agent(self.scoring.masked(conversation), hearing)
+        conversation = self.scoring.masked(conversation)
+        if not conversation.spoken_language:  # not every transcription server names it
+            [conversation] = self.scoring.language_finder().labelled([conversation])
+        return signal.find_agent(conversation, hearing)
 
 
 def _due_hash(scorer: Scorer, scored: ScoredConversation) -> str | None:
