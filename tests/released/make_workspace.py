@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 
 import secondear
+from secondear.features.background import start
+from secondear.features.background.runner import run_next
 from secondear.features.monitor import arrivals
 from secondear.features.monitor.intake import Intake
 from secondear.store import copying
@@ -61,8 +63,20 @@ def fill():
     secondear.approve(held.id, by="lead", reason="A test")
     secondear.distill(label="reward", features="ngrams")
     secondear.simulate(agent="reference", tasks=2)
+    secondear.problems()
+    run_a_suite()
+    start(Workspace(), "problems", "Find problems", {"judge": None, "max_cost": None})
+    run_next(Workspace())
     Path(TOKEN_FILE).write_text(secondear.create_token("intake", "app").secret)
     send_live()
+
+
+def run_a_suite():
+    """One of its conversations is then forgotten."""
+    Path("agent.py").write_text('def agent(messages):\n    return "We are closed."\n')
+    Path("suite.toml").write_text('[[tasks]]\nid = "sunday"\ngoal = "Open?"\nmust_tell = ["closed"]\n')
+    secondear.run_suite("suite.toml", agent="python:agent.py:agent", trials=2)
+    secondear.forget(next(row["key"] for row in exported("conversations") if row.get("task") == "sunday"))
 
 
 def send_live():

@@ -44,10 +44,6 @@ def count(
         )
 
 
-def any_readings(db: Connection) -> bool:
-    return db.scalar(select(readings.c.number).limit(1)) is not None
-
-
 def take_readings(db: Connection, most: int) -> list[Reading]:
     """Removes the oldest readings, and returns them."""
     rows = db.execute(select(readings).order_by(readings.c.number).limit(most)).all()

@@ -13,6 +13,7 @@ from secondear.features.simulation.callers import is_confirming, open_request, s
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.errors import InputError
 from secondear.text.made_up_details import MadeUpDetails
+from secondear.text.tool_results import is_failure
 
 _HEADER = """\
 # Drafted from a call. Personal details that were recognised are replaced by made-up ones: look for others.
@@ -118,7 +119,7 @@ def _requests(heard: Sequence[Turn]) -> Iterator[str]:
 
 
 def _calls(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
-    failed = {turn.tool_call_id for turn in turns if turn.error}
+    failed = {turn.tool_call_id for turn in turns if turn.role == "tool" and is_failure(turn)}
     for call in (call for turn in turns for call in turn.tool_calls):
         if call.id is not None and call.id in failed:
             continue
