@@ -1,10 +1,12 @@
 """Each metric's plain name, unit and explanation, for every page."""
 
+import re
 from dataclasses import dataclass
 
 from secondear.render.numbers import three_digits
 from secondear.render.wording import label
 
+_STAGE_TIME = re.compile(r"latency_[a-z]+_p(50|95)_s")
 _YES_OR_NO = "yes or no"
 _METRICS = {
     "duration_s": ("Length", "s", "How long the recording is."),
@@ -77,7 +79,7 @@ def plain_metric(metric: str) -> PlainMetric:
         return PlainMetric(*_METRICS[metric])
     if metric.startswith("rule_"):
         return PlainMetric(label(metric), _YES_OR_NO, "One of your rules.")
-    if metric.startswith("latency_"):
+    if _STAGE_TIME.fullmatch(metric):
         return PlainMetric(label(metric), "s", "One stage of the agent's replies, by its own trace.")
     return PlainMetric(label(metric))
 

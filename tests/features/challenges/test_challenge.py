@@ -370,12 +370,12 @@ def test_a_tester_records_a_challenge_in_the_browser(provider, serve, visit):
         page.wait_for_selector("text=Recording…")
         page.wait_for_timeout(1200)
         page.click("text=Stop and send")
-        until(page, f"document.querySelectorAll('.take').length == {2 * turn}")
+        until(page, f"document.querySelectorAll('#turns .take').length == {2 * turn}")
     assert "127.0.0.1" in page.inner_text("#destination")
     assert len(list(find(provider.requests[-1].body, "input_audio"))) == 2
     page.click("#save")
     page.wait_for_selector("text=Each turn needs its words")
-    for box, words in zip(page.locator(".take textarea").all(), ("Hello.", "<b>Again.</b>"), strict=True):
+    for box, words in zip(page.locator("#turns textarea").all(), ("Hello.", "<b>Again.</b>"), strict=True):
         box.fill(words)
     page.fill("[name=rubric]", "Is brief.\nIs kind.")
     page.click("#save")
@@ -383,7 +383,7 @@ def test_a_tester_records_a_challenge_in_the_browser(provider, serve, visit):
     Path("ours.parquet").write_bytes(server.admin.get("/challenges/ours.parquet").content)
     [saved] = ChallengeSet("ours.parquet").read(with_audio=True)
     assert ([turn.text for turn in saved.turns], saved.axis) == (
-        ["Hello.", "Reply to 1.", "<b>Again.</b>"],
+        ["Hello.", "Reply to 2.", "<b>Again.</b>"],  # the scenario's instructions come first
         "SELF_COHERENCE",
     )
     sound = Utterance.decoded(saved.turns[0].audio)

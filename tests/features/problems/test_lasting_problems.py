@@ -83,7 +83,7 @@ def test_a_person_renames_merges_and_dismisses(grouped):
 
 
 def test_forgetting_removes_names_and_signatures(grouped):
-    assert b"zanzibar" in Path(".secondear/secondear.db-wal").read_bytes().lower()
+    assert any(b"zanzibar" in file.read_bytes().lower() for file in Path(".secondear").glob("*.db*"))
     secondear.rename_problem("P1", "Cards, as in ac17")
     secondear.forget("a-card-17")
     secondear.forget(where="problem=P2")
