@@ -162,7 +162,7 @@ def assert_sound(value):
     elif isinstance(value, datetime):
         assert value.tzinfo and value.astimezone(UTC)
     elif isinstance(value, dict | BaseModel):
-        assert_sound(list(dict(value).items()))
+        assert_sound(list(value.items() if isinstance(value, dict) else value))
     elif isinstance(value, list | tuple | frozenset):
         for item in value:
             assert_sound(item)
