@@ -296,6 +296,7 @@ def test_killing_the_server_and_a_worker_under_load_loses_nothing_and_scores_not
             worker.join()
     keys = {key for (key,) in rows("SELECT key FROM conversations")}
     assert {json.loads(answer)["key"] for answer in acknowledged} <= keys
-    assert Counter(key for (key,) in rows("SELECT conversation FROM assessments")) == dict.fromkeys(keys, 1)
+    passes = Counter(map(tuple, rows("SELECT conversation, source FROM assessments")))
+    assert passes == {(key, source): 1 for key in keys for source in {source for _, source in passes}}
     turns = next(trend for trend in secondear.monitor().trends if trend.metric == "turns")
     assert sum(day.n for day in turns.days.values()) == len(keys)
