@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import pytest
@@ -10,6 +9,7 @@ from secondear.llm.prompt import Prompt
 from secondear.records.errors import InputError
 from secondear.records.settings import JudgingSettings
 from secondear.records.spending import RequestFiles, Spending
+from secondear.runtime.tasks import run_to_end
 from tests.provider import Request, reply_to, write_chats
 
 JUDGE = "openai:gpt-4o-mini"
@@ -58,7 +58,7 @@ def test_any_prompt_can_go_through_files(provider, tmp_path):
     requests = tmp_path / "requests.jsonl"
     replies = tmp_path / "replies.jsonl"
     with pytest.raises(Unanswered):
-        asyncio.run(ask(RequestFiles(requests=requests)))
+        run_to_end(ask(RequestFiles(requests=requests)))
     replies.write_text(answers(requests)[0])
-    assert "Because of the test" in asyncio.run(ask(RequestFiles(replies=replies))).text
+    assert "Because of the test" in run_to_end(ask(RequestFiles(replies=replies))).text
     assert not provider.requests

@@ -21,6 +21,7 @@ from secondear.features.simulation.voice.playback import Playback
 from secondear.llm.pool import Pool
 from secondear.records.settings import Calls, Settings
 from secondear.records.spending import Spending
+from secondear.runtime.tasks import run_to_end
 from tests.server import eventually
 from tests.sip_peers import PASSWORD, baresip, kamailio
 
@@ -94,7 +95,7 @@ def together(*calls):
     async def place():
         return await asyncio.gather(*calls)
 
-    return asyncio.run(place())
+    return run_to_end(place())
 
 
 def pitch_hz(samples):

@@ -15,6 +15,7 @@ from secondear.features.simulation.voice.line import CallContext
 from secondear.features.simulation.voice.pcm import AudioFormat, PcmLine
 from secondear.features.simulation.voice.playback import Playback
 from secondear.features.simulation.voice.twilio import TwilioLine
+from secondear.runtime.tasks import run_to_end
 from tests import calls as sounds
 from tests.features.simulation.test_calls import FastClock
 from tests.other_python import simulated_by
@@ -59,11 +60,11 @@ def test_samples_that_are_split_between_messages_are_joined_and_text_is_not_play
     sound = np.linspace(-0.5, 0.5, 2400, dtype="f4")
     data = to_pcm(sound)
     for message in (data[:1], "hello", data[1:334], b"", '{"type": []}', data[334:1001], "[1]", data[1001:]):
-        asyncio.run(line.take(message))
+        run_to_end(line.take(message))
     playback = line.context.playback
     assert (line.rate_hz, playback.end_s) == (8000, 0.1)
     assert playback.between(0, 0.1) == pytest.approx(sound, abs=1e-4)
-    asyncio.run(line.take('{"event": "clear"}'))
+    run_to_end(line.take('{"event": "clear"}'))
     assert playback.end_s == 0
 
 
@@ -94,15 +95,15 @@ def test_a_badly_named_agent_is_refused_with_the_fix(agent, fix):
 
 def test_keys_are_tones_in_the_audio_but_messages_for_twilio():
     line, sent = line_of(PcmLine)
-    asyncio.run(line.press("1#"))
+    run_to_end(line.press("1#"))
     spectra = np.abs(np.fft.rfft(sent[0].reshape(2, -1), n=line.rate_hz))
     pairs_hz = [(spectrum[:1000].argmax(), 1000 + spectrum[1000:].argmax()) for spectrum in spectra]
     assert pairs_hz == [(697, 1209), (941, 1477)]
 
     line, sent = line_of(TwilioLine)
-    asyncio.run(line.open())
+    run_to_end(line.open())
     sent.clear()
-    asyncio.run(line.press("1#"))
+    run_to_end(line.press("1#"))
     assert [json.loads(message)["dtmf"]["digit"] for message in sent[::2]] == ["1", "#"]
     assert not np.any(sent[1::2])
 
