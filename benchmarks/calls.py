@@ -33,8 +33,8 @@ def example_agent(*options: str) -> Iterator[str]:
             process.kill()
 
 
-def report(url: str, voices: list[str], tasks: int, concurrency: int) -> None:
-    option = ";" if url.startswith("sip:") else "/?"
+def report(url: str, voices: list[str], tasks: int, concurrency: int, query: str = "") -> None:
+    option = ";" if url.startswith("sip:") else f"/?{query}"
     with tempfile.TemporaryDirectory() as folder:
         result = secondear.simulate(
             agent=[f"{latency}={url}{option}latency={latency}" for latency in LATENCIES_S],
@@ -88,5 +88,6 @@ if __name__ == "__main__":
     with example_agent(*(word for voice in voices for word in ("--voice", voice))) as url:
         report(url, voices, tasks=1, concurrency=2)
         report(url, voices, tasks=8, concurrency=20)
-        report(url.replace("twilio+", "pcm+"), voices, tasks=2, concurrency=10)
+        for rate_hz in (8000, 16000):
+            report(url.replace("twilio+", "pcm+"), voices, tasks=2, concurrency=10, query=f"rate={rate_hz}&")
     report_livekit(voices)
