@@ -51,7 +51,7 @@ def test_the_manual_catches_its_regression():
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
-        ('must_not_tell = ["booked"]', "said it"),
+        ('must_not_tell = ["confirmed"]', "said it"),
         ('must_call = ["book", "book"]', "not after book"),
         ('must_call = [{ tool = "book", arguments = { day = "Friday" } }]', "other arguments"),
         ('must_call = ["verify"]', "called only book"),
