@@ -1,4 +1,4 @@
-"""`secondear problems`, and `secondear problem` for one of them."""
+"""The commands that list problems and that act on a single problem."""
 
 from pathlib import Path
 from typing import Annotated, Any

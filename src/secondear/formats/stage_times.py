@@ -12,7 +12,7 @@ MS = 1000
 
 
 def seconds(value: Any, per_second: int = 1) -> float | None:
-    """Returns a logged duration in seconds. Platforms write null or -1 for one that they did not measure."""
+    """Returns a logged duration in seconds, or None where the platform wrote null or -1 to mean unknown."""
     if isinstance(value, bool):
         return None
     try:

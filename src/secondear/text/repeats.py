@@ -222,7 +222,7 @@ def _utterance(text: str, vocabulary: _Vocabulary) -> _Utterance:
 
 
 def _tokens(text: str) -> tuple[str, ...]:
-    """Returns the words. In a script without spaces, each pair of neighbouring characters stands for one."""
+    """Returns the words. Text in a script without spaces is cut into overlapping character pairs."""
     if text.isascii() or not _NEEDS_TOKENS.search(beyond_ascii(text)):
         return shared_words(text)
     tokens = []

@@ -58,7 +58,7 @@ class Contrast:
         return self.failed / len(self.cases)
 
     def rarity(self, stem: str) -> float:
-        """Runs from 1, for a stem that no other conversation uses, to 0 for one that all do."""
+        """Returns a stem's rarity in the other conversations: 1 if none uses it, and near 0 if all do."""
         return 1 - log(1 + self.stem_counts[stem]) / log(2 + self.others)
 
     def chance(self, failed: int, others: int) -> float:

@@ -12,7 +12,7 @@ from secondear.features.simulation.agents import PythonAgent, Situation
 from secondear.features.simulation.endings import Ended
 from secondear.records.conversation import Turn
 
-_MOST_STEPS = 10  # for one reply
+_MOST_STEPS_PER_REPLY = 10
 _log = logging.getLogger(__name__)
 
 
@@ -37,7 +37,7 @@ class VoicedAgent:
 
     async def _answer(self, turns: list[Turn], session: str) -> str:
         first = len(turns)
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MOST_STEPS_PER_REPLY):
             situation = Situation(session=session, turns=turns, tools=(), tokens_left=0, seed=0, task=None)
             turn = (await self.agent.act(situation)).turn
             turns.append(turn)
