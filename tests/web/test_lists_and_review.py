@@ -105,8 +105,10 @@ def test_a_lead_filters_listens_links_and_reviews(result, serve, visit, tmp_path
     page.evaluate("player.pause(); play(call, view, 1, 2); player.currentTime = 4")
     until(page, "player.currentTime > 4.3 && !player.paused")
     page.fill("#review + div [name=note]", "loud")
+    page.evaluate("window.submits = 0; addEventListener('submit', () => { window.submits += 1; })")
     page.press("[value=echo]", "Enter")
     page.press("#review + div [name=note]", "Enter")
+    assert page.evaluate("window.submits") == 0  # only a button gives a verdict
     page.check("[value=echo]")
     page.click("[value=confirmed]")
     page.wait_for_selector("text=Reopen the review")

@@ -40,6 +40,10 @@ function sendAsJson(form) {
   let isBusy = false;
   let last = {};
   addEventListener("pageshow", (event) => { if (event.persisted) [isBusy, last] = [false, {}]; });
+  // Enter on a box to tick would press the form's first button, and send an answer that is half made.
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && ["checkbox", "radio"].includes(event.target.type)) event.preventDefault();
+  });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (isBusy) return;
