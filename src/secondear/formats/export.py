@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from secondear.formats.drafts import drafted
@@ -18,15 +19,16 @@ _INT64 = range(-(2**63), 2**63)
 
 def write_rows(rows: Iterable[Mapping[str, Any]], path: Path, format: str) -> int:
     """Returns the number of rows. The file appears whole or not at all."""
-    with drafted(path) as draft:
-        lines = draft if format == "jsonl" else draft.with_name("rows")
+    # A link or a device is written to directly, and its folder is no place for our working files.
+    with drafted(path) as draft, TemporaryDirectory(dir=None if draft == path else draft.parent) as scratch:
+        lines = draft if format == "jsonl" else Path(scratch, "rows")
         if format == "parquet":
             rows = map(_with_long_integers_as_text, rows)
         count, types, rows_by_name = _write_lines(rows, lines)
         columns = set(column_names(rows_by_name, count))
         if format != "jsonl" and len(columns) < len(types):
             folded = (_with_rare_names_folded(row, columns) for row in _read_lines(lines))
-            lines = draft.with_name("folded rows")
+            lines = Path(scratch, "folded rows")
             count, types, _ = _write_lines(folded, lines)
         if format == "csv":
             _write_csv(lines, list(types), draft)

@@ -9,6 +9,8 @@ import json
 import math
 import os
 import sys
+import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import date, time, timedelta
@@ -32,6 +34,9 @@ _ACCEPTED = (
     'Give paths, dictionaries such as {"id": "a", "messages": [{"role": "user", "content": "Hello"}]}, '
     "or a polars or pandas frame."
 )
+# Calls that are given the same data share one file, so the last of them removes it.
+_readers_by_uri: Counter[str] = Counter()
+_files_lock = threading.Lock()
 
 
 def accepts_data(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
@@ -52,18 +57,29 @@ def _as_paths(source: object) -> Iterator[list[Any]]:
     if all(isinstance(item, str | os.PathLike) for item in items):
         yield items
         return
+    with _in_memory(*_file_of(items)) as uri:
+        yield [uri]
+
+
+@contextmanager
+def _in_memory(name: str, content: bytes) -> Iterator[str]:
+    """Yields the address of a file with this content."""
     import fsspec
 
-    name, content = _file_of(items)
     # Named by its content, since what is learned of one source must not be applied to another.
     uri = f"memory://{hashlib.sha256(content).hexdigest()[:12]}/{name}"
     memory = fsspec.filesystem("memory")
-    memory.pipe_file(uri, content)
+    with _files_lock:
+        memory.pipe_file(uri, content)
+        _readers_by_uri[uri] += 1
     try:
-        yield [uri]
+        yield uri
     finally:
-        if memory.exists(uri):
-            memory.rm_file(uri)
+        with _files_lock:
+            _readers_by_uri[uri] -= 1
+            if not _readers_by_uri[uri]:
+                del _readers_by_uri[uri]
+                memory.rm_file(uri)
 
 
 def _items(source: object) -> list[Any]:
@@ -151,6 +167,9 @@ def _plain(value: Any, place: str) -> Any:
         return {str(name): _plain(item, f'{place}, "{name}"') for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, place) for item in value]
+    pandas = sys.modules.get("pandas")
+    if pandas and (value is pandas.NaT or value is pandas.NA):  # blanks, though NaT passes for a date
+        return None
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):

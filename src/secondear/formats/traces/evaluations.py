@@ -34,6 +34,7 @@ def _log_records(scored: ScoredConversation, span: StoredSpan | None) -> Iterato
                     "gen_ai.conversation.id": scored.id,
                     "gen_ai.evaluation.name": score.metric,
                     "gen_ai.evaluation.score.value": score.value,
+                    "gen_ai.evaluation.score.label": score.answer,
                     "gen_ai.evaluation.explanation": score.reason,
                     "error.type": "_OTHER" if score.status == "failed" else None,
                     "secondear.source": assessment.source.name,
