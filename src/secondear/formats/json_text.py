@@ -15,7 +15,8 @@ _UNSTORABLE = re.compile(r"\\u[dD][89a-fA-F]|\\u0000")
 DECODER = json.JSONDecoder(strict=False)
 
 
-def read_json(uri: str) -> Any:
+def read_bytes(uri: str) -> bytes:
+    """Reads a whole file, unless it is over the limit."""
     try:
         with open_uri(uri) as file:
             data = file.read(LARGEST_BYTES + 1)
@@ -23,7 +24,11 @@ def read_json(uri: str) -> Any:
         raise InputError(f"{uri} cannot be opened: {error.strerror or error}") from error
     if len(data) > LARGEST_BYTES:
         raise InputError(f"{uri} is over the limit of {LARGEST_BYTES >> 20} MB; split it")
-    return parse_json(decode_text(data, uri), uri)
+    return data
+
+
+def read_json(uri: str) -> Any:
+    return parse_json(decode_text(read_bytes(uri), uri), uri)
 
 
 def parse_json(text: str, source: str, first_line: int = 1) -> Any:

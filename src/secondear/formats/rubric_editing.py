@@ -5,8 +5,8 @@ from typing import Any
 
 import tomlkit
 
+from secondear.formats.drafts import drafted
 from secondear.formats.tables import decode_text
-from secondear.records.errors import InputError
 from secondear.records.rubric import Dimension, Rubric
 
 
@@ -31,13 +31,8 @@ def edited(text: str, old: Rubric, new: Rubric) -> str:
 
 
 def write_rubric(path: Path, text: str) -> None:
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(text.encode())
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    with drafted(path) as draft:
+        draft.write_bytes(text.encode())
 
 
 def _examples(dimension: Dimension) -> Any:

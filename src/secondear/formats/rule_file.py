@@ -1,7 +1,6 @@
 """Reading rules, from a file or from memory. An error names the rule, its line and the fix."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,6 +11,7 @@ from pydantic import Field, ValidationError
 
 from secondear.formats.tables import decode_text
 from secondear.formats.toml_file import read_toml
+from secondear.formats.toml_lines import line_of
 from secondear.records.errors import InputError
 from secondear.records.rules import Rule, Rules
 from secondear.records.settings import Section
@@ -19,8 +19,6 @@ from secondear.text.accents import unaccented_pattern
 from secondear.text.patterns import READY_MADE, finder
 
 _MOST_RULES = 500
-_HEADER = re.compile(r"""\s*\[\[\s*["']?rules["']?\s*\]\]""")
-_KEY = re.compile(r"""\s*(?:\[rules\.)?["']?(\w+)["']?\s*[=.\]]""")
 
 log = logging.getLogger(__name__)
 
@@ -35,41 +33,30 @@ class _Place:
     """Where a rule was written."""
 
     source: str
-    lines: Mapping[str, int]  # by key; "" is the rule's first line
+    text: str = ""  # of its file
+    keys: tuple[object, ...] = ()  # that lead to it in the file
 
     def error(self, rule: object, key: str, problem: str) -> InputError:
-        line = self.lines.get(key) or self.lines.get("")
+        line = line_of(self.text, (*self.keys, key))
         parts = [self.source, f"line {line}" if line else "", f'rule "{rule}"' if rule else "", key]
         return InputError(f"{', '.join(filter(None, parts))}: {problem}")
 
 
 def read_rules(path: Path) -> Rules:
     document = read_toml(path, _RuleFile)
-    top, *blocks = _key_lines(decode_text(path.read_bytes(), str(path)))
-    if len(blocks) != len(document.rules):  # they are written as an inline array
-        blocks = [{"": top.get("rules", 0)}] * len(document.rules)
+    text = decode_text(path.read_bytes(), str(path))
     names = [document.use] if isinstance(document.use, str) else document.use
-    written: list[tuple[Mapping[str, Any], _Place]] = [
-        ({"use": name}, _Place(str(path), {"": top.get("use", 0)})) for name in names
-    ]
-    written += [(keys, _Place(str(path), lines)) for keys, lines in zip(document.rules, blocks, strict=True)]
+    written: list[tuple[Mapping[str, Any], _Place]] = []
+    for name in names:
+        written.append(({"use": name}, _Place(str(path), text, ("use",))))
+    for index, keys in enumerate(document.rules):
+        written.append((keys, _Place(str(path), text, ("rules", index))))
     return _checked_rules(written)
 
 
 def rules_from(rules: Sequence[Mapping[str, Any]]) -> Rules:
     """Checks rules that are in memory, each with the keys of a `[[rules]]` table."""
-    return _checked_rules([(keys, _Place(f"Rule {number}", {})) for number, keys in enumerate(rules, 1)])
-
-
-def _key_lines(text: str) -> list[dict[str, int]]:
-    """The line of each key: first of those at the top of the file, then of those in each rule."""
-    blocks: list[dict[str, int]] = [{}]
-    for number, line in enumerate(text.split("\n"), 1):
-        if _HEADER.match(line):
-            blocks.append({"": number})
-        elif key := _KEY.match(line):
-            blocks[-1].setdefault(key[1], number)
-    return blocks
+    return _checked_rules([(keys, _Place(f"Rule {number}")) for number, keys in enumerate(rules, 1)])
 
 
 def _checked_rules(written: Sequence[tuple[Mapping[str, Any], _Place]]) -> Rules:
@@ -121,5 +108,8 @@ def _problem(kind: str, key: str, message: str) -> str:
 
 def _warn_of_misspelling(rule: str, pattern: str) -> None:
     if "_" in pattern and pattern not in READY_MADE:
-        for name in get_close_matches(pattern, READY_MADE, n=1, cutoff=0.8):
-            log.warning('The rule "%s" looks for the very text "%s". Did you mean "%s"?', rule, pattern, name)
+        close = get_close_matches(pattern, READY_MADE, n=1, cutoff=0.8)
+        if close:
+            log.warning(
+                'The rule "%s" looks for the very text "%s". Did you mean "%s"?', rule, pattern, close[0]
+            )

@@ -26,13 +26,16 @@ def write_set(read: Callable[[], Iterable[Challenge]], out: Path) -> int:
     with drafted(out) as draft:
         draft.touch()
         if out.suffix == ".parquet":
-            count = _write_parquet(read, draft)
-        else:
-            count = sum(append(challenge, draft, out.parent) for challenge in read())
-    return count
+            return _write_parquet(read, draft)
+        count = 0
+        for challenge in read():
+            append(challenge, draft, out.parent)
+            count += 1
+        return count
 
 
-def append(challenge: Challenge, lines: Path, folder: Path) -> int:
+def append(challenge: Challenge, lines: Path, folder: Path) -> None:
+    """Adds a challenge to a file of JSON Lines, and its recordings to "audio" in `folder`."""
     row = _row(challenge)
     sounds = [cell for cell in row.values() if isinstance(cell, dict)]
     for cell in sounds:
@@ -41,7 +44,6 @@ def append(challenge: Challenge, lines: Path, folder: Path) -> int:
         (folder / cell["path"]).write_bytes(cell.pop("bytes"))
     with lines.open("ab", buffering=0) as file:  # in one write, as two testers may save at once
         file.write(f"{json.dumps(row)}\n".encode())
-    return 1
 
 
 def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
@@ -52,7 +54,8 @@ def _write_parquet(read: Callable[[], Iterable[Challenge]], path: Path) -> int:
     agent_starts = False
     has_instructions = False
     for challenge in read():
-        has_instructions |= bool(challenge.instructions)
+        if challenge.instructions:
+            has_instructions = True
         most_turns = max(most_turns, len(challenge.caller_turns))
         if challenge.turns[0].role == "agent":
             agent_starts = True

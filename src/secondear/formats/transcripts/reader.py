@@ -12,7 +12,7 @@ from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File
 from secondear.formats.json_records import json_records, opening_bytes, opening_text
-from secondear.formats.json_text import LARGEST_BYTES, storable
+from secondear.formats.json_text import read_bytes, storable
 from secondear.formats.tables import decode_text, normal_name
 from secondear.formats.transcripts.naming import call_path_of_file
 from secondear.formats.transcripts.plain_text import read_plain_text
@@ -22,7 +22,6 @@ from secondear.formats.transcripts.transcript import Transcript
 from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.formats.vendors.livekit import is_history, read_history
 from secondear.records.errors import InputError
-from secondear.records.uri import open_uri
 
 SUPPORTED = (
     'transcripts (text such as "Agent: Hello", WebVTT, SRT, a JSON list of turns, a recogniser\'s JSON)'
@@ -81,13 +80,7 @@ class TranscriptReader:
             yield error
 
     def _text(self, file: File, context: Context) -> Transcript:
-        try:
-            with open_uri(file.uri) as opened:
-                data = opened.read(LARGEST_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{file.uri} cannot be opened: {error.strerror or error}") from error
-        if len(data) > LARGEST_BYTES:
-            raise InputError(f"{file.uri} is over the limit of {LARGEST_BYTES >> 20} MB; split it")
+        data = read_bytes(file.uri)
         text = storable(decode_text(data, file.uri, self.encoding)).replace("\r\r\n", "\n")
         if is_subtitles(text):
             return read_subtitles(text, self.lists.names, file.uri)
