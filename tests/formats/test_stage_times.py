@@ -180,6 +180,22 @@ def test_a_trace_that_was_stored_without_stages_gains_them_when_read_again(tmp_p
     assert joined_histories(after.conversation.turns, before.conversation.turns) == after.conversation.turns
 
 
+def test_a_model_call_that_ends_as_it_starts_has_no_time(tmp_path):
+    [scored] = run(tmp_path, trace(span("llm", 1, 1, chat("Hi", "Hello")))).conversations
+    assert [turn.text for turn in scored.conversation.turns] == ["Hi", "Hello"]
+    assert "latency_model_p50_s" not in scored.scores
+
+
+def test_a_retell_tool_that_is_called_as_the_call_starts_is_timed(tmp_path):
+    entries = [
+        {"role": "tool_call_invocation", "tool_call_id": "t", "name": "look_up", "time_sec": 0},
+        {"role": "tool_call_result", "tool_call_id": "t", "content": "ok", "time_sec": 1.5},
+        {"role": "agent", "content": "Hello, Ann."},
+    ]
+    [scored] = run(tmp_path, {"call_id": "c", "transcript_with_tool_calls": entries}).conversations
+    assert stages(scored) == {2: [("look_up", 1.5)]}
+
+
 def test_stages_change_no_hash():
     turn = Turn(role="agent", text="Hello", start_s=1)
     timed = replace(turn, stages=(StageTime(stage="model", duration_s=1),), wait_s=2)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from secondear.features.monitor import arrivals
-from secondear.formats.traces.steps import turns_of
+from secondear.formats.traces.turns import turns_of
 from secondear.formats.vendors import registry
 from secondear.formats.vendors.signatures import Signed
 from secondear.formats.vendors.twilio import twilio_signature

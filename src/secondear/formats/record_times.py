@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from secondear.formats.tables.times import aware
+from secondear.records.conversation import Word
 
 _LATEST_S = 24 * 3600  # anything later is a clock time, or milliseconds
 
@@ -31,6 +32,12 @@ def turn_times(start: Any, end: Any, turn: str, warnings: list[str]) -> tuple[fl
             return start_s, end_s
     warnings.append(f"{turn} {problem}, so its times were left out.")
     return None, None
+
+
+def timed_words(words: tuple[Word, ...], turn_start_s: float | None) -> tuple[Word, ...]:
+    """Returns a turn's words, or none if the turn or any of them lacks a valid time."""
+    are_timed = all(is_within_a_call(word.start_s) and is_within_a_call(word.end_s) for word in words)
+    return words if are_timed and turn_start_s is not None else ()
 
 
 def is_within_a_call(time_s: float) -> bool:

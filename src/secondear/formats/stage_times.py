@@ -37,6 +37,14 @@ def stage_times(durations_s: Mapping[Stage, float | None], name: str | None = No
     )
 
 
+def logged_wait(figures: Any, keys: Mapping[Stage, str], total_key: str, per_second: int = 1) -> Wait:
+    """Reads an object in which a platform has a key for each stage, and one for the whole wait."""
+    if not isinstance(figures, Mapping):
+        return Wait()
+    durations_s = {stage: seconds(figures.get(key), per_second) for stage, key in keys.items()}
+    return Wait(stages=stage_times(durations_s), total_s=seconds(figures.get(total_key), per_second))
+
+
 def on_replies(turns: Sequence[Turn], before: Mapping[int, Sequence[Wait]] | None = None) -> list[Turn]:
     """Moves each figure from the turn that logged it to the next one in which the agent speaks.
 
@@ -82,6 +90,7 @@ def tied(turns: Sequence[Turn], waits: Sequence[Wait]) -> list[Turn] | None:
 
 
 def _put(turns: list[Turn], number: int | None, waits: Sequence[Wait]) -> None:
+    """Writes the figures into the turn with this number. The last whole wait that is stated counts."""
     if number is not None and waits:
         total_s = next((wait.total_s for wait in reversed(waits) if wait.total_s is not None), None)
         stages = _waited_for(time for wait in waits for time in wait.stages)
@@ -93,5 +102,7 @@ def _waited_for(times: Iterable[StageTime]) -> tuple[StageTime, ...]:
     by_stage: dict[Stage, list[StageTime]] = {stage: [] for stage in STAGES}
     for time in times:
         by_stage[time.stage].append(time)
-    del by_stage["endpointing"][:-1], by_stage["recognition"][:-1], by_stage["synthesis"][1:]
+    by_stage["endpointing"] = by_stage["endpointing"][-1:]
+    by_stage["recognition"] = by_stage["recognition"][-1:]
+    by_stage["synthesis"] = by_stage["synthesis"][:1]
     return tuple(time for stage in STAGES for time in by_stage[stage])

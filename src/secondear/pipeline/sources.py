@@ -16,7 +16,8 @@ from secondear.formats.nearby import Nearby
 from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.recordings import Recordings
 from secondear.formats.tables import Table, TableOptions, read_table
-from secondear.formats.traces.steps import Step, Steps, has_words, turns_of, unread_spans, warnings_of
+from secondear.formats.traces.steps import Step, Steps
+from secondear.formats.traces.turns import has_words, turns_of, unread_spans, warnings_of
 from secondear.formats.transcripts.finding import is_expected, may_be_meant, transcripts_near
 from secondear.formats.transcripts.naming import call_path, call_path_of_file
 from secondear.formats.transcripts.reader import SUPPORTED, TranscriptReader

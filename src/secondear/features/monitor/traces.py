@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import reduce
 
 from secondear.formats.conversations.reading import Context
-from secondear.formats.traces.steps import Step, has_words, turns_of, warnings_of
+from secondear.formats.traces.steps import Step
+from secondear.formats.traces.turns import has_words, turns_of, warnings_of
 from secondear.pipeline.identities import merged
 from secondear.records.conversation import Conversation, Turn
 from secondear.records.errors import InputError

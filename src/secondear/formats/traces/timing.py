@@ -31,7 +31,9 @@ def with_timing(
     step: Step, values: Mapping[str, Any], length_s: float | None, first_output_s: float | None = None
 ) -> Step:
     """Fills in the step's wait. A speech span lasts as long as the speech, so its length is no latency."""
-    if (stated_s := _first(values, _FIRST_OUTPUT)) is not None:
+    if step.kind == "model" and length_s == 0:  # the call was logged afterwards, and not timed
+        length_s = None
+    if (stated_s := _first_stated_s(values, _FIRST_OUTPUT)) is not None:
         first_output_s = stated_s
     durations_s = {stage: seconds(values.get(key)) for stage, key in _LIVEKIT.items()}
     name = step.call.name if step.call else values.get("lk.function_tool.name")
@@ -42,7 +44,7 @@ def with_timing(
     elif step.kind == "speech" and step.said:
         durations_s = {"recognition" if step.said[0].role == "caller" else "synthesis": first_output_s}
     stages = stage_times(durations_s, str(name) if name else None)
-    total_s = _first(values, _WHOLE_WAIT)
+    total_s = _first_stated_s(values, _WHOLE_WAIT)
     if not stages and total_s is None:
         return step
     return replace(step, wait=Wait(stages=stages, total_s=total_s))
@@ -52,11 +54,11 @@ def since_start_s(step: Step, time: Any) -> float | None:
     """Returns the seconds from a step's start to a time in ISO 8601."""
     try:
         instant = instant_of(time)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return elapsed_s(step.at.timestamp(), instant.timestamp()) if step.at and instant else None
 
 
-def _first(values: Mapping[str, Any], units: Mapping[str, int]) -> float | None:
+def _first_stated_s(values: Mapping[str, Any], units: Mapping[str, int]) -> float | None:
     stated = (seconds(values[key], per_second) for key, per_second in units.items() if key in values)
     return next((duration_s for duration_s in stated if duration_s is not None), None)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from secondear.formats.conversations.messages import message_turns
-from secondear.formats.record_times import is_within_a_call, turn_times
+from secondear.formats.record_times import timed_words, turn_times
 from secondear.formats.transcripts.roles import RoleNames
 from secondear.records.conversation import Turn, Word
 
@@ -48,10 +48,7 @@ class Transcript:
             if role and line.message:
                 turns += [replace(t, start_s=start_s, end_s=end_s) for t in message_turns(line.message, role)]
                 continue
-            are_timed = start_s is not None and all(
-                is_within_a_call(word.start_s) and is_within_a_call(word.end_s) for word in line.words
-            )
-            words = line.words if are_timed else ()
+            words = timed_words(line.words, start_s)
             turns.append(Turn(role=role, text=line.text, start_s=start_s, end_s=end_s, words=words))
         if any(turn.role is None for turn in turns):
             warnings.append(NO_ROLE if roles else NO_SPEAKERS)

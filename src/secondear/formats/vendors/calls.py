@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from secondear.formats.conversations.reading import Context, Read
-from secondear.formats.record_times import is_within_a_call, turn_times
+from secondear.formats.record_times import timed_words, turn_times
 from secondear.formats.stage_times import on_replies
 from secondear.records.conversation import Turn, Wait
 from secondear.records.ending import end_reason
@@ -27,10 +27,7 @@ def platform_call(
     warnings: list[str] = []
     for number, turn in enumerate(turns, 1):
         start_s, end_s = turn_times(turn.start_s, turn.end_s, f"Turn {number}", warnings)
-        are_timed = start_s is not None and all(
-            is_within_a_call(word.start_s) and is_within_a_call(word.end_s) for word in turn.words
-        )
-        checked.append(replace(turn, start_s=start_s, end_s=end_s, words=turn.words if are_timed else ()))
+        checked.append(replace(turn, start_s=start_s, end_s=end_s, words=timed_words(turn.words, start_s)))
     ended = {"end_reason": end_reason(str(ending)), "platform_end_reason": str(ending)} if ending else {}
     read = context.read(
         id, on_replies(checked), {**details, "platform": platform, **ended}, platform, recordings

@@ -26,7 +26,7 @@ _CLOUD_HOSTS = (
     *("s3.amazonaws.com", "*.s3.amazonaws.com", "*.s3.??-*-?.amazonaws.com", "s3.??-*-?.amazonaws.com"),
 )
 _MOST_REDIRECTS = 5
-_MOST_TRIES = 5
+_MOST_RETRIES = 4
 _LONGEST_WAIT_S = 60
 _SILENCE_S = 60
 _REFUSAL_BYTES = 4096
@@ -95,7 +95,7 @@ class Platform:
     def _response(self, url: httpx2.URL, body: Any = None) -> Iterator[httpx2.Response]:
         """Follows redirects and retries. Errors name only the host, since an address may hold a signature."""
         redirects = 0
-        tries = 0
+        retries = 0
         while True:
             self.check(url)
             headers = {"accept-encoding": "identity"}
@@ -115,12 +115,14 @@ class Platform:
                 raise InputError(
                     f"{url.host} did not answer in full ({type(error).__name__}); run again to go on"
                 ) from None
-            if response.has_redirect_location and (redirects := redirects + 1) <= _MOST_REDIRECTS:
+            if response.has_redirect_location and redirects < _MOST_REDIRECTS:
+                redirects += 1
                 url = url.join(response.headers["location"])
                 body = None
-            elif status in (429, 500, 502, 503, 504) and (tries := tries + 1) < _MOST_TRIES:
+            elif status in (429, 500, 502, 503, 504) and retries < _MOST_RETRIES:
+                retries += 1
                 asked = response.headers.get("retry-after", "")
-                time.sleep(min(_LONGEST_WAIT_S, float(asked) if asked.isdecimal() else 2**tries / 2))
+                time.sleep(min(_LONGEST_WAIT_S, float(asked) if asked.isdecimal() else 2**retries / 2))
             elif status == 401 and self._is_own(url):
                 raise Refused(f"{url.host} answered {status}{reason}")
             else:

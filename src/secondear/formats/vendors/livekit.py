@@ -7,20 +7,25 @@ from typing import Any
 from secondear.formats.conversations.messages import content_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import from_epoch
-from secondear.formats.stage_times import elapsed_s, seconds, stage_times
+from secondear.formats.stage_times import elapsed_s, logged_wait, stage_times
 from secondear.formats.transcripts.naming import call_path_of_file
 from secondear.formats.vendors.calls import platform_call
 from secondear.formats.vendors.vendor import Vendor
-from secondear.records.conversation import ROLES, Stage, Turn
+from secondear.records.conversation import ROLES, Stage, Turn, Wait
 
 _ITEM_TYPES = ("message", "function_call", "function_call_output", "agent_handoff", "agent_config_update")
 _ITEMS_TRIED = 10
-LATENCIES: dict[Stage, str] = {
-    "endpointing": "metrics.end_of_turn_delay",
-    "recognition": "metrics.transcription_delay",
-    "model": "metrics.llm_node_ttft",
-    "synthesis": "metrics.tts_node_ttfb",
+_LATENCIES: dict[Stage, str] = {
+    "endpointing": "end_of_turn_delay",
+    "recognition": "transcription_delay",
+    "model": "llm_node_ttft",
+    "synthesis": "tts_node_ttfb",
 }
+
+
+def message_wait(metrics: Any) -> Wait:
+    """Reads the latency figures in a message's `metrics`."""
+    return logged_wait(metrics, _LATENCIES, "e2e_latency")
 
 
 def is_history(record: Mapping[str, Any]) -> bool:
@@ -85,8 +90,8 @@ def _turns(items: list[Any], zero: float) -> Iterator[Turn]:
             tool_s = elapsed_s(called_at.get(turn.tool_call_id), item.get("created_at"))
             yield replace(turn, stages=stage_times({"tool": tool_s}))
         else:
-            stages = stage_times({stage: seconds(at(item, path)) for stage, path in LATENCIES.items()})
-            yield replace(turn, stages=stages, wait_s=seconds(at(item, "metrics.e2e_latency")))
+            wait = message_wait(item.get("metrics"))
+            yield replace(turn, stages=wait.stages, wait_s=wait.total_s)
 
 
 def _turn(item: Mapping[str, Any], zero: float) -> Turn | None:

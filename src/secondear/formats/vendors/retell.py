@@ -103,19 +103,11 @@ def _turns(entries: Sequence[Any], tool_calls: Sequence[Any]) -> Iterator[Turn]:
 def _turn(entry: Mapping[str, Any], timing: Mapping[str, Any]) -> Turn | None:
     """A tool's time is on its entry, or else in `timing`, which is from the call's list of tool calls."""
     time_s = entry.get("time_sec")
-    called_s = timing.get("start_time_sec")
     if entry.get("role") == "tool_call_invocation":
-        start_s = called_s if time_s is None else time_s
+        start_s = timing.get("start_time_sec") if time_s is None else time_s
         return Turn(role="agent", text="", tool_calls=(tool_call(entry),), start_s=start_s)
     if entry.get("role") == "tool_call_result":
-        tool_s = seconds(timing.get("latency_ms"), MS)
-        if tool_s is None:
-            tool_s = elapsed_s(timing.get("invoked_s") or called_s, time_s)
-        if time_s is None and called_s is not None and timing.get("latency_ms") is not None:
-            time_s = round(called_s + timing["latency_ms"] / 1000, 3)
-        failed = entry.get("successful", timing.get("success")) is False
-        result = tool_result(entry.get("content"), entry.get("tool_call_id"), failed)
-        return replace(result, start_s=time_s, stages=stage_times({"tool": tool_s}))
+        return _result_turn(entry, timing)
     if entry.get("role") == "sms":
         attached = (f"[{item.get('summary') or 'attachment'}]" for item in entry.get("multimedia") or ())
         text = " ".join(filter(None, ("[SMS]", as_text(entry.get("content")), *attached)))
@@ -140,6 +132,20 @@ def _turn(entry: Mapping[str, Any], timing: Mapping[str, Any]) -> Turn | None:
         end_s=words[-1].end_s if words else None,
         words=words,
     )
+
+
+def _result_turn(entry: Mapping[str, Any], timing: Mapping[str, Any]) -> Turn:
+    time_s = entry.get("time_sec")
+    called_s = timing.get("start_time_sec")
+    tool_s = seconds(timing.get("latency_ms"), MS)
+    if tool_s is None:
+        invoked_s = timing.get("invoked_s")
+        tool_s = elapsed_s(called_s if invoked_s is None else invoked_s, time_s)
+    if time_s is None and called_s is not None and timing.get("latency_ms") is not None:
+        time_s = round(called_s + timing["latency_ms"] / 1000, 3)
+    failed = entry.get("successful", timing.get("success")) is False
+    result = tool_result(entry.get("content"), entry.get("tool_call_id"), failed)
+    return replace(result, start_s=time_s, stages=stage_times({"tool": tool_s}))
 
 
 def _fits(record: Mapping[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from secondear.formats.conversations.messages import as_text, tool_call, tool_result
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.record_times import instant_of
-from secondear.formats.stage_times import MS, elapsed_s, seconds, stage_times, tied
+from secondear.formats.stage_times import MS, elapsed_s, logged_wait, stage_times, tied
 from secondear.formats.vendors.calls import platform_call, utc_text
 from secondear.formats.vendors.signatures import Signed, hmac_sha256, is_recent, is_same
 from secondear.formats.vendors.vendor import Api, Vendor, Webhook, WebhookCall
@@ -82,16 +82,11 @@ def _read_call(record: Mapping[str, Any], context: Context) -> Iterator[Read]:
 
 def _waits(call: Mapping[str, Any]) -> list[Wait]:
     """The list's entries name neither a turn nor a time."""
-    entries = at(call, "artifact.performanceMetrics.turnLatencies") or at(
-        call, "performanceMetrics.turnLatencies"
-    )
-    return [
-        Wait(
-            stages=stage_times({stage: seconds(at(entry, key), MS) for stage, key in _LATENCIES.items()}),
-            total_s=seconds(at(entry, "turnLatency"), MS),
-        )
-        for entry in (entries if isinstance(entries, list) else ())
-    ]
+    path = "performanceMetrics.turnLatencies"
+    entries = at(call, f"artifact.{path}") or at(call, path)
+    if not isinstance(entries, list):
+        return []
+    return [logged_wait(entry, _LATENCIES, "turnLatency", MS) for entry in entries]
 
 
 def _turns(messages: Iterable[Mapping[str, Any]]) -> Iterator[Turn]:

@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from secondear.features.simulation.voice.line import CallContext
-from secondear.formats.stage_times import elapsed_s, seconds, stage_times
-from secondear.formats.vendors.livekit import LATENCIES
+from secondear.formats.stage_times import elapsed_s, stage_times
+from secondear.formats.vendors.livekit import message_wait
 from secondear.records.conversation import StageTime, ToolCall, Turn, Wait
 from secondear.text.written import storable
 
@@ -41,13 +41,11 @@ class Reports:
 
     def take_message(self, message: Any) -> None:
         metrics = message.metrics
-        stages = stage_times(
-            {stage: seconds(metrics.get(path.removeprefix("metrics."))) for stage, path in LATENCIES.items()}
-        )
+        logged = message_wait(metrics)
         if message.role == "user":
-            self._stages = list(stages)
+            self._stages = list(logged.stages)
         elif message.role == "assistant" and (started_at := metrics.get("started_speaking_at")):
-            wait = Wait(stages=(*self._stages, *stages), total_s=seconds(metrics.get("e2e_latency")))
+            wait = Wait(stages=(*self._stages, *logged.stages), total_s=logged.total_s)
             self._stages = []
             if wait != Wait():
                 self._context.waits.append((self._context.now_s() - (time.time() - started_at), wait))
