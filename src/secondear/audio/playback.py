@@ -8,9 +8,8 @@ import soundfile
 from secondear.audio.excerpts import heights
 from secondear.audio.identity import require_unchanged
 from secondear.audio.recording import Recording
-from secondear.records.conversation import Conversation, Role
+from secondear.records.conversation import SIDES, Conversation, Role
 
-SIDES: tuple[Role, ...] = ("caller", "agent")
 _OUTLINE_POINTS = 1000
 
 

@@ -18,6 +18,7 @@ LanguageBasis: TypeAlias = Literal["detected", "setting", "batch", "common_words
 Attribute: TypeAlias = str | int | float | bool
 
 FULL_REWARD = 1 - 1e-6
+SIDES: tuple[Role, ...] = ("caller", "agent")
 STAGES: tuple[Stage, ...] = ("endpointing", "recognition", "model", "tool", "synthesis")
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
@@ -31,8 +32,16 @@ USUAL_ROLES: dict[str, Role] = {name: role for role, names in _ROLE_NAMES.items(
 _TRADE_NAMES: dict[Role, tuple[str, ...]] = {
     "caller": ("patient", "member", "guest", "prospect", "subscriber", "consumer", "cust", "paciente"),
     "agent": (
-        *("rep", "representative", "receptionist", "advisor", "adviser", "csr"),
-        *("ivr", "voicebot", "gpt", "asistente"),
+        "rep",
+        "representative",
+        "receptionist",
+        "advisor",
+        "adviser",
+        "csr",
+        "ivr",
+        "voicebot",
+        "gpt",
+        "asistente",
     ),
 }
 ROLES: dict[str, Role] = USUAL_ROLES | {name: role for role, names in _TRADE_NAMES.items() for name in names}
@@ -205,6 +214,10 @@ class Conversation:
     @property
     def transcript(self) -> tuple[Turn, ...]:
         return self.transcription.turns if self.transcription else self.turns
+
+    @property
+    def has_words(self) -> bool:
+        return any(turn.text for turn in self.transcript)
 
     @property
     def heard_again(self) -> dict[int, str]:

@@ -40,24 +40,29 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
 
     Timing faults that touch are one incident, and so are one speaker's defects that overlap.
     """
-    cited = [(score, moment) for score in scored.measures for moment in score.moments if moment.severity]
-    cited = [(score, moment) for score, moment in cited if moment.kind not in WORD_FINDINGS]
-    moments = [moment for moment in scored.moments if moment.kind not in WORD_FINDINGS]
-    moments += [moment for _, moment in cited if moment.kind in _CAUSES]
-    in_text = [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
-    in_text += [Incident((moment,)) for moment in scored.word_findings]
-    if (
-        (outcome := scored.conversation.outcome)
-        and outcome.verdict == "failed"
-        and not reached_nobody(scored)
-    ):
-        in_text.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
-    in_text += _failed_checks(scored)
+    cited = [
+        (score, moment)
+        for score in scored.measures
+        for moment in score.moments
+        if moment.severity and moment.kind not in WORD_FINDINGS
+    ]
+    heard = [moment for moment in scored.moments if moment.kind not in WORD_FINDINGS]
+    heard += [moment for _, moment in cited if moment.kind in _CAUSES]
+    incidents = _grouped_by_time(heard)
+    incidents += [Incident((moment,), score) for score, moment in cited if moment.kind not in _CAUSES]
+    incidents += [Incident((moment,)) for moment in scored.word_findings]
+    outcome = scored.conversation.outcome
+    if outcome and outcome.verdict == "failed" and not reached_nobody(scored):
+        incidents.append(Incident((Moment(kind="task_failed", severity=SEVERE),)))
+    incidents += _failed_checks(scored)
+    return sorted(incidents, key=lambda incident: -incident.severity)
+
+
+def _grouped_by_time(moments: list[Moment]) -> list[Incident]:
+    faults = [moment for moment in moments if moment.severity and moment.start_s is not None]
     groups: list[list[Moment]] = []
     latest: dict[str | None, list[Moment]] = {}
-    for moment in sorted(
-        (m for m in moments if m.severity and m.start_s is not None), key=lambda m: m.span_s
-    ):
+    for moment in sorted(faults, key=lambda fault: fault.span_s):
         family = moment.role if moment.kind in SIGNAL_DEFECTS else "timing"
         group = latest.get(family)
         if group and moment.span_s[0] <= max(map(_reach_s, group)):
@@ -65,9 +70,7 @@ def find_incidents(scored: ScoredConversation) -> list[Incident]:
         else:
             groups.append([moment])
             latest[family] = groups[-1]
-    return sorted(
-        [*(Incident(tuple(group)) for group in groups), *in_text], key=lambda incident: -incident.severity
-    )
+    return [Incident(tuple(group)) for group in groups]
 
 
 def is_pass_fail(metric: Metric) -> bool:
@@ -111,18 +114,23 @@ def badness(scored: ScoredConversation, incidents: list[Incident]) -> float:
         severities.append(SEVERE)
     if any(incident.cause.measurements.get("never_spoke") for incident in incidents):
         return _MUTE_AGENT_BADNESS
-    shortfalls = [
-        (score.value - metric.low if metric.better == "lower" else metric.high - score.value)
-        / (metric.high - metric.low)
-        for judgement in scored.judgements
-        for metric in judgement.source.metrics
-        for score in judgement.scores
-        if score.metric == metric.name and score.value is not None
-        if metric.low is not None and metric.high is not None
-    ]
+    shortfalls = list(_shortfalls(scored))
     worst = max(severities, default=0.0)
     judged = sum(shortfalls) / len(shortfalls) if shortfalls else 0.0
     return worst + min(0.3, 0.1 * (sum(severities) - worst)) + 0.3 * judged
+
+
+def _shortfalls(scored: ScoredConversation) -> Iterator[float]:
+    """Yields how far each judge's score lies from the best on its scale, as a share of that scale."""
+    for judgement in scored.judgements:
+        for metric in judgement.source.metrics:
+            if metric.low is None or metric.high is None:
+                continue
+            for score in judgement.scores:
+                if score.metric != metric.name or score.value is None:
+                    continue
+                distance = score.value - metric.low if metric.better == "lower" else metric.high - score.value
+                yield distance / (metric.high - metric.low)
 
 
 def _reach_s(moment: Moment) -> float:

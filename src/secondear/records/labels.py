@@ -36,7 +36,7 @@ class Label:
 
     @property
     def has_words(self) -> bool:
-        return any(turn.text for turn in self.conversation.transcript)
+        return self.conversation.has_words
 
     @property
     def group(self) -> str:
@@ -51,8 +51,7 @@ class Label:
 
 def marks_of(conversation: Conversation) -> set[str]:
     """Returns the hashes by which a conversation is known again, even under another id."""
-    has_words = any(turn.text for turn in conversation.transcript)
-    hashes = (conversation.transcript_hash if has_words else None, conversation.recording_hash)
+    hashes = (conversation.transcript_hash if conversation.has_words else None, conversation.recording_hash)
     return {mark for mark in hashes if mark}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import nan
 from typing import Self
 
 import polars as pl
@@ -81,12 +82,10 @@ class Observations:
         """Returns a numeric column's metric. Its source says which way is better, or else its name."""
         name = self.name(given, option)
         if name not in self.numeric:
-            odd = self.frame[name].cast(pl.String, strict=False).drop_nulls()
-            example = odd.filter(odd.cast(pl.Float64, strict=False).is_null())[:1].to_list()
-            raise InputError(
-                f'{option}: "{name}" is not a number in every '
-                f"row{''.join(f', as in {text[:40]!r}' for text in example)}"
-            )
+            cells = self.frame[name].cast(pl.String, strict=False).drop_nulls()
+            not_numbers = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
+            example = f", as in {not_numbers[0][:40]!r}" if len(not_numbers) else ""
+            raise InputError(f'{option}: "{name}" is not a number in every row{example}')
         known = self.metrics.get(name, Metric(name=name))
         values = self.frame[name].drop_nans()
         is_rate = (
@@ -107,29 +106,36 @@ class Observations:
         """Adds a column of 1 and 0 for each metric that is written as a category, such as outcome=failed."""
         data = self
         for given in metrics:
-            if "=" not in given or given in data.frame:
-                continue
-            condition = Condition.parse(given)
-            name = self.name(condition.key, option)
-            column = self.frame[name]
-            is_outcome = name == "outcome" and name in self.categories
-            known = CATEGORIES if is_outcome else ()
-            known = tuple(dict.fromkeys([*known, *column.drop_nulls().unique().sort().cast(pl.String)]))
-            if column.dtype == pl.String and condition.value not in known:
+            if "=" in given and given not in data.frame:
+                rates, metric = self._rate(given, option)
+                frame = data.frame.with_columns(rates.alias(given))
+                data = replace(data, frame=frame, metrics={**data.metrics, given: metric})
+        return data
+
+    def _rate(self, given: str, option: str) -> tuple[pl.Expr, Metric]:
+        """Returns whether each row meets the condition, as 1 or 0, and the metric of that column."""
+        condition = Condition.parse(given)
+        name = self.name(condition.key, option)
+        column = self.frame[name]
+        is_outcome = name == "outcome" and name in self.categories
+        if column.dtype == pl.String:
+            present = column.drop_nulls().unique().sort().to_list()
+            known = list(dict.fromkeys([*CATEGORIES, *present])) if is_outcome else present
+            if condition.value not in known:
                 raise InputError(
                     f'{option}: no "{name}" is "{condition.value}"; use one of {", ".join(known[:40])}'
                 )
-            is_counted = column.is_not_null()
-            if is_outcome and condition.value != "no_person_reached":
-                is_counted &= column.ne_missing("no_person_reached")
-            rate = pl.when(pl.lit(is_counted)).then(pl.lit(self._meets(condition).cast(pl.Float64)))
-            metric = Metric(name=given, low=0, high=1)
-            if is_outcome and condition.value in ("resolved", *BAD_CATEGORIES):
-                is_good = (condition.value == "resolved") == (condition.comparison == "=")
-                metric = replace(metric, better="higher" if is_good else "lower")
-            frame = data.frame.with_columns(rate.alias(given))
-            data = replace(data, frame=frame, metrics={**data.metrics, given: metric})
-        return data
+        is_counted = column.is_not_null()
+        if is_outcome and condition.value != "no_person_reached":
+            is_counted &= column.ne_missing("no_person_reached")
+        rates = self._meets(condition).cast(pl.Float64)
+        if column.dtype == pl.Float64:
+            rates = rates.fill_null(nan)  # where a judge gave no answer
+        metric = Metric(name=given, low=0, high=1)
+        if is_outcome and condition.value in ("resolved", *BAD_CATEGORIES):
+            is_good = (condition.value == "resolved") == (condition.comparison == "=")
+            metric = replace(metric, better="higher" if is_good else "lower")
+        return pl.when(pl.lit(is_counted)).then(pl.lit(rates)), metric
 
     def matches(self, selection: Selection) -> pl.Series:
         """Tells of each row whether it is selected. The answer is null where a missing value would decide."""
@@ -178,8 +184,11 @@ class Observations:
         return self.frame.select(pl.coalesce(*keys, pl.int_range(pl.len()).cast(pl.String))).to_series()
 
     def _meets(self, condition: Condition) -> pl.Series:
+        """Tells of each row whether it meets the condition. The answer is null where it has no value."""
         name = self.name(condition.key, "--where")
         column = self.frame[name]
+        if column.dtype == pl.Float64:
+            column = column.fill_nan(None)
         values = column.drop_nulls().unique()
         condition = replace(condition, key=name)
         holds = pl.Series([condition.holds({name: value}) for value in values], dtype=pl.Boolean)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from secondear.records.estimate import Estimate
-from secondear.records.result_tables import Row, TableRows, Tables, column_names, rows_of, shown_fields
+from secondear.records.result_tables import Row, TableRows, Tables, columns_in, rows_of, shown_fields
 from secondear.records.row_counts import RowCounts
 
 _LONGEST_REPR = 200
@@ -49,19 +49,18 @@ class Result:
         return tables
 
     def __repr__(self) -> str:
-        parts = {
+        texts = {
             name: _cut(repr(value) if isinstance(value, str) else _text(value), _LONGEST_IN_REPR)
             for name, value in self._facts().items()
             if value != "" and not isinstance(value, RowCounts)
         }
-        sizes = {
-            name: f"<{len(value):,}>"
-            for name, value in shown_fields(self).items()
-            if isinstance(value, list | tuple | dict) and value and name not in parts
-        }
+        for name, value in shown_fields(self).items():
+            if isinstance(value, list | tuple | dict) and value:
+                texts.setdefault(name, f"<{len(value):,}>")
+        room = _LONGEST_REPR - len(f"{type(self).__name__}(, ...)")
         shown: list[str] = []
-        for name, text in (parts | sizes).items():
-            if len(", ".join([*shown, f"{name}={text}"])) > _LONGEST_REPR - len(type(self).__name__) - 7:
+        for name, text in texts.items():
+            if len(", ".join([*shown, f"{name}={text}"])) > room:
                 shown.append("...")
                 break
             shown.append(f"{name}={text}")
@@ -89,7 +88,7 @@ def _declared_columns(annotation: Any) -> tuple[str, ...]:
 
 def _preview(name: str, rows: Sequence[Row], is_open: bool) -> str:
     shown = rows[:_ROWS_SHOWN]
-    filled = [column for column in column_names(shown) if any(row.get(column) is not None for row in shown)]
+    filled = [column for column in columns_in(shown) if any(row.get(column) is not None for row in shown)]
     columns = filled[:_COLUMNS_SHOWN]
     head = "".join(f"<th>{escape(_cut(column, _LONGEST_CELL))}</th>" for column in columns)
     body = "".join(f"<tr>{''.join(_cell(row.get(column)) for column in columns)}</tr>" for row in shown)

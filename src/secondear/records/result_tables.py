@@ -37,7 +37,7 @@ class Tables(Mapping[str, "pl.DataFrame"]):
         rows = list(self._rows[name].read())
         if not rows:
             return pl.DataFrame(schema=list(self._rows[name].columns))
-        columns = {column: _of_one_type([row.get(column) for row in rows]) for column in column_names(rows)}
+        columns = {column: _of_one_type([row.get(column) for row in rows]) for column in columns_in(rows)}
         return pl.DataFrame(columns, strict=False)
 
     def __contains__(self, name: object) -> bool:
@@ -53,17 +53,22 @@ class Tables(Mapping[str, "pl.DataFrame"]):
         return f"Tables({', '.join(self)})"
 
 
-def column_names(rows: Iterable[Row]) -> list[str]:
+def columns_in(rows: Iterable[Row]) -> list[str]:
+    """Returns every column that any row has, in the order in which they first appear."""
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
 def _of_one_type(cells: list[Any]) -> list[Any]:
     """A column of mixed kinds, or of integers too long for polars, becomes text so that no cell is lost."""
     stated = [cell for cell in cells if cell is not None]
-    kinds = {float if isinstance(cell, float) or type(cell) is int else type(cell) for cell in stated}
+    kinds = {float if _is_number(cell) else type(cell) for cell in stated}
     if len(kinds) > 1 or any(type(cell) is int and cell not in _INT64 for cell in stated):
         return [None if cell is None else str(cell) for cell in cells]
     return cells
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, float) or type(cell) is int  # to isinstance, a bool is an int too
 
 
 def shown_fields(record: Any) -> Row:

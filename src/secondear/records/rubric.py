@@ -2,12 +2,13 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from secondear.records.fingerprint import fingerprint
-from secondear.records.rules import conditions_of
+from secondear.records.rules import condition_texts, conditions_of
 from secondear.records.score import Metric
 from secondear.records.selection import Condition
 from secondear.records.settings import Section
@@ -56,19 +57,13 @@ class Dimension(Section):
     examples: tuple[Example, ...] = Field(default=(), max_length=50)
 
     @model_validator(mode="after")
-    def _has_a_scale(self) -> Self:
+    def _anchors_fit_its_answer(self) -> Self:
         if self.answer == "text" and self.anchors:
             raise ValueError(f'"{self.name}" is answered with a text, so it takes no anchors; remove them')
         if self.answer == "category":
             self._check_categories()
         if self.answer == "scale" and not self.is_pass_fail:
-            points = sorted(int(point) for point in self.anchors if point.isdecimal())
-            if len(points) < max(2, len(self.anchors)) or points != list(
-                range(points[0], points[0] + len(points))
-            ):
-                raise ValueError(
-                    f'"{self.name}" needs an anchor for each point of its scale, or for "pass" and "fail"'
-                )
+            self._check_points()
         if not all(text.strip() for text in self.anchors.values()):
             raise ValueError(f'"{self.name}" has an empty anchor; describe that point')
         return self
@@ -83,6 +78,14 @@ class Dimension(Section):
                     f"use one of {', '.join(answers)}"
                 )
         return self
+
+    def _check_points(self) -> None:
+        points = sorted(int(point) for point in self.anchors if point.isdecimal())
+        has_gap = any(higher != lower + 1 for lower, higher in pairwise(points))
+        if len(points) < max(2, len(self.anchors)) or has_gap:
+            raise ValueError(
+                f'"{self.name}" needs an anchor for each point of its scale, or for "pass" and "fail"'
+            )
 
     def _check_categories(self) -> None:
         if len(self.anchors) < 2:
@@ -145,9 +148,7 @@ class Rubric(Section):
     @field_validator("where", mode="before")
     @classmethod
     def _as_conditions(cls, written: object) -> tuple[str, ...]:
-        if not isinstance(written, str | list | tuple | dict):
-            raise ValueError('write conditions, such as ["intent=refund"]')
-        return tuple(map(str, conditions_of(written)))
+        return condition_texts(written)
 
     @property
     def stored_examples(self) -> list[Example]:

@@ -37,6 +37,13 @@ def conditions_of(written: WrittenConditions) -> tuple[Condition, ...]:
     return tuple(map(_condition, [written] if isinstance(written, str) else written))
 
 
+def condition_texts(written: object) -> tuple[str, ...]:
+    """Returns a file's conditions as `--where` would take them. Raises ValueError on a bad one."""
+    if not isinstance(written, str | list | tuple | Mapping):
+        raise ValueError('it must be a condition such as "KEY=VALUE", or a list of them')
+    return tuple(map(str, conditions_of(written)))
+
+
 def _condition(text: object) -> Condition:
     try:
         if isinstance(text, str):
@@ -48,7 +55,8 @@ def _condition(text: object) -> Condition:
 
 def _table_conditions(value: object, path: str) -> Iterator[Condition]:
     if isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+        members = value.items() if isinstance(value, Mapping) else enumerate(value)
+        for key, item in members:
             yield from _table_conditions(item, f"{path}.{key}" if path else str(key))
         return
     text = str(value).lower() if isinstance(value, bool) else str(value)
@@ -94,12 +102,11 @@ class Rule(Section):
     @field_validator("where", "arguments", "when", mode="before")
     @classmethod
     def _as_conditions(cls, written: Any) -> tuple[str, ...]:
-        if not isinstance(written, str | list | tuple | Mapping):
-            raise ValueError('it must be a condition such as "KEY=VALUE", or a list of them')
-        return tuple(map(str, conditions_of(written)))
+        return condition_texts(written)
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
+        # Beside "use", a "tool" is an option of the ready-made rule, and not a second kind.
         kinds = [key for key in _KINDS if getattr(self, key) and not (self.use and key == "tool")]
         if len(kinds) != 1:
             raise ValueError("it needs exactly one of use, must_say, must_never_say, tool and metric")

@@ -97,7 +97,7 @@ class ScoredConversation(Result):
 
     @cached_property
     def answers_by_judge(self) -> dict[str, dict[str, Score | None]]:
-        """Each judge's answers in words, made one over any repeats."""
+        """Each judge's answers in words, with any repeats settled to a single answer."""
         return {
             judge: settled_answers([a for a in self.judgements if a.source.name == judge])
             for judge in self.by_judge
@@ -208,16 +208,17 @@ def settled_answers(passes: Sequence[Assessment]) -> dict[str, Score | None]:
     if not kinds:
         return {}
     ordered = sorted((a for a in passes if not a.failed), key=lambda a: abs(a.repeat))
-    given = [s for a in ordered for s in a.scores if s.answer and kinds.get(s.metric) == "category"]
-    votes = Counter((score.metric, score.answer) for score in given)
-    typical = max(ordered, key=lambda a: sum(votes[s.metric, s.answer] for s in a.scores), default=None)
-    own = [score for score in typical.scores if score.answer] if typical else []
+    categories = [s for a in ordered for s in a.scores if s.answer and kinds.get(s.metric) == "category"]
+    votes = Counter((score.metric, score.answer) for score in categories)
+
+    def votes_for(score: Score) -> int:
+        return votes[score.metric, score.answer]
+
+    typical_pass = max(ordered, key=lambda a: sum(map(votes_for, a.scores)), default=None)
+    typical_answers = [score for score in typical_pass.scores if score.answer] if typical_pass else []
+    candidates = typical_answers + categories  # a tie goes to the first
     return {
-        name: max(
-            (score for score in (*own, *given) if score.metric == name),
-            key=lambda score: votes[score.metric, score.answer],
-            default=None,
-        )
+        name: max((score for score in candidates if score.metric == name), key=votes_for, default=None)
         for name in kinds
     }
 

@@ -12,10 +12,9 @@ import soundfile
 from secondear.audio.identity import audio_hash, require_unchanged
 from secondear.audio.planting.damage import damaged
 from secondear.audio.planting.placing import place
-from secondear.audio.playback import SIDES
 from secondear.audio.recording import Recording
 from secondear.audio.stream import Samples
-from secondear.records.conversation import Conversation, Role, Track
+from secondear.records.conversation import SIDES, Conversation, Role, Track
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.planted import DefectRecipe, PlantedClip, Severity, original_hash
