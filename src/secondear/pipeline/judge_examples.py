@@ -34,6 +34,8 @@ def with_examples(judge: ModelJudge, space: Workspace) -> ModelJudge:
             problem: str | None = "it is not in this workspace, or was forgotten"
         elif len(stored) > 1:
             problem = f'several conversations have that id; add a "key", one of {", ".join(matches[:5])}'
+        elif judge.listens and stored[0].conversation.tracks and not stored[0].duration_s:
+            problem = 'its recording has not been measured yet; use "secondear run" on it'
         else:
             problem = plain.obstacle(stored[0])
         if problem:

@@ -15,7 +15,8 @@ from secondear.records.conversation import Turn
 from secondear.records.errors import InputError
 from secondear.records.rubric import Dimension
 from secondear.records.score import Moment, Score
-from secondear.scorers.model_judge.answers import of_parts, texts_of_parts, with_true_quotes
+from secondear.scorers.model_judge.answers import with_true_quotes
+from secondear.scorers.model_judge.joining import joined_score
 from secondear.store import listings
 from secondear.workspace import Workspace
 from tests.calls import command
@@ -106,12 +107,16 @@ def test_a_quote_must_occur_in_its_turn(quote, is_kept):
 
 
 def test_parts_of_a_long_call():
-    def parts(metric):
-        unsure = Score(metric=metric, status="cannot_tell")
-        return [Score(metric=metric, answer="a"), Score(metric=metric, answer="b"), unsure]
+    def joined(name, kind, *answers):
+        anchors = {"a": "A", "b": "B"} if kind == "category" else {}
+        dimension = Dimension(name=name, question="Which?", answer=kind, anchors=anchors)
+        scores = [Score(metric=name, answer=answer) for answer in answers]
+        return joined_score(dimension, [*scores, Score(metric=name, status="cannot_tell")])
 
-    assert (of_parts(parts("intent")).answer, of_parts(parts("outcome")).answer) == ("a", "b")
-    assert texts_of_parts(parts("summary")).answer == "a b"
+    assert joined("intent", "category", "a", "b").answer == "a"
+    assert joined("outcome", "category", "a", "b").answer == "b"
+    assert joined("outcome", "category", "b", "b").reason.startswith("Part 2 of 3")
+    assert joined("summary", "text", "a", "b").answer == "a b"
 
 
 @pytest.mark.parametrize(

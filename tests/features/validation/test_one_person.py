@@ -107,6 +107,21 @@ def test_an_answer_on_a_page_is_no_second_rater(answered):
     assert (result.one_person[0].n_items, result.one_person[0].n_not_blind) == (8, 6)
 
 
+def test_a_settled_answer_does_not_hide_the_people_where_no_judge_was_asked():
+    secondear.import_data(write_chats(Path("chats.jsonl"), 8))
+    write_rubric()
+    rows = (
+        f"chat-{n},ann,human,kind,{n % 2}\nchat-{n},bob,human,kind,{n % 2}\n"
+        f"chat-{n},bot,judge,speed,{n % 5 + 1}\n"
+        for n in range(8)
+    )
+    Path("r.csv").write_text("item,rater,kind,dimension,score\n" + "".join(rows))
+    secondear.import_data("r.csv")
+    secondear.settle("chat-0", "kind=fail", rubric="ours.toml")
+    [result] = secondear.validate(resamples=200).results
+    assert (result.judge, result.dimension, result.alpha_humans.value) == (None, "kind", 1)
+
+
 def test_an_answer_is_changed_and_withdrawn(answered):
     answer_on_page(Workspace(), "chat-0", "ours", {"kind": "pass"}, {}, ())
     answer_on_page(Workspace(), "chat-1", "ours", {"kind": "fail"}, {}, ["kind"])
@@ -154,14 +169,28 @@ def test_an_audio_rubric_sends_its_examples_recording_first(provider):
 
 
 @pytest.mark.slow
+def test_an_example_that_was_only_imported_is_not_sent_as_an_empty_recording(provider, caplog):
+    for n in range(2):
+        calls.write(Path(f"chat-{n}.wav"), calls.exchange(gap_s=0.5 + n))
+    write_rubric(EXAMPLE, sees="audio")
+    provider.answer = lambda request: request.scores("pass", ())
+    secondear.import_data("chat-0.wav")
+    assert not secondear.run("chat-1.wav", judge=MODEL, rubric="ours.toml", workers=1).failed
+    assert [part["format"] for part in find(provider.requests[0].body, "input_audio")] == ["wav"]
+    assert "has not been measured yet" in caplog.text
+
+
+@pytest.mark.slow
 def test_the_calls_page_saves_and_withdraws_an_answer(answered, serve, visit):
     server = serve()
     page = visit(server.link)
     page.goto(f"{server.url}/conversations/chat-7")
-    page.get_by_role("link", name="satisfaction").click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="satisfaction").click()
     page.select_option('[name="answers.respect"]', "2")
     page.fill('[name="notes.respect"]', "Rude.")
-    page.get_by_role("button", name="Save").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save").click()
     page.get_by_label("Withdraw this answer").check()
     [answer] = answers_for_tuning(Workspace(), read_rubric("satisfaction"))
     assert (answer.answer, answer.note, answer.blind) == ("2", "Rude.", False)

@@ -10,10 +10,10 @@ from secondear.records.conversation import Turn
 from secondear.records.reply import Reply
 from secondear.records.rubric import Dimension, Rubric
 from secondear.records.score import Moment, Score, Status
-from secondear.text.quoting import words
+from secondear.text.quoting import phrases_in, words
 from secondear.text.written import outer_braces, storable
 
-_MOST_MOMENTS = 3
+MOST_MOMENTS = 3
 _SHORTEST_MOMENT_S = 0.5
 _LONGEST_ANSWER = 500
 _ANSWERED = "answered"
@@ -29,7 +29,7 @@ def answer_schema(rubric: Rubric) -> dict[str, Any]:
         place = {"start_s": {"type": "number"}, "end_s": {"type": "number"}}
     else:
         place = {"turn": {"type": "integer"}}
-    return _object(**{dimension.name: _entry(dimension, place) for dimension in rubric.dimensions})
+    return _object(**{dimension.name: _entry_schema(dimension, place) for dimension in rubric.dimensions})
 
 
 def how_to_answer(dimension: Dimension, listens: bool) -> str:
@@ -45,31 +45,12 @@ def how_to_answer(dimension: Dimension, listens: bool) -> str:
 
 def with_true_quotes(score: Score, turns: Sequence[Turn]) -> Score:
     """Drops each citation whose quote is not in its turn, since the turn's number is then in doubt too."""
-    moments = (m for m in score.moments if m.turn is None or _is_in(m.quotes.get("quote"), turns[m.turn]))
-    return replace(score, moments=tuple(moments))
-
-
-def of_parts(scores: Sequence[Score]) -> Score:
-    """Joins the answers in words that the parts of a long call got."""
-    answered = [score for score in scores if score.answer is not None]
-    if not answered:
-        return min(scores, key=lambda score: score.status == "not_applicable")
-    # What a call was for shows at its start, but how it turned out shows only at its end.
-    chosen = answered[-1] if answered[0].metric == "outcome" else answered[0]
-    return replace(chosen, reason=f"Part {scores.index(chosen) + 1} of {len(scores)}: {chosen.reason}")
-
-
-def texts_of_parts(scores: Sequence[Score]) -> Score:
-    """Each part's text tells of that part only, so all are kept."""
-    answered = [score for score in scores if score.answer is not None]
-    if len(answered) < 2:
-        return of_parts(scores)
-    return replace(
-        answered[0],
-        answer=" ".join(dict.fromkeys(score.answer or "" for score in answered)),
-        reason=f"From {len(answered)} of {len(scores)} parts: {answered[0].reason}",
-        moments=tuple(moment for score in answered for moment in score.moments)[:_MOST_MOMENTS],
+    moments = tuple(
+        moment
+        for moment in score.moments
+        if moment.turn is None or _is_in(moment.quotes.get("quote"), turns[moment.turn])
     )
+    return replace(score, moments=moments)
 
 
 def read_answer(reply: Reply, rubric: Rubric, span_s: tuple[float, float], turns: int) -> list[Score]:
@@ -100,13 +81,13 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
-def _entry(dimension: Dimension, place: dict[str, Any]) -> dict[str, Any]:
+def _entry_schema(dimension: Dimension, place: dict[str, Any]) -> dict[str, Any]:
     string = {"type": "string"}
     quote = {"quote": string} if dimension.answer != "scale" and "turn" in place else {}
-    evidence = {"type": "array", "items": _object(**place, **quote), "maxItems": _MOST_MOMENTS}
+    evidence = {"type": "array", "items": _object(**place, **quote), "maxItems": MOST_MOMENTS}
     text = {"answer": string} if dimension.answer == "text" else {}
     # The reason comes first, so that the score can follow from it.
-    return _object(reason=string, moments=evidence, score=_score(dimension), **text)
+    return _object(reason=string, moments=evidence, score=_score_schema(dimension), **text)
 
 
 def _is_in(quote: str | None, turn: Turn) -> bool:
@@ -114,15 +95,15 @@ def _is_in(quote: str | None, turn: Turn) -> bool:
     if quote is None:
         return True
     said = " ".join([turn.text, *(f"{call.name} {call.arguments}" for call in turn.tool_calls)])
-    wanted, whole = (" ".join(words(text)) for text in (quote, said))
-    return bool(wanted) and f" {wanted} " in f" {whole} "
+    phrase = " ".join(words(quote))
+    return bool(phrase and phrases_in({phrase}, [said]))
 
 
 def _abstentions(dimension: Dimension) -> list[str]:
     return ["not_applicable", "cannot_tell"] if dimension.not_applicable else ["cannot_tell"]
 
 
-def _score(dimension: Dimension) -> dict[str, Any]:
+def _score_schema(dimension: Dimension) -> dict[str, Any]:
     if dimension.answer != "scale":
         return {"type": "string", "enum": [*(dimension.anchors or [_ANSWERED]), *_abstentions(dimension)]}
     if dimension.is_pass_fail:
@@ -151,13 +132,15 @@ def _read_score(dimension: Dimension, answer: Any, span_s: tuple[float, float], 
     return Score(
         metric=dimension.name,
         value=float(dimension.points[said]) if dimension.answer == "scale" else None,
-        answer=None if dimension.answer == "scale" else _words(dimension, said, answer.get("answer")),
+        answer=None
+        if dimension.answer == "scale"
+        else _answer_in_words(dimension, said, answer.get("answer")),
         reason=reason,
-        moments=tuple(filter(None, moments))[:_MOST_MOMENTS],
+        moments=tuple(filter(None, moments))[:MOST_MOMENTS],
     )
 
 
-def _words(dimension: Dimension, said: str, text: Any) -> str:
+def _answer_in_words(dimension: Dimension, said: str, text: Any) -> str:
     if dimension.answer == "category":
         category = re.sub(r"[\s-]+", "_", said)
         if category not in dimension.anchors:

@@ -7,42 +7,22 @@ from typing import Any
 
 from secondear.audio.spans import Span
 from secondear.llm.models import ModelName
-from secondear.llm.prompt import Message, Prompt
-from secondear.records.errors import InputError
+from secondear.llm.prompt import Prompt
 from secondear.records.fingerprint import fingerprint
 from secondear.records.recipe import Presentation
 from secondear.records.reply import Reply
-from secondear.records.rubric import Example, Rubric
+from secondear.records.rubric import Dimension, Example, Rubric
 from secondear.records.score import WITH_TOOLS, Moment, Score, Source
 from secondear.records.scored import ScoredConversation
-from secondear.scorers.model_judge.answers import (
-    answer_schema,
-    how_to_answer,
-    of_parts,
-    read_answer,
-    texts_of_parts,
-    with_true_quotes,
-)
+from secondear.scorers.model_judge.answers import answer_schema, how_to_answer, read_answer, with_true_quotes
 from secondear.scorers.model_judge.checks import CHECKING, Toolbox
 from secondear.scorers.model_judge.context import context_notes, shown_attributes, why_not_applicable
-from secondear.scorers.model_judge.examples import (
-    ShownExample,
-    examples_note,
-    guidance_of,
-    shown_examples,
-    stated_examples,
-)
-from secondear.scorers.model_judge.presentation import (
-    AUDIO_NOTES,
-    audio_of,
-    longest_request_s,
-    material,
-    parts_of,
-)
+from secondear.scorers.model_judge.examples import ShownExamples
+from secondear.scorers.model_judge.joining import joined_score
+from secondear.scorers.model_judge.presentation import AUDIO_NOTES, audio_of, material, parts_of
 
 # Raise this when the layout of the material or the encoding of the audio changes.
 _VERSION = 1
-_MOST_FOR_EXAMPLES = 0.8  # of the audio that fits in one request
 _INSTRUCTIONS = """\
 You rate one conversation on a rubric.
 
@@ -56,11 +36,6 @@ show it ({places}), or none; and "score", the anchor that fits best. Answer "can
 does not let you judge. Never guess. Reply with one JSON object that has a key for each dimension.
 
 {dimensions}"""
-
-
-def _lowest(scores: Sequence[Score]) -> Score:
-    worst = min(scores, key=lambda s: (s.value is None, s.value, s.status == "not_applicable"))
-    return replace(worst, reason=f"Lowest of {len(scores)} parts: {worst.reason}")
 
 
 @dataclass(frozen=True)
@@ -89,21 +64,22 @@ class ModelJudge:
 
     @cached_property
     def source(self) -> Source:
-        deciding = (
+        deciding: list[object] = [
             str(self.model),
-            self._instructions + self._context_notes,
+            self._instructions,
             self._schema,
             sorted(self.rubric.sees),
             self.temperature,
-            *([self.toolbox.fingerprint, CHECKING] if self.toolbox else []),
-            *([self.longest_part_s] if self.listens and self.longest_part_s else []),
-            *(
-                [self.rubric.attributes, self.rubric.where]
-                if self.rubric.attributes or self.rubric.where
-                else []
-            ),
-            *stated_examples(self.rubric),
-        )
+        ]
+        # The rest counts only where it is used, so that a judge without it keeps its stored fingerprint.
+        if self.toolbox:
+            deciding += [self.toolbox.fingerprint, CHECKING]
+        if self.listens and self.longest_part_s:
+            deciding.append(self.longest_part_s)
+        if self.rubric.attributes or self.rubric.where:
+            deciding += [self.rubric.attributes, self.rubric.where]
+        for dimension in self.rubric.dimensions:
+            deciding += [(dimension.name, example.model_dump()) for example in dimension.examples]
         return Source(
             kind="judge",
             name=f"{self.model}/{self.rubric.name}{WITH_TOOLS if self.toolbox else ''}",
@@ -128,33 +104,20 @@ class ModelJudge:
         """A conversation that the rubric is not for has no parts, so nothing is sent."""
         if why_not_applicable(scored, self.rubric):
             return []
-        spans: Sequence[Span | None] = [None]
-        if self.listens:
-            spans = parts_of(scored, self.presentation, self._longest_beside_examples_s)
-        return [
-            Part(
-                Prompt(
-                    instructions=self._instructions + self._context_notes + self._examples_note,
-                    text=material(scored, self.rubric, self.presentation, span_s),
-                    schema=self._schema,
-                    audio_s=span_s[1] - span_s[0] + self._examples_s if span_s else 0,
-                ),
-                span_s,
-            )
-            for span_s in spans
-        ]
+        if not self.listens:
+            return [self._part(scored, None)]
+        longest_s = self._examples.longest_part_s(self.longest_part_s)
+        return [self._part(scored, span_s) for span_s in parts_of(scored, self.presentation, longest_s)]
 
     def input_hash(self, scored: ScoredConversation, parts: Sequence[Part]) -> str:
         if not parts:
             return fingerprint(why_not_applicable(scored, self.rubric))
-        audio = (
-            scored.conversation.heard_hash if self.listens else False
-        )  # stored hashes hold False, not None
+        # For a judge that only reads, stored hashes hold False and not None.
+        audio = scored.conversation.heard_hash if self.listens else False
         texts = [part.prompt.text for part in parts]
-        if not self._examples:
+        if not self._examples.note:
             return fingerprint(audio, texts)
-        heard = [scored.conversation.heard_hash for _, scored in self._heard_examples]
-        return fingerprint(audio, texts, self._examples_note, heard)
+        return fingerprint(audio, texts, self._examples.note, self._examples.audio_hashes)
 
     def not_applicable(self, scored: ScoredConversation) -> tuple[Score, ...]:
         """The scores of a conversation that does not meet the rubric's `where`."""
@@ -175,9 +138,9 @@ class ModelJudge:
         if not part.span_s:
             return part.prompt
         audio = audio_of(
-            scored.conversation, self.presentation, part.span_s, part.harmless_change, self._examples_s
+            scored.conversation, self.presentation, part.span_s, part.harmless_change, self._examples.audio_s
         )
-        return replace(part.prompt, audio=audio, history=self._example_recordings)
+        return replace(part.prompt, audio=audio, history=self._examples.audio_messages)
 
     def read(self, scored: ScoredConversation, part: Part, reply: Reply) -> list[Score]:
         """Raises Unusable unless every dimension has a valid answer."""
@@ -194,65 +157,29 @@ class ModelJudge:
         return [replace(score, moments=tuple(map(timed, score.moments))) for score in scores]
 
     def combined(self, by_part: Sequence[Sequence[Score]]) -> tuple[Score, ...]:
-        """A call that was judged in parts is as good as its worst part."""
+        """Returns the scores of a whole call, from those of its parts."""
         if len(by_part) == 1:
             return tuple(by_part[0])
-        joiners = {"scale": _lowest, "category": of_parts, "text": texts_of_parts}
+        by_dimension = zip(*by_part, strict=True)
         return tuple(
-            joiners[dimension.answer](scores)
-            for dimension, scores in zip(self.rubric.dimensions, zip(*by_part, strict=True), strict=True)
+            joined_score(dimension, scores)
+            for dimension, scores in zip(self.rubric.dimensions, by_dimension, strict=True)
         )
 
+    def _part(self, scored: ScoredConversation, span_s: Span | None) -> Part:
+        prompt = Prompt(
+            instructions=self._instructions + self._examples.note,
+            text=material(scored, self.rubric, self.presentation, span_s),
+            schema=self._schema,
+            audio_s=span_s[1] - span_s[0] + self._examples.audio_s if span_s else 0,
+        )
+        return Part(prompt, span_s)
+
     @cached_property
-    def _examples(self) -> list[ShownExample]:
+    def _examples(self) -> ShownExamples:
         if self.stored_examples is None and self.rubric.stored_examples:
             raise ValueError("fetch the judge's examples first, with pipeline.judge_examples.with_examples")
-        return shown_examples(self.rubric, self.presentation, self.stored_examples or {})
-
-    @cached_property
-    def _examples_note(self) -> str:
-        return examples_note(self._examples)
-
-    @cached_property
-    def _heard_examples(self) -> list[tuple[str, ScoredConversation]]:
-        return [(e.shown["recording"], e.stored) for e in self._examples if e.stored and self.listens]
-
-    @cached_property
-    def _examples_s(self) -> float:
-        return sum(scored.duration_s or 0 for _, scored in self._heard_examples)
-
-    @cached_property
-    def _longest_beside_examples_s(self) -> float | None:
-        """The longest part of a call that still fits in one request with the examples' audio."""
-        if not self._examples_s:
-            return self.longest_part_s
-        whole_s = longest_request_s(self.presentation)
-        most_s = _MOST_FOR_EXAMPLES * whole_s
-        if self._examples_s > most_s:
-            raise InputError(
-                f'The examples of the rubric "{self.rubric.name}" come to {self._examples_s / 60:.0f} '
-                f"minutes of audio, and a request has room for {most_s / 60:.0f}. Use fewer or shorter ones."
-            )
-        return min(whole_s - self._examples_s, self.longest_part_s or whole_s)
-
-    @cached_property
-    def _example_recordings(self) -> tuple[Message, ...]:
-        """They are encoded once, so they leave room for the longest call."""
-        rest_s = longest_request_s(self.presentation)
-        return tuple(
-            Message(
-                role="user",
-                text=name,
-                audio=audio_of(
-                    scored.conversation, self.presentation, (0.0, scored.duration_s or 0), beside_s=rest_s
-                ),
-            )
-            for name, scored in self._heard_examples
-        )
-
-    @cached_property
-    def _context_notes(self) -> str:
-        return context_notes(self.rubric)
+        return ShownExamples(self.rubric, self.presentation, self.stored_examples or {})
 
     @cached_property
     def _schema(self) -> dict[str, Any]:
@@ -260,13 +187,18 @@ class ModelJudge:
 
     @cached_property
     def _instructions(self) -> str:
+        """All the instructions but the examples, whose words may change in the workspace."""
         note = AUDIO_NOTES[self.presentation] if self.listens else ""
-        return _INSTRUCTIONS.format(
+        instructions = _INSTRUCTIONS.format(
             medium="a recording, with notes in JSON" if self.listens else "its turns, in JSON",
             task=" ".join(f"{self.rubric.instructions} {note}".split()),
             places="seconds from the start of the audio" if self.listens else "turn numbers",
-            dimensions="\n\n".join(
-                f"## {d.name}\n{d.text}{guidance_of(d)}{how_to_answer(d, self.listens)}"
-                for d in self.rubric.dimensions
-            ),
+            dimensions="\n\n".join(map(self._section, self.rubric.dimensions)),
         )
+        return instructions + context_notes(self.rubric)
+
+    def _section(self, dimension: Dimension) -> str:
+        section = f"## {dimension.name}\n{dimension.text}"
+        if guidance := dimension.guidance.strip():
+            section += f"\nGuidance: {guidance}"
+        return section + how_to_answer(dimension, self.listens)
