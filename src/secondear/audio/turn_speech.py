@@ -31,7 +31,8 @@ def speech_by_turn(turns: Sequence[Turn], speech: Sequence[Moment]) -> dict[int,
         for number, turn in spoken.items():
             if turn.role != role or turn.start_s is None:
                 continue
-            if turn.end_s is not None:
+            # An end that only repeats the start would cut the turn down to its first word.
+            if turn.end_s is not None and turn.end_s > turn.start_s:
                 parts = _between(spans, turn.start_s, turn.end_s)
             else:
                 later = bisect_right(starts_s, turn.start_s)

@@ -30,6 +30,15 @@ _REFUSAL = re.compile(r"\W*(?:no|nope|wrong|actually|incorrecto)\b(?! (?:thank|g
 
 
 @dataclass(frozen=True)
+class _Comparison:
+    """What the two versions of one turn show."""
+
+    findings: list[Moment]
+    word_errors: int
+    word_count: int
+
+
+@dataclass(frozen=True)
 class MisheardValues:
     languages: Sequence[Language]
 
@@ -77,17 +86,17 @@ class MisheardValues:
             compared = [pair for pair in versions if conversation.turns[pair.number].role == role]
             if not compared:
                 continue
-            results = [self._compare(conversation, pair) for pair in compared]
-            moments = tuple(moment for moments, _, _ in results for moment in moments)
+            comparisons = [self._compare(conversation, pair) for pair in compared]
+            moments = tuple(moment for comparison in comparisons for moment in comparison.findings)
             reason = _coverage(conversation, role, compared)
             scores.append(Score(metric=metric, value=len(moments), moments=moments, reason=reason))
-            if role == "caller" and (words := sum(words for _, _, words in results)):
-                rate = sum(errors for _, errors, _ in results) / words
+            word_count = sum(comparison.word_count for comparison in comparisons)
+            if role == "caller" and word_count:
+                rate = sum(comparison.word_errors for comparison in comparisons) / word_count
                 scores.append(Score(metric="word_error_rate", value=round(rate, 4), reason=reason))
         return Assessment(source=self.source, input_hash=input_hash, scores=tuple(scores))
 
-    def _compare(self, conversation: Conversation, pair: TurnVersions) -> tuple[list[Moment], int, int]:
-        """Returns a turn's findings, its word errors and its number of words."""
+    def _compare(self, conversation: Conversation, pair: TurnVersions) -> _Comparison:
         turn = conversation.turns[pair.number]
         language = _language(conversation)
         is_caller = turn.role == "caller"
@@ -108,13 +117,14 @@ class MisheardValues:
             }
             kind = "misheard_value" if is_caller else "misspoken_value"
             moment = replace(
-                at_turn(kind, conversation.transcript, pair.shown_at, _severity(difference.kind, **facts)),
+                _placed(kind, conversation.transcript, pair.shown_at, (wrong, right)),
                 role=turn.role,
+                severity=_severity(difference.kind, **facts),
                 measurements={name: True for name, holds in facts.items() if holds},
                 quotes={"said" if is_caller else "meant": right or _NOTHING, "heard": wrong or _NOTHING},
             )
-            moments.append(_at_words(moment, conversation.transcript[pair.shown_at], (wrong, right)))
-        return moments, *word_errors(original_pieces, heard_pieces)
+            moments.append(moment)
+        return _Comparison(moments, *word_errors(original_pieces, heard_pieces))
 
     def _is_corrected(self, later: Sequence[Turn], wrong: str, right: str, language: str | None) -> bool:
         """Whether the caller objects to the wrong value, or gives the right one again to set it straight."""
@@ -149,20 +159,27 @@ def _reaches_tool(later: Sequence[Turn], wrong: str, right: str, language: str |
 
 def _severity(kind: str, disagreement: bool, in_tool_call: bool, corrected: bool) -> float:
     """A disagreement that had no consequence is listed, but is too mild to make a call count as faulty."""
-    if in_tool_call or corrected:
-        severity = 0.7 + 0.2 * in_tool_call + 0.1 * (in_tool_call and corrected)
-        return round(severity - 0.1 * disagreement, 2)
-    severity = 0.4 if kind in ("number", "word") else 0.5
-    return severity / 2 if disagreement else severity
+    if in_tool_call:
+        severity = 1.0 if corrected else 0.9
+    elif corrected:
+        severity = 0.7
+    else:
+        severity = 0.4 if kind in ("number", "word") else 0.5
+        return severity / 2 if disagreement else severity
+    return round(severity - 0.1, 2) if disagreement else severity
 
 
-def _at_words(moment: Moment, turn: Turn, quotes: Sequence[str]) -> Moment:
-    """Narrows the moment to the value, if the turn's words are timed."""
-    text = spelled_out(turn.words)
+def _placed(kind: str, transcript: Sequence[Turn], number: int | None, quotes: Sequence[str]) -> Moment:
+    """Returns a moment at the turn. If the turn's words are timed, it spans only the first quote found."""
+    if number is None:
+        return Moment(kind=kind)
+    moment = at_turn(kind, transcript, number, severity=0)
+    words = transcript[number].words
+    text = spelled_out(words)
     for quote in filter(None, quotes):
         if match := re.search(rf"(?<!\w){re.escape(quote)}(?!\w)", text, re.IGNORECASE):
-            first, last = words_at(turn.words, match.span())
-            return replace(moment, start_s=turn.words[first].start_s, end_s=turn.words[last].end_s)
+            first, last = words_at(words, match.span())
+            return replace(moment, start_s=words[first].start_s, end_s=words[last].end_s)
     return moment
 
 

@@ -95,3 +95,15 @@ def test_our_transcription_is_aligned_by_its_words_and_only_disagrees():
     [moment] = MisheardValues(()).assess(subject, "").scores[0].moments
     assert (moment.turn, moment.span_s, moment.measurements) == (3, (12, 13), {"disagreement": True})
     assert moment.quotes == {"said": "MZ30GI", "heard": "MZ30GY"}
+
+
+def test_a_stated_version_is_compared_even_if_our_transcription_heard_nothing():
+    conversation = Conversation(
+        id="a",
+        source="a",
+        turns=(Turn(role="caller", text="Room 15", said="Room fifty"),),
+        transcription=Transcription(turns=(), language=None, model="m", recording_hash=None),
+    )
+    subject = Subject(scored=ScoredConversation(conversation=conversation), recording=Recording(()))
+    [moment] = MisheardValues(()).assess(subject, "").scores[0].moments
+    assert (moment.turn, moment.quotes) == (None, {"said": "fifty", "heard": "15"})

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ def test_starts_in_whole_seconds_place_the_turns_but_late_or_missing_times_do_no
     }
     assert speech_by_turn(starting_at(3, 7, 11), SPEECH) is None
     assert speech_by_turn(starting_at(None, None, None), SPEECH) is None
+
+
+def test_a_turn_that_ends_as_it_starts_is_still_heard_whole():
+    turns = [replace(turn, end_s=turn.start_s) for turn in starting_at(1, 4.3, 8.6)]
+    assert speech_by_turn(turns, SPEECH) == {0: [(0.9, 3)], 1: [(4.2, 5), (6, 7)], 2: [(8.5, 11)]}
 
 
 @pytest.mark.slow
