@@ -12,7 +12,7 @@ import soundfile
 import secondear
 from secondear import InputError
 from secondear.audio import whisper as local
-from secondear.audio.clips import RATE_HZ, WINDOW_S, Clip, fitted, packed
+from secondear.audio.clips import RATE_HZ, WINDOW_S, Clip, Passage, cut_to_fit, packed
 from secondear.audio.recording import Recording
 from secondear.audio.spans import runs
 from secondear.audio.transcribe import Transcriber
@@ -111,6 +111,24 @@ def test_a_clip_that_was_skipped_is_heard_again(server):
     assert [heard[n][0].text.strip() for n in (0, 1)] == ["Up.", "Down."]
 
 
+def test_every_passage_of_a_long_turn_counts_towards_the_language(server, monkeypatch, tmp_path):
+    heard = {
+        ("agent", (0, 35)): [
+            Passage(" Buenos días, gracias por llamar.", (), "es"),
+            Passage(" Sí.", (), "es"),
+        ],
+        ("caller", (36, 37)): [Passage(" Okay, thanks.", (), "en")],
+    }
+    monkeypatch.setattr(Transcriber, "hear", lambda *_: heard)
+    assert transcribed(tmp_path).language == "es"
+
+
+@pytest.mark.parametrize(("named", "code"), [("en_US", "en"), ("Haitian Creole", "ht"), ("lao", "lo")])
+def test_a_servers_name_for_the_language_becomes_its_code(server, tmp_path, named, code):
+    server.answer = lambda form: (200, recognise(form)[1] | {"language": named})
+    assert transcribed(tmp_path).language == code
+
+
 def test_the_host_is_announced_first_and_never_gets_another_hosts_key(server, monkeypatch, caplog):
     monkeypatch.delenv("TRANSCRIBE_API_KEY")
     monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
@@ -169,7 +187,7 @@ def test_a_wrong_setup_is_explained(server, closed_address, monkeypatch):
 def test_long_speech_is_cut_at_a_pause_and_short_clips_fill_the_room():
     samples = np.ones(40 * RATE_HZ, np.float32)
     samples[25 * RATE_HZ : 26 * RATE_HZ] = 0
-    first, second = fitted(Clip("long", samples, 100))
+    first, second = cut_to_fit(Clip("long", samples, 100))
     assert 125 < second.start_s < 126
     assert first.duration_s + second.duration_s == pytest.approx(40)
     windows = list(packed([first, second, Clip("short", samples[: 4 * RATE_HZ])]))

@@ -51,7 +51,7 @@ def levelled(clips: Sequence[Clip[Key]]) -> list[Clip[Key]]:
     return [replace(clip, samples=clip.samples * gain) for clip in clips]
 
 
-def fitted(clip: Clip[Key]) -> Iterator[Clip[Key]]:
+def cut_to_fit(clip: Clip[Key]) -> Iterator[Clip[Key]]:
     """Cuts a clip that is longer than a window at its quietest moments."""
     step = round(_CUT_STEP_S * RATE_HZ)
     last = round(WINDOW_S * RATE_HZ)
@@ -78,7 +78,7 @@ def packed(clips: Iterable[Clip[Key]]) -> Iterator[list[Clip[Key]]]:
     yield from windows
 
 
-def shared_out(passage: Passage, clips: Sequence[Clip[Key]]) -> list[Passage]:
+def passages_by_clip(passage: Passage, clips: Sequence[Clip[Key]]) -> list[Passage]:
     """Gives each clip of a window its own words, with their times in the call."""
     offsets_s = np.cumsum([0] + [clip.duration_s for clip in clips[:-1]])
     words: list[list[Word]] = [[] for _ in clips]

@@ -63,14 +63,18 @@ def cached_files(repository: str, files: Sequence[str]) -> list[Path] | None:
 
 def is_downloaded(repository: str, files: Sequence[str]) -> bool:
     """Looks only at the disk. The hub's other functions may go online even for a local file."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, when the hub's client is imported
+    disable_hub_telemetry()
     from huggingface_hub import try_to_load_from_cache
 
     return all(isinstance(try_to_load_from_cache(repository, file), str) for file in files)
 
 
-def _load_cached(load: Loader[Model]) -> Model | None:
+def disable_hub_telemetry() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, when the hub's client is imported
+
+
+def _load_cached(load: Loader[Model]) -> Model | None:
+    disable_hub_telemetry()
     try:
         return load(local_files_only=True)
     except (OSError, ValueError):

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import soxr
 
-from secondear.audio.clips import RATE_HZ, Clip, Key, Passage, fitted, levelled, packed, shared_out
+from secondear.audio.clips import RATE_HZ, Clip, Key, Passage, cut_to_fit, levelled, packed, passages_by_clip
 from secondear.audio.recording import Recording
 from secondear.audio.spans import Span, joined
 from secondear.audio.transcription_server import PREFIX, TranscriptionServer
@@ -43,7 +43,7 @@ class Transcriber:
         """Returns what was heard under each key, in order of time. Clips with no words are left out."""
         stated = base_language(language or "") or None
         heard: dict[Key, dict[float, Passage]] = defaultdict(dict)
-        for window in packed(part for clip in clips for part in fitted(clip)):
+        for window in packed(part for clip in clips for part in cut_to_fit(clip)):
             for clip, passage in zip(window, self._hear_window(window, stated), strict=True):
                 if passage.text.strip():
                     heard[clip.key][clip.start_s] = passage
@@ -52,12 +52,10 @@ class Transcriber:
     def transcribe(self, call: Conversation, recording: Recording, speech: Sequence[Moment]) -> Transcription:
         heard = self.hear(_clips(recording, speech), call.language)
         turns = [_turn(role, span, passages) for (role, span), passages in heard.items()]
-        letters_by_language: Counter[str] = Counter()
-        for passages in heard.values():
-            letters_by_language.update({p.language: len(p.text) for p in passages if p.language})
+        passages = [passage for passages in heard.values() for passage in passages]
         return Transcription(
             turns=tuple(sorted(turns, key=lambda turn: turn.start_s or 0)),
-            language=letters_by_language.most_common(1)[0][0] if letters_by_language else None,
+            language=_main_language(passages),
             model=self.fingerprint,
             recording_hash=call.recording_hash,
         )
@@ -66,7 +64,7 @@ class Transcriber:
         whole = self.recogniser.timed(np.concatenate([clip.samples for clip in clips]), language)
         if whole is None:  # with no word times, only a request for each clip tells who said what
             return [Passage(f" {self.recogniser.text_of(c.samples, language)}", (), language) for c in clips]
-        passages = shared_out(whole, clips)
+        passages = passages_by_clip(whole, clips)
         skipped = [
             n for n, clip in enumerate(clips) if clip.duration_s >= _SKIPPED_S and not passages[n].words
         ]
@@ -94,6 +92,14 @@ def _clips(recording: Recording, speech: Sequence[Moment]) -> Iterator[Clip[_Pla
                     samples = soxr.resample(window.cut(lane, start_s, end_s), window.rate_hz, RATE_HZ)
                     clips.append(Clip((role, span), samples, start_s))
             yield from levelled(clips)
+
+
+def _main_language(passages: Iterable[Passage]) -> str | None:
+    letters: Counter[str] = Counter()
+    for passage in passages:
+        if passage.language:
+            letters[passage.language] += len(passage.text)
+    return letters.most_common(1)[0][0] if letters else None
 
 
 def _turn(role: Role | None, span: Span, passages: Sequence[Passage]) -> Turn:

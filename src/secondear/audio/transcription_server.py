@@ -17,6 +17,7 @@ from secondear.audio.utterance import Utterance
 from secondear.records.conversation import Word
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
+from secondear.records.verdict import base_language
 
 if TYPE_CHECKING:
     import httpx2
@@ -27,6 +28,8 @@ _TIMEOUT_S = 120
 _RETRY_DELAYS_S = (1.0, 4.0)
 _LONGEST_DELAY_S = 30
 _TIMES_REFUSED = re.compile(r"response_format|verbose_json|timestamp", re.IGNORECASE)
+# CLD2 has an outdated code for the first, and the second would pass for a code itself.
+_CODES_BY_NAME = {"hebrew": "he", "lao": "lo"}
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ class _Reply(BaseModel):
 class TranscriptionServer:
     model: str
     base_url: str
-    variables: str  # how the names of its environment variables begin
+    env_prefix: str  # of its environment variables: TRANSCRIBE or OPENAI
     gives_times: bool = field(default=True, compare=False)  # until a reply shows otherwise
 
     @classmethod
@@ -62,17 +65,17 @@ class TranscriptionServer:
         if not model:
             raise InputError(f'--transcribe-model "{name}" names no model; write, say, openai:whisper-1')
         # A server with an address of its own is never sent the key that is meant for OpenAI.
-        variables = "TRANSCRIBE" if _variable("TRANSCRIBE_BASE_URL") else "OPENAI"
-        base_url = (_variable(f"{variables}_BASE_URL") or _OPENAI_URL).rstrip("/")
+        env_prefix = "TRANSCRIBE" if _variable("TRANSCRIBE_BASE_URL") else "OPENAI"
+        base_url = (_variable(f"{env_prefix}_BASE_URL") or _OPENAI_URL).rstrip("/")
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", base_url):
             raise InputError(
-                f"{variables}_BASE_URL must be an address such as http://localhost:8000/v1, with no password "
-                f"or query in it. A key goes in {variables}_API_KEY."
+                f"{env_prefix}_BASE_URL must be an address such as http://localhost:8000/v1, with no password "
+                f"or query in it. A key goes in {env_prefix}_API_KEY."
             )
-        server = cls(model, base_url, variables)
+        server = cls(model, base_url, env_prefix)
         if not server._key() and base_url == _OPENAI_URL:
             raise InputError(
-                f"--transcribe-model {name} needs a key: set {variables}_API_KEY in the environment, or set "
+                f"--transcribe-model {name} needs a key: set {env_prefix}_API_KEY in the environment, or set "
                 "TRANSCRIBE_BASE_URL to the address of your own server"
             )
         return server
@@ -101,18 +104,20 @@ class TranscriptionServer:
             return None
         wanted = {"response_format": "verbose_json", "timestamp_granularities[]": "word"}
         response = self._post(samples, language, wanted)
-        if response.status_code not in (400, 422) or not _TIMES_REFUSED.search(response.text):
+        is_refused = response.status_code in (400, 422) and _TIMES_REFUSED.search(response.text)
+        if not is_refused:
             reply = self._read(response)
             words = reply.words or [word for segment in reply.segments or () for word in segment.words or ()]
             if words or not reply.text.strip():
-                return Passage(reply.text, _as_written(words, reply.text), _code(reply.language) or language)
+                heard_language = _language_code(reply.language) or language
+                return Passage(reply.text, _as_written(words, reply.text), heard_language)
         self.gives_times = False
         return None
 
     def _key(self) -> str:
-        key = _variable(f"{self.variables}_API_KEY")
+        key = _variable(f"{self.env_prefix}_API_KEY")
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{self.variables}_API_KEY holds a character that no key has; set it again")
+            raise InputError(f"{self.env_prefix}_API_KEY holds a character that no key has; set it again")
         return key
 
     def _post(self, samples: Samples, language: str | None, wanted: dict[str, str]) -> "httpx2.Response":
@@ -126,35 +131,33 @@ class TranscriptionServer:
         url = f"{self.base_url}/audio/transcriptions"
         delays_s = list(_RETRY_DELAYS_S)
         while True:
-            asked_s = ""
+            asked_s = 0
             try:
                 response = _client().post(url, data=form, files=files, headers=headers)
             except httpx2.HTTPError as error:
                 if not delays_s or isinstance(error, httpx2.TimeoutException):
-                    advice = f"Check that it is running, and {self.variables}_BASE_URL."
+                    advice = f"Check that it is running, and {self.env_prefix}_BASE_URL."
                     raise self._error(
                         f"did not answer ({str(error) or type(error).__name__}). {advice}"
                     ) from None
             else:
-                if not delays_s or not (response.status_code == 429 or response.is_server_error):
+                if not delays_s or not _is_temporary(response):
                     return response
-                asked_s = response.headers.get("retry-after", "")
-            time.sleep(
-                max(delays_s.pop(0), min(int(asked_s), _LONGEST_DELAY_S) if asked_s.isdecimal() else 0)
-            )
+                asked_s = _retry_after_s(response)
+            time.sleep(max(delays_s.pop(0), asked_s))
 
     def _read(self, response: "httpx2.Response") -> _Reply:
         status = response.status_code
-        check_address = f"Check {self.variables}_BASE_URL, which usually ends in /v1"
+        check_address = f"Check {self.env_prefix}_BASE_URL, which usually ends in /v1"
         if response.is_success:
             try:
                 return _Reply.model_validate_json(response.content)
             except ValidationError:
                 raise self._error(f"sent a reply that is not a transcription. {check_address}.") from None
         if status in (401, 403):  # the body is left out, since it may quote a part of the key
-            raise self._error(f"refused the key (HTTP {status}). Check {self.variables}_API_KEY.")
+            raise self._error(f"refused the key (HTTP {status}). Check {self.env_prefix}_API_KEY.")
         said = response.text.replace(key, "[key]") if (key := self._key()) else response.text
-        if status == 429 or response.is_server_error:
+        if _is_temporary(response):
             advice = "Run the command again later"
         else:
             advice = f'{check_address}, and the model\'s name, "{self.model}"'
@@ -164,6 +167,15 @@ class TranscriptionServer:
 
     def _error(self, what: str) -> InputError:
         return InputError(f"The transcription server at {self.base_url} {what}")
+
+
+def _is_temporary(response: "httpx2.Response") -> bool:
+    return response.status_code == 429 or response.is_server_error
+
+
+def _retry_after_s(response: "httpx2.Response") -> int:
+    stated = response.headers.get("retry-after", "")
+    return min(int(stated), _LONGEST_DELAY_S) if stated.isdecimal() else 0
 
 
 def _variable(name: str) -> str:
@@ -196,12 +208,14 @@ def _as_written(timed: list[_TimedWord], text: str) -> list[Word]:
     return words
 
 
-def _code(language: str | None) -> str | None:
+def _language_code(language: str | None) -> str | None:
     """OpenAI names the language ("english"), and other servers give its code."""
     import pycld2
 
-    given = (language or "").lower()
-    if re.fullmatch(r"[a-z]{2,3}(-\w+)?", given) and given != "lao":
-        return given.partition("-")[0]
+    given = base_language(language or "").replace(" ", "_")
+    if given in _CODES_BY_NAME:
+        return _CODES_BY_NAME[given]
+    if re.fullmatch(r"[a-z]{2,3}", given):
+        return given
     codes: dict[str, str] = {name.lower(): code for name, code in pycld2.LANGUAGES}
-    return (codes | {"hebrew": "he", "lao": "lo"}).get(given)
+    return codes.get(given)

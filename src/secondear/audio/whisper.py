@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from secondear.audio.clips import RATE_HZ, Passage
-from secondear.audio.model_files import fetch_model, is_downloaded
+from secondear.audio.model_files import disable_hub_telemetry, fetch_model, is_downloaded
 from secondear.audio.stream import Samples
 from secondear.records.conversation import Word
 from secondear.records.errors import InputError
@@ -40,7 +40,7 @@ class Whisper:
     def load(cls, name: str) -> Self:
         """`name` is a folder in CTranslate2's format, a size such as "small", or a hub name."""
         folder = Path(name) if Path(name).is_dir() else _download(name)
-        _require_converted(name, [file.name for file in folder.iterdir() if file.is_file()])
+        _require_converted(name, _files_in(folder))
         return cls(str(folder.resolve()))
 
     def fingerprint(self) -> str:
@@ -118,7 +118,8 @@ def _decode(model: Any, tokenizer: Any, encoded: Any) -> list[int]:
 
 
 def _faster_whisper() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    disable_hub_telemetry()
     import faster_whisper
 
     return faster_whisper
@@ -132,7 +133,7 @@ def _model(folder: str) -> Any:
 def has_whisper_model(name: str) -> bool:
     """Whether the model is on this machine. Raises InputError if the name cannot be a model's."""
     if Path(name).is_dir():
-        _require_converted(name, [file.name for file in Path(name).iterdir()])
+        _require_converted(name, _files_in(Path(name)))
         return True
     repository = _faster_whisper().utils._MODELS.get(name, name)
     if not _HUB_NAME.fullmatch(repository):
@@ -167,6 +168,10 @@ def _check_on_hub(name: str) -> None:
 
     if _HUB_NAME.fullmatch(name):  # a size always stands for a converted model
         _require_converted(name, [file.rfilename for file in model_info(name).siblings or ()])
+
+
+def _files_in(folder: Path) -> list[str]:
+    return [file.name for file in folder.iterdir() if file.is_file()]
 
 
 def _require_converted(name: str, files: Sequence[str]) -> None:

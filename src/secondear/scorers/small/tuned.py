@@ -1,6 +1,5 @@
 """A small open language model with a LoRA adapter. It needs the `finetune` extra."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from secondear.audio.model_files import fetch_model
+from secondear.audio.model_files import disable_hub_telemetry, fetch_model
 from secondear.records.errors import InputError
 from secondear.records.labels import Target
 from secondear.records.progress import OnProgress, Progress
@@ -31,7 +30,7 @@ def require_libraries() -> None:
         raise InputError(
             'Fine-tuning is not installed. In a clone of secondear, run: pip install ".[finetune]"'
         )
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    disable_hub_telemetry()
 
 
 @dataclass(frozen=True, kw_only=True)
