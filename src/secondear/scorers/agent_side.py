@@ -26,9 +26,8 @@ def with_agent_found(
     log_odds = sum(clue.log_odds for clue in clues)
     side = conversation.agent_side or AgentSide(basis="assumed")
     if abs(log_odds) >= _CONVINCING_LOG_ODDS[hearing.layout]:
-        in_favour = [
-            clue for clue in clues if clue.log_odds * log_odds / abs(log_odds) >= _WORTH_NAMING_LOG_ODDS
-        ]
+        direction = 1 if log_odds > 0 else -1
+        in_favour = [clue for clue in clues if direction * clue.log_odds >= _WORTH_NAMING_LOG_ODDS]
         reasons = [clue.reason for clue in sorted(in_favour, key=lambda clue: -abs(clue.log_odds))]
         side = replace(side, basis="call", reasons=tuple(reasons))
         is_wrong = log_odds < 0

@@ -24,13 +24,16 @@ _FALSE_STOP_POINTS = 2.0
 
 
 @dataclass(frozen=True)
+class _Rating:
+    points: float
+    behaviour: str  # what the agent did, such as "did not stop when interrupted"
+
+
+@dataclass(frozen=True)
 class BuiltinJudge:
     measures: SignalMeasures
 
-    needs = (
-        Need.AUDIO,
-        Need.MEASURES,
-    )
+    needs = (Need.AUDIO, Need.MEASURES)
 
     @cached_property
     def source(self) -> Source:
@@ -84,30 +87,30 @@ def _interruptions(scored: ScoredConversation) -> Score:
     events = [moment for moment in scored.moments if moment.kind in ("barge_in", "backchannel", "talk_over")]
     if not events:
         return Score(metric="interruption_handling", status="not_applicable", reason="Nobody interrupted.")
-    rated = sorted(((*_rate_event(event), event) for event in events), key=lambda rating: rating[0])
+    worst_first = sorted(events, key=lambda event: _rate_event(event).points)
+    ratings = [_rate_event(event) for event in worst_first]
+    among = f", the worst of {len(events)} overlaps" if len(events) > 1 else ""
     return Score(
         metric="interruption_handling",
-        value=_overall([points for points, _, _ in rated]),
-        reason=f"The agent {rated[0][1]}"
-        + (f", the worst of {len(events)} overlaps." if len(events) > 1 else "."),
-        moments=tuple(event for _, _, event in rated[:3]),
+        value=_overall([rating.points for rating in ratings]),
+        reason=f"The agent {ratings[0].behaviour}{among}.",
+        moments=tuple(worst_first[:3]),
     )
 
 
-def _rate_event(event: Moment) -> tuple[float, str]:
+def _rate_event(event: Moment) -> _Rating:
     measurements = event.measurements
     if event.kind == "talk_over":
         overlap_s = measurements["overlap_s"]
-        return _points(overlap_s, _OVERLAP_S), f"talked over the caller for {overlap_s:.1f} s"
+        return _Rating(_points(overlap_s, _OVERLAP_S), f"talked over the caller for {overlap_s:.1f} s")
     if event.kind == "backchannel" and measurements["false_stop"]:
-        return _FALSE_STOP_POINTS, "stopped for a mere acknowledgement"
+        return _Rating(_FALSE_STOP_POINTS, "stopped for a mere acknowledgement")
     if event.kind == "backchannel":
-        return 5, "rightly talked on through an acknowledgement"
+        return _Rating(5, "rightly talked on through an acknowledgement")
     if measurements["yielded"]:
-        return _points(
-            measurements["time_to_yield_s"], _YIELD_S
-        ), f"took {measurements['time_to_yield_s']:.1f} s to stop"
-    return 1, "did not stop when interrupted"
+        yield_s = measurements["time_to_yield_s"]
+        return _Rating(_points(yield_s, _YIELD_S), f"took {yield_s:.1f} s to stop")
+    return _Rating(1, "did not stop when interrupted")
 
 
 def _points(seconds: float, anchors_s: Sequence[float]) -> float:

@@ -28,17 +28,22 @@ class Embedder:
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         distinct = sorted(set(texts), key=lambda text: (len(text), text))  # less padding
         vectors: dict[str, NDArray[np.float32]] = {}
-        wanted = [node.name for node in self._network.get_inputs()]
-        for batch in (distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH)):
-            encoded = self._tokenizer.encode_batch(batch)
-            ids = np.array([encoding.ids for encoding in encoded])
-            mask = np.array([encoding.attention_mask for encoding in encoded])
-            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-            sums = (
-                self._network.run(None, {name: inputs[name] for name in wanted})[0] * mask[..., None]
-            ).sum(axis=1)
-            vectors.update(zip(batch, sums / np.linalg.norm(sums, axis=1, keepdims=True), strict=True))
+        for start in range(0, len(distinct), _BATCH):
+            batch = distinct[start : start + _BATCH]
+            vectors.update(zip(batch, self._unit_vectors(batch), strict=True))
         return np.array([vectors[text] for text in texts], np.float32)
+
+    def _unit_vectors(self, texts: list[str]) -> NDArray[np.float32]:
+        """Returns the sum of each text's token vectors, scaled to a length of 1."""
+        encoded = self._tokenizer.encode_batch(texts)
+        ids = np.array([encoding.ids for encoding in encoded])
+        mask = np.array([encoding.attention_mask for encoding in encoded])
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        inputs = {node.name: offered[node.name] for node in self._network.get_inputs()}
+        token_vectors = self._network.run(None, inputs)[0]
+        sums = (token_vectors * mask[..., None]).sum(axis=1)
+        unit_vectors: NDArray[np.float32] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return unit_vectors
 
 
 def embedder(name: str | None, option: str = "--topic-model") -> Embedder | None:

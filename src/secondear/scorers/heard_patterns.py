@@ -13,8 +13,9 @@ _USED = {"names", "common_words", "asks", *TURN_TAKING_PATTERNS}
 def heard_patterns(language: Language) -> dict[str, Any]:
     """Returns the patterns that the audio's measures use, with constants in place of the others.
 
-    Stored fingerprints cover the built-in files whole, as they once were. Hashing those old word patterns
-    keeps stored measures, and verdicts on the built-in judge, valid.
+    Release 0.1.0 hashed each built-in pattern file whole, including the patterns that only the text measures
+    use. first_word_patterns.json holds those as they were then. Hashing that copy lets the live ones change
+    without making stored audio measures, or verdicts on the built-in judge, stale.
     """
     constants = _first_word_patterns().get(language.names[0], {}) if language.names else {}
     return constants | language.model_dump(include=_USED)

@@ -18,7 +18,7 @@ from secondear.records.scored import ScoredConversation
 from secondear.records.settings import Timing
 from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.setup import ScorerSetup
-from secondear.scorers.signal import percentile_score
+from secondear.scorers.signal_scores import percentile_score
 
 _VERSION = 3
 _TOLERATED_SHARE = 0.05

@@ -4,7 +4,7 @@ Each clue is a log odds: positive if the speaker who is now called the agent is 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean, median
 
@@ -18,32 +18,17 @@ from secondear.records.language import Language
 from secondear.text.patterns import finder
 from secondear.text.words import plain
 
-_TURN_PAUSE_S = 1.2
+TURN_PAUSE_S = 1.2
 _NEAR_ONSET_S = 0.5
 _LEAST_FIT = 0.7
 _LEAST_AGREEMENT = 0.7
 _SHORTEST_CALL_S = 15.0  # a shorter recording shows too little of how a call opens
-_FEWEST_TURNS = 3
+FEWEST_TURNS = 3
 _PICKING_UP_S = 1.3  # "Hello?"
 _GREETING_S = 2.0
 _FEWEST_REPLIES = 3
-_CONTRADICTING_PHRASES = 1
-_OVERRULING_PHRASES = 2  # against a transcript's times, or where the channels already tell the sides
-_NEAR_LOGGED_START_S = 2.0
-_LEAST_SHARE_ON_TIME = 0.5
-_BACKWARDS = (
-    "The transcript's roles seem to be backwards: the speaker that it calls the caller talks like the agent. "
-    "Swap them by giving the name that it uses for the real caller, as in --role AI=caller."
-)
-_OTHER_SIDE = (
-    "The transcript has the agent speaking when the caller's channel does. Either the stated side is wrong "
-    "(check --agent-channel, the sheet or the sidecar), or the transcript's roles are backwards "
-    "(swap them as in --role AI=caller)."
-)
-_LOGGED_LATE = (
-    "The transcript's times do not match the speech. They may say when each line was logged, so its words "
-    "were placed by their order."
-)
+CONTRADICTING_PHRASES = 1
+OVERRULING_PHRASES = 2  # against a transcript's times, or where the channels already tell the sides
 
 
 @dataclass(frozen=True)
@@ -64,10 +49,10 @@ class _Turn:
 
 
 def find_clues(conversation: Conversation, hearing: Hearing, languages: Sequence[Language]) -> list[Clue]:
-    speech = _speech(hearing)
+    speech = speech_by_role(hearing)
     turns = _turns(speech)
-    times = _transcript_times(conversation.turns, speech)
-    if times and agent_phrase_lead(conversation.turns, languages) <= -_OVERRULING_PHRASES:
+    times = transcript_times_clue(conversation.turns, speech)
+    if times and agent_phrase_lead(conversation.turns, languages) <= -OVERRULING_PHRASES:
         times = Clue(-times.log_odds, "it speaks when the transcript has an agent's phrases")
     clues = [times]
     if conversation.transcription:
@@ -85,50 +70,7 @@ def find_clues(conversation: Conversation, hearing: Hearing, languages: Sequence
     return [clue for clue in clues if clue]
 
 
-def fitted_transcript(
-    conversation: Conversation, hearing: Hearing, languages: Sequence[Language]
-) -> tuple[Sequence[Turn], list[str]]:
-    """Returns the turns to lay over the speech, with warnings of where the sound contradicts them.
-
-    Backwards roles are swapped and wrong times are dropped, so that they do not shift the blame for a
-    silence. The stored turns stay as they were written.
-    """
-    turns: Sequence[Turn] = conversation.turns
-    speech = _speech(hearing)
-    if not turns:
-        return conversation.transcript, []
-    lead = agent_phrase_lead(turns, languages)
-    times = _transcript_times(turns, speech)
-    warnings = []
-    if times or hearing.speakers == "transcript":
-        is_swapped = bool(times and times.log_odds < 0)
-    else:
-        is_swapped = lead <= -(_CONTRADICTING_PHRASES if hearing.layout == "mixed" else _OVERRULING_PHRASES)
-    if times and is_swapped and lead > -_OVERRULING_PHRASES and hearing.layout == "split":
-        warnings.append(_OTHER_SIDE)
-    elif is_swapped or lead <= -_OVERRULING_PHRASES:
-        warnings.append(_BACKWARDS)
-    if is_swapped:
-        turns = [
-            replace(turn, role=other_side(turn.role)) if turn.role in SPEAKERS else turn for turn in turns
-        ]
-    if late := [role for role in SPEAKERS if _is_logged_late(turns, role, speech[role])]:
-        turns = [replace(turn, start_s=None) if turn.role in late else turn for turn in turns]
-        warnings.append(_LOGGED_LATE)
-    return conversation.transcript if conversation.transcription else turns, warnings
-
-
-def _is_logged_late(turns: Sequence[Turn], role: Role, speech: list[Span]) -> bool:
-    """Whether a speaker's turns have only starts, and most of those are far from where the speaker begins."""
-    timed = [turn for turn in turns if turn.role == role and turn.text and turn.start_s is not None]
-    if len(timed) < _FEWEST_TURNS or not speech or any(turn.end_s or turn.words for turn in timed):
-        return False
-    onsets = [(start_s, start_s) for start_s, _ in joined(speech, _TURN_PAUSE_S)]
-    errors_s = distances_s(np.array([turn.start_s for turn in timed]), onsets)
-    return bool((errors_s <= _NEAR_LOGGED_START_S).mean() <= _LEAST_SHARE_ON_TIME)
-
-
-def _speech(hearing: Hearing) -> dict[Role, list[Span]]:
+def speech_by_role(hearing: Hearing) -> dict[Role, list[Span]]:
     return {role: [m.span_s for m in hearing.speech if m.role == role] for role in SPEAKERS}
 
 
@@ -137,11 +79,11 @@ def _sign(role: Role | None) -> int:
 
 
 def _turns(speech: dict[Role, list[Span]]) -> list[_Turn]:
-    turns = (_Turn(role, *span) for role in SPEAKERS for span in joined(speech[role], _TURN_PAUSE_S))
+    turns = (_Turn(role, *span) for role in SPEAKERS for span in joined(speech[role], TURN_PAUSE_S))
     return sorted(turns, key=lambda turn: turn.start_s)
 
 
-def _transcript_times(turns: Sequence[Turn], speech: dict[Role, list[Span]]) -> Clue | None:
+def transcript_times_clue(turns: Sequence[Turn], speech: dict[Role, list[Span]]) -> Clue | None:
     as_is = []
     swapped = []
     for turn in turns:
@@ -153,7 +95,7 @@ def _transcript_times(turns: Sequence[Turn], speech: dict[Role, list[Span]]) -> 
     # A few short turns can fall on either speaker by chance.
     logged_s = sum(turn.end_s - turn.start_s for turn in turns if turn.start_s is not None and turn.end_s)
     speech_s = sum(overlap_s(spans, 0, np.inf) for spans in speech.values())
-    if len(as_is) <= _FEWEST_TURNS and logged_s < _LEAST_FIT * speech_s:
+    if len(as_is) <= FEWEST_TURNS and logged_s < _LEAST_FIT * speech_s:
         return None
     agreement = sum(as_is) / (sum(as_is) + sum(swapped))
     if max(agreement, 1 - agreement) < _LEAST_AGREEMENT:
@@ -189,7 +131,7 @@ def _agents_phrases(turns: Sequence[Turn], languages: Sequence[Language]) -> Clu
 
 
 def _opening(turns: Sequence[_Turn], hearing: Hearing) -> Clue | None:
-    if hearing.duration_s < _SHORTEST_CALL_S or len(turns) < _FEWEST_TURNS:
+    if hearing.duration_s < _SHORTEST_CALL_S or len(turns) < FEWEST_TURNS:
         return None
     first = turns[0]
     reply = next(turn for turn in turns if turn.role != first.role)
@@ -211,7 +153,7 @@ def _transcript_opening(
     roles = [turn.role for turn in written if turn.role in SPEAKERS and turn.text]
     if len(set(roles)) < 2:
         return None
-    labels_sign = -1 if agent_phrase_lead(written, languages) <= -_CONTRADICTING_PHRASES else 1
+    labels_sign = -1 if agent_phrase_lead(written, languages) <= -CONTRADICTING_PHRASES else 1
     sign = labels_sign * _sign(roles[0]) * _sign(heard[0].role)
     return Clue(5.5 * sign, "the speakers take their turns in the transcript's order")
 

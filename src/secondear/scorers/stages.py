@@ -11,7 +11,7 @@ from secondear.records.score import Assessment, Metric, Source
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.scorer import Need, Subject
 from secondear.scorers.setup import ScorerSetup
-from secondear.scorers.signal import percentile_score
+from secondear.scorers.signal_scores import percentile_score
 
 _VERSION = 1
 _METRICS = {f"latency_{stage}_p{percent}_s": (stage, percent) for stage in STAGES for percent in (50, 95)}

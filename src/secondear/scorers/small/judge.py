@@ -185,7 +185,8 @@ class Cascade:
             score = replace(signs, metric=score.metric, value=worst)
         elif by_small[0] and score.value is not None:
             stage = "small"
-            score = replace(score, value=worst if chance > 0.5 else best) if target.is_binary else score
+            if target.is_binary:
+                score = replace(score, value=worst if chance > 0.5 else best)
         else:
             unsure = Score(metric=score.metric, status="cannot_tell", reason=f"Unsure. {score.reason}")
             stage = LARGE
@@ -203,5 +204,10 @@ class Cascade:
 
     def _by_large(self, scored: ScoredConversation) -> Score | None:
         distilled = self.small.distilled
-        said = (a for a in scored.assessments if a.source.fingerprint == distilled.teacher_fingerprint)
-        return next((s for a in said for s in a.scores if s.metric == distilled.target.metric.name), None)
+        for assessment in scored.assessments:
+            if assessment.source.fingerprint != distilled.teacher_fingerprint:
+                continue
+            for score in assessment.scores:
+                if score.metric == distilled.target.metric.name:
+                    return score
+        return None

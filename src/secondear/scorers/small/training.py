@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from secondear.records.errors import InputError
 from secondear.records.labels import Features, LearnedMeasure, LinearMap, Measured, Target
 from secondear.records.progress import OnProgress, Progress
-from secondear.scorers.small.features import Transcript, Vocabulary, embedded, grams_of
+from secondear.scorers.small.features import Grams, Transcript, Vocabulary, embedded, grams_of
 from secondear.scorers.small.judge import Predictor
 from secondear.scorers.small.linear import Linear, embedder_named
 from secondear.scorers.small.measures import learnable, table_of, weighted
@@ -42,6 +42,15 @@ class Trained:
     measures: tuple[LearnedMeasure, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    """One cross-validation."""
+
+    looseness: float
+    raw: Floats
+    quality: float
+
+
 def train_linear(
     transcripts: Sequence[Transcript],
     values: Floats,
@@ -62,11 +71,7 @@ def train_linear(
         )
     grams = [grams_of(turns) for turns in transcripts]
     vocabulary = Vocabulary.of(grams)
-    columns, weights = zip(*map(vocabulary.row, grams), strict=True)
-    starts = np.cumsum([0, *map(len, columns)])
-    by_grams = sparse.csr_matrix(
-        (np.concatenate(weights), np.concatenate(columns), starts), (len(grams), len(vocabulary.hashes) + 1)
-    )  # the spare column keeps an empty vocabulary trainable
+    by_grams = _gram_table(grams, vocabulary)
     tables: dict[Features, Any] = {"ngrams": by_grams}
     if measures:
         tables["measures"] = table_of(measures, measured)
@@ -77,22 +82,18 @@ def train_linear(
         gain = _EMBEDDING_LENGTH / max(1e-6, float(np.sqrt(vectors.var(axis=0).sum())))
         tables["embeddings"] = gain * (vectors - centre)
         tables["both"] = sparse.hstack([by_grams, tables["embeddings"]], "csr")
-    best: dict[Features, tuple[float, float, Floats]] = {}
+    best: dict[Features, _Attempt] = {}
     for number, kind in enumerate(kinds):
         on_progress(Progress("Cross-validating", number, len(kinds)))
-        tries = ((loose, _out_of_fold(tables[kind], values, folds, target, loose)) for loose in _LOOSENESS)
-        best[kind] = max(
-            ((quality(raw, values, target), loose, raw) for loose, raw in tries), key=lambda t: t[0]
-        )
-    kind = max(kinds, key=lambda name: best[name][0] + _HEAD_STARTS.get(name, 0))
-    slopes, bias = _fit(tables[kind], values, target, best[kind][1])
+        best[kind] = _best_attempt(tables[kind], values, folds, target)
+    kind = max(kinds, key=lambda name: best[name].quality + _HEAD_STARTS.get(name, 0))
+    slopes, bias = _fit(tables[kind], values, target, best[kind].looseness)
+    gram_count = len(vocabulary.hashes)
     embeds = kind in _WITH_EMBEDDINGS
     on_embeddings = gain * slopes[-len(centre) :] if embeds else np.zeros(0)
     predictor = Linear(
         vocabulary=vocabulary,
-        on_grams=slopes[: len(vocabulary.hashes)]
-        if kind in _WITH_GRAMS
-        else np.zeros(len(vocabulary.hashes)),
+        on_grams=slopes[:gram_count] if kind in _WITH_GRAMS else np.zeros(gram_count),
         on_embeddings=on_embeddings,
         bias=bias - float(centre @ on_embeddings) if embeds else bias,
         base_model=base_model if embeds else None,
@@ -102,8 +103,8 @@ def train_linear(
         features=kind,
         base_model=predictor.base_model,
         held_out=np.ones(len(values), bool),
-        raw=best[kind][2],
-        tried={name: attempt[0] for name, attempt in best.items()},
+        raw=best[kind].raw,
+        tried={name: attempt.quality for name, attempt in best.items()},
         measures=weighted(measures, slopes[-2 * len(measures) :]) if kind in WITH_MEASURES else (),
     )
 
@@ -131,6 +132,22 @@ def calibrated(raw: Floats, values: Floats, target: Target) -> tuple[LinearMap, 
         LinearMap(slope=slope / spread, intercept=middle - slope * centre / spread),
         LinearMap(slope=rise / spread, intercept=float(values.mean()) - rise * centre / spread),
     )
+
+
+def _gram_table(grams: Sequence[Grams], vocabulary: Vocabulary) -> Any:
+    """Returns a sparse row for each transcript. A spare column keeps an empty vocabulary trainable."""
+    columns, weights = zip(*map(vocabulary.row, grams), strict=True)
+    starts = np.cumsum([0, *map(len, columns)])
+    shape = (len(grams), len(vocabulary.hashes) + 1)
+    return sparse.csr_matrix((np.concatenate(weights), np.concatenate(columns), starts), shape)
+
+
+def _best_attempt(table: Any, values: Floats, folds: Indexes, target: Target) -> _Attempt:
+    attempts = []
+    for looseness in _LOOSENESS:
+        raw = _out_of_fold(table, values, folds, target, looseness)
+        attempts.append(_Attempt(looseness, raw, quality(raw, values, target)))
+    return max(attempts, key=lambda attempt: attempt.quality)
 
 
 def _embedded(transcripts: Sequence[Transcript], model: str, on_progress: OnProgress) -> Floats:
