@@ -52,13 +52,16 @@ def _excerpts(speech: Sequence[Span]) -> list[list[Span]]:
     elapsed_s = np.cumsum([0.0] + [end_s - start_s for start_s, end_s in speech])
     count = int(np.clip(round(elapsed_s[-1] / _EXCERPT_S), 1, _MOST_EXCERPTS))
     spare_s = max(0.0, elapsed_s[-1] - _EXCERPT_S)
+    offsets_s = np.linspace(0, spare_s, count).tolist() if count > 1 else [float(spare_s) / 2]
+    return [_excerpt(speech, elapsed_s.tolist(), from_s) for from_s in offsets_s]
+
+
+def _excerpt(speech: Sequence[Span], elapsed_s: Sequence[float], from_s: float) -> list[Span]:
+    """Returns the spans of one excerpt. `from_s` and `elapsed_s` count seconds of speech, not of the call."""
     return [
-        [
-            (start_s + max(0.0, from_s - before_s), min(end_s, start_s + from_s + _EXCERPT_S - before_s))
-            for (start_s, end_s), before_s in zip(speech, elapsed_s.tolist(), strict=False)
-            if before_s < from_s + _EXCERPT_S and before_s + end_s - start_s > from_s
-        ]
-        for from_s in (np.linspace(0, spare_s, count).tolist() if count > 1 else [float(spare_s) / 2])
+        (start_s + max(0.0, from_s - before_s), min(end_s, start_s + from_s + _EXCERPT_S - before_s))
+        for (start_s, end_s), before_s in zip(speech, elapsed_s, strict=False)
+        if before_s < from_s + _EXCERPT_S and before_s + end_s - start_s > from_s
     ]
 
 

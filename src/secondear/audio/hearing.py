@@ -112,6 +112,10 @@ def _separated(
 
 
 def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> tuple[Hearing, bool]:
+    """Returns the hearing, and whether the call as a whole proved to be mixed.
+
+    If `mixed` is None, the first window decides how the call is heard.
+    """
     phrases: dict[Role | None, list[_Phrase]] = defaultdict(list)
     defects: list[Moment] = []
     line_sounds: list[Moment] = []
@@ -148,7 +152,9 @@ def _hear(recording: Recording, options: HearingOptions, mixed: bool | None) -> 
         },
         loudness_lufs={role: _loudness_lufs(spoken) for role, spoken in voices.items()},
     )
-    return hearing, None in window.lanes if balance is None else is_mixed(balance)
+    if balance is None:  # there is only one lane
+        return hearing, None in window.lanes
+    return hearing, is_mixed(balance)
 
 
 def _voices(spectra: dict[Role | None, Spectrum]) -> Iterator[tuple[Role | None, Voice]]:

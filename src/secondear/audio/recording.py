@@ -91,9 +91,9 @@ class Recording:
             start = 0
             for samples, is_last in _aligned(readers, rate_hz):
                 for start_s, end_s in self._silenced_s:
-                    samples[
-                        :, max(0, round(start_s * rate_hz) - start) : max(0, round(end_s * rate_hz) - start)
-                    ] = 0
+                    first = max(0, round(start_s * rate_hz) - start)
+                    last = max(0, round(end_s * rate_hz) - start)
+                    samples[:, first:last] = 0
                 window = Window(
                     start_s=start / rate_hz, rate_hz=rate_hz, lanes=dict(zip(roles, samples, strict=True))
                 )

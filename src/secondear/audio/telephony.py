@@ -29,19 +29,19 @@ def to_pcm(samples: Samples) -> bytes:
 
 
 def to_mulaw(samples: Samples) -> bytes:
-    return bytes(_g711_tables("ULAW")[0][np.frombuffer(to_pcm(samples), "<u2")])
+    return _to_g711(samples, "ULAW")
 
 
 def from_mulaw(data: bytes) -> Utterance:
-    return Utterance(_g711_tables("ULAW")[1][np.frombuffer(data, np.uint8)], MULAW_HZ)
+    return _from_g711(data, "ULAW")
 
 
 def to_alaw(samples: Samples) -> bytes:
-    return bytes(_g711_tables("ALAW")[0][np.frombuffer(to_pcm(samples), "<u2")])
+    return _to_g711(samples, "ALAW")
 
 
 def from_alaw(data: bytes) -> Utterance:
-    return Utterance(_g711_tables("ALAW")[1][np.frombuffer(data, np.uint8)], MULAW_HZ)
+    return _from_g711(data, "ALAW")
 
 
 def through_codec(sound: Utterance, codec: str) -> Utterance:
@@ -83,6 +83,16 @@ class Activity:
         self._recent.append(level)
         self.threshold = min(_SURELY_SPEECH, max(_QUIETEST, _OVER_FLOOR * min(self._recent)))
         return level > self.threshold
+
+
+def _to_g711(samples: Samples, subtype: str) -> bytes:
+    codes, _ = _g711_tables(subtype)
+    return bytes(codes[np.frombuffer(to_pcm(samples), "<u2")])
+
+
+def _from_g711(data: bytes, subtype: str) -> Utterance:
+    _, values = _g711_tables(subtype)
+    return Utterance(values[np.frombuffer(data, np.uint8)], MULAW_HZ)
 
 
 @cache

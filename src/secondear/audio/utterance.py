@@ -45,11 +45,9 @@ class Utterance:
         return len(self.samples) / self.rate_hz
 
     def at(self, rate_hz: int) -> "Utterance":
-        return (
-            self
-            if rate_hz == self.rate_hz
-            else Utterance(soxr.resample(self.samples, self.rate_hz, rate_hz), rate_hz)
-        )
+        if rate_hz == self.rate_hz:
+            return self
+        return Utterance(soxr.resample(self.samples, self.rate_hz, rate_hz), rate_hz)
 
     def wav(self) -> bytes:
         file = io.BytesIO()

@@ -126,10 +126,10 @@ def loud_place(samples: Samples, length: int, random: np.random.Generator) -> in
 
 def _parted(lane: Samples, at: int, length: int, rate_hz: int) -> Samples:
     fade = rate_hz // 25
-    parts = (
-        part * _ramps(len(part), fade, ends) for part, ends in ((lane[:at], "end"), (lane[at:], "start"))
-    )
-    return np.concatenate([next(parts), np.zeros(length, np.float32), next(parts)])
+    before, after = np.split(lane, [at])
+    before = before * _ramps(len(before), fade, "end")
+    after = after * _ramps(len(after), fade, "start")
+    return np.concatenate([before, np.zeros(length, np.float32), after])
 
 
 def _ramps(length: int, ramp: int, ends: str = "both") -> Samples:

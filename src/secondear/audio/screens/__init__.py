@@ -31,8 +31,10 @@ def find_defects(
     """Runs every screen on each voice, except those whose moment kind is in `screens_off`."""
     screens = {kind: screen for kind, screen in SCREENS.items() if kind not in screens_off}
     for role, voice in voices.items():
+        if not voice.speech:
+            continue
         voice.other = next((other for other in voices.values() if other is not voice), None)
-        for kind, screen in screens.items() if voice.speech else ():
+        for kind, screen in screens.items():
             for defect in screen(voice):
                 yield Moment(
                     kind=kind,

@@ -22,13 +22,13 @@ def screen(voice: Voice) -> Iterator[Defect]:
     for start, end in voice.pieces(250):
         if end - start < _LEAST_FRAMES:
             continue
-        echoes = (_on_own_channel(voice, start, end), _on_other_channel(voice, start, end))
-        for crosses, echo in enumerate(echoes):
+        echoes = {False: _on_own_channel(voice, start, end), True: _on_other_channel(voice, start, end)}
+        for crosses, echo in echoes.items():
             if echo is None:
                 continue
             delay_s, gain_db = echo
             if gain_db >= _QUIETEST_DB:
-                measurements = {"delay_s": delay_s, "gain_db": gain_db, "on_other_channel": crosses}
+                measurements = {"delay_s": delay_s, "gain_db": gain_db, "on_other_channel": float(crosses)}
                 yield Defect(start, end, severity_between(gain_db, _QUIETEST_DB, -3), measurements)
 
 
