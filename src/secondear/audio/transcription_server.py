@@ -75,8 +75,8 @@ class TranscriptionServer:
         server = cls(model, base_url, env_prefix)
         if not server._key() and base_url == _OPENAI_URL:
             raise InputError(
-                f"--transcribe-model {name} needs a key: set {env_prefix}_API_KEY in the environment, or set "
-                "TRANSCRIBE_BASE_URL to the address of your own server"
+                f"--transcribe-model {name} needs a key: set {env_prefix}_API_KEY in the environment, or "
+                "set TRANSCRIBE_BASE_URL to the address of your own server"
             )
         return server
 
