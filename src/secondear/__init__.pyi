@@ -60,7 +60,7 @@ from .features.simulation.call_setup import CallOptions as CallOptions
 from .features.simulation.call_setup import example_agent as example_agent
 from .features.simulation.domain_commands import check_domain as check_domain
 from .features.simulation.domain_commands import copy_domain as copy_domain
-from .features.simulation.domain_commands import draft_scenarios as draft_scenarios
+from .features.simulation.scenarios import draft_scenarios as draft_scenarios
 from .features.simulation.simulate import SimulateResult as SimulateResult
 from .features.simulation.simulate import simulate as simulate
 from .features.step_down.analysis import StepDownResult as StepDownResult

@@ -5,7 +5,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +14,7 @@ from secondear.formats.pattern_files import read_languages
 from secondear.formats.rubric_file import read_rubric
 from secondear.formats.rule_file import read_rules
 from secondear.formats.toml_file import read_toml
+from secondear.formats.toml_writing import toml_text
 from secondear.records.settings import Settings
 from tests.properties.damage import (
     assert_sound,
@@ -106,13 +106,13 @@ def test_each_file_is_read_before_it_is_damaged(name):
 @given(data=st.data())
 def test_a_damaged_file_is_read_or_gives_a_clear_error(name, data):
     document = FILES[name][1]
-    check_toml(name, data.draw(changed(document).map(as_toml) | spliced(tomli_w.dumps(document).encode())))
+    check_toml(name, data.draw(changed(document).map(as_toml) | spliced(toml_text(document).encode())))
 
 
 @seeded(30)
 @given(plain_texts.filter(bool), st.dictionaries(words, plain_texts), st.sampled_from(["utf-8", "utf-8-sig"]))
 def test_a_task_comes_back_as_it_was_written(goal, knows, encoding):
-    text = tomli_w.dumps({"tasks": [TASK | {"goal": goal, "knows": knows}]})
+    text = toml_text({"tasks": [TASK | {"goal": goal, "knows": knows}]})
     [task] = read_tasks(Path(saved("tasks.toml", text.encode(encoding))))
     assert (task.goal, task.knows, task.expect) == (goal, knows, TASK["expect"])
 

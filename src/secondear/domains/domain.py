@@ -37,6 +37,10 @@ class Domain:
     def offered(self) -> list[Tool]:
         return [tool.offered for tool in self.tools.values()]
 
+    @property
+    def task_places(self) -> tuple[Path, Path]:
+        return self.folder / "tasks.toml", self.folder / "tasks"
+
     def world(self) -> World:
         return World(self.state_json, self.tools, self.other_tools_result)
 
@@ -49,12 +53,17 @@ class Domain:
                 )
         if suite:
             return read_tasks(*map(Path, suite))
-        return read_tasks(self.folder / "tasks.toml", self.folder / "tasks")
+        return read_tasks(*self.task_places)
+
+
+def built_in_domains() -> dict[str, Path]:
+    """Returns the folders by name."""
+    return {policy.parent.name: policy.parent for policy in BUILT_IN.glob("*/policy.md")}
 
 
 def domain_folder(name: str) -> Path:
     """Finds a domain's folder. A user's folder takes precedence over a built-in domain of that name."""
-    built_in = {path.parent.name: path.parent for path in BUILT_IN.glob("*/policy.md")}
+    built_in = built_in_domains()
     if (Path(name) / "policy.md").is_file():
         return Path(name).resolve()
     if name not in built_in:
@@ -84,9 +93,15 @@ def read_domain(name: str) -> Domain:
 
 
 def read_text(path: Path) -> str:
+    """Reads a policy, a prompt or another short text of the user's."""
     try:
-        if path.stat().st_size > _LARGEST_TEXT_BYTES:
-            raise InputError(f"{path} is over the limit of {_LARGEST_TEXT_BYTES >> 20} MB; shorten it")
-        return "\n".join(decode_text(path.read_bytes(), str(path)).splitlines()).strip()
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_TEXT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}") from error
+    if len(content) > _LARGEST_TEXT_BYTES:
+        raise InputError(f"{path} is over the limit of {_LARGEST_TEXT_BYTES >> 20} MB; shorten it")
+    text = decode_text(content, str(path))
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file; save it as plain text")
+    return "\n".join(text.splitlines()).strip()

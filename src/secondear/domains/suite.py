@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from secondear.domains.canned_tools import SUCCESS, with_expected_tools
-from secondear.domains.domain import BUILT_IN, Domain, read_domain
+from secondear.domains.domain import Domain, built_in_domains, read_domain
 from secondear.domains.tasks import WrittenTask, read_written_tasks
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -20,29 +20,28 @@ class Suite:
 
 def suite_path(name: str) -> Path:
     """The absolute path of a suite, which may be named as a built-in domain."""
-    built_in = {file.parent.name: file.parent for file in BUILT_IN.glob("*/policy.md")}
+    built_in = built_in_domains()
     return built_in[name] if name in built_in and not Path(name).exists() else Path(name).resolve()
 
 
 def read_suite(name: str, domain: str | None = None) -> Suite:
     """`domain` gives a policy, a database and tools to tasks that are kept outside it."""
-    path = Path(name)
-    if (suite_path(name) / "policy.md").is_file():
-        own = read_domain(name)
-        tasks = read_written_tasks(own.folder / "tasks.toml", own.folder / "tasks")
+    path = suite_path(name)
+    if (path / "policy.md").is_file():
+        home = read_domain(name)
         return Suite(
-            path=own.folder, domain=read_domain(domain) if domain else own, has_domain=True, tasks=tasks
+            path=home.folder,
+            domain=read_domain(domain) if domain else home,
+            has_domain=True,
+            tasks=read_written_tasks(*home.task_places),
         )
     if not path.exists():
         raise InputError(f"{name} is not there; give a TOML file of [[tasks]], a folder of them, or a domain")
-    tasks = read_written_tasks(path)
-    alone = with_expected_tools(_empty_domain(path.resolve()), [written.task for written in tasks])
-    return Suite(
-        path=path.resolve(),
-        domain=read_domain(domain) if domain else alone,
-        has_domain=bool(domain),
-        tasks=tasks,
-    )
+    tasks = read_written_tasks(Path(name))  # so that an error names the file as the user did
+    if domain:
+        return Suite(path=path, domain=read_domain(domain), has_domain=True, tasks=tasks)
+    stand_in = with_expected_tools(_empty_domain(path), [written.task for written in tasks])
+    return Suite(path=path, domain=stand_in, has_domain=False, tasks=tasks)
 
 
 def _empty_domain(path: Path) -> Domain:

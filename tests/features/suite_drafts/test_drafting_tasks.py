@@ -5,6 +5,8 @@ import pytest
 
 import secondear
 from secondear.domains.tasks import read_tasks
+from secondear.features.simulation.drafts import draft_of
+from secondear.records.conversation import Conversation, ToolCall, Turn
 
 PROMPT = """\
 # Rules
@@ -122,6 +124,24 @@ def test_a_draft_from_a_call_has_criteria_and_consistent_made_up_details():
     assert made_up["dob"][:4] in task.knows["date of birth"]
     assert made_up["ref"] in task.script[-1].say
     assert "Dr. Patel to March 12 at 3 pm" in task.criteria[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kept"),
+    [
+        ('{"ref": "a", "to": {"day": "Monday", "hour": null}}', {"ref": "a", "to": {"day": "Monday"}}),
+        ('{"price": NaN}', {}),
+    ],
+)
+def test_a_draft_keeps_the_arguments_that_toml_can_hold(arguments, kept):
+    turns = (
+        Turn(role="caller", text="Move my visit."),
+        Turn(role="agent", text="Done.", tool_calls=(ToolCall(name="move", arguments=arguments, id="1"),)),
+    )
+    _, text = draft_of(Conversation(key="abcdef", id="call", source="calls.jsonl", turns=turns))
+    Path("draft.toml").write_text(text)
+    [task] = read_tasks(Path("draft.toml"))
+    assert task.solution[0].arguments == kept
 
 
 def test_problems_are_judged_and_named_through_files():

@@ -11,7 +11,7 @@ from secondear.features.monitor.analysis.limits import LimitWatch
 from secondear.features.monitor.analysis.streams import MetricStream
 from secondear.features.monitor.large_judge import start_of_day
 from secondear.features.rounds.rounds import NewRound, create_round
-from secondear.features.simulation.domain_commands import draft_scenarios
+from secondear.features.simulation.scenarios import draft_scenarios
 from secondear.records.errors import InputError, NotFound
 from secondear.records.estimate import Estimate
 from secondear.records.monitoring import Alert, Pause, QueuedJob

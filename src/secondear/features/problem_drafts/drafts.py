@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import tomli_w
-
 from secondear.features.problem_drafts.phrases import pattern_of, telling_phrases
 from secondear.features.problems.editing import require_problem
 from secondear.features.run.rule_trial import try_rules
-from secondear.features.simulation.domain_commands import write_drafts
 from secondear.features.simulation.drafts import draft_of
+from secondear.features.simulation.scenarios import write_drafts
+from secondear.formats.toml_writing import toml_text
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.problem import Membership, Problem
@@ -80,7 +79,7 @@ def draft_check(
     rule = None if question or judge else _rule(space, name, members, *learned)
     document = {"rules": [rule]} if rule else _rubric(name, problem)
     kind: Literal["rule", "question"] = "rule" if rule else "question"
-    text = _HEADER.format(id=problem.id) + tomli_w.dumps(document)
+    text = _HEADER.format(id=problem.id) + toml_text(document)
     file = Path(out or f"{name}_{kind}.toml")
     if file.is_file() and file.read_bytes() != text.encode():
         raise InputError(f"{file} is there already, and may have been edited; name another file with --out.")

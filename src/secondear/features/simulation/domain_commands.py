@@ -1,4 +1,4 @@
-"""Starting a domain, checking it, and growing its regression suite."""
+"""Starting a domain, and checking it."""
 
 import os
 import shutil
@@ -11,19 +11,17 @@ from secondear.domains.domain import Domain, domain_folder, read_domain
 from secondear.domains.suite import read_suite
 from secondear.domains.tasks import Task
 from secondear.features.simulation.candidates import candidate_of
-from secondear.features.simulation.drafts import draft_of
 from secondear.features.simulation.personas import read_personas
 from secondear.features.simulation.soundness import TaskCheck, check_task
 from secondear.features.simulation.trials import Setting, Trial
 from secondear.llm.pool import Pool
-from secondear.records.call_outcome import outcome_of
 from secondear.records.errors import InputError
 from secondear.records.result import Result
 from secondear.records.settings import Settings
 from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
-from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths
+from secondear.workspace import PathLike
+from secondear.workspace.arguments import as_paths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,32 +80,6 @@ def copy_domain(domain: PathLike, out: PathLike) -> Path:
         return Path(shutil.copytree(domain_folder(os.fspath(domain)), out, ignore=ignore, dirs_exist_ok=True))
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror or error}") from error
-
-
-def draft_scenarios(
-    *ids: Sequence[str] | str, out: PathLike = "scenarios", workspace: PathLike | None = None
-) -> list[Path]:
-    """Writes a draft task for each conversation. An existing file is kept, since it may have been edited."""
-    space = Workspace(workspace)
-    space.require_conversations()
-    drafts = []
-    for scored in (space.one(name) for given in ids for name in as_list(given)):
-        outcome = outcome_of(scored)
-        drafts.append(draft_of(scored.conversation, outcome.sentence if outcome else None))
-    return write_drafts(dict(drafts), out)
-
-
-def write_drafts(drafts: dict[str, str], out: PathLike) -> list[Path]:
-    """Writes each task's TOML under its id, unless that file exists."""
-    files = {Path(out, f"{name}.toml"): text for name, text in drafts.items()}
-    try:
-        Path(out).mkdir(parents=True, exist_ok=True)
-        for file, text in files.items():
-            if not file.exists():
-                file.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}") from error
-    return list(files)
 
 
 def _reference_reward(domain: Domain, task: Task) -> float | None:

@@ -3,14 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import tomli_w
-
 from secondear.features.simulation.callers import is_confirming, open_request, spoken
-from secondear.records.conversation import Conversation, Turn
+from secondear.formats.toml_writing import require_storable, toml_text, without_nulls
+from secondear.records.conversation import Conversation, ToolCall, Turn
 from secondear.records.errors import InputError
 from secondear.text.made_up_details import MadeUpDetails
 from secondear.text.tool_results import is_failure
@@ -46,7 +44,7 @@ def draft_of(conversation: Conversation, fault: str | None = None) -> tuple[str,
     heard = spoken(conversation.transcript)
     goal = str(conversation.attributes.get("goal") or "")
     calls = list(_calls(conversation.transcript))
-    if conversation.origin != "simulated":  # whose details are made up already, and fit its domain
+    if conversation.origin != "simulated":  # a simulated caller's details are made up already
         details = MadeUpDetails(conversation)
         heard = [replace(turn, text=details.text(turn.text)) for turn in heard]
         calls = [call | {"arguments": details.data(call["arguments"])} for call in calls]
@@ -59,12 +57,7 @@ def draft_of(conversation: Conversation, fault: str | None = None) -> tuple[str,
     lines = list(_requests(heard))
     if not lines:
         lines = [next(turn.text for turn in heard if turn.role == "caller")]
-    without_numbers = re.sub(
-        r"\S+@\S+|\d(?:[ ().-]?\d){6,}", "", conversation.id
-    )  # files are named after callers
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", without_numbers).strip("-")[:60]
-    name = f"{stem}-{conversation.key[:6]}".lstrip("-")
-    said = (turn.text for turn in heard if turn.role == "caller")
+    name = _task_id(conversation)
     task: dict[str, Any] = {
         "id": name,
         "kind": "regression",
@@ -73,13 +66,32 @@ def draft_of(conversation: Conversation, fault: str | None = None) -> tuple[str,
         "goal": goal or lines[0],
         "script": lines,
         "criteria": _criteria(lines, fault),
-        "knows": dict(filter(None, (_bare_answer(heard, number) for number in range(len(heard)))))
-        | {what.lower(): value for text in said for what, value in _STATED.findall(text)},
+        "knows": _known_details(heard),
         "solution": calls,
     }
     if conversation.origin == "simulated":
         task["expect"] = {}  # only these have a database
-    return name, _HEADER + tomli_w.dumps({"tasks": [task]})
+    return name, _HEADER + toml_text({"tasks": [task]})
+
+
+def _task_id(conversation: Conversation) -> str:
+    """Leaves out any address or phone number, since files are often named after callers."""
+    anonymous = re.sub(r"\S+@\S+|\d(?:[ ().-]?\d){6,}", "", conversation.id)
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", anonymous).strip("-")[:60]
+    return f"{stem}-{conversation.key[:6]}".lstrip("-")
+
+
+def _known_details(heard: Sequence[Turn]) -> dict[str, str]:
+    """Returns the details that the caller gave. One that they named ("my name is") outranks a bare answer."""
+    answered = {}
+    stated = {}
+    for number, turn in enumerate(heard):
+        if answer := _bare_answer(heard, number):
+            detail, value = answer
+            answered[detail] = value
+        if turn.role == "caller":
+            stated |= {detail.lower(): value for detail, value in _STATED.findall(turn.text)}
+    return answered | stated
 
 
 def _criteria(lines: Sequence[str], fault: str | None) -> list[str]:
@@ -120,14 +132,17 @@ def _requests(heard: Sequence[Turn]) -> Iterator[str]:
 
 def _calls(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     failed = {turn.tool_call_id for turn in turns if turn.role == "tool" and is_failure(turn)}
-    for call in (call for turn in turns for call in turn.tool_calls):
-        if call.id is not None and call.id in failed:
-            continue
-        arguments = {}
-        with suppress(ValueError, TypeError, RecursionError):
-            given = {
-                name: value for name, value in dict(json.loads(call.arguments)).items() if value is not None
-            }
-            tomli_w.dumps(given)  # TOML cannot hold all that JSON can
-            arguments = given
-        yield {"tool": call.name, "arguments": arguments}
+    for turn in turns:
+        for call in turn.tool_calls:
+            if call.id is None or call.id not in failed:
+                yield {"tool": call.name, "arguments": _arguments(call)}
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    """Returns the arguments as a task can hold them, or none if they are not a sound JSON object."""
+    try:
+        arguments: dict[str, Any] = without_nulls(dict(json.loads(call.arguments)))
+        require_storable(arguments)
+    except (ValueError, TypeError, RecursionError):
+        return {}
+    return arguments

@@ -5,12 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from secondear.formats.tables import decode_text
+from secondear.domains.domain import read_text
 from secondear.llm.prompt import Tool
 from secondear.records.errors import InputError
-from secondear.text.written import storable
 
-_LARGEST_BYTES = 1 << 20
 _LIST_MARK = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
 _HEADING = re.compile(r"\s*(#+ .*|</?[\w -]+>|\[[\w &-]+\])\s*")
 _SENTENCE_BREAK = re.compile(
@@ -18,20 +16,6 @@ _SENTENCE_BREAK = re.compile(
     r"|(?<=\u3002)"
 )
 _FORM = '[{"type": "function", "function": {"name": ..., "parameters": ...}}]'
-
-
-def read_text(path: Path, option: str) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_LARGEST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened ({error.strerror}); check {option}.") from error
-    if len(content) > _LARGEST_BYTES:
-        raise InputError(f"{path} is over the limit of 1 MB; check {option}.")
-    text = decode_text(content, str(path))
-    if "\0" in text:
-        raise InputError(f"{path} is not a text file; check {option}.")
-    return storable("\n".join(text.splitlines()))
 
 
 def statements_of(prompt: str) -> list[str]:
@@ -44,14 +28,16 @@ def statements_of(prompt: str) -> list[str]:
             paragraphs[-1] += f" {line}"  # a wrapped line
         else:
             paragraphs.append(_LIST_MARK.sub("", line))
-    sentences = (" ".join(part.split()) for each in paragraphs for part in _SENTENCE_BREAK.split(each))
+    sentences = []
+    for paragraph in paragraphs:
+        sentences += [" ".join(part.split()) for part in _SENTENCE_BREAK.split(paragraph)]
     return list(dict.fromkeys(sentence for sentence in sentences if any(map(str.isalpha, sentence))))
 
 
 def read_tools(path: Path) -> list[Tool]:
     """Reads a list of tools in the form of Chat Completions or of Responses, alone or under "tools"."""
     try:
-        document = json.loads(read_text(path, "--tools"))
+        document = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}); write it as {_FORM}.") from None
     entries = document.get("tools", [document]) if isinstance(document, dict) else document

@@ -1,22 +1,20 @@
 """Drafting a suite from an agent's prompt and tools."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-import tomli_w
-
-from secondear.features.suite_drafts.agent_files import read_text, read_tools, statements_of
+from secondear.domains.domain import read_text
+from secondear.features.suite_drafts.agent_files import read_tools, statements_of
+from secondear.features.suite_drafts.assembling import RuleCoverage, coverage, distinct_tasks, suite_text
 from secondear.features.suite_drafts.replies import Drafted, ReplyReader
 from secondear.features.suite_drafts.requests import Request, requests_for
 from secondear.llm.faults import Fault
 from secondear.llm.file_answers import Unanswered
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
-from secondear.llm.prompt import BYTES_PER_TOKEN, Tool
+from secondear.llm.prompt import BYTES_PER_TOKEN
 from secondear.pipeline.stored_answers import StoredAnswers
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
@@ -29,17 +27,6 @@ from secondear.runtime.tasks import run_to_end
 from secondear.workspace import PathLike, Workspace
 
 _OUTPUT_TOKENS = 1500  # of one reply, for the estimate
-_HEADER = """\
-# These tasks are model-written, from the agent's prompt. Read them before you rely on them.
-# Run them with "secondear test FILE --agent AGENT --judge MODEL".
-"""
-
-
-@dataclass(frozen=True, kw_only=True)
-class RuleCoverage:
-    number: int
-    rule: str
-    tasks: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +64,7 @@ def generate_suite(
     """
     file = Path(out).expanduser()
     _check_out(file, overwrite, [prompt, tools, requests, replies])
-    prompt_text = read_text(Path(prompt).expanduser(), "--prompt")
+    prompt_text = read_text(Path(prompt).expanduser())
     statements = statements_of(prompt_text)
     if not statements:
         raise InputError(f"{prompt} has no sentences; give --prompt the agent's system prompt as text.")
@@ -99,14 +86,15 @@ def generate_suite(
     answers.write_open_requests()
 
     drafts = [outcome for outcome in outcomes if isinstance(outcome, Drafted)]
-    tasks, rows = _distinct(drafts)
-    rules, not_rules = _coverage(statements, tasks, {n for draft in drafts for n in draft.not_rules})
+    tasks, rows = distinct_tasks(drafts)
+    untestable = {number for draft in drafts for number in draft.not_rules}
+    rules, not_rules = coverage(statements, tasks, untestable)
     is_whole = len(drafts) == len(readers)
     if is_whole:
         if not tasks:
             raise InputError(f"{writer} wrote no usable task. {rows} Try another --model or --seed.")
         _check_out(file, overwrite, [])  # it may have appeared meanwhile
-        write_text(file, _suite_text(tasks, rules, known_tools))
+        write_text(file, suite_text(tasks, rules, known_tools))
     return GeneratedSuite(
         file=file if is_whole else None,
         written_by=written_by,
@@ -117,13 +105,15 @@ def generate_suite(
         unanswered=len(answers.open),
         cost_usd=None if spending.files else Usage.total(answers.pool.usage.values()).cost_usd,
         failed=[outcome for outcome in outcomes if isinstance(outcome, Failure)],
-        warnings=[
-            f"{line.place} was not used: "
-            f"{line.problem or 'it answers no request; give the same files and options as before'}."
-            for lines in answers.unclaimed.values()
-            for line in lines
-        ],
+        warnings=list(_unused_reply_warnings(answers)),
     )
+
+
+def _unused_reply_warnings(answers: StoredAnswers) -> Iterator[str]:
+    for lines in answers.unclaimed.values():
+        for line in lines:
+            why = line.problem or "it answers no request; give the same files and options as before"
+            yield f"{line.place} was not used: {why}."
 
 
 def _check_out(file: Path, overwrite: bool, others: Sequence[PathLike | None]) -> None:
@@ -161,64 +151,3 @@ async def _ask_all(answers: StoredAnswers, readers: Sequence[ReplyReader]) -> li
 
     async with answers.pool:
         return await asyncio.gather(*map(ask, readers))
-
-
-def _distinct(drafts: Sequence[Drafted]) -> tuple[list[dict[str, Any]], RowCounts]:
-    """Leaves out repeated tasks, and gives each of the others an id of its own."""
-    left_out = Counter(reason for draft in drafts for reason in draft.left_out)
-    by_content: dict[str, dict[str, Any]] = {}
-    ids = set()
-    for task in (task for draft in drafts for task in draft.tasks):
-        content = repr([item for item in task.items() if item[0] not in ("id", "kind", "goal", "covers")])
-        if content in by_content:
-            left_out["it repeats another task"] += 1
-            earlier = by_content[content]
-            earlier["covers"] = list(dict.fromkeys([*earlier.get("covers", ()), *task.get("covers", ())]))
-            continue
-        id = task["id"]
-        number = 1
-        while id in ids:
-            number += 1
-            id = f"{task['id']}-{number}"
-        ids.add(id)
-        by_content[content] = task | {"id": id}
-    rows = RowCounts(read=len(ids) + left_out.total(), used=len(ids), left_out=dict(left_out))
-    return list(by_content.values()), rows
-
-
-def _coverage(
-    statements: Sequence[str], tasks: Sequence[dict[str, Any]], untestable: set[int]
-) -> tuple[list[RuleCoverage], list[str]]:
-    rules = []
-    not_rules = []
-    for number, statement in enumerate(statements, 1):
-        ids = [task["id"] for task in tasks if statement in task.get("covers", ())]
-        if ids or number not in untestable:
-            rules.append(RuleCoverage(number=number, rule=statement, tasks=ids))
-        else:
-            not_rules.append(statement)
-    return rules, not_rules
-
-
-def _suite_text(tasks: Sequence[dict[str, Any]], rules: Sequence[RuleCoverage], tools: Sequence[Tool]) -> str:
-    uncovered = ("".join(filter(str.isprintable, rule.rule)) for rule in rules if not rule.tasks)
-    gaps = "".join(f"# No task covers: {rule}\n" for rule in uncovered)
-    described = {
-        tool.name: {
-            "description": tool.description,
-            "parameters": _without_nulls(tool.parameters),
-            "error": "This task gives the tool no result.",
-        }
-        for tool in tools
-    }
-    document = {"tasks": tasks, "tools": described} if tools else {"tasks": tasks}
-    return f"{_HEADER}{gaps}\n{tomli_w.dumps(document)}"
-
-
-def _without_nulls(schema: Any) -> Any:
-    """TOML has no null, which a schema may give as a default."""
-    if isinstance(schema, dict):
-        return {name: _without_nulls(value) for name, value in schema.items() if value is not None}
-    if isinstance(schema, list):
-        return [_without_nulls(value) for value in schema if value is not None]
-    return schema

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import tomli_w
-
 from secondear.domains.tasks import Task
 from secondear.features.suite_drafts.requests import Request, WrittenTask
+from secondear.formats.toml_writing import require_storable, toml_text
 from secondear.llm.prompt import Tool
 from secondear.records.errors import InputError
 from secondear.text.words import plain
@@ -59,12 +58,12 @@ class ReplyReader:
 
     def _task(self, entry: Any) -> dict[str, Any]:
         written = WrittenTask.model_validate({name: [] for name in _LISTS} | entry)
-        named = [call.tool for call in written.must_call] + [each.tool for each in written.tool_results]
+        named = [call.tool for call in written.must_call] + [canned.tool for canned in written.tool_results]
         if not self.tools.keys() >= set(named):
             raise _Unusable("it names an unknown tool")
         if not any(written.script):
             raise _Unusable("the caller says nothing")
-        if {*map(plain, written.must_tell)} & {*map(plain, written.must_not_tell)}:
+        if set(map(plain, written.must_tell)) & set(map(plain, written.must_not_tell)):
             raise _Unusable("it both demands and forbids the same words")
         checks = {
             "must_tell": list(filter(None, written.must_tell)),
@@ -82,37 +81,31 @@ class ReplyReader:
             "goal": written.goal,
             "script": list(filter(None, written.script)),
             "knows": {detail.name: detail.value for detail in written.knows if detail.name and detail.value},
-            "tools": {each.tool: {"result": _result(each.result_json)} for each in written.tool_results},
+            "tools": {
+                canned.tool: {"result": _result(canned.result_json)} for canned in written.tool_results
+            },
             **checks,
         }
         task = {name: value for name, value in task.items() if value}
-        text = tomli_w.dumps(task)
-        if "\\u0000" in text or not text.encode():  # encoding refuses a lone surrogate
-            raise ValueError("a suite cannot hold this character")
-        Task.model_validate(tomllib.loads(text))
+        require_storable(task)
+        Task.model_validate(tomllib.loads(toml_text(task)))
         return task
 
     def _call(self, tool: str, arguments_json: str) -> dict[str, Any]:
-        arguments = {
-            name: value for name, value in dict(_loads(arguments_json or "{}")).items() if value is not None
-        }
+        given = dict(json.loads(arguments_json or "{}"))
+        arguments = {name: value for name, value in given.items() if value is not None}
         known = self.tools[tool].parameters.get("properties")
         if known is not None and not known.keys() >= arguments.keys():
             raise _Unusable("it names an unknown argument")
         return {"tool": tool, "arguments": arguments} if arguments else {"tool": tool}
 
 
-def _loads(text: str) -> Any:
-    value = json.loads(text)
-    json.dumps(value, allow_nan=False)  # a suite holds finite numbers only
-    return value
-
-
 def _result(result_json: str) -> Any:
     """A result that is not JSON, or that TOML cannot hold, is given to the agent as text."""
     try:
-        result = _loads(result_json)
-        tomli_w.dumps({"result": result})
-    except (ValueError, TypeError):
+        result = json.loads(result_json)
+        require_storable(result)
+        toml_text({"result": result})
+    except ValueError:
         return result_json
     return result if isinstance(result, dict) else result_json
