@@ -16,7 +16,7 @@ from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection, field_name
+from secondear.records.selection import SeenFields, Selection, field_name
 from secondear.runtime.executor import Executor
 from secondear.runtime.processes import ProcessExecutor
 from secondear.store import assessments, conversations, forgotten, runs
@@ -90,7 +90,7 @@ class Measuring:
     _tally: MeasuringCounts = field(default_factory=MeasuringCounts)
     _planned: int = 0
     _finished: int = 0
-    _fields_seen: set[str] = field(default_factory=set)
+    _seen: SeenFields = field(default_factory=SeenFields)
     _counted: set[int] = field(default_factory=set)  # hashes of the members' keys, to keep this small
     _with_workers: dict[str, Job] = field(default_factory=dict)  # the latest job for each key
     _grown: set[int] = field(default_factory=set)  # the positions of those with more turns than are stored
@@ -112,7 +112,7 @@ class Measuring:
                     self._store([result])
                 self._advance(len(returned), incoming)
         if self.selection and self._finished and not self._tally.selected and not self._tally.failed:
-            raise self.selection.nothing_matched(self._fields_seen | self._measured_fields())
+            raise self.selection.nothing_matched(self._seen.names | self._measured_fields(), self._seen.texts)
         return self._tally
 
     def _work_for_workers(self, incoming: Incoming) -> Iterator[Job | _NewChats]:
@@ -208,7 +208,7 @@ class Measuring:
             job = self.scoring.job(new, stored[new.key], self._planned)
             if early_selection:
                 fields = job.scored.fields()
-                self._fields_seen.update(fields)
+                self._seen.add(fields, early_selection)
                 if not early_selection.matches(fields, new.started_at, new.key):
                     self._tally.left_out[NOT_SELECTED] += 1
                     continue

@@ -49,13 +49,24 @@ def observe(
         if not data.frame.is_empty():
             data = replace(data, frame=stacked([data.frame]))  # without the clips' columns
     data = with_one_spelling(data, [*selection.conditions, *named])
+    unselected = data
     if selection:
         matches = data.matches(selection)
         data = data.only(matches.is_not_null(), "no value for what the selection tests")
         data = data.only(matches.drop_nulls(), "outside the selection")
     if data.frame.is_empty():
-        raise selection.nothing_matched(set(data.frame.columns) - {STATED_ID})
+        raise selection.nothing_matched(set(data.frame.columns) - {STATED_ID}, _texts(unselected, selection))
     return replace(data, notes=(*data.notes, *_placeholder_notes(data.frame)))
+
+
+def _texts(data: Observations, selection: Selection) -> dict[str, list[str]]:
+    """Returns the distinct values of each text column that the selection tests."""
+    columns = {c.key: data.frame[data.name(c.key, "--where")] for c in selection.conditions}
+    return {
+        key: column.drop_nulls().unique().to_list()
+        for key, column in columns.items()
+        if column.dtype == pl.String
+    }
 
 
 def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -> Observations:

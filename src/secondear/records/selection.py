@@ -3,8 +3,9 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, Self
 
@@ -23,12 +24,13 @@ _ALIASES = {"agent_version": "agent", "version": "agent"}
 _ABOUT_PLANTED = ("origin", "defect", "original", "id")
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _UNIT_HOURS = {"h": 1, "d": 24, "w": 168}
+_MOST_VALUES_LISTED = 30
 
 
 def field_name(name: str, known: Iterable[str]) -> str:
     """The field that a user means by `name`, whatever its case or spacing."""
     plain = re.sub(r"[\s-]+", "_", name.strip()).casefold()
-    spellings = {field.casefold(): field for field in known}
+    spellings = {spelling.casefold(): spelling for spelling in known}
     return spellings.get(name.casefold()) or spellings.get(plain) or _ALIASES.get(plain, plain)
 
 
@@ -59,9 +61,12 @@ class Condition:
     def __str__(self) -> str:
         return f"{self.key}{self.comparison}{self.value}"
 
+    def value_in(self, fields: Mapping[str, Attribute]) -> Attribute | None:
+        return fields.get(self.key if self.key in fields else field_name(self.key, fields))
+
     def holds(self, fields: Mapping[str, Attribute]) -> bool:
         """A missing value meets no condition, not even `!=`."""
-        actual = fields.get(self.key, fields.get(field_name(self.key, fields)))
+        actual = self.value_in(fields)
         if actual is None:
             return False
         # As text, "007" is not "7"; but where an order is asked for, "10" comes after "9".
@@ -131,25 +136,54 @@ class Selection:
             return False
         return all(condition.holds(fields) for condition in self.conditions)
 
-    def nothing_matched(self, known: Iterable[str]) -> InputError:
+    def mistake(self, known: Iterable[str], texts: Mapping[str, Collection[str]]) -> str | None:
+        """Describes the first condition that names a field or a category that no conversation has.
+
+        `known` are the fields that exist, and `texts` are the values that were seen for a condition's key.
+        """
         known = sorted(known)
         for condition in self.conditions:
             if condition.key == "cohort" and "cohort" not in known:
-                return InputError(
-                    f'No cohort is saved as "{condition.value}"; see "secondear cohorts --saved"'
-                )
+                if condition.comparison != "=":
+                    return f'--where "{condition}": a saved cohort can only be selected, as cohort=NAME'
+                return f'No cohort is saved as "{condition.value}"; see "secondear cohorts --saved"'
             if condition.key == "problem" and "problem" not in known:
-                return InputError(f'There is no problem "{condition.value}"; see "secondear problems"')
+                return f'There is no problem "{condition.value}"; see "secondear problems"'
             if field_name(condition.key, known) not in known:
-                return InputError(
-                    f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'
-                )
+                return f'--where: no conversation has "{condition.key}"; use one of {", ".join(known)}'
+            values = texts.get(condition.key, ())
+            is_category = 0 < len(values) <= _MOST_VALUES_LISTED
+            if condition.comparison == "=" and is_category and condition.value not in values:
+                listed = ", ".join(value[:60] for value in sorted(values))
+                return f'--where: no conversation has "{condition}"; its values here are {listed}'
+        return None
+
+    def nothing_matched(
+        self, known: Iterable[str], texts: Mapping[str, Collection[str]] | None = None
+    ) -> InputError:
+        if mistake := self.mistake(known, texts or {}):
+            return InputError(mistake)
         dates = ""
         if self.since or self.before:
             dates = " A conversation with no start time is outside every date range."
         return InputError(
             f"No conversation matches the selection; loosen --where, --since or --until.{dates}"
         )
+
+
+@dataclass
+class SeenFields:
+    """What the conversations that were tested hold, which explains why a selection matched none."""
+
+    names: set[str] = field(default_factory=set)
+    texts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by a condition's key
+
+    def add(self, fields: Mapping[str, Attribute], selection: Selection) -> None:
+        self.names.update(fields)
+        for condition in selection.conditions:
+            texts = self.texts[condition.key]
+            if len(texts) <= _MOST_VALUES_LISTED and isinstance(value := condition.value_in(fields), str):
+                texts.add(value)
 
 
 def instant(option: str, text: str, zone: tzinfo, days_later: int = 0) -> datetime:

@@ -1,5 +1,6 @@
 """The calls that a person should hear today."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,9 +15,11 @@ from secondear.records.selection import Selection
 from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import chosen_from
-from secondear.workspace.selecting import selected
+from secondear.workspace.selecting import mistake_in, selected
 
 _LONGEST_NOTE = 10_000
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +44,11 @@ def review(
     """Returns the flagged calls that fit `hours` of listening, ranked by severity and grouped by cause."""
     space = Workspace(workspace)
     space.require_conversations()
-    return queue_of(space, hours, space.selection(where, since, until))
+    selection = space.selection(where, since, until)
+    queue = queue_of(space, hours, selection)
+    if selection.conditions and not queue.waiting and (mistake := mistake_in(selection, space.all_scored())):
+        log.warning("%s", mistake)
+    return queue
 
 
 def queue_of(space: Workspace, hours: float | None, selection: Selection) -> ReviewResult:

@@ -19,7 +19,7 @@ from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection
+from secondear.records.selection import SeenFields, Selection
 from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.records.view import View
 from secondear.store import runs
@@ -163,12 +163,12 @@ class _Reader:
                 total = runs.count(db, self._run)
             candidates = iter(RunConversations(workspace=self.space, run=self._run, sources=None))
         left_out = Counter[str]()
-        known = set[str]()
+        seen = SeenFields()
         read = 0
         for read, scored in enumerate(candidates, 1):
             conversation = scored.conversation
             fields = scored.fields() if selection else {}
-            known.update(fields)
+            seen.add(fields, selection)
             if conversation.is_awaited:
                 left_out[AWAITED] += 1
             elif not selection.admits(conversation.origin):
@@ -179,5 +179,8 @@ class _Reader:
                 yield scored
             self.on_progress(Progress("Reading", read, total))
         if read == left_out.total():
-            raise selection.nothing_matched(known)
+            if not selection:
+                reasons = "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items())
+                raise InputError(f"Every conversation is left out ({reasons}), so there is nothing to group.")
+            raise selection.nothing_matched(seen.names, seen.texts)
         self.rows += RowCounts(read=read, used=read - left_out.total(), left_out=dict(left_out))

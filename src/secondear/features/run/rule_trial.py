@@ -22,7 +22,7 @@ from secondear.records.row_counts import RowCounts
 from secondear.records.rules import Rules
 from secondear.records.score import Moment
 from secondear.records.scored import ScoredConversation
-from secondear.records.selection import Selection, field_name
+from secondear.records.selection import SeenFields, Selection, field_name
 from secondear.records.settings import AgentChannel
 from secondear.scorers.rules import RuleChecks
 from secondear.workspace import PathLike, Workspace
@@ -142,13 +142,13 @@ def _in_workspace(pipeline: Pipeline, selection: Selection, rated: bool, limit: 
     total = space.require_conversations()
     rated_keys = set(space.require_rated()) if rated else None
     by_reason: Counter[str | None] = Counter()
-    known: set[str] = set()
+    seen = SeenFields()
 
     def rescored() -> Iterator[ScoredConversation]:
         for stored in space.all_scored():
             conversation = stored.conversation
             fields = stored.fields() if selection else {}
-            known.update(fields)
+            seen.add(fields, selection)
             if conversation.is_awaited:
                 by_reason[AWAITED] += 1
             elif not selection.admits(conversation.origin):
@@ -165,7 +165,7 @@ def _in_workspace(pipeline: Pipeline, selection: Selection, rated: bool, limit: 
 
     tried = _tally(pipeline, islice(rescored(), limit))
     if selection and not by_reason[None]:
-        raise selection.nothing_matched(known)
+        raise selection.nothing_matched(seen.names, seen.texts)
     if by_reason[None] == limit:
         by_reason[_OVER_THE_LIMIT] = max(0, total - by_reason.total())
     left_out = {reason: count for reason, count in by_reason.items() if reason and count}
