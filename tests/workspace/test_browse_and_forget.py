@@ -1,18 +1,22 @@
 import json
-import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import secondear
 from secondear import InputError
+from secondear.records.conversation import Track
 from secondear.records.selection import Selection
+from secondear.store import conversations
 from secondear.workspace import Workspace
 from secondear.workspace.browse import browse
 from tests.calls import command, exchange, write
 from tests.postgres import is_stored
 from tests.provider import write_chats
+from tests.server import eventually
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -115,8 +119,56 @@ def test_the_server_keeps_to_the_retention_setting(serve):
     secondear.import_data(write_chats(Path("chats.jsonl"), 9, details))
     Path("secondear.toml").write_text("retention_days = 30")
     admin = serve().admin
-    for _ in range(100):
-        if admin.get("/api/conversations").json()["total"] < 9:
-            break
-        time.sleep(0.1)
+    eventually(lambda: admin.get("/api/conversations").json()["total"] < 9)
     assert found() == ["chat-0", "chat-1", "chat-2"]
+
+
+def test_each_named_user_loses_their_events_even_with_no_conversation():
+    Path("events.csv").write_text(
+        "user,event,time\nuserx,refund,2026-01-01\nstranger,refund,2026-01-02\nother,refund,2026-01-03\n"
+    )
+    secondear.import_data(write_chats(Path("chats.jsonl"), 3, details), "events.csv")
+    assert secondear.forget(user="stranger", dry_run=True).conversations == 0 and is_stored("stranger")
+    result = secondear.forget(user=["userx", "stranger"])
+    assert (result.conversations, result.events) == (1, 2) and not is_stored("stranger")
+    assert secondear.forget(user="other").events == 1
+
+
+def test_a_recording_is_deleted_from_a_linked_folder_and_named_if_it_lies_elsewhere():
+    secondear.import_data(write_chats(Path("chats.jsonl"), 1, details))
+    space = Workspace()
+    Path("disk").mkdir()
+    (space.folder / "recordings").symlink_to(Path("disk").absolute())
+    linked = space.folder / "recordings" / "call.wav"
+    elsewhere = Path("copy.wav").absolute()
+    linked.touch()
+    elsewhere.touch()
+    tracks = (Track(uri=str(linked), owned=True), Track(uri=str(elsewhere), owned=True))
+    chat = space.one("chat-0").conversation
+    with space.database.writing() as db:
+        conversations.save(db, [replace(chat, tracks=tracks)])
+    result = secondear.forget("chat-0")
+    assert (result.files_deleted, list(Path("disk").iterdir())) == (1, [])
+    assert elsewhere.exists() and str(elsewhere) in result.files_left
+
+
+def test_a_mistyped_category_is_answered_with_those_that_exist(caplog):
+    chats = write_chats(Path("chats.jsonl"), 4, lambda number: {"reward": number % 2})
+    secondear.import_data(chats)
+    listed = 'no conversation has "outcome=faild"; its values here are failed, resolved'
+    for function in (
+        secondear.run,
+        secondear.problems,
+        secondear.cohorts,
+        secondear.forget,
+        partial(secondear.run, chats),
+        partial(secondear.export, "rows.csv"),
+    ):
+        with pytest.raises(InputError, match=listed):
+            function(where="outcome=faild")
+    with pytest.raises(InputError, match="No conversation matches"):  # each value exists, but not together
+        secondear.export("rows.csv", where=["outcome=failed", "id=chat-1"])
+    secondear.review(where="outcome=failed")
+    assert "no conversation has" not in caplog.text
+    secondear.review(where="outcome=faild")
+    assert listed in caplog.text

@@ -38,6 +38,8 @@ def forget(
         **selection,
     )
     lines = [f"{'Would forget' if dry_run else 'Forgot'} {counted(result.conversations, 'conversation')}."]
+    if result.events:
+        lines.append(f"Deleted {counted(result.events, 'event')}.")
     if left := result.files_left:
         lines += [
             f"They came from {counted(len(left), 'source')} that secondear does not own, and has not "

@@ -9,7 +9,7 @@ from secondear.records.errors import InputError
 from secondear.records.event import Event
 from secondear.records.planted import original_hash
 from secondear.records.result import Result
-from secondear.records.selection import instant
+from secondear.records.selection import Selection, instant
 from secondear.store import background_jobs, conversations, events, forgotten, listings, trials
 from secondear.store.database import Connection, in_pages
 from secondear.workspace.arguments import as_list
@@ -17,8 +17,8 @@ from secondear.workspace.examples import outdate_verdicts
 from secondear.workspace.forgotten import event_hash, hashes_of, owner_hash
 from secondear.workspace.playback import discard_playable
 from secondear.workspace.problem_words import remove_from_problems
-from secondear.workspace.selecting import selected
-from secondear.workspace.source_files import files_beside, files_of, is_uploaded, uploaded_copies
+from secondear.workspace.selecting import mistake_in, selected
+from secondear.workspace.source_files import ConversationFiles
 from secondear.workspace.tuned_words import remove_from_rubrics
 from secondear.workspace.workspace import PathLike, Workspace
 
@@ -57,39 +57,20 @@ def forget(
     if not (names or users or older_than or selection):
         raise InputError("Say what to forget: ids, --user, --where, --until or --older-than 90d")
     space.require_conversations()
-    with space.database.reading() as db:
-        groups = [
-            set(conversations.keys_where(db, column, values))
-            for column, values in (("id", names), ("user", users))
-            if values
-        ]
-        if names:
-            groups[0] |= set(conversations.keys_where(db, "key", names))
-        if older_than:
-            groups.append(
-                set(listings.older_than(db, instant("--older-than", older_than, space.settings.zone)))
-            )
-    keys = set.intersection(*groups) if groups else set()
-    if selection:
-        candidates = space.scored(sorted(keys)) if groups else space.all_scored()
-        keys = {
-            scored.conversation.key
-            for scored in selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
-        }
-    if users and not (keys or names or selection or older_than or dry_run):  # the user may have only events
-        with space.database.writing() as db:
-            count = _remove_events(db, {}, dict.fromkeys(users, ""))
-        if count:
-            space.database.compact(thoroughly=True)
-            return ForgetResult(events=count)
-    if not keys and not older_than:
-        raise InputError(
-            "No conversation matches, so nothing was forgotten. Check the spelling, and the --workspace."
-        )
+    keys = _matching_keys(space, names, users, older_than, selection)
+    # A user may have events and no conversation. Those go too, unless something narrows the request.
+    whole_users = set() if names or older_than or selection else users
+    if not (keys or older_than or _has_events(space, whole_users)):
+        mistake = mistake_in(selection, space.all_scored())
+        advice = mistake or "Check the spelling, and the --workspace."
+        raise InputError(f"No conversation matches, so nothing was forgotten. {advice}")
     if keys and not dry_run and confirm and not confirm(len(keys)):
         raise InputError("Nothing was forgotten.")
     result = erase(space, keys, dry_run)
-    if keys and not dry_run:
+    if whole_users and not dry_run:
+        with space.database.writing() as db:
+            result.events += _remove_events_of_absent(db, whole_users)
+    if (keys or result.events) and not dry_run:
         space.database.compact(thoroughly=True)
     return result
 
@@ -109,82 +90,113 @@ def forget_expired(space: Workspace) -> int:
 
 
 def erase(space: Workspace, keys: set[str], dry_run: bool) -> ForgetResult:
+    """Deletes these conversations and the clips that were planted in them."""
     named = keys
-    with space.database.reading() as db:
-        planted = conversations.keys_where(db, "origin", ["planted"])
-    if planted:  # clips that were read from a folder know their original only by its sound
-        sounds = {original_hash(scored.conversation) for scored in space.scored(sorted(keys), ())}
-        clips = (scored.conversation for scored in space.scored(planted, ()))
-        keys = keys | {
-            c.key for c in clips if c.parent in keys or c.attributes.get("original_hash") in sounds
-        }
-    result = ForgetResult(conversations=len(keys), dry_run=dry_run)
-    owned = set()
-    left = set()
-    recordings = set[str]()
+    keys = keys | _planted_in(space, keys)
+    files = ConversationFiles()
     hashes: dict[str, str] = {}
-    ids: dict[str, str] = {}  # these two give the hash of a conversation that has it
-    users: dict[str, str] = {}
-    for conversation in (scored.conversation for scored in space.scored(sorted(keys), ())):
+    owners_by_id: dict[str, str] = {}
+    owners_by_user: dict[str, str] = {}
+    for scored in space.scored(sorted(keys), ()):
+        conversation = scored.conversation
         # The demo, a trial and a clip that is forgotten alone may all be made again.
         is_remembered = conversation.origin == "production" or conversation.key not in named
         owner = ""
         if is_remembered and not conversation.is_awaited:
             hashes |= hashes_of(conversation)
             owner = owner_hash(conversation)
-        ids[conversation.id] = owner
+        owners_by_id[conversation.id] = owner
         if conversation.user:
-            users[conversation.user] = owner
-        owned |= {track.uri for track in conversation.tracks if track.owned}
-        left |= files_of(conversation)
-        recordings |= {track.uri for track in conversation.tracks if not track.owned}
-    left |= files_beside(recordings)
-    uploaded = {uri for uri in left if is_uploaded(space, uri)} | uploaded_copies(space, keys)
-    owned |= {uri for uri in uploaded if Path(uri).is_file()}
-    left -= uploaded
-    for folder in space.folder.glob("recordings/*/"):  # what has come, and is not yet attached
-        owned |= {str(file) for key in keys if (file := folder / f"{key}.audio").exists()}
-    result.files_deleted = len(owned)
-    result.files_left = sorted(
-        uri
-        for uri in left - owned
-        if uri not in ("", "api") and not uri.endswith(":") and not uri.startswith("memory://")
+            owners_by_user[conversation.user] = owner
+        files.add(conversation)
+    to_delete, to_leave = files.divided(space, keys)
+    result = ForgetResult(
+        conversations=len(keys), files_deleted=len(to_delete), files_left=sorted(to_leave), dry_run=dry_run
     )
-    if keys and not dry_run:
-        # Files go first: after a crash, the conversation is still there to be forgotten again.
-        for path in map(Path, owned):
-            if path.resolve().is_relative_to(space.folder.resolve()):
-                path.unlink(missing_ok=True)
-        discard_playable(space, keys)
-        remove_from_rubrics(space, keys)
-        (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
-        with space.database.writing() as db:
-            remove_from_problems(db, keys)
-            outdate_verdicts(db, keys)
-            conversations.remove(db, keys)
-            trials.remove_replies(db, keys)
-            forgotten.add(db, hashes)
-            _remove_from_jobs(db, {*ids, *users, *keys})
-            result.events = _remove_events(db, ids, users)
+    if dry_run or not keys:
+        return result
+    # Files go first: after a crash, the conversation is still there to be forgotten again.
+    for uri in to_delete:
+        Path(uri).unlink(missing_ok=True)
+    discard_playable(space, keys)
+    remove_from_rubrics(space, keys)
+    (space.folder / "report.html").unlink(missing_ok=True)  # it holds audio and transcripts
+    with space.database.writing() as db:
+        remove_from_problems(db, keys)
+        outdate_verdicts(db, keys)
+        conversations.remove(db, keys)
+        trials.remove_replies(db, keys)
+        forgotten.add(db, hashes)
+        _remove_from_jobs(db, {*owners_by_id, *owners_by_user, *keys})
+        result.events = _remove_events(db, owners_by_id, owners_by_user)
     return result
 
 
-def _remove_events(db: Connection, ids: Mapping[str, str], users: Mapping[str, str]) -> int:
-    """Deletes the events and keeps their hashes, so that reading their sheet again leaves them out."""
+def _matching_keys(
+    space: Workspace, names: set[str], users: set[str], older_than: str | None, selection: Selection
+) -> set[str]:
+    """Returns the keys of the conversations that meet every test that is given. A name is an id or a key."""
+    matches = []
+    with space.database.reading() as db:
+        if names:
+            by_id = conversations.keys_where(db, "id", names)
+            matches.append({*by_id, *conversations.keys_where(db, "key", names)})
+        if users:
+            matches.append(set(conversations.keys_where(db, "user", users)))
+        if older_than:
+            before = instant("--older-than", older_than, space.settings.zone)
+            matches.append(set(listings.older_than(db, before)))
+    keys = set.intersection(*matches) if matches else set()
+    if not selection:
+        return keys
+    candidates = space.scored(sorted(keys)) if matches else space.all_scored()
+    chosen = selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
+    return {scored.conversation.key for scored in chosen}
 
-    def stored() -> set[Event]:
-        by_id = {event for page in in_pages(ids) for event in events.about(db, page, ())}
-        return by_id | {event for page in in_pages(users) for event in events.about(db, (), page)}
 
-    before = stored()
-    count = events.remove(db, ids, users)
-    for_good = {}
-    for event in before - stored():
-        owner = ids.get(event.conversation or "") or users.get(event.user or "")
-        if owner or not ids:  # with no ids, the user had only events
-            for_good[event_hash(event)] = owner or ""
-    forgotten.add(db, for_good)
+def _planted_in(space: Workspace, keys: set[str]) -> set[str]:
+    """Returns the keys of the clips that were made from these conversations."""
+    with space.database.reading() as db:
+        planted = conversations.keys_where(db, "origin", ["planted"])
+    if not planted:
+        return set()
+    # Clips that were read from a folder know their original only by its sound.
+    sounds = {original_hash(scored.conversation) for scored in space.scored(sorted(keys), ())}
+    clips = (scored.conversation for scored in space.scored(planted, ()))
+    return {c.key for c in clips if c.parent in keys or c.attributes.get("original_hash") in sounds}
+
+
+def _has_events(space: Workspace, users: set[str]) -> bool:
+    with space.database.reading() as db:
+        return any(events.about(db, (), page) for page in in_pages(users))
+
+
+def _remove_events_of_absent(db: Connection, users: set[str]) -> int:
+    """Deletes the events of those users who have no conversation, and keeps their hashes."""
+    before = _events_of(db, (), users)
+    count = events.remove(db, (), users)
+    forgotten.add(db, {event_hash(event): "" for event in before - _events_of(db, (), users)})
     return count
+
+
+def _remove_events(db: Connection, owners_by_id: Mapping[str, str], owners_by_user: Mapping[str, str]) -> int:
+    """Deletes the events and keeps their hashes, so that reading their sheet again leaves them out.
+
+    An owner is the hash of the forgotten conversation. It is empty for one that may be made again.
+    """
+    before = _events_of(db, owners_by_id, owners_by_user)
+    count = events.remove(db, owners_by_id, owners_by_user)
+    hashes = {}
+    for event in before - _events_of(db, owners_by_id, owners_by_user):
+        if owner := owners_by_id.get(event.conversation or "") or owners_by_user.get(event.user or ""):
+            hashes[event_hash(event)] = owner
+    forgotten.add(db, hashes)
+    return count
+
+
+def _events_of(db: Connection, ids: Collection[str], users: Collection[str]) -> set[Event]:
+    by_id = {event for page in in_pages(ids) for event in events.about(db, page, ())}
+    return by_id | {event for page in in_pages(users) for event in events.about(db, (), page)}
 
 
 def _remove_from_jobs(db: Connection, names: Collection[str]) -> None:
