@@ -58,10 +58,10 @@ def finish(result: Any, summary: Iterable["RenderableType"], as_json: bool, page
     if len(failed) > _FAILURES_SHOWN:
         note(f"{len(failed) - _FAILURES_SHOWN:,} more failed; --json lists them all.")
     if as_json:
-        show_json(
-            {name: value for name, value in vars(result).items() if name[0] != "_"}
-            | ({"report": written} if written else {})
-        )
+        document = {name: value for name, value in vars(result).items() if not name.startswith("_")}
+        if written:
+            document["report"] = written
+        show_json(document)
     else:
         show(summary)
         if written:

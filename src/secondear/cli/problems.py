@@ -87,7 +87,8 @@ def fixed(id: Id, workspace: options.Workspace = None, as_json: options.Json = F
 @app.command()
 def reopen(id: Id, workspace: options.Workspace = None, as_json: options.Json = False) -> None:
     """Undo "dismiss" or "fixed"."""
-    say(f"{secondear.mark_problem(id, 'open', workspace=workspace).id} is open.", as_json)
+    problem = secondear.mark_problem(id, "open", workspace=workspace)
+    say(f"{problem.id} is open.", as_json)
 
 
 @app.command()

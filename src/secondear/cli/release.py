@@ -99,9 +99,10 @@ def gate(
         table_options=table_options,
         **selection,
     )
-    for path, form in ((junit, views.junit), (markdown, views.markdown)):
-        if path:
-            write_text(path, form(result))
+    if junit:
+        write_text(junit, views.junit(result))
+    if markdown:
+        write_text(markdown, views.markdown(result))
     finish(result, views.gate_summary(result), as_json, out)
     if not result.passed:
         raise Exit(_EXIT_INCONCLUSIVE if result.decision == "inconclusive" else _EXIT_HOLD)

@@ -26,9 +26,12 @@ def review(
     """List the flagged calls that a person should hear, worst first and by cause."""
     from secondear.features.defects.views.review_text import review_summary
 
-    for id, outcome in ((confirm, "confirmed"), (false_alarm, "false_alarm")):
-        if id:
-            closing: dict[str, Any] = {"outcome": outcome, "defect": defect or (), "note": note}
-            secondear.close_review(id, **closing, workspace=selection["workspace"])
+    workspace = selection["workspace"]
+    if confirm:
+        secondear.close_review(confirm, "confirmed", defect=defect or (), note=note, workspace=workspace)
+    if false_alarm:
+        secondear.close_review(
+            false_alarm, "false_alarm", defect=defect or (), note=note, workspace=workspace
+        )
     result = secondear.review(hours=hours, **selection)
     finish(result, review_summary(result), as_json)

@@ -66,9 +66,8 @@ def doctor(workspace: options.Workspace = None, as_json: options.Json = False) -
     for check in result.checks:
         rows.add_row(text(check.status, _COLOURS[check.status]), text(check.name), text(check.detail))
     statuses = [check.status for check in result.checks]
-    found = (
-        f"{counted(statuses.count('problem'), 'problem')} and {counted(statuses.count('warning'), 'warning')}"
-    )
-    finish(result, [rows, text(f"Found {found}. Nothing was sent or spent.")], as_json)
+    problems = counted(statuses.count("problem"), "problem")
+    warnings = counted(statuses.count("warning"), "warning")
+    finish(result, [rows, text(f"Found {problems} and {warnings}. Nothing was sent or spent.")], as_json)
     if not result.ok:
         raise Exit(EXIT_CHECK_FAILED)

@@ -17,12 +17,11 @@ from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.result import Result
 from secondear.store import conversations, snapshots
 from secondear.store.database import Database
-from secondear.workspace.workspace import PathLike, Workspace
+from secondear.workspace.workspace import SETTINGS_FILE, PathLike, Workspace
 
 MANIFEST = "secondear-backup.json"
 FORMAT = 1
-SETTINGS = "secondear.toml"
-_MADE_AGAIN = ("playable", "report.html")
+_CACHES = ("playable", "report.html")  # these are made again when needed
 
 
 class Manifest(BaseModel):
@@ -48,8 +47,7 @@ def backup(
     """Writes the workspace to one file, which may replace only an earlier backup. The server may run."""
     space = Workspace(workspace)
     path = Path(file).expanduser().absolute()
-    if not space.has_database:
-        raise InputError(f"There is no workspace in {space.folder}; name it with --workspace")
+    space.require_database()
     if path.resolve().is_relative_to(space.folder.resolve()):
         raise InputError(
             f"{path} lies inside the workspace, and would be lost with it. Choose another place."
@@ -96,11 +94,11 @@ def _own_files(space: Workspace) -> dict[str, Path]:
     files = {}
     for path in _files_under(space.folder, frozenset()):
         name = path.relative_to(space.folder).as_posix()
-        is_needless = name.partition("/")[0] in (*_MADE_AGAIN, MANIFEST) or name.endswith(".part")
+        is_needless = name.partition("/")[0] in (*_CACHES, MANIFEST) or name.endswith(".part")
         if not (is_needless or name.startswith(space.database_file.name)):
             files[name] = path
-    if Path(SETTINGS).is_file():  # the current folder's settings apply where the workspace has none
-        files.setdefault(SETTINGS, Path(SETTINGS))
+    if Path(SETTINGS_FILE).is_file():  # the current folder's settings apply where the workspace has none
+        files.setdefault(SETTINGS_FILE, Path(SETTINGS_FILE))
     return files
 
 
@@ -140,9 +138,10 @@ def _add_files(archive: zipfile.ZipFile, files: Mapping[str, Path], on_progress:
 
 def _left_out(space: Workspace, recordings: list[set[str]], saved: set[Path]) -> list[str]:
     warnings = []
-    unsaved = [
-        lacking for uris in recordings if (lacking := [u for u in uris if Path(u).resolve() not in saved])
-    ]
+    unsaved = []
+    for uris in recordings:
+        if lacking := [uri for uri in uris if Path(uri).resolve() not in saved]:
+            unsaved.append(lacking)
     if unsaved:
         warnings.append(
             f"The recordings of {len(unsaved):,} of the conversations are not in the workspace's folder, so "

@@ -13,14 +13,13 @@ _FORGOTTEN = 'One of the judge\'s examples was forgotten. Run "secondear revalid
 
 def example_keys(db: Connection, rubric: Rubric) -> dict[Example, list[str]]:
     """Returns the keys that each stored example names: none if it is gone, several if its id is shared."""
-    return {
-        example: list(
-            keys_where(db, "key", [example.key])
-            if example.key
-            else keys_where(db, "id", [example.conversation or ""])
-        )
-        for example in rubric.stored_examples
-    }
+    keys = {}
+    for example in rubric.stored_examples:
+        if example.key:
+            keys[example] = keys_where(db, "key", [example.key])
+        else:
+            keys[example] = keys_where(db, "id", [example.conversation or ""])
+    return keys
 
 
 def examples_by_judge(db: Connection) -> dict[str, set[str]]:

@@ -1,6 +1,6 @@
 """Knowing a forgotten conversation when it is read again. Only hashes are kept of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from secondear.records.conversation import Conversation, hash_of_turns
 from secondear.records.event import Event
@@ -35,16 +35,23 @@ def forgotten_among(db: Connection, page: Sequence[Conversation]) -> dict[str, s
     known_ids = forgotten.owners_of(db, {_id_hash(conversation) for conversation in page})
     candidates = {}
     for conversation in page:
+        if conversation.origin == "demo":
+            continue
         hashes = list(_exact_hashes(conversation))
         if _id_hash(conversation) in known_ids:  # it may have gained turns or a version since
             for count in range(1, len(conversation.turns) + 1):
                 beginning = hash_of_turns(conversation.turns[:count])
                 for agent in {conversation.agent, None}:
                     hashes += _word_hashes(conversation, beginning, agent)
-        if conversation.origin != "demo":
-            candidates[conversation.key] = hashes
+        candidates[conversation.key] = hashes
     owners = forgotten.owners_of(db, {hash for hashes in candidates.values() for hash in hashes})
     return {key: owners[hash] for key, hashes in candidates.items() for hash in hashes if hash in owners}
+
+
+def forgotten_names(db: Connection, names: Collection[str]) -> dict[str, str]:
+    """Returns the owner's hash for each name that is a forgotten conversation's id or key."""
+    by_hash = {fingerprint(kind, name): name for name in names for kind in ("id", "key")}
+    return {by_hash[hash]: owner for hash, owner in forgotten.owners_of(db, by_hash).items()}
 
 
 def without_forgotten_events(db: Connection, events: Sequence[Event]) -> list[Event]:

@@ -24,8 +24,7 @@ def move(to: str, *, workspace: PathLike | None = None, on_progress: OnProgress 
     All of it arrives or none, and the source stays as it is.
     """
     space = Workspace(workspace)
-    if not space.has_database:
-        raise InputError(f"There is no workspace in {space.folder}; name it with --workspace")
+    space.require_database()
     source = space.database
     with closing(Database(space.database_file if to == "sqlite" else to)) as target:
         if target.name == source.name:
@@ -39,7 +38,8 @@ def move(to: str, *, workspace: PathLike | None = None, on_progress: OnProgress 
 
             def advance(count: int) -> None:
                 nonlocal done
-                on_progress(Progress("Copying", done := done + count, sum(rows.values())))
+                done += count
+                on_progress(Progress("Copying", done, sum(rows.values())))
 
             copying.copy(old, new, advance)
     return MoveResult(source=source.name, target=target.name, rows=rows)

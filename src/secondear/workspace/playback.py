@@ -43,5 +43,6 @@ def _make_room(folder: Path) -> None:
     with suppress(FileNotFoundError):  # another request is doing the same
         total = 0
         for path in sorted(folder.glob("*.wav"), key=lambda path: -path.stat().st_mtime):
-            if (total := total + path.stat().st_size) > _MOST_BYTES:
+            total += path.stat().st_size
+            if total > _MOST_BYTES:
                 path.unlink()

@@ -35,10 +35,11 @@ def remove_from_problems(db: Connection, keys: Collection[str]) -> None:
     for problem in stored.values():
         titles = [alert for alert in raised if alert.metric == f"problem {problem.id}"]
         quoted = [part for alert in titles for part in re.findall(r'"(.*)"', alert.title)]
-        own = _words([problem.name, json.dumps(problem.signatures, ensure_ascii=False), *quoted])
-        private = own & forgotten
+        problem_words = _words([problem.name, json.dumps(problem.signatures, ensure_ascii=False), *quoted])
+        private = problem_words & forgotten
         remaining = [key for key in members[problem.id] if key not in keys]
-        if not private and (remaining or not members[problem.id]):
+        is_emptied = bool(members[problem.id]) and not remaining
+        if not (private or is_emptied):
             continue
         for words in _words_of(db, remaining, memberships):
             private -= words
@@ -79,9 +80,8 @@ def _blanked(text: str, words: Collection[str]) -> str:
 
 def _without(signature: Mapping[str, Any], words: set[str]) -> dict[str, Any]:
     """Drops the phrases and keywords that hold one of the words. The kinds of incident are our own words."""
-    return {
-        field: [text for text in value if not _words([str(text)]) & words]
-        if isinstance(value, list) and not field.endswith("kinds")
-        else value
-        for field, value in signature.items()
-    }
+    kept = dict(signature)
+    for field, value in signature.items():
+        if isinstance(value, list) and not field.endswith("kinds"):
+            kept[field] = [text for text in value if not _words([str(text)]) & words]
+    return kept

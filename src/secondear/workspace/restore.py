@@ -16,8 +16,8 @@ from secondear.records.errors import InputError, StoreUnavailable
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.store import conversations, copying, snapshots
 from secondear.store.database import Database
-from secondear.workspace.backup import FORMAT, MANIFEST, SETTINGS, BackupResult, Manifest
-from secondear.workspace.workspace import PathLike, Workspace
+from secondear.workspace.backup import FORMAT, MANIFEST, BackupResult, Manifest
+from secondear.workspace.workspace import SETTINGS_FILE, PathLike, Workspace
 
 _LARGEST_MANIFEST_BYTES = 1 << 20
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValidationError)
@@ -132,7 +132,7 @@ def _moved(old_folders: Sequence[str], folder: Path, uri: str) -> str:
 
 
 def _settings_notes(space: Workspace, manifest: Manifest) -> list[str]:
-    file = space.folder / SETTINGS
+    file = space.folder / SETTINGS_FILE
     text = file.read_text("utf-8", "replace") if file.is_file() else ""
     named = [old for old in manifest.folders if f"{old}/" in text and old != str(space.folder)]
     return [f"{file} names the old folder, {old}. Change that to {space.folder}." for old in named]

@@ -25,10 +25,9 @@ def offered_rubrics(space: Workspace) -> dict[str, tuple[str, Rubric]]:
     """
     with space.database.reading() as db:
         used = [recipe.rubric_source for recipe in recipes.by_fingerprint(db).values()]
+    files = [*sorted(BUILT_IN.glob("*.toml")), *used, *sorted(space.folder.glob("rubrics/*.toml"))]
     offered = {}
-    for source in map(
-        str, [*sorted(BUILT_IN.glob("*.toml")), *used, *sorted(space.folder.glob("rubrics/*.toml"))]
-    ):
+    for source in map(str, files):
         with suppress(InputError):  # a file that is gone or broken is just not offered
             parsed = read_rubric(source)
             offered[parsed.name] = source, parsed

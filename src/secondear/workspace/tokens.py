@@ -37,11 +37,9 @@ def create_token(role: TokenRole, name: str, *, workspace: PathLike | None = Non
     )
     with space.database.writing() as db:
         stored.add(db, token, secret_hash(secret))
-    link = (
-        f"{space.settings.server.public_url}{_FIRST_PAGES[role]}?token={secret}"
-        if role in _FIRST_PAGES
-        else None
-    )
+    link = None
+    if role in _FIRST_PAGES:
+        link = f"{space.settings.server.public_url}{_FIRST_PAGES[role]}?token={secret}"
     return NewToken(id=token.id, role=role, name=token.name, secret=secret, link=link)
 
 

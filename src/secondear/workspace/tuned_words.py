@@ -53,7 +53,8 @@ def _without(space: Workspace, rubric: Rubric, keys: set[str], tuned_on: set[str
     tuned_on = tuned_on.union(rubric.tuned_on)
     if not keys & tuned_on:
         return rubric
-    phrases = {p for d in rubric.dimensions for s in sentences(d.guidance) for p in telling_phrases(s)}
+    advice = [sentence for dimension in rubric.dimensions for sentence in sentences(dimension.guidance)]
+    phrases = {phrase for sentence in advice for phrase in telling_phrases(sentence)}
     private = phrases_in(phrases, _texts(space, keys & tuned_on))
     private -= phrases_in(private, [rubric.instructions, *(d.text for d in rubric.dimensions)])
     if private:

@@ -42,7 +42,7 @@ from secondear.workspace.screen_records import screen_records
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_SETTINGS_FILE = "secondear.toml"
+SETTINGS_FILE = "secondear.toml"
 _DATABASE_FILE = "secondear.db"
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Workspace:
         self.folder = (
             Path(folder or os.environ.get("SECONDEAR_WORKSPACE") or ".secondear").expanduser().absolute()
         )
-        files = (path for path in (self.folder / _SETTINGS_FILE, Path(_SETTINGS_FILE)) if path.is_file())
+        files = (path for path in (self.folder / SETTINGS_FILE, Path(SETTINGS_FILE)) if path.is_file())
         self.settings = read_toml(file, Settings) if (file := next(files, None)) else Settings()
         self._url = os.environ.get("SECONDEAR_DATABASE_URL")
 
@@ -110,6 +110,10 @@ class Workspace:
             self._database = Database(self._url or self.database_file)
             _update_listings(self._database)
         return self._database
+
+    def require_database(self) -> None:
+        if not self.has_database:
+            raise InputError(f"There is no workspace in {self.folder}; name it with --workspace")
 
     def require_conversations(self) -> int:
         """Returns the number of conversations. Raises InputError if there are none."""
@@ -180,22 +184,16 @@ class Workspace:
     def _with_cohorts(self, where: Sequence[str] | str, since: str | None, until: str | None) -> Selection:
         zone = self.settings.zone
         given = Selection.parse(where, since, until, zone)
-        if not (
-            named := [
-                condition
-                for condition in given.conditions
-                if (condition.key, condition.comparison) == ("cohort", "=")
-            ]
-        ):
+        named = [c for c in given.conditions if c.key == "cohort" and c.comparison == "="]
+        if not (named and self.has_database):
             return given
         with self.database.reading() as db:
             saved = cohorts.by_name(db)
         for condition in named:
             if cohort := saved.get(condition.value):
                 rest = tuple(other for other in given.conditions if other != condition)
-                given = replace(given, conditions=rest) & Selection.parse(
-                    cohort.where, cohort.since, cohort.until, zone
-                )
+                of_cohort = Selection.parse(cohort.where, cohort.since, cohort.until, zone)
+                given = replace(given, conditions=rest) & of_cohort
         return given
 
     def warn_of_demo(self) -> None:
