@@ -115,7 +115,7 @@ class _Reading:
 
     def _take_ratings(self, sheet: str) -> None:
         try:
-            stored = RatingsImport(self.space, [sheet], None, {}).store()
+            stored = RatingsImport(self.space, [sheet], None, {}).store(bool(self.options.get("readmit")))
         except StoreUnavailable:
             raise
         except InputError as error:

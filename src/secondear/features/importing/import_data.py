@@ -105,7 +105,7 @@ def import_data(
             if inputs.take_ratings() or inputs.has_conversations:
                 raise
             raise InputError(f"{inputs.unrecognised(sheets)} As ratings: {error}") from None
-        stored = ratings.store()
+        stored = ratings.store(readmit)
         result.rows += stored.pop("rows")
         result.warnings += stored.pop("warnings")
         vars(result).update(stored)

@@ -1,10 +1,7 @@
 """Attaching a sheet's ratings to the workspace's conversations."""
 
 import os
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -12,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from secondear.features.importing.rated_items import RatedItems, match_items
 from secondear.features.validation.rating_sources import SheetOptions, parse_scales, read_sheets
 from secondear.formats.ratings.sheet import UNNAMED_DIMENSION
 from secondear.formats.rubric_file import read_rubric
@@ -22,18 +20,12 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.ratings import FREE_TEXT, Ratings, category_name
 from secondear.records.score import Assessment, Metric, Score, Source, rater_source
 from secondear.records.selection import field_name
-from secondear.store import assessments, conversations, recipes
+from secondear.store import assessments, conversations, forgotten, recipes
 from secondear.store.database import PAGE_ROWS
 from secondear.workspace import PathLike, Workspace
+from secondear.workspace.forgotten import FORGOTTEN
 
-
-def _as_file(name: str) -> str:
-    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").rpartition("/")[2]
-    return re.sub(r"\.(wav|flac|mp3|opus|ogg|m4a|mp4|aac|webm)$", "", name)
-
-
-# Ways to match an id, strictest first. A spreadsheet drops the zeros of an id like 007.
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, _as_file, lambda name: _as_file(name).lstrip("0"))
+_BY_OWN_JUDGE = "by a judge that the workspace runs itself"
 
 
 class RatingsImport:
@@ -74,19 +66,37 @@ class RatingsImport:
         self._source = cache(self._source_of)
         self._warnings = list(self._ratings.notes)
 
-    def store(self) -> dict[str, Any]:
+    def store(self, readmit: bool = False) -> dict[str, Any]:
         """Stores all the ratings or none, and returns the counts and warnings for the import's result.
 
         A rating replaces what that rater said of that item and dimension before.
         """
-        rows = self._ratings.rows
-        row_counts = self._ratings.row_counts
-        if skipped_judges := sorted(self._own_judges & set(rows["rater"].unique())):
+        ratings = self._ratings
+        if skipped_judges := sorted(self._own_judges & set(ratings.rows["rater"].unique())):
             self._warnings.append(
                 f"Left out the scores of {', '.join(skipped_judges)}: the workspace keeps that judge's own."
             )
-            rows = rows.filter(~pl.col("rater").is_in(skipped_judges))
-        keys = self._keys()
+            ratings = ratings.without(pl.col("rater").is_in(skipped_judges), _BY_OWN_JUDGE)
+        with self._space.database.reading() as db:
+            rated_items = match_items(db, ratings.ids.to_list(), ", ".join(self._files))
+        ratings = self._admitted(ratings, rated_items, readmit)
+        rows = ratings.rows
+        unchanged, replaced = self._write(rows, rated_items.keys)
+        if replaced:
+            self._warnings.append(f"{replaced:,} ratings replace what the same rater gave before.")
+        return {
+            "ratings": rows.filter(is_judge=False).height,
+            "judge_scores": rows.filter(is_judge=True).height,
+            "unchanged": unchanged,
+            "rated_items": rows["item"].n_unique(),
+            "raters": rows["rater"].n_unique(),
+            "dimensions": rows["dimension"].unique().sort().to_list(),
+            "warnings": self._warnings,
+            "rows": ratings.row_counts,
+        }
+
+    def _write(self, rows: pl.DataFrame, keys: Sequence[str]) -> tuple[int, int]:
+        """Returns how many scores were stored already, and how many ratings replace earlier ones."""
         unchanged = 0
         replaced = 0
         pages = rows.sort("item", "rater", "dimension", "score", "category").with_columns(
@@ -123,20 +133,7 @@ class RatingsImport:
                         if any(earlier.input_hash != new.input_hash for earlier in old):
                             replaced += 1
                 assessments.add(db, changed)
-        if replaced:
-            self._warnings.append(f"{replaced:,} ratings replace what the same rater gave before.")
-        return {
-            "ratings": rows.filter(is_judge=False).height,
-            "judge_scores": rows.filter(is_judge=True).height,
-            "unchanged": unchanged,
-            "rated_items": rows["item"].n_unique(),
-            "raters": rows["rater"].n_unique(),
-            "dimensions": rows["dimension"].unique().sort().to_list(),
-            "warnings": self._warnings,
-            "rows": row_counts.without(
-                row_counts.used - rows.height, "by a judge that the workspace runs itself"
-            ),
-        }
+        return unchanged, replaced
 
     def _checked(self, ratings: Ratings) -> Ratings:
         """Returns the ratings with each category as the rubric spells it, and refuses any that it lacks."""
@@ -165,44 +162,26 @@ class RatingsImport:
         spellings = {plain: name for names in self._categories.values() for plain, name in names.items()}
         return replace(ratings, rows=ratings.rows.with_columns(pl.col("category").replace(spellings)))
 
-    def _keys(self) -> list[str]:
-        """Returns the conversation key of each rated item."""
-        with self._space.database.reading() as db:
-            known = conversations.ids_and_keys(db)
-        lookups: list[dict[str, list[str]]] = [defaultdict(list) for _ in _SPELLINGS]
-        for id, key in known:
-            lookups[0][key].append(key)
-            for lookup, spelling in zip(lookups, _SPELLINGS, strict=True):
-                lookup[spelling(id)].append(key)
-        ids = self._ratings.ids.to_list()
-        keys = []
-        unknown = []
-        # Exact matches are reserved first, so that "7" does not get the call "007".
-        taken = {key for id in ids for key in lookups[0].get(id, ())}
-        for id in ids:
-            matches = lookups[0].get(id, [])
-            for lookup, spelling in zip(lookups[1:], _SPELLINGS[1:], strict=True):
-                if matches:
-                    break
-                matches = [key for key in lookup.get(spelling(id), ()) if key not in taken]
-            if len(matches) > 1:
-                raise InputError(
-                    f'{", ".join(self._files)}: "{id}" could be any of {len(matches)} conversations. '
-                    "In its place "
-                    f'write one of their keys, which "secondear export" lists: {", ".join(matches[:5])}.'
-                )
-            if matches:
-                keys.append(matches[0])
-            else:
-                unknown.append(id)
-                keys.append(Conversation.awaited(id).key)
-        if unknown and known:
+    def _admitted(self, ratings: Ratings, items: RatedItems, readmit: bool) -> Ratings:
+        """Leaves out the ratings of forgotten conversations, or with `readmit`, takes those off the list."""
+        unknown = items.unknown
+        if items.forgotten and readmit:
+            with self._space.database.writing() as db:
+                forgotten.remove(db, set(items.forgotten.values()))
+            unknown = sorted([*unknown, *items.forgotten])
+        elif items.forgotten:
+            ratings = ratings.without(pl.col("item").is_in(list(items.forgotten)), FORGOTTEN)
             self._warnings.append(
-                f"{len(unknown):,} of {len(ids):,} rated items are not in the workspace, "
-                f'such as "{unknown[0]}". '
+                f"Left out the ratings of {len(items.forgotten):,} of the items, because their conversations "
+                "were forgotten earlier. To let them in again, add --readmit."
+            )
+        if unknown and items.has_conversations:
+            self._warnings.append(
+                f"{len(unknown):,} of {len(ratings.ids):,} rated items are not in the workspace, "
+                f'such as "{ratings.ids[unknown[0]]}". '
                 "Their ratings are kept, and will join a conversation of that id when one is read."
             )
-        return keys
+        return ratings
 
     def _tagged(self, item: int, known: Conversation | None) -> Conversation:
         conversation = known or Conversation.awaited(self._ratings.ids[item])
