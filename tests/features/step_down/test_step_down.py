@@ -8,6 +8,7 @@ import soundfile
 import secondear
 from benchmarks.small_judges import write_lines
 from secondear.features.step_down.analysis import look_among
+from secondear.features.validation.analysis.resampling import Resampling
 from secondear.records.labels import LearnedMeasure
 from secondear.scorers.small.measures import absent, raw_scores
 
@@ -94,3 +95,26 @@ def test_a_judge_of_sound_needs_no_transcript_and_goes_stale_with_its_measures()
     )
     Path("secondear.toml").write_text('[screens]\noff = ["echo"]\n')
     assert judgement().source.fingerprint != trained.fingerprint
+
+
+@pytest.mark.slow
+def test_a_pass_is_confirmed_on_the_same_clusters_as_its_verdict(provider, monkeypatch):
+    provider.answer = lambda request: request.scores(
+        WORDS.index(re.search(r"felt (\w+)", request.text)[1]) + 1, ()
+    )
+    rated_chats(80)
+    lines = [f"c{n},a,warmth,{n % 5 + 1},call{n // 2},noise" for n in range(80)]
+    Path("clips.csv").write_text("\n".join(["item,rater,dimension,score,original,defect", *lines]))
+    secondear.import_data("clips.csv")
+    Path("tone.toml").write_text(RUBRIC)
+    units = set()
+    over = Resampling.over
+
+    def noting_the_unit(resampling, places):
+        bootstrap = over(resampling, places)
+        units.add(bootstrap.unit)
+        return bootstrap
+
+    monkeypatch.setattr(Resampling, "over", noting_the_unit)
+    [choice] = secondear.step_down(judge="openai-chat:one", rubric="tone.toml").dimensions
+    assert (choice.candidates[0].verdict, units) == ("trusted", {"original"})

@@ -152,3 +152,19 @@ def test_a_round_asks_for_categories_and_leaves_text_out():
     command("export", "--table", "scores", "--out", "scores.csv")
     [exported] = secondear.validate("scores.csv", resamples=200).results
     assert exported.confusion.categories == ["abandoned", "failed", "resolved", "transferred"]
+
+
+def test_a_recheck_of_categories_is_refused_before_it_is_paid_for(provider):
+    Path("ours.toml").write_text(
+        'name = "ours"\nsees = ["transcript"]\n[[dimensions]]\nname = "end"\nquestion = "How?"\n'
+        'answer = "category"\nanchors.sold = "Sold."\nanchors.lost = "Lost."\n'
+    )
+    provider.answer = lambda request: json.dumps({"end": {"reason": "So.", "moments": [], "score": "sold"}})
+    secondear.run(write_chats(Path("chats.jsonl"), 4), judge="openai-chat:one", rubric="ours.toml")
+    rows = (f"chat-{n},{rater},end,{'sold' if n % 2 else 'lost'}\n" for n in range(4) for rater in "ab")
+    Path("r.csv").write_text("item,rater,dimension,answer\n" + "".join(rows))
+    secondear.import_data("r.csv", rubric="ours.toml")
+    assert secondear.validate(resamples=200).stored
+    with pytest.raises(InputError, match="on end are categories"):
+        secondear.recheck()
+    assert len(provider.requests) == 4

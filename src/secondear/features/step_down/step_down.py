@@ -12,7 +12,7 @@ from secondear.features.validation.analysis.findings import JudgeValidation
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.ruling import rule
 from secondear.features.validation.analysis.validation import Validator
-from secondear.features.validation.rating_sources import Rated, load
+from secondear.features.validation.rating_sources import Rated, cluster_of, load
 from secondear.features.validation.validate import validate
 from secondear.formats.rubric_file import read_rubric
 from secondear.pipeline.stored_trust import stored_trust
@@ -193,7 +193,7 @@ def _holds(rated: Rated, result: JudgeValidation, tried: int, seed: int, cluster
     """Rules on a trusted judge again, with its share of the error that all those tried may make."""
     look = look_among(tried, result.look)
     limits = rated.workspace.settings.validation
-    resampling = Resampling.of(rated.ratings, None, seed, cluster)
+    resampling = Resampling.of(rated.ratings, None, seed, cluster_of(rated.ratings, cluster))
     wanted = (result.judge, result.dimension)
     for question in rated.questions:
         for judged in question.judges:

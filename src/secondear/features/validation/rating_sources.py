@@ -94,14 +94,13 @@ def load(
     categories = CategoryQuestions(replace(ratings, rows=ratings.rows.filter(is_category)), pairing)
     scores = replace(ratings, rows=ratings.rows.filter(~is_category))
     questions = _questions(scores, pairing, categories)
+    compared = questions.all if questions else []
     return Rated(
         workspace=space,
         ratings=scores,
-        questions=questions.all if questions else [],
+        questions=compared,
         categories=categories,
-        ledger=RowLedger(scores, questions.all, questions.dropped)
-        if questions
-        else RowLedger(scores, [], []),
+        ledger=RowLedger(scores, compared, questions.dropped if questions else []),
         notes=[*ratings.notes, *(questions.notes if questions else ()), *categories.notes],
         selection=selection,
         from_workspace=not paths,
@@ -139,6 +138,13 @@ def scales_only(rated: Rated, why: str) -> Rated:
     if not rated.questions:
         raise InputError(note)
     return replace(rated, notes=[*rated.notes, note])
+
+
+def cluster_of(ratings: Ratings, given: str | None) -> str | None:
+    """Returns the attribute by which a verdict resamples. Planted clips of one call are not independent."""
+    if not given and {"original", "defect"} <= ratings.attributes.keys():
+        return "original"
+    return given
 
 
 def sheet_files(paths: Sequence[str]) -> list[str]:

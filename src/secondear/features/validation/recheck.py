@@ -1,18 +1,21 @@
 """Providers swap models behind a name. Ask a validated judge again, and see if its scores moved."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from secondear.features.validation.analysis.drift import Drift, drift
+from secondear.features.validation.analysis.questions import JudgeAnswers, Question
 from secondear.features.validation.analysis.resampling import Resampling
-from secondear.features.validation.rating_sources import load, scales_only
+from secondear.features.validation.rating_sources import load
 from secondear.pipeline.judging import Judging
 from secondear.pipeline.panel import Chosen, check_judge, judge_of
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
+from secondear.records.ratings import Ratings
 from secondear.records.result import Result
 from secondear.records.score import Assessment
 from secondear.records.spending import Confirm, spending_for
@@ -20,6 +23,8 @@ from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments, defect_sensitivities, recipes, verdicts
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list
+
+log = logging.getLogger(__name__)
 
 # A check's pass takes a repeat number that was never used, so that no stored reply answers it.
 _FIRST_CHECK = 1000
@@ -31,6 +36,15 @@ class RecheckResult(Result):
     results: list[Drift] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)  # the judges whose verdicts no longer hold
     failed: list[Failure] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    """A judge's scores on the rated calls, before it is asked again."""
+
+    judge: ModelJudge
+    ratings: Ratings
+    pairs: list[tuple[Question, JudgeAnswers]]
 
 
 def recheck(
@@ -46,7 +60,8 @@ def recheck(
     """Scores the rated calls again, past the cache. If the scores moved, the judge's verdicts go stale."""
     space = Workspace(workspace)
     keys = space.require_rated()
-    judges = _validated_judges(space, as_list(judge))
+    baselines = _baselines(space, _validated_judges(space, as_list(judge)))
+    judges = [baseline.judge for baseline in baselines]
     spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
     for model_judge in judges:
         check_judge(model_judge, space, spending)
@@ -65,12 +80,12 @@ def recheck(
     finally:
         fresh = [_taken_out(space, keys, model_judge, repeat) for model_judge in judges]
     result = RecheckResult(failed=judging.failed)
-    for model_judge, passes in zip(judges, fresh, strict=True):
-        drifts = _compared(space, model_judge, passes, seed)
+    for baseline, passes in zip(baselines, fresh, strict=True):
+        drifts = _compared(baseline, passes, seed)
         result.results.extend(drifts)
         if any(change.moved for change in drifts):
-            result.stale.append(model_judge.source.name)
-        _update_verdicts(space, model_judge, passes, drifts)
+            result.stale.append(baseline.judge.source.name)
+        _update_verdicts(space, baseline.judge, passes, drifts)
     return result
 
 
@@ -93,6 +108,36 @@ def _validated_judges(space: Workspace, names: Sequence[str]) -> list[ModelJudge
     return list(latest.values())
 
 
+def _baselines(space: Workspace, judges: Sequence[ModelJudge]) -> list[_Baseline]:
+    """Returns those of the judges that have scores to compare, so that no other is paid for."""
+    baselines = []
+    notes = []
+    for judge in judges:
+        name = judge.source.name
+        rated = load([], judge=name, workspace=space.folder)
+        pairs = [
+            (question, judged)
+            for question in rated.questions
+            for judged in question.judges
+            if judged.fingerprint == judge.source.fingerprint
+        ]
+        categories = sorted({question.dimension for question in rated.categories.all if question.judge})
+        if categories:
+            notes.append(
+                f"The answers of {name} on {', '.join(categories)} are categories, and a recheck measures "
+                'only moves in scores. Run "secondear revalidate".'
+            )
+        if pairs:
+            baselines.append(_Baseline(judge, rated.ratings, pairs))
+        elif not categories:
+            raise InputError(f'{name} has changed since its verdict. Run "secondear revalidate".')
+    if not baselines:
+        raise InputError(" ".join(notes))
+    for note in notes:
+        log.warning("%s", note)
+    return baselines
+
+
 def _taken_out(
     space: Workspace, keys: Sequence[str], judge: ModelJudge, repeat: int
 ) -> dict[str, Assessment]:
@@ -109,31 +154,16 @@ def _taken_out(
     return {key: assessment for key, assessment in by_key.items() if not assessment.failed}
 
 
-def _compared(space: Workspace, judge: ModelJudge, fresh: dict[str, Assessment], seed: int) -> list[Drift]:
-    rated = load([], judge=judge.source.name, workspace=space.folder)
-    rated = scales_only(rated, 'and a recheck measures only moves in scores. Run "secondear revalidate".')
-    pairs = [
-        (question, judged)
-        for question in rated.questions
-        for judged in question.judges
-        if judged.fingerprint == judge.source.fingerprint
-    ]
-    if not pairs:
-        raise InputError(f'{judge.source.name} has changed since its verdict. Run "secondear revalidate".')
+def _compared(baseline: _Baseline, fresh: dict[str, Assessment], seed: int) -> list[Drift]:
     values = {
         (key, score.metric): score.value for key, assessment in fresh.items() for score in assessment.scores
     }
-    resampling = Resampling.of(rated.ratings, None, seed, None)
-    return [
-        drift(
-            question,
-            judged,
-            np.array([values.get((key, judged.dimension)) for key in rated.ratings.keys], float),
-            resampling,
-            len(pairs),
-        )
-        for question, judged in pairs
-    ]
+    resampling = Resampling.of(baseline.ratings, None, seed, None)
+    drifts = []
+    for question, judged in baseline.pairs:
+        scores = np.array([values.get((key, judged.dimension)) for key in baseline.ratings.keys], float)
+        drifts.append(drift(question, judged, scores, resampling, len(baseline.pairs)))
+    return drifts
 
 
 def _update_verdicts(
@@ -150,9 +180,8 @@ def _update_verdicts(
             verdicts.add(db, [replace(verdict, stale_because=_MOVED) for verdict in judge_verdicts])
             defect_sensitivities.remove(db, base)
             assessments.add(db, [(key, replace(assessment, repeat=0)) for key, assessment in fresh.items()])
-        elif any(
-            change.moved is False for change in drifts
-        ):  # the models served now are shown to score alike
+        elif any(change.moved is False for change in drifts):
+            # The models that are served now are shown to score as the validated ones did.
             unseen = [verdict for verdict in judge_verdicts if served - set(verdict.served_models)]
             verdicts.add(
                 db,

@@ -17,7 +17,7 @@ from secondear.features.validation.analysis.one_person import OnePersonReader
 from secondear.features.validation.analysis.questions import Question, with_calibrated
 from secondear.features.validation.analysis.resampling import Resampling
 from secondear.features.validation.analysis.validation import Validator
-from secondear.features.validation.rating_sources import Rated, RatingOptions, load
+from secondear.features.validation.rating_sources import Rated, RatingOptions, cluster_of, load
 from secondear.features.validation.standing import JudgesInUse
 from secondear.pipeline.looks import look_number
 from secondear.records.calibration import CALIBRATED, Calibration
@@ -65,11 +65,10 @@ def validate(
     notes = list(rated.notes)
     if alt_epsilon is not None:
         limits = limits.model_copy(update={"alt_epsilon": alt_epsilon})
-    if not cluster and {"original", "defect"} <= ratings.attributes.keys():
-        cluster = "original"  # planted clips of one call are not independent
+    cluster = cluster_of(ratings, cluster)
     resampling = Resampling.of(ratings, resamples, seed, cluster)
-    kept: Sequence[Calibration] = rated.workspace.calibrations if rated.from_workspace else ()
-    tried = kept
+    stored_calibrations: Sequence[Calibration] = rated.workspace.calibrations if rated.from_workspace else ()
+    tried = stored_calibrations
     refusals: list[str] = []
     if calibrate:
         tried, refusals = calibration.fit(rated.questions, ratings, resampling, limits.least_items)
@@ -90,12 +89,13 @@ def validate(
     result.results.sort(key=lambda row: (not row.judge, row.judge or "", row.dimension))
     answered = rated
     if is_blind and has_page_answers:
-        answered = load(sources, attributes, people=("person", "reviewer"), **options)
+        answered = load(sources, attributes, people=("person", "reviewer"), with_unjudged=True, **options)
     result = replace(result, one_person=_one_person(answered, cluster))
     if not (rated.from_workspace and is_blind):
         return replace(result, warnings=[*notes, *refusals])
+    # The workspace's judges by fingerprint, each with that of the judge that it was calibrated from.
     bases = {fingerprint: fingerprint for fingerprint in ratings.fingerprints.values()}
-    bases |= {c.source.fingerprint: c.base_fingerprint for c in kept}
+    bases |= {c.source.fingerprint: c.base_fingerprint for c in stored_calibrations}
     if is_stored:
         result = replace(result, stored=_store(result.results, rated, bases))
     elif store:
