@@ -13,6 +13,7 @@ from secondear.features.run.views import conversation as call_view
 from secondear.records.incidents import find_incidents
 from secondear.stats.folds import folds_of
 from tests.calls import command
+from tests.provider import write_chats
 
 LARGE, OTHER = "openai-chat:large", "openai-chat:other"
 DIMENSION = "no_perceived_error"
@@ -237,3 +238,21 @@ def test_the_error_has_an_interval_when_all_test_ratings_are_alike():
     error = result.test.mean_absolute_error
     assert 0 < error.low < error.value < error.high
     assert ">-100%<" not in secondear.write_report(result, "page.html").read_text()
+
+
+def test_a_panel_draws_only_what_its_rubric_is_for_and_an_export_counts_the_disputes(provider, caplog):
+    Path("ours.toml").write_text(
+        'name = "ours"\nsees = ["transcript"]\nwhere = ["site=a"]\n[[dimensions]]\nname = "kind"\n'
+        'question = "Was it kind?"\nanchors.pass = "Yes."\nanchors.fail = "No."\n'
+    )
+    secondear.import_data(write_chats(Path("chats.jsonl"), 10, lambda n: {"site": "a" if n < 4 else "b"}))
+
+    def answer(request):
+        fails = request.body["model"] == "large" and "order 0" in request.text
+        return request.scores("fail" if fails else "pass", ())
+
+    provider.answer = answer
+    panel = secondear.label_by_panel(judge=[LARGE, OTHER], rubric="ours.toml", check=0)
+    assert (panel.sampled, panel.agreed, panel.disputed) == (4, 3, 1)
+    assert secondear.export_labels(label="kind", out="labels.jsonl").rows == 3
+    assert "1 are disputed" in caplog.text

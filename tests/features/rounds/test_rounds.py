@@ -208,3 +208,14 @@ def test_impossible_rounds_say_why(chats):
         with pytest.raises(InputError, match=message):
             secondear.create_round(rater="a", **options)
     assert not secondear.rounds()
+
+
+def test_named_conversations_that_cannot_be_rated_are_counted(chats):
+    secondear.create_round(rater="a,b", conversation="chat-50", **OURS)
+    made = secondear.create_round(
+        rater=["a=en", "b=en"], conversation=["chat-0", "chat-50", "chat-51"], **OURS
+    )
+    assert made.items == {"flagged": 1}
+    taken, unspoken = made.warnings
+    assert taken.startswith("Left out 1 ") and "a round has them" in taken
+    assert unspoken.startswith("Left out 1 ") and "no rater has" in unspoken

@@ -1,5 +1,6 @@
 """`label panel` and `label export`."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,13 +18,17 @@ from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.result import Result
 from secondear.records.score import Metric
+from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Confirm, spending_for
+from secondear.scorers.model_judge.context import why_not_applicable
 from secondear.scorers.small.chat_form import answer_of, question_for
 from secondear.store import samples
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
 from secondear.workspace.export import ExportResult
 from secondear.workspace.selecting import selected
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +74,15 @@ def label_by_panel(
     spending = spending_for(space.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
     panel = JudgePanel.of(space, judges, [source], "timeline", spending)
     chosen = selected(space.all_scored(), space.selection(where, since, until))
-    judgeable = (scored.conversation for scored in chosen if not panel.judges[0].obstacle(scored))
+    first_judge = panel.judges[0]  # all of them have the same rubric
+    judgeable = (
+        scored.conversation
+        for scored in chosen
+        if not first_judge.obstacle(scored) and not why_not_applicable(scored, first_judge.rubric)
+    )
     every = in_drawn_order(judgeable, seed)
     if not (keys := every[:size]):
-        raise InputError(f'No conversation has what the rubric "{panel.judges[0].rubric.name}" needs to see.')
+        raise InputError(f'No conversation has what the rubric "{first_judge.rubric.name}" needs.')
     judging = panel.judge_keys(keys, (), on_progress)
     fingerprints = [member.source.fingerprint for member in panel.judges]
     with space.database.writing() as db:
@@ -85,15 +95,7 @@ def label_by_panel(
         has_failure = any(assessment.failed for assessment in scored.assessments)
         if len(scored.by_judge) != len(fingerprints) or has_failure:
             continue
-        differ = any(
-            _differ([scores[metric.name] for scores in scored.by_judge.values()], metric)
-            if metric.kind == "number"
-            else len({getattr(by[metric.name], "answer", None) for by in scored.answers_by_judge.values()})
-            > 1
-            for metric in panel.judges[0].source.metrics
-            if metric.kind != "text"
-        )
-        if differ:
+        if any(_judges_differ(scored, metric) for metric in first_judge.source.metrics):
             disputed.append(scored.conversation.key)
         else:
             agreed.append(scored.conversation.key)
@@ -134,6 +136,10 @@ def export_labels(
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
     gathered = gather(space, as_paths(sources), label, as_list(teacher), picking)
+    for warning in gathered.warnings:
+        log.warning("%s", warning)
+    for failure in gathered.failed:
+        log.warning("%s was left out: %s", failure.source, failure.error)
     target = target_of(space, gathered, None)
     rows = (
         {
@@ -149,6 +155,14 @@ def export_labels(
     return ExportResult(path=Path(out), rows=write_rows(rows, Path(out), "jsonl"))
 
 
-def _differ(values: Sequence[float | None], metric: Metric) -> bool:
+def _judges_differ(scored: ScoredConversation, metric: Metric) -> bool:
+    if metric.kind == "text":
+        return False
+    if metric.kind == "category":
+        answers = (by_metric[metric.name] for by_metric in scored.answers_by_judge.values())
+        return len({score.answer if score else None for score in answers}) > 1
+    values = [scores[metric.name] for scores in scored.by_judge.values()]
     given = [value for value in values if value is not None]
-    return bool(given) and (len(given) < len(values) or is_disputed(given, metric))
+    if not given:
+        return False
+    return len(given) < len(values) or is_disputed(given, metric)

@@ -143,8 +143,18 @@ class ItemSampler:
         return list((by_key | {scored.conversation.key: scored for scored in others}).values())
 
     def add_named(self, named: Sequence[ScoredConversation]) -> None:
-        free = (scored.conversation for scored in named if scored.conversation.key not in self._taken)
-        self._add([conversation.key for conversation in free if self._can_rate(conversation)], "flagged")
+        free = [scored.conversation for scored in named if scored.conversation.key not in self._taken]
+        keys = [conversation.key for conversation in free if self._can_rate(conversation)]
+        if taken := len(named) - len(free):
+            self.warnings.append(
+                f"Left out {taken:,} of the named conversations, because a round has them already."
+            )
+        if unratable := len(free) - len(keys):
+            self.warnings.append(
+                f"Left out {unratable:,} of the named conversations, because they lack the recording or the "
+                "transcript that the rubric needs, or are in a language that no rater has."
+            )
+        self._add(keys, "flagged")
 
     def add_planted(self, count: int) -> None:
         """Adds planted clips, taking each defect in turn.
