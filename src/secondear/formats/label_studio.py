@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
+from secondear.formats.malformed import MALFORMED
 from secondear.records.errors import InputError
 from secondear.records.round import Response, Round, choices
 
@@ -95,7 +96,7 @@ def annotations(record: Any, place: str) -> Iterator[Annotation]:
                     response=replace(_response(annotation), annotator=annotator),
                     place=place,
                 )
-    except (KeyError, TypeError, AttributeError, IndexError, ValueError, OverflowError) as error:
+    except MALFORMED as error:
         raise InputError(
             f"{place}: an annotation is not in Label Studio's form ({error}); export it again"
         ) from None

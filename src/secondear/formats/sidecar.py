@@ -5,21 +5,16 @@ from datetime import tzinfo
 from typing import Any
 
 from secondear.formats.call_details import CallDetails, read_details
-from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.json_text import read_json
+from secondear.formats.malformed import MALFORMED, malformed
 from secondear.formats.tables import normal_name
 from secondear.formats.transcripts.recognisers import recognised
-from secondear.formats.transcripts.roles import RoleNames
 from secondear.formats.transcripts.transcript import Transcript
 from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.records.errors import InputError
-from secondear.records.settings import Transcripts
 
 
-def read_sidecar(
-    uri: str, zone: tzinfo, date_order: str | None, lists: TurnLists | None = None
-) -> CallDetails:
-    lists = lists or TurnLists(RoleNames(), Transcripts())
+def read_sidecar(uri: str, zone: tzinfo, date_order: str | None, lists: TurnLists) -> CallDetails:
     document = read_json(uri)
     if isinstance(document, list) and all(isinstance(entry, dict) for entry in document):
         are_turns = len(document) != 1 or {"role", "speaker"} & set(document[0])

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from secondear.formats.call_files import CallFiles
-from secondear.formats.conversations.logs import MALFORMED, with_version
+from secondear.formats.conversations.logs import with_version
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File
+from secondear.formats.malformed import MALFORMED
 from secondear.formats.recordings import Recordings
 from secondear.formats.vendors.downloads import Platform, Refused, connect
 from secondear.formats.vendors.registry import APIS

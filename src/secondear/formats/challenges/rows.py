@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from secondear.formats.conversations.chat_log import chat_turns
-from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.conversations.messages import decoded
+from secondear.formats.malformed import MALFORMED, malformed
 from secondear.formats.tables import normal_name
 from secondear.records.challenge import Challenge, ChallengeTurn
 from secondear.records.errors import InputError

@@ -13,6 +13,7 @@ from secondear.formats.conversations.messages import as_text
 from secondear.formats.conversations.reading import Context, Format, Read, at
 from secondear.formats.files import File
 from secondear.formats.json_records import LIST_KEYS, json_records, opening_bytes, opening_text
+from secondear.formats.malformed import MALFORMED, malformed
 from secondear.formats.traces import langfuse, langsmith, otlp, otlp_file
 from secondear.formats.traces.steps import Step
 from secondear.formats.vendors.registry import VENDOR_FORMATS
@@ -34,7 +35,6 @@ _KEYS = re.compile(rf'"(?:{"|".join(format.keys for format in FORMATS)})"\s*:')
 _SUFFIXES = (".gz", ".pb", ".binpb", ".protobuf", ".otlp", ".bin", ".log")
 _ONLY_OF_A_CHAT = {"id", "messages", "metadata", "tools", "started_at"}
 _RECORDS_TRIED = 5
-MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError, OverflowError, RecursionError)
 
 
 class FormatPlugin(Protocol):
@@ -137,13 +137,6 @@ def _list_key(record: Any) -> str | None:
     if not isinstance(record, dict):
         return None
     return next((key for key in LIST_KEYS if isinstance(record.get(key), list)), None)
-
-
-def malformed(place: str, form: str, error: Exception) -> InputError:
-    return InputError(
-        f"{place}: it is not as expected of {form} ({type(error).__name__}: {str(error)[:80]}); "
-        "export it again"
-    )
 
 
 def _format_of(record: Any) -> Format | None:

@@ -8,11 +8,11 @@ from itertools import chain, islice
 from typing import Any
 
 from secondear.formats.call_details import read_details
-from secondear.formats.conversations.logs import MALFORMED, malformed
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File
 from secondear.formats.json_records import json_records, opening_bytes, opening_text
 from secondear.formats.json_text import read_bytes, storable
+from secondear.formats.malformed import MALFORMED, malformed
 from secondear.formats.tables import decode_text, normal_name
 from secondear.formats.transcripts.naming import call_path_of_file
 from secondear.formats.transcripts.plain_text import read_plain_text

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from secondear.formats.conversations.logs import MALFORMED, with_version
+from secondear.formats.conversations.logs import with_version
 from secondear.formats.conversations.reading import Context
 from secondear.formats.json_text import parse_json, storable
+from secondear.formats.malformed import MALFORMED
 from secondear.formats.tables import decode_text
 from secondear.formats.vendors.registry import WEBHOOKS
 from secondear.formats.vendors.signatures import Signed

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from secondear.formats.label_studio import ITEM, annotator_of
+from secondear.formats.malformed import MALFORMED
 from secondear.formats.ratings.bookkeeping import is_bookkeeping
 from secondear.formats.ratings.columns import SYNONYMS, SheetHints
 from secondear.formats.tables import Table, normal_name
@@ -19,7 +20,6 @@ _KIND = "a Label Studio export"
 _OWN_COLUMNS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "history"}
 _SKIPPED = "a task that the rater skipped"
 _UNRATED = "a task that nobody has rated"
-_MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError, RecursionError)
 
 
 def has_tasks(table: Table) -> bool:
@@ -62,7 +62,7 @@ def read_tasks(table: Table, hints: SheetHints) -> Export:
                     )
                     for name, value, is_rating in _results(annotation["result"])
                 )
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise _malformed(table, row, error) from None
     questions = {answer.question for answer in answers}
     return Export(
@@ -137,7 +137,7 @@ def _questions(
 def _task_data(table: Table, row: int, cell: str | None) -> dict[str, str | None]:
     try:
         return {name: value_text(value) for name, value in json.loads(cell or "{}").items()}
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise _malformed(table, row, error) from None
 
 
@@ -166,7 +166,7 @@ def _control_value(cell: str | None) -> dict[str, Any] | None:
         return None
     try:
         (value,) = json.loads(cell)
-    except _MALFORMED:
+    except MALFORMED:
         return None
     is_whole = isinstance(value, dict) and value.keys() in ({"rating"}, {"number"})
     return value if is_whole else None
