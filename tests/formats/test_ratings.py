@@ -1,3 +1,4 @@
+from datetime import UTC
 from pathlib import Path
 
 import polars as pl
@@ -6,6 +7,10 @@ import pytest
 import secondear
 from benchmarks.panels import World, sheet
 from secondear import InputError
+from secondear.formats.ratings import SheetHints, read_ratings
+from secondear.formats.tables import TableOptions
+from secondear.records.ratings import NO_SCORE
+from secondear.records.selection import Selection
 from secondear.render.json_output import plain
 from tests.ratings import random
 
@@ -118,3 +123,13 @@ def test_ids_that_lost_their_zeros_are_pointed_out():
 def test_a_message_names_the_cause_and_the_fix(table, options, message):
     with pytest.raises(InputError, match=message):
         results(table, **options)
+
+
+@pytest.mark.parametrize("written", ["Cannot tell", "Can't tell", "not applicable"])
+def test_no_answer_is_not_read_as_a_category(written):
+    Path("sheet.csv").write_text(
+        f"item,rater,outcome\na,ann,resolved\nb,ann,failed\nc,ann,{written}\n", encoding="utf-8"
+    )
+    ratings = read_ratings(["sheet.csv"], SheetHints(), TableOptions(), Selection(), UTC)
+    assert ratings.rows["category"].to_list() == ["resolved", "failed"]
+    assert ratings.left_out[NO_SCORE] == 1

@@ -33,6 +33,9 @@ SYNONYMS = {
     "kind": ("kind", "rater_kind", "rater_type", "annotator_type", "type"),
     "reason": ("reason", "rationale", "explanation", "reasoning", "comment", "comments", "note", "notes"),
 }
+# Without the names that often mean something else: a bare "id" may only count the rows.
+SURE_ITEM_NAMES = tuple(name for name in SYNONYMS["item"] if name != "id")
+SURE_RATER_NAMES = tuple(name for name in SYNONYMS["rater"] if name != "source")
 EXPECTED = {name for names in SYNONYMS.values() for name in names}
 KINDS = {
     **dict.fromkeys(("human", "humans", "person", "people", "expert", "crowd", "rater", "manual"), "human"),
@@ -116,7 +119,6 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         words = "answer"
     taken = {column for columns in stated.values() for column in columns}
     free = [column for column in table.frame.columns if column not in taken and column != words]
-    attributes = {table.find(name) for name in hints.attributes}
 
     def take(role: str, *more: str) -> str | None:
         if stated.get(role):
@@ -138,29 +140,13 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
     dimension = take("dimension")
     kind = take("kind")
     reason = take("reason")
-    answers = ((column, _ANSWER_PROBABILITY.fullmatch(normal_name(column))) for column in free)
-    probabilities = {column: int(match[1] or match[2]) for column, match in answers if match}
-    if len(probabilities) < 2 or stated.get("score"):
-        probabilities = {}
+    probabilities = {} if stated.get("score") else _probability_columns(free)
     wide = stated.get("score", [])
     score = take("score") if len(wide) < 2 and not hints.wide_columns and not probabilities else None
     if score:
         wide = [column for column in free if hints.is_judge(column) and _numbers(table, column)]
     elif not wide and not probabilities:
-        wide = _score_columns(
-            table, [column for column in free if column not in attributes], hints, of_raters=not rater
-        )
-        wide += [column for column in free if normal_name(column) in hints.categories and column not in wide]
-        if not wide:
-            candidates = [column for column in free if column not in attributes]
-            wide = category_columns(table, candidates, (*SYNONYMS["score"], "category", "outcome"), not rater)
-            if len(wide) == 1 and normal_name(wide[0]) != "outcome":
-                score = wide.pop()
-                free.remove(score)
-        if not (wide or score):
-            raise _lacking(table, "holds scores", "score")
-        if not (rater or hints.wide_columns):
-            _check_raters(table, wide)
+        score, wide = _guess_answer_columns(table, free, hints, has_rater_column=bool(rater))
     return Columns(
         item=item,
         rater=rater,
@@ -171,8 +157,38 @@ def find_columns(table: Table, hints: SheetHints) -> Columns:
         wide=wide,
         probabilities=probabilities,
         words=words,
-        attributes=[column for column in free if column not in (*wide, *probabilities)],
+        attributes=[column for column in free if column not in (score, *wide, *probabilities)],
     )
+
+
+def _probability_columns(columns: Sequence[str]) -> dict[str, int]:
+    """Returns the columns that give a judge's probability of each answer, with that answer."""
+    answers = {}
+    for column in columns:
+        if match := _ANSWER_PROBABILITY.fullmatch(normal_name(column)):
+            answers[column] = int(match[1] or match[2])
+    return answers if len(answers) > 1 else {}
+
+
+def _guess_answer_columns(
+    table: Table, free: list[str], hints: SheetHints, has_rater_column: bool
+) -> tuple[str | None, list[str]]:
+    """Goes by the cells where no heading says "score". Returns a long sheet's column, or a wide one's."""
+    attributes = {table.find(name) for name in hints.attributes}
+    candidates = [column for column in free if column not in attributes]
+    wide = _score_columns(table, candidates, hints, of_raters=not has_rater_column)
+    wide += [column for column in free if normal_name(column) in hints.categories and column not in wide]
+    score = None
+    if not wide:
+        headings = (*SYNONYMS["score"], "category", "outcome")
+        wide = category_columns(table, candidates, headings, by_raters=not has_rater_column)
+        if not wide:
+            raise _lacking(table, "holds scores", "score")
+        if len(wide) == 1 and normal_name(wide[0]) != "outcome":  # that heading names the dimension too
+            score = wide.pop()
+    if not (has_rater_column or hints.wide_columns):
+        _check_raters(table, wide)
+    return score, wide
 
 
 def is_form(table: Table) -> bool:

@@ -1,8 +1,9 @@
 """Any number of sheets as one set of ratings."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
+from typing import Any
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from secondear.records.errors import InputError
 from secondear.records.ratings import NOT_SELECTED, ROW_TYPES, Ratings, Scale
 from secondear.records.selection import Selection, field_name
 
-from .columns import EXPECTED, SYNONYMS, SheetHints, find_columns, names_raters
+from .columns import EXPECTED, SURE_RATER_NAMES, SheetHints, find_columns, names_raters
 from .exports import is_export, read_export
 from .exports.answers import sheet_of
 from .exports.items import call_ids
@@ -125,7 +126,10 @@ def _selected(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:
         tests.append(
             pl.col(column).is_in([value for value in values if condition.holds({condition.key: value})])
         )
-    if tests and (rows := rows.filter(test.fill_null(test.any().over("id")) for test in tests)).is_empty():
+    if not tests:
+        return rows
+    rows = rows.filter(test.fill_null(test.any().over("id")) for test in tests)
+    if rows.is_empty():
         raise selection.nothing_matched(columns)
     return rows
 
@@ -179,6 +183,20 @@ def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
     repeats = repeated.agg(
         "sheet", "row", "score", "category", differ=pl.struct("score", "category").n_unique() > 1
     )
+    _check_raters_named(rows, repeats, sheets)
+    is_category = pl.col("category").list.first().is_not_null()
+    for which, what in (
+        (~pl.col("differ"), "duplicated ratings count once"),
+        (pl.col("differ") & ~is_category, "conflicting ratings were averaged"),
+        (pl.col("differ") & is_category, "conflicting categories count as no answer"),
+    ):
+        cases = repeats.filter(which)
+        if cases.height:
+            yield f"{cases.height:,} {what}. For example, {_described(cases.row(0, named=True), sheets)}."
+
+
+def _check_raters_named(rows: pl.DataFrame, repeats: pl.DataFrame, sheets: Sequence[Sheet]) -> None:
+    """Refuses a sheet that has no column of raters, if most of its items are rated more than once."""
     for number, sheet in enumerate(sheets):
         in_sheet = repeats.filter(pl.col("sheet").list.eval(pl.element() == number).list.all())
         unnamed = sheet.columns.score and not sheet.columns.rater and not sheet.hints.is_judge(sheet.name)
@@ -188,22 +206,20 @@ def _repeats(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> Iterator[str]:
                 'Call it "rater", or pass --column rater=NAME. The columns are: '
                 f"{', '.join(sheet.table.frame.columns)}."
             )
-    is_category = pl.col("category").list.first().is_not_null()
-    for which, what in (
-        (~pl.col("differ"), "duplicated ratings count once"),
-        (pl.col("differ") & ~is_category, "conflicting ratings were averaged"),
-        (pl.col("differ") & is_category, "conflicting categories count as no answer"),
-    ):
-        cases = repeats.filter(which)
-        if cases.height:
-            id, rater, dimension, numbers, places, scores, categories, _ = cases.row(0)
-            given = [category or f"{score:g}" for score, category in zip(scores, categories, strict=True)]
-            first, second = (sheets[numbers[n]].table.place(places[n]) for n in (0, 1))
-            where = f"{first} and {second.removeprefix(f'{sheets[numbers[0]].table.source}, ')}"
-            yield (
-                f"{cases.height:,} {what}. For example, {rater} gave {id} "
-                f"{', '.join(given[:5])} on {dimension}: {where}."
-            )
+
+
+def _described(repeat: Mapping[str, Any], sheets: Sequence[Sheet]) -> str:
+    """Says what one rater gave an item, and where the first two of those ratings stand."""
+    answers = zip(repeat["score"], repeat["category"], strict=True)
+    given = [category or f"{score:g}" for score, category in answers]
+    first_table = sheets[repeat["sheet"][0]].table
+    second_table = sheets[repeat["sheet"][1]].table
+    first = first_table.place(repeat["row"][0])
+    second = second_table.place(repeat["row"][1]).removeprefix(f"{first_table.source}, ")
+    return (
+        f"{repeat['rater']} gave {repeat['id']} {', '.join(given[:5])} on {repeat['dimension']}: "
+        f"{first} and {second}"
+    )
 
 
 def _attributes(rows: pl.DataFrame) -> dict[str, pl.Series]:
@@ -234,4 +250,4 @@ def _about_raters(rows: pl.DataFrame) -> Iterator[str]:
 
 
 def _describes_raters(attribute: str) -> bool:
-    return "_" in attribute and attribute.partition("_")[0] in SYNONYMS["rater"][:-1]
+    return "_" in attribute and attribute.partition("_")[0] in SURE_RATER_NAMES

@@ -13,12 +13,12 @@ from secondear.formats.tables import Table, normal_name
 from secondear.records.errors import InputError
 from secondear.records.ratings import FREE_TEXT, NO_SCORE, PROBABILITY, REPEATED, Scale, category_name
 
-from .categories import holds
+from .categories import CellKind, kind_of_cells
 from .columns import KINDS, Columns, SheetHints, dimension_name
 
 ATTRIBUTE = "attribute:"  # starts the name of such a column
 UNNAMED_DIMENSION = "overall"
-_NO_ANSWER = ("cannot_tell", "not_applicable")
+_NO_ANSWER = ("cannot_tell", "can't_tell", "not_applicable")
 _LARGEST_WEIGHT = 1e12  # answers' probabilities may be percentages or counts
 _ATTRIBUTE_NAMES = {
     **{spelling: name for name in ("agent", "language", "user") for spelling in NAMES[name]},
@@ -160,29 +160,31 @@ class Sheet:
     def _answers(self, column: str) -> dict[str, pl.Series | pl.Expr]:
         """Reads a column's scores and categories. In a long sheet, each dimension may have either."""
         table = self.table
-        if apart := self.columns.words:
-            table = replace(table, frame=table.frame.with_columns(pl.coalesce(column, apart)))
+        if self.columns.words:
+            table = replace(table, frame=table.frame.with_columns(pl.coalesce(column, self.columns.words)))
         dimensions = self._cells(self.columns.dimension, column)
-        kinds = {
-            name: "categories"
-            if normal_name(name) in self.hints.categories
-            else holds(table, column, dimensions.eq_missing(name))
-            for name in dimensions.drop_nulls().unique()
-        }
-        kind = dimensions.replace_strict(kinds, default="scores", return_dtype=pl.String).fill_null("scores")
-        if "categories" not in kinds.values() and len(set(kinds.values())) < 2:
+        by_dimension: dict[str, CellKind] = {}
+        for name in dimensions.drop_nulls().unique():
+            if normal_name(name) in self.hints.categories:
+                by_dimension[name] = "categories"
+            else:
+                by_dimension[name] = kind_of_cells(table, column, dimensions.eq_missing(name))
+        # A column of nothing but free text is no ratings, so it is refused as not being numbers.
+        if set(by_dimension.values()) in (set(), {"scores"}, {"text"}):
             return {"score": table.numbers(column)}
-        words = table.texts(column).set(kind != "categories", None)
+        kinds = dimensions.replace_strict(by_dimension, default="scores", return_dtype=pl.String)
+        kinds = kinds.fill_null("scores")
+        words = table.texts(column).set(kinds != "categories", None)
         names = {
             word: name
             for word in words.drop_nulls().unique()
             if (name := category_name(word)) not in _NO_ANSWER
         }
-        scores = table.frame.with_columns(table.frame[column].set(kind != "scores", None))
+        scores = table.frame.with_columns(table.frame[column].set(kinds != "scores", None))
         return {
             "score": replace(table, frame=scores).numbers(column),
             "category": words.replace_strict(names, default=None, return_dtype=pl.String),
-            "is_text": kind == "text",
+            "is_text": kinds == "text",
         }
 
     def _expected_answers(self) -> pl.Series:
@@ -190,7 +192,9 @@ class Sheet:
         for column, answer in self.columns.probabilities.items():
             chance = self.table.numbers(column)
             chances[answer] = chance
-            for row in ((chance < 0) | (chance > _LARGEST_WEIGHT)).arg_true()[:1]:
+            is_invalid = (chance < 0) | (chance > _LARGEST_WEIGHT)
+            if is_invalid.any():
+                row = is_invalid.arg_true()[0]
                 raise InputError(f"{self.table.place(row, column)}: {chance[row]:g} is no probability.")
         total = pl.DataFrame(list(chances.values())).sum_horizontal()
         weighted = pl.DataFrame([chance * answer for answer, chance in chances.items()]).sum_horizontal()
@@ -203,7 +207,9 @@ class Sheet:
             return self._cells(None, "judge" if rater and normal_name(rater) == "judge" else None)
         stated = self.table.texts(column).str.to_lowercase()
         kinds = stated.replace_strict(KINDS, default=None, return_dtype=pl.String)
-        for row in (stated.is_not_null() & kinds.is_null()).arg_true()[:1]:
+        is_unknown = stated.is_not_null() & kinds.is_null()
+        if is_unknown.any():
+            row = is_unknown.arg_true()[0]
             raise InputError(f'{self.table.place(row, column)}: "{stated[row]}" must be "human" or "judge".')
         return kinds
 

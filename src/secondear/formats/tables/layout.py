@@ -161,7 +161,8 @@ def _column_names(header: dict[str, str | None], body: pl.DataFrame, grid: Grid,
     width = max(at for at, name in enumerate(header.values(), 1) if name)
     if grid.delimiter and (beyond := list(header)[width:]):
         extra = body.select("line", cell=pl.coalesce(beyond)).drop_nulls()
-        for number, cell in extra.head(1).rows():
+        if extra.height:
+            number, cell = extra.row(0)
             raise InputError(
                 f"{grid.place(number)}: more cells than the {width} that the header on line {line} names, "
                 f"from {quoted(cell)} on. Put quotes around a cell that holds {grid.delimiter!r}, "

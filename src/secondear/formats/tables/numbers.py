@@ -45,7 +45,9 @@ def parse_numbers(cells: pl.Series, decimal: str | None, infer: Callable[[str], 
         number = pl.col("point" if decimal == "." else "comma")
     readings = readings.with_columns(number=pl.coalesce(number, _TRUTH))
 
-    for cell in readings.filter(~pl.col("number").is_finite().fill_null(False))["cell"].head(1):
+    unread = readings.filter(~pl.col("number").is_finite().fill_null(False))
+    if unread.height:
+        cell = unread["cell"][0]
         given = f' with --decimal "{decimal}"' if decimal and ("," in cell or "." in cell) else ""
         raise CellError(cell, f"is not a number{given}. Correct it, or leave the cell blank.")
     _check_one_unit(readings)

@@ -3,7 +3,13 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from secondear.formats.ratings.columns import SYNONYMS, SheetHints, is_form, respondent_column
+from secondear.formats.ratings.columns import (
+    SURE_ITEM_NAMES,
+    SURE_RATER_NAMES,
+    SheetHints,
+    is_form,
+    respondent_column,
+)
 from secondear.formats.tables import Table, normal_name
 
 from .answers import Export
@@ -13,7 +19,7 @@ _QUIZ_COLUMNS = ("[score]", "[feedback]")  # a quiz adds these after each questi
 
 
 def fits(table: Table, hints: SheetHints) -> bool:
-    item = table.find(*hints.columns.get("item", ()), *(name for name in SYNONYMS["item"] if name != "id"))
+    item = table.find(*hints.columns.get("item", ()), *SURE_ITEM_NAMES)
     if hints.wide:  # a judge's ordinary sheet may be read along with the form
         return hints.wide == "items" and not item
     # Among recordings, a time alone is no sign of a form unless it comes first.
@@ -49,8 +55,7 @@ def read(table: Table, hints: SheetHints) -> Export:
 
 
 def _named_rater_column(table: Table, hints: SheetHints) -> str | None:
-    people = (name for name in SYNONYMS["rater"] if name != "source")
-    return table.find(*hints.columns.get("rater", ()), *people, "respondent", "respondent_id")
+    return table.find(*hints.columns.get("rater", ()), *SURE_RATER_NAMES, "respondent", "respondent_id")
 
 
 def _rater_column(table: Table, hints: SheetHints) -> str | None:

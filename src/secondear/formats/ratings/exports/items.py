@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import unquote
 
-from secondear.formats.ratings.columns import SYNONYMS, SheetHints
+from secondear.formats.ratings.columns import SURE_ITEM_NAMES, SheetHints
 from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
 
@@ -28,7 +28,7 @@ def item_field(fields: Fields, hints: SheetHints, source: str) -> str:
         if stated(hints, "item", name):
             return name
     with_ids = {normal_name(name): name for name, cells in fields.items() if _holds_ids(cells)}
-    named = [with_ids[name] for name in SYNONYMS["item"] if name in with_ids and name != "id"]
+    named = [with_ids[name] for name in SURE_ITEM_NAMES if name in with_ids]
     recordings = [name for name, cells in fields.items() if holds_recordings(cells)]
     if named:
         return named[0]
@@ -60,7 +60,8 @@ def call_ids(items: Collection[str], known: Collection[str]) -> dict[str, str]:
     stems = {name: _spellings(_path(name) or name)[0] for name in known}
     stem_uses = Counter(stems.values())
     by_stem = {stem: name for name, stem in stems.items() if stem_uses[stem] == 1}
-    return {item: by_stem.get(id := ids.get(item, item), id) for item in items if item not in stems}
+    unknown = {item: ids.get(item, item) for item in items if item not in stems}
+    return {item: by_stem.get(id, id) for item, id in unknown.items()}
 
 
 def _holds_ids(cells: Sequence[str | None]) -> bool:

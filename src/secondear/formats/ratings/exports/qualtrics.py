@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from secondear.formats.ratings.columns import SYNONYMS, SheetHints, respondent_column
+from secondear.formats.ratings.columns import SURE_ITEM_NAMES, SURE_RATER_NAMES, SheetHints, respondent_column
 from secondear.formats.tables import Table, normal_name
 
 from .answers import Answer, Export, stated
@@ -34,13 +34,13 @@ def read(table: Table, hints: SheetHints) -> Export:
     columns = [column for column in table.frame.columns if not _OWN_COLUMNS.fullmatch(normal_name(column))]
     about_no_call = {name: wording.get(name, name) for name in columns}
     about_no_call = {name: text for name, text in about_no_call.items() if not call_named(f"{name} {text}")}
-    rater = table.find(*hints.columns.get("rater", ()), *SYNONYMS["rater"][:-1], "prolific_pid")
+    rater = table.find(*hints.columns.get("rater", ()), *SURE_RATER_NAMES, "prolific_pid")
     rater = rater or respondent_column(about_no_call)
     raters = _raters(table, rater, rows)
     status = table.find("status")
     statuses = table.frame[status].to_list() if status else [None] * table.frame.height
     left_out = {row: _NOT_A_RESPONSE for row in rows if _NOT_REAL.fullmatch(statuses[row] or "")}
-    item = table.find(*hints.columns.get("item", ()), *(name for name in SYNONYMS["item"] if name != "id"))
+    item = table.find(*hints.columns.get("item", ()), *SURE_ITEM_NAMES)
     questions = [
         Question(column=column, name=_tag(column, import_ids), wording=wording.get(column, ""))
         for column in table.frame.columns
@@ -67,7 +67,8 @@ def _headings(table: Table) -> tuple[dict[str, str], dict[str, str], int]:
         date = table.find("start_date", "recorded_date")
         if import_ids or (date and not re.search(r"\d", top[0][date] or "0")):
             wording = {column: text for column, text in top[0].items() if text}
-    return wording, import_ids, bool(wording) + bool(import_ids)
+    heading_rows = [row for row in (wording, import_ids) if row]
+    return wording, import_ids, len(heading_rows)
 
 
 def _import_ids(row: Mapping[str, str | None]) -> dict[str, str]:
