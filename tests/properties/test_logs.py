@@ -15,10 +15,12 @@ from secondear.formats.conversations.chat_log import chat_messages, chat_turns
 from secondear.formats.json_text import read_json
 from secondear.formats.sidecar import read_sidecar
 from secondear.formats.tables import TableOptions
+from secondear.formats.transcripts.roles import RoleNames
+from secondear.formats.transcripts.turn_lists import TurnLists
 from secondear.pipeline.sources import Sources
 from secondear.records.conversation import Conversation, Failure, ToolCall, Turn
 from secondear.records.selection import Selection
-from secondear.records.settings import Settings
+from secondear.records.settings import Settings, Transcripts
 from tests.properties.damage import (
     as_json,
     assert_sound,
@@ -150,7 +152,7 @@ def test_turns_come_back_from_a_chat_log(turns):
 
 def check_sidecar(data):
     with or_a_clear_error():
-        details = read_sidecar(saved("call.json", data), UTC, None)
+        details = read_sidecar(saved("call.json", data), UTC, None, TurnLists(RoleNames(), Transcripts()))
         assert_sound(details.applied_to(Conversation(id="call", source="call.wav")))
         assert details.channels in (None, "mixed") or len(set(details.channels.values())) == 2
 

@@ -72,13 +72,13 @@ class Nearby:
 
         `anywhere` also takes the only recording of that name, unless it has a transcript of its own.
         """
-        own = _own_path(read.conversation.source)
-        if calls := self._unclaimed(self._by_call_path.get(str(own).casefold(), ())):
+        log_path = _call_path_of_log(read.conversation.source)
+        if calls := self._unclaimed(self._by_call_path.get(str(log_path).casefold(), ())):
             return self._claim(calls)
         if not anywhere:
             return None
         stated = (call_path_of_file(_path(name)).name for name in read.recording_names)
-        for name in (own.name, read.conversation.attributes.get("room"), *stated):
+        for name in (log_path.name, read.conversation.attributes.get("room"), *stated):
             calls = self._unclaimed(self._by_call_name.get(str(name or "").casefold(), ()))
             if len(calls) == 1 and call_path(calls[0].base) not in self.written:
                 return self._claim(calls)
@@ -135,7 +135,7 @@ class Nearby:
 
 
 @lru_cache(maxsize=1)  # a log's records come one after another
-def _own_path(source: str) -> PurePosixPath:
+def _call_path_of_log(source: str) -> PurePosixPath:
     return call_path_of_file(PurePosixPath(source.replace("\\", "/")))
 
 

@@ -22,6 +22,8 @@ _LABELS = {
 }
 EXPECTED = ("agent", "task", "reward", "id", "started_at")
 _SAMPLE = 200
+_SAMPLED_ROWS = 10_000
+_WITH_UNIT = r"^\d+([.,]\d+)? ?(m?s|sec|min|%)$"
 
 
 def read_runs(table: Table, zone: tzinfo) -> Observations:
@@ -39,29 +41,24 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
             or literal_name(".".join(map(normal_name, column.split("."))))
         )
         cells = table.texts(column)
-        distinct = cells[: _SAMPLE * 50].drop_nulls().unique()[:_SAMPLE]
         if column == started:
             cells = _times(table, column, zone)
-        elif column in labels or not cells.count():
-            pass
-        elif (
-            distinct.str.to_lowercase().is_in(list(TRUTHS)).all()
-            and (lower := cells.str.to_lowercase()).is_in(list(TRUTHS)).all()
-        ):
-            cells = lower.replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
-            truths.add(name)
-        elif column == reward or (
-            not distinct.str.contains(r"^0\d|^\+").any()
-            and (sample := table.readable_numbers(column, _SAMPLE)).null_count() < len(sample) / 10
-        ):
-            try:
+        elif column not in labels and cells.count():
+            distinct = cells[:_SAMPLED_ROWS].drop_nulls().unique()[:_SAMPLE]
+            if _are_truths(distinct) and _are_truths(cells):
+                cells = cells.str.to_lowercase().replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
+                truths.add(name)
+            elif column == reward:
                 cells = table.numbers(column)
-            except InputError as error:
-                if column == reward:
-                    raise
-                notes.append(f"Read as text: {error}")
-        elif distinct.str.contains(r"^\d+([.,]\d+)? ?(m?s|sec|min|%)$").all():
-            notes.append(f'"{column}" is read as text, since its cells have a unit; put that in the heading.')
+            elif _looks_numeric(table, column, distinct):
+                try:
+                    cells = table.numbers(column)
+                except InputError as error:
+                    notes.append(f"Read as text: {error}")
+            elif distinct.str.contains(_WITH_UNIT).all():
+                notes.append(
+                    f'"{column}" is read as text, since its cells have a unit; put that in the heading.'
+                )
         columns[name] = cells
     frame = pl.DataFrame(columns)
     guesses = []
@@ -80,6 +77,18 @@ def read_runs(table: Table, zone: tzinfo) -> Observations:
     else:
         frame = frame.with_columns(id=f"{table.line_word} " + table.lines.cast(pl.String))
     return Observations(frame=frame, truths=frozenset(truths), notes=tuple(notes), guesses=tuple(guesses))
+
+
+def _are_truths(cells: pl.Series) -> bool:
+    return cells.str.to_lowercase().is_in(list(TRUTHS)).all()
+
+
+def _looks_numeric(table: Table, column: str, distinct: pl.Series) -> bool:
+    """A leading zero or plus marks a code or a telephone number."""
+    if distinct.str.contains(r"^0\d|^\+").any():
+        return False
+    sample = table.readable_numbers(column, _SAMPLE)
+    return sample.null_count() < len(sample) / 10
 
 
 def _looks_merged(cells: pl.Series) -> bool:

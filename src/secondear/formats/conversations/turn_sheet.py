@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Any
 
 from secondear.formats.call_details import NAMES
@@ -92,14 +93,7 @@ def _is_prose(table: Table, column: str) -> bool:
 def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputError]:
     """Any other column that has one value for a conversation is read as in a sheet of calls."""
     named = _named_columns(table)
-    cells: dict[str, list[Any]] = {
-        name: table.frame.get_column(column).to_list() for name, column in named.items()
-    }
-    cells |= {
-        name: table.numbers(named[name]).to_list() for name in ("order", "start_s", "end_s") if name in named
-    }
-    if "time" in named:
-        cells["time"] = table.times(named["time"], context.zone)
+    cells = _turn_cells(table, named, context.zone)
     others = {
         column: typed_column(table, column, context.zone)
         for column in table.frame.columns
@@ -127,12 +121,7 @@ def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputErro
             if name in cells and all(cells[name][row] is not None for row in rows):
                 rows.sort(key=cells[name].__getitem__)
         details = {"timestamp": cells["time"][rows[0]]} if "time" in cells else {}
-        for column, column_cells in others.items():
-            values = {column_cells[row] for row in rows} - {None}
-            if values and column == started:
-                details[column] = min(values)
-            elif len(values) == 1:
-                details[column] = values.pop()
+        details |= _shared_values(others, rows, started)
         warnings: list[str] = []
         try:
             if id is None:
@@ -152,6 +141,33 @@ def read_turn_sheet(table: Table, context: Context) -> Iterator[Read | InputErro
             yield error
 
 
+def _turn_cells(table: Table, named: Mapping[str, str], zone: tzinfo) -> dict[str, list[Any]]:
+    """Returns the cells of each part of a turn, as texts, numbers or times."""
+    cells: dict[str, list[Any]] = {}
+    for name, column in named.items():
+        if name in ("order", "start_s", "end_s"):
+            cells[name] = table.numbers(column).to_list()
+        elif name == "time":
+            cells[name] = table.times(column, zone)
+        else:
+            cells[name] = table.frame.get_column(column).to_list()
+    return cells
+
+
+def _shared_values(
+    columns: Mapping[str, Sequence[Any]], rows: list[int], started: str | None
+) -> dict[str, Any]:
+    """Returns the value of each column on which the rows agree, and the earliest of the column `started`."""
+    shared = {}
+    for column, cells in columns.items():
+        values = {cells[row] for row in rows} - {None}
+        if values and column == started:
+            shared[column] = min(values)
+        elif len(values) == 1:
+            shared[column] = values.pop()
+    return shared
+
+
 def _runs(
     table: Table,
     rows: list[int],
@@ -161,13 +177,13 @@ def _runs(
     """Splits the rows of one id into a conversation for each version or trial that had it."""
     runs = [rows]
     for column, values in run_columns.items():
-        runs = [
-            part
-            for run in runs
-            for part in (
-                _split(table, column, run, values) if _divides(column, run, values, cells) else [run]
-            )
-        ]
+        parts = []
+        for run in runs:
+            if _divides(column, run, values, cells):
+                parts += _split(table, column, run, values)
+            else:
+                parts.append(run)
+        runs = parts
     return runs
 
 

@@ -190,8 +190,8 @@ class Messages:
                     text = text.get("value", text)
                 if isinstance(text, dict | list):
                     self.unread = True
-                elif own_role := _PROMPT_ROLES.get(parts.type_of(part)):
-                    self._add_words(as_text(text), own_role, [])
+                elif prompt_role := _PROMPT_ROLES.get(parts.type_of(part)):
+                    self._add_words(as_text(text), prompt_role, [])
                 else:
                     texts.append(as_text(text))
             elif kind is None:

@@ -66,7 +66,8 @@ class RoleNames:
     def message(self) -> str | None:
         if not self.unknown:
             return None
-        first, *_ = names = list(self.unknown)
+        names = list(self.unknown)
+        first = names[0]
         shown = ", ".join(f'"{name}"' for name in names[:_NAMES_SHOWN])
         more = " and others" if len(names) > _NAMES_SHOWN else ""
         return (
