@@ -8,6 +8,10 @@ from typing import Literal
 from secondear.llm.faults import Fault
 
 
+class OverBudget(Fault):
+    """The user's own cap is used up, and not the provider's quota."""
+
+
 @dataclass(frozen=True, eq=False)
 class Hold:
     usd: float
@@ -44,7 +48,7 @@ class Budget:
         while not self._fits(2 * most_usd if use == "new call" and self._holds else most_usd):
             worth_waiting = any(use == "new call" or not held.is_for_a_call for held in self._holds)
             if use == "open call" or not worth_waiting:
-                raise Fault(
+                raise OverBudget(
                     "exhausted",
                     f"--max-cost {self._cap_usd:g} is too little for a request of up to ${most_usd:.4f}",
                 )

@@ -26,6 +26,7 @@ _ADDRESSES = {
     "anthropic": ("ANTHROPIC_BASE_URL", "api.anthropic.com"),
 }
 _OPENAI_HOST = re.compile(r"(\w+\.)?api\.openai\.com")
+_OPENAI_MODEL = re.compile(r"gpt-(?!oss)|o\d")
 _CHAT_ONLY = re.compile(r"audio|-search")  # OpenAI's models that the Responses API does not serve
 _TEXT_ONLY = re.compile(r"gpt-|chatgpt|o\d|claude|gemma-[123]-")
 
@@ -72,6 +73,16 @@ class ModelName:
     @property
     def is_at_openai(self) -> bool:
         return self.provider.startswith("openai") and bool(_OPENAI_HOST.fullmatch(self.host))
+
+    @property
+    def is_openai_compatible(self) -> bool:
+        """Whether it is another maker's model, on a server that speaks OpenAI's Chat Completions."""
+        return self.provider == "openai-chat" and not (self.is_at_openai or _OPENAI_MODEL.match(self.name))
+
+    @property
+    def refuses_schemas(self) -> bool:
+        """OpenAI's audio models refuse a response format, though their family takes one."""
+        return self.provider == "openai-chat" and self.name.startswith("gpt-") and "audio" in self.name
 
     @property
     def uses_responses(self) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
-
-from pydantic_ai.profiles import ModelDeprecation
+from typing import TYPE_CHECKING, Any
 
 from secondear.llm.models import ModelName
+
+if TYPE_CHECKING:
+    from pydantic_ai.profiles import ModelDeprecation
 
 _is_in_sdk: ContextVar[bool] = ContextVar("is_in_sdk", default=False)
 
@@ -26,7 +27,7 @@ def note_ignored_temperature(model: ModelName, temperature: float) -> None:
     note_once(f"{model} takes no temperature, so the setting of {temperature:g} has no effect on it.")
 
 
-def note_deprecation(model: ModelName, deprecation: ModelDeprecation) -> None:
+def note_deprecation(model: ModelName, deprecation: "ModelDeprecation") -> None:
     text = f"The provider has deprecated {model}"
     if deprecation.retirement_date:
         text += f", with a retirement date of {deprecation.retirement_date}"

@@ -124,7 +124,7 @@ class Pool:
     def dispatcher(self, model: ModelName) -> "Dispatcher":
         """Connects on first use. All requests to one model share its limits and its retries."""
         if model not in self._open:
-            from secondear.llm.client import Client  # takes seconds, and many runs need no model
+            from secondear.llm.client import Client  # slow to import, and many runs need no model
             from secondear.llm.dispatcher import Dispatcher
 
             client = Client(self.prices(model), self.spending.settings)

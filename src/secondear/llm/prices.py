@@ -9,7 +9,7 @@ from genai_prices.types import PriceCalculation
 
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt
-from secondear.records.reply import Usage
+from secondear.records.reply import Reply, Usage
 from secondear.records.settings import Price
 
 _SELLERS = {
@@ -48,6 +48,15 @@ class CacheUse:
 
 
 NO_CACHE = CacheUse()
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnpricedReply:
+    """A reply as it was read, with the other counts that its cost depends on. Its `raw` is still empty."""
+
+    reply: Reply
+    cache: CacheUse
+    spoken_tokens: int = 0
 
 
 @dataclass(frozen=True)

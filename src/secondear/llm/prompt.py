@@ -7,6 +7,9 @@ from typing import Any, Literal
 from secondear.records.conversation import ToolCall, Turn
 
 BYTES_PER_TOKEN = 4  # a typical figure, for estimates
+# A model that takes no schema gives its answer by calling this tool.
+ANSWER_TOOL = "record_scores"
+ANSWER_TOOL_DESCRIPTION = "Record the answer."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,21 +1,20 @@
 """Requests and replies as files in OpenAI's batch form, for a model that is elsewhere. Nothing is sent."""
 
-import base64
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from secondear.llm.chat_completions import MALFORMED, read_completion, request_body
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
-from secondear.llm.prompt import Audio, Prompt
+from secondear.llm.prompt import Prompt
 from secondear.records.errors import InputError
-from secondear.records.reply import Reply, Usage
+from secondear.records.reply import Reply
 from secondear.records.settings import JudgingSettings
 from secondear.text.written import storable
 
-_ANSWER = "record_scores"
 _FORM = '{"custom_id": ..., "response": {"body": {"choices": [{"message": {"content": ...}}]}}}'
 
 
@@ -71,34 +70,14 @@ def read_replies(path: Path) -> Iterator[ReplyLine]:
 
 
 def _body(model: ModelName, prompt: Prompt, settings: JudgingSettings) -> dict[str, Any]:
-    from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer
+    from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer  # slow to import
 
-    body: dict[str, Any] = {
-        "model": model.name,
-        "messages": [
-            {"role": "system", "content": prompt.instructions},
-            *({"role": m.role, "content": _content(m.text, m.audio)} for m in prompt.history),
-            {"role": "user", "content": _content(prompt.text, prompt.audio)},
-        ],
-        "max_completion_tokens": settings.max_output_tokens,
-    }
+    sent: dict[str, Any] = {"max_completion_tokens": settings.max_output_tokens}
     if settings.temperature is not None:
-        body["temperature"] = settings.temperature
-    if prompt.schema is None:
-        return body
-    schema = OpenAIJsonSchemaTransformer(dict(prompt.schema), strict=True).walk()
-    if model.name.startswith("gpt-") and "audio" in model.name:  # these refuse a response format
-        tool = {"type": "function", "function": {"name": _ANSWER, "parameters": schema}}
-        return body | {"tools": [tool], "tool_choice": "required"}
-    shape = {"name": _ANSWER, "schema": schema, "strict": True}
-    return body | {"response_format": {"type": "json_schema", "json_schema": shape}}
-
-
-def _content(text: str, audio: Audio | None) -> str | list[dict[str, Any]]:
-    if not audio:
-        return text
-    sound = {"data": base64.b64encode(audio.data).decode(), "format": audio.format}
-    return [{"type": "text", "text": text}, {"type": "input_audio", "input_audio": sound}]
+        sent["temperature"] = settings.temperature
+    if prompt.schema is not None:
+        prompt = replace(prompt, schema=OpenAIJsonSchemaTransformer(dict(prompt.schema), strict=True).walk())
+    return request_body(model.name, prompt, sent, by_tool_call=model.refuses_schemas)
 
 
 def _reply_line(place: str, line: bytes) -> ReplyLine:
@@ -117,37 +96,8 @@ def _reply_line(place: str, line: bytes) -> ReplyLine:
             message = error.get("message", error) if isinstance(error, dict) else error
             problem = f"the request failed ({message or response['status_code']}); ask it again"
             return ReplyLine(place=place, custom_id=custom_id, problem=storable(problem))
-        reply = _reply(response["body"])
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        reply = replace(read_completion(response["body"]).reply, raw=json.dumps(response["body"]))
+    except MALFORMED:
         return ReplyLine(place=place, custom_id=custom_id, problem=f"it does not have the form {_FORM}")
     is_from_batch_api = str(row.get("id")).startswith("batch_req")
     return ReplyLine(place=place, custom_id=custom_id, reply=reply, is_from_batch_api=is_from_batch_api)
-
-
-def _reply(body: dict[str, Any]) -> Reply:
-    choice = body["choices"][0]
-    message = choice["message"]
-    calls = message.get("tool_calls")
-    text = calls[0]["function"]["arguments"] if calls else message.get("content") or ""
-    if isinstance(text, list):
-        text = "".join(part.get("text", "") for part in text)
-    used = body.get("usage") or {}
-    return Reply(
-        text=storable(text if isinstance(text, str) else json.dumps(text)),
-        raw=json.dumps(body),
-        finish=storable(str(choice.get("finish_reason") or "stop")),
-        served_model=storable(str(body.get("model") or "")) or None,
-        usage=Usage(
-            input_tokens=_tokens(used.get("prompt_tokens")),
-            audio_tokens=_tokens((used.get("prompt_tokens_details") or {}).get("audio_tokens")),
-            output_tokens=_tokens(used.get("completion_tokens")),
-            cost_usd=None,
-        ),
-    )
-
-
-def _tokens(given: Any) -> int:
-    count = int(given or 0)
-    if not 0 <= count < 2**31:
-        raise ValueError(f"{count} is no count of tokens")
-    return count

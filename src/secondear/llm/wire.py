@@ -21,9 +21,8 @@ from pydantic_ai import (
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from secondear.llm.prompt import Message, Prompt
+from secondear.llm.prompt import ANSWER_TOOL, ANSWER_TOOL_DESCRIPTION, Message, Prompt
 
-_ANSWER = "record_scores"
 _MEDIA_TYPES = {"wav": "audio/wav", "mp3": "audio/mpeg"}
 _PARTS = TypeAdapter(list[ModelResponsePart])
 
@@ -61,10 +60,13 @@ def output_of(prompt: Prompt, by_tool_call: bool) -> ModelRequestParameters:
     schema = dict(prompt.schema)
     if by_tool_call:
         answer_tool = ToolDefinition(
-            name=_ANSWER, description="Record the answer.", parameters_json_schema=schema, kind="output"
+            name=ANSWER_TOOL,
+            description=ANSWER_TOOL_DESCRIPTION,
+            parameters_json_schema=schema,
+            kind="output",
         )
         return ModelRequestParameters(output_mode="tool", output_tools=[answer_tool], allow_text_output=False)
-    shape = OutputObjectDefinition(json_schema=schema, name=_ANSWER, strict=True)
+    shape = OutputObjectDefinition(json_schema=schema, name=ANSWER_TOOL, strict=True)
     return ModelRequestParameters(output_mode="native", output_object=shape)
 
 
