@@ -69,8 +69,8 @@ class TranscriptionServer:
         base_url = (_variable(f"{env_prefix}_BASE_URL") or _OPENAI_URL).rstrip("/")
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", base_url):
             raise InputError(
-                f"{env_prefix}_BASE_URL must be an address such as http://localhost:8000/v1, with no password "
-                f"or query in it. A key goes in {env_prefix}_API_KEY."
+                f"{env_prefix}_BASE_URL must be an address such as http://localhost:8000/v1, with no "
+                f"password or query in it. A key goes in {env_prefix}_API_KEY."
             )
         server = cls(model, base_url, env_prefix)
         if not server._key() and base_url == _OPENAI_URL:
