@@ -129,7 +129,7 @@ def test_a_ship_names_a_fall_in_completion():
 def test_a_rate_changes_in_points_and_by_a_hundred_at_most(size):
     [rule] = gated(sheet(1, 0, size=size)).rules
     assert rule.difference.low == -1 and (rule.smallest_regression or 0) <= 1
-    assert views.cells(rule)[4].startswith("-100.0 points (-100.0 to ") and "points" in rule.reason
+    assert views.cells(rule).gain.startswith("-100.0 points (-100.0 to ") and "points" in rule.reason
 
 
 def test_markdown_passes_on_no_escape_codes():

@@ -6,12 +6,13 @@ and sign at the first lucky moment.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from secondear.features.gate.analysis.arms import Arms
 from secondear.features.gate.evidence import approvals, approve, freeze, id_for
-from secondear.features.gate.gate import weigh
-from secondear.pipeline.looks import counted_look, look_number
+from secondear.features.gate.gate import record_look, weigh
+from secondear.pipeline.looks import counted_look
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError
 from secondear.records.gate import GateResult
@@ -38,7 +39,7 @@ class VersionComparison:
 
     def count_look(self) -> None:
         """Notes that the question was asked of these rows. The same rows are counted once."""
-        self._weigh(lambda name, rows: look_number(self.space, f"gate {name}", rows, record=True))
+        self._weigh(partial(record_look, self.space))
 
     def shown(self) -> tuple[GateResult, Arms]:
         """Returns the evidence with its id and signatures, and stores nothing. May raise UncountedLook."""

@@ -12,6 +12,7 @@ import polars as pl
 from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms
 from secondear.features.gate.analysis.corrected import PeopleRatings
+from secondear.features.gate.analysis.question import is_on_a_judge
 from secondear.features.gate.analysis.rated_column import OPTION, column_ratings
 from secondear.features.gate.round_ratings import PEOPLE, round_ratings
 from secondear.pipeline.observations import SelectionOptions
@@ -57,8 +58,7 @@ def _judged_rules(data: Observations, rules: Sequence[GateRule]) -> list[GateRul
     def is_judged(rule: GateRule) -> bool:
         if rule.metric.startswith("response_gap_"):
             return False
-        column = data.name(rule.metric, "The gate's rule")
-        return bool(rule.judge) or column in data.judged or "judge" in column
+        return is_on_a_judge(data, rule, data.name(rule.metric, "The gate's rule"))
 
     asked = [rule for rule in rules if rule.metric != COMPLETED]
     judged = list(filter(is_judged, asked))
@@ -77,26 +77,22 @@ def _round_command(
     size: int,
     question: Sequence[str],
 ) -> str:
+    """Returns the command that draws `size` conversations of one side for people to rate."""
     options = [("--where", condition) for condition in as_list(picking.get("where", ()))]
     dates = {"--since": picking.get("since"), "--until": picking.get("until")}
     given = sides[side]
     frame = arms.data.frame
     is_on_side = arms.is_candidate == bool(side)
-    agents = (
-        frame["agent"] if "agent" in frame else pl.repeat(None, frame.height, dtype=pl.String, eager=True)
-    )
+    no_agents = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    agents = frame.get_column("agent", default=no_agents)
     if given in agents:
         options.append(("--where", f"agent={given}"))
     elif window := re.fullmatch(r"([\w:+-]*)\.\.([\w:+-]*)", given):
         dates = {"--since": window[1] or dates["--since"], "--until": window[2] or dates["--until"]}
     elif re.search("[=<>]", given):
         options += [("--where", condition) for condition in given.split(";")]
-    elif (
-        len(names := agents.filter(is_on_side).unique()) == 1
-        and names[0]
-        and names[0] not in agents.filter(~is_on_side)
-    ):
-        options.append(("--where", f"agent={names[0]}"))
+    elif agent := _only_agent(agents, is_on_side):
+        options.append(("--where", f"agent={agent}"))
     else:  # No condition names a file's conversations, so the draw is from a wider set, and larger.
         size = round(size * arms.data.rows.read / int(is_on_side.sum()))
     options += [(option, date) for option, date in dates.items() if date]
@@ -104,3 +100,11 @@ def _round_command(
         options.append(("--workspace", os.fspath(workspace)))
     words = [word for option in options for word in option]
     return shlex.join(["secondear", "round", "create", *words, "--size", str(size), *question])
+
+
+def _only_agent(agents: pl.Series, is_on_side: pl.Series) -> str | None:
+    """Returns the agent of all of a side's rows, if they have one and the other side has it nowhere."""
+    names = agents.filter(is_on_side).unique().to_list()
+    if len(names) != 1 or not names[0] or names[0] in agents.filter(~is_on_side):
+        return None
+    return str(names[0])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, Unpack
 
 import polars as pl
@@ -65,7 +66,7 @@ def gate(
         space,
         as_paths(sources),
         picking,
-        lambda name, rows: look_number(space, f"gate {name}", rows, record=True),
+        partial(record_look, space),
         baseline=baseline,
         candidate=candidate,
         metric=metric,
@@ -76,6 +77,11 @@ def gate(
         seed=seed,
     )
     return freeze(space, evidence)
+
+
+def record_look(space: Workspace, rule: str, rows: Iterable[str]) -> int:
+    """Stores that a rule was asked of these rows, and returns which look that is."""
+    return look_number(space, f"gate {rule}", rows, record=True)
 
 
 def weigh(

@@ -98,11 +98,7 @@ def round_ratings(
         known = recipes.by_fingerprint(db)
         rated_keys = {*assessments.rated_keys(db, "person"), *assessments.rated_keys(db, "reviewer")}
     rubrics = [known[source.fingerprint].rubric_source for source in sources if source.fingerprint in known]
-    rubrics = rubrics or [
-        path.stem
-        for path in sorted(BUILT_IN.glob("*.toml"))
-        if any(map(is_asked, read_rubric(path.stem).dimensions))
-    ]
+    rubrics = rubrics or _built_in_rubrics(is_asked)
     options = ["--rubric", rubrics[-1] if rubrics else "FILE", "--dimension", name]
     options += ["--rater", ",".join(raters), "--raters-per-item", "1"]
     keys = arms.data.frame["key"].to_list()
@@ -121,6 +117,12 @@ def round_ratings(
         left_out=dict(sorted(left_out.items())),
         command=lambda side, size: command(side, size, options),
     )
+
+
+def _built_in_rubrics(is_asked: Callable[[Dimension], bool]) -> list[str]:
+    """Returns the names of the built-in rubrics that ask the question."""
+    names = [path.stem for path in sorted(BUILT_IN.glob("*.toml"))]
+    return [name for name in names if any(map(is_asked, read_rubric(name).dimensions))]
 
 
 def _rated_on(space: Workspace, keys: Sequence[str], dimension: str) -> list[str]:

@@ -19,8 +19,10 @@ def with_tuned_rows(
     """Marks the rated rows that the column's judge was tuned on, has as examples, or was trained on."""
     if column in data.judged:
         judged = [data.judged[column]]
+    elif "=" in column:
+        judged = list(data.answered.get(Condition.parse(column).key, ()))
     else:
-        judged = list(data.answered.get(Condition.parse(column).key, ())) if "=" in column else []
+        return people
     judges = {source.fingerprint for each in judged for source in each.sources}
     if not judges or "key" not in data.frame:
         return people

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
@@ -22,6 +23,17 @@ MEANINGS = {
     "hold": "Do not release the new version.",
     "inconclusive": "These conversations cannot tell whether the new version is safe.",
 }
+
+
+class RuleCells(NamedTuple):
+    """A rule's row, in the order of `headings`."""
+
+    name: str
+    result: str
+    baseline: str
+    candidate: str
+    gain: str
+    smallest_loss: str
 
 
 def asked_again(result: GateResult) -> str:
@@ -44,6 +56,11 @@ def headline(result: GateResult) -> str:
     if result.decision == "ship" and (lost := losses(result.rules)):
         words += f", but {lost}"
     return f"{words}."
+
+
+def sizes(result: GateResult) -> str:
+    baseline, candidate = result.conversations
+    return f"{candidate:,} conversations against {baseline:,}"
 
 
 def scope_and_date(result: GateResult) -> str:
@@ -103,25 +120,29 @@ def _continued(command: str) -> str:
     return " \\\n".join(lines)
 
 
-def cells(rule: RuleResult) -> list[str]:
+def qualifiers(rule: RuleResult) -> str:
+    """Returns what follows a rule's name, such as "(advisory, lower is better)". It may be empty."""
+    notes: list[str] = [] if rule.role == "binding" else [rule.role]
+    if rule.better == "lower":
+        notes.append("lower is better")
+    return f"({', '.join(notes)})" if notes else ""
+
+
+def cells(rule: RuleResult) -> RuleCells:
     amounts = Amounts(rule.metric, rule.is_rate)
     gain = rule.difference
     interval = ""
     if gain.low is not None and gain.high is not None:
         level = f"{rule.confidence:.2%} interval " if rule.look > 1 else ""
         interval = f" ({level}{amounts.between(gain.low, gain.high, '+')}, n={gain.n:,})"
-    notes: list[str] = [] if rule.role == "binding" else [rule.role]
-    if rule.better == "lower":
-        notes.append("lower is better")
-    name = f"{rule.metric} ({', '.join(notes)})" if notes else rule.metric
-    return [
-        name,
-        rule.result,
-        amounts.level(rule.baseline),
-        amounts.level(rule.candidate),
-        amounts.change(gain.value, "+") + interval,
-        amounts.change(rule.smallest_regression),
-    ]
+    return RuleCells(
+        name=f"{rule.metric} {qualifiers(rule)}".rstrip(),
+        result=rule.result,
+        baseline=amounts.level(rule.baseline),
+        candidate=amounts.level(rule.candidate),
+        gain=amounts.change(gain.value, "+") + interval,
+        smallest_loss=amounts.change(rule.smallest_regression),
+    )
 
 
 def signature(approval: Approval) -> str:

@@ -56,7 +56,9 @@ class CorrectedComparison:
     def compare(self, alpha: float) -> Compared:
         if lack := self.lack():
             return Compared(difference=Estimate(reason=lack, n=sum(side.rated for side in self._sides)))
-        by_row = [replace(side, weights=self._weights(place, by_row=True)) for place, side in self._placed]
+        by_row = [
+            replace(side, weights=self._weights(place, by_row=True)) for place, side in enumerate(self._sides)
+        ]
         return Compared(
             difference=self._difference.estimate(alpha),
             baseline=self._sides[0].mean,
@@ -69,7 +71,8 @@ class CorrectedComparison:
         """Says why the ratings cannot correct both sides, if they cannot."""
         if not all(mask.any() for mask in self._masks):
             return "the judge scored nothing that can be compared on both sides"
-        return " and ".join(filter(None, (_lack(side, SIDES[place]) for place, side in self._placed))) or None
+        lacks = (_lack(side, name) for side, name in zip(self._sides, SIDES, strict=True))
+        return " and ".join(filter(None, lacks)) or None
 
     def more_ratings(self, alpha: float, settles: Callable[[Estimate], bool]) -> tuple[int, int] | None:
         """Returns how many more on each side would settle the rule; None if rating all rows would not."""
@@ -141,10 +144,6 @@ class CorrectedComparison:
             )
             for place, mask in enumerate(self._masks)
         ]
-
-    @property
-    def _placed(self) -> list[tuple[int, RatedSide]]:
-        return list(enumerate(self._sides))
 
     @cached_property
     def _difference(self) -> CorrectedDifference:

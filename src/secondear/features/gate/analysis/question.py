@@ -34,7 +34,7 @@ class Question:
         return Amounts(self.name, self.is_rate)
 
     def gain(self, compared: Compared) -> Estimate:
-        return _turned(compared.difference) if self.is_lower_better else compared.difference
+        return _negated(compared.difference) if self.is_lower_better else compared.difference
 
 
 def question_of(data: Observations, rule: GateRule, ratings: Mapping[str, PeopleRatings]) -> Question:
@@ -68,7 +68,12 @@ def question_of(data: Observations, rule: GateRule, ratings: Mapping[str, People
     )
 
 
-def _turned(estimate: Estimate) -> Estimate:
+def is_on_a_judge(data: Observations, rule: GateRule, column: str) -> bool:
+    """Tells whether a rule's column holds a judge's scores. On a sheet, only its name or the rule says so."""
+    return bool(rule.judge) or column in data.judged or "judge" in column
+
+
+def _negated(estimate: Estimate) -> Estimate:
     """Flips an estimate's sign, so that more is better."""
     value, low, high = (
         None if number is None else 0 - number for number in (estimate.value, estimate.high, estimate.low)

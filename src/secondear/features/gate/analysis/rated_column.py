@@ -64,7 +64,7 @@ def _values(column: pl.Series, metric: Metric) -> Floats:
             raise InputError(f'{OPTION}: "{column.name}" must hold categories, or 1 and 0 for {metric.name}.')
         return values
     texts = [(text or "").strip().lower() for text in column.cast(pl.String)]
-    if "=" in metric.name and not set(texts) <= {"", *EVALUATIONS} - {Condition.parse(metric.name).value}:
+    if "=" in metric.name and _holds_categories(set(texts), Condition.parse(metric.name).value):
         return np.array([category_value(metric.name, text) if text else np.nan for text in texts])
     if odd := sorted(set(texts) - {"", *EVALUATIONS}):
         example = next((text for text in odd if not text.replace(".", "").isdigit()), odd[0])
@@ -73,6 +73,11 @@ def _values(column: pl.Series, metric: Metric) -> Floats:
             "and leave it blank where nobody rated."
         )
     return np.array([float(EVALUATIONS[text]) if text else np.nan for text in texts])
+
+
+def _holds_categories(texts: set[str], counted: str) -> bool:
+    """Tells categories from yes and no. "failed" could be either, and is a category if the rate counts it."""
+    return counted in texts or not texts <= {"", *EVALUATIONS}
 
 
 def category_value(metric: str, answer: str) -> float:
@@ -84,12 +89,11 @@ def category_value(metric: str, answer: str) -> float:
 
 
 def _flagged(frame: pl.DataFrame) -> Mask:
-    marks = (
-        frame[name].cast(pl.String).str.to_lowercase().is_in(_TRUTHS) for name in _FLAGS if name in frame
-    )
     is_flagged = np.zeros(frame.height, bool)
-    for mark in marks:
-        is_flagged |= mark.fill_null(False).to_numpy()
+    for name in _FLAGS:
+        if name in frame:
+            marks = frame[name].cast(pl.String).str.to_lowercase()
+            is_flagged |= marks.is_in(_TRUTHS).fill_null(False).to_numpy()
     return is_flagged
 
 

@@ -12,7 +12,7 @@ from secondear.features.gate.analysis.amounts import COMPLETED
 from secondear.features.gate.analysis.arms import Arms, Compared
 from secondear.features.gate.analysis.corrected import CorrectedComparison, PeopleRatings, advice
 from secondear.features.gate.analysis.intervals import interval_result, more_conversations, verdict
-from secondear.features.gate.analysis.question import Question, question_of
+from secondear.features.gate.analysis.question import Question, is_on_a_judge, question_of
 from secondear.features.gate.analysis.row_identities import known_identities, row_identities
 from secondear.pipeline.trust import Trust
 from secondear.records.estimate import Estimate
@@ -42,11 +42,7 @@ class GateDecision:
         result = interval_result(self.arms, question, rows, compared, look)
         if doubt := self._doubt(question, rows, compared, result.result):
             return replace(result, result="inconclusive", reason=doubt)
-        reason = result.reason
-        if rule.margin is None and not question.is_rate and result.result != "fail":
-            reason += " It has no margin, so only an improvement passes; --margin gives it one."
-        if look > 1:
-            reason += f" This is look {look} at data that has grown, so the interval is wider."
+        reason = _reason_with_notes(question, result)
         more = more_conversations(question, compared, look) if result.result == "inconclusive" else None
         if more:
             reason += f" About {more:,} more conversations would settle it, if the difference stays as it is."
@@ -113,11 +109,7 @@ class GateDecision:
             gain = question.gain(Compared(difference=difference))
             return verdict(gain, question.margin, question.amounts)[0] != "inconclusive"
 
-        reason = result.reason
-        if question.rule.margin is None and not question.is_rate and result.result != "fail":
-            reason += " It has no margin, so only an improvement passes; --margin gives it one."
-        if look > 1:
-            reason += f" This is look {look} at data that has grown, so the interval is wider."
+        reason = _reason_with_notes(question, result)
         more = None
         if result.result == "inconclusive":
             more = comparison.more_ratings(alpha_at(look + 1, ALPHA), settles)
@@ -144,7 +136,7 @@ class GateDecision:
         """Says why the interval's outcome cannot be relied on, if so."""
         data = self.arms.data
         column = question.metric.name
-        is_judged = question.rule.judge or column in data.judged or "judge" in column
+        is_judged = is_on_a_judge(data, question.rule, column)
         if is_judged and (doubt := self.trust.doubt(data, column, compared.difference.value or 0)):
             return doubt
         if outcome == "fail" and not is_judged:
@@ -172,6 +164,15 @@ class GateDecision:
             f'because each {kind} counts once, and "{name}" has {size:,} conversations. If they are not '
             f"really one {kind}, give each its own; or leave them out with --where."
         )
+
+
+def _reason_with_notes(question: Question, result: RuleResult) -> str:
+    reason = result.reason
+    if question.rule.margin is None and not question.is_rate and result.result != "fail":
+        reason += " It has no margin, so only an improvement passes; --margin gives it one."
+    if result.look > 1:
+        reason += f" This is look {result.look} at data that has grown, so the interval is wider."
+    return reason
 
 
 def _off_the_scale(column: str, rows: pl.DataFrame) -> str | None:
