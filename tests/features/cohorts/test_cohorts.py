@@ -10,6 +10,9 @@ import pytest
 import secondear
 from benchmarks.cohorts import NOTHING, PLANTED, found_in, planted, traffic
 from secondear import InputError
+from secondear.records.cohort import Cohort
+from secondear.store import cohorts as stored
+from secondear.workspace import Workspace
 from tests.calls import command
 from tests.conftest import MODELS
 from tests.features.validation.test_verdicts import MODEL, answering, write_rubric
@@ -165,6 +168,21 @@ def test_a_saved_cohort_works_in_selections_rounds_and_gates(provider, serve):
         secondear.cohorts(by="region", save="west")
     with pytest.raises(InputError, match="No cohort is saved"):
         secondear.run(where="cohort=east", judge="none")
+
+
+def test_a_finding_inside_a_saved_cohort_keeps_its_dates():
+    def details(number):
+        day = 1 + number % 2
+        region = f"r{number % 3}"
+        return {"started_at": f"2026-03-0{day}T12:00:00Z", "region": region, "reward": int(region != "r1")}
+
+    secondear.import_data(write_chats(Path("chats.jsonl"), 120, details))
+    with Workspace().database.writing() as db:
+        stored.add(db, Cohort(name="monday", since="2026-03-02", until="2026-03-02"))
+    result = secondear.cohorts(by="region", metric="reward", where="cohort=monday", save="west")
+    assert result.findings[0].n == secondear.export("west.csv", where="cohort=west").rows == 20
+    with pytest.raises(InputError, match="can only be selected"):
+        secondear.export("rest.csv", where="cohort!=west")
 
 
 @pytest.mark.parametrize("with_model", [False, True])

@@ -29,7 +29,7 @@ class CohortSearch:
 
     def rows(self, cohort: str, metric: str, is_reference: bool) -> pl.DataFrame:
         """Returns the conversations behind one side of an effect, with the metric as `value`."""
-        data, finding, members = self._found(cohort)
+        data, finding, members = self._finding_named(cohort)
         data = data.with_rates([*self.metrics, metric], "metric")
         values = data.frame[data.metric(metric, "metric").name]
         side = pl.Series(members)
@@ -45,11 +45,11 @@ class CohortSearch:
         return data.frame.select("key", "id", value=values).filter(side & values.is_finite())
 
     def save(self, cohort: str, name: str) -> None:
-        data, finding, members = self._found(cohort)
+        data, finding, members = self._finding_named(cohort)
         keys = [] if finding.selection else data.frame["key"].filter(members).to_list()
         save_finding(self.space, name, finding, as_list(self.picking.get("where", ())), keys)
 
-    def _found(self, cohort: str) -> tuple[Observations, Finding, Mask]:
+    def _finding_named(self, cohort: str) -> tuple[Observations, Finding, Mask]:
         """Goes by the cohort's description, since new conversations may change the findings' order."""
         data, derived = rows_to_search(self.space, (), self.picking, self.by, self.baseline)
         result, members = search(data, self.space, self.metrics, self.by, 2, self.baseline, derived)
@@ -67,13 +67,19 @@ def delete_cohort(space: Workspace, name: str) -> None:
     with space.database.reading() as db:
         cohort = stored.by_name(db).get(name)
     if cohort and f"{tag}=yes" in cohort.where:
-        for page in space.pages():
-            if keys := [member.key for member in page if tag in member.tags]:
-                with space.database.writing() as db:
-                    untagged = [
-                        replace(member, tags={key: text for key, text in member.tags.items() if key != tag})
-                        for member in conversations.with_keys(db, keys).values()
-                    ]
-                    conversations.save(db, untagged)
+        _remove_tag(space, tag)
     with space.database.writing() as db:
         stored.remove(db, name)
+
+
+def _remove_tag(space: Workspace, tag: str) -> None:
+    for page in space.pages():
+        keys = [conversation.key for conversation in page if tag in conversation.tags]
+        if not keys:
+            continue
+        with space.database.writing() as db:
+            untagged = [
+                replace(member, tags={key: text for key, text in member.tags.items() if key != tag})
+                for member in conversations.with_keys(db, keys).values()
+            ]
+            conversations.save(db, untagged)

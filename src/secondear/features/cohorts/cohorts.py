@@ -21,6 +21,7 @@ from secondear.pipeline.trust import standing_of
 from secondear.records.cohort import Cohort
 from secondear.records.errors import InputError
 from secondear.records.observations import Observations
+from secondear.records.selection import Condition
 from secondear.scorers.embedding import MODEL, embedder
 from secondear.stats.arrays import Mask
 from secondear.store import cohorts as stored
@@ -160,11 +161,11 @@ def _with_topics(data: Observations, model: str | None, seed: int) -> Observatio
         return data
     embed = embedder(model)
     names = dict(zip(texts, topics(texts.to_list(), embed, seed), strict=True))
-    note = "The topic is derived from the callers' opening turns" + (
-        "."
-        if embed
-        else f", by their words alone. --topic-model {MODEL} fetches a model that groups them by meaning."
-    )
+    note = "The topic is derived from the callers' opening turns"
+    if embed:
+        note += "."
+    else:
+        note += f", by their words alone. --topic-model {MODEL} fetches a model that groups them by meaning."
     topic = pl.col("opening").cast(pl.String).replace_strict(names, default=None)
     return replace(data, frame=data.frame.with_columns(topic=topic), notes=(*data.notes, note))
 
@@ -177,19 +178,27 @@ def save_finding(
         raise InputError("A saved cohort needs a name of up to 60 letters, digits, - and _")
     tag = tag_of(name)
     cohort = finding.selection or Cohort(where=(f"{tag}=yes",))
-    within = [
-        f"{condition.key}{condition.comparison}{condition.value}"
-        for condition in space.selection(within).all_conditions
-    ]
-    cohort = replace(cohort, name=name, where=(*within, *cohort.where))
+    conditions = map(str, space.selection(within).all_conditions)
+    cohort = replace(cohort, name=name, where=(*conditions, *cohort.where))
     with space.database.writing() as db:
-        if tag in map(tag_of, stored.by_name(db)):
+        saved = stored.by_name(db)
+        if tag in map(tag_of, saved):
             raise InputError(f'A cohort named "{name}" is saved already; choose another name.')
+        for condition in map(Condition.parse, within):
+            if condition.key == "cohort" and condition.value in saved:
+                cohort = _within_dates_of(saved[condition.value], cohort)
         stored.add(db, cohort)
         for start in range(0, len(keys), _TAGGED_AT_ONCE):
             members = conversations.with_keys(db, keys[start : start + _TAGGED_AT_ONCE]).values()
             conversations.save(db, [replace(member, tags={**member.tags, tag: "yes"}) for member in members])
     return cohort
+
+
+def _within_dates_of(parent: Cohort, cohort: Cohort) -> Cohort:
+    """A finding inside a saved cohort is about that cohort's days only. ISO dates sort as text."""
+    since = max(filter(None, (parent.since, cohort.since)), default=None)
+    until = min(filter(None, (parent.until, cohort.until)), default=None)
+    return replace(cohort, since=since, until=until)
 
 
 def tag_of(name: str) -> str:

@@ -11,24 +11,22 @@ from secondear.records.cohort import Cohort
 from secondear.render.numbers import counted
 from secondear.render.terminal import table, text
 
+TONES = {True: "worse", False: "better", None: "differs"}  # by an effect's `worse`
 _SHOWN = 10
 
 
 def headline(result: CohortsResult) -> str:
     if not result.tested:
         return "No cohort is large enough to test"
-    count = len(result.findings)
-    return (
-        f"{counted(count, 'cohort')} {'stands' if count == 1 else 'stand'} out"
-        if count
-        else "No cohort stands out"
-    )
+    if not result.findings:
+        return "No cohort stands out"
+    return f"{counted(len(result.findings), 'cohort stands', 'cohorts stand')} out"
 
 
 def scope(result: CohortsResult) -> str:
+    reference = f"the baseline {result.baseline}" if result.baseline else "the rest"
     return (
-        f"{counted(result.tested, 'comparison')} with "
-        f"{f'the baseline {result.baseline}' if result.baseline else 'the rest'}, "
+        f"{counted(result.tested, 'comparison')} with {reference}, "
         f"on {counted(result.conversations, 'conversation')} and {counted(len(result.metrics), 'metric')}. "
         f"Attributes: {', '.join(result.attributes) or 'none'}."
     )

@@ -10,7 +10,7 @@ import polars as pl
 
 from secondear.features.cohorts.analysis.cells import Terms
 from secondear.features.cohorts.analysis.findings import Effect, Example, Finding
-from secondear.features.cohorts.analysis.importance import importance
+from secondear.features.cohorts.analysis.importance import OUTCOME, importance
 from secondear.features.cohorts.analysis.phrases import clause, cohort_name
 from secondear.features.cohorts.analysis.search import Search
 from secondear.records.cohort import Cohort
@@ -89,7 +89,7 @@ class Explainer:
         A yes or no gives weaker evidence than a cost does, and would drown among all that was searched.
         """
         outcomes = [
-            search for search in self.searches if search.tested and not importance(search.metric.name)
+            search for search in self.searches if search.tested and importance(search.metric.name) == OUTCOME
         ]
         for group, search in product(groups, outcomes):
             names = [search.columns.attributes[place].name for place, _ in group.terms]

@@ -2,6 +2,8 @@
 
 import re
 
+OUTCOME, QUALITY, EXPENSE = range(3)
+
 _OUTCOME = re.compile(
     r"reward|success|resol|complet|outcome|satisf|csat|nps|convert|abandon|called_back|^failed$"
 )
@@ -10,8 +12,8 @@ _A_TIME = re.compile(r"_(m?s|time|seconds|minutes|hours|days)$")  # as in resolu
 
 
 def importance(metric: str) -> int:
-    """Returns 0 for an outcome, 1 for another measure of quality, and 2 for expense or mere size."""
+    """Returns a rank, the lowest first. Mere size counts as expense."""
     name = metric.lower()
     if _EXPENSE.search(name):
-        return 2
-    return 0 if _OUTCOME.search(name) and not _A_TIME.search(name) else 1
+        return EXPENSE
+    return OUTCOME if _OUTCOME.search(name) and not _A_TIME.search(name) else QUALITY
