@@ -97,3 +97,9 @@ def test_serious_incidents_and_judges_sentences_group() -> None:
     judged = [replace(chat(number, True), lines=(sentence,)) for number in range(2, 6)]
     names = [group.name for group in group_cases(silent + judged)]
     assert names == ["The agent booked the wrong clinic", "Dead air"]
+
+
+def test_an_underscore_beside_a_curly_quote_does_not_stop_the_grouping() -> None:
+    wordings = [*PAYMENT, *PRINTER, "That\u2019s odd. The loyalty_number is invalid."]
+    groups = numbers(group_cases(traffic(wordings)))
+    assert list(range(21)) in groups and list(range(21, 42)) in groups

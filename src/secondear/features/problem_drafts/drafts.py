@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from secondear.features.problem_drafts.phrases import pattern_of, telling_phrases
+from secondear.features.problem_drafts.phrases import marking_phrases, pattern_of
 from secondear.features.problems.editing import require_problem
 from secondear.features.run.rule_trial import try_rules
 from secondear.features.simulation.drafts import draft_of
@@ -75,8 +75,9 @@ def draft_check(
     random.Random(seed).shuffle(rest)
     name = f"problem_{problem.id.lower()}"
     held_out = len(inside) >= _LEAST_TO_HOLD_OUT
-    learned = [keys[len(keys) // 3 :] if held_out else keys for keys in (inside, rest)]
-    rule = None if question or judge else _rule(space, name, members, *learned)
+    members_to_learn, members_to_try = _split(inside, held_out)
+    rest_to_learn, rest_to_try = _split(rest, held_out)
+    rule = None if question or judge else _rule(space, name, members, members_to_learn, rest_to_learn)
     document = {"rules": [rule]} if rule else _rubric(name, problem)
     kind: Literal["rule", "question"] = "rule" if rule else "question"
     text = _HEADER.format(id=problem.id) + toml_text(document)
@@ -87,7 +88,7 @@ def draft_check(
     if rule:
         trial = try_rules(rules=[rule], workspace=space, on_progress=on_progress)
         flagged = {each.key for each in trial.rules[0].flagged}
-        tried = [keys[: len(keys) // 3] if held_out else keys for keys in (inside, rest)]
+        tried = (members_to_try, rest_to_try)
         shares = [share_of(len(flagged.intersection(keys)), len(keys)) for keys in tried]
     elif judge:
         limits = {"concurrency": concurrency}
@@ -131,6 +132,14 @@ def draft_problem_tasks(
     return write_drafts(dict(drafts), out)
 
 
+def _split(keys: list[str], holds_out: bool) -> tuple[list[str], list[str]]:
+    """Returns the keys to learn from, and those to try the draft on."""
+    if not holds_out:
+        return keys, keys
+    third = len(keys) // 3
+    return keys[third:], keys[:third]
+
+
 def _problem_and_members(space: Workspace, id: str) -> tuple[Problem, dict[str, Membership]]:
     space.require_conversations()
     with space.database.reading() as db:
@@ -157,7 +166,7 @@ def _rule(
             by_role[str(role)].append([turns[number].text])
     side = max(by_role, key=lambda role: len(by_role[role]))
     others = (_said(scored, side) for scored in space.scored(rest[:_MOST_LEARNED_FROM], ()))
-    phrases = telling_phrases(by_role[side], others)
+    phrases = marking_phrases(by_role[side], others)
     return {"name": name, "role": side, "must_never_say": pattern_of(phrases)} if phrases else None
 
 

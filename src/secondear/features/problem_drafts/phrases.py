@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from secondear.features.problems.analysis.phrases import runs_of
+
 _WORD = re.compile(r"[^\W_]+")
 _LENGTHS = (2, 3, 4)
 _MOST_PHRASES = 8
@@ -11,7 +13,7 @@ _LEAST_MEMBERS = 2
 _COST_OF_FALSE_FLAG = 2  # in members found
 
 
-def telling_phrases(members: Sequence[Sequence[str]], others: Iterable[Sequence[str]]) -> list[str]:
+def marking_phrases(members: Sequence[Sequence[str]], others: Iterable[Sequence[str]]) -> list[str]:
     """Picks phrases one by one, each for the members that it adds. A conversation is a list of its texts."""
     holders = defaultdict(set)
     for number, texts in enumerate(members):
@@ -42,8 +44,6 @@ def _phrases(texts: Iterable[str]) -> set[str]:
     """A phrase with a digit would hold some caller's details, so there is none."""
     phrases = set()
     for text in texts:
-        words = _WORD.findall(text.lower())
-        for length in _LENGTHS:
-            runs = (words[start : start + length] for start in range(len(words) - length + 1))
-            phrases |= {" ".join(run) for run in runs if "".join(run).isalpha()}
+        words = " ".join(_WORD.findall(text.lower()))
+        phrases |= {run for run in runs_of(words, _LENGTHS) if run.replace(" ", "").isalpha()}
     return phrases

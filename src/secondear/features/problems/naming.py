@@ -9,6 +9,7 @@ from math import ceil
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from secondear.features.problems.analysis.cases import start_s_of
 from secondear.features.problems.survey import Survey
 from secondear.llm.faults import Fault
 from secondear.llm.file_answers import Unanswered
@@ -38,6 +39,7 @@ _MOST_KNOWN = 100
 _LEAST_MEMBERS = 2
 _LONGEST_NAME = 120
 _OUTPUT_TOKENS = 1500  # for the estimate
+_NAME_BYTES = 30  # for the estimate
 
 
 class _Group(BaseModel):
@@ -64,10 +66,7 @@ def group_by_model(survey: Survey, model: ModelName, spending: Spending) -> bool
     texts = sorted({membership.quote for membership in sentences.values()})
     prefix = spending.files.later_prefix if spending.files else None
     answers = StoredAnswers(survey.space, model, spending, prefix or "")
-    requests = ceil(len(texts) / _AT_ONCE) + (len(texts) > _AT_ONCE)
-    size_bytes = len("".join(texts).encode()) + requests * (len(_SORT) + _MOST_KNOWN * 30)
-    usage = Usage(input_tokens=size_bytes // BYTES_PER_TOKEN, output_tokens=requests * _OUTPUT_TOKENS)
-    plan = answers.pool.plan("the namer of problems", model, requests, usage)
+    plan = answers.pool.plan("the namer of problems", model, *_expected_use(texts))
     spending.announce([plan], "The outcomes are kept.")
     try:
         names = run_to_end(_Namer(answers).names(texts, list(known)))
@@ -89,7 +88,18 @@ def group_by_model(survey: Survey, model: ModelName, spending: Spending) -> bool
     return True
 
 
+def _expected_use(texts: Sequence[str]) -> tuple[int, Usage]:
+    """Estimates how many requests naming these sentences takes, and their tokens."""
+    requests = ceil(len(texts) / _AT_ONCE)
+    if requests > 1:
+        requests += 1  # to merge the names that the batches gave
+    size_bytes = len("".join(texts).encode()) + requests * (len(_SORT) + _MOST_KNOWN * _NAME_BYTES)
+    usage = Usage(input_tokens=size_bytes // BYTES_PER_TOKEN, output_tokens=requests * _OUTPUT_TOKENS)
+    return requests, usage
+
+
 def _is_unsettled(problem: Problem) -> bool:
+    """Tells whether a model may still regroup a problem, as neither a person nor a model has touched it."""
     return problem.named_by == "phrase" and problem.status == "open"
 
 
@@ -104,8 +114,7 @@ def _sentences(survey: Survey) -> dict[str, Membership]:
         outcome = outcome_of(scored)
         if not outcome or not outcome.sentence:
             continue
-        turns = () if outcome.turn is None else scored.conversation.transcript[: outcome.turn + 1]
-        start_s = next((turn.start_s for turn in reversed(turns) if turn.start_s is not None), None)
+        start_s = start_s_of(scored.conversation.transcript, outcome.turn)
         sentences[scored.conversation.key] = Membership(
             problem=None, turn=outcome.turn, start_s=start_s, quote=outcome.sentence, shown_to_model=True
         )
@@ -132,12 +141,14 @@ class _Namer:
             for start in range(0, len(texts), _AT_ONCE):
                 commonest = [name for name, _ in Counter(names.values()).most_common(_MOST_KNOWN)]
                 offered = list(dict.fromkeys([*known, *commonest]))
-                names |= await self._sorted(_SORT, texts[start : start + _AT_ONCE], offered)
+                names |= await self._ask_for_groups(_SORT, texts[start : start + _AT_ONCE], offered)
             new = sorted(set(names.values()) - set(known))
-            merged = await self._sorted(_MERGE, new, known) if len(texts) > _AT_ONCE and new else {}
+            merged = await self._ask_for_groups(_MERGE, new, known) if len(texts) > _AT_ONCE and new else {}
         return {text: merged.get(name, name) for text, name in names.items()}
 
-    async def _sorted(self, instructions: str, items: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    async def _ask_for_groups(
+        self, instructions: str, items: Sequence[str], known: Sequence[str]
+    ) -> dict[str, str]:
         text = json.dumps({"known_names": known, "items": dict(enumerate(items, 1))}, ensure_ascii=False)
         prompt = Prompt(instructions=instructions, text=text, schema=_Groups.model_json_schema())
         kept = "The outcomes and the usable replies are kept; run the command again to go on."

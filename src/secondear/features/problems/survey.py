@@ -56,7 +56,8 @@ class Survey:
             if survey.problem_of(case.key):
                 continue
             if signatures and (fit := assign(case, signatures)):
-                survey._add_member(ids[fit[0]], fit[1])
+                place, member = fit
+                survey._add_member(ids[place], member)
             else:
                 survey._unassigned.append(case)
         return survey
@@ -75,7 +76,7 @@ class Survey:
             return
         embed = embedder(None) if by_meaning else None
         groups = group_cases([*cases, *self._went_well], seed=seed, embed=embed)
-        for group in sorted(groups, key=lambda group: -len(group.members)):
+        for group in groups:
             signature = _SIGNATURE.dump_python(group.signature, mode="json")
             problem = Problem(
                 name=group.name, signatures=[signature], found_at=datetime.now(UTC), found_live=is_live
@@ -107,14 +108,14 @@ class Survey:
             present = set(conversations.keys_where(db, "key", self._changed))
             latest = stored.by_id(db)
             taken = {
-                key: membership
+                key
                 for key, membership in stored.memberships(db).items()
                 if membership.problem and membership.problem not in self.problems
             }
             for id in self._renamed:
                 if latest[id].named_by != "person":
                     stored.save(db, replace(latest[id], name=self.problems[id].name, named_by="model"))
-            placed = {key: self.memberships[key] for key in present & self.memberships.keys() - taken.keys()}
+            placed = {key: self.memberships[key] for key in present - taken if key in self.memberships}
             used = {membership.problem for membership in placed.values()}
             ids: dict[str | None, str | None] = {None: None}
             for id, problem in self.problems.items():

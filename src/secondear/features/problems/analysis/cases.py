@@ -72,7 +72,7 @@ def case_of(scored: ScoredConversation) -> Case:
     if outcome and outcome.went_wrong:
         failed = True
         if outcome.sentence:
-            start_s = _start_s(conversation.transcript, outcome.turn)
+            start_s = start_s_of(conversation.transcript, outcome.turn)
             lines.insert(0, Line(JUDGE, outcome.sentence, outcome.turn, start_s))
     if scored.scores.get("handoff") == 1 or (outcome and outcome.category == "transferred"):
         marks += (_handoff(scored, lines),)
@@ -99,7 +99,8 @@ def _lines(turns: tuple[Turn, ...]) -> list[Line]:
         if turn.role == "tool":
             if number in uses or is_failure(turn):
                 tool = uses[number].call.name if number in uses else None
-                lines.append(Line("tool", turn.text[:_LONGEST_ERROR], number, _start_s(turns, number), tool))
+                error = turn.text[:_LONGEST_ERROR]
+                lines.append(Line("tool", error, number, start_s_of(turns, number), tool))
         elif turn.text and turn.role != "system":
             lines.append(Line(turn.role or "speaker", turn.text[:_LONGEST_LINE], number, turn.start_s))
     return lines
@@ -117,7 +118,7 @@ def _marks(incidents: list[Incident], turns: tuple[Turn, ...]) -> tuple[Mark, ..
         if kind == "task_failed" or kind in marks:
             continue
         is_serious = incident.severity >= SEVERE or cause.kind == "rule_violation"
-        start_s = _start_s(turns, cause.turn) if cause.start_s is None else cause.start_s
+        start_s = start_s_of(turns, cause.turn) if cause.start_s is None else cause.start_s
         marks[kind] = Mark(kind, is_serious, cause.turn, start_s, describe(incident))
     return tuple(marks.values())
 
@@ -135,7 +136,7 @@ def _handoff(scored: ScoredConversation, lines: list[Line]) -> Mark:
     return Mark("handoff", False, line.turn, line.start_s, line.text)
 
 
-def _start_s(turns: tuple[Turn, ...], number: int | None) -> float | None:
+def start_s_of(turns: tuple[Turn, ...], number: int | None) -> float | None:
     """A tool's turn has no time, so it takes that of the turn before it."""
     if number is None:
         return None

@@ -3,20 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from textwrap import shorten
 
 from secondear.features.problems.analysis.cases import JUDGE, Case, kind_name
 from secondear.features.problems.analysis.contrast import Contrast
+from secondear.features.problems.analysis.group_names import name_of
 from secondear.features.problems.analysis.merging import Embed, merge_wordings
 from secondear.features.problems.analysis.phrases import (
-    as_written,
     line_stems,
     stems_of,
     tells_of_trouble,
-    without_numbers,
 )
 from secondear.features.problems.analysis.signatures import KEYWORDS_TO_MATCH, Member, Signature, assign
-from secondear.features.problems.analysis.wordings import FEWEST_MEMBERS, Wording, find_wordings, widened
+from secondear.features.problems.analysis.wordings import FEWEST_MEMBERS, Wording, find_wordings
 from secondear.stats.tails import hypergeometric_above
 
 __all__ = ["Group", "Member", "Signature", "assign", "group_cases"]
@@ -25,7 +23,6 @@ _GROUP_CHANCE = 1e-4
 _INCIDENT_CHANCE = 0.002
 _FEWEST_WITH_INCIDENT = 2
 _LEAST_KEYWORD_RARITY = 0.5
-_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -40,18 +37,19 @@ def group_cases(cases: Sequence[Case], seed: int = 0, embed: Embed | None = None
     contrast = Contrast.of(cases, seed)
     clusters = merge_wordings(find_wordings(contrast), contrast, embed)
     names = {
-        _signature(cluster, contrast): _name(cluster) for cluster in clusters if _is_real(cluster, contrast)
+        _signature(cluster, contrast): name_of(cluster) for cluster in clusters if _is_real(cluster, contrast)
     }
     names |= {signature: kind_name(signature.kinds[0]) for signature in _incident_signatures(cases)}
     signatures = list(names)
     members: list[list[Member]] = [[] for _ in signatures]
     for case in cases:
         if match := assign(case, signatures):
-            members[match[0]].append(match[1])
+            place, member = match
+            members[place].append(member)
     groups = [
-        Group(names[signature], tuple(found), signature)
-        for signature, found in zip(signatures, members, strict=True)
-        if len(found) >= (_FEWEST_WITH_INCIDENT if signature.kinds else FEWEST_MEMBERS)
+        Group(names[signature], tuple(assigned), signature)
+        for signature, assigned in zip(signatures, members, strict=True)
+        if len(assigned) >= (_FEWEST_WITH_INCIDENT if signature.kinds else FEWEST_MEMBERS)
     ]
     return sorted(groups, key=lambda group: (-len(group.members), group.name))
 
@@ -82,22 +80,6 @@ def _signature(cluster: list[Wording], contrast: Contrast) -> Signature:
             if len(met) >= KEYWORDS_TO_MATCH:
                 keywords -= met
     return replace(signature, keywords=tuple(sorted(keywords)))
-
-
-def _name(cluster: list[Wording]) -> str:
-    """Returns the most telling wording as it was written, without the numbers of any one conversation."""
-    wording = max(
-        cluster,
-        key=lambda wording: (len(wording.lines) * (1 + tells_of_trouble(wording.phrase)), wording.phrase),
-    )
-    phrase = widened(wording)
-    written, count = Counter(as_written(phrase, line.text) for line in wording.lines.values()).most_common(1)[
-        0
-    ]
-    name = shorten(
-        written if count >= FEWEST_MEMBERS else without_numbers(written), _LONGEST_NAME, placeholder="…"
-    )
-    return name[:1].upper() + name[1:]
 
 
 def _incident_signatures(cases: Sequence[Case]) -> list[Signature]:

@@ -1,7 +1,7 @@
 """Finds the phrases that go with failure more than chance and topic explain."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -32,13 +32,22 @@ _MOST_WORDINGS = 400
 _STOCK_SHARE = 0.6
 _RARE = 0.7
 
+
+def _whole_sentence(sentence: str) -> list[str]:
+    return [sentence] if " " in sentence else []
+
+
+def _long_runs(sentence: str) -> list[str]:
+    return runs_of(sentence, [5])
+
+
+def _short_runs(sentence: str) -> list[str]:
+    return runs_of(sentence, [1, 2, 3])
+
+
 # From the most exact to the least. Each family is tested apart, or the many short phrases would drown the
 # few whole sentences.
-_FAMILIES: tuple[Callable[[str], list[str]], ...] = (
-    lambda sentence: [sentence] if " " in sentence else [],
-    lambda sentence: runs_of(sentence, [5]),
-    lambda sentence: runs_of(sentence, [1, 2, 3]),
-)
+_FAMILIES = (_whole_sentence, _long_runs, _short_runs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,20 +69,20 @@ def find_wordings(contrast: Contrast) -> list[Wording]:
         {phrase for line in case.lines if line.role != JUDGE for phrase in sentence_phrases(line.text)}
         for case in contrast.cases
     ]
-    for family in _FAMILIES if contrast.is_possible else _FAMILIES[:2]:
+    for family in _FAMILIES if contrast.is_possible else (_whole_sentence, _long_runs):
         holders = _holders(sentences, cache(family), covered)
         if not contrast.is_possible:
             phrases = _troubled(holders, contrast)
         else:
             phrases = _enriched(holders, contrast)
-            if wordings and family is _FAMILIES[1]:
+            if wordings and family is _long_runs:
                 phrases += _akin(holders, wordings, contrast)
-        if family is not _FAMILIES[0]:
+        if family is not _whole_sentence:
             phrases = _covering(phrases, holders, contrast.failed)
-        found = [_wording(phrase, holders[phrase], contrast) for phrase in phrases[:_MOST_WORDINGS]]
-        found = [wording for wording in found if wording.lines]
-        stock = [wording for wording in found if _is_stock(wording, wordings + found)]
-        wordings += [wording for wording in found if wording not in stock]
+        candidates = [_wording(phrase, holders[phrase], contrast) for phrase in phrases[:_MOST_WORDINGS]]
+        candidates = [wording for wording in candidates if wording.lines]
+        stock = [wording for wording in candidates if _is_stock(wording, wordings + candidates)]
+        wordings += [wording for wording in candidates if wording not in stock]
         covered.update(row for wording in wordings for row in wording.lines)
         if stock:
             phrases = [wording.phrase for wording in stock]
@@ -207,6 +216,7 @@ def _judges_wordings(contrast: Contrast) -> list[Wording]:
 
 
 def _telling(phrase: str) -> tuple[bool, int, int, str]:
+    """A sort key, by which the phrase that says most about a failure comes last."""
     return tells_of_trouble(phrase), len(stems_of(phrase)), len(phrase), phrase
 
 
@@ -226,24 +236,15 @@ def _wording(phrase: str, rows: list[int], contrast: Contrast) -> Wording:
     lines = {}
     for row in rows:
         if row < contrast.failed:
-            lines[row] = next(line for line in contrast.cases[row].lines if holds(line.text, phrase))
+            lines[row] = _line_with(phrase, contrast.cases[row].lines)
     return Wording(phrase, lines)
 
 
-def widened(wording: Wording) -> str:
-    """Returns the phrase with as much of its sentence as most of its holders share."""
-    sentences = [
-        f" {sentence} " for line in wording.lines.values() for sentence in sentence_phrases(line.text)
-    ]
-    enough = max(FEWEST_MEMBERS, 0.6 * len(wording.lines))
-    phrase = wording.phrase
-    while True:
-        wider: Counter[str] = Counter()
-        for sentence in sentences:
-            before, found, after = sentence.partition(f" {phrase} ")
-            if found:
-                wider.update(f"{word} {phrase}" for word in before.split()[-1:])
-                wider.update(f"{phrase} {word}" for word in after.split()[:1])
-        if not wider or max(wider.values()) < enough:
-            return phrase
-        phrase = wider.most_common(1)[0][0]
+def _line_with(phrase: str, lines: Sequence[Line]) -> Line:
+    for line in lines:
+        if holds(line.text, phrase):
+            return line
+    # A whole line may be cut into words otherwise than its sentences are, as at the underscore in order_id.
+    return next(
+        line for line in lines if any(f" {phrase} " in f" {said} " for said in sentence_phrases(line.text))
+    )
