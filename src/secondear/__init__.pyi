@@ -9,8 +9,8 @@ from .features.challenges.sets import export_challenge as export_challenge
 from .features.cohorts.analysis.findings import CohortsResult as CohortsResult
 from .features.cohorts.cohorts import cohorts as cohorts
 from .features.cohorts.cohorts import saved_cohorts as saved_cohorts
+from .features.defects.analysis.results import SensitivityResult as SensitivityResult
 from .features.defects.analysis.review_queue import ReviewResult as ReviewResult
-from .features.defects.analysis.sensitivity import SensitivityResult as SensitivityResult
 from .features.defects.inject import InjectResult as InjectResult
 from .features.defects.inject import inject as inject
 from .features.defects.review import close_review as close_review

@@ -127,10 +127,15 @@ def test_a_flagged_call_goes_to_people_until_its_judge_is_shown_to_hear_the_defe
     assert to_people("google:gemini-3.8-flash")["noisy"] == ["noise"]
 
     page = open_page(secondear.write_report(result, "ear.html"))
-    page.click("[data-cell] >> nth=0")
-    page.wait_for_selector(".sounding:has-text('Original')")
     page.evaluate("player.playbackRate = player.defaultPlaybackRate = 8")
-    page.wait_for_selector(".sounding:has-text('Damaged')")
+    # A clip is over too soon to be watched for, so each one leaves its name on the page.
+    page.evaluate(
+        """player.addEventListener("play", () => {
+            document.body.dataset.played += document.querySelector(".sounding").textContent;
+        })"""
+    )
+    page.click("[data-cell] >> nth=0")
+    page.wait_for_selector("body[data-played$='▶ Original▶ Damaged']")
     assert page.evaluate("player.error") is None
 
 

@@ -2,21 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Unpack
 
 from secondear.features.defects.analysis.clips import Clip, Family, Opinions, families_of
-from secondear.features.defects.analysis.sensitivity import SensitivityResult, Study
-from secondear.features.importing.import_ratings import RatingsImport
+from secondear.features.defects.analysis.results import SensitivityResult
+from secondear.features.defects.analysis.sensitivity import Study
+from secondear.features.defects.clip_import import import_clips
 from secondear.features.run.run import measure_stored
 from secondear.features.validation.rating_sources import SheetOptions, parse_scales
-from secondear.formats.files import find_files
-from secondear.formats.manifest import manifest_rows
-from secondear.formats.ratings import is_ratings_sheet
-from secondear.formats.tables import TableOptions
 from secondear.pipeline.observations import selection_of
-from secondear.pipeline.pipeline import Pipeline, ScoringOptions
-from secondear.pipeline.sources import Sources
-from secondear.records.conversation import Conversation, Failure
 from secondear.records.errors import InputError
 from secondear.records.planted import HARMLESS, UNDAMAGED
 from secondear.records.progress import OnProgress, quietly
@@ -31,7 +25,6 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths, check_names
 from secondear.workspace.selecting import selected
 
-_OF_A_CLIP = ("original", "original_hash", "defect", "severity", "start_s", "end_s")
 _ONLY_A_SELECTION = "A selection's result changes no routing."
 
 
@@ -65,7 +58,7 @@ def sensitivity(
     selection = selection_of(space, options)
     if paths:
         with Workspace.scratch(space.settings) as scratch:
-            warnings, failed, sheet_rows = _bring_in(scratch, paths, options, on_progress)
+            warnings, failed, sheet_rows = import_clips(scratch, paths, options, on_progress)
             failed += measure_stored(scratch, _keys(_planted(scratch, selection).families), on_progress)
             result, _ = _study(scratch, selection, options, sheet_rows)
         return replace(result, warnings=[*warnings, *result.warnings], failed=failed)
@@ -170,9 +163,8 @@ def _study(
         )
     if off_scale := opinions.left_out[OFF_SCALE]:
         result.warnings.append(f"Left out {off_scale:,} scores as off their scale; --scale sets it.")
-    if untried := result.damaged - len(
-        {trial.clip for trials in result._trials.values() for trial in trials}
-    ):
+    tried = {trial.clip for trials in result._trials.values() for trial in trials}
+    if untried := result.damaged - len(tried):
         result.warnings.append(
             f"{untried:,} of the {result.damaged:,} damaged clips were neither screened nor scored together "
             "with their original, and count in no figure."
@@ -188,48 +180,6 @@ def _rows_read(space: Workspace, planted: _Planted, sheet_rows: RowCounts | None
         counts = replace(sheet_rows, read=sheet_rows.read - sheet_rows.used + stored, used=stored)
     counts = counts.without(planted.scores_not_selected, NOT_SELECTED)
     return counts.without(counts.used - _score_count(planted.families), "of no damaged clip or original")
-
-
-def _bring_in(
-    scratch: Workspace, paths: Sequence[str], options: SheetOptions, on_progress: OnProgress
-) -> tuple[list[str], list[Failure], RowCounts]:
-    """Imports the clips, manifests and ratings. Returns warnings, failures and the ratings' rows."""
-    files = find_files(paths)
-    table_options = options.get("table_options") or TableOptions()
-    named = {file.uri for file in files if file.named}
-    failed: list[Failure] = []
-    if recordings := [file.uri for file in files if file.kind == "audio"]:
-        pipeline = Pipeline.of(scratch, ScoringOptions(hears_audio=False), on_progress)
-        incoming = Sources(recordings, scratch.settings, table_options).incoming(scratch, Selection())
-        failed = pipeline.take(incoming, Selection()).failed
-    sheets = {
-        file.uri: manifest_rows(file.uri, table_options)
-        for file in files
-        if file.kind == "table" or (file.named and file.kind != "audio")
-    }
-    _tag(scratch, [row for rows in sheets.values() for row in rows or ()])
-    ratings = [
-        uri
-        for uri, rows in sheets.items()
-        if rows is None and (uri in named or is_ratings_sheet(uri, table_options))
-    ]
-    if not ratings:
-        return [], failed, RowCounts()
-    unselected = options | {"where": (), "since": None, "until": None}
-    importer = RatingsImport(scratch, ratings, None, unselected, attributes=_OF_A_CLIP)
-    imported = importer.store()
-    skipped = importer.sheet_rows.used - imported["ratings"] - imported["judge_scores"]
-    return imported["warnings"], failed, importer.sheet_rows.without(skipped, "by the built-in judge")
-
-
-def _tag(space: Workspace, rows: Sequence[dict[str, Any]]) -> None:
-    with space.database.writing() as db:
-        keys = dict(conversations.ids_and_keys(db))
-        for row in rows:
-            key = keys.get(row["item"]) or keys.get(row["item"].rpartition(".")[0])
-            known = conversations.with_keys(db, [key])[key] if key else Conversation.awaited(row["item"])
-            tags = {"defect": UNDAMAGED} | {name: row[name] for name in _OF_A_CLIP if row[name] is not None}
-            conversations.save(db, [replace(known, tags=tags, origin="planted")])
 
 
 def _records(result: SensitivityResult, opinions: Opinions) -> Iterator[DefectSensitivity]:

@@ -1,9 +1,8 @@
 """Who notices which planted defect, on which dimension."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,94 +10,31 @@ from secondear.features.defects.analysis.clips import (
     PEOPLE,
     SCREENS,
     Answer,
-    Clip,
     Family,
     Listener,
     Opinions,
 )
-from secondear.records.conversation import Failure
+from secondear.features.defects.analysis.results import (
+    NOT_AGAIN,
+    Cell,
+    Comparison,
+    Control,
+    ListeningTrial,
+    SensitivityResult,
+)
+from secondear.features.defects.analysis.routes import routes
 from secondear.records.estimate import Estimate
 from secondear.records.planted import DEFECTS, SEVERITIES
 from secondear.records.ratings import REPEATED
-from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.settings import Sensitivity
-from secondear.records.view import View
 from secondear.stats import intervals
 from secondear.stats.arrays import TIE, codes
 from secondear.stats.differences import Share, difference, paired_correlation
 
-Comparison: TypeAlias = Literal["non_inferior", "worse", "inconclusive"]
-Control: TypeAlias = Literal["harmless_change", "same_audio"]
-
 _LEAST_CLIPS = 5  # on fewer, the interval is too narrow
 _MOST_TIMES_MORE = 200
-_UNRATED = Estimate(reason="people have not rated these clips")
-_NOT_AGAIN = "no original was scored twice"
 _NO_SCORE = "a screen gives no score"
-
-
-@dataclass(frozen=True, kw_only=True)
-class ListeningTrial:
-    clip: Clip
-    family: int
-    noticed: bool
-    rose: bool = False
-    scores: tuple[float, float] | None = None  # of the original and of the damaged clip
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cell:
-    defect: str
-    source: str
-    kind: Literal["people", "judge", "screen"]
-    dimension: str
-    recall: Estimate
-    by_severity: dict[str, Estimate]
-    mean_fall: Estimate  # of the score, which shows a fall too small to count as noticing
-    false_alarms: Estimate  # on the originals
-    control: Control | None  # what the false alarms were counted on
-    rises: Estimate  # the share of the damaged clips that scored as far above their original
-    hears: bool | None  # recall is shown to exceed both of those; None where the false alarms are unknown
-    against_people: Estimate = _UNRATED  # on the same dimension
-    verdict: Comparison | None = None
-    more_clips: int | None = None  # to settle an inconclusive verdict, if the shares stay as they are
-    # The same three against the dimension on which people notice this defect most. Routing rests on these.
-    keenest_dimension: str | None = None
-    against_keenest: Estimate = _UNRATED
-    keenest_verdict: Comparison | None = None
-    keenest_more_clips: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Route:
-    judge: str
-    defect: str
-    dimension: str  # the one that makes the judge's best case
-    heard: bool
-    to_people: bool
-    reason: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class SensitivityResult(Result):
-    VIEW: ClassVar[View] = View("defects", module="views.sensitivity_page")
-
-    results: list[Cell]
-    routing: list[Route]
-    originals: int
-    damaged: int
-    rows: RowCounts = field(default_factory=RowCounts)  # each is a score by a person or a judge
-    stored: bool = False
-    warnings: list[str] = field(default_factory=list)
-    failed: list[Failure] = field(default_factory=list)
-    _trials: Mapping[tuple[str, str, str], Sequence[ListeningTrial]] = field(default_factory=dict, repr=False)
-    _families: Sequence[Family] = field(default=(), repr=False)
-
-    def examples(self, cell: Cell) -> Iterator[tuple[ListeningTrial, Clip]]:
-        """Yields the cell's trials, each with its original."""
-        for trial in self._trials[cell.defect, cell.source, cell.dimension]:
-            yield from ((trial, original) for original in self._families[trial.family].originals[:1])
 
 
 @dataclass(frozen=True)
@@ -130,7 +66,7 @@ class Study:
                 by_cell[defect, listener.name, listener.dimension] = listener_trials
         return SensitivityResult(
             results=cells,
-            routing=list(self._routes(cells, always_reviewed)),
+            routing=list(routes(cells, always_reviewed, self.limits.least_recall)),
             originals=sum(bool(family.damaged) for family in self.families),
             damaged=sum(len(family.damaged) for family in self.families),
             _trials=by_cell,
@@ -236,7 +172,7 @@ class Study:
                 for name in severities
             },
             mean_fall=_mean_fall(trials),
-            false_alarms=_estimate(alarms) if alarms else Estimate(reason=_NOT_AGAIN),
+            false_alarms=_estimate(alarms) if alarms else Estimate(reason=NOT_AGAIN),
             control=control if alarms else None,
             rises=Estimate(reason=_NO_SCORE) if listener is SCREENS else _estimate(rises),
             hears=_hears(trials, alarms, rises) if alarms else None,
@@ -295,40 +231,6 @@ class Study:
         if (gap.low or 0) > -self.limits.margin:
             return "non_inferior"
         return "worse" if (gap.high or 0) < 0 else "inconclusive"
-
-    def _routes(self, cells: Sequence[Cell], always_reviewed: Sequence[str]) -> Iterator[Route]:
-        groups: dict[tuple[str, str], list[Cell]] = {}
-        for cell in cells:
-            if cell.kind == "judge":
-                groups.setdefault((cell.source, cell.defect), []).append(cell)
-        for (judge, defect), group in groups.items():
-            best = max(group, key=lambda cell: (not self._doubt(cell), cell.recall.low))
-            doubt = self._doubt(best)
-            always = defect in always_reviewed
-            reason = doubt or f"It hears this on {best.dimension}"
-            if always and not doubt:
-                reason += ", but the settings always send it to people"
-            yield Route(
-                judge=judge,
-                defect=defect,
-                dimension=best.dimension,
-                heard=not doubt,
-                to_people=bool(doubt) or always,
-                reason=f"{reason}.",
-            )
-
-    def _doubt(self, cell: Cell) -> str | None:
-        if (cell.recall.low or 0) < self.limits.least_recall:
-            return f"It is not shown to notice {self.limits.least_recall:.0%} of these or more"
-        if cell.hears is None:
-            return f"Its own noise is unknown: {_NOT_AGAIN}"
-        if not cell.hears:
-            return "Its scores fall as often by chance"
-        if "worse" in (cell.verdict, cell.keenest_verdict):
-            return "It notices fewer than people do"
-        if cell.keenest_verdict == "inconclusive":
-            return f"It is not shown to do as well as people do on {cell.keenest_dimension}"
-        return None
 
 
 def _hears(

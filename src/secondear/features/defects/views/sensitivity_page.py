@@ -4,7 +4,7 @@ import base64
 from datetime import datetime
 
 from secondear.features.defects.analysis.clips import Clip
-from secondear.features.defects.analysis.sensitivity import ListeningTrial, SensitivityResult
+from secondear.features.defects.analysis.results import ListeningTrial, SensitivityResult
 from secondear.features.defects.views import sensitivity_text
 from secondear.records.progress import OnProgress
 from secondear.render import wording

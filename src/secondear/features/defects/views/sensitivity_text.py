@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from secondear.features.defects.analysis.sensitivity import Cell, Comparison, Route, SensitivityResult
+from secondear.features.defects.analysis.results import Cell, Comparison, Route, SensitivityResult
 from secondear.records.estimate import Estimate
 from secondear.render import numbers, wording
 from secondear.render.terminal import estimate_text, table, text
