@@ -16,12 +16,12 @@ from secondear.pipeline.sources import Incoming
 from secondear.pipeline.summary.summary import summarise
 from secondear.pipeline.summary.unchecked import unknown_metric_notes
 from secondear.records.errors import InputError
-from secondear.records.outcomes import unreached_notes
 from secondear.records.recipe import Presentation
 from secondear.records.row_counts import RowCounts
 from secondear.records.score import Source
 from secondear.records.selection import Selection, field_name
 from secondear.records.spending import Spending
+from secondear.records.unreached import unreached_notes
 from secondear.scorers.registry import judge_kind
 from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace

@@ -11,9 +11,9 @@ from typing import Any
 import polars as pl
 
 from secondear.records.observations import GAPS, Judged, Observations
-from secondear.records.outcomes import rated_assessments, rated_fields, reached_nobody, unreached_notes
 from secondear.records.score import Metric, Source
 from secondear.records.scored import ScoredConversation
+from secondear.records.unreached import rated_assessments, rated_fields, reached_nobody, unreached_notes
 
 _ROWS_AT_ONCE = 5000
 _LONGEST_TEXT = 200

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from secondear.records.call_outcome import outcome_of
-from secondear.records.outcomes import reached_nobody
 from secondear.records.score import SIGNAL_DEFECTS, SUSPECT_RECORDING, WORD_FINDINGS, Metric, Moment, Score
 from secondear.records.scored import ScoredConversation
+from secondear.records.unreached import reached_nobody
 
 SEVERE = 0.6
 _MUTE_AGENT_BADNESS = 2.0  # above all that other faults can add up to

@@ -15,8 +15,8 @@ from secondear.features.simulation.scenarios import draft_scenarios
 from secondear.records.errors import InputError, NotFound
 from secondear.records.estimate import Estimate
 from secondear.records.monitoring import Alert, Pause, QueuedJob
-from secondear.records.outcomes import unreached_notes
 from secondear.records.result import Result
+from secondear.records.unreached import unreached_notes
 from secondear.stats.cusum import day_spread
 from secondear.store import alerts, cohorts, jobs, replies, traffic
 from secondear.workspace import PathLike, Workspace

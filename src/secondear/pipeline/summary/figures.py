@@ -9,9 +9,9 @@ import numpy as np
 
 from secondear.records.estimate import Estimate
 from secondear.records.incidents import Incident
-from secondear.records.outcomes import reached_nobody
 from secondear.records.score import FAULT_SEVERITY, Metric, Source
 from secondear.records.scored import ScoredConversation
+from secondear.records.unreached import reached_nobody
 from secondear.render.numbers import Unit
 from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Indexes, Mask

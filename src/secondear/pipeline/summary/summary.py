@@ -15,11 +15,11 @@ from secondear.pipeline.summary.stages import LatencySummary, LatencyTally
 from secondear.pipeline.summary.swaps import MirrorFinder
 from secondear.pipeline.summary.unchecked import Unchecked, UncheckedTally
 from secondear.records.incidents import badness, find_incidents
-from secondear.records.outcomes import reached_nobody
 from secondear.records.score import FAULT_SEVERITY, Source
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import field_name
 from secondear.records.unchecked import is_checked_at_all
+from secondear.records.unreached import reached_nobody
 
 MOST_RANKED = 10_000
 _EXAMPLES = 3

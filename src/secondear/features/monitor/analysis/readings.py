@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from secondear.records.call_outcome import CATEGORIES, outcome_of
 from secondear.records.direction import better_by_name
-from secondear.records.outcomes import rated_assessments, rated_fields
 from secondear.records.score import FAULT_SEVERITY, Assessment
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import as_number
 from secondear.records.settings import Monitor
+from secondear.records.unreached import rated_assessments, rated_fields
 
 ONLY_FOR_LIMITS = "none"  # as the direction of a metric that nothing but a fixed limit watches
 _NO_QUALITY = ("duration_s",)

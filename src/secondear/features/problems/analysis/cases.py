@@ -6,8 +6,8 @@ from typing import NamedTuple
 from secondear.records.call_outcome import outcome_of
 from secondear.records.conversation import Turn
 from secondear.records.incidents import SEVERE, Incident, find_incidents
-from secondear.records.outcomes import reached_nobody
 from secondear.records.scored import ScoredConversation
+from secondear.records.unreached import reached_nobody
 from secondear.render.wording import describe, fault_name
 from secondear.text.tool_results import is_failure, tool_uses
 
