@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, codes
-from secondear.stats.intervals import LEAST_CLUSTERS, values_needed
+from secondear.stats.intervals import LEAST_CLUSTERS, t_quantile, values_needed
 
 ALPHA = 0.05  # the error rate of a 95% interval
 _RESAMPLES = 1000
@@ -30,7 +30,7 @@ def paired_difference(
     """
     step = max(least_step, float(np.abs(differences).max()))
     padded = np.concatenate([differences, [1, 1, -1, -1] if is_rate else [step, -step]])
-    quantile = z_at(alpha) if is_rate else _t_at(alpha, len(differences) - 1)
+    quantile = z_at(alpha) if is_rate else t_quantile(len(differences) - 1, alpha)
     reach = quantile * padded.std(ddof=1) / np.sqrt(len(padded))
     centre = padded.mean() if is_rate else differences.mean()
     return _estimate(differences.mean(), centre, reach, len(differences), "paired by task, with pseudo-tasks")
@@ -59,7 +59,7 @@ def unpaired_difference(
         value = value + sign * mean
         centre = centre + sign * (padded if is_rate else mean)
     fewest = min(len(first.values), len(second.values))
-    reach = (z_at(alpha) if is_rate else _t_at(alpha, fewest - 1)) * np.sqrt(variance)
+    reach = (z_at(alpha) if is_rate else t_quantile(fewest - 1, alpha)) * np.sqrt(variance)
     return _estimate(value, centre, reach, len(both), "unpaired, with pseudo-units")
 
 
@@ -95,18 +95,14 @@ def mix_weights(first: Arm, second: Arm) -> tuple[Floats, Floats]:
     first_sizes = np.bincount(first.strata)
     second_sizes = np.bincount(second.strata)
     shares = (first_sizes + second_sizes) / (first_sizes + second_sizes).sum()
-    return shares[first.strata] / first_sizes[first.strata], shares[second.strata] / second_sizes[
-        second.strata
-    ]
+    first_weights = shares[first.strata] / first_sizes[first.strata]
+    second_weights = shares[second.strata] / second_sizes[second.strata]
+    return first_weights, second_weights
 
 
 def z_at(alpha: float) -> float:
     """Returns the normal quantile for a two-sided interval with this error rate."""
     return float(ndtri(1 - alpha / 2))
-
-
-def _t_at(alpha: float, freedom: int) -> float:
-    return float(stdtrit(max(1, freedom), 1 - alpha / 2))
 
 
 def _percentile_draws(

@@ -1,11 +1,12 @@
 """How surely a group differs from a reference. Evidence is minus the log of a two-sided p-value."""
 
 import numpy as np
-from scipy.special import expit, gammaln, logsumexp, xlogy
+from scipy.special import expit, logsumexp, xlogy
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, Mask
 from secondear.stats.intervals import t_quantile
+from secondear.stats.tails import log_choose
 
 _MOST_VALUES = 512
 _NEWTON_STEPS = 50
@@ -40,7 +41,7 @@ def exact_evidence(n: int, hits: int, other_n: int, other_hits: int) -> float:
         tail = np.arange(hits, min(n, events, hits + terms) + 1)
     else:
         tail = np.arange(max(0, events - other_n, hits - terms), hits + 1)
-    chances = _log_choose(n, tail) + _log_choose(other_n, events - tail) - _log_choose(size, events)
+    chances = log_choose(n, tail) + log_choose(other_n, events - tail) - log_choose(size, events)
     return max(0.0, -float(logsumexp(chances)) - float(np.log(2)))
 
 
@@ -161,7 +162,3 @@ def held_fixed(values: Floats, inside: Indexes, strata: Indexes) -> tuple[float,
     freedom = max(1, len(values) - 2 * int(np.count_nonzero(size)))
     variance = max(0.0, float(values @ values - explained)) / freedom
     return float((group_total - n * total / size.clip(1)).sum()) / weight, float(np.sqrt(variance / weight))
-
-
-def _log_choose(n: int, k: Indexes | int) -> Floats:
-    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))

@@ -14,9 +14,9 @@ _RESAMPLES = 1000
 _CELLS_AT_ONCE = 1 << 21
 
 
-def t_quantile(freedom: float) -> float:
-    """Returns Student's t quantile for a 95% interval, which replaces Z when the spread is estimated."""
-    return float(stdtrit(max(1, freedom), 0.975))
+def t_quantile(freedom: float, alpha: float = 0.05) -> float:
+    """Returns Student's t quantile for a two-sided interval. It replaces Z when the spread is estimated."""
+    return float(stdtrit(max(1, freedom), 1 - alpha / 2))
 
 
 def values_needed(percent: float) -> int:

@@ -57,7 +57,9 @@ class KappaWithOthers:
     """
 
     def __init__(self, item: Indexes, person: Indexes, answer: Indexes, others: Floats, items: int) -> None:
-        self._shape = people, categories = int(person.max(initial=0)) + 1, others.shape[1]
+        people = int(person.max(initial=0)) + 1
+        categories = others.shape[1]
+        self._shape = (people, categories)
         row, category = np.nonzero(others)
         by_category = (people * categories, items)
         self._answers = summing(person * categories + answer, item, by_category)
@@ -72,7 +74,7 @@ class KappaWithOthers:
         rated = self._rated @ weights
         crossed = ((self._answers @ weights) * (self._others @ weights)).reshape(*self._shape, -1).sum(axis=1)
         chances = ratio(crossed - self._same @ weights**2, rated**2 - self._rated @ weights**2)
-        counts = ~np.isnan(chances)
-        total = (rated * counts).sum(axis=0)
-        seen = ratio(((self._same @ weights) * counts).sum(axis=0), total)
+        is_defined = ~np.isnan(chances)
+        total = (rated * is_defined).sum(axis=0)
+        seen = ratio(((self._same @ weights) * is_defined).sum(axis=0), total)
         return _beyond_chance(seen, ratio(np.nansum(chances * rated, axis=0), total))[None]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from secondear.records.estimate import Estimate
 from secondear.stats.arrays import Floats, Indexes, Mask
+from secondear.stats.intervals import t_quantile
 from secondear.stats.ppi import RatedSample
 
 
@@ -117,7 +117,7 @@ class CorrectedDifference:
         variance += self.old.padding(self.old.rated + more[0]) + self.new.padding(self.new.rated + more[1])
         if self.is_paired:  # a pseudo-task that differs each way, as a few tasks may hold none that broke
             variance += 2 * ((self.old.ends[1] - self.old.ends[0]) / (self._unit_count + 2)) ** 2
-        reach = float(stdtrit(max(1, min(sizes) - 2), 1 - alpha / 2) * np.sqrt(variance))
+        reach = float(t_quantile(min(sizes) - 2, alpha) * np.sqrt(variance))
         value = self.new.mean - self.old.mean
         pull = pulls[1] - pulls[0]
         return Estimate(

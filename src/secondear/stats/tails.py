@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, gammaln
 
-from secondear.stats.arrays import Floats
+from secondear.stats.arrays import Floats, Indexes
 
 
 def binomial_above(count: ArrayLike, trials: ArrayLike, rate: ArrayLike) -> Floats:
@@ -30,10 +30,10 @@ def binomial_critical_count(chance: float, trials: Floats, rate: Floats) -> Floa
 def hypergeometric_above(count: int, population: int, marked: int, drawn: int) -> float:
     """Returns the chance that more than `count` of those drawn are marked."""
     counts = np.arange(max(count + 1, 0, drawn + marked - population), min(marked, drawn) + 1)
-    ways = _log_ways(marked, counts) + _log_ways(population - marked, drawn - counts)
-    return float(np.exp(ways - _log_ways(population, np.asarray(drawn))).sum())
+    ways = log_choose(marked, counts) + log_choose(population - marked, drawn - counts)
+    return float(np.exp(ways - log_choose(population, drawn)).sum())
 
 
-def _log_ways(total: int, chosen: np.ndarray) -> Floats:
-    ways: Floats = gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
-    return ways
+def log_choose(n: int, k: Indexes | int) -> Floats:
+    """Returns the log of the binomial coefficient."""
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
