@@ -1,6 +1,6 @@
 """`secondear step-down`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,9 +16,7 @@ def step_down(
         list[str] | None, Option(metavar="builtin|MODEL", help="Tried beside the small judges. Repeatable.")
     ] = None,
     rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The one that people rated.")] = None,
-    presentation: Annotated[
-        Literal["timeline", "mix", "agent", "stereo"], Option(help="How a model hears a call.")
-    ] = "timeline",
+    presentation: options.Presentation = "timeline",
     cluster: options.Cluster = None,
     seed: options.Seed = 0,
     out: options.Page = None,

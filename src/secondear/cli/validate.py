@@ -7,7 +7,7 @@ from typer import Option
 
 import secondear
 from secondear.cli import options, sheets
-from secondear.cli.output import confirm_at_terminal, finish, progress_bar
+from secondear.cli.output import finish, progress_bar
 
 if TYPE_CHECKING:
     from secondear.features.validation.analysis.findings import ValidationResult
@@ -48,7 +48,9 @@ def validate(
     _finish(result, details, bool(by), out, as_json)
 
 
+@options.including(paying=options.paying)
 def revalidate(
+    paying: dict[str, Any],
     judge: Annotated[
         list[str] | None, Option(metavar="builtin|MODEL", help="Default: the one last used. Repeatable.")
     ] = None,
@@ -61,9 +63,6 @@ def revalidate(
     by: By = None,
     cluster: options.Cluster = None,
     seed: options.Seed = 0,
-    concurrency: options.Concurrency = None,
-    max_cost: options.MaxCost = None,
-    yes: options.Yes = False,
     details: Details = False,
     out: options.Page = None,
     workspace: options.Workspace = None,
@@ -78,21 +77,18 @@ def revalidate(
             by=by or (),
             cluster=cluster,
             seed=seed,
-            concurrency=concurrency,
-            max_cost=max_cost,
-            confirm=None if yes else confirm_at_terminal,
             workspace=workspace,
             on_progress=on_progress,
+            **paying,
         )
     _finish(result, details, bool(by), out, as_json)
 
 
+@options.including(paying=options.paying)
 def recheck(
+    paying: dict[str, Any],
     judge: Annotated[list[str] | None, Option(metavar="MODEL", help="Default: those last validated.")] = None,
     seed: options.Seed = 0,
-    concurrency: options.Concurrency = None,
-    max_cost: options.MaxCost = None,
-    yes: options.Yes = False,
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:
@@ -103,11 +99,9 @@ def recheck(
         result = secondear.recheck(
             judge=judge or (),
             seed=seed,
-            concurrency=concurrency,
-            max_cost=max_cost,
-            confirm=None if yes else confirm_at_terminal,
             workspace=workspace,
             on_progress=on_progress,
+            **paying,
         )
     finish(result, recheck_text(result), as_json)
 

@@ -11,7 +11,7 @@ from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.round import Agreed, answer_of, score_of
 from secondear.records.rubric import Dimension, Rubric
-from secondear.records.score import Assessment, rater_source
+from secondear.records.score import Assessment, Source, rater_source
 from secondear.records.scored import ScoredConversation
 from secondear.store import assessments, rounds
 from secondear.workspace import PathLike, Workspace
@@ -69,11 +69,16 @@ def rubric_for(space: Workspace, scored: ScoredConversation) -> Rubric:
     return usual.model_copy(update={"name": name, "dimensions": tuple(dimensions.values())})
 
 
+def agreed_source(dimension: Dimension) -> Source:
+    return rater_source("reviewer", _AGREED, dimension.metric)
+
+
 def agreement(dimension: Dimension, answer: str, note: str) -> Assessment:
     note = note[:_LONGEST_NOTE]
-    source = rater_source("reviewer", _AGREED, dimension.metric)
     return Assessment(
-        source=source, input_hash=fingerprint(answer, note), scores=(score_of(dimension, answer, note),)
+        source=agreed_source(dimension),
+        input_hash=fingerprint(answer, note),
+        scores=(score_of(dimension, answer, note),),
     )
 
 
@@ -86,5 +91,5 @@ def agreed_answers(scored: ScoredConversation, rubric: Rubric) -> dict[str, Agre
     return {
         dimension.name: Agreed(answer=answer_of(dimension, score), reason=score.reason)
         for dimension in rubric.dimensions
-        if (score := by_source.get(rater_source("reviewer", _AGREED, dimension.metric)))
+        if (score := by_source.get(agreed_source(dimension)))
     }

@@ -55,8 +55,10 @@ class ItemSampler:
             for round in earlier:
                 rated = {a.item for a in rounds.assigned(db, round=round.number) if a.response.answers}
                 for item in rounds.items(db, round.number):
-                    is_free = round.closed and item.id not in rated and item.purpose != "practice"
-                    (self._released if is_free else self._taken).add(item.conversation)
+                    if round.closed and item.id not in rated and item.purpose != "practice":
+                        self._released.add(item.conversation)
+                    else:
+                        self._taken.add(item.conversation)
 
     def add_practice(self, count: int) -> None:
         with self.space.database.reading() as db:

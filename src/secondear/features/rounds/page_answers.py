@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from secondear.features.rounds.adjudication import agreed_answers, agreement, rubric_for
+from secondear.features.rounds.adjudication import agreed_answers, agreed_source, agreement, rubric_for
 from secondear.records.errors import InputError
 from secondear.records.rubric import Rubric
 from secondear.records.scored import ScoredConversation
@@ -69,5 +69,5 @@ def answer_on_page(
     earlier = agreed_answers(scored, rubric)
     with space.database.writing() as db:
         for name in earlier.keys() & set(withdraw):
-            assessments.retire(db, [key], agreement(known[name], earlier[name].answer, "").source, [0])
+            assessments.retire(db, [key], agreed_source(known[name]), [0])
         assessments.add(db, given)

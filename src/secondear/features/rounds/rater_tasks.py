@@ -154,8 +154,8 @@ def _is_open_to(round: Round, rater: str) -> bool:
 
 
 def _check(round: Round, response: Response) -> None:
-    for name in response.answers.keys() - {dimension.name for dimension in round.rubric.dimensions}:
-        raise InputError(f'This round does not ask about "{name[:40]}".')
+    if unasked := response.answers.keys() - {dimension.name for dimension in round.rubric.dimensions}:
+        raise InputError(f'This round does not ask about "{min(unasked)[:40]}".')
     for name, value in response.tags.items():
         listed = round.tags.get(name)
         is_unlisted = bool(value and listed and value not in listed)

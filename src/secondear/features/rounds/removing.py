@@ -14,7 +14,8 @@ def remove_rater(space: Workspace, number: int, rater: str) -> None:
         round = rounds.every(db).get(number)
         if not round or rater not in round.raters:
             return
-        round = replace(round, raters={name: own for name, own in round.raters.items() if name != rater})
+        others = {name: languages for name, languages in round.raters.items() if name != rater}
+        round = replace(round, raters=others)
         rounds.change(db, round)
         items = rounds.items(db, number)
         practice = {item.id for item in items if item.purpose == "practice"}

@@ -16,6 +16,7 @@ from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
 from secondear.records.result import Result
 from secondear.records.round import Assignment, Response, Round, RoundItem, SampleKind
+from secondear.records.rubric import Rubric
 from secondear.records.verdict import base_language
 from secondear.store import rounds as stored
 from secondear.store import samples
@@ -89,21 +90,10 @@ def create_round(
     if not rubric:
         rubric = "voice" if space.has_audio() else "task"
     full_rubric = read_rubric(os.fspath(rubric))
-    wanted = chosen_from([question.name for question in full_rubric.dimensions], dimension, "--dimension")
-    texts = [d.name for d in full_rubric.dimensions if d.name in wanted and d.answer == "text"]
-    left_out = f"A round leaves out {', '.join(texts)}: free text cannot be compared between raters."
-    wanted = [question for question in wanted if question not in texts]
-    if not wanted:
-        raise InputError(f"{left_out} Choose a dimension with a scale or categories.")
+    asked_rubric, warnings = _asked_of(full_rubric, dimension)
     round = Round(
         name=plain_name(name or f"{full_rubric.name}, {sample}", "--name"),
-        rubric=full_rubric.model_copy(
-            update={
-                "dimensions": tuple(
-                    question for question in full_rubric.dimensions if question.name in wanted
-                )
-            }
-        ),
+        rubric=asked_rubric,
         sample=sample,
         raters_per_item=raters_per_item,
         raters=_raters(rater),
@@ -112,9 +102,7 @@ def create_round(
         created_at=datetime.now(UTC),
     )
     selection = space.selection([*as_list(where), *full_rubric.where], since, until)
-    sampler = ItemSampler(space=space, round=round, selection=selection)
-    if texts:
-        sampler.warnings.append(left_out)
+    sampler = ItemSampler(space=space, round=round, selection=selection, warnings=warnings)
     if practice:
         sampler.add_practice(practice)
     named = sampler.named(as_list(conversation)) if conversation else None
@@ -216,6 +204,18 @@ def round_numbered(every: dict[int, Round], number: int) -> Round:
     if number not in every:
         raise InputError(f"There is no round {number}; the list of rounds shows those that exist.")
     return every[number]
+
+
+def _asked_of(rubric: Rubric, names: Sequence[str] | str) -> tuple[Rubric, list[str]]:
+    """Returns the rubric with only the dimensions to be rated, and a warning for any free text."""
+    wanted = chosen_from([dimension.name for dimension in rubric.dimensions], names, "--dimension")
+    chosen = [dimension for dimension in rubric.dimensions if dimension.name in wanted]
+    comparable = tuple(dimension for dimension in chosen if dimension.answer != "text")
+    texts = [dimension.name for dimension in chosen if dimension.answer == "text"]
+    left_out = f"A round leaves out {', '.join(texts)}: free text cannot be compared between raters."
+    if not comparable:
+        raise InputError(f"{left_out} Choose a dimension with a scale or categories.")
+    return rubric.model_copy(update={"dimensions": comparable}), [left_out] if texts else []
 
 
 def _usual_sample(by: Sequence[str], conversations: Sequence[str] | str) -> SampleKind:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from secondear.features.validation.analysis.questions import REWORDED
+from secondear.features.validation.stored_ratings import first_wordings
 from secondear.records.ratings import FREE_TEXT, OFF_SCALE, category_name
 from secondear.records.round import answer_of, choices
 from secondear.records.rubric import Dimension, Rubric
@@ -37,8 +38,7 @@ def answers_for_tuning(
     with space.database.reading() as db:
         keys = assessments.answered_keys(db)
         judges = assessments.sources_in_use(db, ["judge"], by_first_use=True)
-    # An imported rating states no wording, so it answers the first that a judge was given.
-    first_wordings = {m.name: m.definition for s in reversed(judges) for m in s.metrics if m.definition}
+    wordings = first_wordings(judges)
     dimensions = {dimension.name: dimension for dimension in rubric.dimensions}
     answers = []
     for scored in space.scored(keys):
@@ -49,7 +49,7 @@ def answers_for_tuning(
             for score in assessment.scores:
                 if not (dimension := dimensions.get(field_name(score.metric, dimensions))):
                     continue
-                wording = source.metric(score.metric).definition or first_wordings.get(dimension.name)
+                wording = source.metric(score.metric).definition or wordings.get(dimension.name)
                 answer = _as_anchor(dimension, score)
                 if wording and wording != dimension.metric.definition:
                     left_out[REWORDED] += 1

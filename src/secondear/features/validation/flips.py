@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from secondear.features.validation.analysis.scales import answer_distance
 from secondear.features.validation.answers_for_tuning import PersonAnswer, answers_for_tuning
 from secondear.records.recipe import Recipe
 from secondear.records.round import CANNOT_TELL, answer_of
 from secondear.records.rubric import Dimension
 from secondear.records.score import Assessment, Score, Source
+from secondear.stats.arrays import TIE_DECIMALS
 from secondear.store import assessments, recipes
 from secondear.workspace import Workspace
 from secondear.workspace.examples import examples_by_judge
@@ -63,11 +65,18 @@ def flips_of(space: Workspace, judges: Sequence[Source]) -> Iterator[Flips]:
         if not before:
             continue
         earlier = next(iter(before.values())).source
-        as_they_were = {d.name: d for d in known[earlier.fingerprint].rubric.dimensions}
+        earlier_dimensions = {d.name: d for d in known[earlier.fingerprint].rubric.dimensions}
         for dimension in recipe.rubric.dimensions:
             people = _by_conversation(answers, dimension.name)
-            if people and dimension.name in as_they_were:
-                pair = _FormPair(judge, earlier, dimension, as_they_were[dimension.name], after, before)
+            if people and dimension.name in earlier_dimensions:
+                pair = _FormPair(
+                    judge=judge,
+                    earlier=earlier,
+                    dimension=dimension,
+                    earlier_dimension=earlier_dimensions[dimension.name],
+                    after=after,
+                    before=before,
+                )
                 yield pair.compared(people, examples.get(judge.fingerprint, ()))
 
 
@@ -92,7 +101,7 @@ def _by_conversation(answers: Sequence[PersonAnswer], dimension: str) -> dict[st
     return {key: [a for a in given if not a.blind] or given for key, given in by_key.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _FormPair:
     judge: Source
     earlier: Source
@@ -108,12 +117,13 @@ class _FormPair:
         for key in keys:
             old = self._score(self.before.get(key))
             new = self._score(self.after.get(key))
-            if old and new:
-                compared += 1
-                flips.append(self._flip(old, new, people[key]))
-        flips = sorted(
-            (flip for flip in flips if flip.before != flip.after), key=lambda f: f.change != "worse"
-        )
+            if not (old and new):
+                continue
+            compared += 1
+            flip = self._flip(old, new, people[key])
+            if flip.before != flip.after:
+                flips.append(flip)
+        flips.sort(key=lambda flip: flip.change != "worse")  # the worse ones come first
         return Flips(
             judge=self.judge.name,
             dimension=self.dimension.name,
@@ -134,7 +144,12 @@ class _FormPair:
     def _flip(self, old: Score, new: Score, people: Sequence[PersonAnswer]) -> Flip:
         before = answer_of(self.earlier_dimension, old)
         after = answer_of(self.dimension, new)
-        gain = round(fmean(self._gap(before, p.answer) - self._gap(after, p.answer) for p in people), 9)
+        gains = (
+            answer_distance(self.dimension, before, person.answer)
+            - answer_distance(self.dimension, after, person.answer)
+            for person in people
+        )
+        gain = round(fmean(gains), TIE_DECIMALS)
         change: Literal["better", "worse", "neither"] = "neither"
         if gain:
             change = "better" if gain > 0 else "worse"
@@ -149,10 +164,3 @@ class _FormPair:
             reason_before=old.reason,
             reason_after=new.reason,
         )
-
-    def _gap(self, answer: str, persons: str) -> float:
-        """Returns how far apart two answers are, from 0 to 1."""
-        points = self.dimension.points
-        if answer in points and persons in points:
-            return abs(points[answer] - points[persons]) / (max(points.values()) - min(points.values()))
-        return float(answer != persons)

@@ -32,11 +32,8 @@ def with_designs(space: Workspace, ratings: Ratings) -> Ratings:
             ]
             frame = samples.named(db, samples.of_round(round.number))
             for name in (dimension.name for dimension in round.rubric.dimensions):
-                if not (
-                    answered := {
-                        assignment.item for assignment in assigned if name in assignment.response.answers
-                    }
-                ):
+                answered = {assignment.item for assignment in assigned if name in assignment.response.answers}
+                if not answered:
                     continue
                 reached = {}
                 if round.raters:

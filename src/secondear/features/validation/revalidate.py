@@ -1,6 +1,6 @@
 """After a judge has changed: score the rated calls anew, and validate again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +11,10 @@ from secondear.features.validation.validate import validate
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
-from secondear.records.recipe import Presentation
+from secondear.records.recipe import Presentation, Recipe
 from secondear.records.score import Source
 from secondear.records.spending import Confirm
+from secondear.records.verdict import Verdict
 from secondear.scorers.registry import judge_kind
 from secondear.store import assessments, recipes
 from secondear.workspace import PathLike, Workspace
@@ -80,18 +81,7 @@ def _choices(
     verdicts = space.verdicts().newest_first
     with space.database.reading() as db:
         known = recipes.by_fingerprint(db)
-        people = assessments.sources_in_use(db, ["reviewer"] if verdicts else ["person", "reviewer"])
-    validated = {
-        known[verdict.fingerprint].rubric.name for verdict in verdicts if verdict.fingerprint in known
-    }
-    # Answers on a call's page lead to no verdict, and nor do ratings that are yet to be validated.
-    answered = {metric.name for source in people for metric in source.metrics}
-    validated |= {
-        recipe.rubric.name
-        for recipe in known.values()
-        if any(dimension.name in answered for dimension in recipe.rubric.dimensions)
-    }
-    last_used = {recipe.rubric.name: recipe for recipe in known.values() if recipe.rubric.name in validated}
+    last_used = _last_recipes(space, known, verdicts)
     local = [name for name in judges if judge_kind(name, space.judges_folder) != "model"]
     models = [name for name in judges if name not in local]
     choices: list[dict[str, Any]] = []
@@ -131,3 +121,18 @@ def _choices(
             'No judge that secondear runs has a verdict yet. Use "secondear validate", or add --judge.'
         )
     return choices
+
+
+def _last_recipes(
+    space: Workspace, known: Mapping[str, Recipe], verdicts: Sequence[Verdict]
+) -> dict[str, Recipe]:
+    """Returns the last recipe of each rubric that has a verdict, or answers to be compared with."""
+    rubrics = {known[verdict.fingerprint].rubric.name for verdict in verdicts if verdict.fingerprint in known}
+    # Answers on a call's page lead to no verdict, and nor do ratings that are yet to be validated.
+    with space.database.reading() as db:
+        people = assessments.sources_in_use(db, ["reviewer"] if verdicts else ["person", "reviewer"])
+    answered = {metric.name for source in people for metric in source.metrics}
+    for recipe in known.values():
+        if any(dimension.name in answered for dimension in recipe.rubric.dimensions):
+            rubrics.add(recipe.rubric.name)
+    return {recipe.rubric.name: recipe for recipe in known.values() if recipe.rubric.name in rubrics}

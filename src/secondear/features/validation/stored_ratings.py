@@ -1,7 +1,7 @@
 """The workspace's scores by people and judges, as ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,20 +64,17 @@ def stored_ratings(
     keys: list[str] = []
     served: dict[str, Counter[str]] = defaultdict(Counter)
     asked: dict[str, list[int]] = defaultdict(list)  # items, by fingerprint
-    # Ratings that came before any judge answer the first wording that a judge was given.
-    first_wordings = {m.name: m.definition for s in reversed(judges) for m in s.metrics if m.definition}
+    wordings = first_wordings(judges)
     for scored in conversations:
         scored = _without_seen(scored, examples, left_out, "of one of the judge's examples")
         scored = _without_seen(scored, tuned_on, left_out, "of a conversation that the judge was tuned on")
         item = len(keys)
-        rows += _rows(item, scored, first_wordings, left_out)
+        rows += _rows(item, scored, wordings, left_out)
         keys.append(scored.conversation.key)
         conversation_fields = scored.conversation.fields() | {"needs_review": scored.is_flagged}
         fields.append({name: label(value) for name, value in conversation_fields.items()})
         for judgement in scored.judgements:
-            if judgement.details.get(LEARNED_FROM):
-                continue
-            if judgement.repeat:
+            if judgement.repeat or judgement.details.get(LEARNED_FROM):
                 continue
             asked[judgement.source.fingerprint].append(item)
             if model := judgement.details.get("served_model"):
@@ -85,14 +82,6 @@ def stored_ratings(
     frame, notes = _one_form_of_each_judge(pl.DataFrame(rows, _COLUMNS, orient="row"), sources, in_use)
     left_out[OTHER_FORM] = len(rows) - frame.height
     forms = frame.select("is_judge", "rater", "dimension", "fingerprint").unique().rows()
-    scales: dict[tuple[str | None, str], Scale] = {}
-    for source in sources:
-        for is_judge, rater, dimension, fingerprint in forms:
-            if fingerprint != source.fingerprint:
-                continue
-            for metric in source.metrics:
-                if metric.name == dimension and metric.low is not None and metric.high is not None:
-                    scales[rater if is_judge else None, dimension] = Scale(metric.low, metric.high)
     names = sorted(column_names(Counter(name for row in fields for name in row), len(fields)))
     attributes = {name: pl.Series([row.get(name) for row in fields], dtype=pl.String) for name in names}
     fingerprints = {
@@ -109,13 +98,41 @@ def stored_ratings(
         ids=attributes.pop("id"),
         keys=pl.Series(keys),
         attributes=attributes,
-        scales=scales,
+        scales=_stated_scales(sources, forms),
         fingerprints=fingerprints,
         asked={judged: masks[form] for judged, form in fingerprints.items() if form in masks},
         left_out=left_out,
         notes=tuple(notes),
     )
     return StoredRatings(ratings, served)
+
+
+def first_wordings(judges: Sequence[Source]) -> dict[str, str]:
+    """Returns each dimension's first wording, from judges in order of first use.
+
+    An imported rating states no wording, so it is taken to answer that one.
+    """
+    return {
+        metric.name: metric.definition
+        for judge in reversed(judges)
+        for metric in judge.metrics
+        if metric.definition
+    }
+
+
+def _stated_scales(
+    sources: Sequence[Source], forms: Sequence[tuple[bool, str, str, str]]
+) -> dict[tuple[str | None, str], Scale]:
+    """Returns the scales by judge and dimension. The people's stand under None."""
+    scales: dict[tuple[str | None, str], Scale] = {}
+    for source in sources:
+        for is_judge, rater, dimension, fingerprint in forms:
+            if fingerprint != source.fingerprint:
+                continue
+            for metric in source.metrics:
+                if metric.name == dimension and metric.low is not None and metric.high is not None:
+                    scales[rater if is_judge else None, dimension] = Scale(metric.low, metric.high)
+    return scales
 
 
 def _conversations(

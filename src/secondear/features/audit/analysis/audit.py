@@ -100,7 +100,7 @@ class Auditor:
         return self.data.frame["agent"].unique().sort().to_list()
 
     @cached_property
-    def _owner(self) -> Indexes:
+    def _agent_of_row(self) -> Indexes:
         return numbered(self.data.frame["agent"])
 
     @cached_property
@@ -123,7 +123,7 @@ class Auditor:
 
     def _task_means(self, values: Floats, place: int) -> tuple[Floats, Floats]:
         """Returns an agent's mean on each of its tasks, and each task's number of trials."""
-        rows = (self._owner == place) & ~np.isnan(values)
+        rows = (self._agent_of_row == place) & ~np.isnan(values)
         task = codes(self._tasks[rows])
         return np.bincount(task, values[rows]) / np.bincount(task), np.bincount(task).astype(float)
 
@@ -134,9 +134,8 @@ class Auditor:
             task_means.std(ddof=1) / np.sqrt(len(task_means)) if len(task_means) > 1 else np.nan
             for task_means in means
         ]
-        return np.array([task_means.mean() if len(task_means) else np.nan for task_means in means]), np.array(
-            errors
-        )
+        agent_means = [task_means.mean() if len(task_means) else np.nan for task_means in means]
+        return np.array(agent_means), np.array(errors)
 
     def _agent(self, place: int, means: Mapping[str, tuple[Floats, Floats]]) -> AuditedAgent:
         rewards, trials = self._task_means(self._column("reward"), place)

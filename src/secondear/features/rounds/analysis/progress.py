@@ -144,6 +144,7 @@ def _rater(
     gaps = [
         item_gaps for assignment in real if (item_gaps := list(_gaps(round, name, panels[assignment.item])))
     ]
+    same_categories = [list(_same_category(round, name, panels[assignment.item])) for assignment in real]
     practice: dict[str, list[bool]] = defaultdict(list)
     for assignment in assignments:
         if not assignment.done:
@@ -165,9 +166,7 @@ def _rater(
         severity=intervals.mean(np.array([fmean(gap for gap, _ in item_gaps) for item_gaps in gaps])),
         practice_right=_share(list(practice.values())),
         practice_notes=[a.response.note for a in assignments if a.item not in panels and a.response.note],
-        same_category=_share(
-            [same for a in real if (same := list(_same_category(round, name, panels[a.item])))]
-        ),
+        same_category=_share([same for same in same_categories if same]),
     )
 
 
@@ -182,8 +181,8 @@ def _gaps(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[tup
 def _same_category(round: Round, rater: str, panel: Sequence[Assignment]) -> Iterator[bool]:
     for dimension in round.rubric.dimensions:
         others = _values(dimension, panel)
-        if dimension.answer == "category" and (own := others.pop(rater, None)) is not None:
-            yield from (own == other for other in others.values())
+        if dimension.answer == "category" and (category := others.pop(rater, None)) is not None:
+            yield from (category == other for other in others.values())
 
 
 def _share(by_item: Sequence[Sequence[bool]]) -> Estimate:

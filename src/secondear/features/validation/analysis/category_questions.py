@@ -12,7 +12,7 @@ from secondear.pipeline.rows import numbered
 from secondear.records.ratings import REPEATED, Ratings
 from secondear.records.row_counts import RowCounts
 from secondear.records.selection import field_name
-from secondear.stats.arrays import Indexes, Mask, codes
+from secondear.stats.arrays import Floats, Indexes, Mask, codes
 from secondear.stats.panel import RatingPanel
 
 _CONFLICTING = "one of a rater's conflicting categories"
@@ -29,7 +29,7 @@ class CategoryQuestion:
     panel: RatingPanel
     people: list[str]
     places: Indexes  # of the panel's items among all items
-    answers: Indexes  # the judge's, for each of the panel's items; -1 for none
+    scores: Floats  # the judge's answer on each of the panel's items; NaN for none
     asked: Mask
     reworded: int
 
@@ -39,7 +39,7 @@ class CategoryQuestions:
         """`ratings` has only rows with a category."""
         self._ratings = ratings
         self.rows = ratings.rows
-        self._fates: dict[int, str | None] = {}  # by row: why it is left out, or None if it is used
+        self._why_left_out: dict[int, str | None] = {}  # by row; None for one that is used
         rater_and_item = ("item", "rater", "dimension")
         rows = ratings.rows.with_row_index("row")
         rows = self._keep(rows, pl.col("category").n_unique().over(rater_and_item) == 1, _CONFLICTING)
@@ -53,9 +53,9 @@ class CategoryQuestions:
         self.notes: list[str] = []
         for (judge, dimension), answers in sorted(judges.items()):
             rated = field_name(matches.get(dimension, dimension), people)
-            if (pairing.judges and judge not in pairing.judges) or (
-                wanted and not wanted & {dimension, rated}
-            ):
+            if pairing.judges and judge not in pairing.judges:
+                continue
+            if wanted and not wanted & {dimension, rated}:
                 continue
             if rated not in people:
                 self.notes.append(f"Nobody gave categories on {rated}, so {judge} is not compared there.")
@@ -73,22 +73,23 @@ class CategoryQuestions:
         counts = RowCounts(read=counts.read + height, used=counts.used + height, left_out=counts.left_out)
         if not are_used:
             return counts.without(height, "a category")
-        fates = pl.Series("why", [self._fates.get(row, UNCOMPARED) for row in range(height)], pl.String)
-        left_out: Mapping[str, int] = dict(fates.drop_nulls().value_counts().sort("why").rows())
+        reasons = pl.Series(
+            "why", [self._why_left_out.get(row, UNCOMPARED) for row in range(height)], pl.String
+        )
+        left_out: Mapping[str, int] = dict(reasons.drop_nulls().value_counts().sort("why").rows())
         for reason, count in left_out.items():
             counts = counts.without(count, reason)
         return counts
 
     def _keep(self, rows: pl.DataFrame, wanted: pl.Expr, reason: str) -> pl.DataFrame:
         for row in rows.filter(~wanted)["row"]:
-            self._fates.setdefault(row, reason)
+            self._why_left_out.setdefault(row, reason)
         return rows.filter(wanted)
 
     def _question(self, rated: pl.DataFrame, judged: pl.DataFrame, wording: str | None) -> CategoryQuestion:
         human_dimension = rated["dimension"][0]
-        judge, dimension = (
-            judged.select("rater", "dimension").row(0) if judged.height else (None, human_dimension)
-        )
+        judge = judged["rater"][0] if judged.height else None
+        dimension = judged["dimension"][0] if judged.height else human_dimension
         given = rated.height
         if wording:
             rated = self._keep(rated, pl.col("wording").fill_null(wording) == wording, REWORDED)
@@ -97,13 +98,14 @@ class CategoryQuestions:
         compared = (
             self._keep(rated, pl.col("item").is_in(judged["item"].implode()), UNJUDGED) if judge else rated
         )
-        self._fates |= dict.fromkeys([*compared["row"], *judged["row"]])
+        self._why_left_out |= dict.fromkeys([*compared["row"], *judged["row"]], None)
         categories = sorted({*rated["category"], *judged["category"]})
         place_of = {category: place for place, category in enumerate(categories)}
         places = np.unique(rated["item"].to_numpy())
-        answers = np.full(len(self._ratings.ids), -1)
-        answers[judged["item"].to_numpy()] = [place_of[category] for category in judged["category"]]
+        scores = np.full(len(self._ratings.ids), np.nan)
+        scores[judged["item"].to_numpy()] = [place_of[category] for category in judged["category"]]
         people = rated["rater"].unique().sort().to_list()
+        asked = self._ratings.asked.get((judge or "", dimension), np.full(len(scores), judge is not None))
         return CategoryQuestion(
             judge=judge,
             dimension=dimension,
@@ -117,9 +119,7 @@ class CategoryQuestions:
             ),
             people=people,
             places=places,
-            answers=answers[places],
-            asked=self._ratings.asked.get((judge or "", dimension), np.full(len(answers), bool(judge)))[
-                places
-            ],
+            scores=scores[places],
+            asked=asked[places],
             reworded=given - rated.height,
         )

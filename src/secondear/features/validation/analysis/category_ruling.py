@@ -37,14 +37,14 @@ class CategoryEvidence(Evidence):
     def against_others(self) -> list[Draws]:
         rows = self.with_panel[self.panel.item]
         item = self.panel.item[rows]
-        own = self.given[rows]
-        others = (self.by_people[item] - np.eye(len(self.categories))[own]) / (
+        persons_answers = self.given[rows]
+        others = (self.by_people[item] - np.eye(len(self.categories))[persons_answers]) / (
             self.panel.sizes[item, None] - 1
         )
         person = codes(self.panel.person[rows])
         return [
             self.bootstrap(KappaWithOthers(item, person, answers, others, self.panel.items))[0]
-            for answers in (self.scores[item].astype(np.intp), own)
+            for answers in (self.scores[item].astype(np.intp), persons_answers)
         ]
 
     @cached_property
@@ -64,17 +64,16 @@ class CategoryEvidence(Evidence):
 
 def rule(evidence: CategoryEvidence, limits: Validation, look: int | None = None) -> Ruling:
     """Returns the first verdict that applies."""
-    step = "Use it on this dimension. Validate again if the model, the prompt or the rubric changes."
-    found = (
+    on_answered_items = (
         ruling.too_few(evidence, limits)
         or _ceiling(evidence, limits)
         or ruling.people_disagree(evidence, limits, "kappa")
         or ruling.worse_than_a_person(evidence, limits, look)
         or _fails_on_single_ratings(evidence)
         or _shares_differ(evidence, limits, look)
-        or Ruling("trusted", evidence.comparison, step)
+        or Ruling("trusted", evidence.comparison, ruling.USE_IT)
     )
-    return ruling.with_coverage(found, evidence, limits)
+    return ruling.with_coverage(on_answered_items, evidence, limits)
 
 
 def _ceiling(evidence: CategoryEvidence, limits: Validation) -> Ruling | None:

@@ -36,11 +36,16 @@ def category_result(validator: Validator, question: CategoryQuestion) -> JudgeVa
     trusted = ruling.verdict == "trusted"
     groups = list(_strata(validator, question, look, trusted))
     figures: dict[str, Any] = vars(_agreement(evidence, ruling))
-    item = evidence.panel.item[evidence.judged[evidence.panel.item]]
-    same = evidence.given[evidence.judged[evidence.panel.item]] == evidence.scores[item]
+    is_judged = evidence.judged[evidence.panel.item]
+    item = evidence.panel.item[is_judged]
+    same = evidence.given[is_judged] == evidence.scores[item]
     [agreement] = evidence.bootstrap(Means(item, same.astype(float), evidence.panel.items))
     [kappa] = evidence.bootstrap(CohenKappa(evidence.by_judge, evidence.by_people))
     n = evidence.n_items
+    alpha_judge = Estimate(reason=NO_ITEMS)
+    if n:
+        alpha_judge = _alpha(evidence, NominalAlpha(evidence.by_people + evidence.by_judge))
+    warnings = group_warnings(groups) if trusted else []
     return JudgeValidation(
         **figures,
         answer="category",
@@ -53,9 +58,7 @@ def category_result(validator: Validator, question: CategoryQuestion) -> JudgeVa
         languages=validator.languages(question.places, evidence, groups),
         spearman_human_pairwise=_UNORDERED,
         alpha_humans=_alpha(evidence, NominalAlpha(evidence.by_people)),
-        alpha_judge=_alpha(evidence, NominalAlpha(evidence.by_people + evidence.by_judge))
-        if n
-        else Estimate(reason=NO_ITEMS),
+        alpha_judge=alpha_judge,
         kappa=kappa.estimate(n, CORRELATION, _ALL_ALIKE if n else NO_ITEMS),
         weighted_kappa=_UNORDERED,
         gwet_ac2=_UNORDERED,
@@ -64,7 +67,7 @@ def category_result(validator: Validator, question: CategoryQuestion) -> JudgeVa
         within_one_person=_UNORDERED,
         alt_test=None,
         strata=groups,
-        warnings=[*group_warnings(groups), *_unmatched(evidence)] if trusted else list(_unmatched(evidence)),
+        warnings=[*warnings, *_unmatched(evidence)],
         disagreements=[],
         grid=None,
         confusion=Confusion(
@@ -75,7 +78,7 @@ def category_result(validator: Validator, question: CategoryQuestion) -> JudgeVa
 
 
 def _evidence(question: CategoryQuestion, resampling: Resampling, items: Mask) -> CategoryEvidence:
-    answers = np.where(question.answers < 0, np.nan, question.answers)[items]
+    answers = question.scores[items]
     return CategoryEvidence(
         panel=question.panel.of(items),
         scale=Scale(0, len(question.categories)),

@@ -61,27 +61,34 @@ class OnePersonReader:
 
         return self._paired(
             question,
-            (judged.judge, judged.dimension, question.dimension),
-            judged.held_out[question.places],
-            judged.asked[question.places],
-            name_of,
-            self.ratings.rows,
+            judge=judged.judge,
+            dimension=judged.dimension,
+            human_dimension=question.dimension,
+            scores=judged.held_out[question.places],
+            asked=judged.asked[question.places],
+            name_of=name_of,
+            rows=self.ratings.rows,
         )
 
     def _of_categories(self, question: CategoryQuestion, rows: pl.DataFrame) -> _Paired | None:
         return self._paired(
             question,
-            (question.judge, question.dimension, question.human_dimension),
-            np.where(question.answers < 0, np.nan, question.answers),
-            question.asked,
-            lambda place: question.categories[int(place)],
-            rows,
+            judge=question.judge,
+            dimension=question.dimension,
+            human_dimension=question.human_dimension,
+            scores=question.scores,
+            asked=question.asked,
+            name_of=lambda place: question.categories[int(place)],
+            rows=rows,
         )
 
     def _paired(
         self,
         question: Question | CategoryQuestion,
-        names: tuple[str | None, str, str],
+        *,
+        judge: str | None,
+        dimension: str,
+        human_dimension: str,
         scores: Floats,
         asked: Mask,
         name_of: Callable[[float], str],
@@ -92,18 +99,20 @@ class OnePersonReader:
         An answer on the page replaces the same conversation's blind one. Beside several raters who are
         not yet a panel, only the page's answers are one person's.
         """
-        judge, dimension, human_dimension = names
         panel = question.panel
         on_page = np.array([person == ON_THE_PAGE for person in question.people], bool)[panel.person]
         if not judge or (np.bincount(panel.item[~on_page]) > 1).sum() >= self.least_items:
             return None
         raters = [person for person in question.people if person != ON_THE_PAGE]
-        used = on_page | ~np.isin(panel.item, panel.item[on_page]) if len(raters) == 1 else on_page
+        used = on_page
+        notes = {}
+        if len(raters) == 1:
+            used = on_page | ~np.isin(panel.item, panel.item[on_page])
+            notes = _reasons(rows, raters[0], human_dimension)
         unanswered = used & np.isnan(scores[panel.item])
         used = used & ~unanswered
         if not used.any():
             return None
-        notes = _reasons(rows, raters[0], human_dimension) if len(raters) == 1 else {}
         for item in question.places[panel.item[on_page]].tolist():
             notes.pop(item, None)
         return _Paired(
@@ -120,11 +129,16 @@ class OnePersonReader:
         )
 
     def _reading(self, paired: _Paired, scale: Scale | None) -> OnePerson:
-        gaps = np.abs(paired.yours - paired.judges) if scale else 1.0 * (paired.yours != paired.judges)
-        is_fine = scale is not None and not scale.has_few_points
-        agrees = gaps <= scale.point + TIE if scale and is_fine else gaps < 0.5
+        if scale:
+            gaps = np.abs(paired.yours - paired.judges)
+        else:
+            gaps = (paired.yours != paired.judges).astype(float)
+        agrees = gaps < 0.5
+        closeness = ""
+        if scale and not scale.has_few_points:  # on a fine scale, nobody gives exactly the same score
+            agrees = gaps <= scale.point + TIE
+            closeness = f" to within {scale.point:g}"
         agreement = self._share(agrees, paired.items)
-        closeness = f" to within {scale.point:g}" if scale and is_fine else ""
         sentence = f"It agrees with you{closeness} on {_out_of(agrees, agreement)}"
         caught = false_alarms = near = None
         if scale and scale.pass_fail:
@@ -132,7 +146,7 @@ class OnePersonReader:
             caught = self._share(agrees[failed], paired.items[failed])
             false_alarms = self._share(~agrees[~failed], paired.items[~failed])
             sentence += _on_fails(agrees, failed)
-        elif scale and not is_fine:
+        elif scale and scale.has_few_points:
             is_near = gaps <= scale.point + TIE
             near = self._share(is_near, paired.items)
             sentence += f", and is within one point on {_out_of(is_near, near)}"

@@ -17,6 +17,7 @@ TAIL = 0.05
 _BOLDNESS = 3  # on n items, the percentile bootstrap's bounds are too narrow by about this divided by n
 LEAST_TO_WARN = 10
 _MOST_GROWTH = 50
+USE_IT = "Use it on this dimension. Validate again if the model, the prompt or the rubric changes."
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,7 @@ def _on_scored_items(evidence: Evidence, limits: Validation, look: int | None) -
         or worse_than_a_person(evidence, limits, look)
         or _fails_on_single_ratings(evidence)
         or _off_level(evidence, limits, look)
-        or Ruling(
-            "trusted",
-            f"{evidence.comparison} {_level(evidence)}",
-            "Use it on this dimension. Validate again if the model, the prompt or the rubric changes.",
-        )
+        or Ruling("trusted", f"{evidence.comparison} {_level(evidence)}", USE_IT)
     )
 
 

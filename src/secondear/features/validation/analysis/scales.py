@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from secondear.records.ratings import Scale
+from secondear.records.rubric import Dimension
 from secondear.stats.arrays import TIE, Floats, Mask
 
 _USUAL = [
@@ -22,6 +23,14 @@ def on_scale(scores: Floats, scale: Scale) -> Mask:
 def point_between(low: float, high: float) -> float:
     """How far two answers on a rubric's scale may differ and still agree."""
     return Scale(low, high, pass_fail=high - low == 1).point
+
+
+def answer_distance(dimension: Dimension, first: str, second: str) -> float:
+    """Returns 0 for the same answer and 1 for another. On a scale, it is the share of the range between."""
+    points = dimension.points
+    if first in points and second in points:
+        return abs(points[first] - points[second]) / (len(points) - 1)
+    return float(first != second)
 
 
 def people_scale(ratings: Floats, stated: Scale | None, of_judge: Scale | None) -> Scale:

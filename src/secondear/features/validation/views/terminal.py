@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from secondear.features.validation.analysis.calibration import CalibrationResult
+from secondear.features.validation.analysis.calibration import CalibrationResult, Gain
 from secondear.features.validation.analysis.corrected import EstimateResult
 from secondear.features.validation.analysis.findings import (
     Agreement,
+    Comparison,
     Confusion,
     JudgeValidation,
+    Rater,
     ValidationResult,
 )
 from secondear.features.validation.views import wording
@@ -34,51 +36,74 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
     yield from one_person_text(validation.one_person, details)
     yield text(wording.headline(validation), "bold")
     steps = {(reading.judge, reading.dimension): reading.to_be_trusted for reading in validation.one_person}
+    # A row for one person's answers would only repeat the sentence above, unless more is asked for.
+    hides_rows = bool(steps) and not (details or by_asked)
+    has_tables = not hides_rows or len(steps) < len(validation.results)
+    is_alone = len(validation.results) == 1 and not steps
     for judge, group in groupby(validation.results, lambda result: result.judge):
         results = list(group)
-        for answer, headers, cells in (
-            ("scale", _HEADERS, _cells),
-            ("category", _CATEGORY_HEADERS, _category_cells),
-        ):
-            verdicts = table(judge or "People", *headers)
-            for result in (result for result in results if result.answer == answer):
-                if (judge, result.dimension) in steps and not (details or by_asked):
-                    continue  # its row would only repeat the sentence above
-                verdicts.add_row(text(result.dimension), *cells(result))
-                for stratum in result.strata[:_MOST_STRATA] if by_asked else ():
-                    verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *cells(stratum))
-            if judge and verdicts.row_count:
-                yield from ("", verdicts)
-        if not steps or details or by_asked or len(steps) < len(validation.results):
+        if judge:
+            tabled = [r for r in results if not (hides_rows and (judge, r.dimension) in steps)]
+            yield from _verdict_tables(judge, tabled, by_asked)
+        if has_tables:
             yield ""
         for result in results:
-            is_alone = len(validation.results) == 1 and not steps
-            yield from _explained(
-                result, details or is_alone or not judge, (judge, result.dimension) in steps
-            )
+            with_verdict = (judge, result.dimension) in steps
+            yield from _explained(result, details or is_alone or not judge, with_verdict)
         yield from _next_steps(
             [replace(r, next_step=steps.get((judge or "", r.dimension), r.next_step)) for r in results]
         )
     if validation.comparisons:
-        pairs = table("Side by side", "", "Difference in rank correlation", "")
-        for comparison in validation.comparisons:
-            pairs.add_row(
-                text(comparison.dimension),
-                text(" minus ".join(comparison.judges)),
-                estimate_text(comparison.spearman_judge_mean, "change"),
-                text(wording.comparison(comparison)),
-            )
-        yield from ("", pairs)
+        yield from ("", _comparison_table(validation.comparisons))
     if details and validation.raters:
-        raters = table("Rater", "Dimension", "Severity (below 0 is harsh)", "Agreement with the others")
-        for rater in validation.raters:
-            figures = estimate_text(rater.severity, "change"), estimate_text(rater.agreement, "number")
-            raters.add_row(text(rater.rater), text(rater.dimension), *figures)
-        yield from ("", raters)
+        yield from ("", _rater_table(validation.raters))
     yield ""
     yield text(validation.rows)
     stored = "The verdicts are stored. " if validation.stored else ""
     yield text(f"Intervals are 95%. {stored}--details, --json and --out FILE.html give every figure.", "dim")
+
+
+def _verdict_tables(
+    judge: str, results: Sequence[JudgeValidation], with_strata: bool
+) -> Iterator[RenderableType]:
+    for answer, headers, cells in (
+        ("scale", _HEADERS, _cells),
+        ("category", _CATEGORY_HEADERS, _category_cells),
+    ):
+        verdicts = table(judge, *headers)
+        for result in results:
+            if result.answer != answer:
+                continue
+            verdicts.add_row(text(result.dimension), *cells(result))
+            if with_strata:
+                for stratum in result.strata[:_MOST_STRATA]:
+                    verdicts.add_row(text(f"  {stratum.attribute} {stratum.value}"), *cells(stratum))
+        if verdicts.row_count:
+            yield from ("", verdicts)
+
+
+def _comparison_table(comparisons: Sequence[Comparison]) -> RenderableType:
+    rows = table("Side by side", "", "Difference in rank correlation", "")
+    for comparison in comparisons:
+        rows.add_row(
+            text(comparison.dimension),
+            text(" minus ".join(comparison.judges)),
+            estimate_text(comparison.spearman_judge_mean, "change"),
+            text(wording.comparison(comparison)),
+        )
+    return rows
+
+
+def _rater_table(raters: Sequence[Rater]) -> RenderableType:
+    rows = table("Rater", "Dimension", "Severity (below 0 is harsh)", "Agreement with the others")
+    for rater in raters:
+        rows.add_row(
+            text(rater.rater),
+            text(rater.dimension),
+            estimate_text(rater.severity, "change"),
+            estimate_text(rater.agreement, "number"),
+        )
+    return rows
 
 
 def _cells(agreement: Agreement) -> Sequence[RenderableType]:
@@ -144,12 +169,9 @@ def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]
             ", ".join(f"{score:.3g} becomes {mapped:.2f}" for score, mapped in result.points)
         )
         gains = table(f"  On {result.n_items:,} items, each held out", "Before", "After", "Change")
-        for name, gain, unit in (
-            ("Bias", result.bias, "change"),
-            ("Mean absolute error", result.mean_absolute_error, "points"),
-            ("Within one point", result.within_one, "share"),
-        ):
-            gains.add_row(f"  {name}", *(interval_text(estimate, unit) for estimate in vars(gain).values()))  # type: ignore[arg-type]
+        gains.add_row("  Bias", *_gain_cells(result.bias, "change"))
+        gains.add_row("  Mean absolute error", *_gain_cells(result.mean_absolute_error, "points"))
+        gains.add_row("  Within one point", *_gain_cells(result.within_one, "share"))
         yield from (gains, "")
     if calibration.results:
         yield text(calibration.rows)
@@ -161,6 +183,10 @@ def calibration_text(calibration: CalibrationResult) -> Iterator[RenderableType]
             "Nothing is stored from files. "
             '"secondear validate FILE --calibrate" gives the verdict after this.'
         )
+
+
+def _gain_cells(gain: Gain, unit: numbers.Unit) -> list[RenderableType]:
+    return [interval_text(estimate, unit) for estimate in (gain.before, gain.after, gain.change)]
 
 
 def estimate_summary(estimates: EstimateResult) -> Iterator[RenderableType]:
