@@ -10,7 +10,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from secondear.features.improve.analysis.comparison import Answers, Said
+from secondear.features.improve.analysis.comparison import Answers, JudgeAnswer
 from secondear.features.improve.analysis.labels import Labelled, shortage, split
 from secondear.features.improve.analysis.search import Brief, tune
 from secondear.pipeline.looks import sealed_look_number
@@ -59,7 +59,7 @@ class Simulated:
                 answer = choices[0]
             if self.kind != "convention" or draw.random() < _JUDGE_SLIP:
                 [answer] = draw.choices(choices, weights)
-            answers[key] = {dimension.name: Said(answer)}
+            answers[key] = {dimension.name: JudgeAnswer(answer)}
         return answers
 
     def baseline(self, keys: Sequence[str]) -> Answers:

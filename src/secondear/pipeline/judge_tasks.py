@@ -83,6 +83,18 @@ class JudgeTask:
         ]
 
 
+def questions_for(parts: Sequence[Part], input_hash: str, repeat: int) -> list[JudgeQuestion]:
+    """Names each part's request, by which any command finds the replies that another has paid for."""
+    return [
+        JudgeQuestion(
+            part=replace(part, harmless_change=repeat == HARMLESS_REPEAT),
+            request=fingerprint(input_hash, number, repeat),
+            replies=[],
+        )
+        for number, part in enumerate(parts)
+    ]
+
+
 def due_tasks(
     database: Database, judge: ModelJudge, page: Sequence[ScoredConversation], repeats: Sequence[int]
 ) -> Iterator[JudgeTask]:
@@ -97,14 +109,7 @@ def due_tasks(
         input_hash = judge.input_hash(scored, parts)
         done = {a.repeat for a in stored[key] if a.input_hash == input_hash and not a.failed}
         for repeat in (repeat for repeat in repeats if repeat not in done):
-            questions = [
-                JudgeQuestion(
-                    part=replace(part, harmless_change=repeat == HARMLESS_REPEAT),
-                    request=fingerprint(input_hash, number, repeat),
-                    replies=[],
-                )
-                for number, part in enumerate(parts)
-            ]
+            questions = questions_for(parts, input_hash, repeat)
             task = JudgeTask(
                 judge=judge, scored=scored, input_hash=input_hash, repeat=repeat, questions=questions
             )

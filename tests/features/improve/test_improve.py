@@ -17,6 +17,8 @@ import secondear
 from benchmarks.improving import DIMENSIONS, is_improved
 from secondear import InputError
 from secondear.formats.rubric_file import read_rubric
+from secondear.llm.faults import Fault
+from secondear.llm.pool import Pool
 from secondear.stats.paired_gain import sign_flip_p
 from secondear.store.tunings import PROPOSER
 from secondear.workspace import Workspace
@@ -176,6 +178,17 @@ def test_the_sealed_test_is_paid_for_before_any_further_candidate(model):
     result = improve(max_cost=0.21, candidates=4)
     assert result.improved and result.usage.cost_usd <= 0.21
     assert any("not enough money" in warning for warning in result.warnings)
+
+
+@pytest.mark.slow
+def test_a_refused_proposal_names_its_model_once(model, monkeypatch):
+    async def refuse(pool, name, prompt):
+        raise Fault("rejected", f"{name}: HTTP 400: no")
+
+    set_up()
+    monkeypatch.setattr(Pool, "ask", refuse)
+    with pytest.raises(InputError, match=f"^{JUDGE}: HTTP 400: no. Every reply so far is kept"):
+        improve()
 
 
 @pytest.mark.slow

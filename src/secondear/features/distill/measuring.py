@@ -36,18 +36,19 @@ class LabelMeasures:
     def added_to(
         self, labels: Sequence[Label], space: Workspace, metric: str
     ) -> tuple[list[Label], list[Failure]]:
-        """Takes the measures that are lacking in `space`, and returns the labels with theirs."""
+        """Returns the labels with their conversations' measures, taking any that `space` lacks."""
         keys = [label.conversation.key for label in labels]
         due = [scored.conversation.key for scored in space.scored(keys) if self._is_due(scored)]
         failed = replace(self.pipeline, space=space).rescore(due)
         sources = self.sources
-        measured = {
+        measured = {}
+        for scored in space.scored(keys):
             # A label that is itself a measure must not be read off the features.
-            scored.conversation.key: {
-                name: value for name, value in measured_by(sources, scored).items() if name[1] != metric
+            measured[scored.conversation.key] = {
+                (source, name): value
+                for (source, name), value in measured_by(sources, scored).items()
+                if name != metric
             }
-            for scored in space.scored(keys)
-        }
         return [replace(label, measured=measured.get(label.conversation.key, {})) for label in labels], failed
 
     def _is_due(self, scored: ScoredConversation) -> bool:

@@ -1,12 +1,13 @@
 """Getting one round of replies, from the store, a file or the provider. It stores replies, and no scores."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
 from secondear.features.improve.proposing import read_guidance
+from secondear.llm.budget import OverBudget
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
@@ -63,10 +64,12 @@ class Proposal:
 
 
 def is_open(task: JudgeTask) -> bool:
+    """Tells whether the task lacks an answer, and has not been given up."""
     return bool(task.open_questions) and all(len(q.replies) < _TRIES for q in task.open_questions)
 
 
 def _is_answered(task: JudgeTask, question: JudgeQuestion) -> bool:
+    """Reads the latest reply into the question, and tells whether that now has scores."""
     if question.scores is None and question.replies:
         with suppress(Unusable):
             question.scores = task.judge.read(task.scored, question.part, question.replies[-1])
@@ -103,7 +106,7 @@ class Exchange:
             for task in tasks:
                 self._judge_from_file(task)
             if waiting := sum(len(task.open_questions) for task in tasks if is_open(task)):
-                self.write(self._requests(tasks))
+                self.finish(self._requests(tasks))
                 raise Waiting(stage, waiting)
         elif due := list(filter(is_open, tasks)):
             with self.space.database.locks() as locks:
@@ -114,14 +117,14 @@ class Exchange:
             for proposal in proposals:
                 self._propose_from_file(proposal)
             if due := [(p.request, p.model, p.prompts[0]) for p in proposals if p.is_open]:
-                self.write(iter(due))
+                self.finish(due)
                 raise Waiting(stage, len(due))
         elif any(proposal.is_open for proposal in proposals):
             with self.space.database.locks() as locks:
                 run_to_end(self._propose_live(proposals, self._pool(reserved_usd), locks))
 
-    def write(self, requests: Iterator[tuple[str, ModelName, Prompt]]) -> None:
-        """Ends an exchange by files: accounts for the lines that are left, and writes the open requests."""
+    def finish(self, requests: Iterable[tuple[str, ModelName, Prompt]] = ()) -> None:
+        """Reports the reply file's unused lines, and writes the open requests to the request file."""
         others = [line for name, same in self._lines.items() if name not in self._known_ids for line in same]
         problem = (
             "it answers no request of this command. Keep the ratings, --judge, --rubric and the other "
@@ -141,7 +144,7 @@ class Exchange:
         done = count(1)
         model = tasks[0].judge.model
         async with pool:
-            asking = JudgeRequester(
+            requester = JudgeRequester(
                 database=self.space.database,
                 locks=locks,
                 dispatcher=pool.dispatcher(model),
@@ -149,17 +152,19 @@ class Exchange:
                 on_done=lambda: self.on_progress(Progress(stage.capitalize(), next(done), len(tasks))),
                 keeps_scores=False,
             )
-            await asking.ask_all(iter(tasks), self.spending.settings.concurrency)
+            await requester.ask_all(iter(tasks), self.spending.settings.concurrency)
         self.used_usd += pool.budget.spent_usd
-        self._tally(asking.usage, asking.requests)
-        if stopped := asking.dispatcher.stopped:
+        self._tally(requester.usage, requester.requests)
+        if stopped := requester.dispatcher.stopped:
             raise self._stop(model, stopped)
-        for key, failure in asking.failures:
+        for key, failure in requester.failures:
             # An outage says nothing of the judge, so it must not decide between candidates.
-            if (kind := asking.fault_kinds.get(key, "rejected")) not in ("rejected", "too_long"):
+            if (kind := requester.fault_kinds.get(key, "rejected")) not in ("rejected", "too_long"):
                 raise self._stop(model, Fault(kind, failure.error))
 
     async def _propose_live(self, proposals: Sequence[Proposal], pool: Pool, locks: Locks) -> None:
+        stops: list[InputError] = []
+
         async def ask(proposal: Proposal) -> None:
             prompts = list(proposal.prompts)
             async with locks.holding(f"proposal {proposal.request}"):
@@ -173,12 +178,15 @@ class Exchange:
                         if fault.kind == "too_long" and len(prompts) > 1:
                             prompts.pop(0)
                             continue
-                        stops.append(self._stop(proposal.model, fault))  # the others are paid for; await them
+                        # It is raised later, since the requests that are under way are paid for.
+                        if stopped := pool.dispatcher(proposal.model).stopped:
+                            stops.append(self._stop(proposal.model, stopped))
+                        else:
+                            stops.append(InputError(f"{fault}. {_KEPT}"))
                         return
                     self._keep(proposal.key, PROPOSER, proposal.request, reply)
                     proposal.replies.append(reply)
 
-        stops: list[InputError] = []
         async with pool:
             await each_of(proposals, ask, self.spending.settings.concurrency)
         self.used_usd += pool.budget.spent_usd
@@ -188,8 +196,10 @@ class Exchange:
     def _stop(self, model: ModelName, fault: Fault) -> InputError:
         if fault.kind != "exhausted":
             return InputError(f"{model}: {fault}. {_KEPT}")
-        if "--max-cost" in str(fault):  # its figure is only this round's share of the cap
-            return OutOfMoney(f"--max-cost is used up, but for what the sealed test needs. {_KEPT}")
+        if isinstance(fault, OverBudget):  # its own message gives only this round's share of the cap
+            return OutOfMoney(
+                f"--max-cost is used up, apart from what is set aside for the sealed test. {_KEPT}"
+            )
         return OutOfMoney(f"{model}: {fault}. {_KEPT}")
 
     def _judge_from_file(self, task: JudgeTask) -> None:

@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 
 from secondear.features.improve.analysis.labels import Split, dispute, rated_on, shortage, split
 from secondear.features.improve.analysis.search import tune
@@ -12,15 +10,14 @@ from secondear.features.improve.exchange import Exchange, Waiting
 from secondear.features.improve.paid_models import STAGES, PaidModels
 from secondear.features.improve.ratings import read_labels
 from secondear.features.improve.result import ImproveResult, diff_of, tested, untested
+from secondear.features.improve.rubric_output import RubricOutput
 from secondear.formats.pattern_files import read_languages
-from secondear.formats.rubric_editing import edited, rubric_text, write_rubric
-from secondear.formats.rubric_file import BUILT_IN, rubric_path
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
 from secondear.pipeline.judge_examples import with_examples
 from secondear.pipeline.looks import sealed_look_number
 from secondear.pipeline.panel import JudgePanel
-from secondear.pipeline.tuned_on import sentence_hashes, tuned_keys
+from secondear.pipeline.tuned_on import tuned_keys
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, quietly
@@ -29,7 +26,6 @@ from secondear.records.rubric import Dimension, Rubric
 from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.scorers.registry import judge_kind
-from secondear.store import tunings
 from secondear.text.masking import masker_for
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list
@@ -71,31 +67,25 @@ def improve(
     spending = replace(spending, files=RequestFiles.of(requests, replies))
     [present] = JudgePanel.of(space, [judge], [os.fspath(rubric)], presentation, spending).judges
     present = with_examples(present, space)
-    proposing = ModelName.parse(proposer, "--proposer") if proposer else present.model
-    check_model(proposing, space.settings.prices, spending)
+    proposer_model = ModelName.parse(proposer, "--proposer") if proposer else present.model
+    check_model(proposer_model, space.settings.prices, spending)
     old = present.rubric
-    source = rubric_path(os.fspath(rubric))
-    source_text = rubric_text(source)
-    target = _checked_out(out, source, old)
+    output = RubricOutput.of(rubric, out, old)
     labels = read_labels(space, present, _asked(old, as_list(dimension)))
-    earlier = tuned_keys(space, old)
-    parts = split(labels.labelled, earlier)
+    tuned_before = tuned_keys(space, old)
+    parts = split(labels.labelled, tuned_before)
     dimensions, warnings = _tunable(labels.dimensions, parts, labels.warnings)
     if not dimensions:
         return untested(
             " ".join(warnings), "Mend the rubric, and have people rate again.", parts, labels.warnings
         )
-    parts = Split(
-        *(
-            [i for i in part if any(d.name in i.answers for d in dimensions)]
-            for part in (parts.tuning, parts.sealed)
-        )
-    )
+    parts = parts.rated_on_any(dimensions)
 
     def judge_for(candidate: Rubric) -> ModelJudge:
         return with_examples(replace(present, rubric=candidate), space)
 
     def count_look(candidate: Rubric) -> int:
+        """The same two judges on the same answers are the same look, so that a rerun costs none."""
         names = sorted(d.name for d in dimensions)
         rows = [(item.key, [sorted(item.answers.get(name, ())) for name in names]) for item in parts.sealed]
         use = fingerprint(present.source.fingerprint, judge_for(candidate).source.fingerprint, names, rows)
@@ -106,7 +96,7 @@ def improve(
         exchange=exchange,
         judge=present,
         judge_for=judge_for,
-        proposer=proposing,
+        proposer=proposer_model,
         conversations=labels.conversations,
         sealed_keys=[item.key for item in parts.sealed],
         candidates=candidates,
@@ -118,14 +108,12 @@ def improve(
     except Waiting as waiting:
         result = _waiting(waiting, exchange, parts, models.warnings)
     else:
-        exchange.write(iter(()))
+        exchange.finish()
         result = tested(outcome, dimensions, parts, models.warnings)
         if result.improved and outcome.chosen:
-            keys = sorted(earlier.union(item.key for item in parts.tuning))
+            keys = sorted(tuned_before.union(item.key for item in parts.tuning))
             new = outcome.chosen.model_copy(update={"tuned_on": tuple(keys)})
-            path = _write(
-                space, old, new, edited(source_text, old, new), target or _beside(source), not target
-            )
+            path = output.write(space, new)
             next_step = (
                 "Read the new guidance, then get its verdict: "
                 f'"secondear revalidate --judge {judge} --rubric {path}".'
@@ -157,7 +145,8 @@ def _tunable(
     reasons = [*disputes.values(), *shortages.values()]
     if unrated := [d.name for d in dimensions if d not in rated]:
         reasons.append(f"Nobody has rated {', '.join(unrated)}, which is left as it is.")
-    return [d for d in rated if d.name not in disputes | shortages], reasons
+    tunable = [d for d in rated if d.name not in disputes and d.name not in shortages]
+    return tunable, reasons
 
 
 def _mask(space: Workspace) -> Callable[[str], str]:
@@ -173,41 +162,11 @@ def _waiting(waiting: Waiting, exchange: Exchange, parts: Split, warnings: list[
     reason = (
         f"Round {number} of {len(STAGES)}, {waiting.stage}, has unanswered requests: {waiting.requests:,}."
     )
-    path = exchange.spending.files and exchange.spending.files.requests
-    next_step = (
-        f"Have the model answer {path}, then run the same command with --replies FILE. Nothing was sent."
-        if path
-        else "Run the same command with --requests FILE to write them."
-    )
+    files = exchange.spending.files
+    next_step = "Run the same command with --requests FILE to write them."
+    if files and files.requests:
+        next_step = (
+            f"Have the model answer {files.requests}, then run the same command with --replies FILE. "
+            "Nothing was sent."
+        )
     return replace(untested(reason, next_step, parts, warnings), waiting=waiting.requests)
-
-
-def _checked_out(out: PathLike | None, source: Path, rubric: Rubric) -> Path | None:
-    if out is None:
-        return None
-    path = Path(out).expanduser().absolute()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give --out the name of a file")
-    if path.resolve() == source.resolve():
-        raise InputError("--out would overwrite the rubric that is being improved; give it a file of its own")
-    if not all((path.parent / document).is_file() for document in rubric.documents):
-        raise InputError(f"--out must be in {source.parent}, from where the rubric's documents are found")
-    return path
-
-
-def _beside(source: Path) -> Path:
-    folder = Path.cwd() if source.parent == BUILT_IN else source.parent
-    return folder / f"{source.stem.partition('.improved')[0]}.improved.toml"
-
-
-def _write(space: Workspace, old: Rubric, new: Rubric, text: str, path: Path, keeps_others: bool) -> Path:
-    """Records what the rubric was tuned on, and then writes it. Returns the file."""
-    stem = path.stem
-    numbers = count(2)
-    while keeps_others and path.exists() and path.read_bytes() != text.encode():
-        path = path.with_stem(f"{stem}-{next(numbers)}")
-    written = sorted(sentence_hashes(new) - sentence_hashes(old))
-    with space.database.writing() as db:
-        tunings.add(db, tunings.Tuning(keys=list(new.tuned_on), sentences=written, file=str(path)))
-    write_rubric(path, text)
-    return path

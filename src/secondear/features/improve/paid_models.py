@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from functools import cached_property
 
-from secondear.features.improve.analysis.comparison import Answers, Said
+from secondear.features.improve.analysis.comparison import Answers, JudgeAnswer
 from secondear.features.improve.analysis.search import Brief
 from secondear.features.improve.exchange import Exchange, OutOfMoney, Proposal, is_open
+from secondear.features.improve.judging_costs import USUAL_OUTPUT_TOKENS, JudgingCosts
 from secondear.features.improve.proposing import proposal_prompt, read_guidance
 from secondear.llm.models import ModelName
-from secondear.pipeline.judge_tasks import JudgeQuestion, JudgeTask
+from secondear.pipeline.judge_tasks import JudgeTask, questions_for
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage
 from secondear.records.round import answer_of
@@ -22,8 +23,8 @@ from secondear.store.database import PAGE_ROWS
 from secondear.store.tunings import PROPOSER
 
 STAGES = ("the present judge", "proposals of guidance", "the candidates", "the sealed test")
-_OUTPUT_TOKENS = 600  # until replies show how long they are
-_MARGIN = 1.25
+_CASES_READ = 16  # by the proposer, for each proposal
+_MARGIN = 1.25  # on the sealed test's likely cost
 _TUNED_COST = 1.5  # of a candidate against the present judge, until the candidates are known
 _AUDIO_NOTE = "\n\nThe audio is the recording of the first case. The judge heard that of each case."
 
@@ -41,19 +42,21 @@ class PaidModels:
     warnings: list[str] = field(default_factory=list)
     _tuning_keys: Sequence[str] = ()
     _is_announced: bool = False
-    _output_tokens: int = _OUTPUT_TOKENS
-    _input_factor: float = 1.0  # of the tokens that were billed to those that were estimated
+
+    @cached_property
+    def _costs(self) -> JudgingCosts:
+        return JudgingCosts(self.exchange.prices(self.judge.model))
 
     def baseline(self, keys: Sequence[str]) -> Answers:
         self._tuning_keys = keys
         tasks = self._tasks(self.judge, keys)
-        self._learn_sizes(tasks)
+        self._costs.learn_from(tasks)
         if any(map(is_open, tasks)):
-            trial_usd = _TUNED_COST * self._usd(tasks, all_anew=True)
-            self._require(self._usd(tasks) + trial_usd + self._reserve_usd())
+            trial_usd = _TUNED_COST * self._costs.usd(tasks, with_answered=True)
+            self._require(self._costs.usd(tasks) + trial_usd + self._reserve_usd())
             self._announce()
         self.exchange.judge(STAGES[0], tasks, self._reserve_usd())
-        self._learn_sizes(tasks)
+        self._costs.learn_from(tasks)
         return self._answers(tasks)
 
     def guidance(self, briefs: Sequence[Brief]) -> list[str]:
@@ -81,7 +84,7 @@ class PaidModels:
             needed_usd = max(reserve_usd, self._reserve_usd(judge))
             try:
                 if any(map(is_open, tasks)):
-                    self._require(self._usd(tasks) + needed_usd)
+                    self._require(self._costs.usd(tasks) + needed_usd)
                     self._announce()
                 self.exchange.judge(f"candidate {number}", tasks, needed_usd)
             except OutOfMoney:
@@ -103,7 +106,7 @@ class PaidModels:
         return self._answers(old), self._answers(new)
 
     def _tasks(self, judge: ModelJudge, keys: Sequence[str]) -> list[JudgeTask]:
-        """Names the requests as `run` does, so that each command uses what the other has paid for."""
+        """Returns a task for each conversation, with the answers that stored replies already give."""
         received = {}
         with self.exchange.space.database.reading() as db:
             for start in range(0, len(keys), PAGE_ROWS):
@@ -114,14 +117,10 @@ class PaidModels:
         for scored in (self.conversations[key] for key in keys):
             parts = judge.parts(scored)
             input_hash = judge.input_hash(scored, parts)
-            questions = [
-                JudgeQuestion(part=part, request=fingerprint(input_hash, number, 0), replies=[])
-                for number, part in enumerate(parts)
-            ]
-            tasks.append(
-                JudgeTask(judge=judge, scored=scored, input_hash=input_hash, repeat=0, questions=questions)
-            )
-            tasks[-1].take_up(received)
+            questions = questions_for(parts, input_hash, repeat=0)
+            task = JudgeTask(judge=judge, scored=scored, input_hash=input_hash, repeat=0, questions=questions)
+            task.take_up(received)
+            tasks.append(task)
         return tasks
 
     def _answers(self, tasks: Sequence[JudgeTask]) -> Answers:
@@ -131,58 +130,29 @@ class PaidModels:
                 f"In one pass, the judge gave no usable reply on {missing} of {len(tasks)} conversations. "
                 "Those are left out for the present judge, and count against a candidate."
             )
-        return {
-            task.scored.conversation.key: {
-                dimension.name: Said(answer_of(dimension, score), score.reason)
-                for dimension, score in zip(
-                    task.judge.rubric.dimensions, task.assessment().scores, strict=True
-                )
-            }
-            for task in answered
-        }
+        return {task.scored.conversation.key: _by_dimension(task) for task in answered}
 
     def _proposal(self, brief: Brief) -> Proposal:
         parts = {item.key: self.judge.parts(self.conversations[item.key]) for item, _ in brief.cases}
-        shown = {key: each[0].prompt.text for key, each in parts.items()}
+        shown = {key: judge_parts[0].prompt.text for key, judge_parts in parts.items()}
         prompts = [proposal_prompt(brief, self.judge.rubric, shown, self.mask, every) for every in (1, 3, 7)]
-        key = brief.cases[0][0].key
+        first_item, _ = brief.cases[0]
+        key = first_item.key
         request = fingerprint(str(self.proposer), prompts[0].instructions, prompts[0].text, brief.candidate)
         with self.exchange.space.database.reading() as db:
             received = replies.by_request(db, [key], PROPOSER)[key, request]
         if self.judge.listens and self.proposer == self.judge.model and not any(map(read_guidance, received)):
-            heard = self.judge.with_audio(self.conversations[key], parts[key][0])
+            with_audio = self.judge.with_audio(self.conversations[key], parts[key][0])
             prompts = [
                 replace(
-                    p, instructions=p.instructions + _AUDIO_NOTE, audio=heard.audio, audio_s=heard.audio_s
+                    p,
+                    instructions=p.instructions + _AUDIO_NOTE,
+                    audio=with_audio.audio,
+                    audio_s=with_audio.audio_s,
                 )
                 for p in prompts
             ]
         return Proposal(model=self.proposer, key=key, request=request, prompts=prompts, replies=received)
-
-    def _learn_sizes(self, tasks: Sequence[JudgeTask]) -> None:
-        prices = self.exchange.prices(self.judge.model)
-        billed = [
-            (reply.usage, prices.likely(question.part.prompt, 0))
-            for task in tasks
-            for question in task.questions
-            for reply in question.replies
-            if reply.usage.input_tokens
-        ]
-        if billed:
-            self._output_tokens = round(fmean(usage.output_tokens for usage, _ in billed))
-            self._input_factor = fmean(usage.input_tokens / likely.input_tokens for usage, likely in billed)
-
-    def _usage(self, tasks: Sequence[JudgeTask], all_anew: bool = False) -> Usage:
-        prices = self.exchange.prices(self.judge.model)
-        questions = [q for task in tasks for q in (task.questions if all_anew else task.open_questions)]
-        likely = (prices.likely(question.part.prompt, self._output_tokens) for question in questions)
-        return Usage.total(
-            prices.priced(replace(usage, input_tokens=round(usage.input_tokens * self._input_factor)))
-            for usage in likely
-        )
-
-    def _usd(self, tasks: Sequence[JudgeTask], all_anew: bool = False) -> float:
-        return self._usage(tasks, all_anew).cost_usd or 0.0
 
     def _reserve_usd(self, candidate: ModelJudge | None = None) -> float:
         """Returns the sealed test's likely cost, with room for its last request at its dearest."""
@@ -191,11 +161,11 @@ class PaidModels:
             return 0.0
         old = self._tasks(self.judge, self.sealed_keys)
         new = self._tasks(candidate, self.sealed_keys) if candidate else old
-        new_usd = self._usd(new) if candidate else _TUNED_COST * self._usd(old, all_anew=True)
-        prices = self.exchange.prices(self.judge.model)
-        prompts = (question.part.prompt for task in old + new for question in task.questions)
-        dearest_usd = max(prices.most_usd(p, spending.settings.max_output_tokens) or 0.0 for p in prompts)
-        return _MARGIN * (self._usd(old) + new_usd) + dearest_usd
+        new_usd = (
+            self._costs.usd(new) if candidate else _TUNED_COST * self._costs.usd(old, with_answered=True)
+        )
+        dearest_usd = self._costs.dearest_usd(old + new, spending.settings.max_output_tokens)
+        return _MARGIN * (self._costs.usd(old) + new_usd) + dearest_usd
 
     def _require(self, needed_usd: float) -> None:
         spending = self.exchange.spending
@@ -213,23 +183,36 @@ class PaidModels:
         self._is_announced = True
         tuning = self._tasks(self.judge, self._tuning_keys)
         sealed = self._tasks(self.judge, self.sealed_keys)
-        present = list(filter(is_open, tuning + sealed))
-        tried = tuning * self.candidates + sealed
-        usage = self._usage(tried, all_anew=True)
-        tuned = replace(usage, input_tokens=round(usage.input_tokens * _TUNED_COST))
-        judging = JudgePlan(
+        self.exchange.spending.announce([self._judging_plan(tuning, sealed), self._proposing_plan(tuning)])
+
+    def _judging_plan(self, tuning: list[JudgeTask], sealed: list[JudgeTask]) -> JudgePlan:
+        for_present = list(filter(is_open, tuning + sealed))
+        for_candidates = tuning * self.candidates + sealed
+        untuned = self._costs.usage(for_candidates, with_answered=True)
+        tuned = replace(untuned, input_tokens=round(untuned.input_tokens * _TUNED_COST))
+        return JudgePlan(
             judge=f"{self.judge.source.name}, at most",
             host=self.judge.model.host,
-            requests=sum(len(task.questions) for task in present + tried),
-            usage=Usage.total([self._usage(present), self.exchange.prices(self.judge.model).priced(tuned)]),
+            requests=sum(len(task.questions) for task in for_present + for_candidates),
+            usage=Usage.total([self._costs.usage(for_present), self._costs.prices.priced(tuned)]),
         )
+
+    def _proposing_plan(self, tuning: list[JudgeTask]) -> JudgePlan:
         requests = self.candidates * len(self.judge.rubric.dimensions)
-        read = self._usage(tuning[:16], all_anew=True)
-        usage = Usage(input_tokens=requests * read.input_tokens, output_tokens=requests * _OUTPUT_TOKENS)
-        proposing = JudgePlan(
+        cases = self._costs.usage(tuning[:_CASES_READ], with_answered=True)
+        usage = Usage(
+            input_tokens=requests * cases.input_tokens, output_tokens=requests * USUAL_OUTPUT_TOKENS
+        )
+        return JudgePlan(
             judge=f"{self.proposer}, as the proposer, at most",
             host=self.proposer.host,
             requests=requests,
             usage=self.exchange.prices(self.proposer).priced(usage),
         )
-        self.exchange.spending.announce([judging, proposing])
+
+
+def _by_dimension(task: JudgeTask) -> dict[str, JudgeAnswer]:
+    scores = zip(task.judge.rubric.dimensions, task.assessment().scores, strict=True)
+    return {
+        dimension.name: JudgeAnswer(answer_of(dimension, score), score.reason) for dimension, score in scores
+    }

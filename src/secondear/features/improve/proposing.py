@@ -34,25 +34,24 @@ _SCHEMA = {
     "required": ["guidance"],
     "additionalProperties": False,
 }
-CASE_CHARACTERS = 8000
-LONGEST_GUIDANCE = 4000
+_CASE_CHARACTERS = 8000
+_LONGEST_GUIDANCE = 4000
 
 
 def proposal_prompt(
     brief: Brief, rubric: Rubric, shown: Mapping[str, str], mask: Callable[[str], str], every: int = 1
 ) -> Prompt:
-    """`shown` is what the judge read of each conversation. `every` thins the cases, for a small context."""
+    """`shown` is what the judge read of each conversation. `every=3` keeps every third case."""
     name = brief.dimension.name
     cases = [
         {
             "conversation": _shortened(mask(shown[item.key])),
-            "judge_answer": said.answer,
-            "judge_reason": mask(said.reason),
+            "judge_answer": judged.answer,
+            "judge_reason": mask(judged.reason),
             "people_answers": list(item.answers[name]),
             "people_notes": [_shortened(mask(note)) for note in item.notes.get(name, ())],
         }
-        for item, said in brief.cases[::every]
-        if item.key in shown
+        for item, judged in brief.cases[::every]
     ]
     material = {
         "judge_instructions": rubric.instructions,
@@ -74,13 +73,13 @@ def read_guidance(reply: Reply) -> str:
         text = json.loads(outer_braces(said), strict=False).get("guidance")
     except (ValueError, RecursionError, AttributeError):
         text = None if "{" in said or reply.finish == "length" else said
-    if not isinstance(text, str) or len(text) > LONGEST_GUIDANCE:
+    if not isinstance(text, str) or len(text) > _LONGEST_GUIDANCE:
         return ""
     return "\n".join(line.strip() for line in storable(text).splitlines() if line.strip())
 
 
 def _shortened(text: str) -> str:
-    if len(text) <= CASE_CHARACTERS:
+    if len(text) <= _CASE_CHARACTERS:
         return text
-    half = CASE_CHARACTERS // 2
+    half = _CASE_CHARACTERS // 2
     return f"{text[:half]} [the middle is left out] {text[-half:]}"

@@ -14,6 +14,12 @@ from secondear.records.reply import Usage
 from secondear.records.result import Result
 from secondear.records.rubric import Dimension, Rubric
 
+_IMPROVED = "The tuned judge agrees better with people on conversations that the search never saw."
+_KEEP_THE_RUBRIC = (
+    "Keep the present rubric. Rate more conversations, with a note wherever the judge is wrong, or try "
+    "another model."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class DimensionGain:
@@ -68,20 +74,14 @@ def untested(reason: str, next_step: str, parts: Split, warnings: Sequence[str])
 def tested(
     outcome: Outcome, dimensions: Sequence[Dimension], parts: Split, warnings: Sequence[str]
 ) -> ImproveResult:
-    result = untested(
-        outcome.doubt
-        or "The tuned judge agrees better with people on conversations that the search never saw.",
-        "Keep the present rubric. Rate more conversations, with a note wherever the judge is wrong, or try "
-        "another model.",
-        parts,
-        warnings,
-    )
+    reason = outcome.doubt or _IMPROVED
+    result = untested(reason, _KEEP_THE_RUBRIC, parts, warnings)
     result = replace(result, before_on_tuning=outcome.on_tuning, candidates=outcome.trials)
     if outcome.sealed is None:
         return result
     whole = Comparison(dimensions, parts.sealed, *outcome.sealed)
-    each = {d.name: Comparison([d], parts.sealed, *outcome.sealed) for d in dimensions}
-    for name, comparison in each.items():
+    by_dimension = {d.name: Comparison([d], parts.sealed, *outcome.sealed) for d in dimensions}
+    for name, comparison in by_dimension.items():
         if outcome.doubt is None and comparison.gain.high is not None and comparison.gain.high < 0:
             result.warnings.append(f"The judge got worse on {name}. Use --dimension to tune only the others.")
     return replace(
@@ -93,9 +93,14 @@ def tested(
         look=outcome.look,
         dimensions=[
             DimensionGain(
-                dimension=name, before=c.before, after=c.after, gain=c.gain, better=c.better, worse=c.worse
+                dimension=name,
+                before=comparison.before,
+                after=comparison.after,
+                gain=comparison.gain,
+                better=comparison.better,
+                worse=comparison.worse,
             )
-            for name, c in each.items()
+            for name, comparison in by_dimension.items()
         ],
     )
 

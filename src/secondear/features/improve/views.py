@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from secondear.features.improve.result import ImproveResult
+from secondear.features.improve.result import DimensionGain, ImproveResult
 from secondear.records.spending import dollars
 from secondear.render.numbers import counted
 from secondear.render.terminal import estimate_text, interval_text, table, text
@@ -21,16 +21,7 @@ def improve_summary(result: ImproveResult) -> Iterator[RenderableType]:
         f"Of the rated conversations, {result.n_tuning:,} are for tuning and {result.n_sealed:,} are sealed."
     )
     if result.dimensions:
-        sealed = table("Sealed part", "n", "Agreement before", "After", "Gain", "Better", "Worse")
-        for row in result.dimensions:
-            figures = (interval_text(figure, "share") for figure in (row.before, row.after, row.gain))
-            sealed.add_row(text(row.dimension), text(row.gain.n), *figures, text(row.better), text(row.worse))
-        if len(result.dimensions) > 1:
-            figures = (
-                interval_text(figure, "share") for figure in (result.before, result.after, result.gain)
-            )
-            sealed.add_row(text("all together"), text(result.gain.n), *figures)
-        yield from (text(""), sealed)
+        yield from ("", _sealed_table(result))
     if result.look and result.look > 1:
         yield text(f"This was use {result.look} of the sealed part, and each use needs a clearer gain.")
     if result.candidates and result.before_on_tuning:
@@ -50,3 +41,16 @@ def improve_summary(result: ImproveResult) -> Iterator[RenderableType]:
             f"{counted(result.requests, 'new reply', 'new replies')}. Cost: {dollars(result.usage.cost_usd)}."
         )
     yield text(f"Next: {result.next_step}")
+
+
+def _sealed_table(result: ImproveResult) -> RenderableType:
+    def figures(row: DimensionGain | ImproveResult) -> list[RenderableType]:
+        shares = [interval_text(figure, "share") for figure in (row.before, row.after, row.gain)]
+        return [text(row.gain.n), *shares]
+
+    sealed = table("Sealed part", "n", "Agreement before", "After", "Gain", "Better", "Worse")
+    for row in result.dimensions:
+        sealed.add_row(text(row.dimension), *figures(row), text(row.better), text(row.worse))
+    if len(result.dimensions) > 1:
+        sealed.add_row(text("all together"), *figures(result))
+    return sealed

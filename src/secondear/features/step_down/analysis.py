@@ -1,5 +1,6 @@
 """Choosing among judges without being fooled by the luckiest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -57,9 +58,14 @@ def look_among(tried: int, look: int) -> int:
 
 def choose(dimension: str, tried: int, candidates: Sequence[Candidate]) -> DimensionChoice:
     """Names the cheapest that holds. One of unknown price is named only if no other holds."""
-    ordered = sorted(candidates, key=lambda c: (c.usd_per_1000 is None, c.usd_per_1000, -(c.gap.value or 0)))
+    ordered = sorted(candidates, key=_by_price_then_agreement)
     holding = [candidate for candidate in ordered if candidate.holds]
     cheapest = None
     if len(holding) == 1 or (holding and holding[0].usd_per_1000 is not None):
         cheapest = holding[0].judge
     return DimensionChoice(dimension=dimension, tried=tried, cheapest=cheapest, candidates=ordered)
+
+
+def _by_price_then_agreement(candidate: Candidate) -> tuple[float, float]:
+    usd_per_1000 = math.inf if candidate.usd_per_1000 is None else candidate.usd_per_1000
+    return usd_per_1000, -(candidate.gap.value or 0)

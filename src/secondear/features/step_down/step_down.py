@@ -1,12 +1,14 @@
 """Scoring the rated conversations with several judges, to find the cheapest that is trusted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from statistics import fmean
 
 from secondear.features.run.run import run
 from secondear.features.step_down.analysis import Candidate, StepDownResult, choose, look_among
+from secondear.features.step_down.contenders import contenders, rated_dimensions
 from secondear.features.validation.analysis.category_validation import category_result
 from secondear.features.validation.analysis.findings import JudgeValidation
 from secondear.features.validation.analysis.resampling import Resampling
@@ -14,11 +16,10 @@ from secondear.features.validation.analysis.ruling import rule
 from secondear.features.validation.analysis.validation import Validator
 from secondear.features.validation.rating_sources import Rated, cluster_of, load
 from secondear.features.validation.validate import validate
-from secondear.formats.rubric_file import read_rubric
 from secondear.pipeline.stored_trust import stored_trust
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
-from secondear.records.labels import LEARNED_FROM, SMALL
+from secondear.records.labels import LEARNED_FROM
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.recipe import Presentation
 from secondear.records.row_counts import RowCounts
@@ -26,8 +27,6 @@ from secondear.records.score import Source
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Confirm
 from secondear.scorers.registry import judge_kind
-from secondear.scorers.small import saved
-from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths
 
@@ -36,7 +35,7 @@ _MAY_BE_LUCK = "With {tried} judges tried, this pass could be luck. More ratings
 
 
 @dataclass
-class _Answers:
+class _JudgeTally:
     """What one judge did on the rated conversations."""
 
     costs_usd: list[float | None] = field(default_factory=list)
@@ -64,8 +63,8 @@ def step_down(
     space = Workspace(workspace)
     keys = space.require_rated()
     rubrics = as_paths([rubric]) if rubric else []
-    dimensions = _rated_dimensions(space, rubrics)
-    judges, warnings = _contenders(space, as_list(judge), dimensions)
+    dimensions = rated_dimensions(space, rubrics)
+    judges, warnings = contenders(space, as_list(judge), dimensions)
     has_models = any(judge_kind(name, space.judges_folder) == "model" for name in judges)
     if has_models and not rubrics:
         raise InputError("Add --rubric NAME or FILE, the rubric that people rated, for the models to answer.")
@@ -81,8 +80,8 @@ def step_down(
         on_progress=on_progress,
     )
     sources = [s for s in scoring.summary.judges if dimensions & {metric.name for metric in s.metrics}]
-    answers = _answers(space.scored(keys, [source.fingerprint for source in sources]))
-    names = [source.name for source in sources if dimensions & answers[source.name].usable.keys()]
+    tallies = _tallies(space.scored(keys, [source.fingerprint for source in sources]))
+    names = [source.name for source in sources if dimensions & tallies[source.name].usable.keys()]
     results: dict[tuple[str | None, str], JudgeValidation] = {}
     rows = RowCounts()
     if names:
@@ -93,10 +92,11 @@ def step_down(
         rows = validation.rows
         warnings += validation.warnings
     trust = stored_trust(space, space.selection(()))
-    any_trusted = any(result.verdict == "trusted" for result in results.values())
-    rated = (
-        load([], [cluster] if cluster else [], judge=names, workspace=space.folder) if any_trusted else None
-    )
+
+    @cache
+    def rated() -> Rated:
+        return load([], [cluster] if cluster else [], judge=names, workspace=space.folder)
+
     choices = []
     for dimension in sorted(dimensions):
         asked = [source for source in sources if dimension in (metric.name for metric in source.metrics)]
@@ -109,11 +109,15 @@ def step_down(
         for source in asked:
             result = results.get((source.name, dimension))
             doubt = trust.audit_failure({source.fingerprint}, dimension)
-            is_to_confirm = not doubt and result and result.verdict == "trusted"
-            if is_to_confirm and result and rated and not _holds(rated, result, tried, seed, cluster):
+            is_trusted = result is not None and result.verdict == "trusted"
+            if (
+                is_trusted
+                and not doubt
+                and not _holds(rated(), results[source.name, dimension], tried, seed, cluster)
+            ):
                 doubt = _MAY_BE_LUCK.format(tried=tried)
             is_model = source.name in scoring.bills
-            candidates.append(_candidate(source, result, doubt, answers[source.name], is_model))
+            candidates.append(_candidate(source, result, doubt, tallies[source.name], is_model))
         choices.append(choose(dimension, tried, candidates))
     costs = [bill.this_run.cost_usd for bill in scoring.bills.values() if bill.requests]
     return StepDownResult(
@@ -125,68 +129,19 @@ def step_down(
     )
 
 
-def _rated_dimensions(space: Workspace, rubrics: Sequence[str]) -> set[str]:
-    """Returns the dimensions to choose a judge for. With none, it refuses before anything is spent."""
-    with space.database.reading() as db:
-        people = assessments.sources_in_use(db, ["person"])
-    rated = {metric.name for source in people for metric in source.metrics if metric.kind != "text"}
-    if not rubrics:
-        return rated
-    asked = {dimension.metric.name for dimension in read_rubric(rubrics[0]).dimensions}
-    if not rated & asked:
-        raise InputError(
-            f"People have rated none of this rubric's dimensions ({', '.join(sorted(asked))}). "
-            f"Give the --rubric that asks about {', '.join(sorted(rated))}."
-        )
-    return rated & asked
-
-
-def _contenders(
-    space: Workspace, given: Sequence[str], dimensions: Collection[str]
-) -> tuple[list[str], list[str]]:
-    """Returns the judges to try, and a note for each small judge that cannot be."""
-    kinds = {name: judge_kind(name, space.judges_folder) for name in given}
-    if "cascade" in kinds.values():
-        raise InputError("A cascade has no price of its own. Name its large judge with --judge instead.")
-    judges = [name for name, kind in kinds.items() if kind not in ("small", "none")]
-    folders = [file.parent for file in sorted(space.judges_folder.glob(f"[!.]*/{saved.DESCRIPTION}"))]
-    named = [saved.folder_of(name, space.judges_folder) for name, kind in kinds.items() if kind == "small"]
-    notes = []
-    for folder in dict.fromkeys([*folders, *named]):
-        try:
-            distilled = saved.load(folder).distilled
-        except InputError as error:
-            notes.append(f"{SMALL}{folder.name} was not tried: {error}.")
-            continue
-        if distilled.target.metric.name not in dimensions:
-            if folder in named:
-                notes.append(f"{SMALL}{folder.name} was not tried, as it answers none of these dimensions.")
-        elif distilled.learned_from:
-            judges.append(f"{SMALL}{folder}")
-        else:
-            notes.append(
-                f"{SMALL}{folder.name} was not tried, as it has no record of the conversations that it "
-                'learned from. Train it again with "secondear distill".'
-            )
-    if not judges:
-        advice = 'There is no judge to try. Add --judge MODEL, or train one with "secondear distill".'
-        raise InputError(" ".join([*notes, advice]))
-    return judges, notes
-
-
-def _answers(conversations: Iterable[ScoredConversation]) -> dict[str, _Answers]:
-    answers: dict[str, _Answers] = defaultdict(_Answers)
+def _tallies(conversations: Iterable[ScoredConversation]) -> dict[str, _JudgeTally]:
+    tallies: dict[str, _JudgeTally] = defaultdict(_JudgeTally)
     for scored in conversations:
         for judgement in scored.judgements:
             if judgement.repeat or judgement.failed:
                 continue
-            of_judge = answers[judgement.source.name]
-            of_judge.costs_usd.append(judgement.details.get("cost_usd"))
+            tally = tallies[judgement.source.name]
+            tally.costs_usd.append(judgement.details.get("cost_usd"))
             if judgement.details.get(LEARNED_FROM):
-                of_judge.learned_from += 1
+                tally.learned_from += 1
             else:
-                of_judge.usable.update(score.metric for score in judgement.scores if score.status == "scored")
-    return answers
+                tally.usable.update(score.metric for score in judgement.scores if score.status == "scored")
+    return tallies
 
 
 def _holds(rated: Rated, result: JudgeValidation, tried: int, seed: int, cluster: str | None) -> bool:
@@ -210,16 +165,16 @@ def _holds(rated: Rated, result: JudgeValidation, tried: int, seed: int, cluster
 
 
 def _candidate(
-    source: Source, result: JudgeValidation | None, doubt: str | None, answers: _Answers, is_model: bool
+    source: Source, result: JudgeValidation | None, doubt: str | None, tally: _JudgeTally, is_model: bool
 ) -> Candidate:
-    costs_usd = [cost for cost in answers.costs_usd if cost is not None]
+    costs_usd = [cost for cost in tally.costs_usd if cost is not None]
     usd_per_1000 = None
     if not is_model:
         usd_per_1000 = 0.0
     elif costs_usd:
         usd_per_1000 = 1000 * fmean(costs_usd)
     gap = Estimate(reason="it has no scores to compare")
-    sentences = [_NO_SCORES if answers.learned_from else "It scored none of the rated conversations."]
+    sentences = [_NO_SCORES if tally.learned_from else "It scored none of the rated conversations."]
     if result:
         gap = result.kappa_gap if result.answer == "category" else result.spearman_gap
         sentences = [result.reason, *result.warnings]
@@ -233,5 +188,5 @@ def _candidate(
         gap=gap,
         usd_per_1000=usd_per_1000,
         priced_calls=len(costs_usd),
-        learned_from=answers.learned_from,
+        learned_from=tally.learned_from,
     )

@@ -1,7 +1,7 @@
 """Two forms of a judge against people, on the same conversations."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeAlias
@@ -11,6 +11,7 @@ import numpy as np
 from secondear.features.improve.analysis.labels import Labelled, credit
 from secondear.records.estimate import Estimate
 from secondear.records.rubric import Dimension
+from secondear.stats.arrays import codes
 from secondear.stats.intervals import clustered_share
 from secondear.stats.looks import alpha_at
 from secondear.stats.paired_gain import chance_p, mean_gain, sign_flip_p
@@ -20,13 +21,13 @@ _LEAST_OF_AN_ANSWER = 3
 
 
 @dataclass(frozen=True)
-class Said:
+class JudgeAnswer:
     answer: str
     reason: str = ""
 
 
 # By conversation key and dimension. A conversation with no usable reply is missing.
-Answers: TypeAlias = Mapping[str, Mapping[str, Said]]
+Answers: TypeAlias = Mapping[str, Mapping[str, JudgeAnswer]]
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,26 @@ class _Pair:
         return credit(self.dimension, answer, self.item.answers[self.dimension.name])
 
 
+def _pairs(
+    dimensions: Sequence[Dimension], items: Sequence[Labelled], old: Answers, new: Answers
+) -> Iterator[_Pair]:
+    for item in items:
+        for dimension in dimensions:
+            if item.key in old and dimension.name in item.answers:
+                new_answer = new[item.key][dimension.name].answer if item.key in new else ""
+                yield _Pair(item, dimension, old[item.key][dimension.name].answer, new_answer)
+
+
 class Comparison:
     """Pairs the answers wherever the old judge gave one. A new judge earns nothing by giving none."""
 
     def __init__(
         self, dimensions: Sequence[Dimension], items: Sequence[Labelled], old: Answers, new: Answers
     ) -> None:
-        self._pairs = [
-            _Pair(
-                item, d, old[item.key][d.name].answer, new[item.key][d.name].answer if item.key in new else ""
-            )
-            for item in items
-            for d in dimensions
-            if d.name in item.answers and item.key in old
-        ]
+        self._pairs = list(_pairs(dimensions, items, old, new))
         self._old = np.array([pair.credit(pair.old) for pair in self._pairs])
         self._new = np.array([pair.credit(pair.new) for pair in self._pairs])
-        self._groups = np.unique([pair.item.group for pair in self._pairs], return_inverse=True)[1]
+        self._groups = codes(np.array([pair.item.group for pair in self._pairs]))
         self._gains = self._new - self._old
         self.better = int((self._gains > 0).sum())
         self.worse = int((self._gains < 0).sum())
@@ -91,9 +95,11 @@ class Comparison:
         return None
 
     def _chance_p(self) -> float:
+        """Returns how often the new judge's answers would agree as well if they were shuffled."""
         tables = []
         for name in dict.fromkeys(pair.dimension.name for pair in self._pairs):
             pairs = [pair for pair in self._pairs if pair.dimension.name == name]
             answers, given = np.unique([pair.new for pair in pairs], return_inverse=True)
-            tables.append((np.array([[pair.credit(str(a)) for a in answers] for pair in pairs]), given))
+            credits = np.array([[pair.credit(str(answer)) for answer in answers] for pair in pairs])
+            tables.append((credits, given))
         return chance_p(tables)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Protocol
 
-from secondear.features.improve.analysis.comparison import Answers, Comparison, Said
+from secondear.features.improve.analysis.comparison import Answers, Comparison, JudgeAnswer
 from secondear.features.improve.analysis.labels import Labelled, Split, rated_on
 from secondear.records.estimate import Estimate
 from secondear.records.rubric import Dimension, Example, Rubric
@@ -24,12 +24,12 @@ class Brief:
     """What a model reads before it proposes guidance on one dimension."""
 
     dimension: Dimension
-    cases: Sequence[tuple[Labelled, Said]]
+    cases: Sequence[tuple[Labelled, JudgeAnswer]]
     candidate: int
 
 
 class Models(Protocol):
-    """Who answers. Each call is one round, whose requests do not depend on each other."""
+    """The judge and the proposer. Each call is one round, whose requests do not depend on each other."""
 
     def baseline(self, keys: Sequence[str]) -> Answers: ...
 
@@ -37,7 +37,7 @@ class Models(Protocol):
         """Returns a text for each brief, which is empty if there was no usable reply."""
 
     def trials(self, candidates: Sequence[Rubric], keys: Sequence[str]) -> list[Answers | None]:
-        """Returns None for a candidate that the money does not reach."""
+        """Returns None for a candidate that there was no money left to try."""
 
     def sealed(self, candidate: Rubric, keys: Sequence[str]) -> tuple[Answers, Answers]:
         """Returns the old judge's answers and the candidate's."""
@@ -95,15 +95,12 @@ def tune(
         for candidate, new in zip(proposed, answers, strict=True)
         if new is not None
     ]
-    gains = [(candidate, c.gain.value or 0) for candidate, c in tried if not c.neglects_rare_answers]
-    chosen, gain = max(gains, key=lambda pair: pair[1], default=(rubric, 0))
+    chosen = _best(tried)
     trials = [
-        Trial(
-            change=_change(rubric, candidate), agreement=c.after, is_chosen=candidate is chosen and gain > 0
-        )
-        for candidate, c in tried
+        Trial(change=_change(rubric, candidate), agreement=comparison.after, is_chosen=candidate is chosen)
+        for candidate, comparison in tried
     ]
-    if gain <= 0:
+    if chosen is None:
         doubt = "No candidate did better on the tuning part, so the sealed part was not used."
         return Outcome(doubt=doubt, on_tuning=before, trials=trials)
     look = count_look(chosen)  # before asking, so that a run which is stopped counts too
@@ -116,6 +113,18 @@ def tune(
         sealed=sealed,
         look=look,
     )
+
+
+def _best(tried: Sequence[tuple[Rubric, Comparison]]) -> Rubric | None:
+    """Returns the first candidate with the largest gain, or None if none gains."""
+    best = None
+    best_gain = 0.0
+    for candidate, comparison in tried:
+        gain = comparison.gain.value or 0
+        if gain > best_gain and not comparison.neglects_rare_answers:
+            best = candidate
+            best_gain = gain
+    return best
 
 
 def _candidates(
@@ -132,16 +141,17 @@ def _candidates(
     examples = {}
     for dimension in dimensions:
         rated = rated_on(dimension, tuning)
-        wrong = [i for i in rated if old[i.key][dimension.name].answer != i.usual_answer(dimension)]
+        judged = {item.key: old[item.key][dimension.name] for item in rated}
+        wrong = [item for item in rated if judged[item.key].answer != item.usual_answer(dimension)]
         if not wrong:
             continue
-        right = [i for i in rated if old[i.key][dimension.name].answer == i.usual_answer(dimension)]
+        right = [item for item in rated if judged[item.key].answer == item.usual_answer(dimension)]
         examples[dimension.name] = _examples(dimension, _varied(dimension, wrong, draw), right)
         for number in range(count):
             if number != _EXAMPLES_ALONE:
                 cases = _varied(dimension, wrong, draw)[:_DISAGREEMENTS_READ]
                 cases += _varied(dimension, right, draw)[:_AGREEMENTS_READ]
-                briefs.append(Brief(dimension, [(i, old[i.key][dimension.name]) for i in cases], number))
+                briefs.append(Brief(dimension, [(item, judged[item.key]) for item in cases], number))
     if not briefs:
         return None
     guidance: dict[int, dict[str, str]] = defaultdict(dict)
@@ -150,7 +160,8 @@ def _candidates(
     candidates: list[Rubric] = []
     for number in range(count):
         candidate = _changed(rubric, guidance[number], examples if number % 2 else {})
-        if all(_change(other, candidate) for other in (rubric, *candidates)):
+        is_new = all(_change(other, candidate) for other in (rubric, *candidates))
+        if is_new:
             candidates.append(candidate)
     return candidates
 
@@ -164,7 +175,10 @@ def _varied(dimension: Dimension, items: Sequence[Labelled], draw: random.Random
 
 
 def _examples(dimension: Dimension, wrong: Sequence[Labelled], right: Sequence[Labelled]) -> list[Example]:
-    """Picks mistakes on which people are of one mind. One contrast keeps them from teaching one answer."""
+    """Picks mistakes of the judge on which people agree.
+
+    If all of those have the same answer, one with another answer joins them, so as not to teach only that.
+    """
 
     def undisputed(items: Sequence[Labelled]) -> list[Example]:
         return [
@@ -194,6 +208,11 @@ def _changed(rubric: Rubric, guidance: Mapping[str, str], examples: Mapping[str,
 
 
 def _change(old: Rubric, new: Rubric) -> str:
+    """Names what differs between the two, or returns "" if nothing does."""
     pairs = list(zip(old.dimensions, new.dimensions, strict=True))
-    changed = (f for f in ("guidance", "examples") if any(getattr(a, f) != getattr(b, f) for a, b in pairs))
+    changed = []
+    if any(before.guidance != after.guidance for before, after in pairs):
+        changed.append("guidance")
+    if any(before.examples != after.examples for before, after in pairs):
+        changed.append("examples")
     return " and ".join(changed)
