@@ -2,6 +2,7 @@
 
 import re
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,15 +10,15 @@ import soundfile
 from fastapi import Request
 
 from secondear.features.background.challenging import run_set
+from secondear.features.background.runner import run_next
 from secondear.features.challenges.recording import save_challenge
 from secondear.features.challenges.sets import kept_sets
 from secondear.records.challenge import ChallengeTurn
 from secondear.records.progress import quietly
-from secondear.web.challenge_sets import run_page, set_page
+from secondear.web.challenge_sets import RunOptions, run_page, set_page, start_run
 from secondear.workspace import Workspace
+from tests.browser import click_and_load
 from tests.features.challenges.test_challenge import MODELS, answering
-from tests.server import eventually
-from tests.web.test_rating_and_rounds import photograph
 
 
 @pytest.mark.slow
@@ -49,13 +50,12 @@ def test_a_challenge_is_typed_edited_run_and_deleted(provider, serve, visit):
     page.wait_for_selector("text=Tuesday it is.")
     assert page.locator("#turns .take").count() == 2 and "Too late" not in page.inner_text("#turns")
     page.press("[name=set]", "Enter")
-    photograph(page, "studio")
     assert not kept_sets(Workspace())
     page.dblclick("#save")
-    page.click("#sets a")
-    page.click(".entry a")
+    click_and_load(page, "#sets a")
+    click_and_load(page, ".entry a")
     page.fill("[name=rubric]", "Is polite.\nA bad day is not booked.")
-    page.click("text=Save the changes")
+    click_and_load(page, "text=Save the changes")
     page.wait_for_selector("text=2 rubric items")
 
     provider.requests.clear()
@@ -63,20 +63,17 @@ def test_a_challenge_is_typed_edited_run_and_deleted(provider, serve, visit):
         page.fill(f"[name={name}]", model)
     page.click("text=Estimate the cost")
     page.wait_for_selector("text=as the judge: 2 requests")
-    photograph(page, "set")
     assert not provider.requests
-    own = {"agent": "python:os:getcwd", "judge": MODELS["judge"]}
-    assert server.admin.post("/api/challenges/sets/ours/runs", json=own).status_code == 400
+    own_code = {"agent": "python:os:getcwd", "judge": MODELS["judge"]}
+    assert server.admin.post("/api/challenges/sets/ours/runs", json=own_code).status_code == 400
     page.dblclick("#start")
-    page.wait_for_url("**/jobs/*")
-    eventually(lambda: "/ours/runs/" in server.admin.get("/challenges/sets/ours").text)
+    page.wait_for_selector("text=See the results")  # the job's page has reloaded itself for the last time
     assert "You book tables." in str(provider.requests[0].body) and len(provider.requests) == 3
     page.goto(f"{server.url}/challenges/sets/ours")
-    page.click("td a")
+    click_and_load(page, "td a")
     failed = page.locator(".entry:has(.severe)")
     assert "A bad day" in failed.inner_text() and failed.locator("small").inner_text()
-    photograph(page, "run")
-    page.click("a:text-is('the challenge')")
+    click_and_load(page, "a:text-is('the challenge')")
     page.click("text=Delete this challenge")
     page.wait_for_selector("text=This set is empty")
 
@@ -94,10 +91,32 @@ def test_a_kept_run_shows_each_failed_item_with_its_reason(provider):
     space = Workspace()
     turns = [ChallengeTurn(role="caller", text="Thursday.")]
     save_challenge(space, "ours", "VOICE_EDITING", turns, ["Is kind.", "Is bad."], [], "", "You book tables.")
-    arguments = {"set": "ours", "id": "a" * 16, "options": MODELS}
+    arguments = {"set": "ours", "id": "a" * 16, "options": MODELS, "max_cost": None}
     run_set(space, arguments, quietly)
     assert "You book tables." in str(provider.requests[0].body)
     request = Request({"type": "http", "path": "/challenges", "query_string": b"", "headers": []})
     page = run_page(request, "ours", arguments["id"], space).body.decode()
     assert re.search(r">failed</span>.*Is bad\.</a><small>[^<]", page, re.DOTALL)
     assert "/ours/runs/" in set_page(request, "ours", space).body.decode()
+
+
+def test_a_resumed_run_gets_only_the_rest_of_its_cost_cap(provider, monkeypatch):
+    prices = "".join(f'[prices."{model}"]\ninput = 1\noutput = 1\n' for model in MODELS.values())
+    Path("secondear.toml").write_text(f"{prices}[judging]\nconcurrency = 1")
+    provider.answer = answering()
+    space = Workspace()
+    for number in range(20):
+        turns = [ChallengeTurn(role="caller", text=f"Question {number}")]
+        save_challenge(space, "ours", "VOICE_EDITING", turns, ["Is kind."], [], "")
+    options = RunOptions(**MODELS, max_cost=0.015)
+    start_run("ours", options, space)
+
+    def stop_after_each_request(_attempt, _progress):
+        if len(provider.requests) > sent_before:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("secondear.features.background.runner._Attempt._on_progress", stop_after_each_request)
+    sent_before = 0
+    while run_next(space):
+        sent_before = len(provider.requests)
+    assert 1 < len(provider.requests) <= options.max_cost / 0.0011  # which is what each request costs

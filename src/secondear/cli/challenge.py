@@ -115,10 +115,10 @@ def plan(
             on_progress=on_progress,
             **paying,
         )
-    said = f"The target failed {len(result.kept):,} of {result.drafted:,} drafts."
+    summary = f"The target failed {len(result.kept):,} of {result.drafted:,} drafts."
     if result.kept:
-        said += f' They are in the set "{set}", and under Challenges in "secondear serve".'
-    finish(result, [text(said)], as_json)
+        summary += f' They are in the set "{set}", and under Challenges in "secondear serve".'
+    finish(result, [text(summary)], as_json)
 
 
 @app.command()
@@ -129,7 +129,5 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a set in the columns of Audio MultiChallenge."""
-    say(
-        f"Wrote {secondear.export_challenge(set, out, workspace=workspace):,} conversations to {out}.",
-        as_json,
-    )
+    count = secondear.export_challenge(set, out, workspace=workspace)
+    say(f"Wrote {count:,} conversations to {out}.", as_json)

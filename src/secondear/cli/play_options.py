@@ -1,4 +1,4 @@
-"""The options that `simulate` and `test` share: who calls the agent, and how a call sounds."""
+"""The options that `simulate` and `test` share: what is played, who calls, and how a call sounds."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,13 +12,12 @@ AGENT_KINDS = (
     "a model, python:MODULE:NAME, a URL, sip:USER@HOST, livekit:MODULE:NAME, pcm+ws://..., twilio+ws://..., "
     "pipecat+ws://..., vapi:ID or realtime:MODEL."
 )
-FirstTasks = Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")]
-TaskIds = Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")]
-Trials = Annotated[int, Option(metavar="N", help="Play each N times.")]
-Concurrency = Annotated[int | None, Option(metavar="N", help="Conversations at once. Default: 8.")]
 
 
-def cast_options(
+def playing(
+    task: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")] = None,
+    trials: Annotated[int, Option(metavar="N", help="Play each N times.")] = 1,
     prompt: Annotated[
         Path | None, Option(metavar="FILE", help="The agent's instructions, before the policy.")
     ] = None,
@@ -45,8 +44,28 @@ def cast_options(
     verify: Annotated[
         str | None, Option(metavar="python:MODULE:NAME", help="Checks your own back end afterwards.")
     ] = None,
+    seed: options.Seed = 0,
+    concurrency: Annotated[int | None, Option(metavar="N", help="Conversations at once. Default: 8.")] = None,
+    timeout: options.Timeout = None,
+    max_cost: options.MaxCost = None,
+    yes: options.Yes = False,
 ) -> dict[str, Any]:
-    return locals() | {"persona": persona or ()}
+    return {
+        "task": task or (),
+        "tasks": tasks,
+        "trials": trials,
+        "prompt": prompt,
+        "caller": caller,
+        "persona": persona or (),
+        "max_steps": max_steps,
+        "max_tokens": max_tokens,
+        "max_errors": max_errors,
+        "prepare": prepare,
+        "verify": verify,
+        "seed": seed,
+        "timeout": timeout,
+        **options.paying(concurrency, max_cost, yes),
+    }
 
 
 def call_options(
@@ -93,5 +112,18 @@ def call_options(
         bool, Option("--transcribe", help="Calls: let the scripted caller hear the agent's words.")
     ] = False,
     transcribe_model: options.TranscribeModel = None,
-) -> Any:
-    return secondear.CallOptions(**{name: value for name, value in locals().items() if value})
+) -> "secondear.CallOptions":
+    return secondear.CallOptions(
+        voice=voice or (),
+        speed=speed or (),
+        noise=noise or (),
+        codec=codec or (),
+        packet_loss=packet_loss or (),
+        background=background or (),
+        loss_burst=loss_burst or (),
+        clips=clips,
+        event=event or (),
+        cue=cue or (),
+        transcribe=transcribe,
+        transcribe_model=transcribe_model or None,
+    )

@@ -10,7 +10,6 @@ from secondear.cli import options, play_options
 from secondear.cli.output import (
     EXIT_BAD_INPUT,
     EXIT_SOME_FAILED,
-    confirm_at_terminal,
     finish,
     note,
     progress_bar,
@@ -25,15 +24,15 @@ domain_app = Typer(
 )
 
 DomainName = Annotated[str, Argument(metavar="NAME|DIR", help="retail, or a domain's folder.")]
-Suite = Annotated[
+SuitePlaces = Annotated[
     list[Path] | None, Option(metavar="DIR", help="Use these tasks rather than the domain's own.")
 ]
 
 
-@options.including(cast=play_options.cast_options, calls=play_options.call_options)
+@options.including(playing=play_options.playing, calls=play_options.call_options)
 def simulate(
-    calls: Any,
-    cast: dict[str, Any],
+    calls: "secondear.CallOptions",
+    playing: dict[str, Any],
     agent: Annotated[
         list[str] | None,
         Option(metavar="[NAME=]AGENT", help=f"reference (default), {play_options.AGENT_KINDS} Repeatable."),
@@ -42,10 +41,7 @@ def simulate(
         bool, Option("--degrade", help="Add variants with too few steps, tokens or errors.")
     ] = False,
     domain: Annotated[str, Option(metavar="NAME|DIR", help="retail, or a domain's folder.")] = "retail",
-    suite: Suite = None,
-    tasks: play_options.FirstTasks = None,
-    task: play_options.TaskIds = None,
-    trials: play_options.Trials = 1,
+    suite: SuitePlaces = None,
     judge: Annotated[
         list[str] | None, Option(metavar="MODEL", help="Also judge the conversations. Repeatable.")
     ] = None,
@@ -55,11 +51,6 @@ def simulate(
     judge_tools: Annotated[
         bool, Option("--judge-tools", help="Let the judge check claims with the read-only tools.")
     ] = False,
-    seed: options.Seed = 0,
-    concurrency: play_options.Concurrency = None,
-    timeout: options.Timeout = None,
-    max_cost: options.MaxCost = None,
-    yes: options.Yes = False,
     out: Out = None,
     workspace: options.Workspace = None,
     as_json: options.Json = False,
@@ -75,21 +66,13 @@ def simulate(
             degrade=degrade,
             domain=domain,
             suite=suite or (),
-            tasks=tasks,
-            task=task or (),
-            trials=trials,
             judge=judge or "builtin",
             rubric=rubric or (),
             judge_tools=judge_tools,
-            seed=seed,
-            concurrency=concurrency,
-            timeout=timeout,
-            max_cost=max_cost,
-            confirm=None if yes else confirm_at_terminal,
             workspace=workspace,
             on_progress=on_progress,
             calls=calls,
-            **cast,
+            **playing,
         )
         report = secondear.write_report(result, out, on_progress=on_progress)
     for warning in result.warnings:
@@ -145,7 +128,7 @@ def example_agent(
 
 
 @domain_app.command()
-def check(domain: DomainName = "retail", suite: Suite = None, as_json: options.Json = False) -> None:
+def check(domain: DomainName = "retail", suite: SuitePlaces = None, as_json: options.Json = False) -> None:
     """Check that each task's solution earns 1, and that talk alone earns 0."""
     from secondear.features.simulation.views import check_summary
 
@@ -175,8 +158,6 @@ def scenario(
     if as_json:
         show_json({"files": files})
     else:
-        note(
-            "\n".join(
-                [*map(str, files), f'Edit each as it says, then run "secondear test {out} --agent AGENT".']
-            )
-        )
+        for file in files:
+            note(str(file))
+        note(f'Edit each as it says, then run "secondear test {out} --agent AGENT".')

@@ -7,22 +7,21 @@ from typer import Argument, Exit, Option
 
 import secondear
 from secondear.cli import options, play_options
-from secondear.cli.output import EXIT_SOME_FAILED, confirm_at_terminal, note, progress_bar, show, show_json
+from secondear.cli.output import EXIT_SOME_FAILED, note, progress_bar, show, show_json
 
 EXIT_TEST_FAILED = 1
 
 
-@options.including(cast=play_options.cast_options, calls=play_options.call_options)
+@options.including(playing=play_options.playing, calls=play_options.call_options)
 def run_suite(
-    calls: Any,
-    cast: dict[str, Any],
+    calls: "secondear.CallOptions",
+    playing: dict[str, Any],
     suite: Annotated[
         str, Argument(metavar="SUITE", help="A TOML file of [[tasks]], a folder of them, or a domain.")
     ],
     agent: Annotated[
         str, Option("--agent", metavar="[NAME=]AGENT", help=f"The agent to test: {play_options.AGENT_KINDS}")
     ],
-    trials: play_options.Trials = 1,
     fail_under: Annotated[
         float, Option(metavar="SHARE", help="The share of the tasks that must pass, such as 0.9.")
     ] = 1.0,
@@ -30,8 +29,6 @@ def run_suite(
         Path | None, Option(metavar="FILE", help="Write JUnit XML, a case for each task.")
     ] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
-    task: play_options.TaskIds = None,
-    tasks: play_options.FirstTasks = None,
     skip: Annotated[
         list[str] | None,
         Option(metavar="KEY", help="Leave out one kind of expectation, such as must_call. Repeatable."),
@@ -41,11 +38,6 @@ def run_suite(
         str | None,
         Option(metavar="NAME|DIR", help="Give the tasks this domain's policy, database and tools."),
     ] = None,
-    seed: options.Seed = 0,
-    concurrency: play_options.Concurrency = None,
-    timeout: options.Timeout = None,
-    max_cost: options.MaxCost = None,
-    yes: options.Yes = False,
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:
@@ -56,24 +48,16 @@ def run_suite(
         result = secondear.run_suite(
             suite,
             agent=agent,
-            trials=trials,
             fail_under=fail_under,
             junit=junit,
             markdown=markdown,
-            task=task or (),
-            tasks=tasks,
             skip=skip or (),
             judge=judge,
             domain=domain,
-            seed=seed,
-            concurrency=concurrency,
-            timeout=timeout,
-            max_cost=max_cost,
-            confirm=None if yes else confirm_at_terminal,
             workspace=workspace,
             on_progress=on_progress,
             calls=calls,
-            **cast,
+            **playing,
         )
     for warning in result.warnings:
         note(warning, "Note: ", "yellow")

@@ -31,7 +31,7 @@ def with_canned_tools(domain: Domain, task: Task) -> Domain:
 
 
 def with_expected_tools(domain: Domain, tasks: Sequence[Task]) -> Domain:
-    """Offers every task the tools that any of them expects, or the offer would give the answer away."""
+    """Offers each task every tool that any task expects, since its own alone would give the answer away."""
     names = sorted({call.tool for task in tasks for call in task.must_call})
     return replace(domain, tools={name: _tool(name, _SUCCEEDS, None) for name in names})
 
@@ -42,11 +42,10 @@ def _tool(name: str, canned: CannedTool, real: DomainTool | None) -> DomainTool:
             raise ValueError(canned.error)
         return canned.result
 
-    usual = Tool(
+    bare = Tool(
         name=name, description=name.replace("_", " "), parameters={"type": "object", "properties": {}}
     )
-    if real:
-        usual = real.offered
+    usual = real.offered if real else bare
     offered = Tool(
         name=name,
         description=canned.description or usual.description,

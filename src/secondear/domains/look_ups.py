@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from secondear.domains.tools import DomainTool, tool_of
+from secondear.domains.tools import DomainTool, result_text, tool_of
 from secondear.domains.user_code import Function, described, hash_of_file, load_file
 from secondear.llm.prompt import Tool
 from secondear.records.conversation import Conversation, ToolCall, Turn
@@ -88,7 +87,7 @@ class LookUps:
         try:
             async with deadline:
                 result = await Function(lambda given: tool.function(**given), call.name)(arguments)
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+            text = result_text(result)
         except Exception as error:
             why = f"it gave no answer within {self.timeout_s:g} s" if deadline.expired() else described(error)
             self._warn_once(call.name, why)

@@ -132,7 +132,8 @@ def _holds(said: Sequence[str], fact: Sequence[str]) -> bool:
     for start in range(len(said)):
         joined = ""
         for token in said[start : start + len(wanted)]:
-            if (joined := joined + token) == wanted:
+            joined += token
+            if joined == wanted:
                 return True
             if not wanted.startswith(joined):
                 break

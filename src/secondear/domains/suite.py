@@ -1,11 +1,12 @@
 """A test suite: tasks from one file, from a folder, or from a domain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from secondear.domains.canned_tools import SUCCESS, with_expected_tools
 from secondear.domains.domain import Domain, built_in_domains, read_domain
-from secondear.domains.tasks import WrittenTask, read_written_tasks
+from secondear.domains.tasks import Task, WrittenTask, read_written_tasks
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 
@@ -16,6 +17,11 @@ class Suite:
     domain: Domain  # an empty one, if the tasks stand alone
     has_domain: bool
     tasks: list[WrittenTask]
+
+    def as_written(self, tasks: Sequence[Task]) -> list[WrittenTask]:
+        """Returns some of its tasks with the places where they are written."""
+        ids = {task.id for task in tasks}
+        return [written for written in self.tasks if written.task.id in ids]
 
 
 def suite_path(name: str) -> Path:

@@ -152,10 +152,14 @@ class Task(_Shared):
         return bool(self.expect or self.must_tell)
 
     @property
+    def has_test_checks(self) -> bool:
+        """Whether it has checks that count in a test, but not towards its reward."""
+        return bool(self.must_not_tell or self.must_call or self.criteria or self.rules or self.limits)
+
+    @property
     def checks_something(self) -> bool:
         """Whether a test of it could fail."""
-        checks = (self.must_not_tell, self.must_call, self.criteria, self.rules, self.limits)
-        return self.has_expectations or any(checks)
+        return self.has_expectations or self.has_test_checks
 
     @property
     def brief(self) -> Brief:
@@ -180,13 +184,14 @@ class _File(_Shared):
         """Adds the file's rules, limits and tools to a task. The task's own take precedence."""
         rules = {rule.name: rule for rule in (*self.rules, *task.rules)}
         tools = {name: tool.described_as(self.tools.get(name)) for name, tool in task.tools.items()}
+        agent_opens = task.agent_opens if "agent_opens" in task.model_fields_set else self.agent_opens
         return task.model_copy(
             update={
                 "rules": tuple(rules.values()),
                 "limits": self.limits | task.limits,
                 "tools": self.tools | tools,
                 "language": task.language or self.language,
-                "agent_opens": (task if "agent_opens" in task.model_fields_set else self).agent_opens,
+                "agent_opens": agent_opens,
             }
         )
 

@@ -34,8 +34,12 @@ class DomainTool:
         return dict(given)
 
     def __call__(self, state: Any, arguments: str) -> str:
-        result = self.function(state, **self.parsed(arguments))
-        return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+        return result_text(self.function(state, **self.parsed(arguments)))
+
+
+def result_text(result: Any) -> str:
+    """Returns a tool's result as a model is shown it: text as it is, and anything else as JSON."""
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
 
 
 def read_tools(path: Path) -> dict[str, DomainTool]:

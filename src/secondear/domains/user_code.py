@@ -6,7 +6,7 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
@@ -70,18 +70,22 @@ class Function:
 
     def require_parameters(self, option: str, first: str, *optional: str) -> None:
         parameters = list(inspect.signature(self.call).parameters.values())
-        unknown = [
-            parameter.name
-            for parameter in parameters[1:]
-            if parameter.default is parameter.empty
-            and parameter.name not in optional
-            and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-        ]
+        unknown = [name for name in required_names(parameters[1:]) if name not in optional]
         if unknown or not parameters:
             raise InputError(
                 f"{option}: {self.name} must take {first}, and may take {' and '.join(optional)} by those "
                 "names"
             )
+
+
+def required_names(parameters: Iterable[inspect.Parameter]) -> list[str]:
+    """Returns the names of the parameters that must be given an argument."""
+    return [
+        parameter.name
+        for parameter in parameters
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    ]
 
 
 def load_module(place: str, option: str) -> ModuleType:

@@ -51,7 +51,8 @@ def changes(before: Any, after: Any, place: tuple[str, ...] = ()) -> Iterator[Ch
         if key in before and key in after:
             yield from changes(before[key], after[key], (*place, key))
         else:
-            yield (*place, key), [after[key]] if key in after else []
+            new_value = [after[key]] if key in after else []
+            yield (*place, key), new_value
 
 
 def changed(state: Any, edits: Sequence[Change]) -> Any:

@@ -10,10 +10,11 @@ _WIDEST_LIST = 80  # characters; a longer one gets a line for each item
 def toml_text(document: Mapping[str, Any]) -> str:
     """Raises ValueError for a value that TOML cannot hold, such as None."""
     import tomlkit  # slow to import, and most commands write no TOML
+    from tomlkit.items import Table
 
-    tables = tomlkit.item(dict(document))
-    _break_long_lists(tables)
-    return tables.as_string().lstrip("\n")
+    table: Table = tomlkit.item(dict(document))
+    _break_long_lists(table)
+    return table.as_string().lstrip("\n")
 
 
 def without_nulls(value: Any) -> Any:

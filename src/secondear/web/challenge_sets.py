@@ -100,9 +100,10 @@ def estimate_run(name: str, body: RunOptions, space: Space) -> Response:
 
 @router.post("/api/challenges/sets/{name}/runs")
 def start_run(name: str, body: RunOptions, space: Space) -> Response:
-    plans = estimate(space, name, body.model_dump(exclude={"max_cost"}))
+    options = body.model_dump(exclude={"max_cost"})
+    plans = estimate(space, name, options)
     if body.max_cost is None and plans and all(plan.usage.cost_usd is not None for plan in plans):
         raise InputError("Give the most that this run may cost.")
-    arguments = {"set": name, "id": secrets.token_hex(8), "options": body.model_dump()}
+    arguments = {"set": name, "id": secrets.token_hex(8), "options": options, "max_cost": body.max_cost}
     job = start(space, "challenge", f"Run the challenges of {name} on {body.agent}", arguments)
     return as_json({"next": f"/jobs/{job}"})

@@ -21,9 +21,9 @@ from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.speech import sendable
 from secondear.records.reply import without_reasoning
 from secondear.workspace import Workspace
+from tests.browser import until
 from tests.calls import command, question
 from tests.provider import Raw, chat_reply, find
-from tests.web.test_pages import until
 
 MODELS = {"agent": "openai-chat:agent", "judge": "openai-chat:judge"}
 
@@ -36,7 +36,7 @@ def answering(
     reply=lambda request: "An answer.", verdict=lambda goal, reply: "fail" if "bad" in goal else "pass"
 ):
     def answer(request):
-        if request.body.get("model") != "judge":
+        if request.body.get("model") not in ("judge", "other"):
             return reply(request)
         return request.scores(verdict(shown(request)["caller_goal"], shown(request)["turns"][-1]["text"]))
 
@@ -344,6 +344,8 @@ def test_the_planner_keeps_what_the_target_fails(provider):
     assert "final-sale" in of(provider, "planner")[0].text
     sent = len(provider.requests)
     assert (secondear.plan_challenge("ours", **options).kept, len(provider.requests)) == (result.kept, sent)
+    secondear.plan_challenge("ours", **options | {"count": 1, "judge": "openai-chat:other"})
+    assert {shown(request)["caller_goal"] for request in of(provider, "other")} == {"bad"}  # of one draft
     assert secondear.export_challenge("ours", "ours.parquet") == 1
     [row] = parquet.read_table("ours.parquet").to_pylist()
     assert (row["axis"], row["rubric"], row["written_by"]) == (

@@ -36,6 +36,7 @@ from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
 from tests import calls as sounds
 from tests.provider import Raw
+from tests.server import eventually
 
 pytestmark = pytest.mark.xdist_group("real time")
 
@@ -291,7 +292,7 @@ def test_a_vapi_assistant_is_called_over_its_socket(place, sockets, provider, mo
     _, by_agent = place("vapi:abc")
     assert provider.requests[0].body["assistantId"] == "abc"
     assert len(sounds.moments(by_agent["vapi:abc"][0], "response_gap")) >= 2
-    assert last_words == [{"type": "hangup"}]
+    assert eventually(lambda: last_words) == [{"type": "hangup"}]
 
 
 @pytest.mark.parametrize(
@@ -383,6 +384,7 @@ def test_a_cancelled_response_runs_no_tool_and_an_error_does_not_end_the_call(pl
     sent = realtime_server(sockets, monkeypatch, events)
     call = place("m=realtime:gpt-realtime", "patience_s = 1")[1]["m"][0].conversation
     assert [used.id for turn in call.turns for used in turn.tool_calls] == ["4102"]
+    eventually(lambda: len(sent) >= 3)
     assert [event["type"] for event in sent[1:]] == ["conversation.item.create", "response.create"]
     assert call.outcome.end_reason == "agent_silent"
 

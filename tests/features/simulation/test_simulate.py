@@ -201,13 +201,15 @@ def test_a_hook_verifies_an_agent_with_its_own_back_end():
 
 @pytest.mark.slow
 def test_a_killed_run_resumes_without_repeating_a_finished_conversation(provider):
-    reached, sessions = threading.Event(), []
+    reached = threading.Event()
+    killed = threading.Event()
+    sessions = []
 
     def answer(request):
         sessions.extend({request.body["session"]} - set(sessions))
         if len(sessions) == 4 and not reached.is_set():
             reached.set()
-            time.sleep(5)
+            killed.wait(120)
         return as_reference(request)
 
     provider.answer = answer
@@ -215,6 +217,7 @@ def test_a_killed_run_resumes_without_repeating_a_finished_conversation(provider
     with subprocess.Popen([sys.executable, "-m", "secondear", *words]) as first:
         assert reached.wait(60)
         first.kill()
+    killed.set()
     second = json.loads(command(*words).stdout)
     assert (second["resumed"], len(sessions)) == (3, 7)
     assert [one["outcome"]["reward"] for one in second["conversations"]] == [1] * 6

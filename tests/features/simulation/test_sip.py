@@ -61,7 +61,27 @@ def agent_at(address):
     return voice_agent(address, Pool(Spending(settings=Settings().judging), {}))
 
 
-async def call(agent, seconds=0.6, keys="", **settings):
+async def listen_for(line, sound_s):
+    """Listens until so much sound has arrived, however long that takes, or until the call ends."""
+    playback = line.context.playback
+    listening = asyncio.create_task(line.listen())
+    try:
+        async with asyncio.timeout(60):
+            while np.count_nonzero(playback.between(0, playback.end_s)) < sound_s * line.rate_hz:
+                await asyncio.wait([listening], timeout=0.02)
+                if listening.done():
+                    return listening.result()
+    finally:
+        listening.cancel()
+
+
+def times_logged(log, words, at_least):
+    """The peer writes its log in its own time."""
+    eventually(lambda: log.read_text().count(words) >= at_least)
+    return log.read_text().count(words)
+
+
+async def call(agent, sound_s=0.6, keys="", **settings):
     """Returns why the call ended, or None if we hung up, and what was heard."""
     start_s, playback = time.monotonic(), Playback()
     context = CallContext(
@@ -80,9 +100,7 @@ async def call(agent, seconds=0.6, keys="", **settings):
         await line.open()
         if keys:
             await line.press(keys)
-        await asyncio.wait_for(line.listen(), seconds)
-    except TimeoutError:
-        pass
+        await listen_for(line, sound_s)
     except Ended as error:
         ended = error
     finally:
@@ -116,8 +134,8 @@ def test_both_laws_are_heard_over_udp_and_tcp_and_keys_arrive(peer):
         call(agent_at(f"sip:alaw@127.0.0.1:{port};transport=tcp")),
     )
     assert [(ended, round(pitch_hz(heard), -1)) for ended, heard in results] == [(None, 440)] * 2
+    assert times_logged(log, "BYE sip:", at_least=2) == 2
     assert list(dict.fromkeys(re.findall(r"received \w+.*: '([\d#])'", log.read_text()))) == ["4", "#"]
-    assert log.read_text().count("BYE sip:") == 2
     assert "X-Secondear-Session: one" in log.read_text()
 
 
@@ -130,7 +148,7 @@ def test_busy_unanswered_and_unknown_are_faults_of_the_line(tmp_path, closed_add
             call(away, ring_s=0.7),
             call(agent_at(f"sip:agent@{closed_address};transport=tcp")),
         )
-        assert "CANCEL sip:" in log.read_text()
+        eventually(lambda: "CANCEL sip:" in log.read_text())
     expected = ("is not known", "did not answer within 0.7 s", "is busy (486", "could not be reached")
     for (ended, _), words in zip(results, expected, strict=True):
         assert ended.reason == REFUSED and words in ended.detail
@@ -138,7 +156,7 @@ def test_busy_unanswered_and_unknown_are_faults_of_the_line(tmp_path, closed_add
 
 def test_a_hang_up_in_mid_call_is_the_agents(tmp_path):
     with baresip(tmp_path / "peer", seconds=0.5) as (port, _):
-        [(ended, _)] = together(call(agent_at(f"sip:agent@127.0.0.1:{port}"), seconds=10))
+        [(ended, _)] = together(call(agent_at(f"sip:agent@127.0.0.1:{port}"), sound_s=10))
     assert ended.reason == "agent_stop" and ended.detail.startswith("The agent hung up after")
 
 
@@ -153,7 +171,7 @@ def test_a_password_opens_each_transport_and_a_strange_certificate_does_not(
     plain = [agent_at(f"sip:agent@127.0.0.1:{proxy};transport={name}") for name in ("udp", "tcp")]
     results = together(*map(call, [*plain, by_tls]))
     assert [(ended, round(pitch_hz(heard), -1)) for ended, heard in results] == [(None, 440)] * 3
-    assert peer[1].read_text().count("BYE sip:") == 3
+    assert times_logged(peer[1], "BYE sip:", at_least=3) == 3
 
 
 def test_a_missing_password_is_asked_for(proxy, monkeypatch):
@@ -195,7 +213,7 @@ def test_nothing_is_dialled_unconfirmed_or_over_the_caps(peer, voices, caplog):
     assert "INVITE sip:" not in log.read_text()
     result = simulate(address, voices, "max_sip_minutes = 0.005", trials=2, concurrency=1)
     assert ["max_sip_minutes" in failure.error for failure in result.failed] == [True, True]
-    assert log.read_text().count("INVITE sip:") == log.read_text().count("BYE sip:") == 1
+    assert times_logged(log, "BYE sip:", at_least=1) == log.read_text().count("INVITE sip:") == 1
 
 
 def test_a_stopped_command_hangs_up(peer, voices):
@@ -217,7 +235,8 @@ def test_a_stopped_command_hangs_up(peer, voices):
     ) as process:
         eventually(lambda: "ACK sip:" in log.read_text() or process.poll() is not None)
         process.send_signal(signal.SIGTERM)
-    assert process.returncode == 130 and "BYE sip:" in log.read_text()
+    assert process.returncode == 130
+    eventually(lambda: "BYE sip:" in log.read_text())
 
 
 def test_the_example_agent_answers_with_the_latency_in_its_address(voices):

@@ -81,6 +81,11 @@ def test_what_cannot_be_checked_is_refused(keys, message):
         run(keys)
 
 
+def test_a_draft_that_is_asked_for_is_called_a_draft():
+    with pytest.raises(InputError, match='"two" is a draft'):
+        run('must_tell = ["a"]\n[[tasks]]\nid = "two"\ngoal = "Hello."\ndraft = true', task="two")
+
+
 def test_a_line_that_shows_no_tools_is_not_dialled(closed_address):
     with pytest.raises(InputError, match="--skip must_call"):
         run('must_call = ["book"]', f"twilio+ws://{closed_address}")

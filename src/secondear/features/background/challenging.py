@@ -12,7 +12,8 @@ from secondear.workspace import Workspace
 
 def run_set(space: Workspace, arguments: dict[str, Any], on_progress: OnProgress) -> Finished:
     """Replies and verdicts are stored as they come, so a repeat pays for none of them twice."""
-    name, id = arguments["set"], arguments["id"]
-    result = run_and_keep(space, name, id, arguments["options"], on_progress)
+    name = arguments["set"]
+    id = arguments["id"]
+    result = run_and_keep(space, name, id, arguments["options"], arguments["max_cost"], on_progress)
     lines = [counts(result.runs[0]), *(wording.spent(model, usage) for model, usage in result.spent.items())]
     return Finished(lines=lines, link=f"/challenges/sets/{name}/runs/{id}")

@@ -126,9 +126,9 @@ def arm_result(agent: str, input: str, items: list[Graded]) -> ArmResult:
             sum(False not in item.met for item in items) / len(items),
         ),
         empty_replies=sum(item.is_empty for item in items),
-        axes=_by(sorted(items, key=lambda item: item.axis), lambda item: [item.axis]),
-        lengths=_by(sorted(items, key=lambda item: item.turns), lambda item: [str(item.turns)]),
-        tags=_by(items, lambda item: item.tags),
+        axes=_rates_by(sorted(items, key=lambda item: item.axis), lambda item: [item.axis]),
+        lengths=_rates_by(sorted(items, key=lambda item: item.turns), lambda item: [str(item.turns)]),
+        tags=_rates_by(items, lambda item: item.tags),
         items=items,
     )
 
@@ -176,7 +176,7 @@ def _paired(pairs: Floats) -> Estimate:
     )
 
 
-def _by(items: Iterable[Graded], names_of: Callable[[Graded], Iterable[str]]) -> dict[str, Rates]:
+def _rates_by(items: Iterable[Graded], names_of: Callable[[Graded], Iterable[str]]) -> dict[str, Rates]:
     groups = defaultdict(list)
     for item in items:
         for name in names_of(item):

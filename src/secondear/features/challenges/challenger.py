@@ -24,7 +24,7 @@ from secondear.text.written import storable
 NO_WORDS = "(no words were heard)"
 
 
-class Unanswered(Exception):
+class NoReply(Exception):
     """This item got no reply, through no fault of the model."""
 
 
@@ -75,25 +75,25 @@ class Challenger:
             async with self._busy:
                 prompt = await asyncio.to_thread(self._prompt, turns, instructions, is_typed)
         except InputError as error:
-            raise Unanswered(str(error)) from None
+            raise NoReply(str(error)) from None
         if isinstance(self.model, OwnAgent):
             try:
                 return await self.model.reply_to(prompt)
             except Ended as ended:
-                raise Unanswered(str(ended)) from None
+                raise NoReply(str(ended)) from None
         try:
             reply = await self.pool.ask(self.model, prompt)
         except Fault as fault:
-            raise Unanswered(str(fault)) from None
+            raise NoReply(str(fault)) from None
         try:
             speech = None if reply.said else spoken_part(reply)
         except InputError as error:
-            raise Unanswered(f"{self.model}: its spoken reply could not be read: {error}") from None
+            raise NoReply(f"{self.model}: its spoken reply could not be read: {error}") from None
         if isinstance(speech, Utterance):
             async with self._busy:
                 return await asyncio.to_thread(self.load_transcriber().words_in, speech)
         if reply.finish == "unreadable" and not speech:
-            raise Unanswered(f"{self.model}: the reply could not be read")
+            raise NoReply(f"{self.model}: the reply could not be read")
         return without_reasoning(storable(speech or "")) or reply.said
 
     def _prompt(self, turns: Sequence[ChallengeTurn], instructions: str, is_typed: bool) -> Prompt:

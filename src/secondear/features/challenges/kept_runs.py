@@ -10,16 +10,18 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from secondear.features.challenges.analysis import ChallengeResult, Graded
-from secondear.features.challenges.challenge import run_challenge
+from secondear.features.challenges.arms import ChallengeOptions
+from secondear.features.challenges.challenge import ask_and_judge
 from secondear.features.challenges.editing import kept_set
-from secondear.features.challenges.sets import set_file
+from secondear.features.challenges.replies import ASKING
+from secondear.features.challenges.sets import has_audio, set_file
+from secondear.features.simulation.paying import pool_for
 from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.models import ModelName
-from secondear.records.challenge import Challenge
 from secondear.records.conversation import Turn
 from secondear.records.errors import InputError, NotFound
-from secondear.records.progress import OnProgress
-from secondear.records.spending import JudgePlan, first_plans
+from secondear.records.progress import OnProgress, Progress, quietly
+from secondear.records.spending import Confirm, JudgePlan, first_plans
 from secondear.render.pages import write_text
 from secondear.workspace import Workspace
 
@@ -50,27 +52,58 @@ _RUN = TypeAdapter(KeptRun)
 
 
 def estimate(space: Workspace, name: str, options: Mapping[str, Any]) -> list[JudgePlan]:
-    """Returns what a run would send, and sends nothing. `options` are those of `run_challenge`."""
+    """Returns what a run would send, and sends nothing. `options` are fields of `ChallengeOptions`."""
+    chosen = ChallengeOptions(**options)
     # Only a provider's model may be named: the user's own agent would be code to run, or an address.
-    ModelName.parse(options["agent"], "The model", "")
-    ModelName.parse(options["judge"], "The judge", "")
-    if options["input"] == "audio":
-        if ModelName.parse(options["agent"]).is_text_only:
-            raise InputError(f"{options['agent']} cannot hear audio. Give it the words instead.")
-        rows = ChallengeSet(str(kept_set(space, name))).read(with_audio=True)
-        if not any(turn.audio for row in rows if isinstance(row, Challenge) for turn in row.turns):
-            raise InputError("This set has no recordings. Give the model the words instead.")
-    return first_plans(
-        lambda confirm: run_challenge(kept_set(space, name), **options, confirm=confirm, workspace=space)
-    )
+    model = ModelName.parse(options["agent"], "The model", "")
+    ModelName.parse(chosen.judge, "The judge", "")
+    source = ChallengeSet(str(kept_set(space, name)))
+    if chosen.input == "audio" and model.is_text_only:
+        raise InputError(f"{chosen.agent} cannot hear audio. Give it the words instead.")
+    if chosen.input == "audio" and not has_audio(source):
+        raise InputError("This set has no recordings. Give the model the words instead.")
+
+    def run(confirm: Confirm) -> None:
+        ask_and_judge(space, source, pool_for(space.settings, confirm=confirm), chosen, quietly)
+
+    return first_plans(run)
 
 
 def run_and_keep(
-    space: Workspace, name: str, id: str, options: Mapping[str, Any], on_progress: OnProgress
+    space: Workspace,
+    name: str,
+    id: str,
+    options: Mapping[str, Any],
+    max_cost_usd: float | None,
+    on_progress: OnProgress,
 ) -> ChallengeResult:
-    result = run_challenge(kept_set(space, name), **options, workspace=space, on_progress=on_progress)
+    """Runs a set, or goes on with a run that was interrupted, and stores the result under `id`.
+
+    A stored reply has no cost, so what the agent has cost is noted in a file, and comes off the cap of a
+    later try. The judge's earlier cost is for the caller to take off.
+    """
+    source = ChallengeSet(str(kept_set(space, name)))
+    cost_file = _folder(space, name) / f"{id}.usd"
+    earlier_usd = float(cost_file.read_text()) if cost_file.exists() else 0.0
+    if max_cost_usd is not None:
+        max_cost_usd = max(0.0, max_cost_usd - earlier_usd)
+    pool = pool_for(space.settings, max_cost_usd=max_cost_usd)
+
+    def note_cost() -> None:
+        write_text(cost_file, str(earlier_usd + pool.budget.spent_usd))
+
+    def note_cost_and_report(progress: Progress) -> None:
+        if progress.stage == ASKING:
+            note_cost()
+        on_progress(progress)
+
+    try:
+        result = ask_and_judge(space, source, pool, ChallengeOptions(**options), note_cost_and_report)
+    finally:
+        note_cost()  # with the requests that an interruption cut short
     run = KeptRun(id=id, finished_at=datetime.now(UTC), result=result)
     write_text(_folder(space, name) / f"{id}.json", _RUN.dump_json(run).decode())
+    cost_file.unlink()
     return result
 
 

@@ -26,24 +26,23 @@ class OwnAgent:
         turns: Sequence[Turn] = [
             Turn(role="system", text=prompt.instructions),
             *(
-                Turn(role="caller" if said.role == "user" else "agent", text=said.text)
-                for said in prompt.history
+                Turn(role="caller" if message.role == "user" else "agent", text=message.text)
+                for message in prompt.history
             ),
         ]
-        situation = Situation(session=uuid4().hex, turns=turns, tools=(), tokens_left=0, seed=0, task=None)
+        situation = Situation(session=uuid4().hex, turns=turns)
         return (await self.agent.act(situation)).turn.text
 
 
-def is_own(agent: str) -> bool:
+def is_own_agent(agent: str) -> bool:
     return agent.startswith(("python:", "http://", "https://"))
 
 
 def target_named(agent: str, pool: Pool) -> ModelName | OwnAgent:
     timeout_s = pool.spending.settings.timeout_s
-    if not is_own(agent):
+    if not is_own_agent(agent):
         return pool.model(agent, "--agent", "python:MODULE:NAME, a URL, ")
     if not agent.startswith("python:"):
         return OwnAgent(checked_url(agent), HttpAgent(agent, timeout_s))
     function = Function.of(agent, "--agent")
-    function.require_parameters("--agent", "the messages", "tools", "session")
-    return OwnAgent(function.name, PythonAgent(function, timeout_s))
+    return OwnAgent(function.name, PythonAgent.of(function, timeout_s))

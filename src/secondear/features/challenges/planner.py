@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from secondear.features.challenges.challenger import Challenger, Unanswered
+from secondear.features.challenges.challenger import Challenger, NoReply
 from secondear.llm.faults import Fault
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import Prompt
@@ -56,17 +56,17 @@ class Planner:
             text = (await self.target.pool.ask(self.model, prompt)).said
             draft = _Draft.model_validate_json(outer_braces(text))
         except Fault as fault:
-            raise Unanswered(str(fault)) from None
+            raise NoReply(str(fault)) from None
         except ValidationError:
-            raise Unanswered("the planner's reply was not a scenario") from None
+            raise NoReply("the planner's reply was not a scenario") from None
         lines = list(filter(None, draft.caller_turns))
         criteria = tuple(filter(None, draft.rubric))
         if not (0 < len(lines) <= _MOST_TURNS and 0 < len(criteria) <= _MOST_CRITERIA):
-            raise Unanswered(f"the planner gave {len(lines)} turns and {len(criteria)} rubric items")
+            raise NoReply(f"the planner gave {len(lines)} turns and {len(criteria)} rubric items")
         turns = [ChallengeTurn(role="caller", text=lines[0])]
         for line in lines[1:]:
             if not (reply := await self.target.answer(turns)):
-                raise Unanswered("the target fell silent before the last turn")
+                raise NoReply("the target fell silent before the last turn")
             turns += [ChallengeTurn(role="agent", text=reply), ChallengeTurn(role="caller", text=line)]
         return Challenge(
             id=id,

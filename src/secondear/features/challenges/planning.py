@@ -1,7 +1,7 @@
 """Drafting challenges from a team's own domain, and keeping those that the target fails."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,21 +9,21 @@ from pathlib import Path
 from secondear.audio.transcribe import Transcriber
 from secondear.domains.domain import domain_folder, read_text
 from secondear.features.challenges.challenge import run_challenge
-from secondear.features.challenges.challenger import Challenger, Unanswered
+from secondear.features.challenges.challenger import Challenger, NoReply
 from secondear.features.challenges.own_agent import target_named
 from secondear.features.challenges.planner import INSTRUCTIONS, Planner
 from secondear.features.challenges.sets import add_to, challenges_in, set_file
+from secondear.features.simulation.paying import left_for_judges, pool_for
 from secondear.llm.models import ModelName
-from secondear.llm.pool import Pool
 from secondear.llm.prompt import BYTES_PER_TOKEN
-from secondear.records.challenge import AXES
+from secondear.records.challenge import AXES, Challenge
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, Progress, quietly
 from secondear.records.reply import Usage
 from secondear.records.result import Result
-from secondear.records.spending import Confirm, JudgePlan, spending_for
+from secondear.records.spending import Confirm, JudgePlan
 from secondear.runtime.tasks import each_of, run_to_end
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import chosen_from
@@ -67,8 +67,7 @@ def plan_challenge(
     if not 1 <= count <= _MOST_DRAFTS:
         raise InputError(f"--count must be from 1 to {_MOST_DRAFTS:,}")
     about = Path(domain) if Path(domain).is_file() else domain_folder(os.fspath(domain)) / "policy.md"
-    spending = spending_for(settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)
-    pool = Pool(spending, settings.prices)
+    pool = pool_for(settings, concurrency=concurrency, max_cost_usd=max_cost, confirm=confirm)
     pool.model(judge or planner, "--judge")  # a bad name is refused before the drafts are paid for
     target = Challenger(
         model=target_named(agent, pool),
@@ -80,41 +79,9 @@ def plan_challenge(
     writer = Planner(model=pool.model(planner, "--planner"), target=target, business=read_text(about))
     batch = fingerprint(INSTRUCTIONS, planner, target.fingerprint, writer.business, seed)[:8]
     drafts_file = kept_file.parent / "drafts" / f"{batch}.jsonl"  # so that a rerun pays for none twice
-    drafts = {challenge.id: challenge for challenge in challenges_in(drafts_file)}
-    wanted = {
-        f"{name.lower()}-{batch}-{n}": name
-        for n in range(count)
-        for name in chosen_from(list(AXES), axis, "--axis")
-    }
-    due = [id for id in wanted if id not in drafts]
-    failed = []
-    business_tokens = len(writer.business) // BYTES_PER_TOKEN
-
-    def plan(role: str, model: ModelName, requests: int) -> JudgePlan:
-        usage = Usage(
-            input_tokens=requests * (_TOKENS_IN + business_tokens), output_tokens=requests * _TOKENS_OUT
-        )
-        return pool.plan(role, model, requests, usage)
-
-    plans = [plan("the planner", writer.model, len(due))]
-    if isinstance(target.model, ModelName):  # the cost of the user's own agent is not known
-        plans.append(plan("the agent", target.model, len(due) * _TURNS))
-    spending.announce(plans)
-
-    async def draft(id: str) -> None:
-        try:
-            earlier = [challenge.scenario for challenge in drafts.values() if challenge.axis == wanted[id]]
-            drafts[id] = await writer.draft(id, wanted[id], earlier, int(fingerprint(id)[:7], 16))
-            add_to(drafts_file, drafts[id])
-        except Unanswered as problem:
-            failed.append(Failure(source=id, error=str(problem)))
-        on_progress(Progress("Drafting", len(wanted.keys() & drafts) + len(failed), len(wanted)))
-
-    async def draft_all() -> None:
-        async with pool:
-            await each_of(due, draft, spending.settings.concurrency)
-
-    run_to_end(draft_all())
+    axes = chosen_from(list(AXES), axis, "--axis")
+    axis_by_id = {f"{name.lower()}-{batch}-{number}": name for number in range(count) for name in axes}
+    drafts, failed = _drafted(writer, axis_by_id, drafts_file, on_progress)
     if not drafts:
         return PlanResult(set=set, drafted=0, kept=[], failed=failed)
     tried = run_challenge(
@@ -123,19 +90,57 @@ def plan_challenge(
         judge=judge or planner,
         input="text",
         prompt=prompt or about,
+        challenge=list(drafts),
         concurrency=concurrency,
-        max_cost=spending.after(pool.budget.spent_usd).max_cost_usd,
+        max_cost=left_for_judges(pool).max_cost_usd,
         confirm=confirm,
         workspace=space,
         on_progress=on_progress,
     )
-    broke = [
-        item.id
-        for item in tried.runs[0].items
-        if False in item.met and not item.is_empty and item.id in wanted
-    ]
-    known = {challenge.id for challenge in challenges_in(kept_file)}
-    for id in broke:
-        if id not in known:
+    kept = [item.id for item in tried.runs[0].items if False in item.met and not item.is_empty]
+    in_the_set = {challenge.id for challenge in challenges_in(kept_file)}
+    for id in kept:
+        if id not in in_the_set:
             add_to(kept_file, drafts[id])
-    return PlanResult(set=set, drafted=len(wanted.keys() & drafts), kept=broke, failed=failed + tried.failed)
+    return PlanResult(set=set, drafted=len(drafts), kept=kept, failed=failed + tried.failed)
+
+
+def _drafted(
+    writer: Planner, axis_by_id: Mapping[str, str], file: Path, on_progress: OnProgress
+) -> tuple[dict[str, Challenge], list[Failure]]:
+    """Returns the wanted drafts by id, and the failures. Those that the file lacks are written into it."""
+    pool = writer.target.pool
+    drafts = {challenge.id: challenge for challenge in challenges_in(file)}
+    due = [id for id in axis_by_id if id not in drafts]
+    pool.spending.announce(_plans(writer, len(due)))
+    failed = []
+
+    async def draft(id: str) -> None:
+        axis = axis_by_id[id]
+        earlier = [challenge.scenario for challenge in drafts.values() if challenge.axis == axis]
+        try:
+            drafts[id] = await writer.draft(id, axis, earlier, seed=int(fingerprint(id)[:7], 16))
+            add_to(file, drafts[id])
+        except NoReply as problem:
+            failed.append(Failure(source=id, error=str(problem)))
+        on_progress(Progress("Drafting", len(axis_by_id.keys() & drafts) + len(failed), len(axis_by_id)))
+
+    async def draft_all() -> None:
+        async with pool:
+            await each_of(due, draft, pool.spending.settings.concurrency)
+
+    run_to_end(draft_all())
+    return {id: challenge for id, challenge in drafts.items() if id in axis_by_id}, failed
+
+
+def _plans(writer: Planner, drafts: int) -> list[JudgePlan]:
+    tokens_in = _TOKENS_IN + len(writer.business) // BYTES_PER_TOKEN
+
+    def plan(role: str, model: ModelName, requests: int) -> JudgePlan:
+        usage = Usage(input_tokens=requests * tokens_in, output_tokens=requests * _TOKENS_OUT)
+        return writer.target.pool.plan(role, model, requests, usage)
+
+    plans = [plan("the planner", writer.model, drafts)]
+    if isinstance(writer.target.model, ModelName):  # the cost of the user's own agent is not known
+        plans.append(plan("the agent", writer.target.model, drafts * _TURNS))
+    return plans

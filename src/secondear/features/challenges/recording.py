@@ -7,15 +7,14 @@ from functools import partial
 
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.utterance import Utterance
-from secondear.features.challenges.challenger import NO_WORDS, Challenger, Unanswered
+from secondear.features.challenges.challenger import NO_WORDS, Challenger, NoReply
 from secondear.features.challenges.editing import CHANGING
 from secondear.features.challenges.sets import add_to, challenges_in, set_file
-from secondear.llm.pool import Pool
+from secondear.features.simulation.paying import pool_for
 from secondear.records.challenge import AXES, BY_KEYBOARD, BY_MICROPHONE, Challenge, ChallengeTurn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.reply import Usage
-from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
 from secondear.workspace import Workspace
 
@@ -31,14 +30,14 @@ class Answered:
 
 def destination(space: Workspace, agent: str) -> str:
     """Returns the host that a tester's recordings would be sent to."""
-    return _pool(space).model(agent, "The model").host
+    return pool_for(space.settings).model(agent, "The model").host
 
 
 def answer_turn(
     space: Workspace, agent: str, instructions: str, turns: Sequence[ChallengeTurn], transcribe: bool
 ) -> Answered:
     """Gets the model's reply to the last turn. A text-only model is given the transcript."""
-    pool = _pool(space)
+    pool = pool_for(space.settings)
     load_transcriber = partial(Transcriber.load, space.settings.transcribe_model)
     model = pool.model(agent, "The model")
     if not turns or not (turns[-1].audio or turns[-1].text):
@@ -66,7 +65,7 @@ def answer_turn(
         return Answered(
             reply=run_to_end(ask()), transcript=words, cost_usd=Usage.total(pool.usage.values()).cost_usd
         )
-    except Unanswered as problem:
+    except NoReply as problem:
         raise InputError(str(problem)) from None
 
 
@@ -120,7 +119,3 @@ def _resampled(turn: ChallengeTurn) -> ChallengeTurn:
     if not turn.audio:
         return turn
     return replace(turn, audio=Utterance.decoded(turn.audio).at(_RATE_HZ).wav())
-
-
-def _pool(space: Workspace) -> Pool:
-    return Pool(Spending(settings=space.settings.judging), space.settings.prices)

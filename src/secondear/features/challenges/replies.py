@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from secondear.features.challenges.analysis import arm_name, tags_of
-from secondear.features.challenges.challenger import Challenger, Unanswered
+from secondear.features.challenges.challenger import Challenger, NoReply
 from secondear.features.challenges.own_agent import OwnAgent
 from secondear.formats.challenges.reader import ChallengeSet
 from secondear.llm.prompt import BYTES_PER_TOKEN
@@ -27,6 +27,7 @@ from secondear.store.locks import Locks
 from secondear.text.masking import Masker
 from secondear.workspace import Workspace
 
+ASKING = "Asking"  # the stage of progress
 _REPLY_TOKENS = 600
 _AUDIO_TOKENS_PER_CHARACTER = 2.5  # speech runs at about 13 characters and 32 tokens a second
 
@@ -59,9 +60,8 @@ class Replying:
             written = 0
             spoken = 0
             for challenge in due:
-                written += len(arm.instructions or challenge.instructions) + sum(
-                    len(turn.text) for turn in challenge.turns
-                )
+                written += len(arm.instructions or challenge.instructions)
+                written += sum(len(turn.text) for turn in challenge.turns)
                 if arm.is_by_ear:
                     spoken += sum(len(turn.text) for turn in challenge.caller_turns)
             audio_tokens = round(spoken * _AUDIO_TOKENS_PER_CHARACTER)
@@ -79,7 +79,7 @@ class Replying:
     async def _get_all(self, locks: Locks) -> None:
         async with self.arms[0].pool as pool:
             work = ((challenge, arm) for challenge in self._with_audio() for arm in self.arms)
-            await each_of(work, partial(self._get_alone, locks), pool.spending.settings.concurrency)
+            await each_of(work, partial(self._get_under_lock, locks), pool.spending.settings.concurrency)
 
     def _with_audio(self) -> Iterator[Challenge]:
         if not any(arm.needs_audio for arm in self.arms):
@@ -97,7 +97,7 @@ class Replying:
         self.failed += problems
         yield from remaining.values()
 
-    async def _get_alone(self, locks: Locks, work: tuple[Challenge, Challenger]) -> None:
+    async def _get_under_lock(self, locks: Locks, work: tuple[Challenge, Challenger]) -> None:
         challenge, arm = work
         async with locks.holding(f"challenge {challenge.text_hash} {arm.fingerprint}"):
             await self._get(challenge, arm)
@@ -119,14 +119,14 @@ class Replying:
                     challenge, arm, keys, await arm.answer(challenge.turns, challenge.instructions, is_typed)
                 )
             self.keys[arm.fingerprint, challenge.id] = keys
-        except Unanswered as problem:
+        except NoReply as problem:
             self.failed.append(
                 Failure(
                     source=self.source.source, error=f"{challenge.id} got no reply on {arm.input}: {problem}"
                 )
             )
         self._done += 1
-        self.on_progress(Progress("Asking", self._done, len(self.items) * len(self.arms)))
+        self.on_progress(Progress(ASKING, self._done, len(self.items) * len(self.arms)))
 
     def _store(self, challenge: Challenge, arm: Challenger, keys: Sequence[str], reply: str) -> None:
         shared = {

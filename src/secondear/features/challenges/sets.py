@@ -37,6 +37,13 @@ def challenges_in(file: Path) -> list[Challenge]:
     return [row for row in rows if isinstance(row, Challenge)]
 
 
+def has_audio(source: ChallengeSet) -> bool:
+    for row in source.read(with_audio=True):
+        if isinstance(row, Challenge) and any(turn.audio for turn in row.turns):
+            return True
+    return False
+
+
 def add_to(file: Path, challenge: Challenge) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

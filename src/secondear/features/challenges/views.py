@@ -23,7 +23,7 @@ def counts(run: ArmResult) -> str:
         f"{numbers.counted(run.rubric_items, 'rubric item')}."
     )
     if run.empty_replies:
-        said += f" {run.empty_replies:,} replies were empty, and meet nothing."
+        said += f" {run.empty_replies:,} got an empty reply, which meets no item."
     if run.ungraded:
         low, high = run.apr_range
         said += f" {run.ungraded:,} lack a verdict and are left out; with them APR would be "
@@ -58,12 +58,8 @@ def challenge_summary(result: ChallengeResult) -> Iterator[RenderableType]:
     if result.comparisons:
         changes = table("From", "To", "APR, in points", "ARS, in points")
         for comparison in result.comparisons:
-            changes.add_row(
-                *map(
-                    text,
-                    (comparison.first, comparison.second, points(comparison.apr), points(comparison.ars)),
-                )
-            )
+            cells = (comparison.first, comparison.second, points(comparison.apr), points(comparison.ars))
+            changes.add_row(*map(text, cells))
         yield changes
         yield ""
     yield from (text(wording.spent(name, usage)) for name, usage in result.spent.items())

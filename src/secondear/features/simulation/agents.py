@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 from urllib.parse import urlsplit
 
 import httpx2
@@ -38,10 +38,10 @@ _DELAYS_S = (0.5, 1, 2)
 class Situation:
     session: str
     turns: Sequence[Turn]  # the first holds the agent's instructions
-    tools: Sequence[Tool]
-    tokens_left: int
-    seed: int
-    task: Task | None  # only for the agent that plays its solution
+    tools: Sequence[Tool] = ()
+    tokens_left: int = 0  # this and the seed are only for a model
+    seed: int = 0
+    task: Task | None = None  # only for the agent that plays its solution
     reasoning: Mapping[int, str] = field(default_factory=dict)  # of a model's earlier moves, by turn number
 
     def as_chat(self) -> dict[str, Any]:
@@ -104,6 +104,12 @@ class ModelAgent:
 class PythonAgent:
     function: Function
     timeout_s: float
+
+    @classmethod
+    def of(cls, function: Function, timeout_s: float) -> Self:
+        """Raises InputError if the function has parameters that an agent is not given."""
+        function.require_parameters("--agent", "the messages", "tools", "session")
+        return cls(function, timeout_s)
 
     @property
     def fingerprint(self) -> str:

@@ -8,9 +8,10 @@ from secondear.audio.synthesis import USUAL_VOICE, SyntheticVoice
 from secondear.audio.transcribe import Transcriber
 from secondear.domains.user_code import Function
 from secondear.features.simulation.agents import PythonAgent
+from secondear.features.simulation.voice.answering import Manner
 from secondear.features.simulation.voice.conditions import conditions
 from secondear.features.simulation.voice.events import EventPlan
-from secondear.features.simulation.voice.example import Manner, answer_calls
+from secondear.features.simulation.voice.example import answer_calls
 from secondear.features.simulation.voice.phone import Phone
 from secondear.features.simulation.voice.sip.address import require_sip
 from secondear.features.simulation.voice.voiced_agent import VoicedAgent
@@ -40,7 +41,7 @@ class CallOptions:
     transcribe_model: str | None = None
 
 
-def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone:
+def phone_for(space: Workspace, options: CallOptions, needs_transcriber: bool) -> Phone:
     events = EventPlan.parse(options.event, options.cue)
     clips = Path(options.clips) if options.clips else None
     strata = conditions(
@@ -53,18 +54,18 @@ def phone_for(space: Workspace, options: CallOptions, needs_ears: bool) -> Phone
         [str(given) for given in options.background],
         options.loss_burst,
     )
-    ears = None
-    if needs_ears or options.transcribe or options.transcribe_model:
-        ears = Transcriber.load(options.transcribe_model or space.settings.transcribe_model)
+    transcriber = None
+    if needs_transcriber or options.transcribe or options.transcribe_model:
+        transcriber = Transcriber.load(options.transcribe_model or space.settings.transcribe_model)
     # Loading a network holds up every thread, so it is done before any call's clock runs.
     for voice in {condition.voice for condition in strata}:
         sound = voice.speak("Hello.")
-    if ears:
-        ears.words_in(sound, "en")
+    if transcriber:
+        transcriber.words_in(sound, "en")
     return Phone(
         conditions=strata,
         events=events,
-        ears=ears,
+        transcriber=transcriber,
         settings=space.settings.calls,
         folder=space.folder / "recordings",
     )
@@ -97,8 +98,7 @@ def example_agent(
 
 
 def _voiced(agent: str, transcribe_model: str, voice: SyntheticVoice) -> VoicedAgent:
-    function = Function.of(agent, "--agent")
-    function.require_parameters("--agent", "the messages", "tools", "session")
-    ears = Transcriber.load(transcribe_model)
-    ears.words_in(voice.speak("Hello."), "en")  # so that no call waits for the network to load
-    return VoicedAgent(PythonAgent(function, _EXAMPLE_TIMEOUT_S), ears, voice)
+    text_agent = PythonAgent.of(Function.of(agent, "--agent"), _EXAMPLE_TIMEOUT_S)
+    transcriber = Transcriber.load(transcribe_model)
+    transcriber.words_in(voice.speak("Hello."), "en")  # so that no call waits for the network to load
+    return VoicedAgent(text_agent, transcriber, voice)

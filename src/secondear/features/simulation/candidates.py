@@ -40,6 +40,11 @@ class Candidate:
     def source(self) -> str:
         return f"simulate:{self.name}"
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether it runs at an address, where a change to it cannot be seen."""
+        return "://" in self.family or self.family.startswith(("vapi:", "sip:"))
+
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.agent.fingerprint, self.prompt, self.limits.model_dump())
@@ -82,7 +87,8 @@ def candidate_of(
 def reference_of(domain: Domain, timeout_s: float) -> Agent:
     if not (file := domain.folder / "reference.py").exists():
         return SolutionAgent()
-    return _python(Function(Function.of(f"python:{file}:agent", str(file)).call, "reference"), timeout_s)
+    function = Function.of(f"python:{file}:agent", str(file))
+    return PythonAgent.of(replace(function, name="reference"), timeout_s)
 
 
 def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | VoiceAgent]:
@@ -91,7 +97,7 @@ def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | 
         return "reference", reference_of(domain, timeout_s)
     if not isinstance(given, str) or given.startswith("python:"):
         function = Function.of(given, "--agent")
-        return function.name, _python(function, timeout_s)
+        return function.name, PythonAgent.of(function, timeout_s)
     if by_voice := voice_agent(given, pool):
         return by_voice.name, by_voice
     if given.startswith(("http://", "https://")):
@@ -103,8 +109,3 @@ def _agent(given: GivenAgent, domain: Domain, pool: Pool) -> tuple[str, Agent | 
         "livekit:MODULE:NAME, sip:USER@HOST, vapi:ID, realtime:MODEL, ",
     )
     return str(model), ModelAgent(model, pool.spending.settings.temperature, pool.ask)
-
-
-def _python(function: Function, timeout_s: float) -> Agent:
-    function.require_parameters("--agent", "the messages", "tools", "session")
-    return PythonAgent(function, timeout_s)

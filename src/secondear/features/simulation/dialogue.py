@@ -35,18 +35,23 @@ class TextDialogue:
 
     async def play(self) -> Ended:
         try:
-            while self.task.agent_opens and not await self._step():
-                pass
+            if self.task.agent_opens:
+                await self._agents_turn()
             while True:
                 said = await self.caller.speak(spoken(self.turns))
                 if said.text:
                     self.turns.append(Turn(role="caller", text=said.text))
                 if said.hangs_up:
                     return Ended(said.hangs_up)
-                while not await self._step():
-                    pass
+                await self._agents_turn()
         except Ended as ended:
             return ended
+
+    async def _agents_turn(self) -> None:
+        """Lets the agent call tools until it replies with words alone."""
+        has_replied = False
+        while not has_replied:
+            has_replied = await self._step()
 
     async def _step(self) -> bool:
         """Plays one step of the agent. Returns whether it is now the caller's turn."""

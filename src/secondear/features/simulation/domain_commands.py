@@ -11,14 +11,15 @@ from secondear.domains.domain import Domain, domain_folder, read_domain
 from secondear.domains.suite import read_suite
 from secondear.domains.tasks import Task
 from secondear.features.simulation.candidates import candidate_of
+from secondear.features.simulation.paying import pool_for
 from secondear.features.simulation.personas import read_personas
+from secondear.features.simulation.setting import Setting
 from secondear.features.simulation.soundness import TaskCheck, check_task
-from secondear.features.simulation.trials import Setting, Trial
-from secondear.llm.pool import Pool
+from secondear.features.simulation.task_choice import chosen_tasks, some_ids
+from secondear.features.simulation.trials import Trial
 from secondear.records.errors import InputError
 from secondear.records.result import Result
 from secondear.records.settings import Settings
-from secondear.records.spending import Spending
 from secondear.runtime.tasks import run_to_end
 from secondear.workspace import PathLike
 from secondear.workspace.arguments import as_paths
@@ -38,37 +39,29 @@ def check_domain(domain: PathLike, *, suite: Sequence[PathLike] | PathLike = ())
     A task that needs no tool is exempt from the second. `domain` may also be one file of tasks.
     """
     if Path(domain).is_file():
-        alone = read_suite(os.fspath(domain))
-        loaded = alone.domain
-        written = [entry.task for entry in alone.tasks]
+        lone_file = read_suite(os.fspath(domain))
+        loaded = lone_file.domain
+        written = [entry.task for entry in lone_file.tasks]
     else:
         loaded = read_domain(os.fspath(domain))
         written = loaded.tasks(as_paths([suite]))
-    tasks, warnings = without_drafts(written)
+    tasks, warnings = chosen_tasks(written)
     checks = [check_task(loaded, task) for task in tasks]
     if (loaded.folder / "reference.py").exists():
         checks = [
             replace(check, reference_reward=_reference_reward(loaded, task))
             for check, task in zip(checks, tasks, strict=True)
         ]
-        if lost := [
+        lost = [
             check.task
             for check in checks
             if check.solution_reward is not None and check.reference_reward != 1
-        ]:
-            warnings.append(f"With the scripted caller, the rule-based agent fails {', '.join(lost[:10])}.")
+        ]
+        if lost:
+            warnings.append(f"With the scripted caller, the rule-based agent fails {some_ids(lost)}.")
     return DomainCheck(
         domain=loaded.name, ok=not any(check.problems for check in checks), tasks=checks, warnings=warnings
     )
-
-
-def without_drafts(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
-    """Returns the tasks that are not drafts, and a warning if any were left out."""
-    drafts = [task.id for task in tasks if task.draft]
-    note = f'Left out as drafts: {", ".join(drafts[:10])}. Edit each, and delete its line "draft = true".'
-    if len(drafts) == len(tasks):
-        raise InputError(note)
-    return [task for task in tasks if not task.draft], [note] if drafts else []
 
 
 def copy_domain(domain: PathLike, out: PathLike) -> Path:
@@ -84,7 +77,7 @@ def copy_domain(domain: PathLike, out: PathLike) -> Path:
 
 def _reference_reward(domain: Domain, task: Task) -> float | None:
     settings = Settings()
-    pool = Pool(Spending(settings=settings.judging), {})
+    pool = pool_for(settings)
     trial = Trial(
         setting=Setting(domain=domain, pool=pool),
         candidate=candidate_of("reference", domain, pool, settings.simulation, None),

@@ -84,7 +84,7 @@ def _task_id(conversation: Conversation) -> str:
 def _known_details(heard: Sequence[Turn]) -> dict[str, str]:
     """Returns the details that the caller gave. One that they named ("my name is") outranks a bare answer."""
     answered = {}
-    stated = {}
+    stated: dict[str, str] = {}
     for number, turn in enumerate(heard):
         if answer := _bare_answer(heard, number):
             detail, value = answer

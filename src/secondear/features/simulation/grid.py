@@ -9,7 +9,8 @@ from typing import Any
 from secondear.domains.tasks import Task
 from secondear.features.simulation.candidates import Candidate
 from secondear.features.simulation.personas import Persona
-from secondear.features.simulation.trials import Setting, Trial
+from secondear.features.simulation.setting import Setting
+from secondear.features.simulation.trials import Trial
 
 
 @dataclass(frozen=True, kw_only=True)

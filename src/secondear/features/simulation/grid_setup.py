@@ -13,7 +13,7 @@ from secondear.features.simulation.call_setup import CallOptions, phone_for
 from secondear.features.simulation.candidates import Candidate, GivenAgent, candidate_of
 from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.personas import read_personas
-from secondear.features.simulation.trials import Setting
+from secondear.features.simulation.setting import Setting
 from secondear.features.simulation.voice.dialing import VoiceAgent
 from secondear.formats.pattern_files import read_languages
 from secondear.llm.pool import Pool
@@ -78,8 +78,8 @@ def grid_for(
     phone = None
     if by_voice:
         is_wordless = any(not (agent.model or agent.gives_words) for agent in by_voice)
-        needs_ears = checks_words or (is_wordless and bool(options.verify or not is_scripted))
-        phone = phone_for(space, options.calls, needs_ears)
+        needs_transcriber = checks_words or (is_wordless and bool(options.verify or not is_scripted))
+        phone = phone_for(space, options.calls, needs_transcriber)
     setting = Setting(
         domain=domain,
         pool=pool,
@@ -119,18 +119,3 @@ def _distinct(candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     if count > 1:
         raise InputError(f'Two agents are called "{name}"; tell them apart with --agent NAME=AGENT')
     return candidates
-
-
-def chosen_tasks(
-    tasks: Sequence[Task], ids: Sequence[str], count: int | None, warnings: list[str]
-) -> Sequence[Task]:
-    known = [task.id for task in tasks]
-    for name in ids:
-        if name not in known:
-            raise InputError(f'--task "{name}" is not known; use one of {", ".join(known[:50])}')
-    chosen = [task for task in tasks if not ids or task.id in ids]
-    if count is not None and count < 1:
-        raise InputError("--tasks must be 1 or more")
-    if count and count > len(chosen):
-        warnings.append(f"There are only {len(chosen):,} tasks; --trials plays each again.")
-    return chosen[:count]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from secondear.features.simulation.caller_language import CallerLanguage
 from secondear.records.caller_phrases import FactWording
@@ -29,12 +30,12 @@ def named_in(request: str, keys: Iterable[str], language: CallerLanguage) -> lis
     """
     text = _comparable(request)
     places = {key: list(_places(key, text, language)) for key in keys}
-    every = [place for found in places.values() for place in found]
-    return [
-        key
-        for key, found in places.items()
-        if any(not any(_is_inside(place, other) for other in every) for place in found)
-    ]
+    all_places = list(chain.from_iterable(places.values()))
+
+    def stands_alone(place: Place) -> bool:
+        return not any(_is_inside(place, other) for other in all_places)
+
+    return [key for key in places if any(map(stands_alone, places[key]))]
 
 
 def described_in(request: str, keys: Iterable[str], language: CallerLanguage) -> list[str]:

@@ -15,6 +15,7 @@ from secondear.features.simulation.estimates import plans_for
 from secondear.features.simulation.grid import TrialGrid
 from secondear.features.simulation.saved_replies import SavedReplies
 from secondear.features.simulation.trials import FELL_BEHIND, Played, Trial
+from secondear.pipeline.sources import Incoming
 from secondear.records.conversation import Conversation, Failure
 from secondear.records.progress import OnProgress, Progress
 from secondear.records.spending import JudgePlan
@@ -76,8 +77,16 @@ class TrialRunner:
             )
             self.failed.append(Failure(source=source, error=error))
 
-    def pages_of_keys(self) -> Iterator[list[str]]:
-        return ([trial.key for trial in page] for page in self._pages())
+    def stored_conversations(self) -> Incoming:
+        """Returns the run's conversations, to be measured. They are read from the store a page at a time."""
+        has_audio = self.grid.setting.phone is not None
+        return Incoming(
+            pages=self._stored_pages(), count=len(self.grid), has_audio=has_audio, from_workspace=True
+        )
+
+    def _stored_pages(self) -> Iterator[list[Conversation]]:
+        for page in self._pages():
+            yield [scored.conversation for scored in self.space.scored([trial.key for trial in page], ())]
 
     async def _play_all(self, locks: Locks) -> None:
         async with self.grid.setting.pool as pool:
@@ -112,7 +121,8 @@ class TrialRunner:
             self.failed.append(
                 Failure(source=source, error=f"{trial.id} has no reward. {played.ended.detail}")
             )
-        self._lagged += FELL_BEHIND in played.conversation.warnings
+        if FELL_BEHIND in played.conversation.warnings:
+            self._lagged += 1
         self._unstored.append((trial, played))
         if len(self._unstored) >= self.stored_together:
             batch = self._unstored

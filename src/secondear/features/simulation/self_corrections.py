@@ -109,5 +109,6 @@ def _other_number(digits: str, is_ordinal: bool, chance: random.Random) -> str:
         return f"{chance.choice([day for day in range(4, 21) if str(day) != digits])}th"
     if len(digits) <= 2:  # one less is still a real day, month or hour
         number = int(digits)
-        return str(number - 1 if number > 1 else number + 1).zfill(len(digits) if digits[0] == "0" else 1)
+        other = str(number - 1 if number > 1 else number + 1)
+        return other.zfill(len(digits)) if digits.startswith("0") else other
     return digits[:-1] + str((int(digits[-1]) + chance.randint(1, 9)) % 10)

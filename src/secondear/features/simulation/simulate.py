@@ -10,22 +10,21 @@ from secondear.domains.reward import VERIFIED
 from secondear.features.simulation.analysis import AgentStanding, standings
 from secondear.features.simulation.call_setup import CallOptions
 from secondear.features.simulation.candidates import GivenAgent
-from secondear.features.simulation.domain_commands import without_drafts
 from secondear.features.simulation.grid import TrialGrid
-from secondear.features.simulation.grid_setup import PlayOptions, candidates_for, chosen_tasks, grid_for
+from secondear.features.simulation.grid_setup import PlayOptions, candidates_for, grid_for
+from secondear.features.simulation.paying import left_for_judges, pool_for
 from secondear.features.simulation.run_trials import TrialRunner
+from secondear.features.simulation.task_choice import chosen_tasks
 from secondear.features.simulation.unrewarded import leave_unrewarded
 from secondear.features.simulation.voice.dialing import VoiceAgent
-from secondear.llm.pool import Pool
 from secondear.pipeline.batch_run import BatchRun, ModelOptions, panel_of
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.pipeline.run_result import RunResult
-from secondear.pipeline.sources import Incoming
 from secondear.records.planned import PLANNED
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.reply import Usage
 from secondear.records.selection import Selection
-from secondear.records.spending import Confirm, spending_for
+from secondear.records.spending import Confirm
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths
 
@@ -34,6 +33,9 @@ _UNHEARD = '"must_tell" was not checked, as the words on the line were not trans
 _ONLY_IN_TESTS = (
     "The tasks' must_not_tell, must_call, criteria, rules and limits are no part of the reward. To check "
     'them, run "secondear test".'
+)
+_UNSEEN_CHANGE = (
+    "What runs at a URL cannot be seen to change. For a new version, use --agent NAME=URL with a new name."
 )
 _DEAF = (
     "The caller said its lines without hearing the agent's words. Add --transcribe to have it answer "
@@ -84,13 +86,11 @@ def simulate(
     """
     space = Workspace(workspace)
     loaded_domain = read_domain(os.fspath(domain))
-    settings = space.settings
     judges = as_list(judge)
     pipeline = Pipeline.of(space, ScoringOptions(judges=judges), on_progress)
-    spending = spending_for(
-        settings.judging, {"concurrency": concurrency, "timeout_s": timeout}, max_cost, False, confirm
+    pool = pool_for(
+        space.settings, concurrency=concurrency, timeout_s=timeout, max_cost_usd=max_cost, confirm=confirm
     )
-    pool = Pool(spending, settings.prices)
     options = PlayOptions(
         prompt=prompt,
         caller=caller,
@@ -107,32 +107,23 @@ def simulate(
     )
     given = [agent] if isinstance(agent, str) or callable(agent) else agent
     candidates = candidates_for(space, given, loaded_domain, pool, options)
-    usable, warnings = without_drafts(loaded_domain.tasks(as_paths([suite])))
-    chosen = chosen_tasks(usable, as_list(task), tasks, warnings)
+    chosen, warnings = chosen_tasks(loaded_domain.tasks(as_paths([suite])), as_list(task), tasks)
     grid = grid_for(space, candidates, chosen, loaded_domain, pool, options)
-    phone = grid.setting.phone
     warnings += _unchecked_warnings(grid)
     model_options = ModelOptions(
         rubrics=as_paths([rubric]), tools_of=loaded_domain.source if judge_tools else None
     )
-    panel = panel_of(space, judges, model_options, bool(phone), spending)
+    panel = panel_of(space, judges, model_options, grid.setting.phone is not None, pool.spending)
 
     runner = TrialRunner(space=space, grid=grid, masker=pipeline.scoring.masker, on_progress=on_progress)
     plans = runner.plans()
-    spending.announce(plans)
+    pool.spending.announce(plans)
     runner.play()
     warnings += leave_unrewarded(space, grid)
-    has_url = any(
-        "://" in candidate.family or candidate.family.startswith(("vapi:", "sip:"))
-        for candidate in candidates
-    )
-    if runner.resumed and has_url:
-        warnings.append(
-            "What runs at a URL cannot be seen to change. For a new version, use --agent NAME=URL with a "
-            "new name."
-        )
+    if runner.resumed and any(candidate.is_remote for candidate in candidates):
+        warnings.append(_UNSEEN_CHANGE)
 
-    remaining = spending.after(pool.budget.spent_usd)
+    remaining = left_for_judges(pool)
     job = BatchRun(
         pipeline=pipeline,
         judges=judges,
@@ -140,10 +131,7 @@ def simulate(
         panel=replace(panel, spending=remaining) if panel else None,
         also_shown=[VERIFIED, PLANNED],
     )
-    pages = ([scored.conversation for scored in space.scored(keys, ())] for keys in runner.pages_of_keys())
-    result = job.carry_out(
-        Incoming(pages=pages, count=len(grid), has_audio=bool(phone), from_workspace=True), Selection()
-    )
+    result = job.carry_out(runner.stored_conversations(), Selection())
     return SimulateResult(
         **vars(replace(result, failed=runner.failed + result.failed, plans=plans + result.plans)),
         agents=standings(result.conversations),
@@ -159,9 +147,9 @@ def _unchecked_warnings(grid: TrialGrid) -> Iterator[str]:
     phone = grid.setting.phone
     if remote and not grid.setting.verify and any(task.expect for task in grid.tasks):
         yield _UNVERIFIED
-    if phone and not phone.ears and not all(agent.gives_words for agent in remote):
+    if phone and not phone.transcriber and not all(agent.gives_words for agent in remote):
         yield _DEAF
         if any(task.must_tell for task in grid.tasks):
             yield _UNHEARD
-    if any(t.must_not_tell or t.must_call or t.criteria or t.rules or t.limits for t in grid.tasks):
+    if any(task.has_test_checks for task in grid.tasks):
         yield _ONLY_IN_TESTS

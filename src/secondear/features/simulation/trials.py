@@ -7,13 +7,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-import anyio
-
 from secondear.domains.canned_tools import with_canned_tools
-from secondear.domains.domain import Domain
 from secondear.domains.reward import NO_EXPECTATIONS, Verification, untold, verified, verified_by_words
 from secondear.domains.tasks import Task
-from secondear.domains.user_code import Function, described
+from secondear.domains.user_code import described
 from secondear.domains.world import World
 from secondear.features.simulation import model_caller
 from secondear.features.simulation.agents import ModelAgent
@@ -32,17 +29,15 @@ from secondear.features.simulation.endings import (
 from secondear.features.simulation.heard import as_heard
 from secondear.features.simulation.personas import Persona
 from secondear.features.simulation.scripted_caller import DeafCaller, ScriptedCaller
+from secondear.features.simulation.setting import Setting
 from secondear.features.simulation.voice.call import Call, Recorded
 from secondear.features.simulation.voice.conditions import CallCondition
 from secondear.features.simulation.voice.dialing import VoiceAgent
-from secondear.features.simulation.voice.phone import Phone
 from secondear.formats.conversations.chat_log import chat_messages
-from secondear.llm.models import ModelName
-from secondear.llm.pool import Ask, Pool
+from secondear.llm.pool import Ask
 from secondear.records.conversation import Attribute, Conversation, Outcome, Turn
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
-from secondear.records.language import Language
 from secondear.records.reply import Usage
 from secondear.records.score import Assessment
 
@@ -51,35 +46,6 @@ FELL_BEHIND = (
     f"This machine fell over {1000 * _TOLERATED_LAG_S:.0f} ms behind the call's clock, so the agent may "
     "seem slower than it is. Lower --concurrency."
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setting:
-    """What all of a run's conversations share."""
-
-    domain: Domain
-    pool: Pool
-    caller: ModelName | None = None  # else it is scripted
-    prepare: Function | None = None
-    verify: Function | None = None
-    phone: Phone | None = None  # for agents that take calls
-    seed: int = 0
-    is_test: bool = False  # a suite is run, whose tasks need no reward
-    languages: Sequence[Language] = ()  # the workspace's files; without them, the built-in ones
-
-    @property
-    def simulator(self) -> str:
-        return str(self.caller or "scripted")
-
-    @cached_property
-    def fingerprint(self) -> str:
-        hooks = [hook.fingerprint if hook else None for hook in (self.prepare, self.verify)]
-        return fingerprint(
-            self.domain.fingerprint,
-            model_caller.INSTRUCTIONS if self.caller else None,
-            hooks,
-            self.phone.fingerprint if self.phone else None,
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,38 +117,15 @@ class Trial:
         task = self.task
         world = with_canned_tools(setting.domain, task).world()
         turns = [Turn(role="system", text=self.candidate.instructions(setting.domain))]
-        unprepared = await self._prepare(session)
-        recorded = (
-            Recorded(ended=unprepared) if unprepared else await self._converse(session, world, turns, ask)
-        )
+        if outage := await self._prepare(session):
+            recorded = Recorded(ended=outage)
+        else:
+            recorded = await self._converse(session, world, turns, ask)
         heard = as_heard(turns, recorded.fields.get("second_hearing"))
         ended, verification = await self._conclude(session, turns, heard, world, recorded.ended)
         reward = None
         if verification and verification.reward is not None:
             reward = verification.reward if ended.reason in NORMAL else 0.0
-        stated: dict[str, Attribute | None] = {
-            "domain": setting.domain.name,
-            "task": task.id,
-            "kind": task.kind,
-            "goal": task.goal,
-            **{f"criterion_{number}": sentence for number, sentence in enumerate(task.criteria, 1)},
-            "persona": self.persona.name,
-            "trial": self.number,
-            "direction": "outbound" if task.agent_opens else None,
-            "simulator": setting.simulator,
-            "family": self.candidate.family,
-            "cost_usd": recorded.cost_usd or None,
-            **(self.condition.attributes if self.condition else {}),
-        }
-        warnings = [ended.detail] if ended.detail else []
-        warnings += self.language.warnings(
-            not setting.caller, self.condition.voice.language if self.condition else None
-        )
-        if verification and not (verification.has_expectations or setting.is_test):
-            warnings.append(NO_EXPECTATIONS)
-        if recorded.lag_s > _TOLERATED_LAG_S:
-            stated["clock_lag_s"] = round(recorded.lag_s, 3)
-            warnings.append(FELL_BEHIND)
         conversation = Conversation(
             key=self.key,
             id=self.id,
@@ -191,10 +134,10 @@ class Trial:
             started_at=started_at,
             language=self.condition.voice.language if self.condition else task.language,
             origin="simulated",
-            attributes={name: value for name, value in stated.items() if value is not None},
+            attributes=self._attributes(recorded),
             outcome=Outcome(reward=reward, end_reason=ended.reason),
             turns=tuple(turns),
-            warnings=tuple(warnings),
+            warnings=self._warnings(ended, verification, recorded),
             **recorded.fields,
         )
         assessments = [verification.assessment(self.key, setting.domain)] if verification else []
@@ -210,7 +153,38 @@ class Trial:
     def _is_heard(self) -> bool:
         if isinstance(self.candidate.agent, VoiceAgent) and self.candidate.agent.gives_words:
             return True
-        return not self.has_own_back_end or bool(self.setting.phone and self.setting.phone.ears)
+        return not self.has_own_back_end or bool(self.setting.phone and self.setting.phone.transcriber)
+
+    def _attributes(self, recorded: Recorded) -> dict[str, Attribute]:
+        task = self.task
+        stated: dict[str, Attribute | None] = {
+            "domain": self.setting.domain.name,
+            "task": task.id,
+            "kind": task.kind,
+            "goal": task.goal,
+            **{f"criterion_{number}": sentence for number, sentence in enumerate(task.criteria, 1)},
+            "persona": self.persona.name,
+            "trial": self.number,
+            "direction": "outbound" if task.agent_opens else None,
+            "simulator": self.setting.simulator,
+            "family": self.candidate.family,
+            "cost_usd": recorded.cost_usd or None,
+            **(self.condition.attributes if self.condition else {}),
+            "clock_lag_s": round(recorded.lag_s, 3) if recorded.lag_s > _TOLERATED_LAG_S else None,
+        }
+        return {name: value for name, value in stated.items() if value is not None}
+
+    def _warnings(
+        self, ended: Ended, verification: Verification | None, recorded: Recorded
+    ) -> tuple[str, ...]:
+        warnings = [ended.detail] if ended.detail else []
+        voice_language = self.condition.voice.language if self.condition else None
+        warnings += self.language.warnings(is_scripted=not self.setting.caller, voice_language=voice_language)
+        if verification and not (verification.has_expectations or self.setting.is_test):
+            warnings.append(NO_EXPECTATIONS)
+        if recorded.lag_s > _TOLERATED_LAG_S:
+            warnings.append(FELL_BEHIND)
+        return tuple(warnings)
 
     def _caller(self, ask: Ask) -> Caller:
         given = (self.task.brief, self.persona, self.chance("caller"))
@@ -249,17 +223,11 @@ class Trial:
         dialogue = TextDialogue(task=self.task, agent=agent, chance=self.chance("agent"), **shared)
         return Recorded(ended=await dialogue.play(), cost_usd=Usage.total(dialogue.usage).cost_usd)
 
-    async def _call(self, hook: Function, **offered: Any) -> Any:
-        timeout_s = self.setting.pool.spending.settings.timeout_s
-        with anyio.move_on_after(timeout_s):
-            return await hook(self.task.model_dump(), **offered)
-        raise InputError(f"it gave no answer within {timeout_s:g} s; see --timeout")
-
     async def _prepare(self, session: str) -> Ended | None:
         """Runs the --prepare hook, and returns an outage if it fails."""
         try:
             if self.setting.prepare:
-                await self._call(self.setting.prepare, session=session)
+                await self.setting.call_hook(self.setting.prepare, self.task, session=session)
         except Exception as error:
             return Ended(OUTAGE, f"--prepare failed. {described(error)}")
         return None
@@ -267,17 +235,18 @@ class Trial:
     async def _conclude(
         self, session: str, turns: Sequence[Turn], heard: Sequence[Turn], world: World, ended: Ended
     ) -> tuple[Ended, Verification | None]:
+        """Verifies the task. Returns the ending as it then stands, and no verification if it earns none."""
+        if ended.reason in TO_BE_RETRIED:
+            return ended, None
         try:
-            verification = (
-                None if ended.reason in TO_BE_RETRIED else await self._verified(session, turns, heard, world)
-            )
+            verification = await self._verified(session, turns, heard, world)
         except Exception as error:
             return Ended(OUTAGE, f"--verify failed. {described(error)}"), None
-        if (
-            verification and verification.reward == 1 and ended.reason == LEFT_EARLY
-        ):  # nothing was left undone
-            return Ended("user_stop"), verification
-        return ended, None if ended.reason in NOT_THE_AGENTS else verification
+        if ended.reason == LEFT_EARLY and verification and verification.reward == 1:
+            return Ended("user_stop"), verification  # nothing was left undone
+        if ended.reason in NOT_THE_AGENTS:
+            return ended, None
+        return ended, verification
 
     async def _verified(
         self, session: str, turns: Sequence[Turn], heard: Sequence[Turn], world: World
@@ -287,7 +256,7 @@ class Trial:
             if self.has_own_back_end:
                 return verified_by_words(self.task, heard) if self.task.must_tell and self._is_heard else None
             return verified(self.setting.domain, self.task, world.state, heard, as_values)
-        answer = await self._call(hook, session=session, messages=chat_messages(turns))
+        answer = await self.setting.call_hook(hook, self.task, session=session, messages=chat_messages(turns))
         if isinstance(answer, str) or answer is None or not 0 <= float(answer) <= 1:
             raise InputError(f"it must return True, False or a number from 0 to 1, not {answer!r}")
         return Verification(

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from secondear.features.simulation.grid import TrialGrid
+from secondear.features.simulation.task_choice import some_ids
 from secondear.store import conversations
 from secondear.store.database import in_pages
 from secondear.workspace import Workspace
-
-_TASKS_NAMED = 10
 
 
 def leave_unrewarded(space: Workspace, grid: TrialGrid) -> list[str]:
@@ -24,7 +23,7 @@ def leave_unrewarded(space: Workspace, grid: TrialGrid) -> list[str]:
                 if not conversation.outcome.from_events
             ]
             conversations.save(db, cleared)
-    names = ", ".join(task.id for task in tasks[:_TASKS_NAMED])
+    names = some_ids([task.id for task in tasks])
     return [
         f"There is no reward for {len(tasks):,} of the {len(grid.tasks):,} tasks, as they have no "
         f'expectations: {names}. Give each "expect" or "must_tell", or add --verify.'

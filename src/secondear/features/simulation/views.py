@@ -10,6 +10,7 @@ from secondear.features.simulation.analysis import AgentStanding
 from secondear.features.simulation.domain_commands import DomainCheck
 from secondear.features.simulation.endings import NOT_THE_AGENTS
 from secondear.features.simulation.simulate import SimulateResult
+from secondear.features.simulation.task_choice import some_ids
 from secondear.records.estimate import Estimate
 from secondear.render import numbers, wording
 from secondear.render.terminal import estimate_text, table, text
@@ -28,17 +29,7 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
                 'have CI fail on it, run "secondear test".',
                 "red",
             )
-    names: list[str] = []
-    for standing in result.agents:
-        names += [name for name, estimate in standing.timing.items() if estimate.n and name not in names]
-    if names:
-        timing = table("", *(standing.agent for standing in result.agents))
-        for name in names:
-            estimates = [standing.timing.get(name, Estimate(reason="no call")) for standing in result.agents]
-            unit: numbers.Unit = "share" if name.endswith("_rate") else "s"
-            timing.add_row(wording.label(name), *(estimate_text(estimate, unit) for estimate in estimates))
-        yield ""
-        yield timing
+    yield from _timing(result.agents)
     unrewarded = sum(
         standing.end_reasons.get(reason, 0) for standing in result.agents for reason in NOT_THE_AGENTS
     )
@@ -50,15 +41,28 @@ def simulate_summary(result: SimulateResult, report: Path) -> Iterator[Renderabl
     yield text('Next: "secondear audit", or "secondear gate --baseline AGENT --candidate AGENT".', "dim")
 
 
+def _timing(agents: Sequence[AgentStanding]) -> Iterator[RenderableType]:
+    """Yields a table of the timing metrics that any agent has, or nothing if there were no calls."""
+    names: list[str] = []
+    for standing in agents:
+        names += [name for name, estimate in standing.timing.items() if estimate.n and name not in names]
+    if not names:
+        return
+    timing = table("", *(standing.agent for standing in agents))
+    for name in names:
+        estimates = [standing.timing.get(name, Estimate(reason="no call")) for standing in agents]
+        unit: numbers.Unit = "share" if name.endswith("_rate") else "s"
+        timing.add_row(wording.label(name), *(estimate_text(estimate, unit) for estimate in estimates))
+    yield ""
+    yield timing
+
+
 def _outcomes(agents: Sequence[AgentStanding]) -> RenderableType:
     has_rewards = any(standing.reward.value is not None for standing in agents)
     rows = table("Agent", "Ended by", *(("Reward (95% interval)", "Failed on") if has_rewards else ()))
     for standing in agents:
         endings = ", ".join(f"{reason} {count:,}" for reason, count in standing.end_reasons.items())
-        failed = ", ".join(standing.failed_tasks[:_TASKS_SHOWN])
-        more = len(standing.failed_tasks) - _TASKS_SHOWN
-        if more > 0:
-            failed += f" and {more:,} more"
+        failed = some_ids(standing.failed_tasks, _TASKS_SHOWN)
         rewards = (estimate_text(standing.reward, "share"), text(failed)) if has_rewards else ()
         rows.add_row(text(standing.agent), text(endings), *rewards)
     return rows
@@ -78,6 +82,9 @@ def check_summary(check: DomainCheck) -> Iterator[RenderableType]:
         )
     if by_talk := sum(bool(task_check.talker_reward) and not task_check.problems for task_check in rewarded):
         sentences.append(f"Talk is enough for {numbers.counted(by_talk, 'task')}, where no tool is needed.")
-    if others := sum(c.solution_reward is None and not c.problems for c in check.tasks):
-        sentences.append(f'Only "secondear test" checks {numbers.counted(others, "task")}, with no reward.')
+    sound = [task_check for task_check in check.tasks if not task_check.problems]
+    if unrewarded := sum(task_check.solution_reward is None for task_check in sound):
+        sentences.append(
+            f'Only "secondear test" checks {numbers.counted(unrewarded, "task")}, with no reward.'
+        )
     yield text(" ".join(sentences), "green" if check.ok else "red")

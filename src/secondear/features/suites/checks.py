@@ -40,7 +40,10 @@ def word_checks(task: Task, turns: Sequence[Turn], language: str | None) -> Iter
     spoken = [number for number, turn in enumerate(turns) if turn.role == "agent" and turn.text]
 
     def first_telling(forms: Sequence[str]) -> int | None:
-        return next((n for n in spoken if any(tells(turns[n].text, form, language) for form in forms)), None)
+        for number in spoken:
+            if any(tells(turns[number].text, form, language) for form in forms):
+                return number
+        return None
 
     for forms in task.must_tell:
         turn = first_telling(forms)
@@ -63,7 +66,7 @@ def _either(forms: Sequence[str]) -> str:
 
 
 def call_checks(task: Task, turns: Sequence[Turn]) -> Iterator[Check]:
-    """Each expected call takes the first fitting call that comes after the previous one's."""
+    """Checks `must_call` in order: each expected call must come after the one that met the previous."""
     calls = [(number, call) for number, turn in enumerate(turns) for call in turn.tool_calls]
     start = 0
     previous = None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from secondear.domains.tasks import Task
 from secondear.features.simulation.grid import TrialGrid
 from secondear.features.suites.checks import check_of
+from secondear.formats.drafts import drafted
 from secondear.pipeline.stored_trust import stored_trust
 from secondear.pipeline.trust import Trust
 from secondear.records.progress import OnProgress
@@ -79,13 +80,13 @@ class CriteriaJudge:
             self.warnings += [failure.error for failure in judging.failed[:1]]
 
     def checks(self, task: Task, scored: ScoredConversation) -> Iterator[Check]:
+        rulings = {judgement.source.fingerprint: judgement for judgement in scored.judgements}
         for criterion, panel in zip(task.criteria, self.panels, strict=False):
             source = panel.judges[0].source
             dimension = source.metrics[0].name
-            ruling = next((a for a in scored.judgements if a.source.fingerprint == source.fingerprint), None)
             score = Score(metric=dimension, status="failed", reason="The judge gave no ruling.")
             standing = self.trust.verdicts.standing(source, dimension, (), ())
-            if ruling:
+            if ruling := rulings.get(source.fingerprint):
                 score = ruling.scores[0]
                 standing = self.trust.verdicts.of(ruling, dimension, scored.conversation)
             has_failed_audit = self.trust.audit_failure({source.fingerprint}, dimension)
@@ -101,6 +102,6 @@ def _rubric_file(space: Workspace, number: int) -> Path:
     name = f"criterion_{number}"
     file = space.folder / "rubrics" / f"{name}.toml"
     if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(_RUBRIC.format(name=name), "utf-8")
+        with drafted(file) as draft:  # tests that run in parallel must not read half of it
+            draft.write_text(_RUBRIC.format(name=name), "utf-8")
     return file

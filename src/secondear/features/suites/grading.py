@@ -57,7 +57,8 @@ class Grader:
         # The stored words may be masked, and a mask would hide a phone number that was rightly told.
         heard = replace(stored.conversation, turns=played.heard_turns, transcription=None)
         checks = self._checks(trial, played, replace(stored, conversation=heard))
-        return replace(result, status=trial_status(checks), checks=[self._placed(c, heard) for c in checks])
+        checks = [self._placed(check, heard) for check in checks]
+        return replace(result, status=trial_status(checks), checks=checks)
 
     def _checks(self, trial: Trial, played: Played, scored: ScoredConversation) -> list[Check]:
         task = trial.task
@@ -78,13 +79,14 @@ class Grader:
         return checks
 
     def _placed(self, check: Check, conversation: Conversation) -> Check:
+        """Masks the check, and adds the turn that it is about, with its time, its words and a link."""
         turns = conversation.turns
         number = check.turn
         start_s = check.start_s
         if number is None and start_s is not None:
             number = _turn_at(turns, start_s)
-        if number is not None and start_s is None:  # a tool call has no time, so it takes the turn's before
-            start_s = next((t.start_s for t in reversed(turns[: number + 1]) if t.start_s is not None), None)
+        if number is not None and start_s is None:
+            start_s = _time_of(turns, number)
         link = f"{self.public_url}/conversations/{conversation.key}"
         if conversation.tracks:
             link = f"{Path(conversation.tracks[0].uri).as_uri()}#t={start_s or 0:.1f}"
@@ -107,6 +109,11 @@ class Grader:
 
     def _masked(self, text: str) -> str:
         return self.masker.text(text) if self.masker else text
+
+
+def _time_of(turns: Sequence[Turn], number: int) -> float | None:
+    """Returns when a turn began. One with no time, such as a tool call, takes that of the turn before."""
+    return next((turn.start_s for turn in reversed(turns[: number + 1]) if turn.start_s is not None), None)
 
 
 def _turn_at(turns: Sequence[Turn], time_s: float) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from secondear.domains.suite import read_suite, suite_path
 from secondear.features.simulation.candidates import GivenAgent
-from secondear.features.simulation.domain_commands import without_drafts
+from secondear.features.simulation.task_choice import chosen_tasks
 from secondear.features.suites import sentences
 from secondear.features.suites.run_suite import run_suite
 from secondear.workspace import PathLike
@@ -20,7 +20,7 @@ def suite_tests(suite: PathLike, *, agent: GivenAgent, **options: Any) -> Callab
     import pytest  # only those who use this need it
 
     tasks = [written.task for written in read_suite(os.fspath(suite)).tasks]
-    without_drafts(tasks)  # a suite of nothing but drafts is refused, since its skips would look like a pass
+    chosen_tasks(tasks)  # a suite of nothing but drafts is refused, since its skips would look like a pass
     path = suite_path(os.fspath(suite))  # a test may change the working folder
     as_draft = pytest.mark.skip(reason='It is a draft. Edit it, and delete its line "draft = true".')
     cases = [pytest.param(task.id, id=task.id, marks=[as_draft] if task.draft else []) for task in tasks]

@@ -23,7 +23,7 @@ _CHECKS_NOTHING = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Means:
+class Capabilities:
     """What this run has to check tasks with."""
 
     by_voice: bool
@@ -41,17 +41,25 @@ class Means:
 
     @cached_property
     def _audio_metrics(self) -> set[str]:
-        heard: set[str] = set()
-        others: set[str] = set()
+        """The metrics that only a recording can give."""
+        from_audio: set[str] = set()
+        from_text: set[str] = set()
         for scorer in self.scorers:
-            names = heard if Need.AUDIO in scorer.needs else others
-            names.update(metric.name for metric in scorer.source.metrics)
-        return heard - others
+            names = [metric.name for metric in scorer.source.metrics]
+            if Need.AUDIO in scorer.needs:
+                from_audio.update(names)
+            else:
+                from_text.update(names)
+        return from_audio - from_text
 
     def needs_words(self, task: Task) -> bool:
-        metrics = {*task.limits, *(rule.metric for rule in task.rules)}
-        in_words = task.must_tell or task.must_not_tell or task.criteria
-        return bool(in_words or task.knows or metrics - self._audio_metrics)
+        """Whether a call must be transcribed, for the task's checks or for its caller to answer questions."""
+        if task.must_tell or task.must_not_tell or task.criteria or task.knows:
+            return True
+        if any(rule.metric is None for rule in task.rules):  # such a rule is about what was said or done
+            return True
+        limited = {*task.limits, *(rule.metric for rule in task.rules)}
+        return not limited <= self._audio_metrics
 
     def require(self, written: WrittenTask) -> None:
         """Raises InputError if any of the task's expectations could not be checked."""
@@ -83,12 +91,12 @@ class Means:
                 raise refusal(key, f"{metric} is measured only on calls", "Test it by voice")
 
 
-def means_of(
+def capabilities_of(
     suite: Suite, candidate: Candidate, pipeline: Pipeline, has_hook: bool, has_judge: bool
-) -> Means:
+) -> Capabilities:
     agent = candidate.agent
     uses_our_tools = not isinstance(agent, VoiceAgent) or agent.model is not None
-    return Means(
+    return Capabilities(
         by_voice=isinstance(agent, VoiceAgent),
         shows_tools=uses_our_tools or (isinstance(agent, VoiceAgent) and agent.shows_tools),
         has_database=suite.has_domain and uses_our_tools,
@@ -100,13 +108,13 @@ def means_of(
 
 
 def checkable(
-    tasks: Sequence[WrittenTask], skip: Sequence[str], means: Means, warnings: list[str]
+    tasks: Sequence[WrittenTask], skip: Sequence[str], capabilities: Capabilities, warnings: list[str]
 ) -> list[Task]:
     """Returns the tasks without the kinds of expectation in `skip`, and warns of all that is left out."""
     for written in tasks:
-        if not (written.task.checks_something or means.has_hook):
+        if not (written.task.checks_something or capabilities.has_hook):
             raise written.error(_CHECKS_NOTHING.format(written.task.id))
-    if not means.shows_tools and any(written.task.tools for written in tasks):
+    if not capabilities.shows_tools and any(written.task.tools for written in tasks):
         warnings.append("On this line the agent runs its own tools, so the canned results are not used.")
     for kind in skip:
         if count := sum(bool(getattr(written.task, kind)) for written in tasks):
@@ -116,8 +124,8 @@ def checkable(
     left_out = []
     for written in tasks:
         task = written.task.model_copy(update=emptied)
-        means.require(replace(written, task=task))
-        if task.checks_something or means.has_hook:
+        capabilities.require(replace(written, task=task))
+        if task.checks_something or capabilities.has_hook:
             kept.append(task)
         else:
             left_out.append(task.id)

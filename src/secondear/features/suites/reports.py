@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -13,9 +12,9 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|~&#!@$]")
 
 
-def junit_report(run: SuiteRun) -> bytes:
-    """Has a case for each task. One that neither passed nor failed is an error."""
-    name = _xml(Path(run.suite).stem)
+def junit_report(run: SuiteRun) -> str:
+    """Returns XML with a case for each task. One that neither passed nor failed is an error."""
+    name = _xml(sentences.suite_name(run))
     counts = {
         "name": name,
         "tests": str(len(run.tasks)),
@@ -36,11 +35,11 @@ def junit_report(run: SuiteRun) -> bytes:
             problem.text = _xml("\n".join([sentences.title(task), *lines]))
     indent(root)
     document: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
-    return document + b"\n"
+    return f"{document.decode()}\n"
 
 
 def markdown_summary(run: SuiteRun, warnings: Sequence[str]) -> str:
-    blocks = [f"## {_markdown(Path(run.suite).stem)}", f"**{sentences.verdict(run)}**"]
+    blocks = [f"## {_markdown(sentences.suite_name(run))}", f"**{sentences.verdict(run)}**"]
     blocks += map(_markdown, [f"Agent: {run.agent}", *sentences.remarks(run), *warnings])
     for status, heading in sentences.HEADINGS.items():
         lines = []

@@ -3,27 +3,26 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from secondear.domains.suite import read_suite, suite_path
 from secondear.features.simulation.call_setup import CallOptions
 from secondear.features.simulation.candidates import GivenAgent
-from secondear.features.simulation.domain_commands import without_drafts
-from secondear.features.simulation.grid_setup import PlayOptions, candidates_for, chosen_tasks, grid_for
-from secondear.features.suites.analysis import task_result
+from secondear.features.simulation.grid_setup import PlayOptions, candidates_for, grid_for
+from secondear.features.simulation.paying import pool_for
+from secondear.features.simulation.task_choice import chosen_tasks
 from secondear.features.suites.criteria import CriteriaJudge
-from secondear.features.suites.refusals import SKIPPABLE, checkable, means_of
+from secondear.features.suites.refusals import SKIPPABLE, capabilities_of, checkable
 from secondear.features.suites.reports import junit_report, markdown_summary
-from secondear.features.suites.stages import graded, play
-from secondear.llm.pool import Pool
+from secondear.features.suites.stages import play_and_store
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, quietly
 from secondear.records.reply import Usage
-from secondear.records.spending import Confirm, spending_for
+from secondear.records.spending import Confirm
 from secondear.records.suite_run import SuiteRun
+from secondear.render.pages import write_text
 from secondear.store import suite_runs as stored_runs
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, chosen_from
@@ -76,11 +75,10 @@ def run_suite(
         _make_room_for(Path(file))
     space = Workspace(workspace)
     loaded = read_suite(os.fspath(suite), os.fspath(domain) if domain else None)
-    usable, warnings = without_drafts([written.task for written in loaded.tasks])
-    chosen_ids = {chosen.id for chosen in chosen_tasks(usable, as_list(task), tasks, warnings)}
-    limits = {"concurrency": concurrency, "timeout_s": timeout}
-    spending = spending_for(space.settings.judging, limits, max_cost, False, confirm)
-    pool = Pool(spending, space.settings.prices)
+    wanted, warnings = chosen_tasks([written.task for written in loaded.tasks], as_list(task), tasks)
+    pool = pool_for(
+        space.settings, concurrency=concurrency, timeout_s=timeout, max_cost_usd=max_cost, confirm=confirm
+    )
     options = PlayOptions(
         prompt=prompt,
         caller=caller,
@@ -96,48 +94,30 @@ def run_suite(
     )
     (candidate,) = candidates_for(space, [agent], loaded.domain, pool, options)
     pipeline = Pipeline.of(space, ScoringOptions(judges=["builtin"]), on_progress)
-    means = means_of(loaded, candidate, pipeline, has_hook=verify is not None, has_judge=bool(judge))
-    chosen = checkable([w for w in loaded.tasks if w.task.id in chosen_ids], skipped, means, warnings)
+    capabilities = capabilities_of(
+        loaded, candidate, pipeline, has_hook=verify is not None, has_judge=bool(judge)
+    )
+    chosen = checkable(loaded.as_written(wanted), skipped, capabilities, warnings)
     criteria_judge = None
     if judge and any(chosen_task.criteria for chosen_task in chosen):
-        criteria_judge = CriteriaJudge.of(space, judge, chosen, spending)
-    if means.by_voice and not options.calls.event:  # a chance barge-in could cut off the expected words
+        criteria_judge = CriteriaJudge.of(space, judge, chosen, pool.spending)
+    if capabilities.by_voice and not options.calls.event:  # a chance barge-in could cut off expected words
         options = replace(options, calls=replace(options.calls, event=["none"]))
-    grid = grid_for(
-        space, [candidate], chosen, loaded.domain, pool, options, any(map(means.needs_words, chosen))
-    )
+    checks_words = any(map(capabilities.needs_words, chosen))
+    grid = grid_for(space, [candidate], chosen, loaded.domain, pool, options, checks_words)
 
-    started_at = datetime.now(UTC)
-    path = str(loaded.path)
-    with space.database.writing() as db:
-        number = stored_runs.start(db, path, candidate.name, means.by_voice, started_at, fail_under)
-    # Under a name of their own, this run's conversations are new, and no gate pools them with another's.
-    this_run = replace(candidate, name=f"{candidate.name}@test{number}")
-    grid = replace(grid, candidates=[this_run], setting=replace(grid.setting, is_test=True))
-    played = play(pipeline, grid, criteria_judge, warnings)
-    results = graded(pipeline, grid, played, criteria_judge, means.has_database and "expect" not in skipped)
-    with space.database.writing() as db:
-        earlier = stored_runs.latest_statuses(db, path, means.by_voice)
-        task_results = [task_result(name, results[name], earlier.get(name)) for name in results]
-        stored_runs.add_tasks(db, number, task_results)
+    checks_database = capabilities.has_database and "expect" not in skipped
+    run = play_and_store(
+        pipeline, grid, str(loaded.path), fail_under, criteria_judge, checks_database, warnings
+    )
     spent = dict(pool.usage)
     if criteria_judge:
         spent[f"{judge}, as the judge"] = criteria_judge.usage
-    result = SuiteResult(
-        number=number,
-        suite=path,
-        agent=candidate.name,
-        by_voice=means.by_voice,
-        started_at=started_at,
-        fail_under=fail_under,
-        tasks=task_results,
-        spent=spent,
-        warnings=warnings,
-    )
+    result = SuiteResult(**vars(run), spent=spent, warnings=warnings)
     if junit:
-        Path(junit).write_bytes(junit_report(result))
+        write_text(Path(junit), junit_report(result))
     if markdown:
-        Path(markdown).write_text(markdown_summary(result, warnings), "utf-8")
+        write_text(Path(markdown), markdown_summary(result, warnings))
     return result
 
 

@@ -1,5 +1,6 @@
 """What is said of a suite's run, alike in the terminal, in JUnit, in Markdown and in pytest."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,12 +9,6 @@ from secondear.render import numbers
 
 # The groups of tasks that did not pass, in the order in which they are shown.
 HEADINGS = {"failed": "Failed", "flaky": "Flaky", "not_checked": "Not checked", "not_run": "Not run"}
-_COUNTED = {
-    "failed": "{:,} failed",
-    "flaky": "{:,} flaky",
-    "not_checked": "{:,} not checked",
-    "not_run": "{:,} not run",
-}
 
 
 def suite_name(run: SuiteRun) -> str:
@@ -21,12 +16,16 @@ def suite_name(run: SuiteRun) -> str:
 
 
 def verdict(run: SuiteRun) -> str:
-    word = "Failed" if run.failed else "Undecided"
     if run.passed:
         word = "Passed"
-    counts = [
-        form.format(len(tasks)) for status, form in _COUNTED.items() if (tasks := run.with_status(status))
-    ]
+    elif run.failed:
+        word = "Failed"
+    else:
+        word = "Undecided"
+    counts = []
+    for status, heading in HEADINGS.items():
+        if tasks := run.with_status(status):
+            counts.append(f"{len(tasks):,} {heading.lower()}")
     rest = f" ({', '.join(counts)})" if counts else ""
     needed = f" At least {100 * run.fail_under:g}% must pass." if run.fail_under < 1 else ""
     passed = len(run.with_status("passed"))
@@ -44,9 +43,8 @@ def remarks(run: SuiteRun) -> Iterator[str]:
             f"A fault of the caller or the line made us retry {retried:,} of "
             f"{numbers.counted(len(trials), 'trial')}; {lost:,} still could not be run."
         )
-    rulings = [check for check in checks_with("passed", trials) if check.judge]
-    for judge, standing in dict.fromkeys((check.judge, check.standing) for check in rulings):
-        count = sum((check.judge, check.standing) == (judge, standing) for check in rulings)
+    rulings = Counter((check.judge, check.standing) for check in checks_with("passed", trials) if check.judge)
+    for (judge, standing), count in rulings.items():
         yield f"The judge {judge} ({standing}) passed {numbers.counted(count, 'criterion', 'criteria')}."
 
 

@@ -2,25 +2,65 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
 
 from secondear.domains.canned_tools import with_canned_tools
 from secondear.features.simulation.endings import TEST_FAULTS
 from secondear.features.simulation.grid import TrialGrid
+from secondear.features.simulation.paying import left_for_judges
 from secondear.features.simulation.run_trials import TrialRunner
 from secondear.features.simulation.trials import Played
+from secondear.features.suites.analysis import task_result
 from secondear.features.suites.criteria import CriteriaJudge
 from secondear.features.suites.grading import Grader
 from secondear.pipeline.pipeline import Pipeline
-from secondear.pipeline.sources import Incoming
 from secondear.records.selection import Selection
-from secondear.records.suite_run import TrialResult
+from secondear.records.suite_run import SuiteRun, TrialResult
 from secondear.scorers.setup import ScorerSetup
+from secondear.store import suite_runs
 
 _RETRIES = 2
 _CHATS_STORED_TOGETHER = 50
 
 
-def play(
+def play_and_store(
+    pipeline: Pipeline,
+    grid: TrialGrid,
+    suite: str,
+    fail_under: float,
+    judge: CriteriaJudge | None,
+    checks_database: bool,
+    warnings: list[str],
+) -> SuiteRun:
+    """Takes the grid's one agent through every stage, and stores the results as a run of `suite`."""
+    database = pipeline.space.database
+    (candidate,) = grid.candidates
+    by_voice = grid.setting.phone is not None
+    started_at = datetime.now(UTC)
+    with database.writing() as db:
+        number = suite_runs.start(db, suite, candidate.name, by_voice, started_at, fail_under)
+    # Under a name of their own, this run's conversations are new, and no gate pools them with another's.
+    renamed = replace(candidate, name=f"{candidate.name}@test{number}")
+    grid = replace(grid, candidates=[renamed], setting=replace(grid.setting, is_test=True))
+    played = _play(pipeline, grid, judge, warnings)
+    trials_by_task = _graded(pipeline, grid, played, judge, checks_database)
+    with database.writing() as db:
+        earlier = suite_runs.latest_statuses(db, suite, by_voice)
+        tasks = [task_result(id, trials, earlier.get(id)) for id, trials in trials_by_task.items()]
+        suite_runs.add_tasks(db, number, tasks)
+    return SuiteRun(
+        number=number,
+        suite=suite,
+        agent=candidate.name,
+        by_voice=by_voice,
+        started_at=started_at,
+        fail_under=fail_under,
+        tasks=tasks,
+    )
+
+
+def _play(
     pipeline: Pipeline, grid: TrialGrid, judge: CriteriaJudge | None, warnings: list[str]
 ) -> dict[str, Played]:
     """Plays, stores and scores every trial. Returns them by key, as they were before any masking."""
@@ -36,24 +76,23 @@ def play(
         stored_together=1 if grid.setting.phone else _CHATS_STORED_TOGETHER,
         on_played=played.__setitem__,
     )
-    pool.spending.announce([*runner.plans(), *([judge.plan(grid)] if judge else [])])
+    plans = runner.plans()
+    if judge:
+        plans.append(judge.plan(grid))
+    pool.spending.announce(plans)
     runner.play()
-    pages = ([scored.conversation for scored in space.scored(keys, ())] for keys in runner.pages_of_keys())
-    incoming = Incoming(
-        pages=pages, count=len(played), has_audio=bool(grid.setting.phone), from_workspace=True
-    )
-    unmeasured = pipeline.take(incoming, Selection()).failed
+    unmeasured = pipeline.take(runner.stored_conversations(), Selection()).failed
     warnings += runner.warnings
     warnings += [f"A conversation could not be measured: {failure.error}" for failure in unmeasured[:1]]
     warnings += _unknown_tool_warnings(grid, played)
     if judge:
         to_judge = {trial.key: trial.task for trial in grid if _can_be_judged(played.get(trial.key))}
-        judge.judge(to_judge, pool.spending.after(pool.budget.spent_usd), pipeline.on_progress)
+        judge.judge(to_judge, left_for_judges(pool), pipeline.on_progress)
         warnings += judge.warnings
     return played
 
 
-def graded(
+def _graded(
     pipeline: Pipeline,
     grid: TrialGrid,
     played: Mapping[str, Played],

@@ -10,12 +10,12 @@ from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.utterance import Utterance
 from secondear.features.simulation.caller_language import CallerLanguage
+from secondear.formats.files import is_audio_name
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.uri import content_hash
 
 _RATE_HZ = 16000
-_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".webm")
 _LOOP_S = 120  # shared among a folder's sounds
 _SHORTEST_PART_S = 3
 _BABBLE_S = 20
@@ -48,7 +48,7 @@ class Background:
 
 
 def _sound_files(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in _SUFFIXES)
+    return sorted(file for file in folder.rglob("[!.]*") if is_audio_name(file.name))
 
 
 def _levelled(file: Path, longest_s: int) -> Samples:

@@ -27,7 +27,7 @@ from secondear.features.simulation.voice.talk import Talk
 from secondear.features.simulation.voice.versions import whole_agent_turns, with_reported_words, with_waits
 from secondear.llm.prompt import Tool
 from secondear.pipeline.second_hearing import listen_again
-from secondear.records.conversation import Conversation, ToolCall, Track, Turn
+from secondear.records.conversation import Conversation, ToolCall, Track, Transcription, Turn
 from secondear.records.errors import InputError
 from secondear.records.score import Assessment
 from secondear.records.settings import Limits
@@ -107,19 +107,27 @@ class Call:
         fields = await self.phone.compute(self._save_recording, circuit, line.rate_hz)
         self.turns[:], fields["untied_waits"] = with_waits(self.turns, context)
         # Otherwise the agent's text is itself what we heard, and there is nothing to compare it with.
-        if self.phone.ears and (line.is_a_model or line.gives_played_words or context.meant):
-            language = self.condition.voice.language
-            call = Conversation(id=self.key, source="", language=language, turns=tuple(self.turns), **fields)
-            speech = whole_agent_turns(self.turns, context, circuit.sent_s)
-            fields["second_hearing"] = await self.phone.compute(
-                listen_again, self.phone.ears, call, Recording(call.tracks), speech
-            )
+        if line.is_a_model or line.gives_played_words or context.meant:
+            fields["second_hearing"] = await self._hear_again(context, circuit, fields)
         return Recorded(
             ended=ended,
             cost_usd=line.cost_usd,
             lag_s=max(circuit.lags_s, default=0),
             fields=fields,
             assessments=(assessment,),
+        )
+
+    async def _hear_again(
+        self, context: CallContext, circuit: Circuit, fields: dict[str, Any]
+    ) -> Transcription | None:
+        """Transcribes the agent's side of the recording, if this run has a recogniser."""
+        if not self.phone.transcriber:
+            return None
+        language = self.condition.voice.language
+        call = Conversation(id=self.key, source="", language=language, turns=tuple(self.turns), **fields)
+        speech = whole_agent_turns(self.turns, context, circuit.sent_s)
+        return await self.phone.compute(
+            listen_again, self.phone.transcriber, call, Recording(call.tracks), speech
         )
 
     async def _converse(self, line: Line, circuit: Circuit, talk: Talk) -> Ended:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import product
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -192,7 +193,9 @@ def _noise(condition: CallCondition, rate_hz: int) -> Samples:
     snr_db = _HISS_SNR_DB if condition.snr_db is None else condition.snr_db
     loop = pink
     if condition.background and condition.background.sound and condition.snr_db is not None:
-        own = condition.background.sound.at(rate_hz).samples
-        loop = np.resize(own, -(-len(own) // rate_hz) * rate_hz)  # whole seconds, and so whole frames
+        background = condition.background.sound.at(rate_hz).samples
+        loop = np.resize(
+            background, ceil(len(background) / rate_hz) * rate_hz
+        )  # whole seconds, and so whole frames
     sound = Utterance((loop / loop.std() * _SPEECH_RMS * 10 ** (-snr_db / 20)).astype(np.float32), rate_hz)
     return np.resize(condition.coded(sound, rate_hz), len(loop))

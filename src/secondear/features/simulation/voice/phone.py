@@ -29,7 +29,7 @@ def _give_way() -> None:
 class Phone:
     conditions: Sequence[CallCondition]
     events: EventPlan
-    ears: Transcriber | None
+    transcriber: Transcriber | None
     settings: Calls
     folder: Path  # for the recordings
     _workers: ThreadPoolExecutor = field(
@@ -38,7 +38,7 @@ class Phone:
 
     @property
     def fingerprint(self) -> str:
-        transcriber = self.ears.fingerprint if self.ears else None
+        transcriber = self.transcriber.fingerprint if self.transcriber else None
         return fingerprint(self.events, transcriber, self.settings.model_dump(exclude=_ON_DIALLING))
 
     async def compute(self, work: Callable[..., Result], *arguments: Any) -> Result:

@@ -124,12 +124,14 @@ class Talk:
         if text and lost_s and not self.line.gives_played_words:
             said = text.split()
             text = " ".join(said[: round(len(said) * (end_s - start_s) / (end_s - start_s + lost_s))])
-        elif not text and self.phone.ears:
+        elif not text and self.phone.transcriber:
             sound = Utterance(
                 circuit.playback.between(start_s - _MARGIN_S, end_s + _MARGIN_S).copy(),
                 circuit.playback.rate_hz,
             )
-            text = await self.phone.compute(self.phone.ears.words_in, sound, self.condition.voice.language)
+            text = await self.phone.compute(
+                self.phone.transcriber.words_in, sound, self.condition.voice.language
+            )
         if text:
             self.turns.append(_timed_turn("agent", text, (start_s, end_s)))
 

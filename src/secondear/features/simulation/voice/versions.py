@@ -25,7 +25,7 @@ def with_reported_words(turns: Sequence[Turn], context: CallContext, ended_s: fl
     by_agent = _spans(turns, "agent")
     whole = whole_agent_turns(turns, context, ended_s)
     for at_s, text in context.meant:
-        number = next((n for n, (_, end_s) in by_agent.items() if at_s <= end_s), None)
+        number = _first_not_over(by_agent, at_s)
         if number is not None and number in whole:
             reported[number] += text
     result = list(turns)
@@ -40,13 +40,15 @@ def with_waits(turns: Sequence[Turn], context: CallContext) -> tuple[list[Turn],
     """Gives each of the agent's turns the stage times of its first reply. Returns the other waits too."""
     result = list(turns)
     by_agent = _spans(turns, "agent")
+    timed = set()
     untied = []
     for at_s, wait in context.waits:
-        number = next((n for n, (_, end_s) in by_agent.items() if at_s <= end_s), None)
-        if number is None or result[number] is not turns[number]:
+        number = _first_not_over(by_agent, at_s)
+        if number is None or number in timed:
             untied.append(wait)
         else:
             result[number] = replace(turns[number], stages=wait.stages, wait_s=wait.total_s)
+            timed.add(number)
     return result, tuple(untied)
 
 
@@ -60,6 +62,11 @@ def whole_agent_turns(turns: Sequence[Turn], context: CallContext, ended_s: floa
         for number, (start_s, end_s) in _spans(turns, "agent").items()
         if not any(start_s <= at_s <= end_s + 1 for at_s in cuts_s)
     }
+
+
+def _first_not_over(spans: dict[int, Span], at_s: float) -> int | None:
+    """Returns the number of the turn that is under way at this time, or else of the next to begin."""
+    return next((number for number, (_, end_s) in spans.items() if at_s <= end_s), None)
 
 
 def _spans(turns: Sequence[Turn], role: Role) -> dict[int, Span]:

@@ -8,6 +8,7 @@ from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import tightened
 from secondear.audio.transcribe import Transcriber
 from secondear.audio.utterance import Utterance
+from secondear.domains.canned_tools import SUCCESS
 from secondear.features.simulation.agents import PythonAgent, Situation
 from secondear.features.simulation.endings import Ended
 from secondear.records.conversation import Turn
@@ -19,12 +20,12 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class VoicedAgent:
     agent: PythonAgent
-    ears: Transcriber
+    transcriber: Transcriber
     voice: SyntheticVoice
 
     async def reply(self, heard: Utterance, turns: list[Turn], session: str) -> Utterance | None:
         """Adds the exchange to `turns`. An agent that crashes stays silent, as it would on a real line."""
-        words = await asyncio.to_thread(self.ears.words_in, heard, "en")
+        words = await asyncio.to_thread(self.transcriber.words_in, heard, "en")
         if not words:
             return None
         turns.append(Turn(role="caller", text=words))
@@ -38,12 +39,10 @@ class VoicedAgent:
     async def _answer(self, turns: list[Turn], session: str) -> str:
         first = len(turns)
         for _ in range(_MOST_STEPS_PER_REPLY):
-            situation = Situation(session=session, turns=turns, tools=(), tokens_left=0, seed=0, task=None)
+            situation = Situation(session=session, turns=turns)
             turn = (await self.agent.act(situation)).turn
             turns.append(turn)
-            turns += [
-                Turn(role="tool", text='{"ok": true}', tool_call_id=call.id) for call in turn.tool_calls
-            ]
+            turns += [Turn(role="tool", text=SUCCESS, tool_call_id=call.id) for call in turn.tool_calls]
             if not turn.tool_calls:
                 break
         if text := " ".join(turn.text for turn in turns[first:] if turn.role == "agent").strip():

@@ -6,7 +6,6 @@ none takes place.
 
 import asyncio
 import inspect
-import json
 import logging
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
@@ -19,6 +18,7 @@ from livekit.agents.voice.transcription import TranscriptSynchronizer
 
 from secondear.audio.stream import Samples
 from secondear.domains.expectations import CannedTool
+from secondear.domains.tools import result_text
 from secondear.domains.user_code import described
 from secondear.features.simulation.endings import OUTAGE, Ended
 from secondear.features.simulation.voice.line import CallContext, Line
@@ -47,9 +47,7 @@ def _stand_in(tool: CannedTool) -> Callable[[], str]:
     def answer() -> str:
         if tool.error is not None:
             raise ToolError(tool.error)
-        if isinstance(tool.result, str):
-            return tool.result
-        return json.dumps(tool.result, ensure_ascii=False, default=str)
+        return result_text(tool.result)
 
     return answer
 
@@ -139,12 +137,12 @@ class LiveKitLine(Line):
 
     async def _session_and_agent(self) -> tuple[Any, Any]:
         takes_name = "session_name" in inspect.signature(self._make).parameters
-        made = self._make(session_name=self.context.session) if takes_name else self._make()
-        if inspect.isawaitable(made):
-            made = await made
-        match made:
+        returned = self._make(session_name=self.context.session) if takes_name else self._make()
+        if inspect.isawaitable(returned):
+            returned = await returned
+        match returned:
             case Agent():
-                return AgentSession(), made
+                return AgentSession(), returned
             case (AgentSession() as session, Agent() as agent) | (
                 Agent() as agent,
                 AgentSession() as session,
@@ -153,7 +151,7 @@ class LiveKitLine(Line):
                     return session, agent
                 await session.aclose()
                 raise Ended("agent_error", f"{self.address} has started its session. {WHAT_TO_NAME}")
-        raise Ended("agent_error", f"{self.address} returned {type(made).__name__}. {WHAT_TO_NAME}")
+        raise Ended("agent_error", f"{self.address} returned {type(returned).__name__}. {WHAT_TO_NAME}")
 
     def _follow(self, session: Any) -> None:
         stand_ins = {name: _stand_in(tool) for name, tool in self.context.canned_tools.items()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from secondear.domains.user_code import described, hash_of_file, load_module
+from secondear.domains.user_code import described, hash_of_file, load_module, required_names
 from secondear.features.simulation.voice.line import CallContext, Line
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -56,13 +56,8 @@ def _from_fresh_module(module: ModuleType, name: str) -> Any:
 
 
 def _require_no_arguments(make: Callable[..., Any], name: str) -> None:
-    required = [
-        parameter.name
-        for parameter in inspect.signature(make).parameters.values()
-        if parameter.default is parameter.empty
-        and parameter.name != "session_name"
-        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-    ]
+    parameters = inspect.signature(make).parameters.values()
+    required = [parameter for parameter in required_names(parameters) if parameter != "session_name"]
     if required:
         raise InputError(
             f"--agent: {name} needs the argument {required[0]}, but a test call has no job and no room. "

@@ -14,7 +14,7 @@ from secondear.audio.stream import Samples
 from secondear.audio.synthesis import SyntheticVoice
 from secondear.audio.telephony import MULAW_HZ, tightened
 from secondear.audio.utterance import Utterance
-from secondear.features.simulation.voice.example import Answering, Manner, spoken_lines
+from secondear.features.simulation.voice.answering import Answering, Manner, spoken_lines
 from secondear.features.simulation.voice.sip import media
 from secondear.features.simulation.voice.sip.stack import configuration, running
 from secondear.records.errors import InputError
@@ -24,7 +24,7 @@ _AT_ONCE = MULAW_HZ // 2  # samples; the library's buffer cannot take a whole re
 _AHEAD_S = 0.08  # a reply is queued this early, behind silence, so that a busy machine does not delay it
 
 
-class _OverSip(Answering):
+class _AnsweringSip(Answering):
     def __init__(self, call: Call, manner: Manner, lines: Sequence[Utterance]) -> None:
         super().__init__(replace(manner, latency=manner.latency - _AHEAD_S), lines)
         self._call = call
@@ -63,7 +63,7 @@ async def answer_sip(
     A call's address may set the manner, as in sip:example@127.0.0.1:8770;latency=1.5;yield_after=inf.
     """
     lines = [tightened(line.at(MULAW_HZ)) for line in spoken_lines(voice, usual.reply)]
-    port = _free(port)
+    port = _free_port(port)
     incoming: asyncio.Queue[Call] = asyncio.Queue()
     dialled: dict[int, str] = {}
 
@@ -83,10 +83,10 @@ async def answer_sip(
             call = await incoming.get()
             asked = re.findall(r";(latency|yield_after)=(\d*\.?\d+|inf)\b", dialled.pop(call.handle, ""))
             manner = usual.with_times({name: float(value) for name, value in asked})
-            calls.create_task(_OverSip(call, manner, lines).converse())
+            calls.create_task(_AnsweringSip(call, manner, lines).converse())
 
 
-def _free(port: int) -> int:
+def _free_port(port: int) -> int:
     """The library neither says which port it took, nor why it could not have one."""
     try:
         with socket.create_server((_HOST, port)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:

@@ -34,9 +34,16 @@ _BY_STATUS = {
 
 
 async def _dial(agent: UserAgent, uri: str, headers: dict[str, str]) -> tuple[Call, bool]:
-    """Also says if it is answered already. The library misses what happens before it hands a call over."""
+    """Returns the call, and whether it is answered already.
+
+    The library's Call misses whatever happens before it is handed over, so those events are collected here.
+    """
     events: list[StackEvent] = []
-    agent.on(note := lambda event: events.append(event))
+
+    def note(event: StackEvent) -> None:
+        events.append(event)
+
+    agent.on(note)
     try:
         call = await agent.dial(uri, headers)
     finally:
@@ -62,8 +69,8 @@ class SipLine(Line):
         self._last_event: StackEvent | None = None  # the one that ends the call
         self._has_audio = False
         self._backlogs_s: list[float] = []  # in front of each frame of the caller's speech
-        self._ours = Activity()
-        self._theirs = Activity()
+        self._caller_activity = Activity()
+        self._agent_activity = Activity()
 
     async def open(self) -> None:
         settings = self.context.settings
@@ -100,11 +107,12 @@ class SipLine(Line):
         self._allowance.take_time(FRAME_S, self.context.settings)
         # A late frame would delay all the later ones for good, and the agent would seem slow.
         behind_s = media.unsent_s(self._call)
-        if not self._ours.is_speech(frame):
-            frame = frame[round(behind_s * MULAW_HZ) :]
-        else:
+        if self._caller_activity.is_speech(frame):
             self._backlogs_s.append(behind_s)
-            frame = media.hurried(frame) if behind_s >= FRAME_S else frame
+            if behind_s >= FRAME_S:
+                frame = media.hurried(frame)
+        else:
+            frame = frame[round(behind_s * MULAW_HZ) :]
         media.queue(self._call, frame)
 
     async def listen(self) -> None:
@@ -146,7 +154,7 @@ class SipLine(Line):
         self.provider_error = None
         now_s = self.context.now_s()
         playback = self.context.playback
-        if not self._theirs.is_speech(piece):  # as in sending, a backlog is made up in a silence
+        if not self._agent_activity.is_speech(piece):  # as in sending, a backlog is made up in a silence
             piece = piece[max(0, round((playback.end_s - now_s) * MULAW_HZ)) :]
         if len(piece):
             playback.add(Utterance(piece, MULAW_HZ), now_s)

@@ -7,6 +7,7 @@ from baresip import AudioNotActive, AudioRestarted, Call
 
 from secondear.audio.stream import Samples
 from secondear.audio.telephony import FRAME_S, MULAW_HZ, to_pcm
+from secondear.audio.utterance import Utterance
 
 POLL_S = 0.008
 # On average a frame waits half a packet for the library's clock, then 6 ms in its encoder's queue, as timed
@@ -22,7 +23,7 @@ def received(call: Call) -> list[Samples]:
     """Takes what has arrived, in pieces of up to 20 ms. There is none while the audio is being set up."""
     with suppress(AudioNotActive, AudioRestarted):
         if data := call.audio.read(_BUFFER_BYTES):
-            samples: Samples = (np.frombuffer(data, np.int16) / 32768).astype(np.float32)
+            samples = Utterance.of_pcm(data, MULAW_HZ).samples
             return [samples[start : start + FRAME_SAMPLES] for start in range(0, len(samples), FRAME_SAMPLES)]
     return []
 

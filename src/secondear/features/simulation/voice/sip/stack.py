@@ -46,8 +46,8 @@ async def running(config: Config) -> AsyncIterator[Runtime]:
 @contextmanager
 def _stopping_gently() -> Iterator[None]:
     """Treats SIGTERM, by which CI cancels a job, as Ctrl-C. Otherwise nobody would hang up."""
-    is_ours = threading.current_thread() is threading.main_thread()
-    if not is_ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
     on_ctrl_c = signal.getsignal(signal.SIGINT)  # a shell's background job ignores it
