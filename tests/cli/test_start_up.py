@@ -51,6 +51,8 @@ def test_everyday_commands_import_nothing_heavy(tmp_path):
         imported = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
         assert "sqlalchemy" in imported
         loaded = {heavy for heavy in HEAVY for name in imported if f"{name}.".startswith(f"{heavy}.")}
+        if words[0] == "run":  # which reads no table
+            loaded |= imported & {"polars", "loky"}
         assert not loaded, f"`{words[0]}` imports {loaded}. Import them inside the functions that need them."
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, get_args
 from secondear.formats.keyed_metadata import id_keys, kept_as_text
 from secondear.formats.secrets import is_secret, without_secrets
 from secondear.formats.tables import normal_name
-from secondear.formats.tables.cells import CellError
+from secondear.formats.tables.cell_error import CellError
 from secondear.formats.tables.times import parse_times
 from secondear.records.conversation import ROLES, Attribute, Conversation, Origin, Outcome, Role
 from secondear.records.errors import InputError

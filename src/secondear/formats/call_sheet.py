@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from itertools import takewhile
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from secondear.formats import tables
 from secondear.formats.call_details import CHANNEL_NAMES, NAMES, CallDetails, read_details
 from secondear.formats.call_files import CallFiles
 from secondear.formats.files import File
-from secondear.formats.tables import Table, TableOptions, read_table
+from secondear.formats.tables import TableOptions
 from secondear.formats.tables.names import normalized
 from secondear.records.errors import InputError
+
+if TYPE_CHECKING:
+    from secondear.formats.tables import Table
 
 _CALL_COLUMNS = (
     *("file", "filename", "file_name", "path", "file_path", "recording", "audio", "audio_file"),
@@ -31,7 +35,7 @@ def read_call_sheet(
     file: File, calls: Sequence[CallFiles], zone: tzinfo, options: TableOptions
 ) -> dict[str, CallDetails]:
     """Returns what the sheet says about each call, by the call's id."""
-    table = read_table(file.uri, expected=_CALL_COLUMNS, options=options)
+    table = tables.read_table(file.uri, expected=_CALL_COLUMNS, options=options)
     folder = file.path.parent
     ids_by_name = _names(calls, folder)
     columns = [column for name in _CALL_COLUMNS if (column := table.find(name))] + table.frame.columns[:1]
@@ -61,7 +65,7 @@ def read_call_sheet(
     }
 
 
-def _first_rows(table: Table, call_column: str, matches: Sequence[Sequence[str]]) -> dict[str, int]:
+def _first_rows(table: "Table", call_column: str, matches: Sequence[Sequence[str]]) -> dict[str, int]:
     first_rows: dict[str, int] = {}
     repeats = []
     for row, ids in enumerate(matches):
@@ -79,7 +83,7 @@ def _first_rows(table: Table, call_column: str, matches: Sequence[Sequence[str]]
     return first_rows
 
 
-def typed_column(table: Table, column: str, zone: tzinfo) -> list[Any]:
+def typed_column(table: "Table", column: str, zone: tzinfo) -> list[Any]:
     if column == table.find(*NAMES["started_at"]):
         return table.times(column, zone)
     if any(column == table.find(*NAMES[name]) for name in ("reported_duration_s", "duration_ms", "reward")):

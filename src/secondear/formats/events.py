@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
-from secondear.formats.tables import Table, normal_name
+from secondear.formats.tables import normal_name
 from secondear.records.errors import InputError
 from secondear.records.event import Event
 from secondear.records.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from secondear.formats.tables import Table
 
 COLUMNS = {
     "name": ("event", "event_name", "event_type"),
@@ -19,12 +23,12 @@ COLUMNS = {
 }
 
 
-def is_event_sheet(table: Table) -> bool:
+def is_event_sheet(table: "Table") -> bool:
     has = {name for name, spellings in COLUMNS.items() if table.find(*spellings)}
     return "name" in has and bool(has & {"conversation", "user"})
 
 
-def read_events(table: Table, zone: tzinfo) -> Iterator[Event | InputError]:
+def read_events(table: "Table", zone: tzinfo) -> Iterator[Event | InputError]:
     columns = {name: table.find(*spellings) for name, spellings in COLUMNS.items()}
     nothing = [None] * table.frame.height
     names, conversations, users, ids = (

@@ -19,10 +19,8 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 from uuid import UUID
 
-from secondear.formats.conversations.turn_sheet import is_turn_sheet
 from secondear.formats.json_text import parse_json
 from secondear.formats.tables import TableOptions
-from secondear.formats.tables.structured import read_json
 from secondear.records.errors import InputError
 
 # A path, a dictionary, several of either, or a polars or pandas frame.
@@ -132,6 +130,10 @@ def _with_messages_parsed(row: dict[str, Any], number: int) -> dict[str, Any]:
 
 def _file_of(records: list[Any]) -> tuple[str, bytes]:
     """Returns a file's name and content: Parquet for a row a turn, and otherwise JSON Lines."""
+    # These need polars, which is slow to import.
+    from secondear.formats.conversations.turn_sheet import is_turn_sheet
+    from secondear.formats.tables.structured import read_json
+
     plain = [_plain_record(record, number) for number, record in enumerate(records, 1)]
     lines = "".join(json.dumps(record) + "\n" for record in plain)
     is_flat = not any(isinstance(cell, list | dict) for record in plain for cell in record.values())

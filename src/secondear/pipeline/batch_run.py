@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from secondear.formats.tables import Table
 from secondear.pipeline.cascades import Escalation
 from secondear.pipeline.events import event_measures
 from secondear.pipeline.measuring import PLANTED, UNREADABLE
@@ -27,6 +26,7 @@ from secondear.store import assessments
 from secondear.workspace import PathLike, Workspace
 
 if TYPE_CHECKING:
+    from secondear.formats.tables import Table
     from secondear.pipeline.panel import JudgePanel
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class BatchRun:
         incoming: Incoming,
         selection: Selection,
         by: Sequence[str] = (),
-        event_sheets: Sequence[Table] = (),
+        event_sheets: "Sequence[Table]" = (),
     ) -> RunResult:
         pipeline = self.pipeline
         space = pipeline.space

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from secondear.audio.recording import Recording
 from secondear.formats.events import read_events
-from secondear.formats.tables import Table
 from secondear.records.conversation import Conversation, Failure, Outcome
 from secondear.records.event import Event
 from secondear.records.score import Assessment
@@ -19,6 +19,9 @@ from secondear.scorers.scorer import Subject
 from secondear.store import assessments, conversations, events
 from secondear.workspace import Workspace
 from secondear.workspace.forgotten import without_forgotten_events
+
+if TYPE_CHECKING:
+    from secondear.formats.tables import Table
 
 CONVERSATION = "conversation"  # as an event: another one by the same user
 
@@ -33,7 +36,7 @@ class StoredEvents:
     forgotten: int = 0
 
 
-def store_events(space: Workspace, table: Table, complete_until: datetime | None) -> StoredEvents:
+def store_events(space: Workspace, table: "Table", complete_until: datetime | None) -> StoredEvents:
     read = list(read_events(table, space.settings.zone))
     good = [row for row in read if isinstance(row, Event)]
     now = datetime.now(UTC)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from secondear.audio.separation.overlaps import overlap_model
 from secondear.audio.transcribe import Transcriber
 from secondear.formats.pattern_files import read_languages
 from secondear.formats.rule_file import read_rules
-from secondear.formats.tables import Table
 from secondear.pipeline.batch_sides import settle_sides
 from secondear.pipeline.events import event_measures, join_events, store_events
 from secondear.pipeline.jobs import Scoring
@@ -29,6 +28,9 @@ from secondear.store import runs
 from secondear.store.database import PAGE_ROWS
 from secondear.text.masking import masker_for
 from secondear.workspace import PathLike, Workspace
+
+if TYPE_CHECKING:
+    from secondear.formats.tables import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +105,7 @@ class Pipeline:
         with self.space.database.writing() as db:
             return runs.start(db)
 
-    def take_events(self, sheets: Sequence[Table]) -> list[Failure]:
+    def take_events(self, sheets: "Sequence[Table]") -> list[Failure]:
         """Stores the sheets' events, and joins all events. Returns the rows that could not be read."""
         failed = [failure for sheet in sheets for failure in store_events(self.space, sheet, None).failed]
         self.join_events()

@@ -4,18 +4,15 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
-from secondear.formats import events, runs
-from secondear.formats.conversations import turn_sheet
 from secondear.formats.conversations.logs import Log, log_of, read_log, supported
 from secondear.formats.conversations.reading import Context, Read
 from secondear.formats.files import File, find_files
 from secondear.formats.nearby import Nearby
-from secondear.formats.ratings import is_ratings_sheet
 from secondear.formats.recordings import Recordings
-from secondear.formats.tables import Table, TableOptions, read_table
+from secondear.formats.tables import TableOptions
 from secondear.formats.traces.steps import Step, Steps
 from secondear.formats.traces.turns import has_words, turns_of, unread_spans, warnings_of
 from secondear.formats.transcripts.finding import is_expected, may_be_meant, transcripts_near
@@ -33,8 +30,10 @@ from secondear.records.settings import Settings
 from secondear.runtime.executor import InOrder, in_threads
 from secondear.workspace import Workspace
 
+if TYPE_CHECKING:
+    from secondear.formats.tables import Table
+
 _PLATFORMS = tuple(f"{vendor}:" for vendor in APIS)
-_SHEET_COLUMNS = list(chain(runs.EXPECTED, *turn_sheet.COLUMNS.values(), *events.COLUMNS.values()))
 _PAGE_ROWS = 1000
 _LARGEST_PAGE_CHARACTERS = 4 << 20
 
@@ -96,20 +95,26 @@ class Sources:
         for file in (*self._recordings.unused, *(file for file in near if file.uri not in self._logs)):
             if self._reader.recognises(file, file.named or is_expected(file, self._call_names)):
                 self._transcripts[call_path_of_file(file.path)].append(file)
-                continue
-            table = self._table(file)
-            if table and turn_sheet.is_turn_sheet(table):
-                self._turn_sheets.append(table)
-            elif (
-                table
-                and events.is_event_sheet(table)
-                and (file.named or table.find(*events.COLUMNS["at"]) or not len(self._recordings))
-            ):
-                self.event_sheets.append(table)
-            else:
+            elif file.kind == "other" and not file.named:
                 self.others.append(file)
-                if table:
-                    self.tables[file.uri] = table
+            else:
+                self._add_sheet(file)
+
+    def _add_sheet(self, file: File) -> None:
+        from secondear.pipeline.source_sheets import content_of, sheet_in  # slow to import
+
+        table = sheet_in(file, self._options)
+        if not table:
+            self.others.append(file)
+            return
+        match content_of(table, is_beside_recordings=bool(len(self._recordings)) and not file.named):
+            case "turns":
+                self._turn_sheets.append(table)
+            case "events":
+                self.event_sheets.append(table)
+            case "other":
+                self.others.append(file)
+                self.tables[file.uri] = table
 
     def _logs_among(self, files: Sequence[File]) -> dict[str, Log]:
         return {
@@ -127,6 +132,10 @@ class Sources:
         return bool(len(self._recordings) or self._has_written or self._platforms)
 
     def take_ratings(self) -> list[str]:
+        if not self.others:
+            return []
+        from secondear.formats.ratings import is_ratings_sheet  # slow to import
+
         sheets = [
             file
             for file in self.others
@@ -249,9 +258,11 @@ class Sources:
         for files in self._transcripts.values():
             yield from self._transcribed(files)
         for table in self._turn_sheets:
+            from secondear.formats.conversations.turn_sheet import read_turn_sheet  # slow to import
+
             for note in table.notes:
                 log.warning(note)
-            for read in turn_sheet.read_turn_sheet(table, self._context(table.source)):
+            for read in read_turn_sheet(table, self._context(table.source)):
                 yield table.source, read
         unread: Counter[str] = Counter()
         for id, trace in steps.grouped():
@@ -319,13 +330,3 @@ class Sources:
             date_order=self._options.date_order,
             roles=self._roles,
         )
-
-    def _table(self, file: File) -> Table | None:
-        if file.kind == "other" and not file.named:
-            return None
-        try:
-            return read_table(file.uri, expected=_SHEET_COLUMNS, options=self._options)
-        except InputError:
-            if file.named and file.kind == "table":
-                raise
-            return None

@@ -42,10 +42,9 @@ class ProcessExecutor(Executor):
     """Uses loky, whose workers do not import the user's script, so scripts need no `__main__` guard."""
 
     def __init__(self, workers: int | None = None, most_items: int | None = None) -> None:
-        import loky  # slow to import
-
-        self._most_workers = workers or loky.cpu_count()
-        self._workers = min(self._most_workers, most_items or 1024)
+        self._asked_workers = workers
+        self._most_items = most_items or 1024
+        self._workers = 0  # until it has a pool
         self._pool: Any = None
         self._inherited = (_environment(), list(sys.path))
 
@@ -76,7 +75,7 @@ class ProcessExecutor(Executor):
 
     def _submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
         if self._pool is None:
-            self._pool = self._take_spare() or self._new_pool()
+            self._pool = self._start_pool()
         future: Future[Result] = Future()
         try:
             future = self._pool.submit(_in_folder, Path.cwd(), work, item)
@@ -84,9 +83,13 @@ class ProcessExecutor(Executor):
             future.set_exception(error)
         return future
 
-    def _new_pool(self) -> Any:
+    def _start_pool(self) -> Any:
         import loky  # slow to import
 
+        most_workers = self._asked_workers or loky.cpu_count()
+        self._workers = min(most_workers, self._most_items)
+        if spare := self._take_spare(most_workers):
+            return spare
         return loky.ProcessPoolExecutor(
             self._workers,
             timeout=_IDLE_S,
@@ -95,11 +98,11 @@ class ProcessExecutor(Executor):
             env=_ONE_THREAD | _KEEP_MEMORY,
         )
 
-    def _take_spare(self) -> Any:
+    def _take_spare(self, most_workers: int) -> Any:
         """Returns a spare pool that suits this job, or None. Stops the unsuitable ones that it meets."""
         with suppress(IndexError):  # another thread may take the last one
             while spare := _spares.pop():
-                has_right_size = self._workers <= spare.workers <= self._most_workers
+                has_right_size = self._workers <= spare.workers <= most_workers
                 if has_right_size and spare.inherited == self._inherited:
                     self._workers = spare.workers
                     return spare.pool

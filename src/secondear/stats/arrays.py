@@ -3,8 +3,8 @@
 from typing import TypeAlias
 
 import numpy as np
+import scipy  # it imports scipy.sparse on first use
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.intp]
@@ -15,12 +15,16 @@ TIE_DECIMALS = 9
 TIE = 10.0**-TIE_DECIMALS
 
 
-def summing(into: Indexes, rows: Indexes, shape: tuple[int, int], factors: Floats | None = None) -> csr_array:
+def summing(
+    into: Indexes, rows: Indexes, shape: tuple[int, int], factors: Floats | None = None
+) -> "scipy.sparse.csr_array":
     """The matrix that adds each of `rows`, times its factor, to the row `into`."""
-    return csr_array((np.ones(len(rows)) if factors is None else factors, (into, rows)), shape=shape)
+    return scipy.sparse.csr_array(
+        (np.ones(len(rows)) if factors is None else factors, (into, rows)), shape=shape
+    )
 
 
-def grouping(groups: Indexes, count: int) -> csr_array:
+def grouping(groups: Indexes, count: int) -> "scipy.sparse.csr_array":
     """The matrix that adds up the rows of each group."""
     return summing(groups, np.arange(len(groups)), (count, len(groups)))
 

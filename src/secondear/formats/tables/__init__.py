@@ -1,9 +1,8 @@
-"""The one reader of tables. A file gives the clean file's result, or a message that names the fix."""
+"""The one reader of tables. A file gives the clean file's result, or a message that names the fix.
 
-from .names import normal_name
-from .options import TableOptions
-from .reader import read_table
-from .table import Table
-from .text import decode_text
+The names in `__init__.pyi` load on first use, so that a command that reads no table need not import polars.
+"""
 
-__all__ = ["Table", "TableOptions", "decode_text", "normal_name", "read_table"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

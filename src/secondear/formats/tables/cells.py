@@ -24,14 +24,6 @@ _MISSING_AMONG_NUMBERS = ["na", "nan", "nat", "none", "nil", "missing", ".", "?"
 _MISSING_AMONG_NUMBERS += ["not applicable", "not_applicable", "cannot tell", "cannot_tell", "can't tell"]
 
 
-class CellError(Exception):
-    """A value cannot be read. The table adds the place."""
-
-    def __init__(self, value: str, problem: str) -> None:
-        super().__init__(problem)
-        self.value = value
-
-
 def tidy(cells: pl.Series) -> pl.Series:
     """Returns the cells trimmed, in NFC, with plain spaces for no-break ones, and null where blank."""
     is_untidy = (pl.first().str.strip_chars(PADDING) != pl.first()) | (pl.first() == "")

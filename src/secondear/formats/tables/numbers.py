@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from .cells import CellError
+from .cell_error import CellError
 
 TRUTHS = {"true": 1, "yes": 1, "pass": 1, "passed": 1, "false": 0, "no": 0, "fail": 0, "failed": 0}
 _TRUTHS = TRUTHS | {"y": 1, "n": 0}  # where the column is known to hold numbers

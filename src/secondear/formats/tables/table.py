@@ -10,7 +10,8 @@ import polars as pl
 
 from secondear.records.errors import InputError
 
-from .cells import CellError, quoted, without_missing
+from .cell_error import CellError
+from .cells import quoted, without_missing
 from .clock_columns import date_and_time_pairs, says_utc
 from .names import literal_name, normal_name
 from .numbers import any_reading, decimal_marks, parse_numbers

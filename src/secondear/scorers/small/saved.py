@@ -3,6 +3,7 @@
 import os
 import shutil
 import zlib
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
@@ -19,7 +20,12 @@ from secondear.scorers.small.linear import Linear, embedder_named
 
 DESCRIPTION = "judge.json"
 FORMAT_WITH_MEASURES = 2  # so that a release which would ignore the measures refuses the judge
-_RECORD = TypeAdapter(Distilled)
+
+
+@cache
+def _record() -> TypeAdapter[Distilled]:
+    """It is slow to build, and most commands use no small judge."""
+    return TypeAdapter(Distilled)
 
 
 def find(name: str, judges_folder: Path) -> Path | None:
@@ -46,7 +52,7 @@ def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
             draft = Path(work, "new")
             draft.mkdir()
             predictor.save(draft)
-            (draft / DESCRIPTION).write_bytes(_RECORD.dump_json(distilled, indent=1))
+            (draft / DESCRIPTION).write_bytes(_record().dump_json(distilled, indent=1))
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
     except OSError as error:
@@ -56,7 +62,7 @@ def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
 def load(folder: Path) -> SmallJudge:
     predictor: Predictor
     try:
-        distilled = _RECORD.validate_json((folder / DESCRIPTION).read_bytes())
+        distilled = _record().validate_json((folder / DESCRIPTION).read_bytes())
         if distilled.format > FORMAT_WITH_MEASURES:
             raise InputError(f"{folder} was written by a newer secondear; upgrade to use it")
         if distilled.features == "lora":
@@ -75,7 +81,7 @@ def load(folder: Path) -> SmallJudge:
         raise InputError(
             f'{folder} is no small judge ({why}); make it again with "secondear distill"'
         ) from error
-    described = _RECORD.dump_json(distilled, exclude_defaults=True, exclude={"teacher"}).decode()
+    described = _record().dump_json(distilled, exclude_defaults=True, exclude={"teacher"}).decode()
     return SmallJudge(
         name=folder.name,
         distilled=distilled,
