@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
 from secondear.features.overview.tallies import KeptTallies
@@ -37,6 +38,8 @@ from secondear.web.repeats import Repeats
 from secondear.web.replies import as_json, problem, unavailable
 from secondear.workspace import Workspace
 
+# FastAPI would report each request to OpenTelemetry, wherever the environment has set that up.
+_NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 log = logging.getLogger(__name__)
@@ -67,7 +70,7 @@ ROUTERS = [
 
 
 def create_app(space: Workspace, rules: Access, batch_writer: BatchWriter) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
     app.state.workspace = space
     app.state.tallies = KeptTallies()
     app.state.batch_writer = batch_writer
