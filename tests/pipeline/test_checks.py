@@ -274,3 +274,16 @@ def test_each_of_a_batchs_figures_is_the_mean_of_the_scores_of_that_name():
     assert (scores["perceived_errors"], scores["agent_loops"]) == (1, 0)
     assert scores.pop("reached_person") == 1  # it has a figure only where some call reached nobody
     assert scores.items() <= {one.name: one.estimate.value for one in result.summary.figures}.items()
+
+
+@pytest.mark.parametrize("misheard", ["4111 1111 1111 1112", "four one one one " + "one " * 11 + "two"])
+def test_a_misheard_card_is_masked_wherever_it_comes_again(misheard):
+    pay = {"id": "t", "function": {"name": "pay", "arguments": '{"card": "4111111111111112"}'}}
+    messages = [
+        {"role": "user", "content": f"It is {misheard}.", "said": "It is 4111 1111 1111 1111."},
+        {"role": "assistant", "content": "So 4111-1111-1111-1112, for order 123456789?", "tool_calls": [pay]},
+        {"role": "tool", "tool_call_id": "t", "content": "Card 4111111111111112 was declined."},
+    ]
+    [scored] = secondear.run([{"id": "a", "messages": messages}], mask="card_number").conversations
+    assert "1112" not in repr(scored.conversation.turns)
+    assert "order 123456789" in scored.conversation.turns[1].text

@@ -9,9 +9,10 @@ from secondear.records.conversation import Conversation, Transcription, Turn, Wo
 from secondear.records.errors import InputError
 from secondear.text.patterns import READY_MADE, Place, card_numbers, finder
 from secondear.text.values import values_in
-from secondear.text.words import plain, spoken_numbers, words_of
+from secondear.text.words import has_run, plain, spoken_numbers, words_of
 
 _LEAST_SPOKEN_DIGITS = 7
+_LONGEST_SECRET_DIGITS = 40
 _PHONE_DIGITS = range(7, 13)
 _MARGIN_S = 0.15  # word times are no more exact than this
 _MASKED_NUMBER = re.compile(r"\[(?:card_|phone_)?number\]")
@@ -38,8 +39,7 @@ def _spoken_numbers(text: str, digits: Mapping[str, str]) -> Iterator[tuple[Plac
 
 
 def _may_spell_a_number(text: str, digits: Mapping[str, str]) -> bool:
-    """Whether the text has two number words in a row. Searching bytes avoids a Python loop."""
-    return b"\1\1" in bytes(map(digits.__contains__, words_of(plain(text))))
+    return has_run(words_of(plain(text)), digits, 2)
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,24 @@ class Masker:
 
     def conversation(self, conversation: Conversation) -> Conversation:
         """Returns the conversation with its text masked, and the same stretches of audio silenced."""
+        masked = self._masked(conversation)
+        if numbers := self._numbers_masked_in_pairs(conversation.turns, masked.turns):
+            # A misheard card fits no pattern, yet the agent may read it back, or pass it to a tool.
+            return Masker(["[ -]?".join(number) for number in numbers], self.digits)._masked(masked)
+        return masked
+
+    def _numbers_masked_in_pairs(self, turns: Sequence[Turn], masked_turns: Sequence[Turn]) -> list[str]:
+        """Returns the digits of the long numbers in both versions of each turn in which one was masked."""
+        numbers = set()
+        for turn, masked in zip(turns, masked_turns, strict=True):
+            if turn.said is None or not _MASKED_NUMBER.search(f"{masked.text} {masked.said}"):
+                continue
+            for version in (turn.text, turn.said):
+                written = " , ".join([version, *(value.canonical for value in values_in(version))])
+                numbers |= {re.sub(r"\D", "", number) for number in _LONG_NUMBER.findall(written)}
+        return sorted(number for number in numbers if len(number) <= _LONGEST_SECRET_DIGITS)
+
+    def _masked(self, conversation: Conversation) -> Conversation:
         heard = conversation.transcription
         spans = {
             span

@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
 from secondear.records.language import Language
@@ -26,7 +26,7 @@ def plain(text: str) -> str:
     return text.lower() if text.isascii() else _folded(text)
 
 
-@lru_cache(maxsize=256)  # each check asks for the same turns
+@lru_cache(maxsize=2048)  # each check asks for the same turns
 def _folded(text: str) -> str:
     text = unicodedata.normalize("NFKD", text)
     return (_ACCENT.sub("", text) if _ACCENT.search(beyond_ascii(text)) else text).casefold()
@@ -37,7 +37,7 @@ def beyond_ascii(text: str) -> str:
     return text.encode(errors="replace").translate(None, _ASCII).decode()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def shared_words(text: str) -> tuple[str, ...]:
     """Returns the words of a turn, which is cut up once for all the checks that read it."""
     return tuple(words_of(text))
@@ -49,6 +49,12 @@ def words_of(text: str) -> list[str]:
     if _WORD.search(beyond_ascii(text)):
         return _WORD.findall(text)
     return text.encode("ascii", "replace").translate(_OUTSIDE_WORDS).decode().split()
+
+
+def has_run(words: Sequence[str], wanted: Container[str], length: int) -> bool:
+    """Whether this many wanted words stand in a row."""
+    is_wanted = bytes(map(wanted.__contains__, words))  # a byte for each word, which is quick to search
+    return b"\1" * length in is_wanted
 
 
 def words_in_name(name: str) -> list[str]:
