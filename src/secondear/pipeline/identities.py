@@ -9,7 +9,7 @@ from typing import Self
 
 from secondear.audio.identity import require_unchanged
 from secondear.pipeline.namesakes import SHARED_ID, versioned, with_namesakes
-from secondear.records.conversation import Conversation, Outcome
+from secondear.records.conversation import Conversation, Outcome, awaited_key
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.settings import Settings
@@ -186,7 +186,7 @@ def with_what_is_stored(
 ) -> list[tuple[Conversation, Conversation | None]]:
     other_keys = aliases.keys_of(db, [new.key for new in keyed if new.grows])
     keyed = [replace(new, key=other_keys[new.key]) if new.key in other_keys else new for new in keyed]
-    awaited = {new.key: Conversation.awaited(new.id).key for new in keyed if has_awaited}
+    awaited = {new.key: awaited_key(new.id) for new in keyed if has_awaited}
     stored = conversations.with_keys(db, [*(new.key for new in keyed), *awaited.values()])
     latest: dict[str, Conversation] = {}
     for new in keyed:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from operator import methodcaller
 
 from secondear.pipeline.identities import COPY, PART, Identities
-from secondear.pipeline.jobs import FinishedJob, Job, Scoring
+from secondear.pipeline.jobs import FinishedJob, Job, Scoring, finish_all
 from secondear.pipeline.namesakes import SHARED_ID
 from secondear.pipeline.sources import Incoming
 from secondear.pipeline.tool_sources import ToolSources
@@ -62,9 +62,9 @@ class _NewChats:
 
     def done(self) -> tuple[NewRows, set[int]]:
         """Returns rows, and the positions that are selected. That leaves the driver little but writing."""
-        finished = [job.done() for job in self.jobs]
+        finished = finish_all(self.jobs)
         positions = {job.position for job in finished if _is_selected(job.scored, self.selection)}
-        return NewRows.of(job.scored for job in finished), positions
+        return NewRows.of([job.scored for job in finished]), positions
 
 
 def _is_selected(scored: ScoredConversation, selection: Selection) -> bool:
@@ -160,7 +160,7 @@ class Measuring:
             if quick_jobs and all_are_new:
                 self._store_new(quick_jobs, *_NewChats(quick_jobs, self.selection).done())
             else:
-                self._store([job.done() for job in quick_jobs])
+                self._store(finish_all(quick_jobs))
             self._advance(len(page) - len(calls) - len(new_chats), incoming)
             yield from calls
         self._tally.read += incoming.left_out.total()
@@ -234,9 +234,8 @@ class Measuring:
             for job in jobs
             if self._joins(job.scored.conversation, job.position in selected)
         }
-        current = {key: rows.by_key[key] for key in (job.scored.conversation.key for job in jobs)}
         with self.space.database.writing() as db:
-            replace(rows, by_key=current).add(db)
+            rows.add(db, [job.scored.conversation.key for job in jobs])
             self._add_members(db, members)
 
     def _store(self, jobs: Sequence[FinishedJob]) -> None:

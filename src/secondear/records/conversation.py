@@ -196,7 +196,7 @@ class Conversation:
     @classmethod
     def awaited(cls, id: str) -> Self:
         """Returns a placeholder that holds the ratings of a conversation not yet read."""
-        return cls(key=fingerprint("awaited", id), id=id, source="")
+        return cls(key=awaited_key(id), id=id, source="")
 
     @property
     def is_awaited(self) -> bool:
@@ -290,6 +290,10 @@ class Conversation:
         }
         stated = {name: value for name, value in named.items() if isinstance(value, Attribute)}
         return {**self.tags, **self.attributes, **stated}
+
+
+def awaited_key(id: str) -> str:
+    return fingerprint("awaited", id)
 
 
 def _as_hashed(turn: Turn) -> Turn:

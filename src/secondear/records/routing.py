@@ -35,6 +35,8 @@ class Routing:
 
     def to_people(self, flagged: Collection[str], judgements: Iterable[Assessment]) -> list[str]:
         """The flagged defects that none of the judges which scored this call is shown to hear."""
+        if not flagged:
+            return []
         sensitivities = [
             sensitivity
             for judgement in judgements

@@ -74,16 +74,13 @@ class ClaimChecks:
         uses = tool_uses(turns) if conversation.records_tools else []
         wrong = list(wrong_readbacks(turns, language))
         flagged = {each.turn for each in wrong}
-        wrong += [
-            each
-            for each in ungiven_details(turns, _known(conversation), language)
-            if each.turn not in flagged
-        ]
+        known = _known(conversation)
+        wrong += [each for each in ungiven_details(turns, known, language) if each.turn not in flagged]
         readbacks = _counted("wrong_readbacks", sorted(wrong, key=lambda each: each.turn), conversation)
         arguments = _NO_CALLS
         claims = _NO_TOOLS
         if uses:
-            findings = invented_arguments(turns, uses, _known(conversation), language)
+            findings = invented_arguments(turns, uses, known, language)
             arguments = _counted("invented_arguments", findings, conversation)
         if conversation.records_tools and not uses:
             claims = _unknown("unbacked_claims", "Its tools' results are logged, but not their calls.")
@@ -93,12 +90,8 @@ class ClaimChecks:
             readbacks = _unknown("wrong_readbacks", "No words are known to be the agent's.")
             claims = _unknown("unbacked_claims", "No words are known to be the agent's.")
         elif language not in _LANGUAGES:  # what was found stands, but finding nothing says little
-            readbacks, claims = (
-                _unknown(score.metric, "It is checked in English and Spanish only.")
-                if score.value == 0
-                else score
-                for score in (readbacks, claims)
-            )
+            readbacks = _unknown_if_zero(readbacks)
+            claims = _unknown_if_zero(claims)
         return Assessment(source=self.source, input_hash=input_hash, scores=(readbacks, arguments, claims))
 
 
@@ -120,6 +113,10 @@ def _counted(metric: str, findings: Iterable[Finding], conversation: Conversatio
     if turns is not conversation.transcript:  # the turns that are shown have other numbers
         moments = [replace(moment, turn=None) for moment in moments]
     return Score(metric=metric, value=len(moments), moments=tuple(moments))
+
+
+def _unknown_if_zero(score: Score) -> Score:
+    return _unknown(score.metric, "It is checked in English and Spanish only.") if score.value == 0 else score
 
 
 def _unknown(metric: str, reason: str) -> Score:

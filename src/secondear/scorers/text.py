@@ -1,12 +1,12 @@
 """What a transcript shows without any model."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
-from secondear.records.conversation import Conversation, Turn
+from secondear.records.conversation import Conversation, Role, Turn
 from secondear.records.ending import end_reason, in_words, is_completed
 from secondear.records.fingerprint import fingerprint
 from secondear.records.language import TURN_TAKING_PATTERNS, Language
@@ -27,7 +27,7 @@ _WITHOUT_PERSON = {
     name: Score(metric=name, status="not_applicable", reason="The call reached no person.")
     for name in ("completed", "handoff")
 }
-_SIDES = ("caller", "agent")
+_NO_TOOL_RESULTS = Score(metric="tool_errors", status="not_applicable", reason="No tool's result is logged.")
 _LONGEST_QUOTE = 160
 _MACHINE_ENDING = re.compile(r"voice.?mail|answering.?machine|machine.?(?:detected|start|end)", re.IGNORECASE)
 _HANDOFF_TOOL = re.compile(
@@ -76,12 +76,10 @@ class TextMeasures:
         )
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
-        scored = subject.scored
-        conversation = scored.conversation
-        turns = scored.conversation.transcript
-        asked, replies = (
-            [(n, plain(t.text)) for n, t in enumerate(turns) if t.role == role and t.text] for role in _SIDES
-        )
+        conversation = subject.scored.conversation
+        turns = conversation.transcript
+        asked = _said_by("caller", turns)
+        replies = _said_by("agent", turns)
         count = sum(
             turn.role not in ("tool", "system") and bool(turn.text or not turn.tool_calls) for turn in turns
         )
@@ -101,7 +99,7 @@ class TextMeasures:
                 "repeated_requests", turns, caller_repeats(asked, language), "repeated_request", 0.3
             )
         if language:
-            questions = sum(1 for _ in _clarifying(asked, replies, turns, language))
+            questions = _clarifying(asked, replies, turns, language)
             by_metric["clarifying_questions"] = _number("clarifying_questions", questions)
             by_metric["perceived_errors"] = _perceived_errors(asked, replies, turns, language)
         machine = machine_answer(asked, replies, self.languages)
@@ -117,6 +115,12 @@ class TextMeasures:
         # It may have come alone, and not in a batch.
         finder = LanguageFinder(self.languages, self.usual_language)
         return finder.labelled([conversation])[0].inferred_language
+
+
+def _said_by(role: Role, turns: Sequence[Turn]) -> Said:
+    return [
+        (number, plain(turn.text)) for number, turn in enumerate(turns) if turn.role == role and turn.text
+    ]
 
 
 def _stated_ending(conversation: Conversation) -> str | None:
@@ -143,8 +147,8 @@ def _completed(conversation: Conversation) -> Score:
 
 def _tool_errors(conversation: Conversation) -> Score:
     turns = conversation.turns  # a transcription has no tools
-    if "tool" not in [turn.role for turn in turns]:
-        return Score(metric="tool_errors", status="not_applicable", reason="No tool's result is logged.")
+    if not (conversation.records_tools and any(turn.role == "tool" for turn in turns)):
+        return _NO_TOOL_RESULTS
     callers = {call.id for turn in turns if turn.role == "caller" for call in turn.tool_calls}
     failed = [
         n
@@ -159,15 +163,16 @@ def _tool_errors(conversation: Conversation) -> Score:
     return Score(metric="tool_errors", value=len(failed), moments=moments)
 
 
-def _clarifying(asked: Said, replies: Said, turns: Sequence[Turn], language: Language) -> Iterator[int]:
-    """Yields the agent's questions after the caller has spoken and before it first uses a tool."""
+def _clarifying(asked: Said, replies: Said, turns: Sequence[Turn], language: Language) -> int:
+    """Counts the agent's questions after the caller has spoken and before it first uses a tool."""
     first_action = next(
         (n for n, turn in enumerate(turns) if turn.tool_calls and turn.role == "agent"), len(turns)
     )
     early = [(number, text) for number, text in replies if asked and asked[0][0] < number < first_action]
-    requests = matching(language.asks, early)
-    courtesies = matching(language.courtesies, early)
-    return (n for n, text in early if n in requests or text.count("?") > (1 if n in courtesies else 0))
+    # One question mark may belong to a courtesy, such as "Anything else?".
+    courtesies = matching(language.courtesies, [(n, text) for n, text in early if text.count("?") == 1])
+    unmarked = [(n, text) for n, text in early if "?" not in text or n in courtesies]
+    return len(early) - len(unmarked) + len(matching(language.asks, unmarked))
 
 
 def _perceived_errors(asked: Said, replies: Said, turns: Sequence[Turn], language: Language) -> Score:
@@ -177,7 +182,8 @@ def _perceived_errors(asked: Said, replies: Said, turns: Sequence[Turn], languag
     signs = matching(f"{language.corrects}|{language.repeats}", answered)
     if language.admits:
         signs |= matching(language.admits, replies)
-    return _counted("perceived_errors", turns, sorted(signs), "perceived_error", 0.2)
+    moments = tuple(at_turn("perceived_error", turns, number, 0.2) for number in sorted(signs))
+    return Score(metric="perceived_errors", value=len(moments), moments=moments)
 
 
 def _reached_person(
@@ -242,18 +248,6 @@ def _handoff(conversation: Conversation, replies: Said, language: Language | Non
             moments=tuple(at_turn("handoff", turns, number, 0) for number in handoffs[:1]),
         )
     return _number("handoff", 0) if language else _unknown("handoff", reason)
-
-
-def _counted(metric: str, turns: Sequence[Turn], numbers: Iterable[int], kind: str, severity: float) -> Score:
-    """Scores a count of turns. They are kept as moments only if they are faults, with a severity."""
-    turn_numbers = list(numbers)
-    if not turn_numbers or not severity:
-        return _number(metric, len(turn_numbers))
-    return Score(
-        metric=metric,
-        value=len(turn_numbers),
-        moments=tuple(at_turn(kind, turns, n, severity) for n in turn_numbers),
-    )
 
 
 @lru_cache(maxsize=1024)

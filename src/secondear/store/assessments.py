@@ -17,7 +17,7 @@ from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations, sources
 from secondear.store.schema import listings as listing_rows
 
-_RECORD = TypeAdapter(Conversation)
+CONVERSATION = TypeAdapter(Conversation)
 _FINDINGS = TypeAdapter(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
 
 
@@ -41,7 +41,7 @@ def relist(db: Connection, keys: Sequence[str]) -> None:
     contents = select(conversations.c.content).join_from(conversations, listing_rows)
     for start in range(0, len(keys), PAGE_ROWS):
         page = contents.where(conversations.c.key.in_(keys[start : start + PAGE_ROWS]))
-        records = list(map(_RECORD.validate_json, db.scalars(page)))
+        records = list(map(CONVERSATION.validate_json, db.scalars(page)))
         said = current(db, [record.key for record in records])
         scored = []
         for record in records:

@@ -1,8 +1,8 @@
 """Storing many new conversations at once. Their rows can be made in another process."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from sqlalchemy import Connection
 
@@ -10,77 +10,82 @@ from secondear.records.score import Source
 from secondear.records.scored import ScoredConversation
 from secondear.store import assessments, calibrations, conversations, listings
 
+_Row: TypeAlias = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class NewRows:
-    by_key: dict[str, tuple[dict[str, Any], dict[str, Any], list[dict[str, Any]]]]
+    """The rows for conversations that are not stored yet, by key."""
+
+    conversation_rows: dict[str, _Row]
+    listing_rows: dict[str, _Row]
+    assessment_rows: dict[str, list[_Row]]
     sources: list[Source]
 
     @classmethod
-    def of(cls, new: Iterable[ScoredConversation]) -> Self:
-        by_key = {}
-        sources = dict[str, Source]()
-        for scored in new:
-            record = scored.conversation
-            assessment_rows = [
-                assessments.row_of(record.key, assessment) for assessment in scored.assessments
-            ]
-            by_key[record.key] = (
-                conversations.row_of(record),
-                listings.row_of(record, scored.assessments),
-                assessment_rows,
-            )
-            sources |= {assessment.source.fingerprint: assessment.source for assessment in scored.assessments}
-        return cls(by_key, list(sources.values()))
+    def of(cls, new: Sequence[ScoredConversation]) -> Self:
+        return cls(
+            {scored.conversation.key: conversations.row_of(scored.conversation) for scored in new},
+            {scored.conversation.key: listings.row_of(scored) for scored in new},
+            _assessment_rows(new),
+            _sources(new),
+        )
 
-    def add(self, db: Connection) -> None:
-        # Another command may have stored some of these since they were read.
-        taken = set(conversations.keys_where(db, "key", self.by_key))
-        if new := [rows for key, rows in self.by_key.items() if key not in taken]:
-            conversation_rows, listing_rows, assessment_rows = zip(*new, strict=True)
-            conversations.save_rows(db, list(conversation_rows))
-            listings.save_rows(db, list(listing_rows))
+    def add(self, db: Connection, keys: Sequence[str]) -> None:
+        """Stores those of `keys` that no other command has stored since they were read."""
+        taken = set(conversations.keys_where(db, "key", keys))
+        if new_keys := [key for key in keys if key not in taken]:
+            conversations.save_rows(db, [self.conversation_rows[key] for key in new_keys])
+            listings.add_rows(db, [self.listing_rows[key] for key in new_keys])
             assessments.add_sources(db, self.sources)
-            assessments.add_rows(db, [row for rows in assessment_rows for row in rows])
-            _relist_if_calibrated(db, self.sources, [row["key"] for row in conversation_rows])
+            assessments.add_rows(db, [row for key in new_keys for row in self.assessment_rows[key]])
+            _relist_if_calibrated(db, self.sources, new_keys)
 
 
 @dataclass(frozen=True)
 class FirstScores:
     """The rows for stored conversations that had no scores. They are made before other writers must wait."""
 
-    by_key: dict[str, tuple[str, dict[str, Any], list[dict[str, Any]]]]
+    contents: dict[str, str]  # the records that were scored, by key
+    findings_rows: dict[str, _Row]
+    assessment_rows: dict[str, list[_Row]]
     sources: list[Source]
 
     @classmethod
-    def of(cls, first: Iterable[ScoredConversation]) -> Self:
-        by_key = {}
-        sources = dict[str, Source]()
-        for scored in first:
-            record = scored.conversation
-            by_key[record.key] = (
-                conversations.row_of(record)["content"],
-                listings.findings_row(scored),
-                [assessments.row_of(record.key, assessment) for assessment in scored.assessments],
-            )
-            sources |= {assessment.source.fingerprint: assessment.source for assessment in scored.assessments}
-        return cls(by_key, list(sources.values()))
+    def of(cls, first: Sequence[ScoredConversation]) -> Self:
+        return cls(
+            {scored.conversation.key: conversations.content_of(scored.conversation) for scored in first},
+            {scored.conversation.key: listings.findings_row(scored) for scored in first},
+            _assessment_rows(first),
+            _sources(first),
+        )
 
     def add(self, db: Connection, keys: Collection[str]) -> set[str]:
         """Stores the scores of those of `keys` that nobody has changed or scored since, and returns them."""
-        stored = conversations.contents(db, self.by_key.keys() & keys)
+        stored = conversations.contents(db, self.contents.keys() & keys)
         taken = set(assessments.assessed(db, stored))
-        fresh = {
-            key: (findings, rows)
-            for key, (content, findings, rows) in self.by_key.items()
-            if stored.get(key) == content and key not in taken
-        }
+        fresh = [
+            key for key, content in self.contents.items() if stored.get(key) == content and key not in taken
+        ]
         if fresh:
             assessments.add_sources(db, self.sources)
-            assessments.add_rows(db, [row for _, rows in fresh.values() for row in rows])
-            listings.update_findings(db, [findings for findings, _ in fresh.values()])
-            _relist_if_calibrated(db, self.sources, list(fresh))
+            assessments.add_rows(db, [row for key in fresh for row in self.assessment_rows[key]])
+            listings.update_findings(db, [self.findings_rows[key] for key in fresh])
+            _relist_if_calibrated(db, self.sources, fresh)
         return set(fresh)
+
+
+def _assessment_rows(page: Sequence[ScoredConversation]) -> dict[str, list[_Row]]:
+    rows = {}
+    for scored in page:
+        key = scored.conversation.key
+        rows[key] = [assessments.row_of(key, assessment) for assessment in scored.assessments]
+    return rows
+
+
+def _sources(page: Sequence[ScoredConversation]) -> list[Source]:
+    used = (assessment.source for scored in page for assessment in scored.assessments)
+    return list({source.fingerprint: source for source in used}.values())
 
 
 def _relist_if_calibrated(db: Connection, sources: Iterable[Source], keys: list[str]) -> None:

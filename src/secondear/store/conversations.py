@@ -5,36 +5,51 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from secondear.records.conversation import Conversation
+from secondear.records.conversation import Conversation, awaited_key
+from secondear.records.scored import ScoredConversation
 from secondear.store import jobs, listings, search, spans
-from secondear.store.assessments import assessed, relist
+from secondear.store.assessments import CONVERSATION, assessed, relist
 from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations
 from secondear.store.schema import listings as listing_rows
 
-_RECORD = TypeAdapter(Conversation)
 _COLUMNS = ("key", "id", "source", "started_at", "user", "origin", "audio_hash")
 _RECORDS = select(conversations.c.content)
 
 
 def save(db: Connection, records: Sequence[Conversation]) -> None:
+    if not records:
+        return
     save_rows(db, [row_of(record) for record in records])
-    listings.save_rows(db, [listings.row_of(record) for record in records if not record.is_awaited])
+    listings.save_rows(db, [_bare_listing(record) for record in records if not record.is_awaited])
     relist(db, assessed(db, [record.key for record in records]))
+
+
+def add(db: Connection, records: Sequence[Conversation]) -> None:
+    """Stores conversations that are known to be new, with fewer statements than `save`."""
+    if records:
+        save_rows(db, [row_of(record) for record in records])
+        listings.add_rows(db, [_bare_listing(record) for record in records])
 
 
 def update_listings(db: Connection, keys: Sequence[str]) -> None:
     """Makes these conversations' listings and words afresh."""
-    listings.save_rows(db, [listings.row_of(record) for record in with_keys(db, keys).values()])
+    listings.save_rows(db, [_bare_listing(record) for record in with_keys(db, keys).values()])
     relist(db, keys)
 
 
+def _bare_listing(record: Conversation) -> dict[str, Any]:
+    return listings.row_of(ScoredConversation(conversation=record))
+
+
+def content_of(record: Conversation) -> str:
+    return CONVERSATION.dump_json(record, exclude_defaults=True).decode()
+
+
 def row_of(record: Conversation) -> dict[str, Any]:
-    content = _RECORD.dump_json(record, exclude_defaults=True).decode()
-    return {name: getattr(record, name) for name in _COLUMNS} | {"content": content}
+    return {name: getattr(record, name) for name in _COLUMNS} | {"content": content_of(record)}
 
 
 def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
@@ -47,7 +62,7 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
 def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
     if not keys:
         return {}
-    records = map(_RECORD.validate_json, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
+    records = map(CONVERSATION.validate_json, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
     return {record.key: record for record in records}
 
 
@@ -77,7 +92,7 @@ def save_words(db: Connection) -> None:
     query = numbered.order_by(listing_rows.c.number).limit(PAGE_ROWS)
     last = 0
     while rows := db.execute(query.where(listing_rows.c.number > last)).all():
-        search.add(db, ((n, search.text_of(_RECORD.validate_json(content))) for n, content in rows))
+        search.add(db, ((n, search.text_of(CONVERSATION.validate_json(content))) for n, content in rows))
         last = rows[-1].number
 
 
@@ -87,7 +102,7 @@ def page(db: Connection, after: Conversation | None) -> list[Conversation]:
     query = _RECORDS.order_by(columns.id, columns.key).limit(PAGE_ROWS)
     if after:
         query = query.where(columns.id >= after.id, (columns.id > after.id) | (columns.key > after.key))
-    return list(map(_RECORD.validate_json, db.scalars(query)))
+    return list(map(CONVERSATION.validate_json, db.scalars(query)))
 
 
 def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
@@ -142,7 +157,7 @@ def remove(db: Connection, keys: Collection[str]) -> None:
 
 def replace_awaited(db: Connection, records: Sequence[Conversation]) -> None:
     """Hands these conversations the ratings that came before them."""
-    heirs = {Conversation.awaited(record.id).key: record.key for record in records}
+    heirs = {awaited_key(record.id): record.key for record in records}
     for key in db.scalars(select(conversations.c.key).where(conversations.c.key.in_(heirs))).all():
         db.execute(
             update(assessments).where(assessments.c.conversation == key).values(conversation=heirs[key])

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, or_, select, update
+from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
 from secondear.records.calibration import CALIBRATED
 from secondear.records.call_outcome import BAD_CATEGORIES
-from secondear.records.conversation import Conversation
 from secondear.records.incidents import SEVERE, badness, find_incidents, is_failure
 from secondear.records.routing import Routing
 from secondear.records.score import Assessment
@@ -24,15 +23,23 @@ _SEVERITY = "severity of "
 _CATEGORY = "category of "
 
 
-def row_of(record: Conversation, said: Sequence[Assessment] = ()) -> dict[str, Any]:
+def row_of(scored: ScoredConversation) -> dict[str, Any]:
+    record = scored.conversation
     return {
         "conversation": record.key,
         "origin": record.origin,
         "started_at": record.started_at,
         "at": record.started_at or datetime.now(UTC),
-        **_findings(ScoredConversation(conversation=record, assessments=tuple(said))),
+        **_findings(scored),
         "text": search.text_of(record),
     }
+
+
+def add_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    """Stores listings that are known to be new."""
+    texts = {row["conversation"]: row["text"] for row in rows}
+    numbered = db.execute(insert(listings).returning(listings.c.number, listings.c.conversation), rows)
+    search.add(db, sorted((number, texts[key]) for number, key in numbered))
 
 
 def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
@@ -72,12 +79,13 @@ def _findings(scored: ScoredConversation) -> dict[str, Any]:
     said = [a for a in scored.assessments if a.source.kind in ("measure", "rule", "judge") and not a.repeat]
     return {
         **listed_fields.columns_of(scored),
-        **_with_scores({}, [a for a in said if not a.source.name.endswith(CALIBRATED)]),
+        **_score_columns([a for a in said if not a.source.name.endswith(CALIBRATED)]),
         "rank_key": -badness(scored, find_incidents(scored)),
     }
 
 
-def _with_scores(scores: dict[str, Any], said: Sequence[Assessment]) -> dict[str, Any]:
+def _score_columns(said: Sequence[Assessment]) -> dict[str, Any]:
+    scores: dict[str, Any] = {}
     for assessment in said:
         moments = (*assessment.moments, *(moment for score in assessment.scores for moment in score.moments))
         scores |= {score.metric: score.value for score in assessment.scores}

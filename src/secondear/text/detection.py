@@ -34,7 +34,9 @@ class Detection:
 
 def detect(text: str) -> Detection | None:
     """Returns the text's main language, if the detector is confident of one."""
-    is_reliable, size_bytes, ranked = pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True)
+    if not (text.isascii() and text.isprintable()):
+        text = _UNREADABLE.sub(" ", text)
+    is_reliable, size_bytes, ranked = pycld2.detect(text, isPlainText=True)
     _, tag, percent, _ = ranked[0]
     code = base_language(tag)
     if not is_reliable or percent < _LEAST_PERCENT:

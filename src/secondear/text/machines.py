@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from secondear.records.language import Language
 from secondear.text.patterns import matching
@@ -29,7 +30,7 @@ def machine_answer(asked: Said, replies: Said, languages: Sequence[Language]) ->
     """
     voicemail = _any_of(_OTHER_VOICEMAIL, *(language.voicemail for language in languages))
     menu = _any_of(_OTHER_MENUS, *(language.phone_menu for language in languages))
-    recorded = matching(f"{voicemail}|{menu}", asked)
+    recorded = matching(_any_of(voicemail, menu), asked)
     if not recorded:
         return None
     if retelling := _any_of(*(language.tells_of_recording for language in languages)):
@@ -73,5 +74,6 @@ def _has_person(asked: Said, reply_numbers: set[int], recorded: set[int], announ
     return exchanges_before >= _LEAST_EXCHANGES
 
 
+@cache
 def _any_of(*patterns: str | None) -> str:
     return "|".join(f"(?:{pattern})" for pattern in patterns if pattern)

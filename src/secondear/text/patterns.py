@@ -43,13 +43,18 @@ def compiled(pattern: str) -> Any:
         ) from None
 
 
+@cache
+def _compiled_for_lines(pattern: str) -> Any:
+    return compiled(f"(?m){pattern}")
+
+
 def matching(pattern: str, texts: Sequence[tuple[int, str]]) -> set[int]:
     """The numbers of the texts that hold the pattern. Searching them as one saves most of the time."""
     if not texts:
         return set()
     lines = [text.replace("\n", " ") for _, text in texts]
     whole = _plain_spaces("\n".join(lines)).encode(errors="replace")
-    search = compiled(f"(?m){pattern}").search
+    search = _compiled_for_lines(pattern).search
     numbers = set()
     start = 0
     while match := search(whole, start):

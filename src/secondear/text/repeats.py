@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from secondear.records.conversation import Turn
 from secondear.records.language import Language
@@ -34,24 +33,26 @@ _QUESTION_MARKS = ("?", "\u061f")
 _SHORT_ANSWER = re.compile(r"\W*\w{1,4}[,.!\u3001\u060c][^?]{0,30}$")  # "Ja, das ist alles richtig."
 
 
-@dataclass(frozen=True, eq=False)
 class _Vocabulary:
-    fillers: frozenset[str]
-    synonyms: Mapping[str, str]
+    def __init__(self, fillers: frozenset[str], synonyms: Mapping[str, str]) -> None:
+        self.fillers = fillers
+        self._synonyms = synonyms
+        self._meaning = lru_cache(maxsize=16_384)(self._stem_or_synonym)
 
     def content(self, words: frozenset[str]) -> frozenset[str]:
         """Returns the stems of the words that carry the meaning."""
-        stems = list(map(_stem, words - self.fillers))
-        return frozenset(map(self.synonyms.get, stems, stems))
+        return frozenset(map(self._meaning, words - self.fillers))
+
+    def _stem_or_synonym(self, word: str) -> str:
+        stem = _stem(word)
+        return self._synonyms.get(stem, stem)
 
 
-@lru_cache(maxsize=16_384)
 def _stem(word: str) -> str:
     return word.rstrip("s")[:_STEM_LETTERS] if word.isalpha() else word
 
 
-@dataclass(frozen=True, slots=True)
-class _Utterance:
+class _Utterance(NamedTuple):
     text: str
     words: tuple[str, ...]
     joined: str

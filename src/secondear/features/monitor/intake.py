@@ -104,7 +104,9 @@ class Intake:
                 conversation = replace(conversation, turns=whole.turns)
             if conversation != old:
                 changed.append(conversation)
-        conversations.save(db, changed)
+        known = {old.key for _, old in pairs if old}
+        conversations.save(db, [conversation for conversation in changed if conversation.key in known])
+        conversations.add(db, [conversation for conversation in changed if conversation.key not in known])
         conversations.replace_awaited(db, changed)
         if tool_sources.has_examples:
             self._check_claims_again(db, tool_sources.remember(db)[:_MOST_CHECKED_AGAIN])

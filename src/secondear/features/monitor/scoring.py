@@ -8,7 +8,7 @@ from secondear.features.monitor.analysis.readings import is_flagged, watched_val
 from secondear.features.monitor.large_judge import LargeJudge
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts, count_violations, export_jobs
-from secondear.pipeline.jobs import FinishedJob, Scoring
+from secondear.pipeline.jobs import FinishedJob, Scoring, finish_all
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.errors import InputError
 from secondear.scorers.registry import judge_kind
@@ -46,16 +46,16 @@ class LiveScoring:
         with space.database.reading() as db:
             records = conversations.with_keys(db, lease.subjects)
             stored = assessments.current(db, lease.subjects)
-        done = []
+        planned = []
         for key in lease.subjects:
             if key not in records:
                 continue
             # A call that came with its words needs no transcription.
             scoring = replace(self.scoring, transcriber=None) if records[key].turns else self.scoring
-            done.append(scoring.job(records[key], stored[key]).done())
+            planned.append(scoring.job(records[key], stored[key]))
+        done = finish_all(planned)
         saved = Cohorts.of(space)
-        scored = (job.scored for job in done)
-        first = FirstScores.of(each for each in scored if not stored[each.conversation.key])
+        first = FirstScores.of([job.scored for job in done if not stored[job.scored.conversation.key]])
         with lease.finishing() as (db, ours):
             done = [job for job in done if job.scored.conversation.key in ours]
             heard = [job.scored.conversation for job in done if job.scored.conversation.tracks]

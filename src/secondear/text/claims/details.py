@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from secondear.records.conversation import Turn
 from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given
+from secondear.text.patterns import matching
 from secondear.text.values import values_in
 from secondear.text.words import plain
 
-# Every match of _STATES holds one of these, which are quicker to look for.
-_HINTS = ("birth", "number", "mail", "name", "nacimiento", "mero", "fono", "correo", "nombre")
+# Every match of _STATES fits this, which is quicker to look for.
+_HINT = r"(your|su|tu) [^.,?]*(birth|number|mail|name|naci|mero|fono|correo|nombre)[^.,?]* (is|as|es|como)"
 _STATES = re.compile(
     r"\b(?:your|su|tu) (?:(?P<date>date of birth|birth ?date|birthday|fecha de nacimiento)"
     r"|(?P<phone>(?:(?:phone|telephone|cell|mobile|callback|contact) )?number"
@@ -31,6 +32,9 @@ def ungiven_details(
     turns: Sequence[Turn], known: Iterable[str] = (), language: str | None = None
 ) -> Iterator[Finding]:
     """Yields each such detail once. `known` is what the platform may have put in the prompt."""
+    replies = "\n".join(turn.text for turn in turns if turn.role == "agent")
+    if not matching(_HINT, [(0, replies)]):
+        return
     given = Given(language)
     given.add(" , ".join(known), is_spoken=False)
     masks: set[str] = set()
@@ -43,8 +47,7 @@ def ungiven_details(
                 given.add(text, is_spoken=turn.role not in ("tool", "system"))
                 masks.update(MASK.findall(text))
             continue
-        lower = turn.text.lower()
-        if open_calls or not any(hint in lower for hint in _HINTS):  # an unlogged result may hold anything
+        if open_calls:  # an unlogged result may hold anything
             continue
         for cue in _STATES.finditer(turn.text):
             if "[masked]" in masks or (masks and cue.lastgroup in ("phone", "email")):

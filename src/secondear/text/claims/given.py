@@ -45,7 +45,7 @@ def _letters(words: list[str]) -> _Letters:
     return _Letters("".join(words), frozenset(accumulate(map(len, words), initial=0)))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Text:
     """One turn. Its slower forms are made only when a value is not found as it was written."""
 
@@ -95,10 +95,7 @@ class Given:
         if wanted.isdigit():  # a country code or leading zeros may have been added
             forms |= {wanted[-size:] for size in _NATIONAL_DIGITS if 0 < len(wanted) - size <= 3}
             forms.add(wanted.lstrip("0") or wanted)
-        recent = [
-            *self._texts[:2],
-            *self._texts[max(2, len(self._texts) - _RECENT_TEXTS) :],
-        ]  # with the prompt
+        recent = self._recent()
         if any(text.letters.hold(form) for text in reversed(recent) for form in forms):
             return True
         if wanted.isdigit() and len(wanted) in _NATIONAL_DIGITS:  # a record may add the country code
@@ -116,7 +113,7 @@ class Given:
     def has_date(self, date: Value) -> bool:
         """Whether a date may have been given. Its year is enough where the rest cannot be read as a date."""
         year = date.canonical.partition("-")[0]
-        for text in [*self._texts[:2], *self._texts[-_RECENT_TEXTS:]]:
+        for text in self._recent():
             if not text.is_spoken and (year in text.text if year else _BIRTH.search(text.text)):
                 return True
             for value in text.values:
@@ -127,12 +124,16 @@ class Given:
         return False
 
     def has_any_email(self) -> bool:
-        return any(_EMAIL.search(text.text) for text in [*self._texts[:2], *self._texts[-_RECENT_TEXTS:]])
+        return any(_EMAIL.search(text.text) for text in self._recent())
 
     def new_words(self, text: str) -> set[bytes]:
         """Returns the words and codes in a text that nobody has written before."""
         self._index()
         return set(_tokens(text)) - self._written
+
+    def _recent(self) -> list[_Text]:
+        """The latest texts, and the first two, which hold the prompt."""
+        return self._texts[:2] + self._texts[max(2, len(self._texts) - _RECENT_TEXTS) :]
 
     def _index(self) -> None:
         for text in self._texts[self._indexed :]:

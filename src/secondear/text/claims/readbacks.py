@@ -12,16 +12,17 @@ from secondear.text.claims import readback_phrases as phrases
 from secondear.text.claims.finding import MASK, Finding
 from secondear.text.claims.given import Given, squeezed
 from secondear.text.values import Value, same_value, values_in
-from secondear.text.words import plain, shared_words, words_of
+from secondear.text.words import has_run, plain, shared_words, words_of
 
 _RECENT_TURNS = 12  # of the caller's
 _NEAR_TURNS = 2
 _ALIKE = 0.65  # the share of their characters that two versions of one code have in common
 _SPELLED = ("code", "phone", "number", "email")
 _LEAST_CHARACTERS = 4
+_DICTATED_PIECES = 3  # letters or digits in a row
 
 
-@dataclass(frozen=True)
+@dataclass
 class _CallerTurn:
     text: str
     language: str | None
@@ -71,10 +72,9 @@ def _is_worth_reading(text: str, recent: Sequence[_CallerTurn], records: Given) 
     words = shared_words(plain(text))
     if not phrases.SAYS_SO_WORDS.isdisjoint(words) and phrases.SAYS_SO.search(lower) and recent[-1].values:
         return True
-    is_dictated = b"\1\1\1" in bytes(
-        map(phrases.PIECES.__contains__, words)
-    )  # three letters or digits in a row
-    if is_dictated or "@" in text or " as in " in lower or not phrases.SPELLING_WORDS.isdisjoint(words):
+    if has_run(words, phrases.PIECES, _DICTATED_PIECES) or not phrases.SPELLING_WORDS.isdisjoint(words):
+        return True
+    if "@" in text or " as in " in lower:
         return True
     codes = [word for word in filterfalse(str.isalpha, words) if len(word) > 1]
     codes += phrases.CAPITALS.findall(text)
