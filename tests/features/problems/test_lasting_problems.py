@@ -130,6 +130,16 @@ def test_a_model_names_groups_and_a_bad_reply_loses_nothing(provider):
         assert (problem.name, problem.n, len(provider.requests)) == ("Cards are declined", 3, sent + 1)
 
 
+@pytest.mark.slow
+def test_while_requests_wait_the_groups_are_by_words_and_are_not_stored():
+    secondear.import_data(chats("a"))
+    result = secondear.problems(judge="openai:gpt-4o", requests="requests.jsonl")
+    assert ([problem.n for problem in result.problems], result.stored) == ([24, 12], False)
+    assert len(Path("requests.jsonl").read_text().splitlines()) == 116
+    with Workspace().database.reading() as db:
+        assert not stored.by_id(db)
+
+
 def signals(problem, earlier_share, today_share, seed=0):
     now = datetime.now(UTC)
     draw = random.Random(seed)

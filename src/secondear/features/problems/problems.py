@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from secondear.features.problems.survey import Survey
 from secondear.formats.tables import TableOptions
@@ -20,11 +20,14 @@ from secondear.records.result import Result
 from secondear.records.row_counts import RowCounts
 from secondear.records.scored import ScoredConversation
 from secondear.records.selection import SeenFields, Selection
-from secondear.records.spending import Confirm, RequestFiles, spending_for
+from secondear.records.spending import Confirm, RequestFiles, Spending, spending_for
 from secondear.records.view import View
 from secondear.store import runs
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_paths
+
+if TYPE_CHECKING:
+    from secondear.pipeline.panel import JudgePanel
 
 _NAMING_PREFIX = "naming-"
 _WAITING = (
@@ -95,17 +98,8 @@ def problems(
             space.require_conversations()
             space.warn_of_demo()
         if panel:
-            from secondear.features.problems.naming import group_by_model
-
-            # The selection is fixed first, since it may test what the judge is about to change.
-            keys = [scored.conversation.key for scored in reader.selected()]
-            judging = panel.judge_keys(keys, (), on_progress)
-            reader.failed += judging.failed
-            survey = Survey.of(space, space.scored(keys), seed)
-            # Names wait for every outcome, since each new one would change the request for them.
-            is_judged = not (files and files.requests and files.requests.stat().st_size)
-            rest = spending.after(judging.budget_used_usd)
-            if not (is_judged and group_by_model(survey, panel.judges[0].model, rest)):
+            survey, is_named = _survey_by_judge(reader, panel, spending, seed)
+            if not is_named:
                 survey.discover(seed)
                 store = False
                 reader.notes.append(_WAITING)
@@ -184,3 +178,20 @@ class _Reader:
                 raise InputError(f"Every conversation is left out ({reasons}), so there is nothing to group.")
             raise selection.nothing_matched(seen.names, seen.texts)
         self.rows += RowCounts(read=read, used=read - left_out.total(), left_out=dict(left_out))
+
+
+def _survey_by_judge(
+    reader: _Reader, panel: "JudgePanel", spending: Spending, seed: int
+) -> tuple[Survey, bool]:
+    """Has the model judge each conversation and name the groups. The flag is false while requests wait."""
+    from secondear.features.problems.naming import group_by_model  # the providers' libraries are slow
+
+    # The selection is fixed first, since it may test what the judge is about to change.
+    keys = [scored.conversation.key for scored in reader.selected()]
+    judging = panel.judge_keys(keys, (), reader.on_progress)
+    reader.failed += judging.failed
+    survey = Survey.of(reader.space, reader.space.scored(keys), seed)
+    files = spending.files
+    if files and files.requests and files.requests.stat().st_size:
+        return survey, False  # names wait for every outcome, since each new one would change their request
+    return survey, group_by_model(survey, panel.judges[0].model, spending.after(judging.budget_used_usd))
