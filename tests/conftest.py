@@ -14,6 +14,7 @@ import pytest
 from benchmarks.corpus import DATA
 from secondear.runtime import processes
 from secondear.store.database import Database
+from tests.browser import HIDDEN_UNTIL_LOADED
 from tests.cluster import MODELS
 from tests.postgres import Postgres, programs
 from tests.provider import Provider
@@ -230,6 +231,7 @@ def browser():
 def open_page(browser):
     """Opens a file, and fails the test on any script error or any request for something else."""
     page, problems = browser.new_page(), []
+    page.set_default_timeout(90_000)
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on(
@@ -307,6 +309,7 @@ def visit(browser):
     def visit_(link):
         contexts.append(browser.new_context())
         contexts[-1].set_default_timeout(90_000)  # a busy machine is slow, not wrong
+        contexts[-1].add_init_script(HIDDEN_UNTIL_LOADED)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
         page.on(

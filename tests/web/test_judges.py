@@ -14,9 +14,10 @@ from secondear.features.judges.files import version_of
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.workspace import Workspace
+from tests.browser import click_and_load
 from tests.features.validation import test_verdicts as rated
 from tests.provider import write_chats
-from tests.server import Server, eventually
+from tests.server import eventually
 
 
 def test_comments_outlive_edits_and_an_old_tab_is_refused(tmp_path):
@@ -51,60 +52,43 @@ def test_an_auc_under_a_half_is_called_backwards(value, high, said):
 
 
 @pytest.mark.slow
-def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(tmp_path, browser, provider):
+def test_a_lead_writes_a_rule_and_a_question_and_sees_the_estimate(provider, serve, visit):
     turns = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "I promise a refund."}]
-    chats = tmp_path / "chat.json"
-    chats.write_text(json.dumps({"id": "one", "messages": turns}))
-    secondear.run(chats, workspace=tmp_path / "space")
-    server = Server("--workspace", tmp_path / "space", **provider.environment())
-    page = browser.new_page()
-    page.set_default_timeout(120_000)
-    try:
-        page.goto(server.link)
-        page.goto(f"{server.url}/judges/rules")
-        page.fill("#new [name='rule.name']", "no_promises")
-        page.fill("#new [name='rule.must_never_say']", "promise")
-        page.click("#new [data-preview]")
-        page.get_by_text("broken in 1").wait_for()
-        page.click("text=Save the rule")
-        page.get_by_text("Your rules").wait_for()
-        page.screenshot(path=tmp_path / "rules.png", full_page=True)
-        page.goto(f"{server.url}/judges")
-        for name, value in {
-            "rubric": "kind",
-            "name": "kind",
-            "question": "Kind?",
-            "answers": "pass: Yes\nfail: No",
-        }.items():
-            page.fill(f"[name={name}]", value)
-        page.click("text=Save the question")
-        page.fill("[name=models]", "openai-chat:gpt-4.1-mini")
-        assert page.locator("[data-start]").is_hidden()
-        page.click("text=Estimate the cost")
-        page.get_by_text("1 request with text").wait_for()
-        assert page.locator("[data-start]").is_visible()
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.screenshot(path=tmp_path / "rubric.png", full_page=True)
-        for path in ("/validation", "/estimate", "/sensitivity", "/audit", "/judges/answers?judge=x"):
-            reply = server.admin.get(path)
-            assert reply.status_code == 200
-            assert not re.search(
-                r"&#34;secondear | --[a-z]", reply.text.split("<body")[1].split("<script")[0]
-            )
-        job = server.admin.post("/api/judges/jobs", json={"action": "rules"}).json()["go"]
-        eventually(lambda: "applied to 1 conversation" in server.admin.get(job).text)
+    Path("chat.json").write_text(json.dumps({"id": "one", "messages": turns}))
+    secondear.run("chat.json")
+    server = serve()
+    page = visit(f"{server.url}/judges/rules?token={server.token}")
+    page.fill("#new [name='rule.name']", "no_promises")
+    page.fill("#new [name='rule.must_never_say']", "promise")
+    page.click("#new [data-preview]")
+    page.get_by_text("broken in 1").wait_for()
+    click_and_load(page, "text=Save the rule")
+    page.get_by_text("Your rules").wait_for()
+    page.goto(f"{server.url}/judges")
+    question = {"rubric": "kind", "name": "kind", "question": "Kind?", "answers": "pass: Yes\nfail: No"}
+    for name, value in question.items():
+        page.fill(f"[name={name}]", value)
+    click_and_load(page, "text=Save the question")
+    page.fill("[name=models]", "openai-chat:gpt-4.1-mini")
+    assert page.locator("[data-start]").is_hidden()
+    page.click("text=Estimate the cost")
+    page.get_by_text("1 request with text").wait_for()
+    assert page.locator("[data-start]").is_visible()
+    for path in ("/validation", "/estimate", "/sensitivity", "/audit", "/judges/answers?judge=x"):
+        reply = server.admin.get(path)
+        assert reply.status_code == 200
+        assert not re.search(r"&#34;secondear | --[a-z]", reply.text.split("<body")[1].split("<script")[0])
+    job = server.admin.post("/api/judges/jobs", json={"action": "rules"}).json()["go"]
+    eventually(lambda: "applied to 1 conversation" in server.admin.get(job).text)
 
-        provider.answer = lambda request: request.scores("fail", ())
-        page.click("[data-start] button")
-        page.wait_for_selector("text=1 new request")
-        assert "Estimated cost" not in page.inner_text("main")
-        page.click("text=See the results")
-        page.wait_for_selector("text=Kind: fail")
-        page.click("td a")
-        page.wait_for_selector("[name='answers.kind']")  # the form to disagree is open
-    finally:
-        page.close()
-        server.kill()
+    provider.answer = lambda request: request.scores("fail", ())
+    page.click("[data-start] button")
+    page.wait_for_selector("text=1 new request")
+    assert "Estimated cost" not in page.inner_text("main")
+    click_and_load(page, "text=See the results")
+    page.wait_for_selector("text=Kind: fail")
+    click_and_load(page, "td a")
+    page.wait_for_selector("[name='answers.kind']")  # the form to disagree is open
 
 
 @pytest.mark.slow

@@ -12,9 +12,9 @@ from secondear.features.defects.review import answer_review, reopen_review, save
 from secondear.workspace import Workspace
 from secondear.workspace.browse import browse
 from secondear.workspace.selecting import selected
+from tests.browser import click_and_load, until, until_player_is_ready
 from tests.calls import exchange, monologue, write
 from tests.provider import write_chats
-from tests.web.test_pages import until
 
 pytestmark = pytest.mark.slow
 
@@ -83,7 +83,7 @@ def test_the_queue_answers_only_the_defect_that_it_played(calls):
     assert secondear.review().items[0].cause in item.other_causes and listed("needs_review=true") == ["two"]
 
 
-def test_a_lead_filters_listens_links_and_reviews(result, serve, visit, tmp_path):
+def test_a_lead_filters_listens_links_and_reviews(result, serve, visit):
     server = serve()
     page = visit(server.link)
     page.goto(f"{server.url}/conversations?where=nonsense&q=zebra")
@@ -91,33 +91,31 @@ def test_a_lead_filters_listens_links_and_reviews(result, serve, visit, tmp_path
     page.goto(f"{server.url}/conversations")
     page.select_option("#pick-field", "layout")
     page.fill("#pick-value", "split")
-    page.click("#pick-add")
+    click_and_load(page, "#pick-add")
     page.wait_for_selector("h1:text-is('2 conversations')")
-    page.screenshot(path=tmp_path / "list.png")
     page.go_back()
     assert page.input_value("[name=where]") == ""
     page.goto(f"{server.url}/conversations/a/b?t=6")
+    until_player_is_ready(page)
     page.wait_for_selector(".turn.now")
     page.click("#copy-link")
     assert page.input_value("#moment-link").endswith("?t=6")
     page.dblclick(".turn.caller span", position={"x": 10, "y": 8})
     assert "zebra" in page.evaluate("String(getSelection())")
     page.evaluate("player.pause(); play(call, view, 1, 2); player.currentTime = 4")
-    until(page, "player.currentTime > 4.3 && !player.paused")
+    until(page, "player.currentTime > 4.3 && (!player.paused || player.ended)")
     page.fill("#review + div [name=note]", "loud")
     page.evaluate("window.submits = 0; addEventListener('submit', () => { window.submits += 1; })")
     page.press("[value=echo]", "Enter")
     page.press("#review + div [name=note]", "Enter")
     assert page.evaluate("window.submits") == 0  # only a button gives a verdict
     page.check("[value=echo]")
-    page.click("[value=confirmed]")
+    click_and_load(page, "[value=confirmed]")
     page.wait_for_selector("text=Reopen the review")
     assert page.is_checked("[value=echo]") and page.input_value("#review + div [name=note]").strip() == "loud"
-    page.screenshot(path=tmp_path / "laptop.png", full_page=True)
     page.set_viewport_size({"width": 390, "height": 700})
-    page.screenshot(path=tmp_path / "phone.png")
-    page.click("text=Reopen the review")
-    page.wait_for_selector("text=Reopen the review", state="detached")
+    click_and_load(page, "text=Reopen the review")
+    assert not page.locator("text=Reopen the review").count()
     page.evaluate("scrollTo(0, 900)")
     assert page.locator("#player").bounding_box()["y"] >= 0
     assert "Confirm" in server.admin.get("/review").text

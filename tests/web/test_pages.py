@@ -1,7 +1,6 @@
 """The app in a real browser."""
 
 import json
-import time
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 
 import secondear
 from benchmarks.panels import World
+from tests.browser import click_and_load, hold_playback, until, until_player_is_ready
 from tests.calls import exchange, monologue, write
 from tests.features.validation.test_verdicts import MODEL, answering, write_rubric
 from tests.provider import write_chats
@@ -17,14 +17,6 @@ from tests.ratings import random
 pytestmark = pytest.mark.usefixtures("either_database")
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
-
-
-def until(page, condition):
-    """Playwright's own wait evaluates text, which the policy forbids."""
-    deadline = time.monotonic() + 120
-    while not page.evaluate(condition):
-        assert time.monotonic() < deadline, condition
-        page.wait_for_timeout(50)
 
 
 def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdict(serve, visit, provider):
@@ -47,7 +39,7 @@ def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdic
     lead.click("text=Create the round")
     lead.wait_for_selector(".link")
     orders = []
-    for own, link in zip(people, [box.input_value() for box in lead.locator(".link").all()], strict=True):
+    for ratings, link in zip(people, [box.input_value() for box in lead.locator(".link").all()], strict=True):
         page = visit(link)
         orders.append([])
         for place in range(1, 33):
@@ -56,20 +48,20 @@ def test_three_raters_go_through_a_round_by_keyboard_and_the_judge_gets_a_verdic
                 page.reload()
             page.wait_for_selector(f"#place:text-is('{place} of 32')")
             orders[-1].append(int(page.inner_text(".turn.caller span").split()[-1].rstrip("?")))
-            page.keyboard.press(str(int(own[orders[-1][-1]])))
+            page.keyboard.press(str(int(ratings[orders[-1][-1]])))
             page.keyboard.press("Enter")
         page.wait_for_selector("text=That is all")
         page.wait_for_selector("#saved:text-is('Saved')")
         assert "token" not in page.url
     assert len({tuple(order) for order in orders}) == 3 and len({frozenset(order) for order in orders}) == 1
-    [found] = secondear.validate().results
-    assert (found.n_panel_items, found.dimension) == (32, "help")
-    assert found.verdict in ("trusted", "inconclusive")
-    assert found.bias.value == pytest.approx((scores - people.mean(axis=0))[orders[0]].mean(), abs=1e-6)
+    [result] = secondear.validate().results
+    assert (result.n_panel_items, result.dimension) == (32, "help")
+    assert result.verdict in ("trusted", "inconclusive")
+    assert result.bias.value == pytest.approx((scores - people.mean(axis=0))[orders[0]].mean(), abs=1e-6)
     lead.click("text=Done")
     lead.wait_for_selector("text=96 of 96 ratings")
     lead.click("text=See the verdicts")
-    lead.wait_for_selector(f".badge:text-is('{found.verdict}')")
+    lead.wait_for_selector(f".badge:text-is('{result.verdict}')")
 
 
 def test_a_failed_save_shows_and_no_acknowledged_rating_dies_with_the_server(serve, visit, calls):
@@ -82,11 +74,12 @@ def test_a_failed_save_shows_and_no_acknowledged_rating_dies_with_the_server(ser
     ).links
     page = visit(f"{server.url}/rate?token={link.secret}")
     page.wait_for_selector(".question.now")
+    until_player_is_ready(page)
     for key in (" ", "+", "s", "ArrowRight", "4", "n"):
         page.keyboard.press(key)
     page.keyboard.type("2 clicks")
     page.keyboard.press("Escape")
-    until(page, "player.currentTime > 3.2 && !player.paused && player.playbackRate == 1.25")
+    until(page, "player.currentTime > 3.2 && (!player.paused || player.ended) && player.playbackRate == 1.25")
     page.wait_for_selector("#saved:text-is('Saved')")
     server.kill()
 
@@ -119,19 +112,20 @@ def test_a_lead_finds_plays_reviews_and_forgets_a_call_whose_words_stay_text(ser
     write(calls / "fine.wav", exchange())
     secondear.run(calls)
     page = visit(serve().link)
-    page.click(".places >> text=Conversations")
+    click_and_load(page, ".places >> text=Conversations")
     page.fill("[name=q]", "zebr")
     page.keyboard.press("Enter")
     page.wait_for_selector("h1:text-is('1 conversation')")
-    page.click("a:text-is('clipped')")
+    click_and_load(page, "a:text-is('clipped')")
     until(page, "document.querySelectorAll('.lane svg').length == 2")
+    hold_playback(page)
     page.click(".turn")
     page.wait_for_selector(".turn.now")
     assert MARKUP in page.inner_text(".turn.now") and not page.locator("img").count()
     page.click(".subpages >> text=Review")
     page.click("[data-audio]")
     until(page, "player.currentTime > 7")
-    page.click("text=False alarm")
+    click_and_load(page, "text=False alarm")
     page.wait_for_selector("text=No call is waiting")
     secondear.export("labels.jsonl", table="scores")
     assert (
@@ -139,10 +133,11 @@ def test_a_lead_finds_plays_reviews_and_forgets_a_call_whose_words_stay_text(ser
         in Path("labels.jsonl").read_text()
     )
     page.click(".places >> text=Overview")
-    page.click(".subpages >> text=Report")
+    click_and_load(page, ".subpages >> text=Report")
     page.click(".incident")
-    until(page, "!player.paused")
+    until(page, "player.played.length > 0")
     page.goto(page.url.replace("report", "conversations/clipped"))
+    until_player_is_ready(page)
     page.on("dialog", lambda dialog: dialog.accept())
     page.click("text=Forget this conversation")
     page.wait_for_selector("h1:text-is('1 conversation')")

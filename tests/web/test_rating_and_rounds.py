@@ -1,6 +1,5 @@
 """Rounds from the lead's side and the raters', in a real browser."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -10,23 +9,16 @@ from secondear.features.rounds import rater_tasks
 from secondear.features.rounds.removing import delete_round, remove_rater
 from secondear.store import assessments
 from secondear.workspace import Workspace
+from tests.browser import click_and_load, until, until_player_is_ready
 from tests.calls import exchange, write
 from tests.features.validation.test_verdicts import MODEL, write_rubric
 from tests.provider import write_chats
-from tests.web.test_pages import until
 
 TEN_POINTS = 'name = "ten"\nsees = ["audio"]\n' + "".join(
     f'[[dimensions]]\nname = "{name}"\nquestion = "How is the {name}?"\n[dimensions.anchors]\n'
     + "".join(f'{point} = "Level {point}."\n' for point in range(1, 11))
     for name in ("pace", "warmth")
 )
-
-
-def photograph(page, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        for width in (390, 1280):
-            page.set_viewport_size({"width": width, "height": 720})
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
 
 
 def responses(rater):
@@ -65,14 +57,16 @@ def test_a_round_is_made_rated_settled_and_deleted_despite_slips(serve, visit, c
     john = visit(links[0])
     john.wait_for_selector(".question.now")
     old, ada = john.context.new_page(), john.context.new_page()
-    for page, link in ((old, john.url), (ada, links[1])):
+    for page, link in ((old, john.evaluate("location.href")), (ada, links[1])):
         page.goto(link)
         page.wait_for_selector(".question.now")
     john.reload()
     john.dblclick("[name=pace][value='4']")
+    until_player_is_ready(john)
     john.click("#player", position={"x": 25, "y": 20})
     john.focus("#speed")
     john.select_option("#speed", "1.5")
+    john.evaluate("void (window.setTimeout = () => 0)")  # the 1 waits for its 0, however slow that is
     john.keyboard.type("10")
     saved(john)
     assert responses("Smith, John")[0].answers == {"pace": "4", "warmth": "10"}
@@ -83,15 +77,15 @@ def test_a_round_is_made_rated_settled_and_deleted_despite_slips(serve, visit, c
     ada.focus("[name=pace][value='1']")
     ada.keyboard.press("Tab")
     ada.keyboard.press("3")
+    until_player_is_ready(ada)
     ada.click("#player", position={"x": 25, "y": 20})
-    until(ada, "!player.paused")
+    until(ada, "player.played.length > 0 && document.activeElement !== player")
     ada.keyboard.press("ArrowUp")
     ada.keyboard.press("8")
     saved(ada)
     assert responses("Ada")[0].answers == {"pace": "8", "warmth": "3"}
-    photograph(ada, "rate")
 
-    lead.click("text=Done")
+    click_and_load(lead, "text=Done")
     first, second = lead.locator(".settle").nth(0), lead.locator(".settle").nth(1)
     second.locator("[name=note]").fill("Half written")
     first.locator("select").select_option("6")
@@ -99,8 +93,7 @@ def test_a_round_is_made_rated_settled_and_deleted_despite_slips(serve, visit, c
     lead.wait_for_selector(".badge:text-is('settled'):visible")
     assert second.locator("[name=note]").input_value() == "Half written"
     assert server.admin.get(lead.locator(".entry audio").first.get_attribute("src")).status_code == 200
-    photograph(lead, "round")
-    lead.click("[aria-label='Remove Ada']")
+    click_and_load(lead, "[aria-label='Remove Ada']")
     lead.wait_for_selector("text=not in this round")
     lead.click("text=Delete this round")
     lead.wait_for_selector("h1:text-is('Rating rounds')")

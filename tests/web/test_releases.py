@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import secondear
+from tests.browser import click_and_load
 
 pytestmark = pytest.mark.slow
 FAULTS = ("Sorry, the billing system is down right now.", "I cannot find that booking anywhere at all.")
@@ -36,7 +37,7 @@ def test_a_release_is_compared_and_signed_and_its_faults_are_followed_up(serve, 
     compare = "/gates/compare?baseline=v1&candidate=v2"
     assert "Press Compare" in server.admin.get(compare).text  # no verdict without a counted look
     page.goto(server.url + compare)
-    page.click("button:text-is('Compare')")
+    click_and_load(page, "button:text-is('Compare')")
     page.wait_for_selector("text=30 tasks got worse")
     assert not secondear.approvals().gates
     add_chats(90, 120)
@@ -45,7 +46,7 @@ def test_a_release_is_compared_and_signed_and_its_faults_are_followed_up(serve, 
     page.click("text=Override and sign")
     page.wait_for_selector("text=nothing was signed")
     page.reload()
-    page.click("button:text-is('Compare')")
+    click_and_load(page, "button:text-is('Compare')")
     page.wait_for_selector("text=This is look 2")
     shown = page.inner_text("form code")
     route = page.get_attribute("[data-send*=signatures]", "data-send").split()[1]
@@ -53,14 +54,14 @@ def test_a_release_is_compared_and_signed_and_its_faults_are_followed_up(serve, 
         assert server.admin.post(route, json={"by": "Ana", "reason": "Urgent"}).status_code == 200
     (gate,) = secondear.approvals().gates
     assert (gate.id, len(gate.approvals)) == (shown, 1)
-    page.click("a:text-is('40 conversations')")
+    click_and_load(page, "a:text-is('40 conversations')")
     page.wait_for_selector("text=Where v2 did worse")
     assert page.locator(".entry").count() == 40
 
     assert secondear.cohorts().findings[0].metric == "reward"
     page.goto(server.url + "/cohorts")
     page.locator("[name=name]").first.fill("weak")
-    page.locator("button:text-is('Save')").first.click()
+    click_and_load(page, "button:text-is('Save') >> nth=0")
     page.wait_for_selector("text=Saved cohorts")
     assert (
         "120 conversations" in server.admin.get(page.get_attribute("[href*='reference=False']", "href")).text
@@ -69,14 +70,14 @@ def test_a_release_is_compared_and_signed_and_its_faults_are_followed_up(serve, 
     assert not secondear.saved_cohorts()
 
     page.goto(server.url + "/problems/P1")
-    page.click(".entry a >> nth=0")  # a link to a turn
+    click_and_load(page, ".entry a >> nth=0")  # a link to a turn
     page.wait_for_selector(".turn")
     page.go_back()
-    page.click("text=Mark as fixed")
-    page.click("text=Reopen")
+    click_and_load(page, "text=Mark as fixed")
+    click_and_load(page, "text=Reopen")
     page.wait_for_selector("text=Dismiss")
     assert zipfile.ZipFile(io.BytesIO(server.admin.get("/problems/P1/tasks.zip").content)).namelist()
-    page.click("text=draft a check")
+    click_and_load(page, "text=draft a check")
     page.click("text=Save this rule")
     page.wait_for_url("**/judges/rules")
     assert "problem_p1" in page.content()
