@@ -49,9 +49,16 @@ class Page:
         return html, "; ".join(policy)
 
     def _render(self, policy: str | None) -> str:
+        """A file carries its `policy` inside. A served page has none, since the server sends it."""
+        is_served = policy is None
         template = _environment(self.folders).get_template(self.template)
         return template.render(
-            policy=policy, style=Markup(self._style()), script=Markup(self._code()), **self.context
+            policy=policy,
+            style=Markup(self._style()),
+            script=Markup(self._code()),
+            is_served=is_served,
+            worded=in_app if is_served else str,  # for a template that is both a file and a page of the app
+            **self.context,
         )
 
     def _code(self) -> str:

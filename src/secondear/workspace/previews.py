@@ -1,6 +1,5 @@
 """Choosing and making the audio that a report can afford to carry."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -21,6 +20,7 @@ __all__ = ["Preview", "excerpt", "make_previews"]
 
 # At 4 kB a second, and a third more as base64, this comes to under 10 MB.
 _BUDGET_S = 1800
+_ONE_CALL_BUDGET_S = 2700  # under 15 MB, for a report that has no long list to make room for
 _WHOLE_CALLS_S = 600
 _MOST_CALLS = 60
 _LEAD_S = 2.5
@@ -45,20 +45,19 @@ def make_previews(
     """
     orders = []
     whole_left_s = float(_WHOLE_CALLS_S)
-    left_s = float(_BUDGET_S)
+    left_s = float(_ONE_CALL_BUDGET_S if len(worst_first) == 1 else _BUDGET_S)
     calls = [scored for scored in worst_first if scored.conversation.tracks]
-    if sum(scored.duration_s or 0 for scored in calls) <= _BUDGET_S:
-        whole_left_s = _BUDGET_S
+    if sum(scored.duration_s or 0 for scored in calls) <= left_s:
+        whole_left_s = left_s
     else:
         calls = calls[:_MOST_CALLS]
     for place, scored in enumerate(calls):
         duration_s = scored.duration_s or 0
-        # A call's own report plays every incident, whatever that weighs.
-        share_s = math.inf if len(calls) == 1 else left_s / (len(calls) - place)
+        share_s = left_s / (len(calls) - place)
         is_whole = duration_s <= whole_left_s
         spans = [(0.0, duration_s)] if is_whole else _around_incidents(scored, duration_s, share_s)
         cost_s = sum(end_s - start_s for start_s, end_s in spans)
-        if spans and cost_s <= max(left_s, share_s):
+        if spans and cost_s <= left_s:
             orders.append(_Order(scored, spans))
             left_s -= cost_s
             whole_left_s -= cost_s

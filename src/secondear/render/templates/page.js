@@ -10,8 +10,9 @@ function make(tag, className, ...children) {
 }
 
 function clock(seconds) {
-  const minutes = Math.floor(seconds / 60);
-  return `${minutes}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+  const twoDigits = (count) => String(Math.floor(count % 60)).padStart(2, "0");
+  if (seconds >= 3600) return `${Math.floor(seconds / 3600)}:${twoDigits(seconds / 60)}:${twoDigits(seconds)}`;
+  return `${Math.floor(seconds / 60)}:${twoDigits(seconds)}`;
 }
 
 // The sound is MP3 as base64, or the path of a served file.

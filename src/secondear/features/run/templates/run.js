@@ -1,25 +1,32 @@
 const { rows, details } = JSON.parse(byId("data").textContent);
 const PAGE_ROWS = 50;
+const LARGEST_FIRST = ["length", "median", "p95"];
+
+function whereToHear(row) {
+  const isServed = Boolean(document.querySelector("nav"));
+  if (isServed) return Object.assign(make("a", "", "Open the whole call."), { href: `/conversations/${row.key}` });
+  if (rows.length === 1) return null;
+  const id = /^[\w./-]+$/.test(row.id) ? row.id : "ID"; // any other would need quoting in a shell
+  return ["For this call's own report: ", make("code", "", `secondear run --where id=${id}`)];
+}
 
 function detail(row) {
   const call = details[row.rank];
-  const isServed = Boolean(document.querySelector("nav"));
-  const alone = isServed
-    ? [Object.assign(make("a", "", "Open the whole call."), { href: `/conversations/${row.key}` })]
-    : rows.length > 1 && ["For this call's own report: ", make("code", "", `secondear run --where id=${/^[\w./-]+$/.test(row.id) ? row.id : "ID"}`)];
-  if (!call) return make("small", "", "Only the worst calls fit in this report. ", alone);
+  if (!call) return make("small", "", "Only the worst calls fit in this report. ", whereToHear(row));
   const whole = call.clips.some(([start, end]) => start === 0 && end >= call.duration_s);
   return make(
     "div", "", callDetail(call, {}),
     call.layout !== "text" && !whole && !call.silent_because && make(
       "p", "facts", call.clips.length ? "The underlined parts play here. " : "Its audio did not fit in this file. ",
-      alone,
+      whereToHear(row),
     ),
   );
 }
 
 rows.forEach((row, rank) => {
   row.rank = rank;
+  [row.length, row.median, row.p95, row.lowest] = row.numbers;
+  row.faultNames = [...row.faults.map(([name]) => name), ...(row.counted_as ?? [])];
   row.words = [row.id, row.agent, ...row.tags, row.others].join(" ").toLowerCase();
 });
 const opened = new Set([0]);
@@ -27,7 +34,7 @@ const order = { key: "rank", sign: 1 };
 let limit = PAGE_ROWS;
 
 function callRow(row) {
-  const [length, median, p95, lowest] = row.numbers;
+  const { length, median, p95, lowest } = row;
   const cell = (value, show) => make("td", "number", value === null ? make("small", "", "n/a") : show(value));
   const seconds = (value) => `${value.toFixed(2)} s`;
   const opener = make("button", "", row.id);
@@ -58,7 +65,7 @@ function callRow(row) {
 }
 
 function compare(first, second) {
-  const [a, b] = [first, second].map((row) => (order.key in row ? row[order.key] : row.numbers[order.key]));
+  const [a, b] = [first[order.key], second[order.key]];
   if (a === null || b === null) return (a === null) - (b === null); // missing is last either way
   return order.sign * (typeof a === "string" ? a.localeCompare(b, undefined, { numeric: true }) : a - b);
 }
@@ -67,24 +74,25 @@ function render() {
   player.pause();
   const words = byId("search").value.toLowerCase().split(/\s+/);
   const fault = byId("fault").value;
-  const hasFault = (row) => (fault === "review" ? row.review : row.faults.some(([name]) => name === fault));
+  const hasFault = (row) => (fault === "review" ? row.review : row.faultNames.includes(fault));
   const shown = rows.filter((row) => words.every((word) => row.words.includes(word)) && (!fault || hasFault(row)));
   byId("table").tBodies[0].replaceChildren(...shown.sort(compare).slice(0, limit).flatMap(callRow));
   byId("count").textContent = `${shown.length.toLocaleString("en")} of ${rows.length.toLocaleString("en")}`;
   byId("more").hidden = shown.length <= limit;
 }
 
-for (const name of new Set(rows.flatMap((row) => row.faults.map(([fault]) => fault)))) byId("fault").add(new Option(name));
+for (const name of new Set(rows.flatMap((row) => row.faultNames))) byId("fault").add(new Option(name));
 for (const id of ["search", "fault"]) byId(id).addEventListener("input", () => { limit = PAGE_ROWS; render(); });
 byId("more").addEventListener("click", () => { limit += 4 * PAGE_ROWS; render(); });
 for (const button of document.querySelectorAll("[data-sort]")) {
   button.addEventListener("click", () => {
     const key = button.dataset.sort;
     if (order.key === key) order.sign = -order.sign;
-    else order.sign = "012".includes(key) ? -1 : 1; // the length and the gaps start with the largest
+    else order.sign = LARGEST_FIRST.includes(key) ? -1 : 1;
     order.key = key;
     document.querySelector("[aria-sort]").removeAttribute("aria-sort");
-    button.parentNode.setAttribute("aria-sort", order.sign > 0 !== (key === "rank") ? "ascending" : "descending");
+    const isAscending = key === "rank" ? order.sign < 0 : order.sign > 0; // the first rank has the most wrong
+    button.parentNode.setAttribute("aria-sort", isAscending ? "ascending" : "descending");
     render();
   });
 }

@@ -11,6 +11,8 @@ from secondear.pipeline.summary.splits import label
 from secondear.records.progress import OnProgress
 from secondear.records.scored import ScoredConversation
 from secondear.render.pages import Page, embedded_json
+from secondear.render.word_findings import is_disagreement
+from secondear.render.wording import fault_name
 from secondear.workspace.previews import Preview, make_previews
 
 # With under 10 MB of audio, these keep the page under 20 MB.
@@ -70,7 +72,7 @@ def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequ
     shown = ("id", "agent", "user", *attributes)
     names = ["user", *(name for name in fields if name not in shown)]
     others = (label(fields[name])[:200] for name in names if name in fields)
-    return {
+    row: dict[str, Any] = {
         "id": scored.id[:200],
         "agent": (scored.conversation.agent or "")[:_LONGEST_LABEL],
         "tags": [label(fields.get(name, ""))[:_LONGEST_LABEL] for name in attributes],
@@ -85,6 +87,10 @@ def _row(scored: ScoredConversation, attributes: Sequence[str], dimensions: Sequ
             conversation.lowest_score(scored, dimensions),
         ],
     }
+    # A disputed value has a name of its own, but the summary counts it as misheard or misspoken.
+    if kinds := {moment.kind for moment in scored.word_findings if is_disagreement(moment)}:
+        row["counted_as"] = sorted(map(fault_name, kinds))
+    return row
 
 
 def _audio(preview: Preview | Exception | None) -> dict[str, Any]:
