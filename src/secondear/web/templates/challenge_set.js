@@ -14,14 +14,14 @@ if (runForm) {
       if (action === "runs" || asked === JSON.stringify(bodyOf(runForm))) onReply(reply);
       if (action === "runs") return;
     } catch (error) {
-      byId("estimate").replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached. Try again."));
+      byId("estimate").replaceChildren(failureNotice(error));
     }
     isBusy = false;
   };
   runForm.addEventListener("submit", (event) => {
     event.preventDefault();
     attempt("estimate", ({ lines, cost_usd: cost }) => {
-      key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+      key = newKey();
       const isUnknown = cost === null;
       if (isUnknown) lines.push("A model's price is not known, so the cost cannot be capped.");
       byId("estimate").replaceChildren(...lines.map((line) => make("p", "", line)));

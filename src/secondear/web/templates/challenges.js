@@ -33,8 +33,6 @@ const base64Of = (blob) => new Promise((resolve) => {
   Object.assign(new FileReader(), { onload: (event) => resolve(event.target.result.split(",").at(-1)) }).readAsDataURL(blob);
 });
 
-const reasonOf = (error) => (error instanceof TypeError ? "The server cannot be reached." : error.message);
-
 // The turn stays if this fails, so that no recording is lost. A reply to an undone turn is dropped.
 async function askForReply() {
   const turn = turns.at(-1);
@@ -50,7 +48,7 @@ async function askForReply() {
     tell(`That turn cost ${answer.cost_usd === null ? "an unknown amount" : `$${answer.cost_usd.toFixed(4)}`}.`);
   } catch (error) {
     if (awaited !== turn) return;
-    tell(`${reasonOf(error)} Your turn is kept: send it again, or undo it.`, "failed");
+    tell(`${error.message} Your turn is kept: send it again, or undo it.`, "failed");
   }
   awaited = null;
   draw();
@@ -128,7 +126,7 @@ byId("save").onclick = async () => {
     tell(`Saved to "${set.value}".`, "right");
     showSet(set.value, count);
   } catch (error) {
-    tell(reasonOf(error), "failed");
+    tell(error.message, "failed");
   }
   isSaving = false;
   draw();

@@ -15,10 +15,27 @@ async function request(method, path, body, key) {
   // The server answers a POST whose key it has seen with its first answer.
   const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
   const options = { method, headers, body: body && JSON.stringify(body) };
-  const response = await fetch(path, options);
+  const response = await fetch(path, options).catch(() => {
+    throw Object.assign(new Error("The server cannot be reached."), { isUnreachable: true });
+  });
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;
   throw Object.assign(new Error(reply.error ?? `The server answered ${response.status}.`), { status: response.status });
+}
+
+function newKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+function failureNotice(error) {
+  return make("p", "notice failed", error.message, error.isUnreachable && " What you entered is still here, so try again.");
+}
+
+// Gives a form a place for its answers, which screen readers announce.
+function addOutput(form) {
+  const output = form.appendChild(make("div", "wide outcome"));
+  output.setAttribute("role", "status");
+  return output;
 }
 
 function outcome(reply) {
@@ -35,14 +52,13 @@ function outcome(reply) {
 }
 
 function sendAsJson(form) {
-  const output = form.appendChild(make("div", "wide outcome"));
-  output.setAttribute("role", "status");
+  const output = addOutput(form);
   let isBusy = false;
   let last = {};
-  addEventListener("pageshow", (event) => { if (event.persisted) [isBusy, last] = [false, {}]; });
-  // Enter on a box to tick would press the form's first button, and send an answer that is half made.
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && ["checkbox", "radio"].includes(event.target.type)) event.preventDefault();
+  addEventListener("pageshow", (event) => {
+    if (!event.persisted) return;
+    isBusy = false;
+    last = {};
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -50,7 +66,7 @@ function sendAsJson(form) {
     if (form.dataset.ask && !confirm(form.dataset.ask)) return;
     const body = bodyOf(form, event.submitter);
     const sent = form.dataset.send + JSON.stringify(body);
-    if (sent !== last.sent) last = { sent, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    if (sent !== last.sent) last = { sent, key: newKey() };
     isBusy = true;
     form.setAttribute("aria-busy", "true");
     let isLeaving = false;
@@ -62,13 +78,18 @@ function sendAsJson(form) {
       else if (form.dataset.then) location.assign(form.dataset.then);
       else location.reload();
     } catch (error) {
-      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached. What you entered is still here, so try again."));
+      output.replaceChildren(failureNotice(error));
     }
     isBusy = isLeaving;
     form.removeAttribute("aria-busy");
     output.scrollIntoView({ block: "nearest" });
   });
 }
+
+// Enter on a box to tick would press the form's first button, and send an answer that is half made.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("form :is([type=checkbox], [type=radio])")) event.preventDefault();
+});
 
 const watchForms = () => document.querySelectorAll("[data-send]").forEach(sendAsJson);
 watchForms();

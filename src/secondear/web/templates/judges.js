@@ -28,7 +28,7 @@ for (const button of document.querySelectorAll("[data-preview]")) {
         form.elements.max_cost_usd.value = reply.cap_usd;
       }
     } catch (error) {
-      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached."));
+      output.replaceChildren(failureNotice(error));
     } finally {
       button.disabled = false;
     }

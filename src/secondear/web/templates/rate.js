@@ -18,7 +18,7 @@ function countTime() {
 }
 
 // The address names the rater, so that this tab stays theirs when somebody else signs in beside it.
-const own = (path) => `/rate/items${path}${location.search}`;
+const itemsUrl = (path) => `/rate/items${path}${location.search}`;
 
 // A response as { "note": …, "answers.NAME": …, "tags.NAME": … }.
 const flat = (response) => Object.fromEntries([
@@ -40,7 +40,7 @@ async function sendChanges({ id, view, place }) {
     put(body, key, value);
     body.seen[key] = view.stored[key] ?? "";
   }
-  const { done, feedback, response } = await request("PUT", own(`/${id}`), body);
+  const { done, feedback, response } = await request("PUT", itemsUrl(`/${id}`), body);
   const showsFeedback = view.practice && done && !view.done;
   Object.assign(view, { done, feedback, stored: flat(response) });
   const newer = Object.entries(view.stored).filter(([key, value]) => value !== (sent[key] ?? ""));
@@ -142,12 +142,12 @@ async function open(place) {
   let view = null;
   try {
     if (item && !unsaved.has(item.id)) { // it may have changed in another tab
-      item.view = await request("GET", own(`/${item.id}`));
+      item.view = await request("GET", itemsUrl(`/${item.id}`));
       item.view.stored = flat(item.view.response);
     }
     view = item?.view;
   } catch (error) {
-    return trouble(error.status ? error.message : "The server cannot be reached. Try again.");
+    return trouble(error.isUnreachable ? `${error.message} Try again.` : error.message);
   }
   countTime();
   shown = { place, id: item?.id, view };
@@ -161,7 +161,7 @@ async function open(place) {
     const text = items.length ? "That is all. Thank you. You can go back and change an answer." : "There is nothing for you to rate now.";
     return byId("item").replaceChildren(make("p", "panel empty", text));
   }
-  if (view.audio) player.src = own(`/${item.id}/audio`);
+  if (view.audio) player.src = itemsUrl(`/${item.id}/audio`);
   render();
   focusQuestion(view.dimensions.findIndex(({ name }) => !(name in view.response.answers)));
   return scrollTo(0, 0);
@@ -265,7 +265,7 @@ player.addEventListener("error", () => trouble("This recording cannot be played.
 setUpSpeakers(player);
 
 addEventListener("DOMContentLoaded", async () => {
-  const list = await request("GET", own(""));
+  const list = await request("GET", itemsUrl(""));
   items = list.items;
   history.replaceState(null, "", `/rate?as=${list.mark}`);
   byId("rater").textContent = `Rating as ${list.rater}`;

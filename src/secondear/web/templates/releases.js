@@ -1,8 +1,7 @@
 // A form with data-ask-first="/path" posts its fields as the query. The reply names a page to open, or has
 // an estimate, which is shown above the form that spends the money.
 for (const form of document.querySelectorAll("[data-ask-first]")) {
-  const output = form.appendChild(make("div", "wide outcome"));
-  output.setAttribute("role", "status");
+  const output = addOutput(form);
   const spending = form.dataset.reveal && byId(form.dataset.reveal);
   if (spending) form.addEventListener("input", () => { spending.hidden = true; });
   let isBusy = false;
@@ -21,7 +20,7 @@ for (const form of document.querySelectorAll("[data-ask-first]")) {
         spending.hidden = false;
       }
     } catch (error) {
-      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached."));
+      output.replaceChildren(failureNotice(error));
     }
     isBusy = false;
   });

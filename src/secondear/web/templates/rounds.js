@@ -1,8 +1,7 @@
 // These forms answer in place: a reload would wipe links that are shown only once, and other rows' entries.
 function sendInPlace(form, onReply) {
-  const output = form.appendChild(make("div", "wide outcome"));
+  const output = addOutput(form);
   const links = form.appendChild(make("div", "wide outcome"));
-  output.setAttribute("role", "status");
   let isBusy = false;
   let last = {}; // if its reply is lost, the same request is sent again under the same key
   form.addEventListener("submit", async (event) => {
@@ -11,13 +10,13 @@ function sendInPlace(form, onReply) {
     isBusy = true;
     try {
       const body = bodyOf(form, event.submitter);
-      if (last.sent !== JSON.stringify(body)) last = { sent: JSON.stringify(body), key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+      if (last.sent !== JSON.stringify(body)) last = { sent: JSON.stringify(body), key: newKey() };
       const reply = await request("POST", form.dataset.post, body, last.key);
       last = {};
       output.replaceChildren();
       onReply(reply, reply.links?.length ? links : output);
     } catch (error) {
-      output.replaceChildren(make("p", "notice failed", error.status ? error.message : "The server cannot be reached. What you entered is still here, so try again."));
+      output.replaceChildren(failureNotice(error));
     }
     isBusy = false;
   });

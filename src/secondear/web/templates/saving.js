@@ -26,7 +26,7 @@ async function sendAll() {
       if (error.status === 400 || error.status === 404) {
         refusal = `Not saved. ${error.message}`; // trying again cannot help
       } else {
-        trouble(`Not saved yet. ${error.status ? error.message : "The server cannot be reached."} Keep this page open: it tries again by itself.`);
+        trouble(`Not saved yet. ${error.message} Keep this page open: it tries again by itself.`);
         await new Promise((resolve) => { setTimeout(resolve, RETRY_MS); });
         continue;
       }

@@ -69,8 +69,7 @@ function startsJob(form, prepare) {
       output.replaceChildren();
       location.assign(`/jobs/${reply.job}`);
     } catch (error) {
-      const message = error instanceof TypeError ? "The server cannot be reached. Try again." : error.message;
-      output.replaceChildren(make("p", "notice failed", message));
+      output.replaceChildren(failureNotice(error));
       isBusy = false;
     }
   });
