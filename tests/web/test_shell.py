@@ -10,10 +10,12 @@ import pytest
 import secondear
 from secondear.features.overview import tallies
 from secondear.render.app_wording import in_app
+from secondear.render.metrics import plain_metric
 from secondear.store.schema import listings
 from secondear.web import app, intake
 from secondear.web.places import is_admin_only, is_under
 from secondear.workspace import Workspace
+from tests.browser import click_and_load
 from tests.calls import exchange, write
 from tests.provider import write_chats
 from tests.server import PAGES
@@ -76,6 +78,7 @@ def test_every_page_is_accessible_names_no_flag_and_says_who_is_signed_in(serve,
     server = serve()
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(120_000)
+    page.add_init_script("window.setInterval = () => 0")  # or a page could update itself during a check
     faults = []
     page.on("pageerror", lambda error: faults.append((page.url, str(error))))
     page.goto(server.link)
@@ -121,7 +124,7 @@ def test_every_page_is_accessible_names_no_flag_and_says_who_is_signed_in(serve,
 
     page.goto(f"{server.url}/?{viewer_link.partition('?')[2]}")
     assert "Signed in as Vera (viewer)" in page.inner_text("header")
-    page.click("text=Sign out")
+    click_and_load(page, "text=Sign out")
     page.wait_for_selector("text=You are signed out")
     assert page.goto(server.url).status == 401
     page.close()
@@ -151,7 +154,24 @@ def test_the_overview_counts_what_it_leaves_out():
     assert (counted.total.n, counted.left_out) == (3, {"simulated": 2})
 
 
-def test_messages_name_pages_and_fields_in_the_app():
-    assert in_app("--hours must be above 0") == "“Hours” must be above 0"
-    assert in_app('It is stale. Run "secondear revalidate --all".') == "It is stale. Use the Judges page."
-    assert in_app("The id a--b is unknown.") == "The id a--b is unknown."
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("--hours must be above 0", "“Hours” must be above 0"),
+        ("--depth must be 1, 2 or 3", "“Depth” must be 1, 2 or 3"),
+        ('Nobody has signed it. Run "secondear approve 1a".', "Nobody has signed it. Use the Gates page."),
+        ('Stale. Run "secondear calibrate --all".', "Stale. Use “Calibrate” under Judges."),
+        ("It has no margin; --margin gives it one.", "It has no margin; “Margin” gives it one."),
+        ("Took the scale to be 1 to 5; --scale sets it.", "Took the scale to be 1 to 5."),
+        ("It used up its steps. See --max-steps. It got 0.5.", "It used up its steps. It got 0.5."),
+        ("None matches; loosen --where or --since.", "None matches; loosen “Where” or “Since”."),
+        ("Unknown name. Start it with --public-url.", "Unknown name. Start it with --public-url."),
+        ("The id a--b is unknown.", "The id a--b is unknown."),
+    ],
+)
+def test_messages_name_pages_and_fields_in_the_app(message, shown):
+    assert in_app(message) == shown
+
+
+def test_a_small_share_is_not_shown_as_zero():
+    assert plain_metric("word_error_rate").shown(0.004) == "0.4%"

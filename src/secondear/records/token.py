@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from secondear.records.result import Result
 
 TokenRole: TypeAlias = Literal["admin", "rater", "intake", "metrics", "viewer"]
+SHORTEST_SAFE_SECRET = 16  # characters
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,19 +1,31 @@
-"""Messages are written for the terminal. This rewords them for the web app, which has no flags.
-
-`in_app` suits any page. `on_judge_pages` and `without_flags` are for pages that have their own buttons and
-fields for a command, so that naming the page would not help.
-"""
+"""Messages are written for the terminal. This rewords them for the web app, which has no flags."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from secondear.records.errors import InputError
+# Advice that needs more than a change of names, and what the app says instead.
+_REWRITTEN = {
+    'Make some with "secondear inject".': "Ask whoever runs this server to make some, or mix in none.",
+    "add --readmit": "add them once more, and tick “Let in conversations that were forgotten earlier”",
+    "add --judge MODEL --rubric outcome": "run a judge with the outcome rubric, on the Judges page",
+    '"secondear run --judge MODEL"': "a rubric under Judges",
+    "State the side with --agent-channel": "State the agent's side when you add them",
+    "use --agent-channel, or": "state the agent's side when you add it, or use",
+    "check --agent-channel,": "check the side given with the upload,",
+    " (swap them as in --role AI=caller)": "",
+}
+_HOW_TO_PLANT = re.compile(r'Make some with "secondear inject CALLS.*')
+_WHERE_CLIPS_COME_FROM = (
+    "They are copies of your calls with known defects, and show which defects a judge can hear. Ask whoever "
+    "runs this server to make some, or add ready clips with their manifest on the Add conversations page."
+)
+_WORKSPACE_PATH = re.compile(r"^The workspace .+? holds")
 
-_PAGES = {
+# Where each command's work is done in the app.
+_PLACES = {
+    "approvals": "the Gates page",
     "approve": "the Gates page",
-    "audit": "the Audit page",
-    "calibrate": "the Judges page",
+    "audit": "“Store the audit” under Judges",
+    "calibrate": "“Calibrate” under Judges",
     "challenge": "the Challenges page",
     "cohorts": "the Cohorts page",
     "estimate": "the Averages page",
@@ -24,109 +36,75 @@ _PAGES = {
     "monitor": "the Monitor page",
     "problem": "the Problems page",
     "problems": "the Problems page",
-    "recheck": "the Judges page",
-    "revalidate": "the Judges page",
+    "recheck": "“Run again on the rated calls” under Judges",
+    "revalidate": "“Run again on the rated calls” under Judges",
     "review": "the Review page",
     "round": "the Rounds page",
     "run": "the Add conversations page",
-    "sensitivity": "the Planted defects page",
+    "sensitivity": "“Store the planted-defect results” under Judges",
     "token": "the Access page",
-    "validate": "the Judges page",
+    "validate": "“Store the verdicts” under Judges",
 }
-# No page plants defects, so the advice says where clips come from.
-_NO_PLANTED_CLIPS = (
-    "There are no planted clips in this workspace yet. They are copies of your calls with known defects, "
-    "and show which defects a judge can hear. Ask whoever runs this server to make some, or add ready "
-    "clips with their manifest on the Add conversations page."
-)
-_ADVICE = {
-    'Make some with "secondear inject".': "Ask whoever runs this server to make some, or mix in none.",
-    "add --readmit": "add them once more, and tick “Let in conversations that were forgotten earlier”",
-    "add --judge MODEL --rubric outcome": "run a judge with the outcome rubric, on the Judges page",
-    "State the side with --agent-channel": "State the agent's side when you add them",
-    "use --agent-channel, or": "state the agent's side when you add it, or use",
-    "check --agent-channel,": "check the side given with the upload,",
-    " (swap them as in --role AI=caller)": "",
-}
-_FIELDS = {"where": "Conditions", "by": "Split by", "max-cost": "Cost limit", "n": "Number"}
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z0-9]*(?:-[a-z0-9]+)*)(?: [A-Z][A-Z_=]+\b)?")
 _COMMAND = re.compile(
     r"""(?P<verb>\b(?:[Rr]un|[Tt]ry):? )?"""
     r"""(?:(?P<quote>["`])secondear (?P<quoted>[a-z-]+)[^"`\n]*(?P=quote)"""
-    rf"""|\bsecondear (?P<bare>{"|".join(_PAGES)})\b(?:(?!\.(?:\s|$))[^;\n])*)"""
+    rf"""|\bsecondear (?P<bare>{"|".join(_PLACES)})\b(?:(?!\.(?:\s|$))[^;\n])*)"""
 )
-_JUDGE_BUTTONS = {
-    "validate": "Store the verdicts",
-    "revalidate": "Run again on the rated calls",
-    "recheck": "Run again on the rated calls",
-    "calibrate": "Calibrate",
-    "audit": "Store the audit",
-    "sensitivity": "Store the planted-defect results",
-    "run": "Run on the stored calls",
+
+# The flags that some form has a field for, and the fields that are not named as their flags are.
+_WITH_FIELD = {
+    *("where", "since", "until", "by", "max-cost", "transcribe", "hours"),
+    *("baseline", "candidate", "metric", "margin", "better", "reason"),
+    *("rater", "raters-per-item", "size", "sample", "planted", "practice", "rubric", "dimension", "tag"),
 }
-_QUOTED_COMMAND = re.compile(r'(Run |run |Use )?"secondear ([a-z-]+)[^"]*"')
-_TERMINAL_ONLY = re.compile(r'(?<![\w-])--[a-z]|"secondear [a-z]')
-_FLAG_ADVICE = re.compile(r"(If the agent does not cause that, add --|--topic-model ).*")
-_COMMAND_CLAUSE = re.compile(r'[;.] [^;.]*"secondear [^"]*"[^.]*')
+_FIELD_NAMES = {"by": "Split by", "max-cost": "Cost limit", "n": "Number"}
+# --public-url stays as it is: only whoever starts the server can act on that message.
+_FLAG = re.compile(r"(?<![\w-])--(?!public-url)([a-z][a-z0-9]*(?:-[a-z0-9]+)*)(?: [A-Z][A-Z_=]+\b)?")
+_ADVICE_START = re.compile(r"--|(Add|Give|If|Name|Or|See|To|Use) ")
+_CLAUSE_START = re.compile(r"(?=; |, or )")
 
 
 def in_app(message: str) -> str:
-    """Returns the message with each command named as its page, and each flag as its field."""
-    for advice, wording in _ADVICE.items():
+    """Names each command as its page or button, and each flag as its field.
+
+    Advice to use a flag that no form offers is left out.
+    """
+    for advice, wording in _REWRITTEN.items():
         message = message.replace(advice, wording)
-    return _FLAG.sub(_field, _COMMAND.sub(_page, message))
+    message = _HOW_TO_PLANT.sub(_WHERE_CLIPS_COME_FROM, message)
+    message = _WORKSPACE_PATH.sub("This workspace holds", message)
+    message = _COMMAND.sub(_place, message)
+    message = _without_terminal_advice(message)
+    return _FLAG.sub(_field, message)
 
 
-def _page(command: re.Match[str]) -> str:
+def _place(command: re.Match[str]) -> str:
     name = command["quoted"] or command["bare"]
-    page = _PAGES.get(name, f"the server's {name} step")
+    place = _PLACES.get(name, f"the server's {name} step")
     if command["verb"]:
-        return f"{'Use' if command['verb'][0].isupper() else 'use'} {page}"
+        return f"Use {place}" if command["verb"][0].isupper() else f"use {place}"
     before = command.string[: command.start()].rstrip()
-    return page[0].upper() + page[1:] if not before or before.endswith(".") else page
+    starts_sentence = not before or before.endswith(".")
+    return place[0].upper() + place[1:] if starts_sentence else place
+
+
+def _without_terminal_advice(message: str) -> str:
+    """The first clause of a message is always kept, since it says what is wrong."""
+    kept = []
+    for number, sentence in enumerate(re.split(r"(?<=\.) +", message)):
+        first_clause, *later_clauses = _CLAUSE_START.split(sentence.removesuffix("."))
+        if number > 0 and _ADVICE_START.match(first_clause) and _needs_terminal(first_clause):
+            continue
+        clauses = [first_clause, *(clause for clause in later_clauses if not _needs_terminal(clause))]
+        full_stop = "." if sentence.endswith(".") else ""
+        kept.append("".join(clauses) + full_stop)
+    return " ".join(kept)
+
+
+def _needs_terminal(clause: str) -> bool:
+    return any(flag not in _WITH_FIELD for flag in _FLAG.findall(clause))
 
 
 def _field(flag: re.Match[str]) -> str:
-    return f"“{_FIELDS.get(flag[1]) or flag[1].replace('-', ' ').capitalize()}”"
-
-
-def on_judge_pages(message: str) -> str:
-    """Names the button for each command, and drops the clauses that only a terminal can follow."""
-    if not _TERMINAL_ONLY.search(message):
-        return message
-    if message.startswith("There are no planted clips here"):
-        return _NO_PLANTED_CLIPS
-    message = re.sub(r"^The workspace .+? holds", "This workspace holds", message)
-    kept = []
-    for sentence in re.split(r"(?<=\.) +", _QUOTED_COMMAND.sub(_button, message)):
-        clauses = [part for part in re.split(r"; |, (?=or )", sentence) if not _TERMINAL_ONLY.search(part)]
-        if clauses and not clauses[0].startswith("or "):
-            kept.append("; ".join(clauses).rstrip(".") + ".")
-    return " ".join(kept) or re.sub(r"--([a-z-]+)", _flag_as_words, message)
-
-
-def _button(command: re.Match[str]) -> str:
-    verb, name = command.groups()
-    if name in _JUDGE_BUTTONS:
-        choose = "" if not verb else "choose " if verb.islower() else "Choose "
-        return f"{choose}“{_JUDGE_BUTTONS[name]}” under Judges"
-    return f"{verb or ''}{_PAGES[name]}" if name in ("round", "import") else command[0]
-
-
-@contextmanager
-def errors_on_judge_pages() -> Iterator[None]:
-    """Rewords any InputError that is raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(on_judge_pages(str(error))) from error
-
-
-def without_flags(message: object) -> str:
-    """Drops advice to run a command, and writes each flag as plain words, as a form's fields are named."""
-    words = _COMMAND_CLAUSE.sub("", _FLAG_ADVICE.sub("", str(message)))
-    return re.sub(r"(?<![\w-])--([a-z][a-z-]+)", _flag_as_words, words).strip()
-
-
-def _flag_as_words(flag: re.Match[str]) -> str:
-    return flag[1].replace("-", " ")
+    name = _FIELD_NAMES.get(flag[1]) or flag[1].replace("-", " ").capitalize()
+    return f"“{name}”"

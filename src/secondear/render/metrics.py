@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from secondear.render.numbers import three_digits
+from secondear.render.numbers import number, three_digits
 from secondear.render.wording import label
 
 _STAGE_TIME = re.compile(r"latency_[a-z]+_p(50|95)_s")
@@ -70,7 +70,7 @@ class PlainMetric:
         if self.unit == _YES_OR_NO and value in (0, 1):
             return "Yes" if value else "No"
         if self.unit in ("%", _YES_OR_NO):
-            return f"{value:.0%}"
+            return number(value, "share")
         return f"{three_digits(value)} {self.unit}".strip()
 
 
@@ -86,7 +86,8 @@ def plain_metric(metric: str) -> PlainMetric:
 
 def is_unremarkable(metric: str, value: float | None) -> bool:
     """Whether a page folds it away. A zero is, unless it means that something went wrong."""
+    if value is None:
+        return True
     is_rule = metric.startswith("rule_") and metric != "rule_violations"
-    return value is None or (
-        value == 0 and not is_rule and metric not in ("completed", "reached_person", "reward")
-    )
+    is_zero_bad = is_rule or metric in ("completed", "reached_person", "reward")
+    return value == 0 and not is_zero_bad

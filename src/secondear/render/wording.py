@@ -6,7 +6,7 @@ from secondear.records.score import FAULT_SEVERITY, WORD_FINDINGS, Moment
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import dollars
 from secondear.records.verdict import Standing
-from secondear.render.numbers import clock, counted
+from secondear.render.numbers import clock, counted, number
 from secondear.render.word_findings import finding, is_disagreement, with_versions
 
 _LONGEST_REASON = 300
@@ -79,7 +79,7 @@ _LABELS |= {f"latency_{stage}_p95_s": f"{name}, p95" for stage, name in _STAGES.
 
 def label(name: str) -> str:
     if name.startswith("rule_") and name not in ("rule_violation", "rule_violations"):
-        return f"Kept the rule {name[5:]}"
+        return f"Kept the rule {name.removeprefix('rule_')}"
     return _LABELS.get(name) or name.replace("_", " ").capitalize()
 
 
@@ -207,7 +207,8 @@ def sentence(moment: Moment) -> str:
         case "talk_over":
             return f"The agent talked over the caller for {measured['overlap_s']:.1f} s."
         case "clipping":
-            return f"{voice} is distorted: up to {measured['share']:.0%} of its samples are clipped."
+            share = number(measured["share"], "share")
+            return f"{voice} is distorted: up to {share} of its samples are clipped."
         case "noise" if measured.get("second_voice"):
             return (
                 f"{voice} has a second voice behind it, {measured['snr_db']:.0f} dB quieter, for {seconds}."

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Request, Response
 import secondear
 from secondear.features.run.run import stored_results
 from secondear.records.errors import InputError
-from secondear.render.app_wording import errors_on_judge_pages, on_judge_pages
+from secondear.render.app_wording import in_app
 from secondear.render.reports import page_of
-from secondear.web.replies import Selected, Space, app_page, as_page
+from secondear.web.replies import Selected, Space, app_page, as_page, comma_separated
 
 router = APIRouter()
 _ADVICE_FIELDS = {
@@ -34,36 +34,28 @@ def _show(request: Request, title: str, analyse: Callable[[], Any], splits: bool
 
 
 def _show_judges(request: Request, title: str, analyse: Callable[[], Any], splits: bool = True) -> Response:
-    def reworded() -> Any:
-        with errors_on_judge_pages():
-            return _with_reworded_advice(analyse())
-
-    return _show(request, title, reworded, splits)
+    return _show(request, title, lambda: _with_reworded_advice(analyse()), splits)
 
 
 def _with_reworded_advice(value: Any, is_advice: bool = False) -> Any:
     """Returns a copy of a result, in which advice names buttons in place of commands."""
     if isinstance(value, str):
-        return on_judge_pages(value) if is_advice else value
+        return in_app(value) if is_advice else value
     if type(value) in (list, tuple):
         return type(value)(_with_reworded_advice(item, is_advice) for item in value)
     if is_dataclass(value) and not isinstance(value, type):
         parts = {
-            f.name: _with_reworded_advice(getattr(value, f.name), f.name in _ADVICE_FIELDS)
-            for f in fields(value)
-            if f.init
+            field.name: _with_reworded_advice(getattr(value, field.name), field.name in _ADVICE_FIELDS)
+            for field in fields(value)
+            if field.init
         }
         return replace(value, **parts)
     return value
 
 
-def _names(by: str) -> list[str]:
-    return [name.strip() for name in by.split(",") if name.strip()]
-
-
 @router.get("/report")
 def report(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
-    return _show(request, "Report", lambda: stored_results(space, selected, _names(by)))
+    return _show(request, "Report", lambda: stored_results(space, selected, comma_separated(by)))
 
 
 @router.get("/validation")
@@ -71,14 +63,16 @@ def validation(request: Request, space: Space, selected: Selected, by: str = "")
     return _show_judges(
         request,
         "Validation",
-        lambda: secondear.validate(by=_names(by), store=False, workspace=space, **selected),
+        lambda: secondear.validate(by=comma_separated(by), store=False, workspace=space, **selected),
     )
 
 
 @router.get("/estimate")
 def estimate(request: Request, space: Space, selected: Selected, by: str = "") -> Response:
     return _show_judges(
-        request, "Corrected averages", lambda: secondear.estimate(by=_names(by), workspace=space, **selected)
+        request,
+        "Corrected averages",
+        lambda: secondear.estimate(by=comma_separated(by), workspace=space, **selected),
     )
 
 

@@ -45,7 +45,8 @@ class BatchWriter:
             self._bytes -= size_bytes
 
     async def store(self, arrival: Arrival) -> None:
-        self._waiting.append((arrival, done := asyncio.get_running_loop().create_future()))
+        done = asyncio.get_running_loop().create_future()
+        self._waiting.append((arrival, done))
         if self._writer is None:
             self._writer = asyncio.create_task(self._write_all())
         if error := await asyncio.shield(done):

@@ -81,7 +81,8 @@ def download(name: str, space: Space) -> Response:
     if not (file := set_file(space, name)).exists():
         raise NotFound(f'There is no set "{name}".')
     with TemporaryDirectory() as folder:
-        export_challenge(file, out := Path(folder, "set.parquet"), workspace=space)
+        out = Path(folder, "set.parquet")
+        export_challenge(file, out, workspace=space)
         return Response(out.read_bytes(), media_type="application/vnd.apache.parquet")
 
 

@@ -10,7 +10,7 @@ from secondear.features.cohorts.cohorts import cohorts, saved_cohorts
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError
 from secondear.web.release_pages import PageNumber, feature_page, rows_page
-from secondear.web.replies import Body, Selected, Space, as_json
+from secondear.web.replies import Body, Selected, Space, as_json, comma_separated
 from secondear.workspace.comparable import offered
 
 router = APIRouter()
@@ -24,8 +24,8 @@ def _search(
         picking=SelectionOptions(
             where=selected["where"], since=selected["since"], until=selected["until"], workspace=space
         ),
-        metrics=[name.strip() for name in metric.split(",") if name.strip()],
-        by=[name.strip() for name in by.split(",") if name.strip()],
+        metrics=comma_separated(metric),
+        by=comma_separated(by),
         baseline=baseline or None,
     )
 

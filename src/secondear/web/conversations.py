@@ -1,6 +1,5 @@
 """The list of conversations, and the page of one."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -15,21 +14,17 @@ from secondear.features.run.views.document import conversation_document
 from secondear.records.errors import InputError
 from secondear.records.planted import DEFECTS
 from secondear.records.round import choices
+from secondear.records.scored import ScoredConversation
 from secondear.render.pages import embedded_json
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
+from secondear.workspace import Workspace
 from secondear.workspace.browse import Listing, browse, filter_choices
 from secondear.workspace.forget import forget
 from secondear.workspace.playback import outlines, playable
 
 router = APIRouter()
 _ROWS = 50
-_BOXES = {"where": "The filter", "since": "Since:", "until": "Until:"}
 _POINTS_PER_S = 5  # of a waveform, so that it bears zooming
-
-
-def filter_error(error: InputError) -> str:
-    """The message, with the form's own names for its boxes."""
-    return re.sub(r"^--(where|since|until)", lambda flag: _BOXES[flag[1]], str(error))
 
 
 def _listing(
@@ -60,14 +55,13 @@ def list_page(
     try:
         listing = _listing(space, selected, q, sort, offset, limit)
     except InputError as refusal:
-        listing, error = Listing(0, []), filter_error(refusal)
+        listing = Listing(0, [])
+        error = str(refusal)
 
-    def link(to: int) -> str | None:
-        return (
-            f"?{request.url.include_query_params(offset=max(0, to)).query}"
-            if -limit < to < listing.total
-            else None
-        )
+    def link(new_offset: int) -> str | None:
+        if not -limit < new_offset < listing.total:
+            return None
+        return f"?{request.url.include_query_params(offset=max(0, new_offset)).query}"
 
     rows = [row(scored, space.settings.zone) for scored in listing.items]
     return app_page(
@@ -87,17 +81,24 @@ def list_page(
 
 @router.get("/api/conversations")
 def list_conversations(listing: Listed) -> Response:
-    items = [
-        {"id": scored.id, "key": scored.conversation.key, "source": scored.conversation.source}
-        | {"agent": scored.conversation.agent, "started_at": scored.conversation.started_at}
-        | {"attributes": {**scored.conversation.tags, **scored.conversation.attributes}}
-        | {
-            name: getattr(scored, name)
-            for name in ("duration_s", "layout", "needs_review", "scores", "judged")
-        }
-        for scored in listing.items
-    ]
-    return as_json({"total": listing.total, "items": items})
+    return as_json({"total": listing.total, "items": [_list_item(scored) for scored in listing.items]})
+
+
+def _list_item(scored: ScoredConversation) -> dict[str, Any]:
+    conversation = scored.conversation
+    return {
+        "id": scored.id,
+        "key": conversation.key,
+        "source": conversation.source,
+        "agent": conversation.agent,
+        "started_at": conversation.started_at,
+        "attributes": {**conversation.tags, **conversation.attributes},
+        "duration_s": scored.duration_s,
+        "layout": scored.layout,
+        "needs_review": scored.needs_review,
+        "scores": scored.scores,
+        "judged": scored.judged,
+    }
 
 
 @router.get("/api/conversations/{key:path}")
@@ -115,22 +116,7 @@ def conversation_page(
     request: Request, key: str, space: Space, rubric: str = "", judge: str = ""
 ) -> Response:
     scored = space.one(key)
-    call: dict[str, Any] = detail(scored, space.settings.zone, space.verdicts(), whole=True) | {
-        "clips": [],
-        "outlines": {},
-    }
-    if scored.conversation.tracks:
-        try:
-            duration_s, peaks = outlines(playable(space, scored), _POINTS_PER_S)
-            lanes = ("caller", "agent") if len(peaks) == 2 else ("mixed",)
-            source = f"/conversations/{scored.conversation.key}/audio"
-            call |= {
-                "duration_s": duration_s,
-                "clips": [[0, duration_s, source]],
-                "outlines": dict(zip(lanes, peaks, strict=True)),
-            }
-        except InputError as error:
-            call["silent_because"] = f"No audio: {error}."
+    call = detail(scored, space.settings.zone, space.verdicts(), whole=True) | _audio(space, scored)
     rubrics = page_rubrics(space, scored)
     if not rubric and (judged_on := judge.rpartition("/")[2]) in rubrics:
         rubric = judged_on
@@ -152,6 +138,22 @@ def conversation_page(
         choices=choices,
         agreed=agreed_answers(scored, chosen),
     )
+
+
+def _audio(space: Workspace, scored: ScoredConversation) -> dict[str, Any]:
+    """Returns what the page needs to draw and play the whole recording, or why it cannot."""
+    if not scored.conversation.tracks:
+        return {"clips": [], "outlines": {}}
+    try:
+        duration_s, peaks = outlines(playable(space, scored), _POINTS_PER_S)
+    except InputError as error:
+        return {"clips": [], "outlines": {}, "silent_because": f"No audio: {error}."}
+    lanes = ("caller", "agent") if len(peaks) == 2 else ("mixed",)
+    return {
+        "duration_s": duration_s,
+        "clips": [[0, duration_s, f"/conversations/{scored.conversation.key}/audio"]],
+        "outlines": dict(zip(lanes, peaks, strict=True)),
+    }
 
 
 class AgreedAnswers(Body):

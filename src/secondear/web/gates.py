@@ -10,7 +10,6 @@ from secondear.features.gate.comparison import VersionComparison
 from secondear.features.gate.evidence import approvals, approve, frozen_gate
 from secondear.pipeline.observations import SelectionOptions
 from secondear.records.errors import InputError, NotFound
-from secondear.render.app_wording import without_flags
 from secondear.web.release_pages import PageNumber, feature_page, rows_page
 from secondear.web.replies import Body, Selected, Space, as_json
 from secondear.workspace.comparable import offered
@@ -58,10 +57,7 @@ def gates_page(request: Request, space: Space, page: PageNumber = 1) -> Response
 
 @router.post("/api/gates/looks")
 def count_look(request: Request, asked: Asked) -> Response:
-    try:
-        asked.count_look()
-    except InputError as error:
-        raise type(error)(without_flags(error)) from None
+    asked.count_look()
     return as_json({"go": f"/gates/compare?{request.url.query}"})
 
 

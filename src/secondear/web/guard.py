@@ -133,8 +133,8 @@ class Guard:
         port = host.rpartition(":")[2] if re.search(r":\d+$", host) else ""
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
         # Raters may share a browser, so each also has a cookie of their own, which their tabs name.
-        own = request.cookies.get(f"{cookie}-{request.query_params.get('as')}")
-        secret = bearer or linked or own or request.cookies.get(cookie, "")
+        raters_secret = request.cookies.get(f"{cookie}-{request.query_params.get('as')}")
+        secret = bearer or linked or raters_secret or request.cookies.get(cookie, "")
         role, name = await self._holder(secret)
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
         webhook = _HOOKS.get(path) if request.method == "POST" else None
@@ -176,8 +176,10 @@ class Guard:
         secure = self.access.public_url.startswith("https:") and (
             not is_direct or "x-forwarded-proto" in request.headers
         )
-        own = [f"{cookie}-{rater_mark(request.state.holder)}"] if request.state.role == "rater" else []
-        for name in (cookie, *own):
+        names = [cookie]
+        if request.state.role == "rater":
+            names.append(f"{cookie}-{rater_mark(request.state.holder)}")
+        for name in names:
             response.set_cookie(
                 name, secret, max_age=_COOKIE_DAYS * 86_400, httponly=True, samesite="lax", secure=secure
             )

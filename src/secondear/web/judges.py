@@ -10,7 +10,6 @@ from secondear.features.judges import rubrics, rules, standings, work
 from secondear.features.judges.files import version_of
 from secondear.features.run.rule_trial import try_rules
 from secondear.records.errors import InputError
-from secondear.render.app_wording import errors_on_judge_pages
 from secondear.web.replies import Body, Space, app_page, as_json
 from secondear.workspace.rubric import offered_rubrics
 
@@ -68,9 +67,9 @@ def judges(request: Request, space: Space) -> Response:
 def answers(
     request: Request, space: Space, judge: str = "", skip: Annotated[int, Query(ge=0, le=10**9)] = 0
 ) -> Response:
-    found = standings.answers(space, judge, skip)
+    rows = standings.answers(space, judge, skip)
     size = standings.ANSWERS_A_PAGE
-    return app_page(request, "judge_answers.html", judge=judge, found=found, skip=skip, size=size)
+    return app_page(request, "judge_answers.html", judge=judge, rows=rows, skip=skip, size=size)
 
 
 @router.get("/judges/rules")
@@ -103,7 +102,8 @@ def try_rule(space: Space, form: RuleForm) -> Response:
     written = [form.keys()] if form.rule else [{"use": name} for name in form.use]
     if not written:
         raise InputError("Tick or write a rule first.")
-    lines, calls = [], []
+    lines = []
+    calls = []
     for rule in try_rules(rules=written, limit=work.TRIAL_CALLS, workspace=space).rules:
         lines.append(
             f"{rule.name}: broken in {rule.broken}, kept in {rule.kept}, does not apply to "
@@ -157,15 +157,18 @@ def adopt(space: Space, name: str, form: Seen) -> Response:
 
 @router.post("/api/judges/estimate")
 def estimate(space: Space, form: work.Work) -> Response:
-    with errors_on_judge_pages():
-        plans = [plan for plan in work.estimate(space, form) if plan.requests]
+    plans = [plan for plan in work.estimate(space, form) if plan.requests]
     lines = [str(plan) for plan in plans] or ["Nothing new needs to be sent, so this costs nothing."]
     cost_usd = sum(plan.usage.cost_usd or 0 for plan in plans)
-    return as_json({"lines": lines, "calls": [], "cap_usd": round(1.5 * cost_usd + 0.05, 2)})
+    cap_usd = round(1.5 * cost_usd + 0.05, 2)  # room for replies that are longer than estimated
+    return as_json({"lines": lines, "calls": [], "cap_usd": cap_usd})
 
 
 @router.post("/api/judges/jobs")
 def start_job(space: Space, form: work.Work) -> Response:
     work.check(space, form)
-    title = (work.PAID | work.FREE)[form.action] + (f": {form.rubric}" if form.rubric else "")
-    return as_json({"go": f"/jobs/{start(space, 'judges', title, form.model_dump())}"})
+    title = (work.PAID | work.FREE)[form.action]
+    if form.rubric:
+        title += f": {form.rubric}"
+    number = start(space, "judges", title, form.model_dump())
+    return as_json({"go": f"/jobs/{number}"})

@@ -12,7 +12,6 @@ from secondear.features.problems.stored_list import listed_problems, members_of
 from secondear.records.errors import InputError
 from secondear.records.problem import ProblemStatus
 from secondear.records.selection import Selection
-from secondear.render.app_wording import without_flags
 from secondear.web.release_pages import PAGE_SIZE, PageNumber, feature_page
 from secondear.web.replies import Body, Selected, Space, as_json
 
@@ -43,7 +42,7 @@ class Draft(Body):
 
 @router.get("/problems")
 def problems_page(request: Request, space: Space, selected: Selected) -> Response:
-    listed = listed_problems(space, space.selection(selected["where"], selected["since"], selected["until"]))
+    listed = listed_problems(space, space.selection(**selected))
     return feature_page(
         request, "problems", "problem_list.html", listed=listed, views=views, filters=True, splits=False
     )
@@ -51,24 +50,22 @@ def problems_page(request: Request, space: Space, selected: Selected) -> Respons
 
 @router.post("/api/problems/estimates")
 def estimate(space: Space, judge: str) -> Response:
-    try:
-        return as_json({"lines": cost_lines(space, judge)})
-    except InputError as error:
-        raise type(error)(without_flags(error)) from None
+    return as_json({"lines": cost_lines(space, judge)})
 
 
 @router.post("/api/problems/searches")
 def search(space: Space, body: Searching) -> Response:
     if body.judge and body.max_cost is None:
         raise InputError("Say how much the judge may spend at most.")
-    return as_json({"go": f"/jobs/{background.start(space, 'problems', 'Find problems', body.model_dump())}"})
+    number = background.start(space, "problems", "Find problems", body.model_dump())
+    return as_json({"go": f"/jobs/{number}"})
 
 
 @router.get("/problems/{id}")
 def problem_page(request: Request, id: str, space: Space, page: PageNumber = 1) -> Response:
     with space.database.reading() as db:
         id = editing.require_problem(db, id).id
-    listed = {each.problem.id: each for each in listed_problems(space, Selection())}
+    listed = {entry.problem.id: entry for entry in listed_problems(space, Selection())}
     shown = listed.pop(id)
     return feature_page(
         request,
@@ -76,7 +73,7 @@ def problem_page(request: Request, id: str, space: Space, page: PageNumber = 1) 
         "problem_page.html",
         "problems.js",
         shown=shown,
-        others=[each.problem for each in listed.values()],
+        others=[entry.problem for entry in listed.values()],
         members=members_of(space, id, (page - 1) * PAGE_SIZE, PAGE_SIZE),
         page=page,
         views=views,

@@ -19,7 +19,8 @@ def _same_rater(request: Request) -> None:
 
 
 router = APIRouter(prefix="/rate", dependencies=[Depends(_same_rater)])
-_UNDATED = {"last-modified": "Sat, 01 Jan 2000 00:00:00 GMT", "etag": '"item"'}  # else: who opened it before
+# The file's real date would tell a rater whether somebody has opened the call before.
+_UNDATED = {"last-modified": "Sat, 01 Jan 2000 00:00:00 GMT", "etag": '"item"'}
 log = logging.getLogger(__name__)
 
 

@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 import polars as pl
 from fastapi import Query, Request, Response
 
-from secondear.render.app_wording import without_flags
 from secondear.render.pages import Page, templates_of
 from secondear.web.replies import as_page
 
@@ -22,7 +21,7 @@ def address(request: Request, path: str, **changes: Any) -> str:
 
 
 def feature_page(request: Request, feature: str, template: str, *scripts: str, **context: Any) -> Response:
-    context |= {"address": partial(address, request), "without_flags": without_flags, "page_size": PAGE_SIZE}
+    context |= {"address": partial(address, request), "page_size": PAGE_SIZE}
     return as_page(
         request, Page(template, context, (*scripts, "forms.js", "releases.js"), (templates_of(feature),))
     )

@@ -39,6 +39,10 @@ Space = Annotated[Workspace, Depends(_fresh_workspace)]
 Selected = Annotated[dict[str, Any], Depends(_selection)]
 
 
+def comma_separated(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def as_json(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return JSONResponse(plain(value), status, headers)
 

@@ -10,7 +10,6 @@ from secondear.features.defects.review import answer_review, queue_of, reopen_re
 from secondear.features.defects.views import review_text
 from secondear.records.errors import InputError
 from secondear.records.selection import as_number
-from secondear.web.conversations import filter_error
 from secondear.web.release_pages import PAGE_SIZE, PageNumber, address
 from secondear.web.replies import Body, Selected, Space, app_page, as_json
 from secondear.workspace.browse import filter_choices
@@ -28,7 +27,7 @@ def review_page(
             raise InputError("The hours to listen must be a number above 0, such as 2.")
         queue = queue_of(space, as_number(hours), space.selection(**selected))
     except InputError as refusal:
-        error = filter_error(refusal)
+        error = str(refusal)
     items = queue.items if queue else []
     last_page = max(1, ceil(len(items) / PAGE_SIZE))
     page = min(page, last_page)  # answering a page's last call empties it

@@ -105,5 +105,5 @@ def _one_each(raters: list[str]) -> list[str]:
 
 
 def announced(new_round: NewRound) -> Response:
-    next_page = f"/rounds/{new_round.number}" if new_round.number else new_round.number
+    next_page = f"/rounds/{new_round.number}" if new_round.number else None
     return as_json(vars(new_round) | {"lines": new_round_lines(new_round), "next": next_page})

@@ -16,6 +16,7 @@ from secondear.features.monitor.scoring import LiveScoring
 from secondear.records.errors import InputError
 from secondear.records.settings import Server
 from secondear.records.spending import dollars
+from secondear.records.token import SHORTEST_SAFE_SECRET
 from secondear.web.app import create_app
 from secondear.web.batch_writer import BatchWriter
 from secondear.web.guard import Access
@@ -25,7 +26,6 @@ from secondear.workspace import PathLike, Workspace
 from secondear.workspace.forget import forget_expired
 
 _RETENTION_EVERY_S = 3600
-_SHORTEST_SAFE_TOKEN = 16
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +40,9 @@ def serve(
 ) -> None:
     """`on_listening` is given the admin's link."""
     space = Workspace(workspace)
-    chosen = os.environ.get("SECONDEAR_TOKEN", "").strip()
+    chosen_secret = os.environ.get("SECONDEAR_TOKEN", "").strip()
     listener = _listen(host, port)
-    shown_host = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(
-        host, f"[{host}]" if ":" in host else host
-    )
-    is_stated = "public_url" in space.settings.server.model_fields_set
-    stated = space.settings.server.public_url if is_stated else None
-    try:
-        server = Server(public_url=public_url or stated or f"http://{shown_host}:{listener.getsockname()[1]}")
-    except ValidationError:
-        raise InputError(
-            "--public-url must be a scheme and a host with no path, such as https://qa.example.com"
-        ) from None
+    server = _server_settings(space, public_url, host, listener.getsockname()[1])
     space.settings = space.settings.model_copy(update={"server": server})
     space.database.serve()
     scoring = LiveScoring.of(space)
@@ -63,17 +53,19 @@ def serve(
             dollars(space.settings.monitor.daily_budget_usd),
         )
     batch_writer = BatchWriter(Intake.of(space))
-    if 0 < len(chosen) < _SHORTEST_SAFE_TOKEN:
+    if 0 < len(chosen_secret) < SHORTEST_SAFE_SECRET:
         log.warning(
             "SECONDEAR_TOKEN is short enough to guess; use %d random characters or more.",
-            _SHORTEST_SAFE_TOKEN,
+            SHORTEST_SAFE_SECRET,
         )
     if not server.public_url.startswith("https:") and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
         log.warning(
             "Tokens and calls will cross the network in the clear. Put a TLS proxy in front, and give "
             "--public-url."
         )
-    access = Access(admin_secret=chosen or secrets.token_urlsafe(32), public_url=server.public_url, host=host)
+    access = Access(
+        admin_secret=chosen_secret or secrets.token_urlsafe(32), public_url=server.public_url, host=host
+    )
     threading.Thread(target=_keep_retention, args=(space,), daemon=True).start()
     threading.Thread(target=supervise, args=(batch_writer, workers), daemon=True).start()
     threading.Thread(target=supervise_jobs, args=(space,), daemon=True).start()
@@ -87,8 +79,24 @@ def serve(
         server_header=False,
         timeout_graceful_shutdown=5,
     )
-    on_listening(f"{server.public_url}/?token={'$SECONDEAR_TOKEN' if chosen else access.admin_secret}")
+    on_listening(f"{server.public_url}/?token={'$SECONDEAR_TOKEN' if chosen_secret else access.admin_secret}")
     uvicorn.Server(config).run([listener])
+
+
+def _server_settings(space: Workspace, public_url: str | None, host: str, port: int) -> Server:
+    """The public URL is the one given, or else the one in the settings, or else the listening address."""
+    if not public_url and "public_url" in space.settings.server.model_fields_set:
+        public_url = space.settings.server.public_url
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+    elif ":" in host:
+        host = f"[{host}]"
+    try:
+        return Server(public_url=public_url or f"http://{host}:{port}")
+    except ValidationError:
+        raise InputError(
+            "--public-url must be a scheme and a host with no path, such as https://qa.example.com"
+        ) from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

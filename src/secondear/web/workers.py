@@ -22,7 +22,7 @@ def supervise(batch_writer: BatchWriter, count: int) -> None:
     They start with the first live conversation, and end with this process.
     """
     space = batch_writer.intake.space
-    running = dict[subprocess.Popen[bytes], float]()
+    running: dict[subprocess.Popen[bytes], float] = {}  # each with the time of its start
     command = [sys.executable, "-m", "secondear", "worker", "--workspace", str(space.folder)]
     command += ["--public-url", space.settings.server.public_url, "--parent", str(os.getpid())]
     while True:
@@ -37,7 +37,7 @@ def supervise(batch_writer: BatchWriter, count: int) -> None:
                 log.warning("A worker ended with %d, and is started again.", process.returncode)
                 del running[process]
         while depth is not None and len(running) < count:
-            running[subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)] = (
-                started_s
-            )
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            running[process] = started_s
+        # Counting a long queue is slow, so it gets at most a twentieth of the time.
         time.sleep(max(_EVERY_S, 20 * (time.monotonic() - started_s)))

@@ -8,8 +8,7 @@ from secondear.formats.vendors.registry import APIS, WEBHOOKS
 from secondear.llm.connect import KEYS
 from secondear.llm.models import ModelName
 from secondear.records.errors import InputError
-
-_SHORTEST_SAFE_TOKEN = 16
+from secondear.records.token import SHORTEST_SAFE_SECRET
 
 
 def checks(live_judge: str | None) -> Iterator[Checkup]:
@@ -22,8 +21,8 @@ def checks(live_judge: str | None) -> Iterator[Checkup]:
             yield Checkup("platform keys", "warning", f"To import from {vendor}, set {missing[0]} too.")
     if (file := _value("GOOGLE_APPLICATION_CREDENTIALS")) and not os.path.isfile(file):  # noqa: PTH113
         yield Checkup("model keys", "warning", "GOOGLE_APPLICATION_CREDENTIALS does not name a file.")
-    if 0 < len(_value("SECONDEAR_TOKEN")) < _SHORTEST_SAFE_TOKEN:
-        advice = f"use {_SHORTEST_SAFE_TOKEN} random characters or more"
+    if 0 < len(_value("SECONDEAR_TOKEN")) < SHORTEST_SAFE_SECRET:
+        advice = f"use {SHORTEST_SAFE_SECRET} random characters or more"
         yield Checkup("admin token", "warning", f"SECONDEAR_TOKEN is short enough to guess; {advice}.")
     if live_judge:
         yield _live_judge(live_judge)

@@ -42,7 +42,7 @@ def create_rubric(space: Workspace, name: str, sees: Sequence[str], question: Ma
         raise InputError("Name the rubric with small letters, digits and _, such as refund_calls.")
     path = space.folder / "rubrics" / f"{name}.toml"
     is_taken = name == "rules" or name in offered_rubrics(space)
-    dimension = {key: value for key, value in question.items() if value is not None}
+    dimension = _filled_in(question)
     with space.database.writing():
         if is_taken or path.exists():
             raise InputError(
@@ -59,7 +59,7 @@ def save_question(
         if was:
             update(document["dimensions"][_index(rubric, was)], question)
         else:
-            document["dimensions"].append({k: value for k, value in question.items() if value is not None})
+            document["dimensions"].append(_filled_in(question))
         _write(_target(space, path, rubric), tomlkit.dumps(document))
 
 
@@ -97,6 +97,10 @@ def adopt(space: Workspace, name: str, version: str) -> None:
             raise NotFound("There is no improved rubric to adopt. Improve the judge first.")
         _write(_target(space, path, rubric), text_of(proposed))
         proposed.unlink()
+
+
+def _filled_in(question: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in question.items() if value is not None}
 
 
 def _index(rubric: Rubric, question: str) -> int:

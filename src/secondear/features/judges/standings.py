@@ -9,7 +9,7 @@ from secondear.records.conversation import Conversation
 from secondear.records.score import Assessment
 from secondear.records.selection import Selection
 from secondear.records.verdict import Standing
-from secondear.render.app_wording import on_judge_pages
+from secondear.render.app_wording import in_app
 from secondear.store import assessments
 from secondear.workspace import Workspace
 
@@ -42,15 +42,15 @@ class JudgeRow:
 
 def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
     trust = stored_trust(space, Selection())
-    calibrated = {each.base_fingerprint: each for each in space.calibrations}
+    calibrations = {calibration.base_fingerprint: calibration for calibration in space.calibrations}
     rows = []
     for (name, dimension), base in sorted(forms_in_use(space).items()):
         with space.database.reading() as db:
             served = assessments.last_served_model(db, base.fingerprint)
-        mapped = calibrated.get(base.fingerprint)
+        calibration = calibrations.get(base.fingerprint)
         rubric = name.rpartition("/")[2]
-        own_page = f"/judges/rubrics/{rubric}" if rubric in rubrics else "/validation"
-        calibrated_forms = [mapped.source] if mapped and dimension in mapped.maps else []
+        rubric_page = f"/judges/rubrics/{rubric}" if rubric in rubrics else "/validation"
+        calibrated_forms = [calibration.source] if calibration and dimension in calibration.maps else []
         for source in [base, *calibrated_forms]:
             standing = trust.verdicts.standing(source, dimension, (), [served])
             meaning, step, link = _ADVICE[standing.name]
@@ -66,10 +66,10 @@ def judge_rows(space: Workspace, rubrics: list[str]) -> list[JudgeRow]:
                     dimension=dimension,
                     standing=standing,
                     meaning=meaning,
-                    reason="" if standing.name == "not_validated" else on_judge_pages(standing.reason),
+                    reason="" if standing.name == "not_validated" else in_app(standing.reason),
                     audit_failure=failure,
                     next_step=step,
-                    link=link or own_page,
+                    link=link or rubric_page,
                 )
             )
     return rows

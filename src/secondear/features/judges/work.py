@@ -10,19 +10,22 @@ from secondear.features.defects.sensitivity import sensitivity
 from secondear.features.improve.improve import improve
 from secondear.features.judges.rubrics import find_rubric, proposal_path
 from secondear.features.run.run import run
+from secondear.features.step_down.analysis import StepDownResult
 from secondear.features.step_down.step_down import step_down
 from secondear.features.step_down.views import cost, explanation, footnote, headline
+from secondear.features.validation.analysis.findings import ValidationResult
 from secondear.features.validation.calibrate import calibrate
-from secondear.features.validation.revalidate import revalidate
+from secondear.features.validation.revalidate import RevalidationResult, revalidate
 from secondear.features.validation.validate import validate
 from secondear.llm.connect import KEYS
 from secondear.llm.models import ModelName
+from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.estimate import Estimate
 from secondear.records.progress import OnProgress
 from secondear.records.settings import Section
 from secondear.records.spending import JudgePlan, dollars, first_plans
-from secondear.render.numbers import counted
+from secondear.render.numbers import counted, interval_and_n, number
 from secondear.scorers.registry import judge_kind
 from secondear.workspace import Workspace
 
@@ -120,19 +123,7 @@ def carry_out(space: Workspace, work: Work, on_progress: OnProgress) -> tuple[li
     if work.action == "improve":
         return _improved(space, options), f"/judges/rubrics/{work.rubric}"
     if work.action == "revalidate":
-        revalidation = revalidate(**options)
-        lines = [*_verdicts(revalidation), *_failures(revalidation.failed)]
-        for each in revalidation.flips:
-            lines.append(
-                f"{each.dimension}: of {each.n_compared:,} answers, {each.better:,} moved towards "
-                f"people's and {each.worse:,} moved away."
-            )
-            lines += [
-                f"{flip.id}: from {flip.before} to {flip.after} ({flip.change}). "
-                f"People said {', '.join(flip.people)}."
-                for flip in each.flips
-            ]
-        return lines, "/validation"
+        return _revalidated(revalidate(**options)), "/validation"
     if work.action == "step_down":
         return _stepped_down(step_down(**options)), "/judges"
     result = run(**options, sample=_sample_share(space, work))
@@ -161,22 +152,38 @@ def _carry_out_free(space: Workspace, work: Work, on_progress: OnProgress) -> tu
     return ["The results are stored.", *sensitivity(workspace=space).warnings], "/sensitivity"
 
 
-def _verdicts(validation: Any) -> list[str]:
+def _verdicts(validation: ValidationResult) -> list[str]:
     return [
-        f"{each.judge or 'People'} on {each.dimension}: {each.verdict.replace('_', ' ')}. {each.reason}"
-        for each in validation.results
+        f"{row.judge or 'People'} on {row.dimension}: {row.verdict.replace('_', ' ')}. {row.reason}"
+        for row in validation.results
     ]
 
 
-def _failures(failed: Sequence[Any]) -> list[str]:
+def _revalidated(result: RevalidationResult) -> list[str]:
+    lines = [*_verdicts(result), *_failures(result.failed)]
+    for changes in result.flips:
+        lines.append(
+            f"{changes.dimension}: of {changes.n_compared:,} answers, {changes.better:,} moved towards "
+            f"people's and {changes.worse:,} moved away."
+        )
+        lines += [
+            f"{flip.id}: from {flip.before} to {flip.after} ({flip.change}). "
+            f"People said {', '.join(flip.people)}."
+            for flip in changes.flips
+        ]
+    return lines
+
+
+def _failures(failed: Sequence[Failure]) -> list[str]:
     return [f"{len(failed):,} could not be scored. The first: {failed[0].error}"] if failed else []
 
 
-def _percent(figure: Estimate) -> str:
-    if figure.value is None:
-        return "unknown"
-    interval = "" if figure.low is None else f"95% interval {figure.low:.0%} to {figure.high:.0%}, "
-    return f"{figure.value:.0%} ({interval}n = {figure.n})"
+def _agreement(share: Estimate) -> str:
+    return (
+        "unknown"
+        if share.value is None
+        else f"{number(share.value, 'share')} {interval_and_n(share, 'share')}"
+    )
 
 
 def _improved(space: Workspace, options: dict[str, Any]) -> list[str]:
@@ -184,8 +191,8 @@ def _improved(space: Workspace, options: dict[str, Any]) -> list[str]:
     return [
         f"{'Improved' if result.improved else 'Not improved'}. {result.reason}",
         *(
-            f"{row.dimension}: agreement with people was {_percent(row.before)} before, "
-            f"and {_percent(row.after)} after."
+            f"{row.dimension}: agreement with people was {_agreement(row.before)} before, "
+            f"and {_agreement(row.after)} after."
             for row in result.dimensions
         ),
         *result.diff.splitlines(),
@@ -198,9 +205,12 @@ def _improved(space: Workspace, options: dict[str, Any]) -> list[str]:
     ]
 
 
-def _stepped_down(result: Any) -> list[str]:
+def _stepped_down(result: StepDownResult) -> list[str]:
     lines = []
     for choice in result.dimensions:
         lines.append(headline(choice))
-        lines += [f"{explanation(each)} Cost of 1,000 calls: {cost(each)}." for each in choice.candidates]
+        lines += [
+            f"{explanation(candidate)} Cost of 1,000 calls: {cost(candidate)}."
+            for candidate in choice.candidates
+        ]
     return [*lines, footnote(result)]

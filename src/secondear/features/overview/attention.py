@@ -22,7 +22,11 @@ class Attention:
 def attention(space: Workspace, tallies: Tallies) -> Attention:
     with space.database.reading() as db:
         sizes = overview.problem_sizes(db)
-        sized = [(p, sizes[id]) for id, p in problems.by_id(db).items() if id in sizes and p.status == "open"]
+        open_problems = [
+            (problem, sizes[id])
+            for id, problem in problems.by_id(db).items()
+            if id in sizes and problem.status == "open"
+        ]
         open_alerts = [alert for alert in alerts.newest_first(db) if not alert.closed_at]
     verdicts = space.verdicts()
     stale = [
@@ -35,7 +39,7 @@ def attention(space: Workspace, tallies: Tallies) -> Attention:
     except InputError:  # the Gates page says why
         unsigned = None
     return Attention(
-        problems=sorted(sized, key=lambda pair: -pair[1]),
+        problems=sorted(open_problems, key=lambda pair: -pair[1]),
         alerts=open_alerts,
         stale_judges=stale,
         unsigned_gates=unsigned,

@@ -9,7 +9,7 @@ from statistics import median
 from secondear.features.overview.tallies import Tally
 from secondear.render.numbers import counted, interval, number
 
-DAYS = 45
+_MOST_DAYS = 45
 _HAS_GAP = "response_gap_p50_s!=unknown"  # a missing value meets no condition
 
 
@@ -23,11 +23,19 @@ class Point:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chart:
+class ChartKind:
     title: str
     explanation: str
+    point_of: Callable[[date, Tally], Point | None]
     conditions: list[str]  # that select the conversations behind a point, besides its day
-    has_bars: bool
+    tick_format: str
+    least_step: float
+    has_bars: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    kind: ChartKind
     days: list[date]
     points: list[Point]
     ticks: list[tuple[float, str]]
@@ -45,7 +53,55 @@ class Chart:
         return self.days[step // 2 :: step]
 
 
-def ticks(highest: float, label: Callable[[float], str], least_step: float) -> list[tuple[float, str]]:
+def _count(day: date, tally: Tally) -> Point:
+    return Point(day, tally.n, counted(tally.n, "conversation"))
+
+
+def _failed_share(day: date, tally: Tally) -> Point | None:
+    share = tally.share("failed")
+    if share is None or share.value is None:
+        return None
+    text = f"{tally.outcomes['failed']:,} of {tally.known:,} failed ({interval(share, 'share')})"
+    return Point(day, share.value, text, share.low, share.high)
+
+
+def _median_gap(day: date, tally: Tally) -> Point | None:
+    if not tally.gaps_s:
+        return None
+    gap_s = median(tally.gaps_s)
+    return Point(day, gap_s, f"{number(gap_s, 's')} in {counted(len(tally.gaps_s), 'call')}")
+
+
+_KINDS = (
+    ChartKind(
+        title="Conversations",
+        explanation="How many started each day.",
+        point_of=_count,
+        conditions=[],
+        tick_format="{:,.0f}",
+        least_step=1,
+        has_bars=True,
+    ),
+    ChartKind(
+        title="Failed",
+        explanation="Of known outcomes, with the 95% interval.",
+        point_of=_failed_share,
+        conditions=["outcome=failed"],
+        tick_format="{:.0%}",
+        least_step=0.01,
+    ),
+    ChartKind(
+        title="Response gap",
+        explanation="The median call's usual wait for a reply.",
+        point_of=_median_gap,
+        conditions=[_HAS_GAP],
+        tick_format="{:g} s",
+        least_step=0.1,
+    ),
+)
+
+
+def _ticks(highest: float, label: Callable[[float], str], least_step: float) -> list[tuple[float, str]]:
     """Returns round values from zero to just above `highest`."""
     rough = max(highest / 5, least_step)
     power = 10 ** math.floor(math.log10(rough))
@@ -58,44 +114,12 @@ def by_day(tallies: Mapping[date, Tally]) -> list[Chart]:
     if not tallies:
         return []
     last = max(tallies)
-    shown = sorted((day, tally) for day, tally in tallies.items() if (last - day).days < DAYS)
+    shown = sorted((day, tally) for day, tally in tallies.items() if (last - day).days < _MOST_DAYS)
     days = [shown[0][0] + timedelta(n) for n in range((last - shown[0][0]).days + 1)]
-    counts = [Point(day, tally.n, counted(tally.n, "conversation")) for day, tally in shown]
-    failures = [
-        Point(
-            day,
-            share.value or 0,
-            f"{tally.outcomes['failed']:,} of {tally.known:,} failed ({interval(share, 'share')})",
-            share.low,
-            share.high,
-        )
-        for day, tally in shown
-        if (share := tally.share("failed"))
-    ]
-    gaps = [
-        Point(
-            day,
-            gap_s := median(tally.gaps_s),
-            f"{number(gap_s, 's')} in {counted(len(tally.gaps_s), 'call')}",
-        )
-        for day, tally in shown
-        if tally.gaps_s
-    ]
-    kinds = [
-        ("Conversations", "How many started each day.", [], counts, "{:,.0f}", 1),
-        ("Failed", "Of known outcomes, with the 95% interval.", ["outcome=failed"], failures, "{:.0%}", 0.01),
-        ("Response gap", "The median call's usual wait for a reply.", [_HAS_GAP], gaps, "{:g} s", 0.1),
-    ]
-    return [
-        Chart(
-            title=title,
-            explanation=explanation,
-            conditions=conditions,
-            has_bars=points is counts,
-            days=days,
-            points=points,
-            ticks=ticks(max(point.high or point.value for point in points), label.format, least_step),
-        )
-        for title, explanation, conditions, points, label, least_step in kinds
-        if points
-    ]
+    charts = []
+    for kind in _KINDS:
+        if points := [point for day, tally in shown if (point := kind.point_of(day, tally))]:
+            highest = max(point.high or point.value for point in points)
+            axis = _ticks(highest, kind.tick_format.format, kind.least_step)
+            charts.append(Chart(kind=kind, days=days, points=points, ticks=axis))
+    return charts

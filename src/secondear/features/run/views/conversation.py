@@ -21,6 +21,7 @@ from secondear.render.word_findings import versions
 
 _LONGEST_TEXT = 1500
 _SOUND_DIMENSIONS = ("audio_clarity", "overall_fidelity")
+_SOURCE_TITLES = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}
 
 
 def faults(scored: ScoredConversation) -> list[list[Any]]:
@@ -38,15 +39,19 @@ def faults(scored: ScoredConversation) -> list[list[Any]]:
     return list(by_name.values())
 
 
-def lowest_score(scored: ScoredConversation, dimensions: Collection[str]) -> float | None:
-    """Returns the lowest judged score, leaving out dimensions on which lower is better."""
-    of_faults = {
+def lower_is_better(scored: ScoredConversation) -> set[str]:
+    """Returns the judged dimensions on which a low score is good news."""
+    return {
         metric.name
         for judgement in scored.judgements
         for metric in judgement.source.metrics
         if metric.better == "lower"
     }
-    scores = (value for name, value in scored.judged.items() if name in dimensions and name not in of_faults)
+
+
+def lowest_score(scored: ScoredConversation, dimensions: Collection[str]) -> float | None:
+    skipped = lower_is_better(scored)
+    scores = (value for name, value in scored.judged.items() if name in dimensions and name not in skipped)
     return min(scores, default=None)
 
 
@@ -82,32 +87,12 @@ def detail(
     """Returns all that a page shows of one conversation. Long texts are cut short unless `whole` is set."""
     conversation = scored.conversation
     longest = None if whole else _LONGEST_TEXT
-    facts = {
-        name: label(value)[:200]
-        for name, value in conversation.fields().items()
-        if name not in ("id", "agent")
-    }
-    if "platform_end_reason" in facts:
-        facts["platform_end_reason"] = in_words(facts["platform_end_reason"])
-    facts |= {name: _shortened(text, longest) for name, text in conversation.keyed_metadata.items()}
-    if conversation.started_at:
-        facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
-    facts |= {"channels": wording.channel_map(scored), "file": conversation.source}
-    opinions: dict[str, list[dict[str, Any]]] = {}
-    for assessment in sorted(scored.assessments, key=lambda assessment: assessment.source.kind):
-        if (
-            assessment.source.kind in ("judge", "outcome", "person", "reviewer")
-            and assessment.source != REVIEW
-        ):
-            opinions.setdefault(_heading(assessment), []).extend(
-                _score(scored, assessment, score, verdicts, longest) for score in assessment.scores
-            )
     return {
         "duration_s": scored.duration_s,
         "layout": scored.layout,
         "speakers": scored.speakers,
         "sounds": [[wording.label(m.kind), *m.span_s] for m in scored.moments if m.kind in LINE_SOUNDS],
-        "facts": facts,
+        "facts": _facts(scored, zone, longest),
         "told": outcomes.of_call(scored),
         "warnings": [
             *scored.warnings,
@@ -136,8 +121,34 @@ def detail(
             for turn in conversation.transcript
         ],
         "second_versions": _second_versions(scored.conversation, longest),
-        "judges": [{"name": name, "scores": scores} for name, scores in opinions.items()],
+        "judges": _opinions(scored, verdicts, longest),
     }
+
+
+def _facts(scored: ScoredConversation, zone: tzinfo, longest: int | None) -> dict[str, str]:
+    conversation = scored.conversation
+    facts = {
+        name: label(value)[:200]
+        for name, value in conversation.fields().items()
+        if name not in ("id", "agent")
+    }
+    if "platform_end_reason" in facts:
+        facts["platform_end_reason"] = in_words(facts["platform_end_reason"])
+    facts |= {name: _shortened(text, longest) for name, text in conversation.keyed_metadata.items()}
+    if conversation.started_at:
+        facts["started"] = f"{conversation.started_at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    return facts | {"channels": wording.channel_map(scored), "file": conversation.source}
+
+
+def _opinions(scored: ScoredConversation, verdicts: Verdicts, longest: int | None) -> list[dict[str, Any]]:
+    """Returns the scores of each judge, person and verified outcome, under its heading."""
+    by_heading: dict[str, list[dict[str, Any]]] = {}
+    for assessment in sorted(scored.assessments, key=lambda assessment: assessment.source.kind):
+        if assessment.source.kind in _SOURCE_TITLES and assessment.source != REVIEW:
+            by_heading.setdefault(_heading(assessment), []).extend(
+                _score(scored, assessment, score, verdicts, longest) for score in assessment.scores
+            )
+    return [{"name": heading, "scores": scores} for heading, scores in by_heading.items()]
 
 
 def _second_versions(conversation: Conversation, longest: int | None) -> dict[int, tuple[str, str]]:
@@ -153,9 +164,7 @@ def _second_versions(conversation: Conversation, longest: int | None) -> dict[in
 
 
 def _heading(assessment: Assessment) -> str:
-    title = {"judge": "Judge", "person": "Rater", "reviewer": "Lead", "outcome": "Verified"}[
-        assessment.source.kind
-    ]
+    title = _SOURCE_TITLES[assessment.source.kind]
     again = f", asked again ({assessment.repeat + 1})" if assessment.repeat else ""
     if assessment.repeat == HARMLESS_REPEAT:
         again = ", after a harmless change to the audio"

@@ -118,10 +118,18 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "summary": scored.answers.get("summary"),
         "call_outcome": outcome_of(scored),
         "judgements": [
-            {"judge": judgement.source.name, "dimension": score.metric, "status": score.status}
-            | {"value": score.value, "answer": score.answer, "reason": score.reason, "moments": score.moments}
-            | {"fingerprint": judgement.source.fingerprint, "repeat": judgement.repeat}
-            | {"verdict": verdicts.of(judgement, score.metric, conversation).name}
+            {
+                "judge": judgement.source.name,
+                "dimension": score.metric,
+                "status": score.status,
+                "value": score.value,
+                "answer": score.answer,
+                "reason": score.reason,
+                "moments": score.moments,
+                "fingerprint": judgement.source.fingerprint,
+                "repeat": judgement.repeat,
+                "verdict": verdicts.of(judgement, score.metric, conversation).name,
+            }
             for judgement in scored.judgements
             for score in judgement.scores
         ],
@@ -137,11 +145,20 @@ def conversation_document(scored: ScoredConversation, verdicts: Verdicts) -> dic
         "incidents": [_incident(incident) for incident in find_incidents(scored)],
         "latency": timed_replies(scored),
         "turns": [
-            {"role": t.role, "text": t.text, "start_s": t.start_s, "end_s": t.end_s, "words": t.words}
-            | {"tool_calls": t.tool_calls, "tool_call_id": t.tool_call_id, "error": t.error}
-            | {"stages": t.stages}
-            | {"said": t.said, "heard_again": heard_again.get(number)}
-            for number, t in enumerate(conversation.transcript)
+            {
+                "role": turn.role,
+                "text": turn.text,
+                "start_s": turn.start_s,
+                "end_s": turn.end_s,
+                "words": turn.words,
+                "tool_calls": turn.tool_calls,
+                "tool_call_id": turn.tool_call_id,
+                "error": turn.error,
+                "stages": turn.stages,
+                "said": turn.said,
+                "heard_again": heard_again.get(number),
+            }
+            for number, turn in enumerate(conversation.transcript)
         ],
         "outcome": {"reward": outcome.reward, "end_reason": outcome.end_reason} if outcome else None,
     }

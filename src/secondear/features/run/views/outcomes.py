@@ -1,6 +1,6 @@
 """Outcomes in words and as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rich.console import RenderableType
@@ -34,23 +34,31 @@ def sentences(summary: Summary, calls: str) -> list[str]:
     bases = dict.fromkeys(basis for count in bad.values() for basis in count.bases)
     said = []
     if bad:
-        failed = f"{bad['failed'].conversations:,} of {calls} failed" if "failed" in bad else ""
-        left = ""
-        if "abandoned" in bad:
-            count = bad["abandoned"].conversations
-            left = f"{count:,}{'' if failed else f' of {calls}'} {'was' if count == 1 else 'were'} abandoned"
-        sources = " and ".join(_BASES[basis] for basis in bases)
-        said.append(f"{' and '.join(filter(None, (failed, left)))}, going by {sources}.")
+        going_by = " and ".join(_BASES[basis] for basis in bases)
+        said.append(f"{_failed_and_abandoned(bad, calls)}, going by {going_by}.")
     if others := outcomes.went_wrong - sum(count.conversations for count in bad.values()):
-        said.append(f"Something went wrong in {others:,} {'more' if bad else f'of {calls}'}, says the judge.")
+        how_many = f"{others:,} more" if bad else f"{others:,} of {calls}"
+        said.append(f"Something went wrong in {how_many}, says the judge.")
     if outcomes.platform_failed:
         evaluation = (
             f"The platform's own evaluation failed {outcomes.platform_failed:,} of the "
             f"{outcomes.platform_evaluated:,} that it judged."
         )
-        # Where it is the only source, the first sentence would say the same again.
-        said = [evaluation, *(said[1:] if list(bases) == ["platform_evaluation"] else said)]
+        if list(bases) == ["platform_evaluation"]:
+            del said[0]  # it would say the same again
+        said.insert(0, evaluation)
     return said
+
+
+def _failed_and_abandoned(bad: Mapping[str, CategoryCount], calls: str) -> str:
+    clauses = []
+    if "failed" in bad:
+        clauses.append(f"{bad['failed'].conversations:,} of {calls} failed")
+    if "abandoned" in bad:
+        count = bad["abandoned"].conversations
+        how_many = f"{count:,}" if clauses else f"{count:,} of {calls}"
+        clauses.append(f"{how_many} {'was' if count == 1 else 'were'} abandoned")
+    return " and ".join(clauses)
 
 
 def sources(count: CategoryCount) -> str:

@@ -8,11 +8,14 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from secondear.features.problems.views import top_summary
+from secondear.features.run.views.conversation import lower_is_better
 from secondear.features.run.views.outcomes import of_call, outcome_tables
 from secondear.features.run.views.stages import latency_table
 from secondear.features.run.views.wording import agent_sides, bill, headline, unchecked
 from secondear.pipeline.run_result import RunResult
 from secondear.records.incidents import find_incidents
+from secondear.records.score import Score
+from secondear.records.scored import ScoredConversation
 from secondear.render import numbers, wording
 from secondear.render.terminal import estimate_text, standing_text, table, text
 
@@ -128,12 +131,20 @@ def _dry_run(result: RunResult) -> Iterator[RenderableType]:
     yield text("Dry run: nothing was sent.")
 
 
+def _lowest_judged(scored: ScoredConversation) -> Score | None:
+    skipped = lower_is_better(scored)
+    scores = [
+        score
+        for judgement in scored.judgements
+        for score in judgement.scores
+        if score.value is not None and score.metric not in skipped
+    ]
+    return min(scores, key=lambda score: score.value or 0, default=None)
+
+
 def _worst(result: RunResult) -> Iterator[RenderableType]:
     worst = table("Worst", "At", "")
     for scored in result.worst(_WORST_SHOWN):
-        faults = {m.name for a in scored.judgements for m in a.source.metrics if m.better == "lower"}
-        scores = (s for a in scored.judgements for s in a.scores if s.metric not in faults)
-        judged = [score for score in scores if score.value is not None and result.bills]
         told = of_call(scored)
         incidents = find_incidents(scored)
         if told["sentence"] or (told["went_wrong"] and not incidents):
@@ -141,8 +152,7 @@ def _worst(result: RunResult) -> Iterator[RenderableType]:
             worst.add_row(text(scored.id), place, text(told["sentence"] or told["outcome"]))
         elif incidents:
             worst.add_row(text(scored.id), wording.place(incidents[0]), text(wording.describe(incidents[0])))
-        elif judged:
-            lowest = min(judged, key=lambda score: score.value or 0)
+        elif result.bills and (lowest := _lowest_judged(scored)):
             worst.add_row(
                 text(scored.id),
                 "",
