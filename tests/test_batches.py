@@ -72,3 +72,44 @@ def test_a_conversation_forgotten_while_its_batch_waits_gets_no_reply(server, tm
     result = secondear.run(judge=JUDGES[0], batch=True)
     assert [bill.requests for bill in result.bills.values()] == [1]
     assert sizes(server) == [2]
+
+
+def test_a_plain_run_leaves_waiting_requests_to_their_batch(server, tmp_path, caplog):
+    server.loses_receipt = True
+    with pytest.raises(InputError):
+        secondear.run(write_chats(tmp_path / "chats.jsonl", 2), judge=JUDGES[0], batch=True)
+    server.RequestHandlerClass = BatchHandler.__base__
+    chats = write_chats(tmp_path / "chats.jsonl", 3)
+
+    secondear.run(chats, judge=JUDGES[0], requests=tmp_path / "requests.jsonl")
+    assert len((tmp_path / "requests.jsonl").read_text().splitlines()) == 1
+    result = secondear.run(chats, judge=JUDGES[0])
+    assert (len(server.requests), result.plans[0].requests, result.failed) == (1, 1, [])
+    assert [check.conversations for check in result.summary.unchecked if "judge" in check.what] == [2]
+    assert "has not yet judged 2 conversations" in caplog.text
+
+    server.RequestHandlerClass = BatchHandler
+    result = secondear.run(chats, judge=JUDGES[0], batch=True)
+    assert [health.scored for health in result.summary.judge_health.values()] == [3]
+    assert sizes(server) == [2]
+
+
+def test_a_server_with_no_batch_api_holds_no_request_back(server, tmp_path):
+    class NoBatches(BatchHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.answer("<html>Welcome</html>")
+
+        def do_GET(self):
+            self.answer({}, 404)
+
+    class NotFound(NoBatches):
+        def answer(self, *_):
+            super().answer({}, 404)
+
+    chats = write_chats(tmp_path / "chats.jsonl", 2)
+    for handler, message in ((NoBatches, "cannot be read"), (NotFound, "leave out --batch")):
+        server.RequestHandlerClass = handler
+        with pytest.raises(InputError, match=message):
+            secondear.run(chats, judge=JUDGES[0], batch=True)
+    assert secondear.run(chats, judge=JUDGES[0], dry_run=True).plans[0].requests == 2

@@ -3,13 +3,7 @@ import json
 import pytest
 
 import secondear
-from secondear.llm.file_answers import Unanswered
-from secondear.llm.pool import Pool
-from secondear.llm.prompt import Prompt
 from secondear.records.errors import InputError
-from secondear.records.settings import JudgingSettings
-from secondear.records.spending import RequestFiles, Spending
-from secondear.runtime.tasks import run_to_end
 from tests.provider import Request, reply_to, write_chats
 
 JUDGE = "openai:gpt-4o-mini"
@@ -47,18 +41,7 @@ def test_replies_are_kept_through_bad_lines_and_never_paid_for(provider, tmp_pat
     assert not provider.requests
 
 
-def test_any_prompt_can_go_through_files(provider, tmp_path):
-    async def ask(files):
-        async with Pool(Spending(settings=JudgingSettings(), files=files), {}) as pool:
-            prompt = Prompt(
-                instructions="Name it.", text="?", schema={"type": "object", "properties": {"a": {}}}
-            )
-            return await pool.ask(pool.model(JUDGE, "--judge"), prompt)
-
-    requests = tmp_path / "requests.jsonl"
-    replies = tmp_path / "replies.jsonl"
-    with pytest.raises(Unanswered):
-        run_to_end(ask(RequestFiles(requests=requests)))
-    replies.write_text(answers(requests)[0])
-    assert "Because of the test" in run_to_end(ask(RequestFiles(replies=replies))).text
-    assert not provider.requests
+def test_a_request_file_that_cannot_be_written_is_named(provider, tmp_path):
+    chats = write_chats(tmp_path / "chats.jsonl", 1)
+    with pytest.raises(InputError, match=r"requests\.jsonl cannot be written"):
+        secondear.run(chats, judge=JUDGE, requests=chats / "requests.jsonl")

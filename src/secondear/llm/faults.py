@@ -49,6 +49,10 @@ class Fault(Exception):
         self.delay_s = delay_s
 
 
+class Unanswered(Fault):
+    """The reply file has no answer to this prompt yet."""
+
+
 def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
     match = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', body)
     message = f"HTTP {status}: {' '.join((match[1] if match else body).split())[:300]}"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Protocol, Self
 from secondear.llm.budget import Budget
 from secondear.llm.connect import require_key
 from secondear.llm.faults import Fault
-from secondear.llm.file_answers import FileAnswers
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
 from secondear.llm.prompt import Prompt
@@ -60,17 +59,14 @@ class Pool:
         self.budget = Budget(spending.max_cost_usd)
         self.usage: dict[str, Usage] = defaultdict(Usage)
         self._stated = stated
-        self._files = FileAnswers(spending.files) if spending.files else None
         self._open: dict[ModelName, tuple[Client, Dispatcher]] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+    async def __aexit__(self, *_: object) -> None:
         for client, _dispatcher in self._open.values():
             await client.close()
-        if self._files and (error_type is None or issubclass(error_type, Fault)):
-            self._files.finish(self.spending.settings)
 
     def model(self, name: str, option: str, others: str = "", by_voice: bool = False) -> ModelName:
         model = ModelName.parse(name, option, others)
@@ -88,12 +84,7 @@ class Pool:
 
         Thinking can use up the usual room, so a reply that is cut short is asked for again with more, up to
         `most_output_tokens`. The result has the tokens of the last try, and the cost of all.
-        With request files, nothing is sent, and a prompt that has no reply yet raises Unanswered.
         """
-        if self._files:
-            answer = self._files.answer(self.prices(model), prompt)
-            self.tally(model, answer.usage)
-            return answer
         usual = self.spending.settings.max_output_tokens
         rooms = [usual * 2**doublings for doublings in range(_MOST_DOUBLINGS + 1)]
         first, *larger = sorted({min(room, most_output_tokens or room) for room in rooms})

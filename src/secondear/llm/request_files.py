@@ -1,7 +1,7 @@
 """Requests and replies as files in OpenAI's batch form, for a model that is elsewhere. Nothing is sent."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,26 +37,10 @@ class ReplyLine:
         return replace(self.reply, usage=prices.priced(self.reply.usage, self.reply.served_model))
 
 
-def write_requests(
-    path: Path, requests: Iterable[tuple[str, ModelName, Prompt]], settings: JudgingSettings
-) -> int:
-    """Writes each prompt under its custom_id, and returns how many. The file appears only when whole."""
-    unfinished = path.with_name(f"{path.name}.part")
-    count = 0
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("w", encoding="utf-8") as file:
-            for custom_id, model, prompt in requests:
-                line = {"custom_id": custom_id, "method": "POST", "url": "/v1/chat/completions"}
-                file.write(json.dumps({**line, "body": _body(model, prompt, settings)}) + "\n")
-                count += 1
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}); choose another file.") from error
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
-    return count
+def request_line(custom_id: str, model: ModelName, prompt: Prompt, settings: JudgingSettings) -> str:
+    body = _body(model, prompt, settings)
+    row = {"custom_id": custom_id, "method": "POST", "url": "/v1/chat/completions", "body": body}
+    return json.dumps(row) + "\n"
 
 
 def read_replies(path: Path) -> Iterator[ReplyLine]:

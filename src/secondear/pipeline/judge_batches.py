@@ -6,7 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeAlias
@@ -82,8 +82,13 @@ class JudgeBatches:
 
     def _recover(self) -> None:
         """Finds out whether the batches that a killed run was sending had arrived."""
-        for label in [label for label, batch in self._under_way().items() if batch is None]:
-            batch = self.api.find(Label.parse(label), self._under_way().values())
+        without_receipt = [label for label, batch in self._under_way().items() if batch is None]
+        for label in without_receipt:
+            try:
+                with _expecting_json("its list of batches"):
+                    batch = self.api.find(Label.parse(label), self._under_way().values())
+            except NotFound:  # it has no batch API, so nothing is waiting there
+                batch = None
             with self.database.writing() as db:
                 if batch:
                     batches.accept(db, label, batch)
@@ -144,8 +149,10 @@ class JudgeBatches:
             batches.add(db, self._name, str(label), requests)
         if not requests:
             return
+        named_bodies = {custom_id(self.judge, *request): bodies[request] for request in requests}
         try:
-            batch = self.api.submit(label, {custom_id(self.judge, *r): bodies[r] for r in requests})
+            with _expecting_json("a new batch"):
+                batch = self.api.submit(label, named_bodies)
         except Fault as fault:
             if isinstance(fault, NotFound) or fault.kind not in ("unreachable", "server"):  # surely refused
                 with self.database.writing() as db:
@@ -177,11 +184,10 @@ class JudgeBatches:
 
     def _outcome(self, batch: str) -> Ended | None:
         try:
-            return self.api.outcome(batch)
+            with _expecting_json(f"the batch {batch}"):
+                return self.api.outcome(batch)
         except NotFound:
             return Ended(state="the provider no longer has it")
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise Fault("server", f"the provider's answer about the batch {batch} cannot be read") from None
 
     async def _collect(self, label: str, ended: Ended) -> None:
         with self.database.reading() as db:
@@ -206,8 +212,9 @@ class JudgeBatches:
         for request, reply in received.items():
             cost_usd = reply.usage.cost_usd
             self.budget.spent_usd += self._most_usd.get(request, 0.0) if cost_usd is None else cost_usd
-        if received or ended.errors.keys() & {custom_id(self.judge, *r) for r in requests}:
-            self._clear_up(ended)  # only then is it surely ours, and not another that was taken for it
+        # A batch that was found by its size and time may be somebody else's, which must not be deleted.
+        if received or any(custom_id(self.judge, *request) in ended.errors for request in requests):
+            self._clear_up(ended)
 
     def _clear_up(self, ended: Ended) -> None:
         for path in ended.leftovers:
@@ -242,3 +249,12 @@ class JudgeBatches:
         except Unusable as problem:
             return str(problem)
         return None
+
+
+@contextmanager
+def _expecting_json(subject: str) -> Iterator[None]:
+    """Raises a Fault if the provider's answer is not in the form that its API documents."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Fault("server", f"the provider's answer about {subject} cannot be read") from None

@@ -9,9 +9,10 @@ from pathlib import Path
 from secondear.llm.models import ModelName
 from secondear.llm.prices import Prices
 from secondear.llm.prompt import Prompt
-from secondear.llm.request_files import ReplyLine, read_replies, write_requests
+from secondear.llm.request_files import ReplyLine, read_replies
 from secondear.pipeline.judge_requests import store_assessments
 from secondear.pipeline.judge_tasks import JudgeQuestion, JudgeTask
+from secondear.pipeline.open_requests import write_requests
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
@@ -38,6 +39,7 @@ class JudgeFiles:
     workspace: Workspace
     judges: Sequence[ModelJudge]
     tasks: Callable[[ModelJudge], Iterator[JudgeTask]]
+    unsent_tasks: Callable[[ModelJudge], Iterator[JudgeTask]]  # without those that wait in a batch
     failed: list[Failure] = field(default_factory=list)
     spent: dict[str, tuple[int, Usage]] = field(default_factory=dict)  # requests and usage, by fingerprint
     _open: int = 0
@@ -132,7 +134,7 @@ class JudgeFiles:
 
     def _requests(self) -> Iterator[tuple[str, ModelName, Prompt]]:
         for judge in self.judges:
-            for task in self.tasks(judge):
+            for task in self.unsent_tasks(judge):
                 conversation = task.scored.conversation
                 for question in task.open_questions:
                     try:

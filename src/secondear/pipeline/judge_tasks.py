@@ -1,6 +1,6 @@
 """What a model judge still has to be asked, given the replies that are already stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -36,6 +36,11 @@ class JudgeTask:
     @property
     def open_questions(self) -> list[JudgeQuestion]:
         return [question for question in self.questions if question.scores is None]
+
+    def waits_for(self, requests: Container[tuple[str, str]]) -> bool:
+        """Whether an open question is among these, which are given by conversation and request."""
+        key = self.scored.conversation.key
+        return any((key, question.request) in requests for question in self.open_questions)
 
     def take_up(self, received: Mapping[tuple[str, str], list[Reply]]) -> None:
         """Answers the open questions from stored replies, which are given by conversation and request."""

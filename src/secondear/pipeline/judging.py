@@ -27,6 +27,7 @@ from secondear.records.progress import OnProgress, Progress
 from secondear.records.reply import Usage
 from secondear.records.scored import ScoredConversation
 from secondear.records.spending import JudgePlan, Spending
+from secondear.render.numbers import counted
 from secondear.runtime.tasks import run_to_end
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.store import assessments, batches
@@ -80,7 +81,12 @@ class Judging:
         self.judges = [with_examples(judge, self.workspace) for judge in self.judges]
         self.plans = [self._plan(judge) for judge in self.judges]
         if self.spending.files:
-            files = JudgeFiles(workspace=self.workspace, judges=self.judges, tasks=self._tasks)
+            files = JudgeFiles(
+                workspace=self.workspace,
+                judges=self.judges,
+                tasks=self._tasks,
+                unsent_tasks=self._tasks_outside_batches,
+            )
             files.exchange(self.spending.files, self.spending.settings)
             self.failed = files.failed
             self.spent = files.spent
@@ -105,20 +111,28 @@ class Judging:
         requests = 0
         usage = Usage()
         example = None
-        with self.workspace.database.reading() as db:
-            waiting = batches.waiting(db, judge.source.fingerprint)
-        if waiting and not self.spending.batch:
-            message = "%s has requests waiting in a batch (%s). Add --batch to collect them, or pay twice."
-            log.warning(message, judge.source.name, f"{len(waiting):,}")
+        waiting = self._waiting(judge)
+        left_to_batch = set()
         for task in self._tasks(judge, note_obstacles=True):
+            if not self.spending.batch and task.waits_for(waiting):
+                left_to_batch.add(task.scored.conversation.key)
+                continue
             self._total += 1
             for question in task.open_questions:
-                if self.spending.batch and (task.scored.conversation.key, question.request) in waiting:
+                if (task.scored.conversation.key, question.request) in waiting:
                     continue
                 requests += rounds
                 usage = Usage.total([usage, *[prices.likely(question.part.prompt, output_tokens)] * rounds])
                 if self.spending.dry_run and example is None:
                     example = run_to_end(self._example(task))
+        if left_to_batch:
+            log.warning(
+                "%s has not yet judged %s whose requests wait in its provider's batch. They are not sent "
+                'again, so that you do not pay twice. To collect the answers, repeat the "secondear run" '
+                "that sent them, with --batch.",
+                judge.source.name,
+                counted(len(left_to_batch), "conversation"),
+            )
         return JudgePlan(
             judge=judge.source.name,
             host=judge.model.host,
@@ -127,6 +141,15 @@ class Judging:
             first_request=example,
             in_batch=self.spending.batch,
         )
+
+    def _waiting(self, judge: ModelJudge) -> Collection[tuple[str, str]]:
+        """Returns the requests that are in a provider's batch, each with its conversation's key."""
+        with self.workspace.database.reading() as db:
+            return batches.waiting(db, judge.source.fingerprint)
+
+    def _tasks_outside_batches(self, judge: ModelJudge) -> Iterator[JudgeTask]:
+        waiting = self._waiting(judge)
+        return (task for task in self._tasks(judge) if not task.waits_for(waiting))
 
     def _tasks(self, judge: ModelJudge, note_obstacles: bool = False) -> Iterator[JudgeTask]:
         conversations = iter(self.conversations)
@@ -177,7 +200,7 @@ class Judging:
             most_output_tokens=settings.max_output_tokens,
             on_done=self._advance,
         )
-        await asking.ask_all(self._tasks(judge), settings.concurrency)
+        await asking.ask_all(self._tasks_outside_batches(judge), settings.concurrency)
         if dispatcher.stopped and dispatcher.stopped.kind == "misconfigured":
             raise InputError(f"{judge.model}: {dispatcher.stopped}")
         if dispatcher.stopped:

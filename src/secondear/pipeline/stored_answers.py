@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from secondear.llm.file_answers import Unanswered
+from secondear.llm.faults import Unanswered
 from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
 from secondear.llm.prompt import Prompt
-from secondear.llm.request_files import ReplyLine, read_replies, write_requests
+from secondear.llm.request_files import ReplyLine, read_replies
+from secondear.pipeline.open_requests import write_requests
 from secondear.records.fingerprint import fingerprint
 from secondear.records.spending import Spending
 from secondear.store import problems as stored
@@ -49,7 +50,7 @@ class StoredAnswers:
         """
         custom_id = self._prefix + self._request(prompt)
         lines = self.unclaimed.pop(custom_id, [])
-        if (said := self.stored_reply(prompt)) and (answer := read(said)) is not None:
+        if (earlier := self.stored_reply(prompt)) and (answer := read(earlier)) is not None:
             return answer
         if not self._files:
             for _ in range(_TRIES):

@@ -25,7 +25,9 @@ def missed_checks(scored: ScoredConversation, judges: Sequence[str] = ()) -> lis
         *_of_the_words(scored, unknown),
         *_of_scorers(scored),
         *(
-            MissedCheck(f"the judge {name}", "It failed, was stopped, or was asked about a sample only.")
+            MissedCheck(
+                f"the judge {name}", "It failed, was stopped, has yet to answer, or got only a sample."
+            )
             for name in judges
             if name not in scored.by_judge
         ),

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from secondear.store.conversations import keys_where
 from secondear.store.schema import batch_requests
 
 _columns = batch_requests.c
 
 
 def add(db: Connection, judge: str, label: str, requests: Sequence[tuple[str, str]]) -> None:
-    """`requests` are pairs of a conversation's key and a request."""
-    stored = set(keys_where(db, "key", {key for key, _ in requests}))
+    """`requests` are pairs of a stored conversation's key and a request."""
     shared = {"judge": judge, "label": label}
-    if rows := [shared | {"conversation": key, "request": name} for key, name in requests if key in stored]:
+    if rows := [shared | {"conversation": key, "request": name} for key, name in requests]:
         db.execute(insert(batch_requests), rows)
 
 

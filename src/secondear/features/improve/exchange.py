@@ -13,10 +13,11 @@ from secondear.llm.models import ModelName
 from secondear.llm.pool import Pool
 from secondear.llm.prices import Prices
 from secondear.llm.prompt import Prompt
-from secondear.llm.request_files import ReplyLine, read_replies, write_requests
+from secondear.llm.request_files import ReplyLine, read_replies
 from secondear.pipeline.judge_files import custom_id
 from secondear.pipeline.judge_requests import JudgeRequester
 from secondear.pipeline.judge_tasks import JudgeQuestion, JudgeTask
+from secondear.pipeline.open_requests import write_requests
 from secondear.records.conversation import Failure
 from secondear.records.errors import InputError
 from secondear.records.progress import OnProgress, Progress

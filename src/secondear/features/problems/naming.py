@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from secondear.features.problems.analysis.cases import start_s_of
 from secondear.features.problems.survey import Survey
-from secondear.llm.faults import Fault
-from secondear.llm.file_answers import Unanswered
+from secondear.llm.faults import Fault, Unanswered
 from secondear.llm.models import ModelName
 from secondear.llm.prompt import BYTES_PER_TOKEN, Prompt
 from secondear.pipeline.stored_answers import StoredAnswers

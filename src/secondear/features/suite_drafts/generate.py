@@ -10,8 +10,7 @@ from secondear.features.suite_drafts.agent_files import read_tools, statements_o
 from secondear.features.suite_drafts.assembling import RuleCoverage, coverage, distinct_tasks, suite_text
 from secondear.features.suite_drafts.replies import Drafted, ReplyReader
 from secondear.features.suite_drafts.requests import Request, requests_for
-from secondear.llm.faults import Fault
-from secondear.llm.file_answers import Unanswered
+from secondear.llm.faults import Fault, Unanswered
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
 from secondear.llm.prompt import BYTES_PER_TOKEN
