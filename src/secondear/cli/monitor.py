@@ -23,9 +23,11 @@ def monitor(
 ) -> None:
     """Show live traffic's alerts, trends, limits, queue and spend."""
     from secondear.features.monitor.views import monitor_summary
+    from secondear.render.numbers import counted
 
     if retry:
-        note(f"{secondear.retry_parked(workspace=workspace):,} jobs are back in the queue.")
+        count = secondear.retry_parked(workspace=workspace)
+        note(f"{counted(count, 'job is', 'jobs are')} back in the queue.")
     status = secondear.monitor(workspace=workspace)
     finish(status, monitor_summary(status), as_json)
 

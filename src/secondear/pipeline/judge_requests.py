@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
 
+from secondear.llm.budget import OverBudget
 from secondear.llm.dispatcher import Dispatcher
 from secondear.llm.faults import Fault, Kind
 from secondear.llm.prompt import Prompt
@@ -43,6 +44,7 @@ class JudgeRequester:
     keeps_scores: bool = True  # a judge that is only on trial leaves nothing but its replies
     failures: list[tuple[str, Failure]] = field(default_factory=list)  # each with its conversation's key
     fault_kinds: dict[str, Kind] = field(default_factory=dict)  # by the key of the conversation that failed
+    over_budget: set[str] = field(default_factory=set)  # the keys of those that the user's cap stopped
     requests: int = 0
     usage: Usage = field(default_factory=Usage)
     _unstored: list[tuple[str, Assessment]] = field(default_factory=list)
@@ -68,6 +70,8 @@ class JudgeRequester:
             error = str(problem)
             if isinstance(problem, Fault):
                 self.fault_kinds[conversation.key] = problem.kind
+                if isinstance(problem, OverBudget):
+                    self.over_budget.add(conversation.key)
                 if problem.kind == "too_long" and task.judge.rubric.documents:
                     error += (
                         ". The conversation and the rubric's documents do not fit the model together; "
@@ -92,8 +96,8 @@ class JudgeRequester:
                 await self._ask(task, question, received)
 
     async def _ask(self, task: JudgeTask, question: JudgeQuestion, received: _Received) -> None:
-        if self.dispatcher.stopped:
-            raise Fault(self.dispatcher.stopped.kind, str(self.dispatcher.stopped))
+        if stopped := self.dispatcher.stopped:
+            raise type(stopped)(stopped.kind, str(stopped))  # a copy, or one traceback would keep growing
         judge = task.judge
         prompt = question.part.prompt
         most_tokens = self.most_output_tokens

@@ -64,6 +64,7 @@ class Judging:
     on_progress: OnProgress
     failed: list[Failure] = field(default_factory=list)
     fault_kinds: dict[str, Kind] = field(default_factory=dict)  # by the key of the conversation that failed
+    over_budget: set[str] = field(default_factory=set)  # the keys of those that the user's cap stopped
     plans: list[JudgePlan] = field(default_factory=list)
     spent: dict[str, tuple[int, Usage]] = field(default_factory=dict)  # requests and usage, by fingerprint
     budget_used_usd: float = 0.0  # under a cap, a request of unknown cost counts at its most
@@ -207,6 +208,7 @@ class Judging:
             log.warning("%s stopped: %s. Run again to score the rest.", judge.source.name, dispatcher.stopped)
         self._failures += asking.failures
         self.fault_kinds |= asking.fault_kinds
+        self.over_budget |= asking.over_budget
         self.spent[judge.source.fingerprint] = asking.requests, asking.usage
 
     async def _ask_in_batches(self, judge: ModelJudge, budget: Budget, locks: Locks) -> None:

@@ -208,11 +208,12 @@ def test_raters_get_a_random_stream_and_a_swapped_model_is_an_alert(provider, mo
     Path("ratings.csv").write_text("\n".join(["item,rater,dimension,score", *rows]))
     secondear.import_data("ratings.csv")
     work()
-    assert Workspace().verdicts().newest_first and not secondear.monitor().alerts
+    assert Workspace().verdicts().newest_first
+    assert [alert.kind for alert in secondear.monitor().alerts] == ["problem"]  # half of the chats fail alike
     provider.served = "large-2"
     send(chats(20, 0.5))
     work()
-    (alert,) = secondear.monitor().alerts
+    (alert,) = (alert for alert in secondear.monitor().alerts if alert.kind != "problem")
     assert alert.kind == "judge" and "large-2 answered" in alert.title
 
 

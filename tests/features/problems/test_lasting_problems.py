@@ -168,8 +168,10 @@ def test_the_monitor_finds_a_problem_and_alerts_once(monkeypatch):
     space = Workspace()
     keys = [scored.conversation.key for scored in space.all_scored()]
     monkeypatch.setattr("secondear.store.traffic.newest", lambda *_: keys)  # as if they had come in live
-    for _ in range(2):
-        watch_problems(Lease(space, "test", [QueuedJob(kind="duty", subject="problems")]))
+    secondear.worker(until_idle=True)
+    with space.database.reading() as db:
+        assert len(alerts.newest_first(db)) == 1
+    watch_problems(Lease(space, "test", [QueuedJob(kind="duty", subject="problems")]))
     secondear.forget(where="problem=P1")
     with space.database.reading() as db:
         (alert,) = alerts.newest_first(db)

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -20,6 +20,7 @@ from secondear.pipeline.events import event_measures
 from secondear.pipeline.pipeline import Pipeline, ScoringOptions
 from secondear.records.errors import InputError
 from secondear.records.monitoring import QueuedJob
+from secondear.records.verdict import Standing, Verdicts
 from secondear.store import alerts, assessments, jobs, rounds, spans, traffic
 from secondear.store.database import PAGE_ROWS
 from secondear.workspace import Workspace
@@ -117,14 +118,7 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
             log.warning("The judge could not be checked again: %s", error)
         verdicts = space.verdicts()
         memory["rechecked_s"] = now_s
-    standings = {}
-    for scored in space.scored(latest[::-1] if verdicts.newest_first else []):
-        for judgement in scored.judgements:
-            if judgement.failed:
-                continue
-            for score in judgement.scores:
-                name = f"{judgement.source.name} on {score.metric}"
-                standings[name] = verdicts.of(judgement, score.metric, scored.conversation)
+    standings = _standings(space, verdicts, latest[::-1]) if verdicts.newest_first else {}
     sound = {
         *memory.get("sound", ()),
         *(name for name, standing in standings.items() if standing.name == "trusted"),
@@ -141,6 +135,19 @@ def check_judges(large: LargeJudge | None, space: Workspace, remembered: Mapping
         with incidents_of(space) as (_, incidents):
             incidents.take_all("judge", _JUDGE, signals)
     return memory | {"sound": sorted(sound)}
+
+
+def _standings(space: Workspace, verdicts: Verdicts, keys: Sequence[str]) -> dict[str, Standing]:
+    """Returns each judge's standing on each dimension, as of the last conversation that it scored."""
+    standings = {}
+    for scored in space.scored(keys):
+        for judgement in scored.judgements:
+            if judgement.failed:
+                continue
+            for score in judgement.scores:
+                name = f"{judgement.source.name} on {score.metric}"
+                standings[name] = verdicts.of(judgement, score.metric, scored.conversation)
+    return standings
 
 
 def keep_house(lease: Lease) -> None:

@@ -14,6 +14,8 @@ from secondear.records.fingerprint import fingerprint
 from secondear.records.monitoring import Pause, QueuedJob
 from secondear.records.progress import quietly
 from secondear.records.reply import Usage
+from secondear.records.score import Assessment
+from secondear.records.scored import ScoredConversation
 from secondear.records.spending import Spending
 from secondear.store import jobs, replies, samples, traffic
 from secondear.store.database import Connection
@@ -27,7 +29,6 @@ _DAY = timedelta(days=1)
 _LEAST_FACTOR = 0.001  # a chance of zero could not be corrected by weighting
 _USUAL_USAGE = Usage(input_tokens=2000, output_tokens=800)  # until one has been paid for
 _REFRESH_S = 5
-_OUT_OF_MONEY = "is too little for a request"
 _OUT_OF_QUOTA = ("exhausted", "throttled")  # kinds of fault
 # A refused request costs nothing, so the quota is tried again soon, and then ever more seldom.
 _FIRST_PAUSE_S = 5
@@ -119,11 +120,10 @@ class LargeJudge:
         """
         space = lease.space
         monitor = space.settings.monitor
-        judge_fingerprint = self.judge.source.fingerprint
         with space.database.reading() as db:
             panel = replace(self.panel, spending=replace(self.panel.spending, max_cost_usd=self.usd_left(db)))
-        fault_kinds = panel.judge_keys(lease.subjects, (), quietly).fault_kinds
-        refused = {key for key, kind in fault_kinds.items() if kind in _OUT_OF_QUOTA}
+        judging = panel.judge_keys(lease.subjects, (), quietly)
+        refused = {key for key, kind in judging.fault_kinds.items() if kind in _OUT_OF_QUOTA}
         if len(refused) < len(lease.jobs):
             self._backoff.pause_s = 0
         next_try = self._backoff.lengthen() if refused else datetime.now(UTC)
@@ -137,27 +137,17 @@ class LargeJudge:
                 if job.subject not in ours:
                     continue
                 scored = by_key[job.subject]
-                judgement = next(
-                    (
-                        assessment
-                        for assessment in scored.assessments
-                        if assessment.source.fingerprint == judge_fingerprint
-                    ),
-                    None,
-                )
-                if judgement and judgement.failed and _OUT_OF_MONEY in judgement.scores[0].reason:
-                    jobs.put_off(db, lease.holder, job, start_of_day(space) + _DAY)
-                elif judgement and judgement.failed and job.subject in refused:
-                    jobs.pause(
-                        db, lease.holder, job, Pause(until=next_try, reason=judgement.scores[0].reason)
-                    )
-                elif not judgement or judgement.failed:
-                    jobs.fail(
-                        db,
-                        lease.holder,
-                        job,
-                        judgement.scores[0].reason if judgement else "It cannot be judged.",
-                    )
+                judgement = self._judgement_of(scored)
+                if not judgement:
+                    jobs.fail(db, lease.holder, job, "It cannot be judged.")
+                elif judgement.failed:
+                    reason = judgement.scores[0].reason
+                    if job.subject in judging.over_budget:
+                        jobs.put_off(db, lease.holder, job, start_of_day(space) + _DAY)
+                    elif job.subject in refused:
+                        jobs.pause(db, lease.holder, job, Pause(until=next_try, reason=reason))
+                    else:
+                        jobs.fail(db, lease.holder, job, reason)
                 else:
                     values = with_directions(
                         list(values_of(judgement)), monitor.metrics, monitor.limited_metrics
@@ -169,6 +159,12 @@ class LargeJudge:
             traffic.count(db, {}, readings)
             count_violations(db, [by_key[key] for key in judged], monitor)
             jobs.add(db, export_jobs(space, judged, "export_judged"))
+
+    def _judgement_of(self, scored: ScoredConversation) -> Assessment | None:
+        for assessment in scored.assessments:
+            if assessment.source.fingerprint == self.judge.source.fingerprint:
+                return assessment
+        return None
 
     def _looked_ahead(self, db: Connection) -> _Outlook:
         outlook = self._outlook

@@ -151,8 +151,9 @@ def monitor_summary(status: MonitorStatus) -> Iterator[RenderableType]:
             if examples := [status.ids[key] for key in alert.examples if key in status.ids]:
                 yield text(f"Examples: {', '.join(examples[-_EXAMPLES:])}", "dim")
     yield text(
-        f"{status.received_last_hour:,} came in the last hour. {waiting(status):,} jobs wait, and "
-        f"{status.queue.get('parked', 0):,} are parked. Spent today: {spend(status)}."
+        f"{status.received_last_hour:,} came in the last hour. "
+        f"{numbers.counted(waiting(status), 'job waits', 'jobs wait')}, and "
+        f"{numbers.counted(status.queue.get('parked', 0), 'is', 'are')} parked. Spent today: {spend(status)}."
     )
     if status.paused:
         yield text(pause_sentence(status.paused), "yellow")

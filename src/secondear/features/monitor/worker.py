@@ -102,7 +102,7 @@ class Worker:
             for work in self.queues:
                 if self.step(work):
                     was_busy = True
-        for name in ("raters", "judge", "events", "watch", "traffic", "cohorts", "notify"):
+        for name in ("raters", "judge", "events", "watch", "traffic", "cohorts", "problems", "notify"):
             while self.step(self.duties[name]):
                 pass
 
@@ -132,7 +132,9 @@ class Worker:
             raise
         except Exception as error:
             why = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            log.warning("The %s job failed, on %d: %s", work.duty or work.kind, len(lease.jobs), why)
+            log.warning(
+                "The %s job failed (%d in its batch): %s", work.duty or work.kind, len(lease.jobs), why
+            )
             with self.space.database.writing() as db:
                 parked = [job.subject for job in lease.jobs if jobs.fail(db, lease.holder, job, why)]
                 if work.kind == "fetch":  # it can still be judged on its words
