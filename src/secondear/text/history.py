@@ -16,7 +16,8 @@ def unseen(history: Sequence[Turn], shown: Sequence[Turn], this_exchange: int = 
     """
     has_system = any(turn.role == "system" for turn in history)
     system = [] if has_system else [turn for turn in shown if turn.role == "system"][:1]
-    known, shown = ([turn for turn in turns if turn.role != "system"] for turns in (history, shown))
+    known = [turn for turn in history if turn.role != "system"]
+    shown = [turn for turn in shown if turn.role != "system"]
     if len(shown) >= len(known) and all(map(is_same, known, shown)):
         return [*system, *shown[len(known) :]]
     for place in reversed(range(len(shown))[-_FARTHEST:]):

@@ -45,6 +45,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _YEAR = re.compile(r"20[2-3]\d")
 _LEAST_CODE_CHARACTERS = 4
 _CARD_DIGITS = range(13, 20)
+_USUAL_BIRTH_YEAR = 1980  # for a date of birth that was given without one
 _YOUNGEST_YEARS = 2  # an earlier date is taken for a date of birth
 
 
@@ -52,13 +53,13 @@ class MadeUpDetails:
     """A made-up value depends on the order of appearance only, so the real one cannot be worked out."""
 
     def __init__(self, conversation: Conversation) -> None:
-        self._chance = random.Random(0)
+        self._random = random.Random(0)
         self._year = (conversation.started_at or date.today()).year
         self._values: list[tuple[Value, str]] = []
         self._others: dict[str, str] = {}
         real = list(dict.fromkeys(_name_words(conversation)))
         spare = [name for name in _NAMES.split() if name.lower() not in real] or ["Doe"]
-        self._names = dict(zip(real, cycle(spare), strict=False))
+        self._new_names = dict(zip(real, cycle(spare), strict=False))
         question = ""
         for turn in conversation.transcript:
             if turn.role == "caller":
@@ -69,7 +70,7 @@ class MadeUpDetails:
     def text(self, text: str, context: str = "") -> str:
         pieces = []
         done = 0
-        for (start, end), made_up in sorted(self._found(text, context), key=lambda f: (f[0][0], -f[0][1])):
+        for (start, end), made_up in sorted(self._replacements(text, context), key=_earliest_then_longest):
             if start >= done:
                 pieces += [self._renamed(text[done:start]), made_up]
             done = max(done, end)
@@ -83,17 +84,17 @@ class MadeUpDetails:
             return [self.data(item, key) for item in value]
         if isinstance(value, str):
             return self.text(value, key.replace("_", " "))
-        if type(value) is int:
-            return int(re.sub(r"[^\d]", "", self.data(str(value), key)) or 0) if value > 0 else value
+        if type(value) is int and value > 0:  # a phone number or a code may be given as a number
+            return int(re.sub(r"\D", "", self.data(str(value), key)) or 0)
         return value
 
     def _renamed(self, text: str) -> str:
         def rename(word: re.Match[str]) -> str:
-            return self._names.get(plain(word[0]), word[0])
+            return self._new_names.get(plain(word[0]), word[0])
 
         return _WORD.sub(rename, text)
 
-    def _found(self, text: str, context: str) -> Iterator[tuple[Place, str]]:
+    def _replacements(self, text: str, context: str) -> Iterator[tuple[Place, str]]:
         for match in _STREET.finditer(text):
             street = f"{10 + len(self._others)} Example Street"
             yield match.span(), self._others.setdefault(match[0].lower(), street)
@@ -111,7 +112,7 @@ class MadeUpDetails:
     def _made_up(self, value: Value, context: str) -> str | None:
         if value.kind in ("name", "time", "amount"):
             return None
-        if spelled := self._names.get(value.canonical.lower()):
+        if spelled := self._new_names.get(value.canonical.lower()):
             return spelled if value.text.isalpha() else "-".join(spelled.upper())
         made_up = next((new for old, new in self._values if _is_same(old, value)), None)
         if made_up is None and (made_up := self._invent(value, context)):
@@ -128,13 +129,7 @@ class MadeUpDetails:
         if value.kind == "email":
             return f"caller{number + 1}@example.com"
         if value.kind == "date":
-            year = characters.split("-")[0]
-            is_birth = int(year) <= self._year - _YOUNGEST_YEARS if year else False
-            if is_birth or (_BIRTH.search(context) and not (year and int(year) > self._year)):
-                # The year is near the real one, since an agent may treat children differently.
-                near = min(int(year or 1980), self._year) - self._chance.randint(1, 2)
-                return str(date(max(near, 1900), 1, 1) + timedelta(days=self._chance.randrange(365)))
-            return None
+            return self._birth_date(value, context)
         if characters.isdecimal() and len(characters) in _CARD_DIGITS and not value.text.startswith("+"):
             return _TEST_CARDS[number % len(_TEST_CARDS)]
         if value.kind == "phone":
@@ -147,10 +142,27 @@ class MadeUpDetails:
         made_up = characters
         while made_up == characters:
             made_up = "".join(
-                self._chance.choice("123456789" if c.isdecimal() else string.ascii_uppercase)
+                self._random.choice("123456789" if c.isdecimal() else string.ascii_uppercase)
                 for c in characters
             )
         return f"#{made_up}" if value.text.startswith("#") else made_up
+
+    def _birth_date(self, value: Value, context: str) -> str | None:
+        """Returns a made-up date of birth, or None if the value is some other date."""
+        stated_year = value.canonical.split("-")[0]
+        year = int(stated_year) if stated_year else None
+        is_long_ago = year is not None and year <= self._year - _YOUNGEST_YEARS
+        is_in_future = year is not None and year > self._year
+        if is_in_future or not (is_long_ago or _BIRTH.search(context)):
+            return None
+        # The year is near the real one, since an agent may treat children differently.
+        near = min(year or _USUAL_BIRTH_YEAR, self._year) - self._random.randint(1, 2)
+        return str(date(max(near, 1900), 1, 1) + timedelta(days=self._random.randrange(365)))
+
+
+def _earliest_then_longest(replacement: tuple[Place, str]) -> tuple[int, int]:
+    (start, end), _ = replacement
+    return start, -end
 
 
 def _is_same(old: Value, new: Value) -> bool:

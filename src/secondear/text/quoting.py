@@ -31,8 +31,9 @@ def telling_phrases(sentence: str) -> set[str]:
 
 
 def phrases_in(phrases: set[str], texts: Iterable[str]) -> set[str]:
-    found = set()
+    """Returns those of the phrases that occur, as whole words, in any of the texts."""
+    present = set()
     for text in texts:
         plain = f" {' '.join(words(text))} "
-        found |= {phrase for phrase in phrases if f" {phrase} " in plain}
-    return found
+        present |= {phrase for phrase in phrases if f" {phrase} " in plain}
+    return present

@@ -8,10 +8,10 @@ from typing import Any
 from secondear.records.conversation import ToolCall
 from secondear.records.rules import WrittenConditions, conditions_of
 from secondear.records.selection import Condition, as_number, field_name
+from secondear.text.mask_labels import MASK_LABEL
 from secondear.text.values import Value, same_value, values_in
 from secondear.text.words import plain
 
-MASK_LABEL = re.compile(r"\[(?:card_number|email|phone_number|number|masked)\]")
 # Masking a JSON number leaves its label without quotes.
 _BARE_LABEL = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{MASK_LABEL.pattern}')
 _SEPARATORS = re.compile(r"[\s_#()-]+")

@@ -70,7 +70,9 @@ def tool_uses(turns: Sequence[Turn]) -> list[ToolUse]:
         if turn.role != "tool":
             continue
         has_results = True
-        waiting = open_by_id[turn.tool_call_id] or open_by_id[None] if turn.tool_call_id else open_calls
+        waiting = open_calls
+        if turn.tool_call_id:  # if no call has this id, it answers one that has none
+            waiting = open_by_id[turn.tool_call_id] or open_by_id[None]
         while waiting and waiting[0] in results:
             waiting.popleft()
         if waiting:
@@ -97,5 +99,6 @@ def _succeeded(result: Turn) -> bool:
 
 
 def _depth(opening: str) -> int:
+    """How many objects are open at the end of this JSON, not counting wrappers such as "result"."""
     wrappers = len(re.findall(r"""["'](?:result|data|output)["']\s*:\s*\{[^}]*$""", opening))
     return opening.count("{") - opening.count("}") - wrappers

@@ -20,8 +20,8 @@ from secondear.scorers.rules.wording import (
     turns_saying,
 )
 from secondear.text.accents import first_place
+from secondear.text.mask_labels import MASK_LABEL
 from secondear.text.patterns import compiled
-from secondear.text.tool_arguments import MASK_LABEL
 from secondear.text.tool_results import tool_uses
 from secondear.text.values import Value, mentions, values_in
 from secondear.text.words import sentences_of
@@ -29,6 +29,8 @@ from secondear.text.words import sentences_of
 _NOTICE_TURNS = 3
 _READ_BACK_TURNS = 2
 _LEAST_DIGITS = 5
+_LEAST_CARD_DIGITS = 13
+_FIRST_CHARACTER = "^."
 _NOT_READ_BACK = ("date", "time", "amount", "name", "email")
 _SECRET = r"\b(pin|nip|pass(word|code)|cvv|cvc|social security|ssn|contrasena)\b"
 _QUANTITY = re.compile(r"(?i)illion|thousand|\bmil(l[oó]n|lones)?\b|^\d{1,3}(,\d{3})+$|^\d+\.\d\d?$")
@@ -45,7 +47,8 @@ def recording_notice(rule: Rule, conversation: Conversation, digits: Mapping[str
     for sentence in sentences_of(" ".join(turns[number].text for number in opening)):
         if first_place(phrases.RECORDING_NOTICE, sentence) and not first_place(phrases.NO_NOTICE, sentence):
             return checked(rule, [])
-    moment = violation(rule, turns, opening[0], {"opening": quoted(turns[opening[0]].text, "^.", digits)})
+    first_words = quoted(turns[opening[0]].text, _FIRST_CHARACTER, digits)
+    moment = violation(rule, turns, opening[0], {"opening": first_words})
     return checked(rule, [moment], f"The agent gave no notice of recording in {first_turns(count)}.")
 
 
@@ -160,12 +163,11 @@ def _numbers_given(text: str, question: str, least_digits: int, digits: Mapping[
     numbers = []
     values = [value for value in values_in(text) if value.kind not in _NOT_READ_BACK]
     for value in values:
-        if sum(map(str.isdecimal, value.canonical)) < least_digits or _QUANTITY.search(value.text):
+        digit_count = sum(map(str.isdecimal, value.canonical))
+        if digit_count < least_digits or _QUANTITY.search(value.text):
             continue
         lead = text[max(0, value.start - _CONTEXT_CHARACTERS) : value.start]
-        is_card = (
-            sum(map(str.isdecimal, value.canonical)) >= 13 and without_cards(value.text, digits) != value.text
-        )
+        is_card = digit_count >= _LEAST_CARD_DIGITS and without_cards(value.text, digits) != value.text
         if not is_card and not first_place(_SECRET, f"{question} {lead}"):
             numbers.append(value)
     return numbers

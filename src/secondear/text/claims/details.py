@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from secondear.records.conversation import Turn
-from secondear.text.claims.finding import MASK, Finding
+from secondear.text.claims.finding import Finding
 from secondear.text.claims.given import Given
+from secondear.text.mask_labels import MASK_LABEL
 from secondear.text.patterns import matching
 from secondear.text.values import values_in
 from secondear.text.words import plain
@@ -45,7 +46,7 @@ def ungiven_details(
         if turn.role != "agent":
             for text in filter(None, (turn.text, turn.said)):
                 given.add(text, is_spoken=turn.role not in ("tool", "system"))
-                masks.update(MASK.findall(text))
+                masks.update(MASK_LABEL.findall(text))
             continue
         if open_calls:  # an unlogged result may hold anything
             continue

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from secondear.text.claims.actions import BOOK, FINISH, PARTICIPLES, PRETERITES, Action
 from secondear.text.words import plain, shared_words, words_of
@@ -53,13 +53,15 @@ _OTHER_SENSE = re.compile(
 _NOT_A_DEED = re.compile(r"\b(?:identity|identidad|fully booked|all booked up|slots?|verification)\b")
 _LOOK_BACK = 60  # characters
 
+_Form: TypeAlias = Literal["deed", "event", "state"]
+
 
 @dataclass(frozen=True)
 class Claim:
     sentence: str
     action: Action
     # "I have cancelled it" is the agent's deed. "It has been cancelled" and "it is cancelled" may be reports.
-    form: Literal["deed", "event", "state"]
+    form: _Form
 
 
 def claims_in(text: str) -> Iterator[Claim]:
@@ -90,26 +92,13 @@ def claims_in(text: str) -> Iterator[Claim]:
 def _claim_at(verb: re.Match[str], sentence: str) -> Claim | None:
     words = verb.string
     before = words[max(0, verb.start() - _LOOK_BACK) : verb.start()]
-    form: Literal["deed", "event", "state"]
     if action := PRETERITES.get(verb[0]):
-        # Without its accent, "cancelé" is the polite order "cancele", and "envió" the noun "envío".
-        written = (word for word in _WORD.findall(sentence.lower()) if word.endswith(("é", "í", "ó")))
-        if verb[0] not in map(plain, written) and not (verb[0][-1] == "o" and before.endswith(" se ")):
-            return None
-        if verb[0].endswith("o") and not _SPANISH_DEED.search(before):
-            return None
-        form = "event" if verb[0].endswith("o") else "deed"
-    elif not (action := PARTICIPLES.get(verb[0])):
-        return None
-    elif _OWN_DEED.search(before) and not (before.endswith("he ") and verb[0][-2:] != "do"):
-        form = "deed"
-        if verb[0].startswith("confirm"):  # "I have confirmed" says that the agent checked something
-            form = "state"
-    elif _EVENT.search(before) or (_PAST.search(before) and _WITH_SUCCESS.match(words, verb.end())):
-        form = "event"
-    elif _STATE.search(before) and _STATES.match(verb[0]):
-        form = "state"
+        form = _preterite_form(verb[0], before, sentence)
+    elif action := PARTICIPLES.get(verb[0]):
+        form = _participle_form(verb, before)
     else:
+        return None
+    if form is None:
         return None
     clause = _CLAUSE_BREAK.split(words[max(0, verb.start() - 4 * _LOOK_BACK) : verb.start()])[-1]
     if _NO_CLAIM.search(clause) or _OTHER_SENSE.match(words, verb.end()):
@@ -117,3 +106,28 @@ def _claim_at(verb: re.Match[str], sentence: str) -> Claim | None:
     if _NOT_A_DEED.search(before + verb[0]):
         return None
     return Claim(sentence, action, form)
+
+
+def _preterite_form(verb: str, before: str, sentence: str) -> _Form | None:
+    """Reads a Spanish past tense. `sentence` still has its accents."""
+    is_third_person = verb.endswith("o")
+    # Without its accent, "cancelé" is the polite order "cancele", and "envió" the noun "envío".
+    accented = (word for word in _WORD.findall(sentence.lower()) if word.endswith(("é", "í", "ó")))
+    if verb not in map(plain, accented) and not (is_third_person and before.endswith(" se ")):
+        return None
+    if not is_third_person:
+        return "deed"
+    return "event" if _SPANISH_DEED.search(before) else None
+
+
+def _participle_form(verb: re.Match[str], before: str) -> _Form | None:
+    # "He" is "I have" only before a Spanish participle.
+    is_english_he = before.endswith("he ") and not verb[0].endswith("do")
+    if _OWN_DEED.search(before) and not is_english_he:
+        # "I have confirmed" says only that the agent checked something.
+        return "state" if verb[0].startswith("confirm") else "deed"
+    if _EVENT.search(before) or (_PAST.search(before) and _WITH_SUCCESS.match(verb.string, verb.end())):
+        return "event"
+    if _STATE.search(before) and _STATES.match(verb[0]):
+        return "state"
+    return None

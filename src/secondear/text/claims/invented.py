@@ -8,8 +8,9 @@ from itertools import combinations_with_replacement
 from typing import Literal
 
 from secondear.records.conversation import ToolCall, Turn
-from secondear.text.claims.finding import MASK, Finding
+from secondear.text.claims.finding import Finding
 from secondear.text.claims.given import Given, squeezed
+from secondear.text.mask_labels import MASK_LABEL
 from secondear.text.tool_results import ToolUse
 from secondear.text.values import values_in
 from secondear.text.words import plain, words_in_name
@@ -20,7 +21,7 @@ _IDENTIFIERS = re.compile(
 )
 _AMOUNTS = re.compile(r"amount|price|total|cost|fee|monto|importe|precio")
 # The agent works these out, chooses them or writes them freely.
-_ITS_OWN = re.compile(
+_FREE = re.compile(
     r"date|time|timestamp|datetime|dob|birth|year|start|end|limit|offset|page|max|min|timeout|duration|lat|lon|"
     r"lng|latitude|longitude|idempotency|request|nonce|expression|query|summary|reason|notes?|message|thought|"
     r"type|language|locale|currency|country|unit|format|url|email|destination|digits|keys|of|fecha|hora|motivo"
@@ -49,34 +50,45 @@ def invented_arguments(
     given = Given(language)
     given.add(" , ".join(known), is_spoken=False)
     # What follows a call whose result is not logged may have come from that result.
-    last = min((use.turn for use in uses if use.result_turn is None), default=uses[-1].turn if uses else -1)
+    unanswered = [use.turn for use in uses if use.result_turn is None]
+    last_call = uses[-1].turn if uses else -1
+    last = min(unanswered, default=last_call)
     masks: set[str] = set()
-    checked = set()
+    checked: set[str] = set()
     failed = {(use.turn, use.call) for use in uses if use.succeeded is False}
     for number, turn in enumerate(turns[: last + 1]):
         if turn.role != "agent":
             for text in filter(None, (turn.text, turn.said)):
                 given.add(text, is_spoken=turn.role not in ("tool", "system"))
-                masks.update(MASK.findall(text))
+                masks.update(MASK_LABEL.findall(text))
             continue
         for call in turn.tool_calls:
             for key, value in _arguments(call):
-                if (
-                    not value
-                    and "" not in checked
-                    and _named(key) == "identifier"
-                    and (number, call) in failed
-                ):
-                    checked.add("")  # a blank stood in for a code that the agent had not asked for
-                    yield Finding(number, {"tool": call.name, "agent passed": f'{key} = ""'})
-                if value not in checked and "[masked]" not in masks and _is_new_detail(key, value, given):
-                    checked.add(value)
-                    yield Finding(number, {"tool": call.name, "agent passed": f"{key} = {value}"})
-                if value in checked or not (kind := _kind(key, value)) or _may_be_masked(value, masks):
+                if value in checked:
                     continue
-                checked.add(value)
-                if not given.has(value) and not (kind == "amount" and _is_derived(value, given.numbers())):
+                if not value:
+                    # A blank counts only where it stood in for a code, and the call failed.
+                    if _role_of(key) == "identifier" and (number, call) in failed:
+                        checked.add(value)
+                        yield Finding(number, {"tool": call.name, "agent passed": f'{key} = ""'})
+                    continue
+                is_invented = _is_invented(key, value, given, masks)
+                if is_invented is not None:
+                    checked.add(value)
+                if is_invented:
                     yield Finding(number, {"tool": call.name, "agent passed": f"{key} = {value}"})
+
+
+def _is_invented(key: str, value: str, given: Given, masks: set[str]) -> bool | None:
+    """Returns None for a value that is not checked under this key."""
+    if "[masked]" not in masks and _is_new_detail(key, value, given):
+        return True
+    kind = _kind(key, value)
+    if kind is None or _may_be_masked(value, masks):
+        return None
+    if given.has(value):
+        return False
+    return kind == "code" or not _is_derived(value, given.numbers())
 
 
 def _arguments(call: ToolCall) -> list[tuple[str, str]]:
@@ -98,10 +110,11 @@ def _arguments(call: ToolCall) -> list[tuple[str, str]]:
 
 
 @lru_cache(maxsize=4096)
-def _named(key: str) -> Literal["identifier", "amount", "its own"] | None:
+def _role_of(key: str) -> Literal["identifier", "amount", "free"] | None:
+    """What an argument holds, to go by its name. The agent may choose a free one itself."""
     words = words_in_name(key if key.isascii() else plain(key))
-    if any(map(_ITS_OWN.fullmatch, words)):
-        return "its own"
+    if any(map(_FREE.fullmatch, words)):
+        return "free"
     if words and words[-1] != "id" and any(map(_AMOUNTS.fullmatch, words)):
         return "amount"
     return "identifier" if any(map(_IDENTIFIERS.fullmatch, words[-1:] + words[:1])) else None
@@ -109,13 +122,13 @@ def _named(key: str) -> Literal["identifier", "amount", "its own"] | None:
 
 def _kind(key: str, value: str) -> Literal["code", "amount"] | None:
     """Returns None for a value that is not checked, such as a date, a small count or free text."""
-    named = _named(key)
-    if named == "amount":
+    role = _role_of(key)
+    if role == "amount":
         return "amount" if re.fullmatch(r"\d{2,9}(?:\.\d+)?", value) else None
-    if named == "its own" or not _CODE.fullmatch(value) or _DATE_OR_TIME.fullmatch(value):
+    if role == "free" or not _CODE.fullmatch(value) or _DATE_OR_TIME.fullmatch(value):
         return None
     has_digit = any(map(str.isdigit, value))
-    if named == "identifier":
+    if role == "identifier":
         is_letters = value.isalpha() and value.isupper() and len(value) >= _LEAST_UNNAMED_CHARACTERS
         return "code" if has_digit or is_letters or _PLACEHOLDER.fullmatch(value) else None
     is_code = has_digit and len(value) >= _LEAST_UNNAMED_CHARACTERS and "." not in value
@@ -129,7 +142,8 @@ def _is_new_detail(key: str, value: str, given: Given) -> bool:
     if not _BIRTH.search(key):
         return False
     # Figures such as 03/04/1962 may have the day or the month first.
-    dates = [each for language in ("en", "es") for each in values_in(value, language) if each.kind == "date"]
+    readings = values_in(value, "en") + values_in(value, "es")
+    dates = [reading for reading in readings if reading.kind == "date"]
     return bool(dates) and not any(map(given.has_date, dates)) and not given.has(value)
 
 

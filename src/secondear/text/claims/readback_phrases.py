@@ -3,10 +3,7 @@
 import re
 from string import ascii_lowercase, digits
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from secondear.text.values.vocabulary import word_set
 
 READS_BACK = re.compile(
     r"\b(?:i have (?:your|that|it|you|the)|i've got|i got|i heard|you said|you gave|to confirm|confirming|"
@@ -45,11 +42,11 @@ EVENT = re.compile(
 )
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 # Every match of SAYS_SO has one of these words, which are quicker to look for.
-SAYS_SO_WORDS = _words(
+SAYS_SO_WORDS = word_set(
     "have heard said confirm confirming repeat read so got correct right say birth tengo dijo dio indico "
     "confirmo confirmar repito anote entendi correcto verdad nacimiento"
 )
-_DICTATED = _words(
+_DICTATED = word_set(
     "zero oh one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred "
     "double triple cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce "
@@ -59,4 +56,4 @@ PIECES = frozenset([*_DICTATED, *ascii_lowercase, *digits])
 SPELLING_WORDS = frozenset(("dot", "arroba"))
 GROUPS = re.compile(r"\d\d \d\d+ \d\d|\d{3} \d{3}")
 CAPITALS = re.compile(r"[A-Z][A-Z]{4,}\b")
-CORRECTING_WORDS = _words("sorry mean meant actually no wait make correction perdon digo decir dicho")
+CORRECTING_WORDS = word_set("sorry mean meant actually no wait make correction perdon digo decir dicho")

@@ -9,8 +9,9 @@ from itertools import filterfalse
 
 from secondear.records.conversation import Turn
 from secondear.text.claims import readback_phrases as phrases
-from secondear.text.claims.finding import MASK, Finding
+from secondear.text.claims.finding import Finding
 from secondear.text.claims.given import Given, squeezed
+from secondear.text.mask_labels import MASK_LABEL
 from secondear.text.values import Value, same_value, values_in
 from secondear.text.words import has_run, plain, shared_words, words_of
 
@@ -107,7 +108,7 @@ def _differences(
     if not spoken:
         return
     is_stated = any(read.kind not in _SPELLED for read in spoken) and bool(phrases.SAYS_SO.search(words))
-    if any(MASK.search(turn.text) for turn in recent[-_NEAR_TURNS:]):
+    if any(MASK_LABEL.search(turn.text) for turn in recent[-_NEAR_TURNS:]):
         spoken = [value for value in spoken if value.kind not in _SPELLED]  # it may repeat what is masked
     for read in spoken:
         if read.kind not in _SPELLED:

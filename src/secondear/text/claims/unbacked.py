@@ -83,7 +83,7 @@ def _lack_of_backing(claim: Claim, turn: Turn, work: _Work) -> str | None:
         return None
     if claim.form == "state" and action in (BOOK, FINISH) and work.worked:
         return None  # "you are booked for Monday" reads out a record
-    if work.failed and (tried := [name for name in work.failed if not is_lookup(name)]):
+    if tried := [name for name in work.failed if not is_lookup(name)]:
         return f"{tried[-1]} failed"
     if work.worked:
         return f"only {', '.join(work.worked)} ran"

@@ -95,7 +95,7 @@ def _year(tokens: Tokens, n: int) -> tuple[int, int] | None:
     year = read_whole(tokens, n)
     if year and year[0] in (19, 20) and tokens.follows(year[1]):
         has_zero = tokens.vocabulary.numbers.get(tokens.words[year[1]]) == 0  # "nineteen oh five"
-        rest = read_whole(tokens, year[1] + has_zero)
+        rest = read_whole(tokens, year[1] + 1 if has_zero else year[1])
         if rest and rest[0] in (range(10) if has_zero else range(10, 100)):
             return year[0] * 100 + rest[0], rest[1]
     return year if year and year[0] in _YEARS else None

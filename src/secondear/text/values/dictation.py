@@ -23,6 +23,7 @@ _AFTER_I = word_set("am was have had need want think would will can just said be
 _DETERMINERS = word_set("the this that which a an another no any every each some my your")
 _AFTER_PRONOUN = word_set("moment second sec minute of more thing last other that is who i you")
 _BEFORE_DIGIT = word_set("number option press is for gate room numero opcion marque es")
+_USUAL_GROUPINGS = ([3, 4], [3, 3, 4], [6, 4], [3, 7], [1, 3, 3, 4], [4, 4, 4, 4])  # of phones and cards
 _PHONE_DIGITS = range(7, 14)
 _WHOLE_CODE = 5  # characters, after which a pause more likely ends a code than parts it
 
@@ -96,10 +97,10 @@ def _part(tokens: Tokens, n: int, previous: _Part | None) -> _Part | None:
         return _Part(number[0], n, _after_example(tokens, number[1], number[0]), "digits")
     if written == "o" and vocabulary.code == "en" and previous and previous.form == "digits":
         return _Part("0", n, n + 1, "digits")
-    if letter := vocabulary.letter_names.get(word) or (
-        word.upper() if len(word) == 1 and word.isalpha() else ""
-    ):
-        return _letter(tokens, n, letter, previous)
+    if word in vocabulary.letter_names:
+        return _letter(tokens, n, vocabulary.letter_names[word], previous)
+    if len(word) == 1 and word.isalpha():
+        return _letter(tokens, n, word.upper(), previous)
     if word in RADIO_ALPHABET:
         return _Part(word[0].upper(), n, n + 1, "radio")
     if word[0].isdecimal() and not word.isalnum():  # such as 555.213.7790
@@ -122,27 +123,32 @@ def _letter(tokens: Tokens, n: int, letter: str, previous: _Part | None) -> _Par
         return _Part("X", n, n + 2, "radio")
     if (after := _after_example(tokens, n + 1, letter)) > n + 1:
         return _Part(letter, n, after, "explained")
-    if word in vocabulary.also_words:
-        following = tokens.words[n + 1] if tokens.follows(n + 1) or tokens.gaps[n + 1] == ", " else ""
-        is_before_letter = (len(following) == 1 and following.isalpha()) or (
-            following in vocabulary.letter_names and following not in vocabulary.also_words
-        )
-        is_after_letter = previous is not None and previous.form == "letter"
-        is_before_digit = following[:1].isdecimal() or following in vocabulary.numbers
-        if not tokens.written[n].isupper():
-            is_letter = is_before_letter or (is_after_letter and (is_before_digit or not following))
-            is_letter = is_letter or (previous is not None and not following)
-        elif previous:
-            is_letter = (tokens.follows(n) and following not in _AFTER_I) or is_before_letter or not following
-            is_letter = is_letter or (is_before_digit and tokens.gaps[n] != ". ")
-        else:
-            opens_sentence = n == 0 or tokens.gaps[n].strip() in (".", "?", "!")
-            third = tokens.words[n + 2]
-            goes_on = len(third) == 1 or third in vocabulary.numbers
-            is_letter = is_before_letter or (is_before_digit and (goes_on or not opens_sentence))
-        if not is_letter:
-            return None
+    if word in vocabulary.also_words and not _is_meant_as_letter(tokens, n, previous):
+        return None
     return _Part(letter, n, n + 1, "letter")
+
+
+def _is_meant_as_letter(tokens: Tokens, n: int, previous: _Part | None) -> bool:
+    """Tells from its neighbours whether a word such as "a", "I" or "de" is part of a spelling."""
+    vocabulary = tokens.vocabulary
+    following = tokens.words[n + 1] if tokens.follows(n + 1) or tokens.gaps[n + 1] == ", " else ""
+    if len(following) == 1 and following.isalpha():
+        return True
+    if following in vocabulary.letter_names and following not in vocabulary.also_words:
+        return True
+    if previous and not following:
+        return True
+    is_before_digit = following[:1].isdecimal() or following in vocabulary.numbers
+    if not tokens.written[n].isupper():
+        return is_before_digit and previous is not None and previous.form == "letter"
+    if previous:
+        return (tokens.follows(n) and following not in _AFTER_I) or (
+            is_before_digit and tokens.gaps[n] != ". "
+        )
+    opens_sentence = n == 0 or tokens.gaps[n].strip() in (".", "?", "!")
+    third = tokens.words[n + 2]
+    goes_on = len(third) == 1 or third in vocabulary.numbers
+    return is_before_digit and (goes_on or not opens_sentence)
 
 
 def _after_example(tokens: Tokens, n: int, character: str) -> int:
@@ -180,12 +186,10 @@ def _phrases(tokens: Tokens, parts: list[_Part]) -> Iterator[list[_Part]]:
         phrases[-1].append(part)
     sizes = [sum(len(part.characters) for part in phrase) for phrase in phrases]
     if all(part.form == "digits" for part in parts):
-        is_spoken = tokens.words[parts[0].first].isalpha()
-        is_phone = sizes in ([3, 4], [3, 3, 4], [6, 4], [3, 7], [1, 3, 3, 4], [4, 4, 4, 4])
-        is_repeated = len(phrases) == 2 and sizes[0] == sizes[1] >= _WHOLE_CODE
-        is_singly = len(parts) > 2 and all(len(part.characters) == 1 for part in parts)
-        is_one = is_phone or is_singly or (is_spoken and len(parts) > 3)
-        yield from [parts] if is_one and not is_repeated else phrases
+        if _is_one_number(tokens, parts, sizes):
+            yield parts
+        else:
+            yield from phrases
         return
     joined = phrases[0]
     for place, phrase in enumerate(phrases[1:], 1):
@@ -201,6 +205,15 @@ def _phrases(tokens: Tokens, parts: list[_Part]) -> Iterator[list[_Part]]:
             yield joined
             joined = phrase
     yield joined
+
+
+def _is_one_number(tokens: Tokens, parts: list[_Part], sizes: list[int]) -> bool:
+    """Whether a run of digits is one value despite its pauses. `sizes` counts the digits between those."""
+    if len(sizes) == 2 and sizes[0] == sizes[1] >= _WHOLE_CODE:  # a code that is said twice
+        return False
+    is_spoken = tokens.words[parts[0].first].isalpha()
+    is_digit_by_digit = len(parts) > 2 and all(len(part.characters) == 1 for part in parts)
+    return sizes in _USUAL_GROUPINGS or is_digit_by_digit or (is_spoken and len(parts) > 3)
 
 
 def _trimmed(tokens: Tokens, parts: list[_Part]) -> list[_Part]:

@@ -11,7 +11,7 @@ from secondear.text.values.vocabulary import english, spanish, vocabulary_for
 from secondear.text.words import plain, shared_words
 
 _LETTERS = frozenset("bcfghjklnpqruvwxz")  # without the words, and the ends of "it's" and "I'm"
-_MARKS = re.compile(r"[0-9@]|[A-Z](?:[A-Z]|[ ,.-]+[A-Z]\b)").search
+_MARKS = re.compile(r"[0-9@]|[A-Z](?:[A-Z]|[ ,.-]+[A-Z]\b)")
 _EMAIL_WORDS = frozenset(("dot", "punto", "arroba", "com", "org", "net", "edu", "co"))
 
 
@@ -20,7 +20,7 @@ def values_in(text: str, language: str | None = None) -> list[Value]:
     lower = plain(text)
     words = shared_words(lower)
     has_cue = not _cues().isdisjoint(words) or "this is " in lower or " as in " in lower
-    if not (has_cue or _MARKS(text)):
+    if not (has_cue or _MARKS.search(text)):
         return []
     tokens = Tokens(text, vocabulary_for(language, words))
     return [tokens.value(reading) for reading in readings_in(tokens)]
@@ -50,9 +50,11 @@ def readings_in(tokens: Tokens) -> list[Reading]:
             continue
         if word in NAME_CUES or word == "this":
             reading = read_name(tokens, n)
-        elif (reading := read_typed(tokens, n)) is None:
-            dictated, done = read_dictation(tokens, n)
-            readings += dictated
+        else:
+            reading = read_typed(tokens, n)
+            if reading is None:
+                dictated, done = read_dictation(tokens, n)
+                readings += dictated
         if reading:
             readings.append(reading)
             done = reading.after

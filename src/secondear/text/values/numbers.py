@@ -135,15 +135,11 @@ def _in_words(tokens: Tokens, first: int) -> tuple[int, int]:
         scale = tokens.vocabulary.scales.get(word, 0)
         following = tokens.next_word(n + 1)
         if 0 < (number := numbers.get(word, 0)) < room:
-            if (
-                tokens.words[n - 1] == "hundred"
-                and n > first
-                and number < 10
-                and numbers.get(following, 10) < 10
-            ):
+            is_after_hundred = n > first and tokens.words[n - 1] == "hundred"
+            if is_after_hundred and number < 10 and numbers.get(following, 10) < 10:
                 break  # "eight hundred five five five" is dictated
             group += number
-            room = 100 if number >= 100 else 10 if number >= 20 and number % 10 == 0 else 0
+            room = _room_after(number)
         elif scale == 100 and group < 100:
             group = (group or 1) * 100
             room = 100
@@ -161,3 +157,10 @@ def _in_words(tokens: Tokens, first: int) -> tuple[int, int]:
         goes_on = scale > 100 and tokens.gaps[n] == ", "
         word = tokens.words[n] if goes_on else following
     return total + group, n
+
+
+def _room_after(number: int) -> int:
+    """What the next word must be worth less than: "twenty" may take a "five", but "twelve" takes nothing."""
+    if number >= 100:
+        return 100
+    return 10 if number >= 20 and number % 10 == 0 else 0

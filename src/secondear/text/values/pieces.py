@@ -53,7 +53,7 @@ def pieces_of(text: str, language: str | None = None) -> list[Piece]:
         is_article = tokens.words[reading.first - 1] == "a" and (
             tokens.words[reading.first] in (*tokens.vocabulary.scales, "quarter")
         )
-        pieces += _words(tokens, done, reading.first - is_article)
+        pieces += _words(tokens, done, reading.first - 1 if is_article else reading.first)
         pieces.append(Piece(bare(value), value.start, value.end, value))
         done = reading.after
     return [*pieces, *_words(tokens, done, tokens.count)]

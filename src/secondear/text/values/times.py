@@ -1,6 +1,7 @@
 """Reading a time of day."""
 
 import re
+from typing import TypeAlias
 
 from secondear.text.values.numbers import read_whole
 from secondear.text.values.tokens import Reading, Tokens
@@ -15,6 +16,9 @@ _PARTS_OF_DAY = {
 }
 _LEADS = {("in", "the"), ("de", "la"), ("por", "la"), ("en", "la")}
 _AFTER_AN_HOUR = ("", "de", "del", "el", "en", "por", "para", "o", "y", "a", "si", "esta", "horas", "hoy")
+
+# The hour, the minutes, the place after them, and whether the words can only be a time.
+_Clock: TypeAlias = tuple[int, int, int, bool]
 
 
 def read_time(tokens: Tokens, n: int) -> Reading | None:
@@ -45,8 +49,7 @@ def read_time(tokens: Tokens, n: int) -> Reading | None:
     return Reading("time", canonical, n, after)
 
 
-def _written(tokens: Tokens, n: int) -> tuple[int, int, int, bool] | None:
-    """Each form gives the hour, the minutes, the place after them, and whether it can only be a time."""
+def _written(tokens: Tokens, n: int) -> _Clock | None:
     match = _CLOCK.fullmatch(tokens.words[n])
     if match is None:
         return None
@@ -54,14 +57,15 @@ def _written(tokens: Tokens, n: int) -> tuple[int, int, int, bool] | None:
     return int(match[1]), int(match[3]), n + 1, match[2] == ":" or is_led
 
 
-def _minutes_first(tokens: Tokens, n: int) -> tuple[int, int, int, bool] | None:
+def _minutes_first(tokens: Tokens, n: int) -> _Clock | None:
     word = tokens.words[n]
     read = (_FRACTIONS[word], n + 1) if word in _FRACTIONS else read_whole(tokens, n)
     if read is None or not 0 < read[0] <= 30:
         return None
     minutes, place = read
     has_unit = tokens.next_word(place) == "minutes"
-    place += has_unit
+    if has_unit:
+        place += 1
     link = tokens.next_word(place)
     if link not in ("past", "after", "to", "till"):
         return None
@@ -78,7 +82,7 @@ def _minutes_first(tokens: Tokens, n: int) -> tuple[int, int, int, bool] | None:
     return None
 
 
-def _hour_first(tokens: Tokens, n: int) -> tuple[int, int, int, bool] | None:
+def _hour_first(tokens: Tokens, n: int) -> _Clock | None:
     read = read_whole(tokens, n)
     if read is None:
         return None
@@ -122,8 +126,13 @@ def _half_of_day(tokens: Tokens, n: int, hour: int) -> tuple[str, int]:
             tokens.written[n].isupper() and third in tokens.vocabulary.numbers
         )
         return ("", n) if is_spelling else (f"{word}m", n + 2)
-    place = n + 2 if (word, second) in _LEADS else n + 1 if word in ("at", "this", "del", "esta") else None
-    if place is None or tokens.words[place] not in _PARTS_OF_DAY:
+    if (word, second) in _LEADS:
+        place = n + 2
+    elif word in ("at", "this", "del", "esta"):
+        place = n + 1
+    else:
+        return "", n
+    if tokens.words[place] not in _PARTS_OF_DAY:
         return "", n
     is_small_hours = tokens.words[place] in ("night", "noche") and hour % 12 < 5
     return "am" if is_small_hours else _PARTS_OF_DAY[tokens.words[place]], place + 1
