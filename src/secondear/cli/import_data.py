@@ -87,4 +87,6 @@ def _summary(result: "ImportResult") -> Iterator["Text"]:
 
 
 def _already_there(count: int) -> str:
-    return f" {count:,} were there already." if count else ""
+    from secondear.render.numbers import counted
+
+    return f" {counted(count, 'was', 'were')} there already." if count else ""

@@ -3,11 +3,10 @@
 import logging
 from dataclasses import replace
 
-from secondear.formats.pattern_files import read_languages
+from secondear.pipeline.workspace_masker import full_masker
 from secondear.records.rubric import Example
 from secondear.records.scored import ScoredConversation
 from secondear.scorers.model_judge.judge import ModelJudge
-from secondear.text.masking import masker_for
 from secondear.workspace import Workspace
 from secondear.workspace.examples import example_keys
 
@@ -20,13 +19,10 @@ def with_examples(judge: ModelJudge, space: Workspace) -> ModelJudge:
         return judge
     with space.database.reading() as db:
         keys = example_keys(db, judge.rubric)
-    languages = read_languages(space.folder / "languages")
-    digits = {word: digit for language in languages for word, digit in language.digits.items()}
     # An example goes out with every request, so it is masked whatever the run was told to mask.
-    masker = masker_for(["all", *space.settings.mask], digits)
-    assert masker is not None
+    masker = full_masker(space)
     # An example need not meet the rubric's conditions, and is not looked up with tools.
-    plain = replace(judge, rubric=judge.rubric.model_copy(update={"where": ()}), toolbox=None)
+    unconditional = replace(judge, rubric=judge.rubric.model_copy(update={"where": ()}), toolbox=None)
     fetched: dict[Example, ScoredConversation] = {}
     for example, matches in keys.items():
         stored = list(space.scored(matches))
@@ -37,7 +33,7 @@ def with_examples(judge: ModelJudge, space: Workspace) -> ModelJudge:
         elif judge.listens and stored[0].conversation.tracks and not stored[0].duration_s:
             problem = 'its recording has not been measured yet; use "secondear run" on it'
         else:
-            problem = plain.obstacle(stored[0])
+            problem = unconditional.obstacle(stored[0])
         if problem:
             name = example.conversation or example.key
             log.warning('%s is not shown its example "%s": %s.', judge.source.name, name, problem)

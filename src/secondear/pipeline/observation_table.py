@@ -167,10 +167,16 @@ class _Gathering:
                     given[name].append(nan)
                 if is_judge:
                     self.judges[name][source] = None
-                    self.superseded |= {latest.get(score.metric, name)} - {name}
+                    if latest.get(score.metric, name) != name:
+                        self.superseded.add(latest[score.metric])
                     latest[score.metric] = name
                     self.served[name].update(filter(None, [assessment.details.get("served_model")]))
-        return {name: fmean([v for v in values if not isnan(v)] or values) for name, values in given.items()}
+        return {name: _mean_of_known(values) for name, values in given.items()}
+
+
+def _mean_of_known(values: Sequence[float]) -> float:
+    known = [value for value in values if not isnan(value)]
+    return fmean(known) if known else nan
 
 
 def _series(name: str, values: list[Any]) -> pl.Series:

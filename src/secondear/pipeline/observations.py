@@ -83,7 +83,9 @@ def _of_sources(space: Workspace, paths: Sequence[str], options: TableOptions) -
         if not tally.selected:
             raise InputError(f"Nothing could be read. {failed[0].source}: {failed[0].error}")
         data = _with_stated_ids(of_conversations(scratch.all_scored()))
-    notes = [f"Left out {len(failed):,} items, such as {first.source}: {first.error}" for first in failed[:1]]
+    notes = []
+    if failed:
+        notes.append(f"Left out {len(failed):,} items, such as {failed[0].source}: {failed[0].error}")
     for reason, count in tally.rows.left_out.items():
         data = data.also_read(count, reason)
     return replace(data, notes=(*data.notes, *notes, *tally.notes), unreadable=len(tally.failed))

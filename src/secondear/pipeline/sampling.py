@@ -21,12 +21,8 @@ def draw(conversations: Iterable[ScoredConversation], share: float, seed: int) -
 
 
 def in_drawn_order(conversations: Iterable[Conversation], seed: int) -> list[str]:
-    return [
-        key
-        for _, key in sorted(
-            (draw_position(conversation, seed), conversation.key) for conversation in conversations
-        )
-    ]
+    positions = [(draw_position(conversation, seed), conversation.key) for conversation in conversations]
+    return [key for _, key in sorted(positions)]
 
 
 def draw_position(conversation: Conversation, seed: int) -> str:

@@ -26,13 +26,17 @@ def listen_again(
     """
     places = Counter((turn.role, turn.start_s) for turn in call.turns if turn.text)
     silenced_s = call.tracks[0].silenced_s
-    wanted = {
-        number: joined([(start_s - _MARGIN_S, end_s + _MARGIN_S) for start_s, end_s in spans], 0.0)
-        for number, spans in speech.items()
-        if (turn := call.turns[number]).said is None and places[turn.role, turn.start_s] == 1
-        if values_in(turn.text, call.language)
-        if not any(start_s < spans[-1][1] and end_s > spans[0][0] for start_s, end_s in silenced_s)
-    }
+    wanted = {}
+    for number, spans in speech.items():
+        turn = call.turns[number]
+        # A second version finds its turn by role and start, so those must be the turn's alone.
+        if turn.said is not None or places[turn.role, turn.start_s] != 1:
+            continue
+        if not values_in(turn.text, call.language):
+            continue
+        if any(start_s < spans[-1][1] and end_s > spans[0][0] for start_s, end_s in silenced_s):
+            continue
+        wanted[number] = joined([(start_s - _MARGIN_S, end_s + _MARGIN_S) for start_s, end_s in spans], 0.0)
     passages = transcriber.hear(_clips(call.turns, recording, wanted), call.language)
     heard = tuple(
         Turn(

@@ -6,10 +6,9 @@ from pathlib import Path
 from secondear.domains.domain import read_domain
 from secondear.domains.look_ups import LookUps
 from secondear.domains.read_only import ReadOnlyTools
-from secondear.formats.pattern_files import read_languages
+from secondear.pipeline.workspace_masker import workspace_masker
 from secondear.scorers.model_judge.checks import Toolbox
 from secondear.store import recipes
-from secondear.text.masking import masker_for
 from secondear.workspace import Workspace
 
 
@@ -23,9 +22,7 @@ def toolbox_of(source: str | None, workspace: Workspace, mask: Sequence[str] = (
     with workspace.database.reading() as db:
         earlier = [recipe for recipe in recipes.by_fingerprint(db).values() if recipe.tools_of == str(path)]
     patterns = [*workspace.settings.mask, *mask, *(name for recipe in earlier for name in recipe.tools_mask)]
-    languages = read_languages(workspace.folder / "languages")
-    digits = {word: digit for language in languages for word, digit in language.digits.items()}
-    return LookUps.read(path, masker_for(patterns, digits))
+    return LookUps.read(path, workspace_masker(workspace, patterns))
 
 
 def mask_of(toolbox: Toolbox | None) -> tuple[str, ...]:

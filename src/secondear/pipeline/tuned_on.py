@@ -15,12 +15,15 @@ def sentence_hashes(rubric: Rubric) -> set[str]:
     for dimension in rubric.dimensions:
         texts += [dimension.guidance, dimension.question, *dimension.anchors.values()]
     hashes = {fingerprint(words(d.guidance)) for d in rubric.dimensions if d.guidance.strip()}
-    each = (words(sentence) for text in texts for sentence in sentences(text))
-    return hashes | {fingerprint(plain) for plain in each if len(plain) >= _LEAST_WORDS}
+    for text in texts:
+        for sentence in sentences(text):
+            if len(its_words := words(sentence)) >= _LEAST_WORDS:
+                hashes.add(fingerprint(its_words))
+    return hashes
 
 
 def tuned_keys(space: Workspace, rubric: Rubric) -> set[str]:
-    """Returns those that the rubric lists, its examples, and those behind any copied guidance."""
+    """Returns the keys that the rubric lists, its examples', and those that tuned any guidance it copies."""
     examples = [example for dimension in rubric.dimensions for example in dimension.examples]
     keys = {*rubric.tuned_on, *(example.key for example in examples if example.key)}
     ids = [example.conversation for example in examples if example.conversation and not example.key]

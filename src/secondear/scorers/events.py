@@ -45,18 +45,12 @@ class EventMeasures:
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         conversation = subject.scored.conversation
         scores = tuple(
-            self._score(name, metric, conversation, conversation.reported_duration_s, subject.events)
-            for name, metric in self.metrics.items()
+            self._score(name, metric, conversation, subject.events) for name, metric in self.metrics.items()
         )
         return Assessment(source=self.source, input_hash=fingerprint(scores), scores=scores)
 
     def _score(
-        self,
-        name: str,
-        metric: EventMetric,
-        conversation: Conversation,
-        duration_s: float | None,
-        events: Sequence[Event],
+        self, name: str, metric: EventMetric, conversation: Conversation, events: Sequence[Event]
     ) -> Score:
         def unknown(reason: str) -> Score:
             return Score(metric=name, status="cannot_tell", reason=reason)
@@ -70,11 +64,12 @@ class EventMeasures:
                 return unknown("It has no start time.")
             if not conversation.user and not any(event.conversation for event in matching):
                 return unknown("It names no user.")
-            first, last = (
-                (start - window, start)
-                if metric.before
-                else (start, start + timedelta(seconds=duration_s or 0) + window)
-            )
+            if metric.before:
+                first = start - window
+                last = start
+            else:
+                first = start
+                last = start + timedelta(seconds=conversation.reported_duration_s or 0) + window
             # Even a "yes" waits: counted early, the recent conversations would all be yeses.
             if (until := self.complete_until[metric.event]) is None or until < last:
                 return unknown(

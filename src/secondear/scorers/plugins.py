@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from secondear.audio.recording import Recording
 from secondear.formats.conversations.chat_log import chat_messages
 from secondear.records.conversation import Conversation
+from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.score import Assessment, Metric, Score, Source
 from secondear.records.scored import ScoredConversation
@@ -62,9 +63,9 @@ class PluginScorer:
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
         try:
-            more = (
-                {"audio": Recording(scored.conversation.tracks).windows()} if Need.AUDIO in self.needs else {}
-            )
+            more = {}
+            if Need.AUDIO in self.needs:
+                more["audio"] = Recording(scored.conversation.tracks).windows()
             given = self._plugin.score(_chat_log(scored.conversation), **more)
             scores = tuple(_score(name, given.get(name)) for name in self._plugin.metrics)
         except Exception as error:  # another package's fault must not end the batch
@@ -84,7 +85,16 @@ def plugin_scorers() -> list[PluginScorer]:
 
 @cache
 def _loaded() -> dict[str, ScorerPlugin]:
-    return {point.name: point.load() for point in entry_points(group="secondear.scorers")}
+    plugins = {}
+    for point in entry_points(group="secondear.scorers"):
+        try:
+            plugins[point.name] = point.load()
+        except Exception as error:  # importing another package may raise anything
+            raise InputError(
+                f'The scorer plug-in "{point.name}" ({point.value}) cannot be loaded: '
+                f"{type(error).__name__}: {error}. Mend or uninstall its package."
+            ) from error
+    return plugins
 
 
 def _score(name: str, value: float | None) -> Score:

@@ -68,37 +68,9 @@ class ReportedFigures:
         conversation = subject.scored.conversation
         heard_s = subject.scored.scores.get("duration_s")
         scores = []
-        warnings = []
-        numbered = {}
-        first_with_times: dict[tuple[Role | None, float | None, float], int] = {}
-        for number, turn in enumerate(conversation.turns):
-            if heard_s and turn.start_s and turn.start_s > heard_s + _TOLERATED_S:
-                warnings.append(
-                    f"Turn {number + 1} starts at {turn.start_s:g} s, after the recording ends; not timed."
-                )
-            elif turn.role in ("caller", "agent") and (turn.text or turn.end_s):
-                first = number
-                if turn.end_s:
-                    first = first_with_times.setdefault((turn.role, turn.start_s, turn.end_s), number)
-                if number - first > 1:
-                    # Neighbours may share times, but these are stale and would make a quick reply seem slow.
-                    warnings.append(f"Turn {number + 1} repeats the times of turn {first + 1}; not timed.")
-                else:
-                    numbered[number] = turn
+        numbered, warnings = _timed_turns(conversation.turns, heard_s)
         turns = list(numbered.values())
-        gaps = {
-            number: (turn.end_s, reply.start_s)
-            for (_, turn), (number, reply) in pairwise(numbered.items())
-            if (turn.role, reply.role) == ("caller", "agent")
-            and turn.end_s is not None
-            and reply.start_s is not None
-            and reply.start_s >= turn.end_s
-        }
-        for (_, turn), (number, reply) in pairwise(numbered.items()):
-            # A log that gives turns no end may still state the wait.
-            if turn.role == "caller" and turn.end_s is None and reply.wait_s and reply.start_s is not None:
-                start_s = max(0.0, reply.start_s - reply.wait_s)
-                gaps[number] = (start_s, start_s + reply.wait_s)
+        gaps = _logged_gaps(numbered)
         if turns:
             gaps_s = [end_s - start_s for start_s, end_s in gaps.values()]
             median = percentile_score("reported_response_gap_p50_s", gaps_s, 50, "The log times no reply.")
@@ -139,6 +111,46 @@ class ReportedFigures:
             for number, (start_s, end_s) in gaps.items()
             if round(end_s - start_s, 3) > limit_s
         )
+
+
+def _timed_turns(turns: Sequence[Turn], heard_s: float | None) -> tuple[dict[int, Turn], list[str]]:
+    """Returns the speakers' turns by number, and a warning for each whose times cannot be right."""
+    numbered = {}
+    warnings = []
+    first_with_times: dict[tuple[Role | None, float | None, float], int] = {}
+    for number, turn in enumerate(turns):
+        if heard_s and turn.start_s and turn.start_s > heard_s + _TOLERATED_S:
+            warnings.append(
+                f"Turn {number + 1} starts at {turn.start_s:g} s, after the recording ends; not timed."
+            )
+        elif turn.role in ("caller", "agent") and (turn.text or turn.end_s):
+            first = number
+            if turn.end_s:
+                first = first_with_times.setdefault((turn.role, turn.start_s, turn.end_s), number)
+            if number - first > 1:
+                # Neighbours may share times, but these are stale and would make a quick reply seem slow.
+                warnings.append(f"Turn {number + 1} repeats the times of turn {first + 1}; not timed.")
+            else:
+                numbered[number] = turn
+    return numbered, warnings
+
+
+def _logged_gaps(numbered: Mapping[int, Turn]) -> dict[int, Span]:
+    """Returns the gap before each reply, by the reply's number."""
+    gaps = {
+        number: (turn.end_s, reply.start_s)
+        for (_, turn), (number, reply) in pairwise(numbered.items())
+        if (turn.role, reply.role) == ("caller", "agent")
+        and turn.end_s is not None
+        and reply.start_s is not None
+        and reply.start_s >= turn.end_s
+    }
+    for (_, turn), (number, reply) in pairwise(numbered.items()):
+        # A log that gives turns no end may still state the wait.
+        if turn.role == "caller" and turn.end_s is None and reply.wait_s and reply.start_s is not None:
+            start_s = max(0.0, reply.start_s - reply.wait_s)
+            gaps[number] = (start_s, start_s + reply.wait_s)
+    return gaps
 
 
 def _offset_score(turns: Sequence[Turn], moments: Sequence[Moment]) -> Score | None:

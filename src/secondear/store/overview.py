@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, case, func, select
 
 from secondear.store.listed_outcomes import logged_outcome
-from secondear.store.schema import assessments, listings, problem_members
+from secondear.store.schema import assessments, listings
 
 
 def stamp(db: Connection) -> tuple[int, int, int]:
@@ -39,9 +39,3 @@ def rows(
     query = select(columns.started_at, columns.texts["agent"].as_string(), outcome, gap_s)
     for row in db.execute(query.where(columns.origin == origin if origin else columns.origin != "planted")):
         yield row[0], row[1], row[2], row[3]
-
-
-def problem_sizes(db: Connection) -> dict[str, int]:
-    problem = problem_members.c.problem
-    query = select(problem, func.count()).where(problem.is_not(None)).group_by(problem)
-    return {row[0]: row[1] for row in db.execute(query)}

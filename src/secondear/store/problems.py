@@ -1,7 +1,8 @@
 """Problems, their members, and the replies of the model that named them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, delete, func, insert, select, update
@@ -43,9 +44,13 @@ def find(db: Connection, id: str) -> Problem | None:
 
 
 def memberships(db: Connection) -> dict[str, Membership]:
+    return _by_key(db.execute(select(problem_members)))
+
+
+def _by_key(rows: Iterable[Sequence[Any]]) -> dict[str, Membership]:
     return {
         key: Membership(problem=problem, turn=turn, start_s=start_s, quote=quote, shown_to_model=shown)
-        for key, problem, turn, start_s, quote, shown in db.execute(select(problem_members))
+        for key, problem, turn, start_s, quote, shown in rows
     }
 
 
@@ -70,10 +75,7 @@ def members_page(db: Connection, id: str, offset: int, limit: int) -> dict[str, 
     """Those with a time to play from come first."""
     query = select(problem_members).where(_MEMBERS.problem == id)
     query = query.order_by(_MEMBERS.start_s.is_(None), _MEMBERS.conversation).offset(offset).limit(limit)
-    return {
-        key: Membership(problem=problem, turn=turn, start_s=start_s, quote=quote, shown_to_model=shown)
-        for key, problem, turn, start_s, quote, shown in db.execute(query)
-    }
+    return _by_key(db.execute(query))
 
 
 def save_members(db: Connection, by_key: Mapping[str, Membership]) -> None:

@@ -81,10 +81,10 @@ def find(db: Connection, number: int) -> SuiteRun | None:
 
 def _tasks(db: Connection, run: int) -> list[TaskResult]:
     trials: dict[str, list[TrialResult]] = defaultdict(list)
-    of_trials = select(suite_trials).where(suite_trials.c.run == run).order_by(suite_trials.c.position)
-    for row in db.execute(of_trials):
+    trial_query = select(suite_trials).where(suite_trials.c.run == run).order_by(suite_trials.c.position)
+    for row in db.execute(trial_query):
         trials[row.task].append(_TRIAL.validate_json(row.content))
-    of_tasks = select(suite_tasks).where(suite_tasks.c.run == run).order_by(suite_tasks.c.position)
+    task_query = select(suite_tasks).where(suite_tasks.c.run == run).order_by(suite_tasks.c.position)
     return [
         TaskResult(
             id=row.task,
@@ -94,5 +94,5 @@ def _tasks(db: Connection, run: int) -> list[TaskResult]:
             results=trials[row.task],
             **row.content,
         )
-        for row in db.execute(of_tasks)
+        for row in db.execute(task_query)
     ]

@@ -10,7 +10,7 @@ from secondear.features.problems.batches import has_problems, problems_in
 from secondear.features.validation.rating_sources import SheetOptions
 from secondear.formats.in_memory import SourceLike, accepts_data
 from secondear.formats.tables import TableOptions
-from secondear.pipeline.events import event_measures, store_events
+from secondear.pipeline.events import StoredEvents, event_measures, store_events
 from secondear.pipeline.measuring import UNREADABLE, MeasuringCounts
 from secondear.pipeline.namesakes import SHARED_ID
 from secondear.pipeline.observations import selection_of
@@ -70,11 +70,9 @@ def import_data(
     pipeline = Pipeline.of(
         space, ScoringOptions(rules=rules, mask=as_list(mask), hears_audio=False), on_progress
     )
-    until = (
-        instant("--complete-until", complete_until, space.settings.zone, days_later=1)
-        if complete_until
-        else None
-    )
+    until = None
+    if complete_until:
+        until = instant("--complete-until", complete_until, space.settings.zone, days_later=1)
     inputs = Sources(
         as_paths(sources),
         space.settings.with_agent_channel(agent_channel).with_roles(role),
@@ -88,12 +86,7 @@ def import_data(
             run = pipeline.start_run()
         tally = pipeline.take(incoming, selection, run)
         space.warn_of_demo()
-        result.conversations = tally.selected
-        result.known_conversations = tally.reused
-        result.updated_conversations = tally.updated
-        result.failed = tally.failed
-        result.rows = tally.rows
-        result.warnings = tally.notes + _shared_id_notes(tally)
+        _count_conversations(result, tally)
     else:
         sheets = [file.uri for file in inputs.others if file.named or file.kind != "other"]
         if not (sheets or inputs.event_sheets):
@@ -110,12 +103,7 @@ def import_data(
         result.warnings += stored.pop("warnings")
         vars(result).update(stored)
     for table in inputs.event_sheets:
-        events = store_events(space, table, until)
-        result.events += events.count
-        result.events_complete_until = events.complete_until
-        result.failed += events.failed
-        rows = RowCounts.all_used(table.frame.height).without(len(events.failed), UNREADABLE)
-        result.rows += rows.without(events.forgotten, FORGOTTEN)
+        _count_events(result, store_events(space, table, until), table.frame.height)
     if measures := event_measures(space):
         pipeline.join_events()
         result.event_metrics = list(measures.metrics)
@@ -124,6 +112,23 @@ def import_data(
         result.warnings += unknown_metric_notes(pipeline.rules, imported)
         problems_in(space, lambda: imported)
     return result
+
+
+def _count_conversations(result: ImportResult, tally: MeasuringCounts) -> None:
+    result.conversations = tally.selected
+    result.known_conversations = tally.reused
+    result.updated_conversations = tally.updated
+    result.failed = tally.failed
+    result.rows = tally.rows
+    result.warnings = tally.notes + _shared_id_notes(tally)
+
+
+def _count_events(result: ImportResult, events: StoredEvents, rows_read: int) -> None:
+    result.events += events.count
+    result.events_complete_until = events.complete_until
+    result.failed += events.failed
+    readable = RowCounts.all_used(rows_read).without(len(events.failed), UNREADABLE)
+    result.rows += readable.without(events.forgotten, FORGOTTEN)
 
 
 def _shared_id_notes(tally: MeasuringCounts) -> list[str]:

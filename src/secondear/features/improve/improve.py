@@ -1,7 +1,7 @@
 """Tuning a judge on people's answers, and testing the gain on sealed ones."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from secondear.features.improve.analysis.labels import Split, dispute, rated_on, shortage, split
@@ -11,13 +11,13 @@ from secondear.features.improve.paid_models import STAGES, PaidModels
 from secondear.features.improve.ratings import read_labels
 from secondear.features.improve.result import ImproveResult, diff_of, tested, untested
 from secondear.features.improve.rubric_output import RubricOutput
-from secondear.formats.pattern_files import read_languages
 from secondear.llm.models import ModelName
 from secondear.llm.pool import check_model
 from secondear.pipeline.judge_examples import with_examples
 from secondear.pipeline.looks import sealed_look_number
 from secondear.pipeline.panel import JudgePanel
 from secondear.pipeline.tuned_on import tuned_keys
+from secondear.pipeline.workspace_masker import full_masker
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
 from secondear.records.progress import OnProgress, quietly
@@ -26,7 +26,6 @@ from secondear.records.rubric import Dimension, Rubric
 from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.scorers.model_judge.judge import ModelJudge
 from secondear.scorers.registry import judge_kind
-from secondear.text.masking import masker_for
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list
 
@@ -100,7 +99,7 @@ def improve(
         conversations=labels.conversations,
         sealed_keys=[item.key for item in parts.sealed],
         candidates=candidates,
-        mask=_mask(space),
+        mask=full_masker(space).text,
         warnings=[*labels.warnings, *warnings],
     )
     try:
@@ -147,14 +146,6 @@ def _tunable(
         reasons.append(f"Nobody has rated {', '.join(unrated)}, which is left as it is.")
     tunable = [d for d in rated if d.name not in disputes and d.name not in shortages]
     return tunable, reasons
-
-
-def _mask(space: Workspace) -> Callable[[str], str]:
-    languages = read_languages(space.folder / "languages")
-    digits = {word: digit for language in languages for word, digit in language.digits.items()}
-    masker = masker_for(["all", *space.settings.mask], digits)
-    assert masker is not None
-    return masker.text
 
 
 def _waiting(waiting: Waiting, exchange: Exchange, parts: Split, warnings: list[str]) -> ImproveResult:

@@ -7,7 +7,7 @@ from secondear.features.overview.tallies import Tallies
 from secondear.records.errors import InputError
 from secondear.records.monitoring import Alert
 from secondear.records.problem import Problem
-from secondear.store import alerts, overview, problems
+from secondear.store import alerts, problems
 from secondear.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ class Attention:
 
 def attention(space: Workspace, tallies: Tallies) -> Attention:
     with space.database.reading() as db:
-        sizes = overview.problem_sizes(db)
+        sizes = problems.member_counts(db)
         open_problems = [
             (problem, sizes[id])
             for id, problem in problems.by_id(db).items()

@@ -28,6 +28,7 @@ from secondear.scorers.rules import RuleChecks
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import as_list, as_paths
 
+_USED = "used"
 _OVER_THE_LIMIT = "beyond the limit"
 
 
@@ -126,13 +127,16 @@ def try_rules(
         failed = counts.failed + pipeline.take_events(inputs.event_sheets)
         conversations = RunConversations(workspace=scratch, run=run, sources=None)
         tried = _tally(pipeline, islice(conversations, limit))
-    rows = counts.rows.without(max(0, counts.selected - (limit or counts.selected)), _OVER_THE_LIMIT)
+    beyond_limit = max(0, counts.selected - limit) if limit else 0
+    rows = counts.rows.without(beyond_limit, _OVER_THE_LIMIT)
     return RuleTrial(rules=tried, rows=rows, failed=failed, warnings=counts.notes)
 
 
 def _reads_measures(rules: Rules, selection: Selection) -> bool:
     """Whether anything may depend on a recording's measures. If not, hearing it would only take time."""
-    conditions = [*selection.conditions, *(each for rule in rules.rules for each in rule.where_conditions)]
+    conditions = list(selection.conditions)
+    for rule in rules.rules:
+        conditions.extend(rule.where_conditions)
     keys = {field_name(condition.key, ()) for condition in conditions}
     return any(rule.metric for rule in rules.rules) or bool(keys - {"id", "agent", "user", "language"})
 
@@ -141,7 +145,7 @@ def _in_workspace(pipeline: Pipeline, selection: Selection, rated: bool, limit: 
     space = pipeline.space
     total = space.require_conversations()
     rated_keys = set(space.require_rated()) if rated else None
-    by_reason: Counter[str | None] = Counter()
+    by_reason: Counter[str] = Counter()
     seen = SeenFields()
 
     def rescored() -> Iterator[ScoredConversation]:
@@ -158,19 +162,19 @@ def _in_workspace(pipeline: Pipeline, selection: Selection, rated: bool, limit: 
             elif not selection.matches(fields, conversation.started_at, conversation.key):
                 by_reason[NOT_SELECTED] += 1
             else:
-                by_reason[None] += 1
+                by_reason[_USED] += 1
                 scoring = pipeline.scoring
                 yield scoring.job(scoring.masked(conversation), stored.assessments).done().scored
             pipeline.on_progress(Progress("Checking", by_reason.total(), total))
 
     tried = _tally(pipeline, islice(rescored(), limit))
-    if selection and not by_reason[None]:
+    if selection and not by_reason[_USED]:
         raise selection.nothing_matched(seen.names, seen.texts)
-    if by_reason[None] == limit:
+    if by_reason[_USED] == limit:
         by_reason[_OVER_THE_LIMIT] = max(0, total - by_reason.total())
-    left_out = {reason: count for reason, count in by_reason.items() if reason and count}
+    left_out = {reason: count for reason, count in by_reason.items() if reason != _USED and count}
     return RuleTrial(
-        rules=tried, rows=RowCounts(read=by_reason.total(), used=by_reason[None], left_out=left_out)
+        rules=tried, rows=RowCounts(read=by_reason.total(), used=by_reason[_USED], left_out=left_out)
     )
 
 

@@ -17,6 +17,7 @@ from secondear.stats import intervals
 from secondear.stats.arrays import Floats, Indexes, Mask
 
 _BINS = 24
+_WITH_OWN_FIGURES = ("signal", "reported", "stages")  # scorers of which a plain mean would say little
 _SHARES_OF_CALLS = ("with_faults", "needs_review", "task_success")
 _PERCENTILES = {
     "response_gap": (50, 95),
@@ -83,15 +84,12 @@ class Batch:
             if values:
                 self._columns[None, name].add(self.size, values)
         for assessment in scored.assessments:
-            if assessment.source.kind in ("measure", "rule") and assessment.source.name not in (
-                "signal",
-                "reported",
-                "stages",
-            ):
+            source = assessment.source
+            if source.kind in ("measure", "rule") and source.name not in _WITH_OWN_FIGURES:
                 for score in assessment.scores:
                     if score.value is not None:
                         if score.metric not in self._plain:
-                            self._plain[score.metric] = assessment.source.metric(score.metric)
+                            self._plain[score.metric] = source.metric(score.metric)
                         self._columns[None, score.metric].add(self.size, [score.value])
         for judgement in scored.judgements:
             self.judges.setdefault(judgement.source.name, judgement.source)

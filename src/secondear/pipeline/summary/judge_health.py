@@ -98,13 +98,11 @@ class HealthTally:
             pairs.append(len(same))
 
     def result(self, conversations: int) -> JudgeHealth:
-        coverage = {
-            outcome: intervals.share(
-                np.repeat([1.0, 0.0], [self._counts[outcome, True], self._counts[outcome, False]])
-            )
-            for outcome in ("succeeded", "failed")
-            if self._counts[outcome, True] + self._counts[outcome, False]
-        }
+        coverage = {}
+        for outcome in ("succeeded", "failed"):
+            scored = self._counts[outcome, True]
+            if asked := scored + self._counts[outcome, False]:
+                coverage[outcome] = intervals.share_of(scored, asked)
         warnings = uneven_coverage(coverage, "its averages") + self._hearing.warnings()
         for name, count in self._missing_attributes.items():
             warnings.append(

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from secondear.records.call_outcome import CATEGORIES, outcome_of, platform_evaluation
 from secondear.records.estimate import Estimate
 from secondear.records.scored import ScoredConversation
@@ -53,7 +51,7 @@ class OutcomeTally:
             CategoryCount(
                 category=category,
                 conversations=bases.total(),
-                share=_share(bases.total(), self._size),
+                share=intervals.share_of(bases.total(), self._size),
                 bases=dict(bases.most_common()),
             )
             for category in CATEGORIES
@@ -71,12 +69,10 @@ class OutcomeTally:
         """By dimension, commonest first. Shares are of the conversations that got an answer."""
         return {
             name: [
-                CategoryCount(category=category, conversations=count, share=_share(count, counts.total()))
+                CategoryCount(
+                    category=category, conversations=count, share=intervals.share_of(count, counts.total())
+                )
                 for category, count in counts.most_common()
             ]
             for name, counts in self._others.items()
         }
-
-
-def _share(count: int, total: int) -> Estimate:
-    return intervals.share(np.repeat([1.0, 0.0], [count, total - count]))

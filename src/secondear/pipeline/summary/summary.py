@@ -99,22 +99,29 @@ def summarise(
     health: dict[str, HealthTally] = {}
     sides: Counter[tuple[str, str]] = Counter()
     worst: list[tuple[float, int, str]] = []
-    audio_s = with_faults = needs_review = 0.0
+    audio_s = 0.0
+    with_faults = 0
+    needs_review = 0
     for scored in conversations:
         incidents = find_incidents(scored)
         kinds = {incident.cause.kind for incident in incidents if incident.severity >= FAULT_SEVERITY}
         faults.update(kinds)
         if kinds:
             with_faults += 1
-        needs_review += scored.needs_review
+        if scored.needs_review:
+            needs_review += 1
         audio_s += scored.scores.get("duration_s", 0)
         layouts[scored.layout] += 1
         origins[scored.conversation.origin] += 1
-        keep = heapq.heappush if len(worst) < MOST_RANKED else heapq.heappushpop
-        keep(worst, (badness(scored, incidents), -batch.size, scored.conversation.key))
+        rank = (badness(scored, incidents), -batch.size, scored.conversation.key)
+        if len(worst) < MOST_RANKED:
+            heapq.heappush(worst, rank)
+        else:
+            heapq.heappushpop(worst, rank)
         batch.add(scored, incidents)
         fields = scored.conversation.fields()
-        splitter.add({n: c for n, c in scored.categories.items() if n not in unsplit} | fields)
+        categories = {name: value for name, value in scored.categories.items() if name not in unsplit}
+        splitter.add(categories | fields)
         outcomes.add(scored)
         if "language" in fields:
             languages.add(str(fields["language"]))
@@ -137,8 +144,8 @@ def summarise(
         layouts=dict(layouts),
         origins=dict(origins),
         languages=sorted(languages),
-        with_faults=int(with_faults),
-        needs_review=int(needs_review),
+        with_faults=with_faults,
+        needs_review=needs_review,
         faults=dict(sorted(faults.items(), key=lambda item: (-item[1], item[0]))),
         judges=list(batch.judges.values()),
         judge_health={name: tally.result(batch.size) for name, tally in health.items()},

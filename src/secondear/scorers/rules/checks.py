@@ -53,13 +53,13 @@ class RuleChecks:
         return fingerprint(
             conversation.transcript_hash,
             conversation.turns_hash if conversation.transcription else None,
-            self._limited(scored),
+            self._limited_values(scored),
             self._set_aside(scored),
         )
 
     def assess(self, subject: Subject, input_hash: str) -> Assessment:
         scored = subject.scored
-        values = self._limited(scored)
+        values = self._limited_values(scored)
         set_aside = self._set_aside(scored)
         scores = [set_aside.get(rule.name) or self._score(rule, scored, values) for rule in self.rules]
         return Assessment(source=self.source, input_hash=input_hash, scores=(_total(scores), *scores))
@@ -72,7 +72,8 @@ class RuleChecks:
         check = check_tools if rule.tool else check_wording
         return check(rule, scored.conversation, self.digits)
 
-    def _limited(self, scored: ScoredConversation) -> dict[str, float | None]:
+    def _limited_values(self, scored: ScoredConversation) -> dict[str, float | None]:
+        """The value of each metric that a rule limits."""
         names = [rule.metric for rule in self.rules if rule.metric]
         if all(name in scored.scores for name in names):  # the usual case, without gathering every field
             return {name: scored.scores[name] for name in names}

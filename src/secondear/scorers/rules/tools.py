@@ -42,11 +42,9 @@ def check_tools(rule: Rule, conversation: Conversation, digits: Mapping[str, str
     else:
         score = _with_arguments(rule, turns, calls, digits)
         may_be_broken = doubtful and _with_arguments(rule, turns, doubtful, digits).value != 1
-    return (
-        unreadable_arguments(rule, tool)
-        if score.value == 1 and may_be_broken
-        else from_the_log(score, conversation)
-    )
+    if score.value == 1 and may_be_broken:
+        return unreadable_arguments(rule, tool)
+    return from_the_log(score, conversation)
 
 
 def calls_of(

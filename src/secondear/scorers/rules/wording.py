@@ -14,7 +14,13 @@ from secondear.scorers.rules.results import (
     violation,
     without_cards,
 )
-from secondear.scorers.rules.tools import call_name, calls_of, first_success, unreadable_arguments
+from secondear.scorers.rules.tools import (
+    FirstSuccess,
+    call_name,
+    calls_of,
+    first_success,
+    unreadable_arguments,
+)
 from secondear.text.accents import composed, first_place, matching_any_accents
 from secondear.text.masking import places, spelled_out, words_at
 from secondear.text.patterns import READY_MADE, Place
@@ -69,8 +75,8 @@ def at_words(
 def quoted(text: str, pattern: str, digits: Mapping[str, str]) -> str:
     """The words around the pattern, or the text's first words. Cards go first, so that none is cut in two."""
     text = without_cards(composed(text), digits)
-    label = text.find(f"[{pattern}]")
-    start, end = _place(pattern, text, digits) or (max(0, label), max(0, label) + _CONTEXT_CHARACTERS)
+    label_start = max(0, text.find(f"[{pattern}]"))  # masking leaves the pattern's name
+    start, end = _place(pattern, text, digits) or (label_start, label_start + _CONTEXT_CHARACTERS)
     end = min(end, start + 2 * _CONTEXT_CHARACTERS) + _CONTEXT_CHARACTERS
     start = max(0, start - _CONTEXT_CHARACTERS)
     words = text[start:end].split()
@@ -95,26 +101,31 @@ def _around_tool(rule: Rule, turns: Sequence[Turn], digits: Mapping[str, str]) -
         if not calls:
             return unchecked(rule, "not_applicable", f"{name} was not called.")
         score = _in_stretch(rule, turns, range(calls[0].turn + 1), f" before {name}", digits)
-        return (
-            score
-            if score.value != 0
-            else replace(score, moments=(violation(rule, turns, calls[0].turn, {}),))
-        )
+        if score.value == 0:
+            return replace(score, moments=(violation(rule, turns, calls[0].turn, {}),))
+        return score
+    return _around_success(rule, turns, name, first_success(calls, doubtful, len(turns)), digits)
 
-    success = first_success(calls, doubtful, len(turns))
+
+def _around_success(
+    rule: Rule, turns: Sequence[Turn], name: str, success: FirstSuccess, digits: Mapping[str, str]
+) -> Score:
+    """Checks the words before or after the first call that succeeded."""
     if rule.before:
-        stretches = (range(success.certain), range(success.possible))
+        if_failed = range(success.certain)
+        if_succeeded = range(success.possible)
         when = f" before {name} had succeeded"
     elif success.possible == len(turns):
         return unchecked(rule, "not_applicable", f"No call of {name} succeeded.")
     else:
-        stretches = (range(success.certain + 1, len(turns)), range(success.possible + 1, len(turns)))
+        if_failed = range(success.certain + 1, len(turns))
+        if_succeeded = range(success.possible + 1, len(turns))
         when = f" after {name} had succeeded"
-    score = _in_stretch(rule, turns, stretches[0], when, digits)
+    score = _in_stretch(rule, turns, if_failed, when, digits)
     if success.possible == success.certain:
         return score
-    # The score stands only if it is the same whether or not the call in doubt succeeded.
-    otherwise = _in_stretch(rule, turns, stretches[1], when, digits)
+    # The score stands only if it is the same whether the call in doubt failed or succeeded.
+    otherwise = _in_stretch(rule, turns, if_succeeded, when, digits)
     if otherwise.value == score.value and (rule.before or success.certain < len(turns)):
         return otherwise if rule.before else score
     return unchecked(rule, "cannot_tell", f"The log does not show whether {name} succeeded.")
