@@ -1,8 +1,8 @@
 """Choosing and making the audio that a report can afford to carry."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from secondear.audio.excerpts import Preview, preview
 from secondear.audio.identity import require_unchanged
@@ -90,7 +90,11 @@ def _around_incidents(scored: ScoredConversation, duration_s: float, share_s: fl
         m.span_s for a in scored.judgements for s in a.scores for m in s.moments if m.start_s is not None
     ]
     clips = [(max(0, a - _LEAD_S), min(duration_s, b + _TRAIL_S, a + _LONGEST_CLIP_S)) for a, b in spans]
-    fitting = sum(total_s <= share_s for total_s in accumulate(b - a + 1.0 for a, b in clips))
+
+    def length_s(count: int) -> float:
+        return sum(end_s - start_s for start_s, end_s in joined(clips[:count], 1.0))
+
+    fitting = bisect_right(range(1, len(clips) + 1), share_s, key=length_s)
     return joined(clips[: max(_FEWEST_CLIPS, fitting)], 1.0)
 
 
