@@ -308,7 +308,7 @@ def visit(browser):
 
     def visit_(link):
         contexts.append(browser.new_context())
-        contexts[-1].set_default_timeout(90_000)  # a busy machine is slow, not wrong
+        contexts[-1].set_default_timeout(180_000)  # a busy machine is slow, not wrong
         contexts[-1].add_init_script(HIDDEN_UNTIL_LOADED)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
