@@ -20,8 +20,10 @@ from secondear.llm.prompt import Prompt
 
 _HEADER_VARIABLES = ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")  # which the SDK reads
 _KEYS_OF_A_STRICT_SCHEMA = {"type", "properties", "required", "additionalProperties"}
-# How a chat template's control tokens start, as in <|im_end|> or [INST]. pydantic-ai makes them harmless.
-_MAY_START_A_TOKEN = re.compile(r"<\S|\[[|/A-Z]|~[\[b!]")
+# The shapes of chat templates' control tokens, such as <|im_end|>. pydantic-ai makes those harmless.
+_CONTROL_TOKEN = re.compile(
+    r"<[^\s<>]{0,66}[|\uff5c\u2581_:][^\s<>]{0,66}>|\[\|\w+\|\]|\[/?[A-Z_]{4,}\]|\[e~\[|\]~!?b"
+)
 
 
 def can_be_direct(model: ModelName) -> bool:
@@ -33,7 +35,7 @@ def is_simple(prompt: Prompt) -> bool:
     if prompt.history or prompt.tools or prompt.speaks or not (prompt.instructions and prompt.text):
         return False
     is_strict = prompt.schema is not None and prompt.schema.keys() == _KEYS_OF_A_STRICT_SCHEMA
-    return is_strict and not _MAY_START_A_TOKEN.search(prompt.text)
+    return is_strict and not _CONTROL_TOKEN.search(prompt.text)
 
 
 class Direct:
