@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import secondear
-from secondear.records.progress import OnProgress, Progress
+from secondear.records.progress import OnProgress, Progress, quietly
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -112,20 +112,26 @@ class Notes(logging.Handler):
 
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
+    try:
+        yield _bar_updater() if console(stderr=True).is_terminal else quietly
+    except KeyboardInterrupt:
+        note("Stopped. All that was finished is kept: run the same command to go on.")
+        raise SystemExit(EXIT_INTERRUPTED) from None
+    finally:
+        while _bars:
+            _bars.pop().stop()
+
+
+def _bar_updater() -> OnProgress:
     from rich import progress
 
-    columns = (
+    bar = progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
-    )
-    out = console(stderr=True)
-    bar = progress.Progress(
-        *columns,
-        console=out,
+        console=console(stderr=True),
         transient=True,
-        disable=not out.is_terminal,
         refresh_per_second=4,
         redirect_stdout=False,
     )
@@ -133,17 +139,9 @@ def progress_bar() -> Iterator[OnProgress]:
 
     def update(state: Progress) -> None:
         if state.stage not in tasks:
-            if out.is_terminal:
-                bar.start()
-                _bars[:] = [bar]
+            bar.start()
+            _bars[:] = [bar]
             tasks[state.stage] = bar.add_task(state.stage, total=state.total)
         bar.update(tasks[state.stage], completed=state.done, total=state.total)
 
-    try:
-        yield update
-    except KeyboardInterrupt:
-        note("Stopped. All that was finished is kept: run the same command to go on.")
-        raise SystemExit(EXIT_INTERRUPTED) from None
-    finally:
-        while _bars:
-            _bars.pop().stop()
+    return update

@@ -4,13 +4,13 @@ A self-hosted model may answer faster than the SDKs can ask: they take 1.3 s to 
 each request. The bodies are those that the SDKs would send, and a test holds them to that.
 """
 
-import json
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import httpx2
+from pydantic_core import to_json
 
 from secondear.llm.chat_completions import read_completion, request_body
 from secondear.llm.connect import key_for
@@ -48,7 +48,6 @@ class Direct:
 
     async def request(self, prompt: Prompt, settings: Mapping[str, Any], by_tool_call: bool) -> UnpricedReply:
         body = request_body(self._model.name, prompt, {**settings, "stream": False}, by_tool_call)
-        content = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
-        response = await self._http.post(self._url, headers=self._headers, content=content)
+        response = await self._http.post(self._url, headers=self._headers, content=to_json(body))
         response.raise_for_status()
         return read_completion(response.json())

@@ -22,6 +22,7 @@ from secondear.scorers.model_judge.checks import with_checks
 from secondear.store import assessments, conversations, replies
 from secondear.store.database import Connection, Database
 from secondear.store.locks import Locks
+from secondear.store.replies import PaidReply
 
 _TRIES = 3
 # Scores can be made again from the stored replies, so they may wait to share a transaction.
@@ -48,6 +49,8 @@ class JudgeRequester:
     requests: int = 0
     usage: Usage = field(default_factory=Usage)
     _unstored: list[tuple[str, Assessment]] = field(default_factory=list)
+    _unstored_replies: list[PaidReply] = field(default_factory=list)
+    _forgotten: set[str] = field(default_factory=set)  # keys
 
     async def ask_all(self, tasks: Iterator[JudgeTask], concurrency: int) -> None:
         try:
@@ -134,22 +137,35 @@ class JudgeRequester:
 
     async def _send(self, task: JudgeTask, request: str, prompt: Prompt, most_tokens: int) -> Reply:
         key = task.scored.conversation.key
-
         examples = {example.conversation.key for example in (task.judge.stored_examples or {}).values()}
 
         def check() -> None:
             with self.database.reading() as db:
-                _require_stored(db, key)
+                if not conversations.is_stored(db, key):
+                    raise _Forgotten
                 if examples and len(conversations.keys_where(db, "key", examples)) < len(examples):
                     raise InputError("one of its examples was forgotten meanwhile; run the command again")
 
         reply = await self.dispatcher.send(prompt, most_tokens, check)
         self.requests += 1
         self.usage = Usage.total([self.usage, reply.usage])
-        with self.database.writing() as db:
-            _require_stored(db, key)
-            replies.add(db, key, task.judge.source.fingerprint, request, reply)
+        self._unstored_replies.append(PaidReply(key, task.judge.source.fingerprint, request, reply))
+        try:
+            await asyncio.sleep(0)  # replies that have arrived together then share a transaction
+        finally:
+            self._store_replies()
+        if key in self._forgotten:
+            raise _Forgotten
         return reply
+
+    def _store_replies(self) -> None:
+        if not self._unstored_replies:
+            return
+        keys = {paid.key for paid in self._unstored_replies}
+        with self.database.writing() as db:
+            self._forgotten |= keys.difference(conversations.keys_where(db, "key", keys))
+            replies.add_all(db, [paid for paid in self._unstored_replies if paid.key not in self._forgotten])
+        self._unstored_replies = []
 
     def _store(self) -> None:
         batch = self._unstored
@@ -160,11 +176,6 @@ class JudgeRequester:
 
 def store_assessments(db: Connection, batch: Sequence[tuple[str, Assessment]]) -> None:
     assessments.add(db, _still_wanted(db, batch))
-
-
-def _require_stored(db: Connection, key: str) -> None:
-    if not conversations.is_stored(db, key):
-        raise _Forgotten
 
 
 def _still_wanted(db: Connection, batch: Sequence[tuple[str, Assessment]]) -> list[tuple[str, Assessment]]:

@@ -2,21 +2,21 @@
 
 from collections.abc import Collection, Mapping
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select, update
 
+from secondear.records.json_form import JsonForm
 from secondear.records.monitoring import Alert
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import alerts, streams
 
-_RECORD = TypeAdapter(Alert)
+_RECORD = JsonForm(Alert)
 _RECENT = 500
 _LIMITS = ""  # the row of `streams` that holds the fixed limits, under a name that no stream has
 
 
 def save(db: Connection, alert: Alert) -> None:
     """Stores an alert, and sets its id if it is new."""
-    content = _RECORD.dump_json(alert).decode()
+    content = _RECORD.write(alert)
     if alert.id:
         db.execute(update(alerts).where(alerts.c.number == alert.id).values(content=content))
     else:
@@ -26,7 +26,7 @@ def save(db: Connection, alert: Alert) -> None:
 def newest_first(db: Connection) -> list[Alert]:
     recent = []
     for number, content in db.execute(select(alerts).order_by(alerts.c.number.desc()).limit(_RECENT)):
-        alert = _RECORD.validate_json(content)
+        alert = _RECORD.read(content)
         alert.id = number
         recent.append(alert)
     return recent

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from secondear.records.conversation import Conversation
+from secondear.records.json_form import JsonForm
 from secondear.records.score import REVIEW, Assessment, Metric, Moment, Score, Source, SourceKind
 from secondear.records.scored import ScoredConversation
 from secondear.store import calibrations, listings
@@ -17,8 +17,8 @@ from secondear.store.database import PAGE_ROWS, in_pages, upsert
 from secondear.store.schema import assessments, conversations, sources
 from secondear.store.schema import listings as listing_rows
 
-CONVERSATION = TypeAdapter(Conversation)
-_FINDINGS = TypeAdapter(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
+CONVERSATION = JsonForm(Conversation)
+_FINDINGS = JsonForm(tuple[tuple[Score, ...], tuple[Moment, ...], dict[str, Any]])
 
 
 def add(db: Connection, new_assessments: Sequence[tuple[str, Assessment]]) -> None:
@@ -41,7 +41,7 @@ def relist(db: Connection, keys: Sequence[str]) -> None:
     contents = select(conversations.c.content).join_from(conversations, listing_rows)
     for start in range(0, len(keys), PAGE_ROWS):
         page = contents.where(conversations.c.key.in_(keys[start : start + PAGE_ROWS]))
-        records = list(map(CONVERSATION.validate_json, db.scalars(page)))
+        records = list(map(CONVERSATION.read, db.scalars(page)))
         said = current(db, [record.key for record in records])
         scored = []
         for record in records:
@@ -72,9 +72,9 @@ def add_sources(db: Connection, used: Iterable[Source]) -> None:
 
 
 def row_of(key: str, assessment: Assessment) -> dict[str, Any]:
-    findings = _FINDINGS.dump_json(
+    findings = _FINDINGS.write(
         (assessment.scores, assessment.moments, dict(assessment.details)), exclude_defaults=True
-    ).decode()
+    )
     return {
         "conversation": key,
         "source": assessment.source.fingerprint,
@@ -120,7 +120,7 @@ def current(
     known = sources_with(db, {row[1] for row in rows}) if rows else {}
     by_key: dict[str, list[Assessment]] = defaultdict(list)
     for key, source, input_hash, repeat, findings in rows:
-        scores, moments, details = _FINDINGS.validate_json(findings)
+        scores, moments, details = _FINDINGS.read(findings)
         by_key[key].append(
             Assessment(
                 source=known[source],
@@ -139,7 +139,7 @@ def from_source(db: Connection, source: Source) -> Iterator[Assessment]:
     columns = assessments.c
     query = select(columns.input_hash, columns.findings).where(columns.source == source.fingerprint)
     for input_hash, findings in db.execute(query.where(columns.current)):
-        scores, moments, details = _FINDINGS.validate_json(findings)
+        scores, moments, details = _FINDINGS.read(findings)
         yield Assessment(
             source=source, input_hash=input_hash, scores=scores, moments=moments, details=details
         )
@@ -190,7 +190,7 @@ def last_from(db: Connection, keys: Collection[str], fingerprint: str) -> dict[s
         query.where(columns.source == fingerprint, columns.repeat == 0)
     ):
         if key in wanted:
-            scores, moments, details = _FINDINGS.validate_json(findings)
+            scores, moments, details = _FINDINGS.read(findings)
             last[key] = Assessment(
                 source=known[fingerprint],
                 input_hash=input_hash,
@@ -205,7 +205,7 @@ def last_served_model(db: Connection, fingerprint: str) -> str | None:
     """Returns the model that last answered for this judge. A request that failed names none."""
     columns = assessments.c
     query = select(columns.findings).where(columns.source == fingerprint).order_by(columns.number.desc())
-    recent = (_FINDINGS.validate_json(findings)[2] for findings in db.scalars(query.limit(1000)).all())
+    recent = (_FINDINGS.read(findings)[2] for findings in db.scalars(query.limit(1000)).all())
     return next((details["served_model"] for details in recent if details.get("served_model")), None)
 
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, insert, select, update
 
 from secondear.records.background import ACTIVE, BackgroundJob
+from secondear.records.json_form import JsonForm
 from secondear.store.schema import background_jobs
 
-_RECORD = TypeAdapter(BackgroundJob)
+_RECORD = JsonForm(BackgroundJob)
 _COLUMNS = background_jobs.c
 _NEWEST_FIRST = select(_COLUMNS.content).order_by(_COLUMNS.number.desc())
 
@@ -26,16 +26,16 @@ def save(db: Connection, job: BackgroundJob) -> None:
 
 def find(db: Connection, number: int) -> BackgroundJob | None:
     content = db.scalar(_NEWEST_FIRST.where(_COLUMNS.number == number))
-    return _RECORD.validate_json(content) if content else None
+    return _RECORD.read(content) if content else None
 
 
 def latest(db: Connection, most: int | None = None) -> list[BackgroundJob]:
-    return list(map(_RECORD.validate_json, db.scalars(_NEWEST_FIRST.limit(most))))
+    return list(map(_RECORD.read, db.scalars(_NEWEST_FIRST.limit(most))))
 
 
 def active(db: Connection) -> list[BackgroundJob]:
-    return list(map(_RECORD.validate_json, db.scalars(_NEWEST_FIRST.where(_COLUMNS.state.in_(ACTIVE)))))
+    return list(map(_RECORD.read, db.scalars(_NEWEST_FIRST.where(_COLUMNS.state.in_(ACTIVE)))))
 
 
 def _row(job: BackgroundJob) -> dict[str, Any]:
-    return {"number": job.number, "state": job.state, "content": _RECORD.dump_json(job).decode()}
+    return {"number": job.number, "state": job.state, "content": _RECORD.write(job)}

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select
 
 from secondear.records.calibration import Calibration
+from secondear.records.json_form import JsonForm
 from secondear.store.schema import calibrations
 
-_RECORD = TypeAdapter(Calibration)
+_RECORD = JsonForm(Calibration)
 
 
 def save(db: Connection, calibration: Calibration) -> None:
     remove(db, [calibration.base_fingerprint])
-    content = _RECORD.dump_python(calibration, mode="json")
+    content = _RECORD.to_column(calibration)
     db.execute(insert(calibrations).values(base_fingerprint=calibration.base_fingerprint, content=content))
 
 
@@ -23,4 +23,4 @@ def remove(db: Connection, base_fingerprints: Collection[str]) -> None:
 
 def current(db: Connection) -> list[Calibration]:
     query = select(calibrations.c.content).order_by(calibrations.c.base_fingerprint)
-    return [_RECORD.validate_python(content) for content in db.scalars(query)]
+    return [_RECORD.from_column(content) for content in db.scalars(query)]

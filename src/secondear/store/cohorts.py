@@ -1,16 +1,16 @@
 """Saved cohorts, by name."""
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select
 
 from secondear.records.cohort import Cohort
+from secondear.records.json_form import JsonForm
 from secondear.store.schema import cohorts
 
-_RECORD = TypeAdapter(Cohort)
+_RECORD = JsonForm(Cohort)
 
 
 def add(db: Connection, cohort: Cohort) -> None:
-    db.execute(insert(cohorts).values(name=cohort.name, content=_RECORD.dump_python(cohort, mode="json")))
+    db.execute(insert(cohorts).values(name=cohort.name, content=_RECORD.to_column(cohort)))
 
 
 def remove(db: Connection, name: str) -> None:
@@ -19,4 +19,4 @@ def remove(db: Connection, name: str) -> None:
 
 def by_name(db: Connection) -> dict[str, Cohort]:
     rows = db.execute(select(cohorts.c.name, cohorts.c.content).order_by(cohorts.c.name))
-    return {name: _RECORD.validate_python(content) for name, content in rows}
+    return {name: _RECORD.from_column(content) for name, content in rows}

@@ -45,7 +45,7 @@ def _bare_listing(record: Conversation) -> dict[str, Any]:
 
 
 def content_of(record: Conversation) -> str:
-    return CONVERSATION.dump_json(record, exclude_defaults=True).decode()
+    return CONVERSATION.write(record, exclude_defaults=True)
 
 
 def row_of(record: Conversation) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def save_rows(db: Connection, rows: Sequence[dict[str, Any]]) -> None:
 def with_keys(db: Connection, keys: Sequence[str]) -> dict[str, Conversation]:
     if not keys:
         return {}
-    records = map(CONVERSATION.validate_json, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
+    records = map(CONVERSATION.read, db.scalars(_RECORDS.where(conversations.c.key.in_(keys))))
     return {record.key: record for record in records}
 
 
@@ -92,7 +92,7 @@ def save_words(db: Connection) -> None:
     query = numbered.order_by(listing_rows.c.number).limit(PAGE_ROWS)
     last = 0
     while rows := db.execute(query.where(listing_rows.c.number > last)).all():
-        search.add(db, ((n, search.text_of(CONVERSATION.validate_json(content))) for n, content in rows))
+        search.add(db, ((n, search.text_of(CONVERSATION.read(content))) for n, content in rows))
         last = rows[-1].number
 
 
@@ -102,7 +102,7 @@ def page(db: Connection, after: Conversation | None) -> list[Conversation]:
     query = _RECORDS.order_by(columns.id, columns.key).limit(PAGE_ROWS)
     if after:
         query = query.where(columns.id >= after.id, (columns.id > after.id) | (columns.key > after.key))
-    return list(map(CONVERSATION.validate_json, db.scalars(query)))
+    return list(map(CONVERSATION.read, db.scalars(query)))
 
 
 def ids_and_keys(db: Connection) -> list[tuple[str, str]]:
@@ -120,7 +120,7 @@ _KEY_IF_STORED = select(conversations.c.key).where(conversations.c.key == bindpa
 
 
 def is_stored(db: Connection, key: str) -> bool:
-    """Uses a ready statement, since a judge checks this before and after every request."""
+    """Uses a ready statement, since a judge checks this before every request."""
     return db.scalar(_KEY_IF_STORED, {"key": key}) is not None
 
 

@@ -1,20 +1,18 @@
 """The defects that each judge is shown to hear."""
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select
 
+from secondear.records.json_form import JsonForm
 from secondear.records.routing import DefectSensitivity
 from secondear.store.schema import ears
 
-_RECORD = TypeAdapter(DefectSensitivity)
+_RECORD = JsonForm(DefectSensitivity)
 
 
 def save(db: Connection, sensitivity: DefectSensitivity) -> None:
     remove(db, sensitivity.fingerprint)
     db.execute(
-        insert(ears).values(
-            fingerprint=sensitivity.fingerprint, content=_RECORD.dump_python(sensitivity, mode="json")
-        )
+        insert(ears).values(fingerprint=sensitivity.fingerprint, content=_RECORD.to_column(sensitivity))
     )
 
 
@@ -23,4 +21,4 @@ def remove(db: Connection, fingerprint: str) -> None:
 
 
 def by_fingerprint(db: Connection) -> dict[str, DefectSensitivity]:
-    return {row.fingerprint: _RECORD.validate_python(row.content) for row in db.execute(select(ears))}
+    return {row.fingerprint: _RECORD.from_column(row.content) for row in db.execute(select(ears))}

@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, delete, func, insert, select, update
 
+from secondear.records.json_form import JsonForm
 from secondear.records.problem import Membership, Problem
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import listings, problem_members, problem_replies, problems
 
-_PROBLEM = TypeAdapter(Problem)
+_PROBLEM = JsonForm(Problem)
 _MEMBERS = problem_members.c
 
 
 def save(db: Connection, problem: Problem) -> None:
     """Stores a problem, and sets its id if it is new. No row is ever deleted, so no id is used twice."""
-    content = _PROBLEM.dump_json(problem, exclude={"id"}).decode()
+    content = _PROBLEM.write(problem, exclude={"id"})
     if problem.id:
         db.execute(update(problems).where(problems.c.number == int(problem.id[1:])).values(content=content))
     else:
@@ -28,7 +28,7 @@ def save(db: Connection, problem: Problem) -> None:
 def by_id(db: Connection) -> dict[str, Problem]:
     stored = {}
     for number, content in db.execute(select(problems).order_by(problems.c.number)):
-        problem = _PROBLEM.validate_json(content)
+        problem = _PROBLEM.read(content)
         problem.id = f"P{number}"
         stored[problem.id] = problem
     return stored

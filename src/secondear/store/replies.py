@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, func, insert, select
 
@@ -21,10 +21,25 @@ _OF_JUDGE = (
 )
 
 
+class PaidReply(NamedTuple):
+    key: str  # of its conversation
+    judge: str  # a fingerprint
+    request: str
+    reply: Reply
+
+
 def add(db: Connection, key: str, judge: str, request: str, reply: Reply) -> None:
-    row = {"conversation": key, "judge": judge, "request": request, "received_at": datetime.now(UTC)}
-    calls = [asdict(call) for call in reply.tool_calls]
-    db.execute(_INSERT, row | vars(reply) | vars(reply.usage) | {"tool_calls": calls})
+    add_all(db, [PaidReply(key, judge, request, reply)])
+
+
+def add_all(db: Connection, paid_replies: Sequence[PaidReply]) -> None:
+    rows = []
+    for key, judge, request, reply in paid_replies:
+        row = {"conversation": key, "judge": judge, "request": request, "received_at": datetime.now(UTC)}
+        calls = [asdict(call) for call in reply.tool_calls]
+        rows.append(row | vars(reply) | vars(reply.usage) | {"tool_calls": calls})
+    if rows:
+        db.execute(_INSERT, rows)
 
 
 def by_request(db: Connection, keys: Sequence[str], judge: str) -> dict[tuple[str, str], list[Reply]]:

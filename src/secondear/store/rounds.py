@@ -4,28 +4,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
+from secondear.records.json_form import JsonForm
 from secondear.records.round import Assignment, Response, Round, RoundItem
 from secondear.store.database import in_pages
 from secondear.store.schema import assignments, round_items, rounds
 
-_ROUND = TypeAdapter(Round)
-_ITEM = TypeAdapter(RoundItem)
-_ASSIGNMENT = TypeAdapter(Assignment)
-_RESPONSE = TypeAdapter(Response)
+_ROUND = JsonForm(Round)
+_ITEM = JsonForm(RoundItem)
+_ASSIGNMENT = JsonForm(Assignment)
+_RESPONSE = JsonForm(Response)
 
 
 def add(db: Connection, round: Round, items: Sequence[RoundItem]) -> Round:
-    content = _ROUND.dump_python(round, mode="json")
+    content = _ROUND.to_column(round)
     number = db.execute(insert(rounds).values(content=content).returning(rounds.c.number)).scalar_one()
     rows = [
         {
             "id": item.id,
             "round": number,
             "conversation": item.conversation,
-            "content": _ITEM.dump_python(item, mode="json"),
+            "content": _ITEM.to_column(item),
         }
         for item in items
     ]
@@ -34,11 +34,7 @@ def add(db: Connection, round: Round, items: Sequence[RoundItem]) -> Round:
 
 
 def change(db: Connection, round: Round) -> None:
-    db.execute(
-        update(rounds)
-        .where(rounds.c.number == round.number)
-        .values(content=_ROUND.dump_python(round, mode="json"))
-    )
+    db.execute(update(rounds).where(rounds.c.number == round.number).values(content=_ROUND.to_column(round)))
 
 
 def remove(db: Connection, number: int) -> None:
@@ -49,25 +45,25 @@ def remove(db: Connection, number: int) -> None:
 
 def every(db: Connection) -> dict[int, Round]:
     rows = db.execute(select(rounds).order_by(rounds.c.number))
-    return {row.number: _ROUND.validate_python(row.content | {"number": row.number}) for row in rows}
+    return {row.number: _ROUND.from_column(row.content | {"number": row.number}) for row in rows}
 
 
 def items(db: Connection, round: int) -> list[RoundItem]:
     query = select(round_items.c.content).where(round_items.c.round == round).order_by(round_items.c.id)
-    return [_ITEM.validate_python(content) for content in db.scalars(query)]
+    return [_ITEM.from_column(content) for content in db.scalars(query)]
 
 
 def item(db: Connection, id: str) -> tuple[int, RoundItem] | None:
     """Returns the number of an item's round, and the item."""
     row = db.execute(select(round_items).where(round_items.c.id == id)).first()
-    return (row.round, _ITEM.validate_python(row.content)) if row else None
+    return (row.round, _ITEM.from_column(row.content)) if row else None
 
 
 def assign(db: Connection, new_assignments: Sequence[Assignment]) -> None:
     if new_assignments:
         db.execute(
             insert(assignments),
-            [_ASSIGNMENT.dump_python(assignment, mode="json") for assignment in new_assignments],
+            [_ASSIGNMENT.to_column(assignment) for assignment in new_assignments],
         )
 
 
@@ -77,7 +73,7 @@ def unassign(db: Connection, ids: Sequence[str]) -> None:
 
 
 def respond(db: Connection, assignment: Assignment) -> None:
-    values = {"done": assignment.done, "response": _RESPONSE.dump_python(assignment.response, mode="json")}
+    values = {"done": assignment.done, "response": _RESPONSE.to_column(assignment.response)}
     db.execute(update(assignments).where(assignments.c.id == assignment.id).values(values))
 
 
@@ -86,4 +82,4 @@ def assigned(db: Connection, **equal: Any) -> list[Assignment]:
     columns = assignments.c
     conditions: list[ColumnElement[bool]] = [columns[name] == value for name, value in equal.items()]
     query = select(assignments).where(*conditions).order_by(columns.round, columns.position, columns.id)
-    return [_ASSIGNMENT.validate_python(row._asdict()) for row in db.execute(query)]
+    return [_ASSIGNMENT.from_column(row._asdict()) for row in db.execute(query)]

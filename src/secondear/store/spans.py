@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, select, update
 
+from secondear.records.json_form import JsonForm
 from secondear.records.monitoring import StoredSpan
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import spans
 
-_RECORD = TypeAdapter(StoredSpan)
+_RECORD = JsonForm(StoredSpan)
 
 
 def owners(db: Connection, traces: Collection[str]) -> dict[str, str]:
@@ -27,7 +27,7 @@ def add(db: Connection, new_spans: Sequence[StoredSpan], keys: Mapping[str, str]
             "trace": span.trace,
             "id": span.id,
             "conversation": keys[span.trace],
-            "content": _RECORD.dump_json(span, exclude_defaults=True).decode(),
+            "content": _RECORD.write(span, exclude_defaults=True),
         }
         for span in new_spans
     ]
@@ -44,7 +44,7 @@ def of(db: Connection, keys: Collection[str]) -> dict[str, list[StoredSpan]]:
         for row in db.execute(
             select(spans).where(spans.c.conversation.in_(page)).order_by(spans.c.received_at)
         ):
-            by_key.setdefault(row.conversation, []).append(_RECORD.validate_json(row.content))
+            by_key.setdefault(row.conversation, []).append(_RECORD.read(row.content))
     return by_key
 
 

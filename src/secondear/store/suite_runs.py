@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, insert, select
 
+from secondear.records.json_form import JsonForm
 from secondear.records.suite_run import UNDECIDED, SuiteRun, TaskResult, TrialResult, checks_with
 from secondear.store.conversations import keys_where
 from secondear.store.schema import suite_runs, suite_tasks, suite_trials
 
-_TRIAL = TypeAdapter(TrialResult)
+_TRIAL = JsonForm(TrialResult)
 _FIGURES = ("passed", "trials", "trials_passed", "trials_failed", "newly_failing")
 
 
@@ -41,7 +41,7 @@ def add_tasks(db: Connection, run: int, tasks: Sequence[TaskResult]) -> None:
             "run": run,
             "task": task.id,
             "position": position,
-            "content": _TRIAL.dump_json(trial).decode(),
+            "content": _TRIAL.write(trial),
         }
         for task in tasks
         for position, trial in enumerate(task.results)
@@ -83,7 +83,7 @@ def _tasks(db: Connection, run: int) -> list[TaskResult]:
     trials: dict[str, list[TrialResult]] = defaultdict(list)
     trial_query = select(suite_trials).where(suite_trials.c.run == run).order_by(suite_trials.c.position)
     for row in db.execute(trial_query):
-        trials[row.task].append(_TRIAL.validate_json(row.content))
+        trials[row.task].append(_TRIAL.read(row.content))
     task_query = select(suite_tasks).where(suite_tasks.c.run == run).order_by(suite_tasks.c.position)
     return [
         TaskResult(

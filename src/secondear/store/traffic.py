@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from secondear.records.json_form import JsonForm
 from secondear.records.monitoring import Reading
 from secondear.store.database import upsert
 from secondear.store.schema import listings, readings, watched
 
-_READING = TypeAdapter(Reading)
+_READING = JsonForm(Reading)
 _COLUMNS = watched.c
 
 
@@ -39,9 +39,7 @@ def count(
         ]
         db.execute(update(watched).where(_COLUMNS.conversation == bindparam("key")), rows)
     if new_readings:
-        db.execute(
-            insert(readings), [{"content": _READING.dump_json(reading).decode()} for reading in new_readings]
-        )
+        db.execute(insert(readings), [{"content": _READING.write(reading)} for reading in new_readings])
 
 
 def take_readings(db: Connection, most: int) -> list[Reading]:
@@ -49,7 +47,7 @@ def take_readings(db: Connection, most: int) -> list[Reading]:
     rows = db.execute(select(readings).order_by(readings.c.number).limit(most)).all()
     if rows:
         db.execute(delete(readings).where(readings.c.number <= rows[-1].number))
-    return [_READING.validate_json(row.content) for row in rows]
+    return [_READING.read(row.content) for row in rows]
 
 
 def span(db: Connection) -> tuple[datetime, datetime] | None:

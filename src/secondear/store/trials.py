@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select
 
+from secondear.records.json_form import JsonForm
 from secondear.records.reply import Reply
 from secondear.store.database import in_pages, upsert
 from secondear.store.schema import trial_replies, trials
 
-_REPLY = TypeAdapter(Reply)
+_REPLY = JsonForm(Reply)
 
 
 def add(db: Connection, key: str, agent: str, version: str, place: str, is_finished: bool) -> None:
@@ -33,14 +33,14 @@ def of_agent(db: Connection, agent: str) -> list[tuple[str, str, str]]:
 
 
 def add_reply(db: Connection, key: str, request: str, reply: Reply) -> None:
-    row = {"conversation": key, "request": request, "content": _REPLY.dump_json(reply).decode()}
+    row = {"conversation": key, "request": request, "content": _REPLY.write(reply)}
     db.execute(upsert(db, trial_replies).on_conflict_do_nothing(), row)
 
 
 def replies_of(db: Connection, key: str) -> dict[str, Reply]:
     """Returns the model replies of an unfinished conversation, by request."""
     rows = db.execute(select(trial_replies).where(trial_replies.c.conversation == key))
-    return {row.request: _REPLY.validate_json(row.content) for row in rows}
+    return {row.request: _REPLY.read(row.content) for row in rows}
 
 
 def remove_replies(db: Connection, keys: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from secondear.features.monitor.intake import Intake
 from secondear.records.errors import StoreUnavailable
 
 _AT_ONCE = 200
+_GATHERING_S = 0.001
 # Limits on the requests that are being read or stored at one time.
 _MOST_REQUESTS = 2000
 _MOST_BYTES = 512 << 20
@@ -53,7 +54,9 @@ class BatchWriter:
             raise error
 
     async def _write_all(self) -> None:
-        while batch := self._waiting[:_AT_ONCE]:
+        while self._waiting:
+            await self._gather()
+            batch = self._waiting[:_AT_ONCE]
             del self._waiting[:_AT_ONCE]
             arrivals = [arrival for arrival, _ in batch]
             # With nobody else waiting, there is time for the text checks too.
@@ -64,6 +67,13 @@ class BatchWriter:
             for (_, done), error in zip(batch, errors, strict=True):
                 done.set_result(error)
         self._writer = None
+
+    async def _gather(self) -> None:
+        """Waits while more requests keep coming. A transaction costs as much as storing ten chats."""
+        count = 0
+        while count < len(self._waiting) < _AT_ONCE:
+            count = len(self._waiting)
+            await asyncio.sleep(_GATHERING_S)
 
     def _write(self, arrivals: Sequence[Arrival], check_now: bool) -> list[Exception | None]:
         try:

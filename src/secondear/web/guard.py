@@ -132,9 +132,7 @@ class Guard:
         linked = request.query_params.get("token", "").replace(" ", "+") if request.method == "GET" else ""
         port = host.rpartition(":")[2] if re.search(r":\d+$", host) else ""
         cookie = f"secondear-{needed}{port}"  # else two servers on one machine would share it
-        # Raters may share a browser, so each also has a cookie of their own, which their tabs name.
-        raters_secret = request.cookies.get(f"{cookie}-{request.query_params.get('as')}")
-        secret = bearer or linked or raters_secret or request.cookies.get(cookie, "")
+        secret = bearer or linked or _secret_in_cookies(request, cookie)
         role, name = await self._holder(secret)
         is_too_large = int(request.headers.get("content-length", 0)) > largest_body(request)
         webhook = _HOOKS.get(path) if request.method == "POST" else None
@@ -184,6 +182,12 @@ class Guard:
                 name, secret, max_age=_COOKIE_DAYS * 86_400, httponly=True, samesite="lax", secure=secure
             )
         return response
+
+
+def _secret_in_cookies(request: Request, cookie: str) -> str:
+    """Raters may share a browser, so each also has a cookie of their own, which their tabs name."""
+    raters_secret = request.cookies.get(f"{cookie}-{request.query_params.get('as')}")
+    return raters_secret or request.cookies.get(cookie, "")
 
 
 def _is_allowed(role: TokenRole, needed: TokenRole, method: str, path: str) -> bool:

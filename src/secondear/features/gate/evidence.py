@@ -6,17 +6,16 @@ import json
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from pydantic import TypeAdapter
-
 from secondear.records.errors import InputError, NotFound
 from secondear.records.gate import Approval, GateResult, Scope
+from secondear.records.json_form import JsonForm
 from secondear.records.result import Result
 from secondear.store import ledger
 from secondear.workspace import PathLike, Workspace
 from secondear.workspace.arguments import plain_name
 
-_GATE = TypeAdapter(GateResult)
-_APPROVAL = TypeAdapter(Approval)
+_GATE = JsonForm(GateResult)
+_APPROVAL = JsonForm(Approval)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +43,7 @@ def id_for(evidence: GateResult) -> str:
 def _dated_text(evidence: GateResult) -> str:
     # An id is a hash of this text, so a rule without a correction is written with no such field.
     absent = {place: {"correction"} for place, rule in enumerate(evidence.rules) if not rule.correction}
-    return _GATE.dump_json(replace(evidence, made_at=datetime.now(UTC)), exclude={"rules": absent}).decode()
+    return _GATE.write(replace(evidence, made_at=datetime.now(UTC)), exclude={"rules": absent})
 
 
 def approve(
@@ -64,9 +63,9 @@ def approve(
     )
     with space.database.writing() as db:
         entries = (entry for entry in ledger.verified(db) if entry.kind == "approval")
-        earlier = [replace(_APPROVAL.validate_json(entry.content), at=approval.at) for entry in entries]
+        earlier = [replace(_APPROVAL.read(entry.content), at=approval.at) for entry in entries]
         if approval not in earlier:  # the same signature, sent again, is one signature
-            ledger.append(db, "approval", _APPROVAL.dump_json(approval).decode())
+            ledger.append(db, "approval", _APPROVAL.write(approval))
     return frozen_gate(space, id)
 
 
@@ -79,10 +78,10 @@ def approvals(*, head: str | None = None, workspace: PathLike | None = None) -> 
             f"The record does not hold {head}: it was cut short or rewritten since, or this is another "
             "workspace."
         )
-    all_approvals = [_APPROVAL.validate_json(entry.content) for entry in entries if entry.kind == "approval"]
+    all_approvals = [_APPROVAL.read(entry.content) for entry in entries if entry.kind == "approval"]
     gates = []
     for text in (entry.content for entry in reversed(entries) if entry.kind == "gate"):
-        evidence = _GATE.validate_json(text)
+        evidence = _GATE.read(text)
         id = _id_of(text)
         signatures = [approval for approval in all_approvals if approval.gate == id]
         gates.append(

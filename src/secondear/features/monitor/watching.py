@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from pydantic import TypeAdapter
-
 from secondear.features.monitor.analysis import scheduled
 from secondear.features.monitor.analysis.incidents import Incidents
 from secondear.features.monitor.analysis.limits import LimitWatch, limit_name
@@ -16,14 +14,15 @@ from secondear.features.monitor.analysis.repair import repair
 from secondear.features.monitor.analysis.streams import AlertSignal, MetricStream, by_stream, stream_name
 from secondear.features.monitor.lease import Lease
 from secondear.features.monitor.readings import Cohorts
+from secondear.records.json_form import JsonForm
 from secondear.records.monitoring import Reading
 from secondear.records.settings import AlertLimit, Settings
 from secondear.store import alerts, traffic
 from secondear.store.database import Connection
 from secondear.workspace import Workspace
 
-_STREAM = TypeAdapter(MetricStream)
-_LIMIT_WATCHES = TypeAdapter(list[LimitWatch])
+_STREAM = JsonForm(MetricStream)
+_LIMIT_WATCHES = JsonForm(list[LimitWatch])
 _READINGS_AT_ONCE = 2000
 _FIRST_BASELINE = 10_000
 _MOST_STREAMS = 2000
@@ -111,22 +110,22 @@ def take_in(
 
 
 def stored_streams(db: Connection, names: Collection[str] | None = None) -> dict[str, MetricStream]:
-    streams = {name: _STREAM.validate_json(state) for name, state in alerts.stream_states(db, names).items()}
+    streams = {name: _STREAM.read(state) for name, state in alerts.stream_states(db, names).items()}
     for stream in streams.values():
         repair(stream)
     return streams
 
 
 def save_streams(db: Connection, streams: Iterable[MetricStream]) -> None:
-    alerts.save_streams(db, {stream.name: _STREAM.dump_json(stream).decode() for stream in streams})
+    alerts.save_streams(db, {stream.name: _STREAM.write(stream) for stream in streams})
 
 
 def stored_limits(db: Connection) -> dict[str, LimitWatch]:
-    return {watch.name: watch for watch in _LIMIT_WATCHES.validate_json(alerts.limits_state(db) or "[]")}
+    return {watch.name: watch for watch in _LIMIT_WATCHES.read(alerts.limits_state(db) or "[]")}
 
 
 def save_limits(db: Connection, watches: Iterable[LimitWatch]) -> None:
-    alerts.save_limits(db, _LIMIT_WATCHES.dump_json(list(watches)).decode())
+    alerts.save_limits(db, _LIMIT_WATCHES.write(list(watches)))
 
 
 def limits_in_force(stored: Mapping[str, LimitWatch], limits: Sequence[AlertLimit]) -> dict[str, LimitWatch]:

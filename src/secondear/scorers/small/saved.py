@@ -3,15 +3,13 @@
 import os
 import shutil
 import zlib
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
 
-from pydantic import TypeAdapter
-
 from secondear.records.errors import InputError
 from secondear.records.fingerprint import fingerprint
+from secondear.records.json_form import JsonForm
 from secondear.records.labels import CASCADE, SMALL, Distilled
 from secondear.records.uri import content_hash
 from secondear.scorers.small import tuned
@@ -22,10 +20,7 @@ DESCRIPTION = "judge.json"
 FORMAT_WITH_MEASURES = 2  # so that a release which would ignore the measures refuses the judge
 
 
-@cache
-def _record() -> TypeAdapter[Distilled]:
-    """It is slow to build, and most commands use no small judge."""
-    return TypeAdapter(Distilled)
+_RECORD = JsonForm(Distilled)
 
 
 def find(name: str, judges_folder: Path) -> Path | None:
@@ -52,7 +47,7 @@ def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
             draft = Path(work, "new")
             draft.mkdir()
             predictor.save(draft)
-            (draft / DESCRIPTION).write_bytes(_record().dump_json(distilled, indent=1))
+            (draft / DESCRIPTION).write_bytes(_RECORD.write(distilled, indent=1).encode())
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
     except OSError as error:
@@ -62,7 +57,7 @@ def save(folder: Path, distilled: Distilled, predictor: Predictor) -> None:
 def load(folder: Path) -> SmallJudge:
     predictor: Predictor
     try:
-        distilled = _record().validate_json((folder / DESCRIPTION).read_bytes())
+        distilled = _RECORD.read((folder / DESCRIPTION).read_bytes())
         if distilled.format > FORMAT_WITH_MEASURES:
             raise InputError(f"{folder} was written by a newer secondear; upgrade to use it")
         if distilled.features == "lora":
@@ -81,7 +76,7 @@ def load(folder: Path) -> SmallJudge:
         raise InputError(
             f'{folder} is no small judge ({why}); make it again with "secondear distill"'
         ) from error
-    described = _record().dump_json(distilled, exclude_defaults=True, exclude={"teacher"}).decode()
+    described = _RECORD.write(distilled, exclude_defaults=True, exclude={"teacher"})
     return SmallJudge(
         name=folder.name,
         distilled=distilled,
