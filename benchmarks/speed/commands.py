@@ -13,7 +13,7 @@ from tests.small_workspace import EVERYDAY_COMMANDS, SET_UP_COMMANDS, write_inpu
 
 REPOSITORY = Path(__file__).parents[2]
 RELEASED_COMMIT = "a8412bb"
-REPEATS = 3
+REPEATS = 7
 
 
 def unpack_release(folder: Path) -> Path:

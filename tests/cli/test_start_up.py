@@ -24,6 +24,7 @@ HEAVY = {
     "httpx2",
     "onnxruntime",
     "pydantic_ai",
+    "scipy.fft",
     "scipy.ndimage",
     "scipy.optimize",
     "scipy.stats",

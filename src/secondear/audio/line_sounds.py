@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
 
 from secondear.audio.screens.voice import Voice
 from secondear.audio.spans import Run, joined, mask_of, runs
@@ -105,7 +105,7 @@ def _frequencies_hz(spectrum: Spectrum, run: Run) -> tuple[int, ...] | None:
     """The known tone that holds nearly all the power of this stretch, if any does."""
     samples = spectrum.cut(*run)[: spectrum.rate_hz]
     tapered = samples * np.hanning(len(samples)).astype(np.float32)
-    power = np.square(np.abs(rfft(tapered, spectrum.rate_hz)))  # a bin for each Hz
+    power = np.square(np.abs(scipy.fft.rfft(tapered, spectrum.rate_hz)))  # a bin for each Hz
     lobe_hz = 1.5 * spectrum.rate_hz / len(samples)
     total = power[100:].sum()
     strongest_hz = int(power.argmax())
@@ -145,7 +145,7 @@ def _has_notes(spectrum: Spectrum, run: Run) -> bool:
         np.float32
     )
     low, high = (round(edge_hz * _NOTE_WINDOW_S) for edge_hz in _NOTE_BAND_HZ)
-    magnitudes = np.abs(rfft(windows))[:, low:high]
+    magnitudes = np.abs(scipy.fft.rfft(windows))[:, low:high]
     levels = np.log(magnitudes + 0.01 * magnitudes.max(axis=1, keepdims=True) + 1e-9)
     peaks = levels - uniform_filter1d(levels, 15, axis=1)
     peaks /= np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-9

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import rfft
 
 from secondear.audio.stream import Samples
 
@@ -48,7 +48,7 @@ def spectrum_of(samples: Samples, rate_hz: int) -> Spectrum:
     taper = np.hanning(2 * hop + 1)[:-1]
     taper = (taper / np.sqrt(hop * (taper @ taper))).astype(np.float32)
     frames = sliding_window_view(np.pad(samples, hop // 2), 2 * hop)[::hop]
-    bins = np.square(np.abs(rfft(frames * taper)))
+    bins = np.square(np.abs(scipy.fft.rfft(frames * taper)))
     edges = np.array([edge // BIN_HZ for edge in _BAND_EDGES_HZ if edge <= rate_hz // 2])
     indexes = np.arange(bins.shape[1])[:, None]
     bands = bins @ ((indexes >= edges[:-1]) & (indexes < edges[1:])).astype(np.float32) + SILENCE

@@ -1,9 +1,9 @@
 """What tells one voice from another in a frame of speech: the shape of its spectrum, and its pitch."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import dct, irfft, rfft
 
 from secondear.audio.spectrum import BIN_HZ, SILENCE, Spectrum, decibels
 from secondear.audio.stream import Samples
@@ -39,7 +39,7 @@ def _cepstra(spectrum: Spectrum, frames: NDArray[np.intp]) -> Samples:
     bins = spectrum.bins[:, : len(filters)]
     bands = (bins[frames] + bins[np.minimum(frames + 1, len(bins) - 1)]) @ filters
     levels = np.log(bands + _DYNAMIC_RANGE * bands.max(axis=1, keepdims=True) + SILENCE)
-    coefficients: Samples = dct(levels, norm="ortho")[:, 1 : CEPSTRA + 1]
+    coefficients: Samples = scipy.fft.dct(levels, norm="ortho")[:, 1 : CEPSTRA + 1]
     return coefficients
 
 
@@ -49,8 +49,8 @@ def _pitch(spectrum: Spectrum, frames: NDArray[np.intp]) -> tuple[Samples, Sampl
     starts = np.clip((frames - 1) * spectrum.hop, 0, len(spectrum.samples) - length)
     windows = sliding_window_view(spectrum.samples, length)[starts] * np.hanning(length).astype(np.float32)
     # Magnitudes in place of powers keep one strong harmonic from passing for the pitch.
-    magnitudes = np.abs(rfft(windows, round(_PITCH_FFT_S * spectrum.rate_hz))[:, :_PITCH_BINS])
-    correlation = irfft(magnitudes, round(_PITCH_FFT_S * _LAG_RATE_HZ))
+    magnitudes = np.abs(scipy.fft.rfft(windows, round(_PITCH_FFT_S * spectrum.rate_hz))[:, :_PITCH_BINS])
+    correlation = scipy.fft.irfft(magnitudes, round(_PITCH_FFT_S * _LAG_RATE_HZ))
     candidates = correlation[:, _SHORTEST_LAG:_LONGEST_LAG]
     octaves = np.log2(_LAG_RATE_HZ / (_SHORTEST_LAG + candidates.argmax(axis=1)))
     return octaves.astype(np.float32), candidates.max(axis=1) / (correlation[:, 0] + SILENCE)

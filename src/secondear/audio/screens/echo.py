@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.fft import ifft, next_fast_len, rfft
+import scipy
 
 from secondear.audio.screens.voice import Defect, Voice, severity_between
 from secondear.audio.spectrum import FRAME_S, decibels, power_ratio
@@ -91,13 +91,13 @@ def _cepstrum(samples: Samples, rate_hz: int) -> Samples:
 
 def _band(samples: Samples, size: int, rate_hz: int) -> np.ndarray:
     low, high = (hz * size // rate_hz for hz in _BAND_HZ)
-    bins: np.ndarray = rfft(samples, size)[low:high]
+    bins: np.ndarray = scipy.fft.rfft(samples, size)[low:high]
     return bins
 
 
 def _by_lag(by_frequency: np.ndarray, lags: int) -> Samples:
     """The envelope, so that a delay that is no whole number of samples loses nothing."""
-    by_lag = ifft(by_frequency, lags, norm="forward")[: _LONGEST_DELAY_FRAMES * _STEP_HZ // 100]
+    by_lag = scipy.fft.ifft(by_frequency, lags, norm="forward")[: _LONGEST_DELAY_FRAMES * _STEP_HZ // 100]
     envelope: Samples = np.abs(by_lag) / len(by_frequency)
     return envelope
 
@@ -105,7 +105,7 @@ def _by_lag(by_frequency: np.ndarray, lags: int) -> Samples:
 def _size(least: int, rate_hz: int) -> int:
     """Rounds up to one of a few FFT sizes, since each new size costs more to plan than to use."""
     step = rate_hz // _STEP_HZ * 1024
-    return int(next_fast_len(least // step + 1, real=True)) * step
+    return int(scipy.fft.next_fast_len(least // step + 1, real=True)) * step
 
 
 def _peak(by_lag: Samples) -> int | None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import ifft, irfft, next_fast_len, rfft
 
 from secondear.audio.screens.whitening import WHITENED_HOP, WHITENED_HZ, whiten
 from secondear.audio.spans import Mask
@@ -82,7 +82,7 @@ def _candidates(whitened: Samples, is_loud: Mask, search: _Search) -> Iterator[t
     for first in range(0, len(frames), at_once):
         history = sliding_window_view(whitened, length)[ends[first : first + at_once] - length]
         block = history[:, -search.block :]
-        products = irfft(rfft(history) * rfft(block, length).conj())
+        products = scipy.fft.irfft(scipy.fft.rfft(history) * scipy.fft.rfft(block, length).conj())
         by_delay = products[:, search.longest_delay - search.shortest_delay :: -1]
         best = by_delay.max(axis=1)
         # One piece played many times fits at several delays, and the shortest of them is its length.
@@ -134,7 +134,9 @@ def _fit(whitened: Samples, start: int, end: int, delay: int) -> tuple[float, fl
     reach = min(delay - _SHORTEST_PITCH, _LONGEST_PITCH)
     copy = whitened[start:end]
     original = whitened[start - delay : end - delay + reach]
-    size = next_fast_len(len(original), real=True)
-    envelope = 2 * np.abs(ifft(rfft(original, size) * rfft(copy, size).conj(), size)[:reach])
+    size = scipy.fft.next_fast_len(len(original), real=True)
+    envelope = 2 * np.abs(
+        scipy.fft.ifft(scipy.fft.rfft(original, size) * scipy.fft.rfft(copy, size).conj(), size)[:reach]
+    )
     envelope /= np.linalg.norm(copy) * np.linalg.norm(original[: len(copy)]) + 1e-9
     return float(envelope[0]), float(envelope[_PEAK_WIDTH:].max())

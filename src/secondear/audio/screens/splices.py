@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import ifft, rfft
 
 from secondear.audio.screens.voice import SKETCH_FRAMES, Defect, Voice, severity_between
 from secondear.audio.spans import Run, runs
@@ -153,13 +153,13 @@ def _agreement(
         pieces = sliding_window_view(samples, count)[starts.clip(0, len(samples) - count)]
         padded = np.zeros((len(starts), size), np.float32)
         np.multiply(pieces, np.sqrt(np.hanning(count), dtype=np.float32), out=padded[:, :count])
-        bins: NDArray[np.complex64] = rfft(padded, overwrite_x=True)
+        bins: NDArray[np.complex64] = scipy.fft.rfft(padded, overwrite_x=True)
         return bins[:, _BAND_BINS]
 
     cross = spectra(source.spectrum.samples, (frames - 1) * hop + shifts, (length + 2) * hop)
     cross *= spectra(voice.spectrum.samples, frames * hop, length * hop).conj()
     cross *= 1 / (np.abs(cross) * cross.shape[1] + 1e-30)
-    agreement: Samples = np.abs(ifft(cross, _LAGS, norm="forward")[:, : 2 * _LAGS_PER_FRAME])
+    agreement: Samples = np.abs(scipy.fft.ifft(cross, _LAGS, norm="forward")[:, : 2 * _LAGS_PER_FRAME])
     return agreement
 
 

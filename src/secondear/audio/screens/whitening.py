@@ -1,8 +1,8 @@
 """Speech with its formants and its loudness evened out, so that only the detail of its waveform is left."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import irfft, rfft
 
 from secondear.audio.spans import Mask
 from secondear.audio.spectrum import BIN_HZ, Spectrum, power_ratio
@@ -26,7 +26,7 @@ def whiten(spectrum: Spectrum, wanted: Mask) -> Samples:
         pieces *= np.hanning(2 * hop + 1)[:-1].astype(np.float32)
         envelope = spectrum.bins[frames, : len(_BINS)] @ _SMOOTHING
         envelope += envelope.max(axis=1, keepdims=True) * power_ratio(_DEEPEST_VALLEY_DB) + 1e-12
-        flat = irfft(rfft(pieces)[:, : len(_BINS)] * (_IN_BAND / np.sqrt(envelope)))
+        flat = scipy.fft.irfft(scipy.fft.rfft(pieces)[:, : len(_BINS)] * (_IN_BAND / np.sqrt(envelope)))
         halves[frames] = flat[:, :WHITENED_HOP]
         halves[frames + 1] += flat[:, WHITENED_HOP:]
     return halves.ravel()[WHITENED_HOP // 2 : -WHITENED_HOP // 2]
