@@ -127,6 +127,38 @@ def test_the_display_is_short_and_escapes_users_text():
     assert result.tables["failed"].columns == ["source", "error"]
 
 
+def write_ratings():
+    rows = [(n, rater, "tone", n % 5 + 1) for n in range(10) for rater in ("ann", "bob", "judge")]
+    pl.DataFrame(rows, ["item", "rater", "dimension", "score"], orient="row").write_csv("ratings.csv")
+
+
+def test_validate_reads_the_files_of_a_glob():
+    write_ratings()
+    assert secondear.validate(Path().glob("*.csv"), resamples=200).results[0].n_items == 10
+
+
+def test_a_verdict_is_shown_with_its_judge_and_dimension():
+    write_ratings()
+    result = secondear.validate("ratings.csv", resamples=200)
+    assert "<td>judge</td><td>tone</td><td>insufficient</td>" in result._repr_html_()
+
+
+def test_a_gates_counts_name_their_sides():
+    pl.DataFrame({"agent": [*"aabbb"], "reward": [0, 1, 1, 1, 0]}).write_csv("runs.csv")
+    tables = secondear.gate("runs.csv", baseline="a", candidate="b").tables
+    assert tables["conversations"].rows() == [("baseline", "a", 2), ("candidate", "b", 3)]
+    assert tables["period"].columns == ["first", "last"]
+
+
+@pytest.mark.parametrize("function", ["run", "problems"])
+def test_an_empty_list_warns_that_the_workspace_is_used(function, recwarn):
+    secondear.import_data(CHATS)
+    getattr(secondear, function)()
+    assert not [warning for warning in recwarn if "sources is empty" in str(warning.message)]
+    with pytest.warns(UserWarning, match="sources is empty"):
+        getattr(secondear, function)(Path().glob("*.wav"))
+
+
 def test_a_token_is_not_shown():
     token = secondear.create_token("viewer", "ana")
     assert token.secret not in repr(token) + token._repr_html_()

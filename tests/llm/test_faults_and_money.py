@@ -52,7 +52,9 @@ def scored_ids(result):
             ),
             "cut short",
         ),
-        (lambda request: Raw("<html>a proxy's page</html>"), "empty"),
+        (lambda request: Raw("<html>a proxy's page</html>"), "other than a model's answer"),
+        (lambda request: f"<think>Perhaps {request.scores()}, but", "empty"),
+        (lambda request: f"Perhaps {request.scores()}, but no.</think>I cannot say.", "not valid JSON"),
     ],
 )
 def test_a_bad_reply_is_retried_kept_and_fails_only_its_item(provider, judge, bad, error):

@@ -213,6 +213,18 @@ def test_what_a_refusal_means(status, message, kind):
     assert http_fault(status, {}, json.dumps({"error": {"message": message}})).kind == kind
 
 
+def test_a_redirect_is_named_and_not_followed(provider):
+    provider.answer = lambda _: Raw("", 307, {"location": "/other/v1?key=hidden"})
+    with pytest.raises(InputError, match=r"redirects to /other/v1 \(HTTP 307\)"):
+        judge("openai-chat:ours", 3)
+    assert len(provider.requests) == 1
+
+
+def test_reasoning_with_no_opening_tag_is_not_the_answer(provider):
+    provider.answer = lambda request: f"Perhaps {request.scores(2)}.</think>{request.scores(5)}"
+    assert set(judge("openai-chat:ours").conversations[0].judged.values()) == {5}
+
+
 def test_a_usage_limit_or_a_region_stops_the_run_at_its_first_request(provider):
     provider.answer = lambda _: refusal("You have reached your specified API usage limits.")
     assert (len(judge(CLAUDE, 20).failed), len(provider.requests)) == (20, 1)

@@ -23,6 +23,6 @@ def calibrate(
     from secondear.features.validation.views.terminal import calibration_text
 
     result = secondear.calibrate(
-        sources or [], cluster=cluster, remove=remove, resamples=resamples, seed=seed, **ratings
+        *(sources or []), cluster=cluster, remove=remove, resamples=resamples, seed=seed, **ratings
     )
     finish(result, calibration_text(result), as_json)

@@ -46,7 +46,7 @@ def cohorts(
             show(saved_summary(kept))
         return
     result = secondear.cohorts(
-        sources or [],
+        *(sources or []),
         metric=metric or (),
         by=by or (),
         depth=depth,

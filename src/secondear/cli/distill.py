@@ -50,7 +50,7 @@ def distill(
 
     with progress_bar() as on_progress:
         result = secondear.distill(
-            sources or [],
+            *(sources or []),
             label=label,
             test=test or (),
             name=name,
@@ -113,5 +113,7 @@ def export(
     """Write the labels as chat-format training data."""
     from secondear.render.terminal import text
 
-    result = secondear.export_labels(sources or [], label=label, out=out, teacher=teacher or (), **selection)
+    result = secondear.export_labels(
+        *(sources or []), label=label, out=out, teacher=teacher or (), **selection
+    )
     finish(result, [text(f"Wrote {result.rows:,} labels to {result.path}")], as_json)

@@ -23,5 +23,5 @@ def estimate(
     """Correct a judge's averages with a sample of people's ratings."""
     from secondear.features.validation.views.terminal import estimate_summary
 
-    result = secondear.estimate(sources or [], by=by or (), precision=precision, **ratings)
+    result = secondear.estimate(*(sources or []), by=by or (), precision=precision, **ratings)
     finish(result, estimate_summary(result), as_json, out)

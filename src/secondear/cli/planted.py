@@ -39,7 +39,7 @@ def inject(
 
     with progress_bar() as on_progress:
         result = secondear.inject(
-            sources or [],
+            *(sources or []),
             out=out,
             defect=defect or (),
             severity=severity or (),
@@ -85,7 +85,7 @@ def sensitivity(
 
     with progress_bar() as on_progress:
         result = secondear.sensitivity(
-            sources or [],
+            *(sources or []),
             rubric=rubric,
             presentation=presentation,
             concurrency=concurrency,

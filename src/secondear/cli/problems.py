@@ -38,7 +38,7 @@ def problems(
 
     with progress_bar() as on_progress:
         result = secondear.problems(
-            sources or [],
+            *(sources or []),
             judge=judge,
             requests=requests,
             replies=replies,

@@ -38,7 +38,7 @@ def audit(
     from secondear.features.audit.views import audit_summary
 
     result = secondear.audit(
-        sources or [],
+        *(sources or []),
         signal=signal or (),
         satisfied_at=satisfied_at,
         scale=scale,
@@ -86,7 +86,7 @@ def gate(
     from secondear.render.pages import write_text
 
     result = secondear.gate(
-        sources or [],
+        *(sources or []),
         baseline=baseline,
         candidate=candidate,
         metric=metric or (),

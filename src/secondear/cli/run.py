@@ -130,7 +130,7 @@ def run(
 
         with progress_bar() as on_progress:
             trial = secondear.try_rules(
-                sources or [],
+                *(sources or []),
                 rules=rules,
                 judge=judge or "builtin",
                 agent_channel=agent_channel,
@@ -150,7 +150,7 @@ def run(
         return
     with progress_bar() as on_progress:
         result = secondear.run(
-            sources or [],
+            *(sources or []),
             judge=judge or "builtin",
             rubric=rubric or (),
             presentation=presentation,

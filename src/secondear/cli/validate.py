@@ -35,7 +35,7 @@ def validate(
     """Find out, for each judge and dimension, whether it may stand in for people."""
     with progress_bar() as on_progress:
         result = secondear.validate(
-            sources or [],
+            *(sources or []),
             by=by or (),
             cluster=cluster,
             calibrate=calibrate,

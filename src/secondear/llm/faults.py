@@ -65,7 +65,15 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
         return Fault("exhausted", f"the credit or the quota is used up ({message})")
     if status in (401, 403) or _BAD_KEY.search(body):
         return Fault("misconfigured", f"the key was refused ({message}); check it")
-    if status == 404 or 300 <= status < 400:
+    if 300 <= status < 400:
+        # Without its query and user, which can hold a key.
+        target = re.sub(r"[?#].*|(?<=//)[^/]*@", "", headers.get("location", ""))[:300]
+        return Fault(
+            "misconfigured",
+            f"the server redirects to {target or 'another address'} (HTTP {status}), and no redirect is "
+            "followed; correct the base URL, such as OPENAI_BASE_URL",
+        )
+    if status == 404:
         return Fault("misconfigured", f"the model was not found ({message}); check its name and the address")
     if _NO_AUDIO.search(body):
         return Fault(

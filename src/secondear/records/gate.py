@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, TypeAlias
 
 from secondear.records.estimate import Estimate
 from secondear.records.result import Result
+from secondear.records.result_tables import TableRows
 from secondear.records.row_counts import RowCounts
 from secondear.records.view import View
 
@@ -95,3 +96,14 @@ class GateResult(Result):
     scope: Scope | None = None
     made_at: datetime | None = None  # when it was first frozen
     period: tuple[datetime, datetime] | None = None  # the first and last start, if any is known
+
+    def _table_rows(self) -> dict[str, TableRows]:
+        sides = [
+            {"side": "baseline", "name": self.baseline, "n": self.conversations[0]},
+            {"side": "candidate", "name": self.candidate, "n": self.conversations[1]},
+        ]
+        period = [{"first": self.period[0], "last": self.period[1]}] if self.period else []
+        return super()._table_rows() | {
+            "conversations": TableRows(lambda: sides),
+            "period": TableRows(lambda: period, ("first", "last")),
+        }

@@ -1,6 +1,7 @@
 """The Python API takes one value or several wherever the command line repeats an option."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
@@ -27,6 +28,18 @@ def as_paths(sources: Sequence[PathLike | Iterable[PathLike]]) -> list[str]:
                     'dictionaries or a frame, give them to "run" or "import_data" first.'
                 )
             paths.append(os.fspath(path))
+    return paths
+
+
+def source_paths(sources: Sequence[PathLike | Iterable[PathLike]]) -> list[str]:
+    """For functions that read the workspace if there are none. It uses up a generator, so call it once."""
+    paths = as_paths(sources)
+    if sources and not paths:  # such as a glob that matched nothing
+        warnings.warn(
+            "The list of sources is empty, so the workspace's conversations are used instead. "
+            "If you meant that, leave the list out.",
+            stacklevel=2,
+        )
     return paths
 
 

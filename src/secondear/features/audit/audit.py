@@ -16,7 +16,7 @@ from secondear.records.ratings import Scale
 from secondear.records.selection import Selection
 from secondear.store import audits
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, check_names, source_paths
 
 
 def audit(
@@ -36,7 +36,7 @@ def audit(
     """
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     data, _ = without_repeats(observe(space, paths, picking))
     data, warnings = rewarded(data)
     families = {}

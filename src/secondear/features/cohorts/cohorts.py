@@ -28,7 +28,7 @@ from secondear.store import cohorts as stored
 from secondear.store import conversations
 from secondear.text.topics import topics
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, check_names, source_paths
 
 _LEAST_OPENINGS = 50
 _TAGGED_AT_ONCE = 500
@@ -51,7 +51,7 @@ def cohorts(
     if depth not in (1, 2, 3):
         raise InputError("--depth must be 1, 2 or 3")
     space = Workspace(picking.get("workspace"))
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     by = as_list(by)
     data, derived = rows_to_search(space, paths, picking, by, baseline, topic_model, seed)
     result, members = search(data, space, as_list(metric), by, depth, baseline, derived)

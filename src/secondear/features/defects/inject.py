@@ -25,7 +25,7 @@ from secondear.records.settings import AgentChannel
 from secondear.runtime.processes import ProcessExecutor
 from secondear.store import conversations
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_paths, chosen_from
+from secondear.workspace.arguments import chosen_from, source_paths
 
 
 @dataclass(kw_only=True)
@@ -68,7 +68,7 @@ def inject(
     result = InjectResult(manifest=folder / MANIFEST)
     earlier = read_manifest(str(result.manifest), TableOptions()) if result.manifest.exists() else []
     space = Workspace(workspace)
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     selection = space.selection(where, since, until)
     inputs = Sources(paths, space.settings.with_agent_channel(agent_channel), options)
     incoming = inputs.incoming(space, selection) if paths else stored_conversations(space, False, selection)

@@ -22,7 +22,7 @@ from secondear.records.selection import Selection
 from secondear.records.spending import Confirm, spending_for
 from secondear.store import assessments, conversations, defect_sensitivities, recipes
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, as_paths, check_names, source_paths
 from secondear.workspace.selecting import selected
 
 _ONLY_A_SELECTION = "A selection's result changes no routing."
@@ -54,7 +54,7 @@ def sensitivity(
     """
     check_names(options, SheetOptions.__annotations__)
     space = Workspace(options.get("workspace"))
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     selection = selection_of(space, options)
     if paths:
         with Workspace.scratch(space.settings) as scratch:

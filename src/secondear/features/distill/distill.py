@@ -38,7 +38,7 @@ from secondear.scorers.small.training import WITH_MEASURES, train_linear
 from secondear.stats.folds import folds_of
 from secondear.store import recipes
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, as_paths, check_names, source_paths
 
 _FEW_TO_TEST = 20
 
@@ -69,7 +69,8 @@ def distill(
     space = Workspace(picking.get("workspace"))
     teachers = as_list(teacher)
     measures = LabelMeasures.of(space, on_progress) if features in ("auto", *WITH_MEASURES) else None
-    gathered = gather(space, as_paths(sources), label, teachers, picking, measures)
+    paths = source_paths(sources)
+    gathered = gather(space, paths, label, teachers, picking, measures)
     if features == "auto":
         gathered = without_stray_recordings(gathered)
     target = target_of(space, gathered, threshold)
@@ -98,7 +99,7 @@ def distill(
             trained = train_linear(texts, values, folds, target, kinds, base_model, on_progress, measured)
         large_judge = gathered.labelling.teacher(gathered.labels)
         distilled = distilled_from(trained, taught, target, large_judge, max_loss, max_missed)
-        distilled = replace(distilled, learned_from=_marks(taught, by_key=not as_paths(sources)))
+        distilled = replace(distilled, learned_from=_marks(taught, by_key=not paths))
         held = testable_labels(held, distilled, warnings)
         saved.save(folder, _with_teacher(space, distilled, gathered, large_judge), trained.predictor)
     judge = saved.load(folder).reading(measures.sources if measures else ())

@@ -24,7 +24,7 @@ from secondear.scorers.model_judge.context import why_not_applicable
 from secondear.scorers.small.chat_form import answer_of, question_for
 from secondear.store import samples
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, check_names, source_paths
 from secondear.workspace.export import ExportResult
 from secondear.workspace.selecting import selected
 
@@ -135,7 +135,7 @@ def export_labels(
     """Writes training data in OpenAI's chat form, with each label's origin."""
     check_names(picking, SelectionOptions.__annotations__)
     space = Workspace(picking.get("workspace"))
-    gathered = gather(space, as_paths(sources), label, as_list(teacher), picking)
+    gathered = gather(space, source_paths(sources), label, as_list(teacher), picking)
     for warning in gathered.warnings:
         log.warning("%s", warning)
     for failure in gathered.failed:

@@ -29,7 +29,7 @@ from secondear.records.gate import GateResult, RuleResult, Scope
 from secondear.records.observations import GAPS, STATED_ID, Observations
 from secondear.records.selection import Condition, field_name
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths, check_names
+from secondear.workspace.arguments import as_list, check_names, source_paths
 
 # Each recording is a file of its own, so its folder stands for its import.
 _RECORDING_NAME = r"(?i)[^/\\]*\.(wav|mp3|flac|ogg|opus|m4a|webm)$"
@@ -64,7 +64,7 @@ def gate(
         raise InputError("Give --baseline and --candidate: each an agent, KEY=VALUE, or dates as FROM..TO")
     evidence, _ = weigh(
         space,
-        as_paths(sources),
+        source_paths(sources),
         picking,
         partial(record_look, space),
         baseline=baseline,

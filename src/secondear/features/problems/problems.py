@@ -24,7 +24,7 @@ from secondear.records.spending import Confirm, RequestFiles, Spending, spending
 from secondear.records.view import View
 from secondear.store import runs
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_paths
+from secondear.workspace.arguments import source_paths
 
 if TYPE_CHECKING:
     from secondear.pipeline.panel import JudgePanel
@@ -76,7 +76,7 @@ def problems(
     """
     home = Workspace(workspace)
     selection = home.selection(where, since, until)
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     if judge and not store:
         raise InputError("A judge's replies are always stored; leave out store=False")
     spending = spending_for(home.settings.judging, {"concurrency": concurrency}, max_cost, False, confirm)

@@ -26,7 +26,7 @@ from secondear.records.selection import SeenFields, Selection, field_name
 from secondear.records.settings import AgentChannel
 from secondear.scorers.rules import RuleChecks
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths
+from secondear.workspace.arguments import as_list, source_paths
 
 _USED = "used"
 _OVER_THE_LIMIT = "beyond the limit"
@@ -93,7 +93,7 @@ def try_rules(
     """
     space = Workspace(workspace)
     selection = space.selection(where, since, until)
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     parsed = read_rules(Path(rules)) if isinstance(rules, str | os.PathLike) else rules_from(rules)
     if not parsed.rules:
         raise InputError('There are no rules to try; add one, such as use = ["recording_notice"]')

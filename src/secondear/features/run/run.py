@@ -28,7 +28,7 @@ from secondear.records.spending import Confirm, RequestFiles, spending_for
 from secondear.runtime.cluster import ClusterExecutor
 from secondear.runtime.executor import in_threads
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths
+from secondear.workspace.arguments import as_list, as_paths, source_paths
 from secondear.workspace.selecting import selected
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -83,7 +83,7 @@ def run(
     """
     space = Workspace(workspace)
     selection = space.selection(where, since, until)
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     judges = as_list(judge)
     if paths and rated:
         raise InputError("--rated picks from the workspace; give no SOURCE with it")

@@ -22,7 +22,7 @@ from secondear.records.ratings import Ratings, Scale
 from secondear.records.score import SourceKind
 from secondear.records.selection import Selection, field_name
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_pairs, as_paths, check_names
+from secondear.workspace.arguments import as_list, as_pairs, check_names, source_paths
 
 
 class SheetOptions(SelectionOptions, total=False):
@@ -64,7 +64,7 @@ def load(
     """Reads the ratings and sorts them into questions. `attributes` are columns that hold no scores."""
     check_names(options, RatingOptions.__annotations__)
     space = Workspace(options.get("workspace"))
-    paths = as_paths(sources)
+    paths = source_paths(sources)
     selection = selection_of(space, options)
     judges = [name.removesuffix(CALIBRATED) for name in as_list(options.get("judge", ()))]
     matches = as_pairs(options.get("match", ()), "--match", "JUDGE_DIMENSION=HUMAN_DIMENSION")

@@ -26,7 +26,7 @@ from secondear.records.progress import OnProgress, quietly
 from secondear.records.verdict import Verdict
 from secondear.store import assessments, verdicts
 from secondear.workspace import PathLike, Workspace
-from secondear.workspace.arguments import as_list, as_paths
+from secondear.workspace.arguments import as_list, source_paths
 
 
 def validate(
@@ -50,10 +50,11 @@ def validate(
     if alt_epsilon is not None and not 0 <= alt_epsilon <= 1:
         raise InputError("--alt-epsilon must be from 0 to 1, such as 0.15")
     attributes = [*as_list(by), cluster] if cluster else as_list(by)
-    has_page_answers = not as_paths(sources) and _has_page_answers(Workspace(options.get("workspace")))
+    paths = source_paths(sources)
+    has_page_answers = not paths and _has_page_answers(Workspace(options.get("workspace")))
     is_blind = True
     try:
-        rated = load(sources, attributes, with_unjudged=True, **options)
+        rated = load(paths, attributes, with_unjudged=True, **options)
     except InputError as error:
         if not has_page_answers:
             raise
@@ -89,7 +90,7 @@ def validate(
     result.results.sort(key=lambda row: (not row.judge, row.judge or "", row.dimension))
     answered = rated
     if is_blind and has_page_answers:
-        answered = load(sources, attributes, people=("person", "reviewer"), with_unjudged=True, **options)
+        answered = load(paths, attributes, people=("person", "reviewer"), with_unjudged=True, **options)
     result = replace(result, one_person=_one_person(answered, cluster))
     if not (rated.from_workspace and is_blind):
         return replace(result, warnings=[*notes, *refusals])

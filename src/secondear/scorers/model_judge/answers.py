@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,12 @@ MOST_MOMENTS = 3
 _SHORTEST_MOMENT_S = 0.5
 _LONGEST_ANSWER = 500
 _ANSWERED = "answered"
-_ENDINGS = {"length": "the reply was cut short", "content_filter": "the provider blocked the reply"}
+_ENDINGS = {
+    "length": "the reply was cut short",
+    "content_filter": "the provider blocked the reply",
+    "unreadable": "the server sent something other than a model's answer; check its address, and read "
+    'what it sent with "secondear export replies.jsonl --table replies"',
+}
 
 
 class Unusable(Exception):
@@ -55,8 +61,7 @@ def with_true_quotes(score: Score, turns: Sequence[Turn]) -> Score:
 
 def read_answer(reply: Reply, rubric: Rubric, span_s: tuple[float, float], turns: int) -> list[Score]:
     """Times count from the start of `span_s`. Evidence that points outside the conversation is dropped."""
-    # Not `reply.said`, which would also cut at such a tag where a reason quotes it.
-    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", reply.text).strip()
+    text = _after_reasoning(reply.text).strip()
     try:
         if not text:
             raise Unusable("the reply was empty")
@@ -70,6 +75,23 @@ def read_answer(reply: Reply, rubric: Rubric, span_s: tuple[float, float], turns
         ]
     except Unusable as problem:
         raise Unusable(_ENDINGS.get(reply.finish or "", str(problem))) from None
+
+
+def _after_reasoning(text: str) -> str:
+    """Drops the model's reasoning, so that a draft in it is never taken for the answer.
+
+    Not `reply.said`, which would also cut at such a tag where a reason quotes it.
+    """
+    _, end, after = text.partition("</think>")
+    if text.lstrip().startswith("<think>"):
+        return after  # nothing, if it was cut short while reasoning
+    if not end:
+        return text
+    answer = outer_braces(text)
+    with suppress(ValueError, RecursionError):
+        if end in answer and json.loads(answer, strict=False):
+            return text  # the tag is only quoted
+    return after  # the chat template wrote the opening tag
 
 
 def _object(**properties: Any) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """What a validation finds. These fields are the keys of `validate --json`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from secondear.records.estimate import Estimate
 from secondear.records.ratings import Scale
 from secondear.records.result import Result
+from secondear.records.result_tables import TableRows, flattened
 from secondear.records.row_counts import RowCounts
 from secondear.records.verdict import StandingName, VerdictName
 from secondear.records.view import View
@@ -164,3 +165,9 @@ class ValidationResult(Result):
     rows: RowCounts = field(default_factory=RowCounts)
     on_a_selection: bool = False  # the results cover only some of the workspace's conversations
     stored: bool = False  # the verdicts now stand beside these judges' scores in the workspace
+
+    def _table_rows(self) -> dict[str, TableRows]:
+        tables = super()._table_rows()
+        # What a verdict is about goes first, since a notebook shows only the first columns.
+        rows = [{"judge": r.judge, "dimension": r.dimension} | flattened(r) for r in self.results]
+        return tables | {"results": replace(tables["results"], read=lambda: rows)}
