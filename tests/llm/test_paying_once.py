@@ -72,17 +72,17 @@ def test_two_threads_at_once_ask_about_each_chat_once(provider, either_database)
 
 
 def test_a_reply_that_cannot_be_stored_stops_the_buying(provider, monkeypatch):
-    add = replies.add
+    add_all = replies.add_all
 
-    def add_until_full(db, *row):
+    def add_until_full(db, paid_replies):
         if len(provider.requests) > 20:
             db.execute(text("PRAGMA max_page_count = 1"))
             db.execute(text("CREATE TABLE filler AS SELECT zeroblob(1000000)"))
-        add(db, *row)
+        add_all(db, paid_replies)
 
     chats = write_chats(Path("chats.jsonl"), 100)
     with monkeypatch.context() as patch, pytest.raises(StoreUnavailable, match="Free some disk space"):
-        patch.setattr(replies, "add", add_until_full)
+        patch.setattr(replies, "add_all", add_until_full)
         secondear.run(chats, judge=JUDGE, concurrency=4)
     assert not secondear.run(chats, judge=JUDGE).failed
     assert len(provider.requests) <= 100 + 4

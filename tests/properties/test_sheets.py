@@ -25,7 +25,7 @@ from secondear.formats.manifest import read_manifest
 from secondear.formats.ratings import SheetHints, read_ratings
 from secondear.formats.runs import read_runs
 from secondear.formats.tables import TableOptions, read_table
-from secondear.formats.tables.cells import CellError
+from secondear.formats.tables.cell_error import CellError
 from secondear.formats.tables.numbers import parse_numbers
 from secondear.formats.tables.times import parse_times
 from secondear.records.selection import Selection
