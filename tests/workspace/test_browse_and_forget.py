@@ -107,6 +107,16 @@ def test_forgetting_a_user_leaves_no_trace_of_them(provider):
             secondear.forget(**nothing)
 
 
+def test_a_mistyped_id_or_user_among_several_is_named():
+    secondear.import_data(write_chats(Path("chats.jsonl"), 9, details))
+    assert secondear.forget("chat-0", "chat-1", dry_run=True).warnings == []
+    done = command("forget", "chat-0", "caht-1", "--yes")
+    assert 'the id "caht-1"' in done.stderr and '"chat-0"' not in done.stderr
+    result = secondear.forget(user=["usery", "usrex"])
+    assert result.conversations == 3
+    assert result.warnings == ['Nothing in this workspace has the user "usrex". Check its spelling.']
+
+
 def test_planted_clips_go_with_their_call_and_the_users_files_stay(calls):
     write(calls / "one.wav", exchange())
     secondear.inject(calls, out="planted", defect="echo", severity="mild")
@@ -131,6 +141,7 @@ def test_each_named_user_loses_their_events_even_with_no_conversation():
     assert secondear.forget(user="stranger", dry_run=True).conversations == 0 and is_stored("stranger")
     result = secondear.forget(user=["userx", "stranger"])
     assert (result.conversations, result.events) == (1, 2) and not is_stored("stranger")
+    assert result.warnings == []
     assert secondear.forget(user="other").events == 1
 
 

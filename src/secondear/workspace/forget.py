@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from secondear.records.errors import InputError
@@ -30,6 +31,7 @@ class ForgetResult(Result):
     files_deleted: int = 0
     files_left: list[str] = field(default_factory=list)  # their sources, which are not ours to delete
     dry_run: bool = False
+    warnings: list[str] = field(default_factory=list)  # the ids and users that matched nothing
 
 
 def forget(
@@ -66,7 +68,9 @@ def forget(
         raise InputError(f"No conversation matches, so nothing was forgotten. {advice}")
     if keys and not dry_run and confirm and not confirm(len(keys)):
         raise InputError("Nothing was forgotten.")
+    warnings = _unknown_names(space, names, users)
     result = erase(space, keys, dry_run)
+    result.warnings = warnings
     if whole_users and not dry_run:
         with space.database.writing() as db:
             result.events += _remove_events_of_absent(db, whole_users)
@@ -152,6 +156,17 @@ def _matching_keys(
     candidates = space.scored(sorted(keys)) if matches else space.all_scored()
     chosen = selected(candidates, selection, with_planted=bool(names), may_be_empty=True)
     return {scored.conversation.key for scored in chosen}
+
+
+def _unknown_names(space: Workspace, names: set[str], users: set[str]) -> list[str]:
+    """Names each id and user that is not here, since one mistyped among several would pass for deleted."""
+    with space.database.reading() as db:
+        has = partial(conversations.keys_where, db)
+        unknown = [f'the id "{n}"' for n in sorted(names) if not (has("key", [n]) or has("id", [n]))]
+        unknown += [
+            f'the user "{u}"' for u in sorted(users) if not (has("user", [u]) or events.about(db, (), [u]))
+        ]
+    return [f"Nothing in this workspace has {name}. Check its spelling." for name in unknown]
 
 
 def _planted_in(space: Workspace, keys: set[str]) -> set[str]:

@@ -95,6 +95,7 @@ def test_a_signature_holds_only_for_its_scope():
     assert retail.id != whole.id and gated(frame).made_at == whole.made_at
     for words in ("only --where domain=retail", "from 2026-03-03", f"Frozen on {retail.made_at:%Y-%m-%d}"):
         assert words in views.markdown(retail)
+    assert "The conversations are from 2026-03-03. " in views.scope_and_date(retail)
     for evidence in (retail, whole):
         secondear.approve(evidence.id, by="lead")
     assert secondear.gate(require_approval=retail.id, where="Domain = retail", **ARMS).passed

@@ -68,8 +68,8 @@ def scope_and_date(result: GateResult) -> str:
         return "This evidence has no recorded scope or date, so it may cover only part of the release."
     words = f"Scope: {result.scope}."
     if result.period:
-        first, last = result.period
-        words += f" The conversations are from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+        first, last = (f"{day:%Y-%m-%d}" for day in result.period)
+        words += f" The conversations are from {first if first == last else f'{first} to {last}'}."
     return f"{words} Frozen on {result.made_at:%Y-%m-%d %H:%M} UTC."
 
 

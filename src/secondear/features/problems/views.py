@@ -103,7 +103,9 @@ def problems_summary(result: "ProblemsResult") -> Iterator[RenderableType]:
 def top_summary(problems: Sequence[ProblemFinding]) -> Iterator[RenderableType]:
     """The few lines that a run's summary gives to its problems."""
     if problems:
-        yield text('Top problems ("secondear problems" has examples)', "bold")
+        yield text(
+            'Top problems (a conversation counts in one at most; "secondear problems" has examples)', "bold"
+        )
     for problem in problems[:_TOP]:
         yield text(f"  {problem.id}  {problem.name}: {size(problem)}")
 

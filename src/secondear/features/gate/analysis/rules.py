@@ -190,4 +190,4 @@ def _off_the_scale(column: str, rows: pl.DataFrame) -> str | None:
 def _untripped(difference: Estimate) -> str:
     if difference.value is None:
         return f"It could not be checked: {difference.reason}."
-    return "It did not trip, which ships nothing by itself."
+    return "It shows no loss clear enough to hold the release."

@@ -53,10 +53,10 @@ def agent_sides(summary: Summary) -> list[str]:
         calls = counted(count.calls, "call")
         why = _SIDE_BASES.get(count.basis)
         if count.place == "mixed" and why:
-            lines.append(f"The voices of {calls} in mono were separated, and the agent was told by {why}.")
+            lines.append(f"The voices of {calls} in mono were told apart, and the agent was picked by {why}.")
         elif count.place == "mixed":
             lines.append(
-                f"The voices of {calls} in mono were separated, but which is the agent is assumed. "
+                f"The voices of {calls} in mono were told apart, but which is the agent is assumed. "
                 "A timed transcript or --transcribe can settle it."
             )
         elif why:
