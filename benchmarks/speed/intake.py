@@ -1,18 +1,24 @@
-"""Chats posted one a request to a real server, with the client, the server and its worker on one machine."""
+"""Chats posted one a request to a real server, with the client, the server and its worker on one machine.
+
+`python -m benchmarks.speed.intake` sets the code of release 0.1.0 beside today's.
+"""
 
 import asyncio
 import json
 import time
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import DATA
-from benchmarks.processes import Meter, baseline
+from benchmarks.processes import HEADER, Meter, baseline
+from benchmarks.speed.commands import REPOSITORY, unpack_release
 from tests.postgres import Postgres
 from tests.server import Server
 
 CONNECTIONS = 64
+REPEATS = 3
 
 
 async def post_all(port: int, token: str, bodies: Iterator[bytes], acknowledged: list[bytes]) -> None:
@@ -31,28 +37,52 @@ async def post_all(port: int, token: str, bodies: Iterator[bytes], acknowledged:
     await asyncio.gather(*(connection() for _ in range(CONNECTIONS)), return_exceptions=True)
 
 
-def measure(times: int, folder: Path) -> None:
+def chat_bodies(count: int) -> list[bytes]:
     chats = [json.loads(line) for line in (DATA / "star/dialogues.jsonl").read_text().splitlines()]
     for chat in chats:
         del chat["metadata"]["started_at"]
-    count = 5000 * times
-    bodies = [json.dumps(chat | {"id": f"c{n}"}).encode() for n, chat in zip(range(count), cycle(chats))]
-    job = f"{count:,} posted"
+    return [json.dumps(chat | {"id": f"c{n}"}).encode() for n, chat in zip(range(count), cycle(chats))]
+
+
+def take_in(bodies: list[bytes], by: str, folder: Path, **env: str) -> None:
+    server = Server("--workspace", folder, fresh=True, **env)
+    acknowledged: list[bytes] = []
+    try:
+        meter = Meter(server.process.pid)
+        asyncio.run(post_all(server.port, server.token, iter(bodies), acknowledged))
+        taken_s = time.perf_counter() - meter.started_s
+        while server.admin.get("/api/monitor").json()["queue"]:
+            time.sleep(0.5)
+        cost = meter.stop()
+    finally:
+        server.kill()
+    count = len(bodies)
+    assert len(acknowledged) == count
+    rates = f"{count / taken_s:,.0f} stored a second, {count / cost.wall_s:,.0f} scored"
+    cost.show(f"{count:,} posted", by, rates)
+
+
+def measure(times: int, folder: Path) -> None:
+    bodies = chat_bodies(count := 5000 * times)
     with Postgres() as postgres:
         for name, url in (("SQLite", ""), ("PostgreSQL", postgres.new_database())):
-            server, acknowledged = Server("--workspace", folder, fresh=True, SECONDEAR_DATABASE_URL=url), []
-            try:
-                meter = Meter(server.process.pid)
-                asyncio.run(post_all(server.port, server.token, iter(bodies), acknowledged))
-                taken_s = time.perf_counter() - meter.started_s
-                while server.admin.get("/api/monitor").json()["queue"]:
-                    time.sleep(0.5)
-                cost = meter.stop()
-            finally:
-                server.kill()
-            assert len(acknowledged) == count
-            rates = f"{count / taken_s:,.0f} stored a second, {count / cost.wall_s:,.0f} scored"
-            cost.show(job, f"`serve` on {name}", rates)
+            take_in(bodies, f"`serve` on {name}", folder, SECONDEAR_DATABASE_URL=url)
     (folder / "bodies").write_bytes(b"\n".join(bodies))
     cost = baseline("bare_fsync.py", "bodies", cwd=folder)
-    cost.show(job, "A bare write and fsync for each", f"{count / cost.wall_s:,.0f} a second")
+    cost.show(f"{count:,} posted", "A bare write and fsync for each", f"{count / cost.wall_s:,.0f} a second")
+
+
+def measure_beside_release(folder: Path) -> None:
+    bodies = chat_bodies(5000)
+    sources = {"0.1.0": unpack_release(folder / "release"), "Now": REPOSITORY / "src"}
+    with Postgres() as postgres:
+        for repeat, name, version in product(range(REPEATS), ("SQLite", "PostgreSQL"), sources):
+            url = postgres.new_database() if name == "PostgreSQL" else ""
+            env = {"SECONDEAR_DATABASE_URL": url, "PYTHONPATH": str(sources[version])}
+            take_in(bodies, f"{version} on {name}", folder / f"{version}-{name}-{repeat}", **env)
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    with TemporaryDirectory() as scratch:
+        measure_beside_release(Path(scratch))

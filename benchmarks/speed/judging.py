@@ -9,12 +9,13 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.processes import HEADER, PEER_SCRIPTS, SECONDEAR, cost_of, peer
+from benchmarks.processes import HEADER, PEER_SCRIPTS, SECONDEAR, Cost, cost_of, peer
 from benchmarks.speed.chats import write_logs
 from benchmarks.speed.commands import REPOSITORY, cost_of_command, unpack_release
 from tests.provider import Provider
 
 JUDGE = ("run", "chats.jsonl", "--judge=openai-chat:judge", "--concurrency=64", "-y")
+REPEATS = 5
 IDEAL_S = 3.2  # 16 waves of 200 ms
 
 
@@ -36,15 +37,27 @@ def measure(times: int, folder: Path) -> None:
 
 
 def measure_beside_release(folder: Path) -> None:
-    for version, source in {"0.1.0": unpack_release(folder / "release"), "Now": REPOSITORY / "src"}.items():
-        (folder / version).mkdir()
-        write_logs(folder / version / "chats.jsonl", 1000)
-        with Provider() as provider:
-            provider.answer = lambda request: time.sleep(0.2) or request.scores()
-            cost = cost_of_command(source, JUDGE, folder / version, provider.environment())
-            assert len(provider.requests) == 1000
-            provider.shutdown()
-        cost.show("1,000 judged", version, f"{cost.wall_s / IDEAL_S:.1f} times the ideal")
+    """Takes the best of five runs. A model with one of OpenAI's own names is asked through the SDKs."""
+    write_logs(folder / "chats.jsonl", 1000)
+    cases = {
+        "0.1.0": (unpack_release(folder / "release"), "judge"),
+        "Now": (REPOSITORY / "src", "judge"),
+        "Now, through the SDKs": (REPOSITORY / "src", "gpt-4o"),
+    }
+    costs: dict[str, list[Cost]] = {case: [] for case in cases}
+    for _ in range(REPEATS):  # in turns, so that other load falls on all alike
+        for case, (source, model) in cases.items():
+            words = ("run", "chats.jsonl", f"--judge=openai-chat:{model}", "--concurrency=64", "-y")
+            with Provider() as provider:
+                provider.answer = lambda request: time.sleep(0.2) or request.scores()
+                costs[case].append(cost_of_command(source, words, folder, provider.environment()))
+                assert len(provider.requests) == 1000
+                provider.shutdown()
+            shutil.rmtree(folder / ".secondear")
+    for case, runs in costs.items():
+        best, *_, worst = sorted(runs, key=lambda cost: cost.wall_s)
+        note = f"{best.wall_s / IDEAL_S:.1f} times the ideal; the slowest run took {worst.wall_s:.1f} s"
+        best.show("1,000 judged", case, note)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from secondear.formats import json_records, json_text, toml_file
 from secondear.formats.json_text import DEEPEST
 from secondear.formats.rule_file import read_rules
 from secondear.formats.tables import limits, read_table
-from secondear.formats.traces import steps
+from secondear.formats.traces import history, steps
+from secondear.formats.traces.turns import turns_of
 from secondear.records.conversation import Conversation, ToolCall, Turn
 from secondear.records.errors import InputError
 from tests.properties.damage import as_json, peak_bytes, saved
@@ -115,7 +116,7 @@ def test_each_simulation_finds_its_task_at_once():
 
 
 def test_a_long_trace_is_put_together_in_linear_work(monkeypatch):
-    monkeypatch.setattr(steps, "_LOOK_BACK", 10)
+    monkeypatch.setattr(history, "_LOOK_BACK", 10)
     system = Turn(role="system", text="Be kind")
     trace = []
     turns = []
@@ -128,8 +129,8 @@ def test_a_long_trace_is_put_together_in_linear_work(monkeypatch):
         trace.append(steps.Step(**shared, kind="model", shown=[system, *turns[-2:], asked], said=[told]))
         trace.append(steps.Step(**shared, kind="tool", call=call, said=[result]))
         turns += [asked, told, result]
-    assert steps.turns_of(trace) == [system, *turns]
-    assert calls_in(lambda: steps.turns_of(trace)) < 4.4 * calls_in(lambda: steps.turns_of(trace[:100]))
+    assert turns_of(trace) == [system, *turns]
+    assert calls_in(lambda: turns_of(trace)) < 4.4 * calls_in(lambda: turns_of(trace[:100]))
 
 
 @pytest.mark.parametrize("depth", [DEEPEST + 1, 600, 950, 100_000])
