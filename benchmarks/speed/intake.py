@@ -5,20 +5,27 @@
 
 import asyncio
 import json
+import os
+import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, product
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from tempfile import TemporaryDirectory
+
+import httpx2
 
 from benchmarks.corpus import DATA
 from benchmarks.processes import HEADER, Meter, baseline
 from benchmarks.speed.commands import REPOSITORY, unpack_release
 from tests.postgres import Postgres
-from tests.server import Server
 
 CONNECTIONS = 64
 REPEATS = 3
+TOKEN = "for-the-benchmark-only"
+AUTHORIZATION = {"authorization": f"Bearer {TOKEN}"}
 
 
 async def post_all(port: int, token: str, bodies: Iterator[bytes], acknowledged: list[bytes]) -> None:
@@ -45,17 +52,22 @@ def chat_bodies(count: int) -> list[bytes]:
 
 
 def take_in(bodies: list[bytes], by: str, folder: Path, **env: str) -> None:
-    server = Server("--workspace", folder, fresh=True, **env)
+    command = [sys.executable, "-m", "secondear", "serve", "--port=0", f"--workspace={folder}"]
+    environment = os.environ | {"SECONDEAR_TOKEN": TOKEN} | env
     acknowledged: list[bytes] = []
-    try:
-        meter = Meter(server.process.pid)
-        asyncio.run(post_all(server.port, server.token, iter(bodies), acknowledged))
-        taken_s = time.perf_counter() - meter.started_s
-        while server.admin.get("/api/monitor").json()["queue"]:
-            time.sleep(0.5)
-        cost = meter.stop()
-    finally:
-        server.kill()
+    with Popen(command, env=environment, stdout=PIPE, stderr=DEVNULL, text=True) as server:
+        try:
+            link = httpx2.URL(server.stdout.readline().split()[1])
+            status = partial(httpx2.get, link.join("/api/monitor"), headers=AUTHORIZATION, timeout=120)
+            status()  # so that it is ready
+            meter = Meter(server.pid)
+            asyncio.run(post_all(link.port, TOKEN, iter(bodies), acknowledged))
+            taken_s = time.perf_counter() - meter.started_s
+            while status().json()["queue"]:
+                time.sleep(0.5)
+            cost = meter.stop()
+        finally:
+            server.kill()
     count = len(bodies)
     assert len(acknowledged) == count
     rates = f"{count / taken_s:,.0f} stored a second, {count / cost.wall_s:,.0f} scored"
