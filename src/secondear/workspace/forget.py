@@ -197,7 +197,8 @@ def _remove_events_of_absent(db: Connection, users: set[str]) -> int:
 def _remove_events(db: Connection, owners_by_id: Mapping[str, str], owners_by_user: Mapping[str, str]) -> int:
     """Deletes the events and keeps their hashes, so that reading their sheet again leaves them out.
 
-    An owner is the hash of the forgotten conversation. It is empty for one that may be made again.
+    The mappings give the hash of the forgotten conversation that an event belongs to. Where that hash is
+    empty, the conversation may come back, so its events are deleted but not remembered.
     """
     before = _events_of(db, owners_by_id, owners_by_user)
     count = events.remove(db, owners_by_id, owners_by_user)

@@ -1,4 +1,4 @@
-"""The error for one cell."""
+"""The error for a cell that cannot be read. It has its own file, so that using it imports no polars."""
 
 
 class CellError(Exception):

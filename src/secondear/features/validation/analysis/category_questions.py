@@ -39,7 +39,8 @@ class CategoryQuestions:
         """`ratings` has only rows with a category."""
         self._ratings = ratings
         self.rows = ratings.rows
-        self._why_left_out: dict[int, str | None] = {}  # by row; None for one that is used
+        # The reason why each row was left out, by its number. It is None if the row is used.
+        self._why_left_out: dict[int, str | None] = {}
         rater_and_item = ("item", "rater", "dimension")
         rows = ratings.rows.with_row_index("row")
         rows = self._keep(rows, pl.col("category").n_unique().over(rater_and_item) == 1, _CONFLICTING)

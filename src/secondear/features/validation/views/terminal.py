@@ -36,7 +36,7 @@ def validation_text(validation: ValidationResult, details: bool, by_asked: bool)
     yield from one_person_text(validation.one_person, details)
     yield text(wording.headline(validation), "bold")
     steps = {(reading.judge, reading.dimension): reading.to_be_trusted for reading in validation.one_person}
-    # A row for one person's answers would only repeat the sentence above, unless more is asked for.
+    # Results against a single rater were summed up above, so tables list them only with --details or --by.
     hides_rows = bool(steps) and not (details or by_asked)
     has_tables = not hides_rows or len(steps) < len(validation.results)
     is_alone = len(validation.results) == 1 and not steps
